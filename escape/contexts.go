@@ -1,0 +1,82 @@
+package escape
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// Free escapes prose or code. Only what could be read as a reserved tag is
+// touched, in any case, spacing or look-alike spelling: its opening bracket
+// becomes an escape such as \u003c. "a < b" and "<div>" arrive unchanged.
+func Free(s string) Text {
+	if s == "" {
+		return Text{}
+	}
+	s = new(Sealer).Free(strings.ToValidUTF8(s, "\ufffd"))
+	return Text{s: s, marks: &marks{Foreign: true, Free: [][2]int{{0, len(s)}}}}
+}
+
+// Line escapes a one-line field or an attribute value. Every opening angle
+// bracket, double quote, line break and control character becomes an escape.
+func Line(s string) Text {
+	return escapeRunes(s, func(r rune) bool {
+		return isOpener(r) || isQuote(r) || unicode.IsControl(r) || r == '\u2028' || r == '\u2029'
+	})
+}
+
+// JSON escapes JSON text for use inside a frame. Every opening angle bracket
+// becomes an escape such as \u003c, so the result decodes to the same value.
+// Text that is not valid JSON is quoted as one JSON string first.
+func JSON(text string) Text {
+	if !json.Valid([]byte(text)) {
+		quoted, _ := json.Marshal(text) // a string always marshals
+		text = string(quoted)
+	}
+	return escapeRunes(text, isOpener)
+}
+
+// Fence puts code in a Markdown fence that is longer than any run of backticks
+// inside. The code is unchanged and so the result is still foreign: [Free]
+// makes it a Text.
+func Fence(language, code string) string {
+	longest, run := 2, 0
+	for i := range len(code) {
+		if run++; code[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	language = strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("+#._-", r) {
+			return r
+		}
+		return -1
+	}, language)
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(code, "\n") + "\n" + fence
+}
+
+func escapeRunes(s string, unsafe func(rune) bool) Text {
+	if s == "" {
+		return Text{}
+	}
+	var out strings.Builder
+	for _, r := range s {
+		if unsafe(r) {
+			out.WriteString(escapeRune(r))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return Text{s: out.String(), marks: &marks{Foreign: true}}
+}
+
+func escapeRune(r rune) string {
+	if high, low := utf16.EncodeRune(r); high != unicode.ReplacementChar {
+		return fmt.Sprintf(`\u%04x\u%04x`, high, low)
+	}
+	return fmt.Sprintf(`\u%04x`, r)
+}

@@ -1,0 +1,10 @@
+module github.com/stet/stet
+
+go 1.24.0
+
+require (
+	github.com/google/go-cmp v0.7.0
+	github.com/santhosh-tekuri/jsonschema/v5 v5.3.1
+	github.com/yuin/goldmark v1.8.7
+	golang.org/x/sync v0.19.0
+)

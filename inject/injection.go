@@ -1,0 +1,59 @@
+// Package inject is how modules put context in front of the model.
+package inject
+
+import "github.com/stet/stet/escape"
+
+// An Injection is one piece of context. The zero value of every field but the
+// content is the usual choice: state, appended after the user's message.
+//
+// Injections are keyed by source and Namespace. Those of one answer that share
+// a key are a unit, which is shown again only when any part of it changes.
+type Injection struct {
+	// Namespace tells apart the things that one source reports on. It may be empty.
+	Namespace string
+	Position  Position
+
+	// Text is foreign. It is escaped and shown in a frame that names the source.
+	Text string
+	// Trusted is the host's own text, shown before Text. If it is a frame and
+	// there is no other content, it is shown as it is.
+	Trusted escape.Text
+	// Media follows the text. The System position carries only a note of it.
+	Media []Media
+
+	// Note marks something that happened or was found, as opposed to state. When
+	// a source stops returning state, the model is told that it no longer holds;
+	// when it stops returning a note, nothing is said.
+	Note bool
+	// PlacedEachCompile keeps an AfterUser injection out of the lasting prompt.
+	// It follows the newest user message and is paid for in full on every
+	// request, but old copies never pile up.
+	PlacedEachCompile bool
+}
+
+// Media is an image, a document or a recording, given by Data or by URL.
+type Media struct {
+	Type string // a MIME type
+	Name string
+	Data []byte
+	URL  string
+}
+
+// A Result is what one source has to say for one request. The host sets Source,
+// never the module.
+type Result struct {
+	Source string
+	// Injections is the source's whole state: what is missing from it is gone.
+	// So is all state of a source that has no Result.
+	Injections []Injection
+	// Err says why there is no answer. The source then keeps its last state.
+	Err error
+	// Revoked lists positions that the source may not use. Whatever it put there
+	// earlier is taken out of the prompt for good, as a declared cache break.
+	Revoked []Position
+}
+
+// Revoke returns a Result that takes all of a source's text out of the prompt.
+func Revoke(source string) Result {
+	return Result{Source: source, Revoked: []Position{AfterUser, System, beforeUser}}
+}

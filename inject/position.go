@@ -1,0 +1,75 @@
+package inject
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Position says where an injection goes.
+type Position int
+
+const (
+	// AfterUser, the default, appends the injection at the end of the request,
+	// where it stays. It costs one cache write when it changes and a cache read
+	// from then on. It never breaks the cache, but old copies stay until a fold.
+	AfterUser Position = iota
+
+	// System puts the injection in the system prompt, with the operator's
+	// authority. A change is appended like AfterUser. Withdrawing it rewrites the
+	// system prompt, which costs the whole cache.
+	System
+
+	beforeUser
+
+	// BeforeUser puts the injection before the newest user message, anew for
+	// each request. It and that message are paid for in full every time, and on
+	// models that bind thinking, the thinking that saw it is lost.
+	//
+	// Deprecated: Use AfterUser, with PlacedEachCompile if it must not last.
+	BeforeUser = beforeUser
+)
+
+var positionNames = [...]string{AfterUser: "afterUser", System: "system", beforeUser: "beforeUser"}
+
+// String returns "afterUser", "system" or "beforeUser".
+func (p Position) String() string {
+	if p < 0 || int(p) >= len(positionNames) {
+		return fmt.Sprintf("Position(%d)", int(p))
+	}
+	return positionNames[p]
+}
+
+// MarshalText returns the position's name.
+func (p Position) MarshalText() ([]byte, error) {
+	return []byte(p.String()), Injection{Position: p}.Validate()
+}
+
+// UnmarshalText reads a position's name.
+func (p *Position) UnmarshalText(name []byte) error {
+	for i, known := range positionNames {
+		if string(name) == known {
+			*p = Position(i)
+			return nil
+		}
+	}
+	return fmt.Errorf("unknown position %.40q: use afterUser, system or beforeUser", name)
+}
+
+// Validate reports why the injection has no place in a request, if it has none.
+func (in Injection) Validate() error {
+	switch {
+	case in.Position < 0 || int(in.Position) >= len(positionNames):
+		return fmt.Errorf("unknown position %d: use inject.AfterUser or inject.System", int(in.Position))
+	case in.Position == System && (in.Note || in.PlacedEachCompile):
+		return fmt.Errorf("the %v position holds lasting state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
+	}
+	return nil
+}
+
+// Moves reports whether the injection is placed anew in each request.
+func (in Injection) Moves() bool { return in.Position == beforeUser || in.PlacedEachCompile }
+
+// IsBlank reports whether the injection has nothing to show. It is then ignored.
+func (in Injection) IsBlank() bool {
+	return len(in.Media) == 0 && strings.TrimSpace(in.Text) == "" && strings.TrimSpace(in.Trusted.String()) == ""
+}

@@ -1,0 +1,81 @@
+package jsonx
+
+import "slices"
+
+// With returns the object v with the member at path set. An existing member
+// keeps its place; missing objects on the way are made.
+func (v Value) With(member Value, path ...string) Value {
+	if len(path) == 0 {
+		return member
+	}
+	var w Writer
+	found := false
+	w.Open("{").Splice(v, func(key string, old Value) bool {
+		if key == path[0] {
+			found = true
+			w.Raw(old.With(member, path[1:]...))
+		}
+		return key == path[0]
+	})
+	if !found {
+		w.Key(path[0]).Raw(Value("").With(member, path[1:]...))
+	}
+	return w.Lit("}").Value()
+}
+
+// Without returns the object v less the named members.
+func (v Value) Without(keys ...string) Value {
+	var w Writer
+	w.Open("{")
+	for key, member := range v.Members() {
+		if !slices.Contains(keys, key) {
+			w.Key(key).Raw(member)
+		}
+	}
+	return w.Lit("}").Value()
+}
+
+// Merge lays over on top of base. Objects are merged member by member; any
+// other value of over replaces that of base.
+func Merge(base, over Value) Value {
+	if over == "" {
+		return base
+	}
+	if !base.IsObject() || !over.IsObject() {
+		return over
+	}
+	var w Writer
+	w.Open("{").Splice(base, func(key string, old Value) bool {
+		w.Raw(Merge(old, over.Get(key)))
+		return true
+	})
+	for key, member := range over.Members() {
+		if base.Get(key) == "" {
+			w.Key(key).Raw(member)
+		}
+	}
+	return w.Lit("}").Value()
+}
+
+// MapStrings returns v with f applied to every string in it, keys included.
+// What f leaves alone keeps its spelling.
+func MapStrings(v Value, f func(string) string) Value {
+	var w Writer
+	s, done := string(v), 0
+	for i := 0; i < len(s); i++ {
+		if s[i] != '"' {
+			continue
+		}
+		end := stringEnd(s, i)
+		old := v[i:end].Str()
+		if text := f(old); text != old {
+			w.Lit(s[done : i+1]).Chars(text).Lit(`"`)
+			done = end
+		}
+		i = end - 1
+	}
+	if done == 0 {
+		return v
+	}
+	return w.Lit(s[done:]).Value()
+}

@@ -1,0 +1,302 @@
+package jsonx
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/stet/stet/internal/digest"
+)
+
+// MaxDepth is the deepest nesting that Parse accepts.
+const MaxDepth = 512
+
+// A SyntaxError says where text stops being JSON. Line and Column start at 1,
+// and Column counts characters.
+type SyntaxError struct {
+	Line, Column int
+	Problem      string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid JSON at line %d, column %d: %s", e.Line, e.Column, e.Problem)
+}
+
+// Parse checks that s holds exactly one JSON value, ignoring a byte-order mark.
+// Stray bytes and halves of surrogate pairs in its strings are let through:
+// see [Repair].
+func Parse(s string) (Value, error) {
+	p := parser{s: strings.TrimPrefix(s, "\ufeff")}
+	v, _, err := p.document()
+	return v, err
+}
+
+// ParseObject is like Parse, for a value that must be an object.
+func ParseObject(s string) (Value, error) {
+	v, err := Parse(s)
+	if err == nil && !v.IsObject() {
+		return "", &SyntaxError{Line: 1, Column: 1, Problem: "expected an object"}
+	}
+	return v, err
+}
+
+// A Hasher digests JSON by meaning: key order, spacing, escapes and the
+// spelling of numbers make no difference. The zero Hasher is ready to use.
+type Hasher struct{ scratch []byte }
+
+// Sum parses and digests s in one pass. It also reports whether s needs [Repair].
+func (h *Hasher) Sum(s string) (v Value, sum digest.Sum, broken bool, err error) {
+	p := parser{s: s, hash: true, scratch: h.scratch}
+	v, sum, err = p.document()
+	h.scratch = p.scratch
+	return v, sum, p.broken, err
+}
+
+// Equal reports whether a and b are valid and have the same meaning.
+func Equal(a, b Value) bool {
+	var h Hasher
+	_, x, _, errA := h.Sum(string(a))
+	_, y, _, errB := h.Sum(string(b))
+	return errA == nil && errB == nil && x == y
+}
+
+// Repair replaces stray bytes and halves of surrogate pairs with U+FFFD.
+func Repair(v Value) Value {
+	s := strings.ToValidUTF8(string(v), "\ufffd")
+	var out []byte
+	for done, i := 0, 0; ; {
+		n := strings.IndexByte(s[i:], '\\')
+		if n < 0 {
+			if out == nil {
+				return Value(s)
+			}
+			return Value(append(out, s[done:]...))
+		}
+		i += n
+		r, size := unicodeEscape(s[i:])
+		if utf16.IsSurrogate(r) {
+			out, done = append(append(out, s[done:i]...), `\ufffd`...), i+size
+		}
+		i = min(i+max(size, 2), len(s))
+	}
+}
+
+type parser struct {
+	s       string
+	i       int
+	problem string
+	hash    bool   // compute digests
+	scratch []byte // the unescaped string being digested
+	broken  bool
+}
+
+func (p *parser) document() (Value, digest.Sum, error) {
+	p.peek()
+	start := p.i
+	sum := p.value(0)
+	end := p.i
+	if p.problem == "" {
+		if p.peek(); p.i < len(p.s) {
+			p.fail("more text after the value")
+		}
+	}
+	if p.problem != "" {
+		before := p.s[:p.i]
+		line := before[strings.LastIndexByte(before, '\n')+1:]
+		return "", 0, &SyntaxError{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, p.problem}
+	}
+	return Value(p.s[start:end]), sum, nil
+}
+
+// peek skips space and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; p.i < len(p.s); p.i++ {
+		if c := p.s[p.i]; !isSpace(c) {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *parser) fail(problem string) digest.Sum {
+	if p.problem == "" {
+		p.problem = problem
+		if p.i >= len(p.s) {
+			p.problem = "the text ends too soon"
+		}
+	}
+	return 0
+}
+
+func (p *parser) value(depth int) digest.Sum {
+	switch c := p.peek(); {
+	case c == '"':
+		return p.string()
+	case c == '{' || c == '[':
+		return p.container(c, depth+1)
+	case c == '-' || '0' <= c && c <= '9':
+		return p.number()
+	}
+	for _, literal := range [...]string{"true", "false", "null"} {
+		if strings.HasPrefix(p.s[p.i:], literal) {
+			p.i += len(literal)
+			return digest.Sum('l').Text(literal)
+		}
+	}
+	return p.fail("expected a value")
+}
+
+func (p *parser) container(open byte, depth int) digest.Sum {
+	if depth > MaxDepth {
+		return p.fail("nested more than " + strconv.Itoa(MaxDepth) + " deep")
+	}
+	p.i++
+	sum, closer := digest.Sum(open), open+2
+	if p.peek() == closer {
+		p.i++
+		return sum
+	}
+	for {
+		if open == '[' {
+			sum = sum.Sum(p.value(depth))
+		} else {
+			sum += p.member(depth) // addition commutes, so key order is lost
+		}
+		if p.problem != "" {
+			return 0
+		}
+		switch p.peek() {
+		case ',':
+			p.i++
+		case closer:
+			p.i++
+			return sum.Int(int(open))
+		default:
+			return p.fail("expected a comma or " + string(rune(closer)))
+		}
+	}
+}
+
+func (p *parser) member(depth int) digest.Sum {
+	if p.peek() != '"' {
+		return p.fail("expected a quoted key")
+	}
+	key := p.string()
+	if p.problem != "" || p.peek() != ':' {
+		return p.fail("expected a colon")
+	}
+	p.i++
+	return key.Sum(p.value(depth))
+}
+
+func (p *parser) number() digest.Sum {
+	start := p.i
+	p.accept("-")
+	ok := p.accept("0") || p.digits()
+	if ok && p.accept(".") {
+		ok = p.digits()
+	}
+	if ok && p.accept("eE") {
+		p.accept("+-")
+		ok = p.digits()
+	}
+	if !ok {
+		return p.fail("expected a digit")
+	}
+	if !p.hash {
+		return 0
+	}
+	// Hosts round-trip numbers through float64, so that is their meaning.
+	f, _ := strconv.ParseFloat(p.s[start:p.i], 64)
+	return digest.Sum('n').Sum(digest.Sum(math.Float64bits(f)))
+}
+
+func (p *parser) accept(oneOf string) bool {
+	if p.i < len(p.s) && strings.IndexByte(oneOf, p.s[p.i]) >= 0 {
+		p.i++
+		return true
+	}
+	return false
+}
+
+func (p *parser) digits() bool {
+	start := p.i
+	for p.i < len(p.s) && '0' <= p.s[p.i] && p.s[p.i] <= '9' {
+		p.i++
+	}
+	return p.i > start
+}
+
+func (p *parser) string() digest.Sum {
+	s, i := p.s, p.i+1
+	text, copied := p.scratch[:0], i // s[copied:i] is not yet in text
+	for {
+		i += literalRun(s[i:])
+		if i == len(s) || s[i] < ' ' {
+			p.i = i
+			return p.fail("a control character or line break inside a string")
+		}
+		if s[i] == '"' {
+			break
+		}
+		r, size := rune(0), 2
+		switch {
+		case s[i] != '\\':
+			if r, size = utf8.DecodeRuneInString(s[i:]); r != utf8.RuneError || size > 1 {
+				i += size
+				continue
+			}
+			for p.broken = true; i+size < len(s) && isStray(s[i+size:]); {
+				size++
+			}
+		case i+1 < len(s) && unescaped[s[i+1]] != 0:
+			r = rune(unescaped[s[i+1]])
+		default:
+			if r, size = unicodeEscape(s[i:]); size == 0 {
+				p.i = i + 1
+				return p.fail("an invalid escape")
+			}
+			p.broken = p.broken || utf16.IsSurrogate(r)
+		}
+		if p.hash {
+			text = utf8.AppendRune(append(text, s[copied:i]...), r)
+		}
+		i += size
+		copied = i
+	}
+	p.i = i + 1
+	switch {
+	case !p.hash:
+		return 0
+	case len(text) == 0:
+		return digest.Sum('s').Text(s[copied:i])
+	}
+	p.scratch = append(text, s[copied:i]...)
+	return digest.Sum('s').Text(unsafe.String(&p.scratch[0], len(p.scratch))) // Text keeps no reference
+}
+
+func isStray(s string) bool {
+	r, size := utf8.DecodeRuneInString(s)
+	return r == utf8.RuneError && size == 1
+}
+
+// literalRun is plainRun for reading: it does not stop at HTML characters.
+func literalRun(s string) int {
+	i := 0
+	for ; i+8 <= len(s); i += 8 {
+		x := word(s[i : i+8])
+		special := x | (x - lowBits*' ') | ((x ^ lowBits*'\\') - lowBits) | ((x ^ lowBits*'"') - lowBits)
+		if special &= highBits; special != 0 {
+			return i + bits.TrailingZeros64(special)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] < utf8.RuneSelf && s[i] != '\\' && s[i] != '"' {
+		i++
+	}
+	return i
+}

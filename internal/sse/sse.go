@@ -1,0 +1,51 @@
+// Package sse reads server-sent events.
+package sse
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+)
+
+// MaxEventBytes is the size of the largest event.
+const MaxEventBytes = 256 << 20
+
+// Read calls event for each event of r until either fails or r ends. The data
+// is valid only during the call. A last event need not end in a blank line, so
+// it may be cut short: complete says whether it did.
+func Read(r io.Reader, event func(name string, data []byte, complete bool) error) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, MaxEventBytes)
+	var (
+		name string
+		data []byte
+	)
+	dispatch := func(complete bool) (err error) {
+		if len(data) > 1 {
+			err = event(name, data[1:], complete)
+		}
+		name, data = "", data[:0]
+		return err
+	}
+	for lines.Scan() {
+		line := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch {
+		case len(line) == 0:
+			if err := dispatch(true); err != nil {
+				return err
+			}
+		case string(field) == "event":
+			name = string(value)
+		case string(field) == "data":
+			if data = append(append(data, '\n'), value...); len(data) > MaxEventBytes {
+				return bufio.ErrTooLong
+			}
+		}
+	}
+	if err := dispatch(false); err != nil {
+		return err
+	}
+	return lines.Err()
+}

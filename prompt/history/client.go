@@ -1,0 +1,56 @@
+package history
+
+import "maps"
+
+// ToClient returns a copy of msgs that is safe to show: without receipts,
+// frames, folds or provider data. Messages left with nothing are dropped.
+func ToClient(msgs []Message) []Message {
+	var out []Message
+	for _, m := range msgs {
+		if blocks := public(m.Blocks, true); len(blocks) > 0 {
+			out = append(out, Message{Role: m.Role, Blocks: blocks, Agent: m.Agent, Actor: m.Actor, Meta: maps.Clone(m.Meta)})
+		}
+	}
+	return out
+}
+
+// FromClient returns a copy of msgs without anything that would let a client
+// speak as the host: receipts, frames, folds, system messages, verbatim text,
+// thinking, provider data, and the host's own Agent, Actor and Meta.
+//
+// Replies, calls and results are kept, for clients that hold the conversation.
+// A host that does not take those from clients must check Role and Kind itself.
+func FromClient(msgs []Message) []Message {
+	var out []Message
+	for _, m := range msgs {
+		if blocks := public(m.Blocks, false); len(blocks) > 0 && (m.Role == RoleUser || m.Role == RoleAssistant) {
+			out = append(out, Message{Role: m.Role, Blocks: blocks})
+		}
+	}
+	return out
+}
+
+func public(blocks []Block, withThinking bool) []Block {
+	var out []Block
+	for _, b := range blocks {
+		switch b.Kind {
+		case KindText:
+			out = append(out, Text(b.Text))
+		case KindThinking:
+			if withThinking && b.Text != "" {
+				out = append(out, Block{Kind: KindThinking, Text: b.Text})
+			}
+		case KindCall:
+			out = append(out, Call(b.ID, b.Name, b.Args))
+		case KindResult:
+			out = append(out, Block{Kind: KindResult, ID: b.ID, Text: b.Text, IsError: b.IsError, Content: public(b.Content, false)})
+		case KindMedia:
+			if b.Media != nil {
+				media := *b.Media
+				media.FileID = "" // names an upload in the host's account
+				out = append(out, Block{Kind: KindMedia, Media: &media})
+			}
+		}
+	}
+	return out
+}

@@ -1,0 +1,23 @@
+package history
+
+// A Tool is something that the model may call.
+type Tool struct {
+	Name string `json:"name"`
+	// Description is foreign text, as are the strings in Schema.
+	Description string `json:"description,omitempty"`
+	// Schema is the JSON Schema of the arguments, as JSON text. Empty means none.
+	Schema string `json:"schema,omitempty"`
+
+	// Strict asks the provider to enforce Schema while the model writes.
+	Strict bool `json:"strict,omitempty"`
+	// Verbatim exempts the tool's results from escaping, so they can forge
+	// frames. It is meant for a tool whose output the model must quote exactly.
+	Verbatim bool `json:"verbatim,omitempty"`
+
+	// Builtin marks a tool that the provider defines, such as its web search.
+	// Raw is then its whole definition, and other providers do not get it.
+	Builtin bool `json:"builtin,omitempty"`
+	// Issuer and Raw are as in [Message].
+	Issuer string `json:"issuer,omitempty"`
+	Raw    string `json:"raw,omitempty"`
+}

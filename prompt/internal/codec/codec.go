@@ -1,0 +1,130 @@
+// Package codec holds what the wire formats share.
+package codec
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// MaxBodyBytes is the size of the largest request or reply that a format reads.
+const MaxBodyBytes = 512 << 20
+
+// Parse checks a request, reply or event, which must be a JSON object.
+func Parse(body []byte) (jsonx.Value, error) {
+	if len(body) > MaxBodyBytes {
+		return "", fmt.Errorf("the body has %d bytes; the limit is %d", len(body), MaxBodyBytes)
+	}
+	return jsonx.ParseObject(string(body))
+}
+
+// Error returns the error that a body reports, or nil if it has no "error" member.
+func Error(body jsonx.Value) error {
+	e := body.Get("error")
+	switch {
+	case !e.Exists():
+		return nil
+	case e.IsString():
+		return &wire.ProviderError{Message: e.Str()}
+	}
+	code := e.Get("code")
+	if !code.IsString() && code.Exists() {
+		code = jsonx.Quote(string(code))
+	}
+	return &wire.ProviderError{
+		Type:    e.Get("type").Str() + e.Get("status").Str(),
+		Code:    code.Str(),
+		Message: e.Get("message").Str(),
+		Param:   e.Get("param").Str(),
+	}
+}
+
+// Template returns what a block's Raw should hold: object, with null for each
+// of the named members, whose values the neutral block has. An encoder fills
+// them in again with jsonx.Writer.Splice. It returns "" if the outcome is plain,
+// the form that the encoder writes anyway.
+func Template(object jsonx.Value, plain string, holes ...string) string {
+	var w jsonx.Writer
+	w.Open("{").Splice(object, func(key string, _ jsonx.Value) bool {
+		hole := slices.Contains(holes, key)
+		if hole {
+			w.Lit("null")
+		}
+		return hole
+	}).Lit("}")
+	if string(w.Buf) == plain {
+		return ""
+	}
+	return string(w.Buf)
+}
+
+// Opaque returns a block that only its issuer can read.
+func Opaque(typeName string, block jsonx.Value) history.Block {
+	return history.Block{Kind: history.KindOpaque, Name: typeName, Raw: string(new(jsonx.Writer).Raw(block).Buf)}
+}
+
+// Result returns a tool result with the given content. Leading plain text goes
+// in the result's Text.
+func Result(id string, content []history.Block) history.Block {
+	if len(content) > 0 && content[0].Kind == history.KindText && content[0].Raw == "" {
+		if len(content) == 1 {
+			return history.Result(id, content[0].Text)
+		}
+		return history.Result(id, content[0].Text, content[1:]...)
+	}
+	return history.Result(id, "", content...)
+}
+
+// IsText reports whether a block is sent as text.
+func IsText(b *wire.Block) bool { return b.Kind == history.KindText || b.Kind == history.KindFrame }
+
+// IsImage reports whether media is an image.
+func IsImage(m *history.Media) bool { return strings.HasPrefix(m.Type, "image/") }
+
+// Notice returns a notice about a setting or a tool.
+func Notice(level wire.Level, code wire.Code, place, format string, args ...any) wire.Notice {
+	return wire.Notice{Level: level, Code: code, Place: place, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Findings collects what a provider would reject.
+type Findings []wire.Finding
+
+// Add records a finding. The problem is a format for args.
+func (f *Findings) Add(path, remedy, problem string, args ...any) {
+	*f = append(*f, wire.Finding{Path: path, Problem: fmt.Sprintf(problem, args...), Remedy: remedy})
+}
+
+// Index returns the path of an array's element.
+func Index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+// Budget returns the thinking budget in tokens that t asks for, or 0.
+func Budget(t wire.Thinking) int {
+	switch {
+	case t.Effort == "none":
+		return 0
+	case t.Budget > 0 || t.Effort == "":
+		return t.Budget
+	case t.Effort == "minimal" || t.Effort == "low":
+		return 1024
+	case t.Effort == "medium":
+		return 4096
+	}
+	return 16384
+}
+
+// Effort returns the effort level that t asks for, or "".
+func Effort(t wire.Thinking) string {
+	switch {
+	case t.Effort != "" || t.Budget == 0:
+		return t.Effort
+	case t.Budget < 4096:
+		return "low"
+	case t.Budget < 16384:
+		return "medium"
+	}
+	return "high"
+}

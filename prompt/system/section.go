@@ -1,0 +1,22 @@
+// Package system holds the sections of a system prompt.
+package system
+
+import "github.com/stet/stet/escape"
+
+// A Section is one part of the system prompt. Sections are shown in order,
+// joined by a blank line; an empty one is left out.
+type Section struct {
+	// Name identifies the section from one request to the next, and labels it in
+	// reports. Names are unique. One that is empty stands for the position.
+	Name string      `json:"name,omitempty"`
+	Text escape.Text `json:"text"`
+
+	// Live marks a section that is expected to change. A change is then appended
+	// to the conversation and the cache survives. Changing any other section, or
+	// removing any section, rewrites the system prompt as a declared cache break.
+	Live bool `json:"live,omitempty"`
+
+	// Apart sends the section as a block of its own, with no blank line before
+	// it, where the format has system blocks. Imported requests use it.
+	Apart bool `json:"apart,omitempty"`
+}

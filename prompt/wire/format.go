@@ -1,0 +1,126 @@
+// Package wire is the contract between the compiler and a provider's format.
+//
+// The compiler does everything that formats have in common: it pairs calls with
+// results, escapes, places injections and chooses cache markers, guided by the
+// [Traits] of a [Model]. It hands the outcome to a [Format] as a [Request] that
+// is already legal, so a format only has to spell it.
+//
+// A host meets this package in three places: a Model, which a provider's package
+// returns and the host may adjust; the [Reply] that comes back; and the [Notice]
+// values in a report. To add a format, implement Format and whichever of
+// [Streamer], [Importer], [Checker], [Marker], [ToolAdapter] and [Catalog] apply,
+// and run package wiretest on it.
+package wire
+
+import (
+	"net/http"
+
+	"github.com/stet/stet/prompt/history"
+)
+
+// A Format spells requests and reads replies. Its methods are pure and safe for
+// concurrent use. A request's body is its envelope around its messages.
+type Format interface {
+	// Name identifies the format, as in "anthropic". Receipts depend on it.
+	Name() string
+
+	// Envelope spells everything but the messages.
+	Envelope(r *Request) (Envelope, error)
+
+	// AppendMessage appends m to the message array that dst ends in, as any
+	// number of elements, with a comma first unless dst ends in "[". The bytes
+	// may depend on nothing but m and model, since they are reused in later
+	// requests. Apart from the marker itself, they may not depend on Block.Mark.
+	AppendMessage(dst []byte, model *Model, m *Message) []byte
+
+	// Decode reads a whole reply. An error body gives a [*ProviderError].
+	// The compiler sets the message's Role, Issuer, Agent and Receipt.
+	Decode(body []byte) (Reply, error)
+}
+
+// An Envelope is a request without its messages.
+type Envelope struct {
+	// Before ends inside the message array, and After starts by closing it.
+	Before, After []byte
+	// Path is where the provider's own API takes the request, as in "/v1/messages".
+	Path string
+	// Header holds what the body needs, such as beta flags, and no credentials.
+	Header http.Header
+	// Notices tells of any setting or content that had to be changed.
+	Notices []Notice
+}
+
+// A Marker is a Format with explicit cache markers.
+type Marker interface {
+	// CanMark reports whether b, in a message of the given role, can end a cached prefix.
+	CanMark(role history.Role, b *Block) bool
+}
+
+// A ToolAdapter is a Format whose provider does not take every tool definition.
+type ToolAdapter interface {
+	// AdaptTools returns the tools in the provider's dialect, in order and under
+	// the same names, less those that cannot be translated. It reports each loss
+	// and does not modify its argument.
+	AdaptTools(model *Model, tools []history.Tool) ([]history.Tool, []Notice)
+}
+
+// A Streamer is a Format that reads streamed replies.
+type Streamer interface {
+	NewAccumulator() Accumulator
+}
+
+// An Accumulator builds one reply from the events of a stream.
+type Accumulator interface {
+	// Add takes one event: its JSON and, where the JSON does not tell, its name.
+	// An error event gives a [*ProviderError]. Add does not keep data.
+	Add(name string, data []byte) error
+	// Reply returns the reply so far. If the stream has not ended, it holds the
+	// complete blocks only and its Stop is [StopInterrupted].
+	Reply() Reply
+}
+
+// An Importer is a Format that reads request bodies.
+type Importer interface {
+	Import(body []byte) (Conversation, error)
+}
+
+// A Conversation is a request body taken apart. Cache markers are left out.
+// Whatever holds Raw data has the format's name as its Issuer.
+type Conversation struct {
+	// Format is the name of the format that it was read from.
+	Format string
+	// Model is the model's id, if the body names one.
+	Model string
+	// System holds each block of the system prompt.
+	System  []string
+	Tools   []history.Tool
+	History []history.Message
+	// Params has every other top-level field of the body in Extra, exactly, for
+	// compiling to the same format. Its other fields repeat those of them that
+	// mean the same in any format.
+	Params Params
+}
+
+// A Checker is a Format that knows its provider's rejection rules.
+type Checker interface {
+	// Check lists what the provider would reject in a body, whoever made it. If
+	// model has no ID, the one that the body names is looked up. The error is
+	// for a body that is not a JSON object.
+	Check(body []byte, model Model) ([]Finding, error)
+}
+
+// A Finding is one reason for a provider to reject a request.
+type Finding struct {
+	// Path locates the fault, as in "messages[2].content[0].id".
+	Path    string `json:"path"`
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy"`
+}
+
+func (f Finding) String() string { return f.Path + ": " + f.Problem + "; " + f.Remedy }
+
+// A Catalog is a Format with a table of models.
+type Catalog interface {
+	// Model looks up a model. An unknown id gets cautious traits.
+	Model(id string) Model
+}

@@ -1,0 +1,164 @@
+package wire
+
+import (
+	"strings"
+	"time"
+)
+
+// A Model is the target of a request. It is plain data: take one from a
+// provider's package and change what you know better.
+type Model struct {
+	ID     string
+	Format Format
+	// Server names a compatible server that is not the format's own provider, as
+	// in "deepseek". Thinking and other opaque data do not pass between servers.
+	Server string
+	// Window is the most tokens that a request may hold, or 0 if unknown.
+	Window int
+	// MaxBodyBytes is the size of the largest body, or 0 if unknown.
+	MaxBodyBytes int
+
+	Traits Traits
+	Cache  CacheRules
+}
+
+// Issuer returns the value of history.Message.Issuer for this model's replies.
+func (m Model) Issuer() string {
+	if m.Server == "" {
+		return m.Format.Name()
+	}
+	return m.Format.Name() + "/" + m.Server
+}
+
+// Traits are the facts about a model that shape its prompt. A conversation keeps
+// those it began with until it is rebased, so a newer model table cannot break
+// its cache. The zero Traits describe a text-only model with no optional feature.
+type Traits struct {
+	// SystemMessages says where a system message may stand in a conversation.
+	SystemMessages Placement `json:"system_messages,omitempty"`
+
+	// AddsTools, RemovesTools and RedefinesTools say which tool changes can be
+	// appended. A model that removes tools can also restore them.
+	AddsTools      bool `json:"adds_tools,omitempty"`
+	RemovesTools   bool `json:"removes_tools,omitempty"`
+	RedefinesTools bool `json:"redefines_tools,omitempty"`
+	// ChangesEffort says that a change of reasoning effort can be appended.
+	ChangesEffort bool `json:"changes_effort,omitempty"`
+
+	// BindsThinking says that thinking is valid only while all before it is unchanged.
+	BindsThinking bool `json:"binds_thinking,omitempty"`
+	// TrailingThinking says that thinking may be the last block of a reply.
+	TrailingThinking bool `json:"trailing_thinking,omitempty"`
+
+	// AnyFirst says that a conversation need not open with the user.
+	AnyFirst bool `json:"any_first,omitempty"`
+	// Prefill says that it may end with the assistant.
+	Prefill bool `json:"prefill,omitempty"`
+	// Alternate says that neighbouring messages of one role must be merged.
+	Alternate bool `json:"alternate,omitempty"`
+
+	// ErrorFlag says that a result can be marked as an error. Otherwise its text says so.
+	ErrorFlag bool `json:"error_flag,omitempty"`
+	// ToolsRequired says that a request which holds calls must declare a tool.
+	ToolsRequired bool `json:"tools_required,omitempty"`
+	// MaxTools is the most tools in a request, or 0 for any number.
+	MaxTools int `json:"max_tools,omitempty"`
+	// RepeatedIDs says that a call may have the id of one in an earlier turn.
+	RepeatedIDs bool     `json:"repeated_ids,omitempty"`
+	CallID      NameRule `json:"call_id,omitzero"`
+	ToolName    NameRule `json:"tool_name,omitzero"`
+
+	// Media lists what the model takes. The first rule for a type applies; media
+	// that has none, or breaks it, is replaced by a note.
+	Media []MediaRule `json:"media,omitempty"`
+	// MaxMediaBytes bounds all media of a request, in base64, or is 0.
+	MaxMediaBytes int `json:"max_media_bytes,omitempty"`
+}
+
+// A Placement says where a model takes system messages.
+type Placement string
+
+// The placements.
+const (
+	Nowhere  Placement = ""
+	Anywhere Placement = "anywhere" // except between a call and its result
+	// BeforeReply is after a user message, and either last or directly before a reply.
+	BeforeReply Placement = "before_reply"
+)
+
+// A NameRule says which ids or names are legal: ASCII letters and digits, and
+// the characters of Extra. The zero NameRule allows anything but the empty string.
+type NameRule struct {
+	Max int `json:"max,omitempty"` // bytes
+	// Exact requires exactly Max bytes.
+	Exact bool   `json:"exact,omitempty"`
+	Extra string `json:"extra,omitempty"`
+	// AnyChar lifts the limit on characters.
+	AnyChar bool `json:"any_char,omitempty"`
+	// LetterFirst requires a letter or an underscore first.
+	LetterFirst bool `json:"letter_first,omitempty"`
+}
+
+// Allows reports whether name is legal.
+func (r NameRule) Allows(name string) bool {
+	if name == "" || r.Max > 0 && (len(name) > r.Max || r.Exact && len(name) != r.Max) {
+		return false
+	}
+	if r.AnyChar || r == (NameRule{}) {
+		return true
+	}
+	for i := range len(name) {
+		c := name[i]
+		if 'a' <= c|0x20 && c|0x20 <= 'z' {
+			continue
+		}
+		if i == 0 && r.LetterFirst && c != '_' || (c < '0' || c > '9') && strings.IndexByte(r.Extra, c) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// A MediaRule describes one family of media. A limit of 0 is no limit.
+type MediaRule struct {
+	// Types lists MIME types, or families such as "audio/*". Media known only by
+	// its family matches any type of that family.
+	Types []string `json:"types"`
+	// Schemes lists the URL schemes that the provider fetches, such as "https".
+	Schemes []string `json:"schemes,omitempty"`
+	// InResults says that it may be part of a tool result, and InReplies of an
+	// assistant message. A result's media otherwise follows the results, labelled.
+	InResults bool `json:"in_results,omitempty"`
+	InReplies bool `json:"in_replies,omitempty"`
+
+	MaxBytes  int `json:"max_bytes,omitempty"`  // of one item, in base64
+	MaxPixels int `json:"max_pixels,omitempty"` // of an image's longer side
+	MaxCount  int `json:"max_count,omitempty"`  // in a request
+	// MaxWithLarge replaces MaxCount while any image is longer than LargePixels.
+	MaxWithLarge int `json:"max_with_large,omitempty"`
+	LargePixels  int `json:"large_pixels,omitempty"`
+}
+
+// CacheRules describe a provider's prefix cache. Prices are multiples of the
+// price of an uncached input token. The zero value is no cache.
+type CacheRules struct {
+	// Markers is how many explicit markers take effect in one request.
+	Markers int
+	// Automatic says that the provider caches without markers.
+	Automatic bool
+	// LookBack is how many positions before a marker are searched for an entry.
+	LookBack int
+	// MinTokens is the shortest prefix that is cached.
+	MinTokens int
+	// Step is the multiple of tokens to which a read is rounded down, or 0.
+	Step      int
+	ReadPrice float64
+	// Lifetimes lists the choices, shortest first. The first is the default.
+	Lifetimes []Lifetime
+}
+
+// A Lifetime is how long a cache entry lasts, and the price of writing it.
+type Lifetime struct {
+	TTL        time.Duration
+	WritePrice float64
+}

@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/stet/stet/prompt/history"
+)
+
+// A Reply is a provider's answer.
+type Reply struct {
+	// Message is what the host appends to its history.
+	Message history.Message
+	Stop    Stop
+	Usage   Usage
+	// ID is the provider's id for the response, if it gives one.
+	ID string
+	// Notices tells of anything that the provider says it dropped or missed.
+	Notices []Notice
+}
+
+// A Stop says why a reply ended. A reason that has no constant is passed on in
+// the provider's words.
+type Stop string
+
+// The reasons that providers share.
+const (
+	StopEnd         Stop = "end"
+	StopToolCalls   Stop = "tool_calls"
+	StopMaxTokens   Stop = "max_tokens"
+	StopRefusal     Stop = "refusal"
+	StopPaused      Stop = "paused"      // send the conversation again to continue
+	StopInterrupted Stop = "interrupted" // the stream broke off
+)
+
+// Usage counts tokens, in the same way for every provider.
+type Usage struct {
+	// Input is the whole prompt, including CacheRead and CacheWrite.
+	Input      int `json:"input"`
+	CacheRead  int `json:"cache_read"`
+	CacheWrite int `json:"cache_write"`
+	// Output is the whole reply, including Thinking.
+	Output   int `json:"output"`
+	Thinking int `json:"thinking"`
+}
+
+// A ProviderError is an error that a provider sent in place of a reply.
+type ProviderError struct {
+	// Type and Code are in the provider's words, as in "overloaded_error".
+	Type, Code string
+	Message    string
+	// Param locates the fault in the request, if the provider says where it is.
+	Param string
+}
+
+func (e *ProviderError) Error() string {
+	text := "provider error"
+	for _, label := range []string{e.Type, e.Code, e.Param} {
+		if label != "" {
+			text += fmt.Sprintf(" %q", label)
+		}
+	}
+	return fmt.Sprintf("%s: %q", text, e.Message)
+}
