@@ -1,4 +1,3 @@
-// Package inject is how modules put context in front of the model.
 package inject
 
 import "github.com/stet/stet/escape"

@@ -31,9 +31,11 @@ const (
 
 var positionNames = [...]string{AfterUser: "afterUser", System: "system", beforeUser: "beforeUser"}
 
+func (p Position) known() bool { return p >= 0 && int(p) < len(positionNames) }
+
 // String returns "afterUser", "system" or "beforeUser".
 func (p Position) String() string {
-	if p < 0 || int(p) >= len(positionNames) {
+	if !p.known() {
 		return fmt.Sprintf("Position(%d)", int(p))
 	}
 	return positionNames[p]
@@ -58,7 +60,7 @@ func (p *Position) UnmarshalText(name []byte) error {
 // Validate reports why the injection has no place in a request, if it has none.
 func (in Injection) Validate() error {
 	switch {
-	case in.Position < 0 || int(in.Position) >= len(positionNames):
+	case !in.Position.known():
 		return fmt.Errorf("unknown position %d: use inject.AfterUser or inject.System", int(in.Position))
 	case in.Position == System && (in.Note || in.PlacedEachCompile):
 		return fmt.Errorf("the %v position holds lasting state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
@@ -72,4 +74,30 @@ func (in Injection) Moves() bool { return in.Position == beforeUser || in.Placed
 // IsBlank reports whether the injection has nothing to show. It is then ignored.
 func (in Injection) IsBlank() bool {
 	return len(in.Media) == 0 && strings.TrimSpace(in.Text) == "" && strings.TrimSpace(in.Trusted.String()) == ""
+}
+
+// A positionSet has one bit for each known position.
+type positionSet uint32
+
+func setOf(positions []Position) positionSet {
+	var set positionSet
+	for _, p := range positions {
+		if p.known() {
+			set |= 1 << p
+		}
+	}
+	return set
+}
+
+func (set positionSet) has(p Position) bool { return p.known() && set&(1<<p) != 0 }
+
+// missing lists the known positions that are not in the set.
+func (set positionSet) missing() []Position {
+	var positions []Position
+	for p := Position(0); p.known(); p++ {
+		if !set.has(p) {
+			positions = append(positions, p)
+		}
+	}
+	return positions
 }

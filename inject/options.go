@@ -1,0 +1,89 @@
+package inject
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	defaultTimeout       = 15 * time.Second
+	maxTimeout           = 30 * time.Second
+	defaultMaxBytes      = 64 << 10
+	defaultMaxMediaBytes = 8 << 20
+)
+
+// An Option is a condition on which [Registry.Add] accepts a module.
+type Option struct{ apply func(*source) error }
+
+// Timeout sets how long the module has to answer. The default is 15 seconds, and
+// anything over 30 seconds counts as 30.
+func Timeout(d time.Duration) Option {
+	return Option{func(s *source) error {
+		s.timeout = d
+		return positive("Timeout", d)
+	}}
+}
+
+// Required makes the module's failure fail the whole gather, for context that a
+// request must not leave without.
+func Required() Option {
+	return Option{func(s *source) error {
+		s.required = true
+		return nil
+	}}
+}
+
+// Grant lists all the positions that the module may use. The default is every
+// position but [System]. An injection at any other is dropped and logged, and
+// what the source put there earlier is taken out of the prompt.
+func Grant(positions ...Position) Option {
+	return Option{func(s *source) error {
+		for _, p := range positions {
+			if err := (Injection{Position: p}).Validate(); err != nil {
+				return err
+			}
+		}
+		s.granted = setOf(positions)
+		return nil
+	}}
+}
+
+// Agents limits the module to turns of the named agents. For any other it is not
+// called and has no Result.
+func Agents(names ...string) Option {
+	return Option{func(s *source) error {
+		if len(names) == 0 {
+			return errors.New("inject.Agents names no agent: leave it out to serve them all")
+		}
+		s.agents = slices.Clone(names)
+		return nil
+	}}
+}
+
+// MaxBytes sets the budget for the text of one answer, which includes namespaces
+// and the types, names and URLs of media. The default is 64 KiB. A larger answer
+// fails with [ErrTooLarge], as does one with over 256 injections and media items.
+// It is never cut, since part of a state would pass for the whole.
+func MaxBytes(n int) Option {
+	return Option{func(s *source) error {
+		s.maxBytes = n
+		return positive("MaxBytes", n)
+	}}
+}
+
+// MaxMediaBytes is like [MaxBytes] for the data of media. The default is 8 MiB.
+func MaxMediaBytes(n int) Option {
+	return Option{func(s *source) error {
+		s.maxMediaBytes = n
+		return positive("MaxMediaBytes", n)
+	}}
+}
+
+func positive[T int | time.Duration](option string, value T) error {
+	if value <= 0 {
+		return fmt.Errorf("inject.%s(%v) must be positive: leave it out for the default", option, value)
+	}
+	return nil
+}

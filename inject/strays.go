@@ -1,0 +1,72 @@
+package inject
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// maxStrays is above 1 so that one lost call does not disable a module for
+	// every conversation.
+	maxStrays = 8
+	// strayGrace lets a module that does heed its context return from a burst of
+	// cancelled calls before it is taken for stuck.
+	strayGrace = 100 * time.Millisecond
+)
+
+// strays counts a module's calls that were given up on and still run. Nothing
+// can end them, so the only way to bound them is to start no more.
+type strays struct {
+	mu    sync.Mutex
+	count int
+	full  chan struct{} // set while count >= maxStrays, and closed when it falls
+}
+
+// A call is the state of one call to a module, guarded by strays.mu.
+type call struct{ finished, abandoned bool }
+
+// admit reports whether another call may start.
+func (s *strays) admit(ctx context.Context) bool {
+	s.mu.Lock()
+	full := s.full
+	s.mu.Unlock()
+	if full == nil {
+		return true
+	}
+	select {
+	case <-full:
+		return true
+	case <-time.After(strayGrace):
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// abandon gives up on a call. It reports false if the call has just finished.
+func (s *strays) abandon(c *call) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.finished {
+		return false
+	}
+	c.abandoned = true
+	if s.count++; s.count == maxStrays {
+		s.full = make(chan struct{})
+	}
+	return true
+}
+
+// finish records that a call has ended.
+func (s *strays) finish(c *call) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.finished = true
+	if !c.abandoned {
+		return
+	}
+	if s.count--; s.count == maxStrays-1 {
+		close(s.full)
+		s.full = nil
+	}
+}
