@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/stet/stet/internal/clip"
 )
 
 // Free escapes prose or code. Only what could be read as a reserved tag is
@@ -15,7 +17,7 @@ func Free(s string) Text {
 	if s == "" {
 		return Text{}
 	}
-	s = new(Sealer).Free(strings.ToValidUTF8(s, "\ufffd"))
+	s = new(Sealer).Free(clip.Mend(s))
 	return Text{s: s, marks: &marks{Foreign: true, Free: [][2]int{{0, len(s)}}}}
 }
 

@@ -26,6 +26,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/stet/stet/internal/clip"
 )
 
 // Text is text that the host vouches for: its own words, with any foreign text
@@ -150,7 +152,7 @@ type storedText struct {
 // MarshalJSON stores t with what it remembers.
 func (t Text) MarshalJSON() ([]byte, error) {
 	// encoding/json would repair stray bytes too, but move the ranges off their text.
-	t = t.mapPieces(func(piece string, _ bool) string { return strings.ToValidUTF8(piece, "\ufffd") })
+	t = t.mapPieces(func(piece string, _ bool) string { return clip.Mend(piece) })
 	return json.Marshal(storedText{t.s, t.made()})
 }
 

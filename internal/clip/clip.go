@@ -1,4 +1,5 @@
-// Package clip shortens text by bytes without splitting a character.
+// Package clip keeps text whole: it shortens it without splitting a character,
+// and mends characters that others have split.
 package clip
 
 import "unicode/utf8"
@@ -24,4 +25,13 @@ func Ellipsis(s string, n int) string {
 		return Bytes(s, n)
 	}
 	return Bytes(s, n-len(mark)) + mark
+}
+
+// Mend replaces each stray byte with U+FFFD. encoding/json does the same, so
+// text gives one result before and after it is stored.
+func Mend(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return string([]rune(s))
 }

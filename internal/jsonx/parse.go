@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 )
 
@@ -67,7 +68,7 @@ func Equal(a, b Value) bool {
 
 // Repair replaces stray bytes and halves of surrogate pairs with U+FFFD.
 func Repair(v Value) Value {
-	s := strings.ToValidUTF8(string(v), "\ufffd")
+	s := clip.Mend(string(v))
 	var out []byte
 	for done, i := 0, 0; ; {
 		n := strings.IndexByte(s[i:], '\\')
@@ -251,9 +252,7 @@ func (p *parser) string() digest.Sum {
 				i += size
 				continue
 			}
-			for p.broken = true; i+size < len(s) && isStray(s[i+size:]); {
-				size++
-			}
+			p.broken = true
 		case i+1 < len(s) && unescaped[s[i+1]] != 0:
 			r = rune(unescaped[s[i+1]])
 		default:
@@ -278,11 +277,6 @@ func (p *parser) string() digest.Sum {
 	}
 	p.scratch = append(text, s[copied:i]...)
 	return digest.Sum('s').Text(unsafe.String(&p.scratch[0], len(p.scratch))) // Text keeps no reference
-}
-
-func isStray(s string) bool {
-	r, size := utf8.DecodeRuneInString(s)
-	return r == utf8.RuneError && size == 1
 }
 
 // literalRun is plainRun for reading: it does not stop at HTML characters.
