@@ -1,0 +1,46 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+)
+
+// Memory is the top level of an agent's files.
+type Memory []Entry
+
+// An Entry is a file or a directory at the top of an agent's memory.
+type Entry struct {
+	Name  string
+	Dir   bool
+	Files int // in a directory, at any depth
+}
+
+// ReadMemory lists the top of fsys and counts the files below. It opens no file
+// and follows no symbolic link. A nil fsys, or a root that does not exist yet, is
+// an empty memory. So is the result on error, which a host can log and show.
+func ReadMemory(ctx context.Context, fsys fs.FS) (Memory, error) {
+	if fsys == nil {
+		return nil, nil
+	}
+	var memory Memory
+	err := fs.WalkDir(fsys, ".", func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // not made yet, or deleted during the walk
+		case err != nil:
+			return err
+		case path == ".":
+		case !strings.Contains(path, "/"):
+			memory = append(memory, Entry{Name: path, Dir: d.IsDir()})
+		case !d.IsDir():
+			memory[len(memory)-1].Files++
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, fmt.Errorf("space: reading memory: %w", err)
+	}
+	return memory, nil
+}

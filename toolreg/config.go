@@ -1,0 +1,210 @@
+package toolreg
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
+)
+
+// Config describes a host's tools. In the zero Config every tool is offered to
+// the model directly; name a CallVerb to keep them out of the request until used.
+type Config struct {
+	// Verbs are in every request. Builtins are callable: subject to grants, and
+	// reached through CallVerb. Their schemas may use all of JSON Schema, but a
+	// reference to a file or URL is an error.
+	Verbs, Builtins []Document
+
+	// CallVerb names the verb that takes {tool, input} and runs a callable tool.
+	// ReadVerb names the verb that takes {address}, and gives a contract for
+	// Directory followed by a tool's name. Either gets a generic document if
+	// Verbs has none of that name. Directory defaults to "tools/".
+	CallVerb, ReadVerb, Directory string
+
+	// Reserved are further names that an authored tool may not take.
+	Reserved []string
+	// Runtimes are those that an authored tool may ask for; the first is the
+	// default. They default to typescript and python.
+	Runtimes []Runtime
+	// PromoteAuthored lets authored tools be promoted like builtins. That puts
+	// their authors' text in the tool list.
+	PromoteAuthored bool
+
+	MaxSummaryBytes     int // default 140
+	MaxDescriptionBytes int // of an authored tool; default 16 KiB
+	MaxSourceBytes      int // default 256 KiB
+	// MaxResultBytes bounds every result that the registry writes, once escaped.
+	// Longer contracts and listings come in pages. Default 8 KiB; at least 2 KiB.
+	MaxResultBytes int
+
+	// Wording. Each has a default.
+	ListingNote  escape.Text // opens the list of callable tools
+	UnknownNote  escape.Text // opens a listing given in place of an unknown tool
+	InvalidNote  escape.Text // the summary of a result for invalid input
+	NarrowedNote escape.Text // comes before a narrowed property and its values
+	NextPageNote escape.Text // comes before the address of the next page
+}
+
+// A Runtime is a language that authored tools can be written in.
+type Runtime struct {
+	Name string      // also the language of the source's code fence
+	Note escape.Text // says in a contract how the source is called
+}
+
+const minResultBytes = 2 << 10
+
+func (c Config) withDefaults() (Config, error) {
+	for _, limit := range []struct {
+		name            string
+		value           *int
+		fallback, least int
+	}{
+		{"MaxSummaryBytes", &c.MaxSummaryBytes, 140, 1},
+		{"MaxDescriptionBytes", &c.MaxDescriptionBytes, 16 << 10, 1},
+		{"MaxSourceBytes", &c.MaxSourceBytes, 256 << 10, 1},
+		{"MaxResultBytes", &c.MaxResultBytes, 8 << 10, minResultBytes},
+	} {
+		if *limit.value = cmp.Or(*limit.value, limit.fallback); *limit.value < limit.least {
+			return c, fieldError(limit.name, "must be at least %d, or 0 for the default", limit.least)
+		}
+	}
+	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
+		return c, fieldError("CallVerb", "must differ from ReadVerb")
+	}
+	c.Directory = strings.TrimSuffix(cmp.Or(c.Directory, "tools"), "/") + "/"
+	c.Reserved, c.Runtimes, c.Verbs = slices.Clone(c.Reserved), slices.Clone(c.Runtimes), slices.Clone(c.Verbs)
+	if len(c.Runtimes) == 0 {
+		c.Runtimes = []Runtime{{Name: "typescript"}, {Name: "python"}}
+	}
+	for _, verb := range []Document{c.genericRead(), c.genericCall()} {
+		if verb.Name != "" && !slices.ContainsFunc(c.Verbs, func(d Document) bool { return d.Name == verb.Name }) {
+			c.Verbs = append(c.Verbs, verb)
+		}
+	}
+
+	var howToCall, howToRead escape.Text
+	if c.CallVerb != "" {
+		howToCall = escape.Format("Run one with %s.", escape.ToolName(c.CallVerb))
+	}
+	if c.ReadVerb != "" {
+		howToRead = escape.Format("For its contract, use %s on %s{name}.", escape.ToolName(c.ReadVerb), escape.Trust(c.Directory))
+	}
+	setDefault(&c.ListingNote, escape.Join(" ", howToCall, howToRead))
+	setDefault(&c.UnknownNote, escape.Const("No tool of that name can be used in that way. These are the ones you have."))
+	setDefault(&c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
+	setDefault(&c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
+	setDefault(&c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
+	return c, nil
+}
+
+func setDefault(text *escape.Text, fallback escape.Text) {
+	if text.IsZero() {
+		*text = fallback
+	}
+}
+
+func (c Config) genericRead() Document {
+	return Document{
+		Name: c.ReadVerb,
+		Description: fmt.Sprintf("Look up a tool before you use it. The address %[1]s{name} gives that tool's contract: "+
+			"what it does and the input it takes. The address %[1]s lists every tool.", c.Directory),
+		Input: `{"type":"object","properties":{"address":{"type":"string"}},"required":["address"],"additionalProperties":false}`,
+	}
+}
+
+func (c Config) genericCall() Document {
+	return Document{
+		Name: c.CallVerb,
+		Description: "Run a callable tool by name. If the input does not fit, nothing runs and you get the tool's " +
+			"contract with a list of errors: correct them and call again. A name that does not exist gives the list of tools.",
+		Input: `{"type":"object","properties":{` +
+			`"tool":{"type":"string","description":"The tool's name, exactly as listed."},` +
+			`"input":{"type":"object","description":"Its arguments, as its contract describes them."}` +
+			`},"required":["tool"],"additionalProperties":false}`,
+	}
+}
+
+var (
+	authoredName = regexp.MustCompile(`^[a-z][a-z0-9_-]{1,63}$`)
+	providerName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+)
+
+// newTool checks d, fills in its defaults and compiles its schemas.
+func (c Config) newTool(d Document, kind Kind) (t tool, err error) {
+	d.Kind = cmp.Or(d.Kind, kind)
+	switch {
+	case d.Kind != kind:
+		return t, fieldError("kind", "must be %q", kind)
+	case strings.TrimSpace(d.Description) == "":
+		return t, fieldError("description", "is required")
+	case kind == Lambda:
+		d.Runtime = cmp.Or(d.Runtime, c.Runtimes[0].Name)
+		err = c.checkAuthored(d)
+	case !providerName.MatchString(d.Name):
+		err = fieldError("name", "must be 1 to 64 letters, digits, _ or -")
+	}
+	if err != nil {
+		return t, err
+	}
+	if t.input, err = compileSchema("input", cmp.Or(d.Input, `{"type":"object"}`), kind == Lambda); err != nil {
+		return t, err
+	}
+	d.Input = t.input.text
+	if d.Output != "" {
+		if t.output, err = compileSchema("output", d.Output, kind == Lambda); err != nil {
+			return t, err
+		}
+		d.Output = t.output.text
+	}
+	d.Description, d.Source = strings.ToValidUTF8(d.Description, "\ufffd"), strings.ToValidUTF8(d.Source, "\ufffd")
+	d.Summary = summarize(d, c.MaxSummaryBytes)
+	t.doc = d
+	return t, nil
+}
+
+func (c Config) checkAuthored(d Document) error {
+	switch _, known := c.runtime(d.Runtime); {
+	case !authoredName.MatchString(d.Name):
+		return fieldError("name", "must be 2 to 64 lower-case letters, digits, _ or -, starting with a letter")
+	case len(d.Description) > c.MaxDescriptionBytes:
+		return fieldError("description", "has %d bytes; the limit is %d", len(d.Description), c.MaxDescriptionBytes)
+	case strings.TrimSpace(d.Source) == "":
+		return fieldError("source", "is required")
+	case len(d.Source) > c.MaxSourceBytes:
+		return fieldError("source", "has %d bytes; the limit is %d", len(d.Source), c.MaxSourceBytes)
+	case d.Binding != "":
+		return fieldError("binding", "is only for builtin tools")
+	case !known:
+		var names []string
+		for _, runtime := range c.Runtimes {
+			names = append(names, runtime.Name)
+		}
+		return fieldError("runtime", "must be one of: %s", strings.Join(names, ", "))
+	}
+	return nil
+}
+
+func (c Config) runtime(name string) (Runtime, bool) {
+	for _, runtime := range c.Runtimes {
+		if runtime.Name == name {
+			return runtime, true
+		}
+	}
+	return Runtime{}, false
+}
+
+func summarize(d Document, limit int) string {
+	oneLine := func(s string) string { return strings.Join(strings.Fields(strings.ToValidUTF8(s, "\ufffd")), " ") }
+	if given := oneLine(d.Summary); given != "" {
+		return strings.TrimSpace(clip.Bytes(given, limit))
+	}
+	sentence, _, more := strings.Cut(oneLine(d.Description), ". ")
+	if more {
+		sentence += "."
+	}
+	return clip.Ellipsis(sentence, limit)
+}

@@ -1,0 +1,141 @@
+// Package delegate turns a model's request for a child into the child's prompt,
+// and the child's answer into the parent's tool result.
+//
+// A child starts from nothing. Its first message is the parent's brief, word
+// for word, and it sees none of the parent's history.
+//
+//	req, err := cfg.Parse(call.Args)       // show an error to the model
+//	err = cfg.Admit(depth, childrenSoFar)
+//
+//	msgs := []history.Message{history.User(req.Brief)}
+//	in := prompt.Input{System: cfg.System(req, sections), Tools: cfg.Tools(req, tools), History: msgs}
+//
+//	// after each of the child's replies:
+//	results, outcome := cfg.Review(req, msgs)
+//	if outcome != nil {
+//		parent = append(parent, history.User(outcome.Result(call.ID)))
+//	}
+//
+// A parent that gives an output schema gets a typed result: the child is
+// offered a tool with that schema, and has a few tries to satisfy it.
+//
+// Everything here is a pure function. The host runs children and scripts. To
+// resume a child after a restart, parse the stored call again.
+package delegate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/toolreg"
+)
+
+// Config holds the wording and limits of delegation. The zero Config works.
+type Config struct {
+	// Verb is the tool that a parent delegates with. [Config.Parse] accepts only
+	// the arguments that its input schema declares, so a host without scripts,
+	// other agents or detached children leaves out script, agentId or await, as
+	// the default does.
+	Verb toolreg.Document
+
+	// ResultTool names the tool that delivers a typed result; default "return_result".
+	ResultTool        string
+	ResultDescription escape.Text
+
+	// FirstSectionOnly makes a parent's prompt replace only the first section of
+	// the child's system prompt. By default it replaces all of them.
+	FirstSectionOnly bool
+
+	// Limits. One that is not positive takes its default.
+	MaxDepth    int // generations below the first agent; default 3
+	MaxChildren int // of one run; default 10
+	MaxAttempts int // at a typed result; default 3
+	MaxBytes    int // of a call's arguments; default 256 KiB
+}
+
+// Seed returns delegation as Seed Hypermedia does it, with the verb of [toolreg.Seed].
+func Seed() Config {
+	verbs := toolreg.Seed().Verbs
+	i := slices.IndexFunc(verbs, func(d toolreg.Document) bool { return d.Name == "delegate" })
+	return Config{Verb: verbs[i], FirstSectionOnly: true}
+}
+
+func limit(given, fallback int) int { return cmp.Or(max(given, 0), fallback) }
+
+// Tool returns the verb, to offer to a parent.
+func (c Config) Tool() history.Tool {
+	return history.Tool{
+		Name: cmp.Or(c.Verb.Name, "delegate"),
+		Description: cmp.Or(c.Verb.Description, "Hand a self-contained piece of work to a child agent and get its result. "+
+			"The child sees none of this conversation: the brief, word for word, is its whole context. "+
+			"So state the goal, the facts it needs, and what to send back. "+
+			"Start children that do not depend on each other in one reply. Do small things yourself."),
+		Schema: cmp.Or(c.Verb.Input, `{"type":"object","properties":{`+
+			`"title":{"type":"string","description":"A few words that name the work for the user."},`+
+			`"brief":{"type":"string","description":"The child's first message."},`+
+			`"prompt":{"type":"string","description":"Instructions for the child in place of your own."},`+
+			`"tools":{"type":"array","items":{"type":"string"},"description":"Limit the child to these tools. It cannot gain any."},`+
+			`"output":{"type":"object","description":"A JSON Schema of type object that the result must fit. Without it you get {text}."}`+
+			`},"required":["brief"],"additionalProperties":false}`),
+	}
+}
+
+// A LimitError means that a run may not start another child. Its text is
+// written for the model.
+type LimitError struct {
+	Field string // "MaxDepth" or "MaxChildren"
+	Limit int
+}
+
+func (e *LimitError) Error() string {
+	if e.Field == "MaxDepth" {
+		return fmt.Sprintf("delegation may go only %d deep; do this work yourself", e.Limit)
+	}
+	return fmt.Sprintf("a run may start only %d children; do the rest yourself", e.Limit)
+}
+
+// Admit returns a [*LimitError] unless a run may start one more child. Its depth
+// is 0 if it has no parent; children is how many it has started.
+func (c Config) Admit(depth, children int) error {
+	if most := limit(c.MaxDepth, 3); depth >= most {
+		return &LimitError{"MaxDepth", most}
+	}
+	if most := limit(c.MaxChildren, 10); children >= most {
+		return &LimitError{"MaxChildren", most}
+	}
+	return nil
+}
+
+// System returns the child's system prompt, given the one that its agent would
+// have. A prompt from the parent is foreign text, since a model wrote it.
+func (c Config) System(req Request, sections []system.Section) []system.Section {
+	if req.Prompt == "" {
+		return slices.Clone(sections)
+	}
+	prompt := system.Section{Name: "prompt", Text: escape.Free(req.Prompt)}
+	if !c.FirstSectionOnly || len(sections) == 0 {
+		return []system.Section{prompt}
+	}
+	prompt.Name = sections[0].Name
+	return append([]system.Section{prompt}, sections[1:]...)
+}
+
+// Tools returns tools, with the result tool added if the child is typed.
+func (c Config) Tools(req Request, tools []history.Tool) []history.Tool {
+	tools = slices.DeleteFunc(slices.Clone(tools), func(t history.Tool) bool { return t.Name == c.resultTool() })
+	if req.Output == nil {
+		return tools
+	}
+	return append(tools, history.Tool{
+		Name: c.resultTool(),
+		Description: cmp.Or(c.ResultDescription.String(), "Deliver the result of your task. Call this once, when the work is finished: "+
+			"it ends the task. Whoever gave you the task sees these arguments and nothing else that you wrote."),
+		Schema: req.Output.String(),
+	})
+}
+
+func (c Config) resultTool() string { return cmp.Or(c.ResultTool, "return_result") }

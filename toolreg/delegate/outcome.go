@@ -1,0 +1,120 @@
+package delegate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/toolreg"
+)
+
+// A Status says how a child ended.
+type Status string
+
+// The statuses.
+const (
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	Canceled  Status = "canceled"
+	Detached  Status = "detached" // started, and will not report back
+)
+
+// CodeOutputSchema is the [Outcome.Code] of a typed child that gave no valid result.
+const CodeOutputSchema = "output-schema"
+
+// An Outcome is what a parent learns of its child.
+type Outcome struct {
+	Status Status
+	// RunID and SessionID are the host's names for the child, if it has any.
+	RunID, SessionID string
+	// Output is the JSON text of a child that succeeded. Text that is not JSON is
+	// sent as {"text": …}.
+	Output string
+	// Code and Message say why a child failed or was canceled.
+	Code, Message string
+}
+
+// Result returns the result of the parent's call:
+// {status, runId, sessionId, output} or {status, runId, sessionId, error: {code, message}}.
+// It is an error result if the child failed or was canceled.
+func (o Outcome) Result(callID string) history.Block {
+	var w jsonx.Writer
+	w.Open("{").Key("status").Str(string(o.Status))
+	if o.RunID != "" {
+		w.Key("runId").Str(o.RunID)
+	}
+	if o.SessionID != "" {
+		w.Key("sessionId").Str(o.SessionID)
+	}
+	switch o.Status {
+	case Detached:
+	case Succeeded:
+		output, err := jsonx.Parse(o.Output)
+		if err != nil {
+			output = textOutput(o.Output)
+		}
+		w.Key("output").Raw(output)
+	default:
+		w.Key("error").Open("{").Key("code").Str(cmp.Or(o.Code, string(o.Status))).Key("message").Str(o.Message)
+		return history.ErrorResult(callID, string(w.Lit("}}").Value()))
+	}
+	return history.Result(callID, string(w.Lit("}").Value()))
+}
+
+func textOutput(text string) jsonx.Value { return `{"text":` + jsonx.Quote(text) + "}" }
+
+// Review judges a child's history, which ends with its newest reply.
+//
+// The results answer that reply's calls of the result tool; the host answers its
+// other calls. The outcome is nil while the child should go on. A typed child
+// ends at its first valid result, or fails at its last allowed attempt; if it
+// stops without calling, the host reminds it. An untyped child ends at a reply
+// with no calls, whose text is its output.
+func (c Config) Review(req Request, msgs []history.Message) (results []history.Block, outcome *Outcome) {
+	if req.Output == nil {
+		if n := len(msgs) - 1; n >= 0 && msgs[n].Role == history.RoleAssistant && !msgs[n].Paused && msgs[n].Calls() == nil {
+			return nil, &Outcome{Status: Succeeded, Output: string(textOutput(msgs[n].Text()))}
+		}
+		return nil, nil
+	}
+	attemptsLeft := limit(c.MaxAttempts, 3)
+	for i, m := range msgs {
+		for _, call := range m.Calls() {
+			if m.Role != history.RoleAssistant || call.Name != c.resultTool() {
+				continue
+			}
+			result := history.ErrorResult(call.ID, "The task has already ended. This call was ignored.")
+			if outcome == nil {
+				attemptsLeft--
+				result, outcome = attempt(req.Output, call, attemptsLeft)
+			}
+			if i == len(msgs)-1 {
+				results = append(results, result)
+			}
+		}
+	}
+	return results, outcome
+}
+
+func attempt(schema *toolreg.Schema, call history.Block, attemptsLeft int) (history.Block, *Outcome) {
+	output := cmp.Or(strings.TrimSpace(call.Args), "{}")
+	problems := schema.Validate(output)
+	if problems == nil {
+		return history.Result(call.ID, "Result delivered. The task has ended."), &Outcome{Status: Succeeded, Output: output}
+	}
+	const mostShown = 10
+	report := "The result does not fit the schema:"
+	for _, problem := range problems[:min(len(problems), mostShown)] {
+		report += "\n- " + problem.Error()
+	}
+	if len(problems) > mostShown {
+		report += fmt.Sprintf("\n- and %d more", len(problems)-mostShown)
+	}
+	if attemptsLeft > 0 {
+		return history.ErrorResult(call.ID, fmt.Sprintf("%s\nFix these and send the whole result again. Attempts left: %d.", report, attemptsLeft)), nil
+	}
+	return history.ErrorResult(call.ID, report+"\nThat was the last attempt. The task has failed."),
+		&Outcome{Status: Failed, Code: CodeOutputSchema, Message: report}
+}

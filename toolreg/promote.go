@@ -1,0 +1,61 @@
+package toolreg
+
+import (
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+)
+
+// Tools returns the tools to offer in the request that follows msgs: those that
+// the agent has promoted, in the order it first touched them, and then the verbs.
+// To read a builtin's contract or to call it, well or badly, promotes it. What a
+// user ran promotes nothing.
+//
+// Where several agents share a history, agent is the [history.Message.Agent]
+// whose calls count; otherwise it is empty. Without a [Config.CallVerb], every
+// callable tool is offered from the start.
+func (r *Registry) Tools(msgs []history.Message, agent string) []history.Tool {
+	var offered []Document
+	if r.config.CallVerb == "" {
+		offered = r.Callables()
+	} else {
+		offered = r.promoted(msgs, agent)
+	}
+	var tools []history.Tool
+	for _, d := range append(offered, r.verbs()...) {
+		t := r.tools[d.Name]
+		tools = append(tools, history.Tool{Name: d.Name, Description: d.Description + t.narrowed, Schema: t.input.text})
+	}
+	return tools
+}
+
+func (r *Registry) promoted(msgs []history.Message, agent string) []Document {
+	var docs []Document
+	for _, m := range msgs {
+		if m.Role != history.RoleAssistant || m.Actor == history.ActorUser || agent != "" && m.Agent != agent {
+			continue
+		}
+		for _, call := range m.Calls() {
+			t := r.tools[r.touched(call)]
+			if t.callable() && (t.doc.Kind == Builtin || r.config.PromoteAuthored) && !slices.Contains(docs, t.doc) {
+				docs = append(docs, t.doc)
+			}
+		}
+	}
+	return docs
+}
+
+// touched returns the name of the tool that a call reads about or runs.
+func (r *Registry) touched(call history.Block) string {
+	switch call.Name {
+	case r.config.CallVerb:
+		args, _ := jsonx.Parse(call.Args) // broken arguments name nothing
+		return args.Get("tool").Str()
+	case r.config.ReadVerb:
+		args, _ := jsonx.Parse(call.Args)
+		name, _, _ := r.parseAddress(args.Get("address").Str())
+		return name
+	}
+	return call.Name
+}

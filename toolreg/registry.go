@@ -1,0 +1,209 @@
+// Package toolreg keeps a host's tools out of the prompt until they are needed.
+//
+// A few verbs are in every request. Other tools are callable: the model sees one
+// line for each, reads a contract when it wants one, and runs it through a call
+// verb. Input that does not fit runs nothing and is answered with the contract.
+// A builtin that the model has touched is promoted to a tool of its own.
+//
+//	reg, err := toolreg.New(toolreg.Seed())   // once
+//	reg, err = reg.With(authored...)          // per agent
+//	reg = reg.Grant(grants)
+//
+//	in.Tools = reg.Tools(msgs, "")            // per request
+//	for _, call := range reply.Calls() {
+//		route := reg.Route(call)              // an answer, or a tool to run
+//	}
+//
+// Promotion is a pure function of the history, so it needs no storage and
+// survives a restart. It only lengthens the list, which the compiler sends as
+// an appended tool change where the model takes one.
+//
+// The host runs tools and stores each authored [Document]. This package does no
+// I/O: a schema never loads a file or a URL.
+package toolreg
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// A Registry is a set of tools with their schemas compiled. It is immutable and
+// safe for concurrent use: a change returns a new Registry that shares the rest.
+type Registry struct {
+	config Config
+	tools  map[string]tool
+}
+
+type tool struct {
+	doc           Document
+	input, output *Schema // input is narrowed; doc.Input is not
+	narrowed      string  // a paragraph for each narrowing
+	verb          bool
+	withheld      bool // not granted, or narrowed to nothing
+}
+
+func (t tool) available() bool { return t.input != nil && !t.withheld && !t.doc.Disabled }
+func (t tool) callable() bool  { return t.available() && !t.verb }
+
+// New returns a registry of the verbs and builtins in config. The error is a
+// [*FieldError].
+func New(config Config) (*Registry, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{config: config, tools: map[string]tool{}}
+	for i, d := range slices.Concat(config.Verbs, config.Builtins) {
+		t, err := config.newTool(d, Builtin)
+		if _, taken := r.tools[d.Name]; taken {
+			err = fieldError("name", "%q is used twice", d.Name)
+		}
+		t.verb = i < len(config.Verbs)
+		if bad := (*FieldError)(nil); errors.As(err, &bad) {
+			at := element("Verbs", i)
+			if !t.verb {
+				at = element("Builtins", i-len(config.Verbs))
+			}
+			return nil, &FieldError{at + "." + bad.Field, bad.Problem}
+		}
+		r.tools[d.Name] = t
+	}
+	if r.pageBytes() < minResultBytes/4 {
+		return nil, fieldError("MaxResultBytes", "leaves no room for a page beside InvalidNote and NextPageNote; raise it or shorten them")
+	}
+	return r, nil
+}
+
+func (r *Registry) clone() *Registry { return &Registry{r.config, maps.Clone(r.tools)} }
+
+// With returns a registry that also has the given authored tools, each replacing
+// any of its name. Their schemas must suit [CompileSchema]. The error wraps a
+// [*FieldError].
+func (r *Registry) With(authored ...Document) (*Registry, error) {
+	next := r.clone()
+	for _, d := range authored {
+		t, err := r.config.newTool(d, Lambda)
+		if r.tools[d.Name].doc.Kind == Builtin || slices.Contains(r.config.Reserved, d.Name) {
+			err = fieldError("name", "belongs to one of the host's tools; choose another")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tool %.64q: %w", d.Name, err)
+		}
+		next.tools[d.Name] = t
+	}
+	return next, nil
+}
+
+// Without returns a registry without the named authored tool. For any other
+// name the error is a [*FieldError].
+func (r *Registry) Without(name string) (*Registry, error) {
+	switch t, ok := r.tools[name]; {
+	case !ok:
+		return nil, fieldError("name", "there is no tool %.64q", name)
+	case t.doc.Kind == Builtin:
+		return nil, fieldError("name", "%q is built in and cannot be deleted", name)
+	}
+	next := r.clone()
+	delete(next.tools, name)
+	return next, nil
+}
+
+// Grant returns a registry in which, of the callable builtins, only those named
+// can be seen or run. Verbs and authored tools need no grant. A nil list keeps
+// them all, an empty one keeps none, and unknown names are ignored. Granting
+// again can only take more away.
+func (r *Registry) Grant(names []string) *Registry {
+	if names == nil {
+		return r
+	}
+	next := r.clone()
+	for name, t := range r.tools {
+		if !t.verb && t.doc.Kind == Builtin && !slices.Contains(names, name) {
+			t.withheld = true
+			next.tools[name] = t
+		}
+	}
+	return next
+}
+
+// Narrow returns a registry in which an enum of strings in a tool's input is cut
+// to the values that the host supports: in its contract, which gets a note, in
+// validation, and in the schema given to the provider. The tool's document and
+// version do not change. With no values the tool is left out altogether.
+//
+//	reg.Narrow("execute", "runtime", "python", "shell")
+//
+// The error is a [*FieldError].
+func (r *Registry) Narrow(name, property string, values ...string) (*Registry, error) {
+	t, ok := r.tools[name]
+	if !ok {
+		return nil, fieldError("name", "there is no tool %.64q", name)
+	}
+	schema := jsonx.Value(t.input.text)
+	enum := schema.Get("properties", property, "enum")
+	if !enum.IsArray() {
+		return nil, fieldError("property", "the input of %q has no enum %.64q", name, property)
+	}
+	var all, kept []string
+	for _, value := range enum.Items() {
+		if all = append(all, value.Str()); value.IsString() && slices.Contains(values, value.Str()) {
+			kept = append(kept, string(value))
+		}
+	}
+	for i, value := range values {
+		if !slices.Contains(all, value) {
+			return nil, fieldError(element("values", i), "%.64q is not one of: %s", value, strings.Join(all, ", "))
+		}
+	}
+	switch len(kept) {
+	case 0:
+		t.withheld = true
+	case len(all):
+	default:
+		var err error
+		schema = schema.With(jsonx.Value("["+strings.Join(kept, ",")+"]"), "properties", property, "enum")
+		if t.input, err = compileSchema("input", string(schema), false); err != nil {
+			return nil, err
+		}
+		t.narrowed += fmt.Sprintf("\n\n%s `%s`: %s.", r.config.NarrowedNote, property, strings.Join(kept, ", "))
+	}
+	next := r.clone()
+	next.tools[name] = t
+	return next, nil
+}
+
+// Lookup returns a tool's document with its defaults filled in, which is the
+// form to store. It also finds tools that are disabled or not granted.
+func (r *Registry) Lookup(name string) (Document, bool) {
+	t, ok := r.tools[name]
+	return t.doc, ok
+}
+
+// Callables returns the builtin and authored tools that are enabled and
+// granted, sorted by name.
+func (r *Registry) Callables() []Document {
+	var docs []Document
+	for _, t := range r.tools {
+		if t.callable() {
+			docs = append(docs, t.doc)
+		}
+	}
+	slices.SortFunc(docs, func(a, b Document) int { return cmp.Compare(a.Name, b.Name) })
+	return docs
+}
+
+func (r *Registry) verbs() []Document {
+	var docs []Document
+	for _, d := range r.config.Verbs {
+		if t := r.tools[d.Name]; t.available() {
+			docs = append(docs, t.doc)
+		}
+	}
+	return docs
+}
