@@ -1,0 +1,130 @@
+package anthropic
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const (
+	betaInlineTools = "inline-tools-2026-09-15"
+	betaClearAt     = "mid-conversation-system-clear-at-2026-08-21"
+	betaEffort      = "mid-conversation-output-config-2026-07-01"
+	betaAdvisor     = "advisor-tool-2026-03-01"
+	betaFallback    = "server-side-fallback-2026-07-01"
+	betaAutoCompact = "compact-2026-01-12"
+	betaCompact     = "compact-2026-09-04"
+	// The versions of the MCP connector, oldest first.
+	betaMCP        = "mcp-client-2025-04-04"
+	betaMCPToolset = "mcp-client-2025-11-20"
+	betaMCPListing = "mcp-client-2026-09-15"
+)
+
+// betaOfType has the flag that each type of built-in tool or block needs.
+var betaOfType = map[string]string{
+	"advisor_20260301":        betaAdvisor,
+	"advisor_tool_result":     betaAdvisor,
+	"bash_20241022":           "computer-use-2024-10-22",
+	"code_execution_20250522": "code-execution-2025-05-22",
+	"computer_20241022":       "computer-use-2024-10-22",
+	"computer_20250124":       "computer-use-2025-01-24",
+	"computer_20251124":       "computer-use-2025-11-24",
+	"fallback":                betaFallback,
+	"mcp_tool_listing":        betaMCPListing,
+	"mcp_tool_use":            betaMCP,
+	"mcp_toolset":             betaMCPToolset,
+	"text_editor_20241022":    "computer-use-2024-10-22",
+	"tool_addition":           claude.BetaToolChanges,
+	"tool_removal":            claude.BetaToolChanges,
+}
+
+type betas []string
+
+func (b *betas) add(needed bool, flag string) {
+	if needed && flag != "" && !slices.Contains(*b, flag) {
+		*b = append(*b, flag)
+	}
+}
+
+// betasFor returns the beta flags that a request needs, sorted.
+func betasFor(r *wire.Request, settings jsonx.Value) []string {
+	var b betas
+	b.addSettings(settings)
+	for _, tools := range [][]history.Tool{r.Tools, r.Added} {
+		for i := range tools {
+			if tools[i].Builtin {
+				b.add(true, betaOfType[jsonx.Value(tools[i].Raw).Get("type").Str()])
+			}
+		}
+	}
+	for i := range r.Messages {
+		b.addMessage(&r.Messages[i])
+	}
+	b.supersede(betaInlineTools, claude.BetaToolChanges)
+	b.supersede(betaMCPToolset, betaMCP)
+	b.supersede(betaMCPListing, betaMCP, betaMCPToolset)
+	slices.Sort(b)
+	return b
+}
+
+func (b *betas) supersede(newer string, older ...string) {
+	if slices.Contains(*b, newer) {
+		*b = slices.DeleteFunc(*b, func(flag string) bool { return slices.Contains(older, flag) })
+	}
+}
+
+func (b *betas) addSettings(settings jsonx.Value) {
+	for key, v := range settings.Members() {
+		switch key {
+		case "compaction":
+			b.add(v.Exists(), betaCompact)
+		case "context_management":
+			for _, edit := range v.Get("edits").Items() {
+				compacts := strings.HasPrefix(edit.Get("type").Str(), "compact_")
+				b.add(true, choose(compacts, betaAutoCompact, "context-management-2025-06-27"))
+			}
+		case "fallbacks":
+			b.add(v.Exists(), betaFallback)
+		case "fallback_credit_token":
+			b.add(v.Exists(), "fallback-credit-2026-07-01")
+		case "mcp_servers":
+			b.add(v.Len() > 0, betaMCP)
+		case "output_config":
+			b.add(v.Get("task_budget").Exists(), "task-budgets-2026-03-13")
+		case "output_format":
+			b.add(v.Exists(), "structured-outputs-2025-11-13")
+		case "speed":
+			b.add(v.Str() == "fast", "fast-mode-2026-02-01")
+		case "thinking":
+			*b = append(*b, claude.ThinkingBetas(v)...)
+		case "thread":
+			b.add(v.Exists(), "message-threads-2026-08-12")
+		}
+	}
+}
+
+func (b *betas) addMessage(m *wire.Message) {
+	if raw := jsonx.Value(m.Raw); raw != "" {
+		b.add(raw.Get("clear_at").Exists(), betaClearAt)
+		b.add(raw.Get("output_config").Exists(), betaEffort)
+	}
+	for i := range m.Blocks {
+		switch block := &m.Blocks[i]; block.Kind {
+		case history.KindEffort:
+			b.add(true, betaEffort)
+		case wire.KindAddTool, wire.KindRemoveTool:
+			b.add(true, choose(block.Redefines, betaInlineTools, claude.BetaToolChanges))
+		case history.KindOpaque:
+			raw := jsonx.Value(block.Raw)
+			b.add(true, betaOfType[block.Name])
+			b.add(block.Name == "tool_addition" && raw.Get("tool", "definition").Exists(), betaInlineTools)
+			if block.Name == "compaction" {
+				b.add(true, choose(raw.Get("signature").Exists(), betaCompact, betaAutoCompact))
+			}
+		}
+	}
+}

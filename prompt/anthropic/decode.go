@@ -1,0 +1,158 @@
+package anthropic
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const (
+	plainText = `{"type":"text","text":null}`
+	plainCall = `{"type":"tool_use","id":null,"name":null,"input":null}`
+)
+
+func (format) Decode(body []byte) (wire.Reply, error) {
+	message, err := codec.Parse(body)
+	if err != nil {
+		return wire.Reply{}, fmt.Errorf("anthropic: reply: %w", err)
+	}
+	if err := providerError(message); err != nil {
+		return wire.Reply{}, err
+	}
+	content := message.Get("content")
+	if !content.IsArray() {
+		return wire.Reply{}, errors.New("anthropic: reply: content is not an array; is this a reply of the Messages API?")
+	}
+	var blocks []history.Block
+	for i, block := range content.Items() {
+		if !block.Get("type").IsString() {
+			return wire.Reply{}, fmt.Errorf("anthropic: reply: content[%d] is not a block with a type", i)
+		}
+		blocks = append(blocks, replyBlock(block))
+	}
+	return newReply(message, blocks), nil
+}
+
+// providerError also knows the bare message with which Bedrock refuses a request.
+func providerError(body jsonx.Value) error {
+	if message := body.Get("message"); message.IsString() && body.Get("content") == "" && body.Get("error") == "" {
+		return &wire.ProviderError{Message: message.Str()}
+	}
+	return codec.Error(body)
+}
+
+// newReply reads all of a message but its content.
+func newReply(message jsonx.Value, blocks []history.Block) wire.Reply {
+	usage := message.Get("usage")
+	read, written := usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()
+	reply := wire.Reply{
+		Message: history.Assistant(blocks...),
+		ID:      message.Get("id").Str(),
+		Stop:    stopOf(message.Get("stop_reason").Str()),
+		Notices: noticesOf(message),
+		Usage: wire.Usage{
+			Input:      usage.Get("input_tokens").Int() + read + written,
+			CacheRead:  read,
+			CacheWrite: written,
+			Output:     usage.Get("output_tokens").Int(),
+			Thinking:   usage.Get("output_tokens_details", "thinking_tokens").Int(),
+		},
+	}
+	pending := markPending(blocks)
+	reply.Message.Paused = reply.Stop == wire.StopPaused || pending && reply.Stop == wire.StopToolCalls
+	return reply
+}
+
+func stopOf(reason string) wire.Stop {
+	switch reason {
+	case "end_turn", "stop_sequence", "":
+		return wire.StopEnd
+	case "tool_use":
+		return wire.StopToolCalls
+	case "max_tokens", "model_context_window_exceeded":
+		return wire.StopMaxTokens
+	case "refusal":
+		return wire.StopRefusal
+	case "pause_turn":
+		return wire.StopPaused
+	}
+	return wire.Stop(reason)
+}
+
+func noticesOf(message jsonx.Value) []wire.Notice {
+	var notices []wire.Notice
+	for _, change := range message.Get("input_transformations").Items() {
+		kind := change.Get("type").Str()
+		level, code := wire.Repair, wire.BlockDropped
+		switch kind {
+		case "thinking_dropped":
+			code = wire.ThinkingDropped
+		case "thinking_mismatch_allowed":
+			level, code = wire.Advice, wire.Fallback
+		}
+		notices = append(notices, codec.Notice(level, code, change.Get("path").Str(),
+			"the provider reports %q, because of %q", kind, change.Get("reason").Str()))
+	}
+	miss := message.Get("diagnostics", "cache_miss_reason")
+	if reason := miss.Get("type").Str(); strings.HasSuffix(reason, "_changed") {
+		notices = append(notices, codec.Notice(wire.Advice, wire.CacheMiss, strings.TrimSuffix(reason, "_changed"),
+			"the provider reports %q, and %d tokens not read from the cache", reason, miss.Get("cache_missed_input_tokens").Int()))
+	} else if reason != "" {
+		notices = append(notices, codec.Notice(wire.Info, wire.CacheMiss, "", "the provider could not compare the requests: %q", reason))
+	}
+	return notices
+}
+
+// replyBlock reads a block that the assistant wrote.
+func replyBlock(v jsonx.Value) history.Block {
+	switch typeName := v.Get("type").Str(); typeName {
+	case "text":
+		return history.Block{Kind: history.KindText, Text: v.Get("text").Str(), Raw: codec.Template(v, plainText, "text")}
+	case "tool_use":
+		call := history.Call(v.Get("id").Str(), v.Get("name").Str(), string(new(jsonx.Writer).Raw(v.Get("input")).Buf))
+		call.Raw = codec.Template(v, plainCall, "id", "name", "input")
+		return call
+	case "thinking", "redacted_thinking":
+		b := history.Block{Kind: history.KindThinking, Text: v.Get("thinking").Str()}
+		if isSigned(v) {
+			b.Raw = codec.Template(v, "", "thinking")
+		}
+		return b
+	case "compaction":
+		b := codec.Opaque(typeName, v)
+		b.Text = v.Get("content").Str()
+		return b
+	default:
+		return codec.Opaque(typeName, v)
+	}
+}
+
+func isSigned(thinking jsonx.Value) bool {
+	return thinking.Get("signature").Str() != "" || thinking.Get("data").Str() != ""
+}
+
+func isServerCall(typeName string) bool { return strings.HasSuffix(typeName, "_tool_use") }
+
+func isServerResult(typeName string) bool { return strings.HasSuffix(typeName, "_tool_result") }
+
+// markPending marks the server's own calls that no later block answers, and
+// reports whether there are any.
+func markPending(blocks []history.Block) (pending bool) {
+	answered := map[string]bool{}
+	for i, b := range slices.Backward(blocks) {
+		switch {
+		case b.Kind != history.KindOpaque:
+		case isServerResult(b.Name):
+			answered[jsonx.Value(b.Raw).Get("tool_use_id").Str()] = true
+		case isServerCall(b.Name) && !answered[jsonx.Value(b.Raw).Get("id").Str()]:
+			blocks[i].Pending, pending = true, true
+		}
+	}
+	return pending
+}

@@ -1,0 +1,40 @@
+package codec
+
+import (
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// Fill writes the members of template in order, and then those of holes that it
+// lacks, into an object that the caller opened. For each hole, write writes the
+// whole member or nothing; old is the template's value, if it has one. So an
+// empty template gives the plain form, and a damaged one loses no needed member.
+func Fill(w *jsonx.Writer, template string, holes []string, write func(key string, old jsonx.Value)) {
+	var written uint
+	if template != "" {
+		for key, old := range jsonx.Value(template).Members() {
+			if i := slices.Index(holes, key); i < 0 {
+				w.Key(key).Raw(old)
+			} else if written&(1<<i) == 0 {
+				written |= 1 << i
+				write(key, old)
+			}
+		}
+	}
+	for i, key := range holes {
+		if written&(1<<i) == 0 {
+			write(key, "")
+		}
+	}
+}
+
+// HasOnly reports whether object has no members but the named ones.
+func HasOnly(object jsonx.Value, keys ...string) bool {
+	for key := range object.Members() {
+		if !slices.Contains(keys, key) {
+			return false
+		}
+	}
+	return true
+}
