@@ -44,7 +44,7 @@ func Model(id string) wire.Model {
 	traits := facts.Traits()
 	traits.CallID = callIDRule
 	traits.ToolName = toolNameRule
-	if !facts.Has(claude.AnyFirst) {
+	if !facts.Has(claude.Modern) {
 		traits.ToolName.Max = 64 // the limit of older models and compatible servers
 	}
 	if facts.Has(claude.SystemMessages) && !facts.Has(claude.Unconfirmed) {

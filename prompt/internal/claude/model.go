@@ -26,7 +26,7 @@ const (
 	NoSampling                         // refuses temperature, top_p and top_k
 	NoPrefill                          // refuses a trailing assistant message
 	NoForcedTools                      // refuses a tool choice that forces a call
-	AnyFirst                           // takes a conversation that opens with the assistant
+	Modern                             // is of generation 4.5 or later
 	SystemMessages                     // takes system messages and tool changes in a conversation
 	EffortMessages                     // takes a change of effort there
 	Binds                              // ties thinking to all that came before it
@@ -44,7 +44,7 @@ type Model struct {
 }
 
 const (
-	gen45 = Budget | OneSampler | AnyFirst
+	gen45 = Budget | OneSampler | Modern
 	gen46 = gen45 | Adaptive | Effort | EffortMax | NoPrefill
 	gen47 = gen46&^Budget | EffortXHigh | NoSampling
 	gen5  = gen47 | SystemMessages | CapsEffort
@@ -110,7 +110,7 @@ func (m Model) Traits() wire.Traits {
 	return wire.Traits{
 		BindsThinking: !m.Lacks(Binds),
 		Prefill:       m.Lacks(NoPrefill),
-		AnyFirst:      m.Has(AnyFirst),
+		AnyFirst:      m.Has(Modern),
 		ErrorFlag:     true,
 	}
 }

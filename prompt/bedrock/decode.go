@@ -1,0 +1,161 @@
+package bedrock
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const (
+	plainCall     = `{"input":null,"name":null,"toolUseId":null}`
+	serverToolUse = "server_tool_use"
+)
+
+// Where blocks other than text keep their text.
+var (
+	reasoningText = []string{"reasoningContent", "reasoningText", "text"}
+	guardedText   = []string{"guardContent", "text", "text"}
+)
+
+func (format) Decode(body []byte) (wire.Reply, error) {
+	response, err := codec.Parse(body)
+	if err != nil {
+		return wire.Reply{}, fmt.Errorf("bedrock: reply: %w", err)
+	}
+	content := response.Get("output", "message", "content")
+	if !content.IsArray() {
+		if err := providerError("", response); err != nil {
+			return wire.Reply{}, err
+		}
+		return wire.Reply{}, errors.New("bedrock: reply: output.message.content is not an array; is this a reply of the Converse API?")
+	}
+	var blocks []history.Block
+	for i, block := range content.Items() {
+		if !block.IsObject() {
+			return wire.Reply{}, fmt.Errorf("bedrock: reply: output.message.content[%d] is not an object", i)
+		}
+		blocks = append(blocks, replyBlock(block))
+	}
+	return newReply(blocks, response.Get("stopReason").Str(), response.Get("usage")), nil
+}
+
+// providerError returns the error that body reports, or nil. Its type is usually
+// in a header, and so unknown.
+func providerError(typeName string, body jsonx.Value) error {
+	message := body.Get("message").Str() + body.Get("Message").Str()
+	if typeName += body.Get("__type").Str(); message == "" && typeName == "" {
+		return codec.Error(body)
+	}
+	return &wire.ProviderError{Type: typeName, Message: message}
+}
+
+func newReply(blocks []history.Block, reason string, usage jsonx.Value) wire.Reply {
+	markPending(blocks)
+	read, written := usage.Get("cacheReadInputTokens").Int(), usage.Get("cacheWriteInputTokens").Int()
+	reply := wire.Reply{
+		Message: history.Assistant(blocks...),
+		Stop:    stopOf(reason),
+		Usage: wire.Usage{
+			Input:      usage.Get("inputTokens").Int() + read + written,
+			CacheRead:  read,
+			CacheWrite: written,
+			Output:     usage.Get("outputTokens").Int(),
+		},
+	}
+	reply.Message.Paused = reply.Stop == wire.StopPaused
+	return reply
+}
+
+func stopOf(reason string) wire.Stop {
+	switch reason {
+	case "end_turn", "stop_sequence", "":
+		return wire.StopEnd
+	case "tool_use":
+		return wire.StopToolCalls
+	case "max_tokens", "model_context_window_exceeded":
+		return wire.StopMaxTokens
+	case "guardrail_intervened", "content_filtered", "refusal":
+		return wire.StopRefusal
+	case "pause_turn":
+		return wire.StopPaused
+	}
+	return wire.Stop(reason)
+}
+
+// member returns the one member that is set in a union, such as a block.
+func member(union jsonx.Value) (string, jsonx.Value) {
+	for kind, v := range union.Members() {
+		if v.Exists() {
+			return kind, v
+		}
+	}
+	return "", ""
+}
+
+// wrap returns the template of a block whose member has the given one.
+func wrap(kind, template string) string {
+	if template == "" {
+		return ""
+	}
+	return `{"` + kind + `":` + template + "}"
+}
+
+// textOf joins the text members of a list.
+func textOf(list jsonx.Value, separator string) string {
+	var parts []string
+	for _, item := range list.Items() {
+		parts = append(parts, item.Get("text").Str())
+	}
+	return strings.Join(parts, separator)
+}
+
+// replyBlock reads a block that the assistant wrote.
+func replyBlock(block jsonx.Value) history.Block {
+	switch kind, v := member(block); {
+	case kind == "text":
+		return history.Text(v.Str())
+	case kind == "toolUse" && v.Get("type").Str() != serverToolUse:
+		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), string(new(jsonx.Writer).Raw(v.Get("input")).Buf))
+		call.Raw = wrap(kind, codec.Template(v, plainCall, callKeys...))
+		return call
+	case kind == "reasoningContent":
+		b := history.Block{Kind: history.KindThinking, Text: block.Get(reasoningText...).Str()}
+		if v.Get("reasoningText", "signature").Str() != "" {
+			b.Raw = string(block.With("null", reasoningText...))
+		} else if v.Get("redactedContent").Str() != "" {
+			b.Raw = codec.Template(block, "")
+		}
+		return b
+	case kind == "citationsContent" && textOf(v.Get("content"), "") != "":
+		b := history.Text(textOf(v.Get("content"), ""))
+		if content := v.Get("content"); content.Len() == 1 && content.Index(0).Len() == 1 {
+			block = block.With("null", kind, "content")
+		}
+		b.Raw = codec.Template(block, "")
+		return b
+	default:
+		return codec.Opaque(kind, block)
+	}
+}
+
+// markPending marks the server's own calls that no later block answers.
+func markPending(blocks []history.Block) {
+	answered := map[string]bool{}
+	for i, b := range slices.Backward(blocks) {
+		if b.Kind != history.KindOpaque {
+			continue
+		}
+		switch id := jsonx.Value(b.Raw).Get(b.Name, "toolUseId").Str(); b.Name {
+		case "toolResult":
+			answered[id] = true
+		case "toolUse":
+			blocks[i].Pending = !answered[id]
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package bedrock
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Sizes are in base64.
+const (
+	maxImages, maxImageBytes       = 20, 5 << 20
+	maxDocuments, maxDocumentBytes = 5, 6 << 20
+	maxNameBytes                   = 200
+)
+
+// A mediaType pairs a MIME type with Bedrock's block and format for it.
+type mediaType struct{ block, format, mime string }
+
+var mediaTypes = []mediaType{
+	{"image", "png", "image/png"},
+	{"image", "jpeg", "image/jpeg"},
+	{"image", "gif", "image/gif"},
+	{"image", "webp", "image/webp"},
+	{"document", "pdf", "application/pdf"},
+	{"document", "txt", "text/plain"},
+	{"document", "md", "text/markdown"},
+	{"document", "csv", "text/csv"},
+	{"document", "html", "text/html"},
+	{"document", "doc", "application/msword"},
+	{"document", "docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"},
+	{"document", "xls", "application/vnd.ms-excel"},
+	{"document", "xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
+	{"video", "mp4", "video/mp4"},
+	{"video", "mkv", "video/x-matroska"},
+	{"video", "mov", "video/quicktime"},
+	{"video", "webm", "video/webm"},
+	{"video", "flv", "video/x-flv"},
+	{"video", "mpeg", "video/mpeg"},
+	{"video", "wmv", "video/x-ms-wmv"},
+	{"video", "three_gp", "video/3gpp"},
+	{"audio", "mp3", "audio/mpeg"},
+	{"audio", "wav", "audio/wav"},
+	{"audio", "flac", "audio/flac"},
+	{"audio", "ogg", "audio/ogg"},
+	{"audio", "aac", "audio/aac"},
+}
+
+// typeOf returns the entry for a MIME type. One that is not listed, or is only
+// a family, gets the first entry of its family.
+func typeOf(mime string) mediaType {
+	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.mime == mime })
+	if i < 0 {
+		family := mime[:strings.IndexByte(mime, '/')+1]
+		i = slices.IndexFunc(mediaTypes, func(t mediaType) bool { return strings.HasPrefix(t.mime, family) })
+	}
+	if i < 0 {
+		return mediaType{"document", "txt", mime}
+	}
+	return mediaTypes[i]
+}
+
+func mimesOf(block string) []string {
+	var mimes []string
+	for _, t := range mediaTypes {
+		if t.block == block {
+			mimes = append(mimes, t.mime)
+		}
+	}
+	return mimes
+}
+
+func (f format) mediaRules() []wire.MediaRule {
+	isClaude := f.vendor == vendorClaude
+	documents := wire.MediaRule{
+		Types: append(mimesOf("document"), "text/*"), InResults: isClaude || f.documentResults,
+		MaxBytes: maxDocumentBytes, MaxCount: maxDocuments,
+	}
+	images := wire.MediaRule{
+		Types: mimesOf("image"), InResults: isClaude || f.nova,
+		MaxBytes: maxImageBytes, MaxPixels: 8000, MaxCount: maxImages,
+	}
+	if isClaude || f.nova {
+		documents.Schemes = []string{"s3"}
+	}
+	switch {
+	case f.noImages:
+		return []wire.MediaRule{documents}
+	case f.nova:
+		images.Schemes = []string{"s3"}
+		return []wire.MediaRule{documents, images, {Types: mimesOf("video"), Schemes: []string{"s3"}}}
+	}
+	return []wire.MediaRule{documents, images}
+}
+
+func isDocument(b *wire.Block) bool {
+	return b.Kind == history.KindMedia && b.Media != nil && typeOf(b.Media.Type).block == "document"
+}
+
+var (
+	mediaKeys    = []string{"format", "source"}
+	documentKeys = []string{"format", "name", "source"}
+)
+
+func writeMedia(w *jsonx.Writer, b *wire.Block) {
+	t, keys := typeOf(b.Media.Type), mediaKeys
+	if t.block == "document" {
+		keys = documentKeys
+	}
+	w.Open("{").Key(t.block).Lit("{")
+	codec.Fill(w, inner(b.Raw, t.block), keys, func(key string, old jsonx.Value) {
+		switch key {
+		case "format":
+			w.Open(`"format":`).Str(t.format)
+		case "name":
+			w.Open(`"name":`).Str(documentName(b))
+		case "source":
+			writeSource(w.Open(`"source":`), b.Media, old)
+		}
+	})
+	w.Lit("}}")
+}
+
+func writeSource(w *jsonx.Writer, m *history.Media, template jsonx.Value) {
+	switch {
+	case m.Data == "":
+		w.Lit(`{"s3Location":`).Raw(template.Get("s3Location").With(jsonx.Quote(m.URL), "uri"))
+	case template.Get("text") != "":
+		text, _ := base64.StdEncoding.DecodeString(m.Data) // the compiler has checked it
+		w.Lit(`{"text":`).Str(string(text))
+	default:
+		w.Lit(`{"bytes":`).Str(m.Data)
+	}
+	w.Lit("}")
+}
+
+// documentName returns a legal name that no other document of the request has.
+func documentName(b *wire.Block) string {
+	name := b.Media.Name
+	if b.Raw != "" && isLegalName(name) {
+		return name
+	}
+	words := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
+	if len(words) == 0 {
+		words = []string{"document"}
+	}
+	return strings.Join(words, " ") + " [" + digest.Of(name, b.Media.Data, b.Media.URL).Hex()[:8] + "]"
+}
+
+func isLegalName(name string) bool {
+	return strings.TrimSpace(name) != "" && len(name) <= maxNameBytes && !strings.Contains(name, "  ") &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !isNameChar(r) })
+}
+
+// isNameChar also allows the underscore, which Bedrock takes though it does not say so.
+func isNameChar(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(" -_()[]", r)
+}
