@@ -1,0 +1,35 @@
+// Package mcpl makes an [inject.Module] of a server that speaks MCPL 0.5, the
+// extension of the Model Context Protocol in which servers add context to requests.
+//
+// The host keeps its own JSON-RPC connection and lends it as a [Conn]. It puts
+// [HostManifest] in its initialize request, and passes the capabilities from the
+// server's reply to [Connect]:
+//
+//	server, err := mcpl.Connect(ctx, "memory", conn, capabilities, mcpl.Config{})
+//	...
+//	err = modules.Add("memory", server)
+//
+// # Grants
+//
+// A server may do what it advertises and the host's [Policy] allows. The zero
+// Policy allows everything but [InjectSystem]. A server without [Observe] is
+// never sent the user's text. Each injection is checked against the grant as it
+// stands when the answer arrives, and one that is denied or unreadable is dropped
+// alone and logged.
+//
+// [Server.SetPolicy] changes the grant at any time. When a position is taken
+// away, so is the text that the server put there, from each conversation at its
+// next request.
+//
+// # What reaches the model
+//
+// A server's text is always foreign, and its source is the name that the host
+// gave it. Injections are notes, which stay in the prompt when the server stops
+// repeating them. Only those at the system position are state. That position takes
+// two permissions: InjectSystem in the Policy, and [inject.Grant] in the registry.
+//
+// # What is left to the host
+//
+// Push events, channels, tools and inference requests travel on the host's
+// connection. [Server.Authorize] says whether to serve one.
+package mcpl

@@ -1,0 +1,116 @@
+package mcpl
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// maxItems bounds the injections of an answer and the blocks of an injection,
+// since a few bytes of JSON can ask for a struct or a log line each.
+const maxItems = 256
+
+// Inject calls the server's context hook, if it may observe or inject. It leaves
+// the timeout to ctx, which a registry sets. An answer under an unknown or
+// disabled feature set counts as empty.
+func (s *Server) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	params := BeforeInferenceParams{IDs: idsOf(turn), Model: s.describe(turn.Model)}
+	grant := s.permissions().grant
+	if !slices.ContainsFunc(grant, func(c Capability) bool { return covers("contextHooks.beforeInference", c) }) {
+		return nil, nil
+	}
+	if grant.Allows(Observe) && turn.UserText != "" {
+		params.UserMessage = &turn.UserText
+	}
+	s.hooks.Add(1)
+	defer s.hooks.Add(-1)
+	raw, err := send(ctx, s, MethodBeforeInference, params)
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return s.read(ctx, raw)
+}
+
+func idsOf(turn inject.Turn) IDs {
+	ids := IDs{InferenceID: turn.ID, ConversationID: turn.Conversation, TurnIndex: turn.Index}
+	if ids.InferenceID == "" {
+		ids.InferenceID = rand.Text()
+	}
+	return ids
+}
+
+func (s *Server) describe(model string) ModelInfo {
+	info := ModelInfo{ID: model}
+	if s.config.Model != nil {
+		info = s.config.Model(model)
+	}
+	if info.Capabilities == nil {
+		info.Capabilities = []string{}
+	}
+	return info
+}
+
+// read decodes a [BeforeInferenceResult] one injection at a time, so that a bad
+// one costs only itself.
+func (s *Server) read(ctx context.Context, raw json.RawMessage) ([]inject.Injection, error) {
+	result, err := jsonx.Parse(string(raw))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("unreadable answer: %w", err)
+	case result.Exists() && !result.IsObject():
+		return nil, errors.New("unreadable answer: it is not an object")
+	}
+	perms := s.permissions() // as they are now, not as they were when the server was asked
+	if err := perms.checkSet(result.Get("featureSet").Str()); err != nil {
+		s.log(ctx, slog.LevelDebug, "answer skipped", err)
+		return nil, nil
+	}
+	list := result.Get("contextInjections")
+	switch {
+	case list.Exists() && !list.IsArray():
+		return nil, errors.New("unreadable answer: contextInjections is not an array")
+	case list.Index(maxItems) != "":
+		return nil, fmt.Errorf("answer %w: it has over %d injections", inject.ErrTooLarge, maxItems)
+	}
+	var injections []inject.Injection
+	for i, item := range list.Items() {
+		in, err := readInjection(item, perms.grant)
+		if err != nil {
+			s.log(ctx, slog.LevelWarn, "injection dropped", fmt.Errorf("contextInjections[%d]: %w", i, err))
+			continue
+		}
+		injections = append(injections, in)
+	}
+	return injections, nil
+}
+
+func readInjection(item jsonx.Value, grant Grant) (inject.Injection, error) {
+	const absent = -1
+	wire := ContextInjection{Position: absent}
+	switch err := json.Unmarshal([]byte(item), &wire); {
+	case err != nil:
+		return inject.Injection{}, err
+	case wire.Position == absent || wire.Content == nil:
+		return inject.Injection{}, errors.New("it needs both a position and content")
+	case !grant.Allows(needs[wire.Position]):
+		return inject.Injection{}, denied(needs[wire.Position], "is not granted")
+	}
+	text, media := wire.Content.convert()
+	return inject.Injection{
+		Namespace: wire.Namespace,
+		Position:  wire.Position,
+		Text:      text,
+		Media:     media,
+		Note:      wire.Position != inject.System,
+	}, nil
+}

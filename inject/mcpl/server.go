@@ -1,0 +1,221 @@
+package mcpl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/stet/stet/inject"
+)
+
+// A Conn is the host's JSON-RPC 2.0 connection to one server.
+type Conn interface {
+	// Send sends a request and returns its result, or the server's error. For a
+	// notification it returns nil once that is written. Send is called
+	// concurrently and must return when ctx is done.
+	Send(ctx context.Context, req Request) (json.RawMessage, error)
+}
+
+// A Request is a JSON-RPC request, less the id, which is the connection's to choose.
+type Request struct {
+	Method string
+	Params json.RawMessage
+	// Notification is set if the request has no id and gets no answer.
+	Notification bool
+}
+
+// Config holds the settings for one server. The zero Config is ready to use.
+type Config struct {
+	// Policy is the first policy. [Server.SetPolicy] replaces it.
+	Policy Policy
+	// Model describes the model that a turn names. By default a server is told only its id.
+	Model func(id string) ModelInfo
+	// MaxAnswerBytes limits the JSON of a result. A longer one is not decoded and
+	// fails with [inject.ErrTooLarge]. The default is 12 MiB. It is for the Conn
+	// to limit what it reads into memory.
+	MaxAnswerBytes int
+	// Logger is told of dropped injections and lost notifications, and at the
+	// debug level of skipped answers. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+const timeout = 5 * time.Second
+
+// A Server is one connection to an MCPL server, as an [inject.Module]. It is made
+// by [Connect] and is safe for concurrent use.
+type Server struct {
+	name     string
+	conn     Conn
+	config   Config
+	manifest manifest
+	terms    inject.Terms
+	hooks    atomic.Int64        // calls of the context hook that are under way
+	updating *semaphore.Weighted // keeps updates in order on the wire
+
+	mu      sync.Mutex
+	wanted  permissions // from the newest policy
+	current permissions // the part of wanted that the server has acknowledged
+}
+
+// Connect tells an initialized server what it is granted, and waits up to 5
+// seconds for its reply. The name is for logs and errors; use the same one in
+// the registry. Capabilities is that member of the server's initialize result.
+//
+// The error wraps [ErrNotMCPL] or a [*RefusedError] if the server will not take
+// part. The connection stays the host's to use and to close.
+func Connect(ctx context.Context, name string, conn Conn, capabilities json.RawMessage, config Config) (*Server, error) {
+	s := &Server{
+		name:     name,
+		conn:     conn,
+		config:   config,
+		terms:    inject.Terms{Kind: "MCPL server", Timeout: timeout},
+		updating: semaphore.NewWeighted(1),
+	}
+	s.config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, 12<<20)
+	var err error
+	switch {
+	case conn == nil:
+		err = errors.New("the connection is nil")
+	case config.MaxAnswerBytes < 0:
+		err = errors.New("MaxAnswerBytes is negative: leave it zero for the default")
+	default:
+		s.manifest, err = parseManifest(capabilities)
+	}
+	if err != nil {
+		return nil, s.wrap(err)
+	}
+	if err := s.SetPolicy(ctx, config.Policy); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// SetPolicy replaces the policy and tells the server, waiting up to 5 seconds.
+//
+// What a valid policy takes away is gone at once, even from answers on their way
+// and even if SetPolicy fails. What it adds applies only after the server's reply.
+// If that is a refusal, the error wraps a [*RefusedError] and the server keeps
+// nothing but [Tools] until it accepts a policy.
+func (s *Server) SetPolicy(ctx context.Context, policy Policy) error {
+	if err := policy.validate(); err != nil {
+		return s.wrap(err)
+	}
+	wanted := policy.apply(s.manifest)
+	s.mu.Lock()
+	s.wanted = wanted
+	s.setCurrent(s.current)
+	s.mu.Unlock()
+	if err := s.update(ctx); err != nil {
+		return s.wrap(fmt.Errorf("%s: %w", MethodUpdate, err))
+	}
+	return nil
+}
+
+// update offers the server the newest policy, which may be newer than the caller's.
+func (s *Server) update(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := s.updating.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.updating.Release(1)
+
+	s.mu.Lock()
+	offered := s.wanted
+	s.mu.Unlock()
+	raw, err := send(ctx, s, MethodUpdate, offered.update(s.manifest))
+	if err != nil {
+		return err
+	}
+	result := UpdateResult{Accepted: true} // a bare reply is an acknowledgement
+	if len(raw) > 0 {
+		if err := json.Unmarshal(raw, &result); err != nil {
+			return err
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !result.Accepted {
+		s.setCurrent(s.current.intersect(Policy{EnabledCapabilities: []Capability{Tools}}.apply(s.manifest)))
+		return &RefusedError{Fallback: result.Fallback, Reason: result.Reason}
+	}
+	s.setCurrent(offered)
+	return nil
+}
+
+// setCurrent puts as much of p in force as the newest policy allows. s.mu is held.
+func (s *Server) setCurrent(p permissions) {
+	s.current = p.intersect(s.wanted)
+	var denied []inject.Position
+	for position, c := range needs {
+		if !s.current.grant.Allows(c) {
+			denied = append(denied, position)
+		}
+	}
+	s.terms.SetDenied(denied...)
+}
+
+func (s *Server) permissions() permissions {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+// Grant returns the capabilities that the server has now.
+func (s *Server) Grant() Grant { return slices.Clone(s.permissions().grant) }
+
+// Terms implements [inject.Declarer]: a timeout of 5 seconds, and the positions
+// that the grant lacks.
+func (s *Server) Terms() *inject.Terms { return &s.terms }
+
+// Authorize reports whether the host may serve a request from the server that
+// needs c and is labelled with featureSet. Only push events and inference
+// requests must have a label. The error is an [*Error] to send back.
+//
+// A hook must not cause an inference, and nothing tells which requests come from
+// one. So inference requests are denied while any hook of this server is running.
+func (s *Server) Authorize(c Capability, featureSet string) error {
+	perms := s.permissions()
+	infers := covers(InferenceRequest, c)
+	switch {
+	case !perms.grant.Allows(c):
+		return denied(c, "is not granted")
+	case infers && s.hooks.Load() > 0:
+		return denied(c, "is not available while a context hook is running")
+	case featureSet != "" || infers || c == PushEvents:
+		return perms.checkSet(featureSet)
+	}
+	return nil
+}
+
+func denied(c Capability, why string) error {
+	return &Error{CodeCapabilityDenied, fmt.Sprintf("%s %s", c, why), ErrorData{Capability: c}}
+}
+
+func send[P BeforeInferenceParams | UpdateParams | LifecycleParams](ctx context.Context, s *Server, method string, params P) (json.RawMessage, error) {
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := s.conn.Send(ctx, Request{Method: method, Params: encoded, Notification: method == MethodLifecycle})
+	if limit := s.config.MaxAnswerBytes; err == nil && len(raw) > limit {
+		return nil, fmt.Errorf("answer %w: %d bytes, and Config.MaxAnswerBytes is %d", inject.ErrTooLarge, len(raw), limit)
+	}
+	return raw, err
+}
+
+func (s *Server) wrap(err error) error { return fmt.Errorf("MCPL server %q: %w", s.name, err) }
+
+func (s *Server) log(ctx context.Context, level slog.Level, message string, err error) {
+	cmp.Or(s.config.Logger, slog.Default()).LogAttrs(ctx, level, message, slog.String("source", s.name), slog.Any("error", err))
+}
