@@ -1,0 +1,65 @@
+// Package show prepares values to be read rather than parsed.
+package show
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+)
+
+// Cut shortens s until it takes at most n bytes once escaped, and ends it with
+// mark if anything was lost. The result is not yet escaped, so no escape is
+// ever cut in half. Escaping must not make text shorter.
+func Cut[T fmt.Stringer](s, mark string, n int, escape func(string) T) string {
+	fits := func(s string) bool { return len(s) <= n && len(escape(s).String()) <= n }
+	if fits(s) {
+		return s
+	}
+	if !fits(mark) {
+		mark = ""
+	}
+	low, high := 0, min(n, len(s))+1 // a prefix of low bytes fits, and one of high does not
+	for high-low > 1 {
+		if mid := (low + high) / 2; fits(clip.Bytes(s, mid) + mark) {
+			low = mid
+		} else {
+			high = mid
+		}
+	}
+	return clip.Bytes(s, low) + mark
+}
+
+// Fit returns s escaped, in at most n bytes. If it was shortened it ends in "…".
+func Fit[T fmt.Stringer](s string, n int, escape func(string) T) T {
+	return escape(Cut(s, "…", n, escape))
+}
+
+// JSON spells v without encoding/json's HTML escapes, which garble URLs. It is
+// for values that always marshal: strings, valid raw messages, and structs and
+// slices of them. An empty indent gives one line.
+func JSON(v any, indent string) string {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	_ = enc.Encode(v)
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Limit returns n, or the default if n is not positive.
+func Limit(n, byDefault int) int {
+	if n > 0 {
+		return n
+	}
+	return byDefault
+}
+
+// Wording returns text, or the default if text is empty.
+func Wording[T interface{ IsZero() bool }](text, byDefault T) T {
+	if text.IsZero() {
+		return byDefault
+	}
+	return text
+}
