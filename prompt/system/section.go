@@ -1,7 +1,10 @@
-// Package system holds the sections of a system prompt.
 package system
 
-import "github.com/stet/stet/escape"
+import (
+	"strings"
+
+	"github.com/stet/stet/escape"
+)
 
 // A Section is one part of the system prompt. Sections are shown in order,
 // joined by a blank line; an empty one is left out.
@@ -20,3 +23,18 @@ type Section struct {
 	// it, where the format has system blocks. Imported requests use it.
 	Apart bool `json:"apart,omitempty"`
 }
+
+// Assemble returns the system prompt that a new conversation with these
+// sections starts with, for showing to whoever configures the agent. It asks no
+// model. Injections in the system position would follow it.
+func Assemble(sections []Section) escape.Text {
+	texts := make([]escape.Text, 0, len(sections))
+	for _, s := range sections {
+		if !s.isBlank() {
+			texts = append(texts, s.Text)
+		}
+	}
+	return escape.Join("\n\n", texts...)
+}
+
+func (s Section) isBlank() bool { return strings.TrimSpace(s.Text.String()) == "" }

@@ -1,0 +1,99 @@
+package system
+
+import (
+	"time"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/show"
+)
+
+// A Config holds the wording and limits that all of a host's agents share.
+type Config struct {
+	// Instructions, Memory and UserActions are each a section. They describe the
+	// host's own features, so they have no default.
+	Instructions escape.Text
+	Memory       escape.Text
+	UserActions  escape.Text
+
+	// Frames replaces the text of the section that [Frames] returns.
+	Frames escape.Text
+	// Members replaces the prose before the list of members.
+	Members escape.Text
+	// Signing replaces the prose after the list of signing identities.
+	Signing escape.Text
+
+	// MaxNameBytes bounds a member's or an identity's name once escaped. Longer
+	// names are cut, and longer ids refused. The default is 200.
+	MaxNameBytes int
+}
+
+const defaultMaxNameBytes = 200
+
+// An Agent is what one agent's system prompt is made from. Any field may be empty.
+type Agent struct {
+	// Prompt is the agent's own prompt, such as package markdown resolves.
+	Prompt escape.Text
+
+	// Time is shown to the minute, in its own zone. Each new minute then appends
+	// an update, so round it further if that is more than the agent needs.
+	Time time.Time
+	// Context is a few lines about the setting, such as the server in use.
+	Context escape.Text
+
+	// Members are listed unless the owner is alone.
+	Members []Member
+	// Space is the index that package space builds.
+	Space Section
+	// Identities are the keys that the agent can sign with now.
+	Identities []Identity
+}
+
+// Sections returns the agent's system prompt. The error is a [*FieldError].
+func (c Config) Sections(a Agent) ([]Section, error) {
+	members, err := c.members(a.Members)
+	if err != nil {
+		return nil, err
+	}
+	signing, err := c.signing(a.Identities)
+	if err != nil {
+		return nil, err
+	}
+	frames := Frames()
+	frames.Text = show.Wording(c.Frames, frames.Text)
+	if a.Space.Name == "" {
+		a.Space.Name = "space" // its position changes as other sections come and go
+	}
+
+	sections := []Section{{Name: "agent", Text: a.Prompt}}
+	for _, s := range []Section{
+		{Name: "instructions", Text: c.Instructions},
+		{Name: "time", Text: clock(a.Time), Live: true},
+		{Name: "context", Text: a.Context, Live: true},
+		frames,
+		{Name: "memory", Text: c.Memory},
+		{Name: "user_actions", Text: c.UserActions},
+		{Name: "members", Text: members, Live: true},
+		a.Space,
+		{Name: "signing", Text: signing, Live: true},
+	} {
+		if !s.isBlank() {
+			sections = append(sections, s)
+		}
+	}
+	return sections, nil
+}
+
+func clock(now time.Time) escape.Text {
+	if now.IsZero() {
+		return escape.Text{}
+	}
+	return escape.Trust(now.Format("The time is Monday, 2006-01-02 15:04 (UTC-07:00)."))
+}
+
+// A FieldError says which field of an [Agent] is unusable.
+type FieldError struct {
+	Field   string // as in "Members[2].AccountID"
+	Problem string
+}
+
+func (e *FieldError) Error() string { return "system: " + e.Field + ": " + e.Problem }

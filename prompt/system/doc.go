@@ -1,0 +1,31 @@
+// Package system builds a system prompt out of named sections.
+//
+// The compiler takes any []Section, so the smallest system prompt is
+//
+//	[]system.Section{{Text: escape.Const("You are a helpful assistant.")}}
+//
+// [Config.Sections] lays out a fuller one for an [Agent], in this order, and
+// leaves out what is empty:
+//
+//	agent         the agent's own prompt; always first, even if empty
+//	instructions  what all of the host's agents are told
+//	time          the time, if the host gives one (live)
+//	context       lines about the setting (live)
+//	frames        how to read the host's frames
+//	memory        how to use the agent's memory
+//	user_actions  how to read what the user ran
+//	members       who shares the conversation (live)
+//	space         an index of tools and files, from package space (live)
+//	signing       the identities that the agent may sign as (live)
+//
+// The zero [Config] suits any host, and [Seed] is that of Seed Hypermedia. The
+// result is a plain slice: add to it, reorder it or replace a section.
+//
+// Build the sections anew for every request. When a live one changes, the
+// compiler appends the change and the cache survives. When any other changes,
+// or a section goes away, it rewrites the system prompt, so that a sentence an
+// operator deletes is really gone. [Assemble] shows the prompt as text.
+//
+// Nothing is discovered. The package reads no file, environment variable or
+// clock: the prompt holds what the host passed in, and the wording of Config.
+package system

@@ -1,0 +1,59 @@
+package system
+
+import "github.com/stet/stet/escape"
+
+// Seed returns the wording and limits for a Seed Hypermedia agent.
+func Seed() Config { return SeedWithVerbs("read", "write") }
+
+// SeedWithVerbs is like [Seed], for a host that gives those tools other names.
+func SeedWithVerbs(read, write string) Config {
+	r, w := escape.ToolName(read), escape.ToolName(write)
+	return Config{
+		Instructions: escape.Format(seedInstructions, r, r),
+		Memory:       escape.Format(seedMemory, r, w, r, w, r),
+		UserActions:  escape.Const(seedUserActions),
+		Signing:      escape.Format(signingProse+"\n\n"+seedPublishing, w, w),
+		MaxNameBytes: defaultMaxNameBytes,
+	}
+}
+
+const seedInstructions = `## Seed Hypermedia
+
+You work on Seed Hypermedia, a network of signed, linked documents. Be concise: lead with the answer and add only what the reader needs.
+
+Its resources are documents, profiles (who an account is), comments, contacts (what one account calls another), capabilities (who may write where) and activity (what happened lately). They have hm:// URLs.
+
+Linking
+- Show an hm:// URL as a Markdown link with a meaningful label, as in [Roadmap](hm://ACCOUNT/roadmap), never bare.
+- To link to one block, add #BLOCK_ID. Use only an id that you copied from a read of that document. Edits can change ids, so read it again after one.
+- A link's label can be stale or wrong. When label and target disagree, go by the target.
+
+Reading, with %s
+- Add /:profile to an account's URL for its profile. If the user pasted a web URL, keep its server.
+- Add /:attributes to a document's URL for its metadata alone, or /:directory to list the documents under it.
+- To explore a site, read its directory first and then the children that matter.
+- For recent events, %s the address activity: (with the colon).
+
+Editing
+- Tables carry HTML comments with the ids of their rows and columns. Keep those comments as they are, or links and comments lose their anchors.`
+
+const seedMemory = `## Memory
+
+~/memory/ is your own file space. It is private and lasts from one session to the next. Your user can see and edit it, so it may have changed since you last looked.
+
+- Check it first: before you start a task or say that you do not know something, %s the files that may bear on it.
+- Use %s to save what a later session will need. A write replaces the whole file, so keep files small, one subject each, and read one before you change it.
+- To download a file into memory, write to its path with the option {"fromUrl": URL}.
+- To fetch a published file, %s ipfs://CID. To publish one, %s to ipfs://, knowing that anyone can then fetch it.
+- Attachments are not in memory. They are private to the session they were sent in: %s attachment:ID to see one.`
+
+const seedUserActions = `## What your user runs
+
+Your user has the same verbs as you. ` +
+	"A `<user_action>` frame shows a call that they made themselves, and `<user_action_result>` what it returned. " +
+	"These calls have really run. Build on their results as you would on your own, and do not run them again to check."
+
+const seedPublishing = `To publish a document, %s its Markdown to hm://ACCOUNT/PATH with the options "name", the title that readers see, and "signer", as in {"name": "Roadmap", "signer": {"publicKey": KEY}}.
+- Set dryRun to validate a write without publishing it.
+- A parent must exist before its children: publish /guides before /guides/setup.
+- To move a document, %s to its present address with the options {"action": "move", "toPath": NEW_PATH}. The path "/" is the account's home.`
