@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/prompt/history"
+)
+
+// version is that of the stored form, written as "v".
+const version = 1
+
+// fields is Plan without its methods.
+type fields Plan
+
+type storedPlan struct {
+	Version int `json:"v"`
+	fields
+}
+
+// MarshalJSON writes the stored form of p, which names its version:
+//
+//	{"v":1,"title":"…","steps":[{"id":"…","label":"…","status":"done","resolvedBy":"runtime"}],
+//	 "ownerRunId":"…","settledAt":"2026-01-02T15:04:05Z"}
+//
+// A plan that could not be read back gives a [*FieldError].
+func (p Plan) MarshalJSON() ([]byte, error) {
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	if p.Steps == nil {
+		p.Steps = []Step{}
+	}
+	return json.Marshal(storedPlan{version, fields(p)})
+}
+
+// UnmarshalJSON reads the stored form, and believes its owner and marks. What
+// the model wrote goes through [Config.Write] instead. A plan without "v" is
+// read as version 1; a later one gives an error that wraps [history.ErrNewer].
+func (p *Plan) UnmarshalJSON(data []byte) error {
+	var stored storedPlan
+	err := json.Unmarshal(data, &stored)
+	if stored.Version > version {
+		return fmt.Errorf("plan: version %d: %w", stored.Version, history.ErrNewer)
+	}
+	if err != nil {
+		return err
+	}
+	read := Plan(stored.fields)
+	if err := read.validate(); err != nil {
+		return err
+	}
+	if len(read.Steps) == 0 {
+		read.Steps = nil
+	}
+	*p = read
+	return nil
+}
+
+func (p Plan) validate() error {
+	first := make(map[string]int, len(p.Steps))
+	for i, s := range p.Steps {
+		switch j, repeated := first[s.ID]; {
+		case s.ID == "":
+			return stepError(i, ".id", "is required")
+		case repeated:
+			return stepError(i, ".id", fmt.Sprintf("is also the id of steps[%d]; give each step its own", j))
+		case !s.Status.known():
+			return stepError(i, ".status", fmt.Sprintf("is %q; use pending, running, done, failed or skipped", clip.Ellipsis(string(s.Status), 40)))
+		}
+		first[s.ID] = i
+	}
+	return nil
+}
+
+// A FieldError says what is wrong with a plan. Its text is fit to return to the
+// model as the result of its call.
+type FieldError struct {
+	Field   string // as in "steps[2].status", or "arguments" for the whole call
+	Problem string
+}
+
+func (e *FieldError) Error() string { return "plan: " + e.Field + ": " + e.Problem }
+
+func stepError(index int, field, problem string) error {
+	return &FieldError{fmt.Sprintf("steps[%d]%s", index, field), problem}
+}
