@@ -1,0 +1,79 @@
+package attach
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/prompt/history"
+)
+
+// Action returns the message that records a tool call which the user made.
+// Providers know only calls by the model, so it is a frame and not a call.
+// Input is JSON text, or empty for {}. The error is a [*FieldError].
+func (c Config) Action(verb, input string) (history.Message, error) {
+	body, err := compact("input", input)
+	if err != nil {
+		return history.Message{}, err
+	}
+	return c.filled().action(escape.UserAction, verb, body, "INPUT", escape.Text{})
+}
+
+// ActionResult returns the message that records how such a call ended: with
+// failure if that is not nil, or else with output, which is JSON text or empty
+// for {}. The error is a [*FieldError].
+func (c Config) ActionResult(verb, output string, failure error) (history.Message, error) {
+	c = c.filled()
+	if failure != nil {
+		return c.action(escape.UserActionResult, verb, "Error: "+failure.Error(), "RESULT", c.ResultAdvice)
+	}
+	body, err := compact("output", output)
+	if err != nil {
+		return history.Message{}, err
+	}
+	return c.action(escape.UserActionResult, verb, body, "RESULT", c.ResultAdvice)
+}
+
+func compact(field, text string) (string, error) {
+	if isBlank(text) {
+		return "{}", nil
+	}
+	v, err := jsonx.Parse(text)
+	if err != nil {
+		return "", &FieldError{field, "is not JSON: " + err.Error()}
+	}
+	return show.JSON(json.RawMessage(jsonx.Repair(v)), ""), nil
+}
+
+func (c Config) action(tag escape.Tag, verb, body, what string, advice escape.Text) (history.Message, error) {
+	if err := c.checkID("verb", verb); err != nil {
+		return history.Message{}, err
+	}
+	return byUser(history.Frame(escape.Frame(tag, c.bound(body, what, advice), escape.Attr{Name: "verb", Value: verb}))), nil
+}
+
+// bound escapes body into at most MaxResultBytes, the notice of a cut included.
+func (c Config) bound(body, what string, advice escape.Text) escape.Text {
+	if len(body) <= c.MaxResultBytes {
+		if whole := payload(body); len(whole.String()) <= c.MaxResultBytes {
+			return whole
+		}
+	}
+	notice := func(shown int) escape.Text {
+		counts := escape.Trust(fmt.Sprintf("%s TRUNCATED: %d of %d bytes shown.", what, shown, len(body)))
+		return escape.Format("\n\n[%s]", escape.Join(" ", counts, advice))
+	}
+	room := c.MaxResultBytes - len(notice(len(body)).String())
+	if room <= 0 {
+		return show.Fit(body, c.MaxResultBytes, payload)
+	}
+	shown := show.Cut(body, "", room, payload)
+	return escape.Join("", payload(shown), notice(len(shown)))
+}
+
+// payload escapes JSON so that it decodes to the same value. Unlike
+// escape.JSON, it also suits an error's text and JSON that was cut short.
+func payload(s string) escape.Text { return escape.Free(strings.ReplaceAll(s, "<", `\u003c`)) }

@@ -1,0 +1,48 @@
+package attach
+
+import (
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/show"
+)
+
+// A Queued message is one that arrived while the model was responding.
+type Queued struct {
+	EventID   string `json:"eventId"`
+	AccountID string `json:"accountId"`
+	Content   string `json:"content"`
+}
+
+// ConcurrentMessages returns the frame that asks the model to answer messages
+// which its last reply could not have seen. It is empty if there are none.
+//
+// The compiler itself moves such messages after a reply that has a receipt. The
+// frame is for replies without one, and for messages kept out of the history.
+func (c Config) ConcurrentMessages(messages ...Queued) escape.Text {
+	if len(messages) == 0 {
+		return escape.Text{}
+	}
+	c = c.filled()
+	cut := func(s string, n int) string {
+		return show.Cut(s, "…", n+len(`""`), func(s string) escape.Text { return escape.JSON(show.JSON(s, "")) })
+	}
+	bounded := make([]Queued, len(messages))
+	for i, m := range messages {
+		bounded[i] = Queued{cut(m.EventID, c.MaxNameBytes), cut(m.AccountID, c.MaxNameBytes), cut(m.Content, c.MaxTextBytes)}
+	}
+	return escape.Frame(escape.ConcurrentUserMessages, escape.Join("\n", c.Concurrent, escape.JSON(show.JSON(bounded, ""))))
+}
+
+// BackgroundWork returns the frame that tells the model that the calls with the
+// given ids have ended since its last reply. It is empty if there are none, so
+// the model is never told of work that did not finish.
+func (c Config) BackgroundWork(callIDs ...string) escape.Text {
+	if len(callIDs) == 0 {
+		return escape.Text{}
+	}
+	c = c.filled()
+	lines := []escape.Text{c.Background}
+	for _, id := range callIDs {
+		lines = append(lines, escape.Format("- %s", c.name(id)))
+	}
+	return escape.Frame(escape.BackgroundWorkUpdate, escape.Join("\n", lines...))
+}

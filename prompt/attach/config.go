@@ -1,0 +1,121 @@
+package attach
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/show"
+)
+
+// A Config holds wording and limits. A zero field takes its default.
+type Config struct {
+	// Window ends <window_context>, and Draft is its line for an unpublished draft.
+	Window, Draft escape.Text
+	// Attachments opens <attachments>. It should say how to read one.
+	Attachments escape.Text
+	// Concurrent opens <concurrent_user_messages>.
+	Concurrent escape.Text
+	// Background opens <background_work_update>.
+	Background escape.Text
+	// ResultAdvice says what to do about a result that was cut.
+	ResultAdvice escape.Text
+
+	// MaxTextBytes bounds a message's text. The default is 64 KiB.
+	MaxTextBytes int
+	// MaxAttachments bounds a message's distinct attachments. The default is 16.
+	MaxAttachments int
+	// MaxNameBytes bounds a file name, a MIME type, a verb or an id. The default is 256.
+	MaxNameBytes int
+	// MaxWindowLines bounds all lines about a window together, and MaxLineBytes
+	// each of them. The defaults are 64 and 2 KiB.
+	MaxWindowLines, MaxLineBytes int
+	// MaxResultBytes bounds an action's input and its result, with the notice
+	// that says it was cut. The default is 8 KiB. To bound the agent's own
+	// results alike, give the compiler
+	//
+	//	prompt.MaxResultBytes(c.MaxResultBytes, c.ResultAdvice)
+	MaxResultBytes int
+}
+
+func defaults() Config {
+	return Config{
+		Window:      escape.Const(`This is what the user had open when they wrote. Words like "this" and "here" refer to it.`),
+		Draft:       escape.Const("The user is editing a draft, which may differ from anything published."),
+		Attachments: escape.Const("The user attached these files. Only their names and sizes are shown here, not their content."),
+		Concurrent: escape.Const("These messages arrived while you were responding. What you wrote after them did not take them into account, " +
+			"so they are still unanswered. Answer them now."),
+		Background: escape.Const("Work that you started in the background has ended. Each result is at its call, or in a late_tool_result frame after it. " +
+			"Act on the results, then reply to the user. The calls that ended:"),
+		ResultAdvice: escape.Const("The same call would be cut in the same place. Ask for a smaller part."),
+
+		MaxTextBytes:   64 << 10,
+		MaxAttachments: 16,
+		MaxNameBytes:   256,
+		MaxWindowLines: 64,
+		MaxLineBytes:   2 << 10,
+		MaxResultBytes: 8 << 10,
+	}
+}
+
+// Seed returns the wording and limits for a Seed Hypermedia agent.
+func Seed() Config { return SeedWithVerbs("read", "write", "call") }
+
+// SeedWithVerbs is like [Seed], for a host that gives those tools other names.
+func SeedWithVerbs(read, write, call string) Config {
+	r, w := escape.ToolName(read), escape.ToolName(write)
+	c := defaults()
+	c.Window = escape.Format("%s Its content is not shown here, so %s it before you answer about it.", c.Window, r)
+	c.Attachments = escape.Format("%s They are private to this session. To see one, %s attachment:ID, and read only those that the task needs. "+
+		`To keep one, %s to ~/memory/PATH with the option {"fromAttachment": ID}; the same option on ipfs:// publishes it.`, c.Attachments, r, w)
+	c.ResultAdvice = escape.Format("The same call would be cut in the same place, so do not retry it. Use %s on a smaller part, "+
+		"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", r, w, escape.ToolName(call))
+	return c
+}
+
+// filled returns c with every zero field at its default.
+func (c Config) filled() Config {
+	d := defaults()
+	return Config{
+		Window:       show.Wording(c.Window, d.Window),
+		Draft:        show.Wording(c.Draft, d.Draft),
+		Attachments:  show.Wording(c.Attachments, d.Attachments),
+		Concurrent:   show.Wording(c.Concurrent, d.Concurrent),
+		Background:   show.Wording(c.Background, d.Background),
+		ResultAdvice: show.Wording(c.ResultAdvice, d.ResultAdvice),
+
+		MaxTextBytes:   show.Limit(c.MaxTextBytes, d.MaxTextBytes),
+		MaxAttachments: show.Limit(c.MaxAttachments, d.MaxAttachments),
+		MaxNameBytes:   show.Limit(c.MaxNameBytes, d.MaxNameBytes),
+		MaxWindowLines: show.Limit(c.MaxWindowLines, d.MaxWindowLines),
+		MaxLineBytes:   show.Limit(c.MaxLineBytes, d.MaxLineBytes),
+		MaxResultBytes: show.Limit(c.MaxResultBytes, d.MaxResultBytes),
+	}
+}
+
+// A FieldError says which part of the input is unusable.
+type FieldError struct {
+	Field   string // as in "Attachments[2].ID"
+	Problem string
+}
+
+func (e *FieldError) Error() string { return "attach: " + e.Field + ": " + e.Problem }
+
+func overLimit(field string, size int, unit, name string, limit int) error {
+	return &FieldError{field, fmt.Sprintf("has %d %s; the limit, Config.%s, is %d", size, unit, name, limit)}
+}
+
+// checkID refuses what cannot be cut without changing its meaning.
+func (c Config) checkID(field, id string) error {
+	switch {
+	case isBlank(id):
+		return &FieldError{field, "is blank"}
+	case len(id) > c.MaxNameBytes:
+		return overLimit(field, len(id), "bytes", "MaxNameBytes", c.MaxNameBytes)
+	}
+	return nil
+}
+
+func (c Config) name(s string) escape.Text { return show.Fit(s, c.MaxNameBytes, escape.Line) }
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
