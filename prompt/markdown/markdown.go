@@ -1,0 +1,168 @@
+// Package markdown resolves a prompt or a message, written as Markdown or as a
+// tree of blocks, to the Markdown that a model reads.
+//
+// Embedded documents are fetched through the host and put in place:
+//
+//	<!-- embed: docs://style; title: House style -->
+//	Prefer short words.
+//	<!-- /embed: docs://style -->
+//
+// An embed is a block of type Embed or, in Markdown, a line of the form
+//
+//	> [Embed: any label](link)
+//
+// which is also what an embed stays as when it fails, is too deep, too large or
+// part of a cycle. Embeds never cause an error. A link may end in #id to select
+// a block with those below it, or #id[start:end] to select some of its text.
+//
+// Whoever can edit an embedded document writes part of the prompt, so all that
+// is fetched is foreign text: it can spell neither a frame nor an embed comment.
+// The source itself is foreign too, which suits a user's message. For the host's
+// own prompt, use [Trust]:
+//
+//	text, err := cfg.Resolve(ctx, markdown.Trust(src))
+//	section := system.Section{Name: "prompt", Text: text, Live: true}
+//
+// Make such a section Live if what it embeds can change during a conversation.
+package markdown
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/stet/stet/escape"
+)
+
+// Config says how to resolve a source. The zero Config does no I/O, and leaves
+// every embed as a link.
+type Config struct {
+	// Fetch returns the document at a link, which has no #fragment. It is called
+	// once for each link, in order. Links come from foreign text: Fetch decides
+	// which may be read, and sets its own timeout.
+	Fetch func(ctx context.Context, link string) (Document, error)
+	// Query runs the query of a Query block, of which limit results are shown.
+	Query func(ctx context.Context, query json.RawMessage, limit int) ([]Hit, error)
+
+	KnowledgeBase KnowledgeBase
+	// Gateway, if set, replaces "ipfs://" in the links of pictures, videos and files.
+	Gateway string
+
+	// Logger, if set, is warned of each embed, title or query that was left out, and why.
+	Logger *slog.Logger
+
+	// Limits. One that is not positive takes its default.
+	MaxBytes      int // of the source, rendered without its embeds; default 64 KiB
+	MaxTotalBytes int // of the result, with embeds and escapes; default 4 × MaxBytes
+	MaxDepth      int // of embeds within embeds; default 2
+	MaxLookups    int // embeds, titles and queries in one result; default 128
+}
+
+// A Document is what [Config.Fetch] finds.
+type Document struct {
+	Title string
+	// Account marks a person or an organisation, who is mentioned with an @.
+	Account bool
+	// Content is always foreign. In Markdown, a block's id is a comment
+	// <!-- id:… --> on one of its lines.
+	Content Source
+}
+
+// A Hit is one result of [Config.Query].
+type Hit struct{ Name, Link string }
+
+// A KnowledgeBase lets prompts link to documentation by a name that is the same
+// on every server.
+type KnowledgeBase struct {
+	// Alias is replaced by Target in each link that is Alias, or continues it with
+	// /, ? or #. Without a Target no link is changed.
+	Alias, Target string
+	// Moved maps whole links to their new place, before Alias is replaced.
+	Moved map[string]string
+}
+
+// Rewrite returns the link that is fetched and shown in place of link.
+func (k KnowledgeBase) Rewrite(link string) string {
+	if k.Target == "" {
+		return link
+	}
+	link = cmp.Or(k.Moved[link], link)
+	if rest, ok := strings.CutPrefix(link, k.Alias); ok && k.Alias != "" && (rest == "" || strings.Contains("/?#", rest[:1])) {
+		return k.Target + rest
+	}
+	return link
+}
+
+const seedGuide = "hm://hyper.media/agent/guide"
+
+// Seed returns the settings of Seed Hypermedia. Add Fetch and Query, and set
+// KnowledgeBase.Target to "hm://" and the account that holds the documentation.
+func Seed() Config {
+	return Config{
+		Gateway: "https://ipfs.io/ipfs/",
+		KnowledgeBase: KnowledgeBase{
+			Alias: "hm://hyper.media",
+			Moved: map[string]string{"hm://z6Mko5npVz4Bx9Rf4vkRUf2swvb568SDbhLwStaha3HzgrLS/resources/skill": seedGuide},
+		},
+	}
+}
+
+// SeedGuide returns the default prompt of a Seed agent: one embed, of the agent guide.
+func SeedGuide() Source {
+	return Source{Blocks: []Node{{Block: Block{ID: "guide", Type: "Embed", Link: seedGuide}}}}
+}
+
+func limit(given, fallback int) int { return cmp.Or(max(given, 0), fallback) }
+
+func (c Config) maxBytes() int      { return limit(c.MaxBytes, 64<<10) }
+func (c Config) maxTotalBytes() int { return limit(c.MaxTotalBytes, 4*c.maxBytes()) }
+
+// Validate returns the error that [Config.Resolve] would, without any I/O. Use
+// it when a source is saved.
+func (c Config) Validate(src Source) error {
+	_, err := c.prepare(src)
+	return err
+}
+
+// Resolve returns src as Markdown, with its embeds in place.
+//
+// The error is a [*FieldError] if src is malformed, blank or too large. If ctx
+// ends during a lookup it is ctx's error, so that a prompt with its embeds
+// missing is not mistaken for the real one.
+func (c Config) Resolve(ctx context.Context, src Source) (escape.Text, error) {
+	parts, err := c.prepare(src)
+	if err != nil {
+		return escape.Text{}, err
+	}
+	r := resolver{config: c, room: c.maxTotalBytes() - size(parts), fetched: map[string]fetched{}}
+	text := r.fill(ctx, parts, nil)
+	if r.lookups > 0 && ctx.Err() != nil {
+		return escape.Text{}, ctx.Err()
+	}
+	return text, nil
+}
+
+func (c Config) prepare(src Source) ([]part, error) {
+	if err := src.check(); err != nil {
+		return nil, err
+	}
+	field := "markdown"
+	if len(src.Blocks) > 0 {
+		field = "blocks"
+	}
+	pieces, fits := c.render(src, c.maxBytes())
+	if !fits {
+		return nil, &FieldError{field, fmt.Sprintf("is over the limit of %d bytes; shorten it", c.maxBytes())}
+	}
+	if len(pieces) == 0 {
+		return nil, &FieldError{field, "is blank"}
+	}
+	parts := seal(pieces, "", src.trusted)
+	if size(parts) > c.maxTotalBytes() {
+		return nil, &FieldError{field, fmt.Sprintf("is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())}
+	}
+	return parts, nil
+}

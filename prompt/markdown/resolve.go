@@ -1,0 +1,248 @@
+package markdown
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// Why a lookup was left out, for the log.
+var (
+	errNoFetch  = errors.New("the Config has no Fetch")
+	errNoQuery  = errors.New("the Config has no Query")
+	errNoLink   = errors.New("the link is empty")
+	errNoBlock  = errors.New("the document has no such block or range")
+	errCycle    = errors.New("it embeds itself")
+	errTooDeep  = errors.New("it is deeper than MaxDepth")
+	errTooLarge = errors.New("it does not fit in MaxTotalBytes")
+	errTooMany  = errors.New("there are more than MaxLookups")
+)
+
+// A resolver does the lookups of one Resolve, in reading order.
+type resolver struct {
+	config  Config
+	room    int // bytes that the result may still grow by
+	lookups int
+	fetched map[string]fetched
+}
+
+type fetched struct {
+	doc Document
+	err error
+}
+
+// fill joins parts, each lookup replaced by what it finds. Within lists the
+// embeds that the parts are inside.
+func (r *resolver) fill(ctx context.Context, parts []part, within []string) escape.Text {
+	texts := make([]escape.Text, len(parts))
+	for i, p := range parts {
+		if texts[i] = p.text; p.lookup == nil || ctx.Err() != nil && r.lookups > 0 {
+			continue
+		}
+		found, err := r.look(ctx, *p.lookup, len(p.text.String()), within)
+		if err != nil {
+			if r.config.Logger != nil {
+				r.config.Logger.WarnContext(ctx, "markdown: lookup left out", "link", p.lookup.link, "reason", err)
+			}
+			continue
+		}
+		texts[i] = r.fill(ctx, found, append(slices.Clip(within), p.lookup.link))
+	}
+	return escape.Join("", texts...)
+}
+
+// look returns the parts that replace a fallback of the given size, and pays for them.
+func (r *resolver) look(ctx context.Context, l lookup, fallback int, within []string) (parts []part, err error) {
+	if r.lookups++; r.lookups > limit(r.config.MaxLookups, 128) {
+		return nil, errTooMany
+	}
+	switch l.kind {
+	case embedLookup:
+		parts, err = r.embed(ctx, l, r.room+fallback, within)
+	case titleLookup:
+		parts, err = r.mention(ctx, l.link)
+	case queryLookup:
+		parts, err = r.query(ctx, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	growth := size(parts) - fallback
+	if growth > r.room {
+		return nil, errTooLarge
+	}
+	r.room -= growth
+	return parts, nil
+}
+
+func (r *resolver) fetch(ctx context.Context, link string) (Document, error) {
+	link, _, _ = strings.Cut(link, "#")
+	switch {
+	case r.config.Fetch == nil:
+		return Document{}, errNoFetch
+	case strings.TrimSpace(link) == "":
+		return Document{}, errNoLink
+	}
+	f, ok := r.fetched[link]
+	if !ok {
+		f.doc, f.err = r.config.Fetch(ctx, link)
+		r.fetched[link] = f
+	}
+	return f.doc, f.err
+}
+
+func (r *resolver) embed(ctx context.Context, l lookup, room int, within []string) ([]part, error) {
+	switch {
+	case len(within) >= limit(r.config.MaxDepth, 2):
+		return nil, errTooDeep
+	case slices.Contains(within, l.link):
+		return nil, errCycle
+	}
+	doc, err := r.fetch(ctx, l.link)
+	if err == nil {
+		err = doc.Content.check()
+	}
+	if err != nil {
+		return nil, err
+	}
+	address, fragment, _ := strings.Cut(l.link, "#")
+	content, id, err := r.selection(doc.Content, fragment)
+	if err != nil {
+		return nil, err
+	}
+	pieces, fits := r.config.render(content, room)
+	name := cmp.Or(title(doc.Title), destination(l.link))
+	switch {
+	case !fits:
+		return nil, errTooLarge
+	case len(pieces) == 0:
+		return []part{{text: escape.Format("> %s", foreignLink("Embed: "+name, l.link))}}, nil
+	}
+	var plain strings.Builder
+	for _, p := range pieces {
+		plain.WriteString(p.text)
+	}
+
+	link, newline := commentField(destination(l.link)), escape.Trust("\n"+l.margin)
+	about := escape.Format("%s; title: %s", link, commentField(name))
+	_, query, _ := strings.Cut(address, "?")
+	if values, _ := url.ParseQuery(query); values.Get("v") != "" {
+		about = escape.Format("%s; version: %s", about, commentField(values.Get("v")))
+	}
+	if id != "" {
+		about = escape.Format("%s; block: %s", about, commentField(id))
+	}
+	fence := escape.Trust(indent(missingFence(plain.String()), l.margin))
+	return slices.Concat(
+		[]part{{text: escape.Format("<!-- embed: %s -->%s", about, newline)}},
+		seal(pieces, l.margin, false),
+		[]part{{text: escape.Format("%s%s<!-- /embed: %s -->", fence, newline, link)}},
+	), nil
+}
+
+var fragmentForm = regexp.MustCompile(`^([^\[\]+]+)(?:\+|\[(\d{1,9}):(\d{1,9})\])?$`)
+
+// selection returns what a link's fragment selects, and the id in it.
+func (r *resolver) selection(src Source, fragment string) (Source, string, error) {
+	if fragment == "" {
+		return src, "", nil
+	}
+	m := fragmentForm.FindStringSubmatch(fragment)
+	if m == nil {
+		return Source{}, "", errNoBlock
+	}
+	id := m[1]
+	if len(src.Blocks) == 0 {
+		if len(src.Markdown) > r.config.maxTotalBytes() {
+			return Source{}, "", errTooLarge
+		}
+		// A range counts plain text, which Markdown does not give: the block comes whole.
+		if block, ok := markdownBlock(src.Markdown, id); ok {
+			return Source{Markdown: block}, id, nil
+		}
+	}
+	node, ok := find(src.Blocks, id)
+	start, _ := strconv.Atoi(m[2])
+	end, _ := strconv.Atoi(m[3])
+	if !ok || start > end {
+		return Source{}, "", errNoBlock
+	}
+	if m[2] != "" {
+		node = Node{Block: excerpt(node.Block, start, end)}
+	}
+	return Source{Blocks: []Node{node}}, id, nil
+}
+
+func find(nodes []Node, id string) (Node, bool) {
+	for _, node := range nodes {
+		if node.Block.ID == id {
+			return node, true
+		}
+		if found, ok := find(node.Children, id); ok {
+			return found, true
+		}
+	}
+	return Node{}, false
+}
+
+func excerpt(b Block, start, end int) Block {
+	text := []rune(b.Text)
+	part := Block{Type: "Paragraph", Text: string(text[min(start, len(text)):min(end, len(text))])}
+	if b.Type == "Code" {
+		part.Type, part.Attributes = b.Type, b.Attributes
+	}
+	for _, a := range b.Annotations {
+		a.Starts, a.Ends = slices.Clone(a.Starts), slices.Clone(a.Ends)
+		for i := range a.Starts {
+			a.Starts[i] -= start
+			a.Ends[i] -= start
+		}
+		part.Annotations = append(part.Annotations, a)
+	}
+	return part
+}
+
+func (r *resolver) mention(ctx context.Context, link string) ([]part, error) {
+	doc, err := r.fetch(ctx, link)
+	if err != nil {
+		return nil, err
+	}
+	name := cmp.Or(title(doc.Title), destination(link))
+	if doc.Account {
+		name = "@" + name
+	}
+	return []part{{text: foreignLink(name, link)}}, nil
+}
+
+func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
+	if r.config.Query == nil {
+		return nil, errNoQuery
+	}
+	query, err := jsonx.Parse(cmp.Or(string(l.query), "{}"))
+	if err != nil {
+		return nil, err
+	}
+	most := min(limit(query.Get("limit").Int(), 10), 1000)
+	hits, err := r.config.Query(ctx, []byte(query), most)
+	if err != nil {
+		return nil, err
+	}
+	if len(hits) == 0 {
+		return []part{{text: escape.Const("<!-- query: no results -->")}}, nil
+	}
+	var parts []part
+	bullet := "- "
+	for _, hit := range hits[:min(len(hits), most)] {
+		parts = append(parts, part{text: escape.Trust(bullet)}, part{text: foreignLink(cmp.Or(title(hit.Name), hit.Link), hit.Link)})
+		bullet = "\n" + l.margin + "- "
+	}
+	return parts, nil
+}

@@ -1,0 +1,203 @@
+package markdown
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// A Source is a prompt, a message or a document as it was written: Markdown or
+// Blocks, not both. It is foreign text unless it has been through [Trust].
+//
+// In JSON it is a string or an array of nodes. Only what this package renders is
+// read, so a host that edits blocks should store its own copy.
+type Source struct {
+	Markdown string
+	Blocks   []Node
+
+	trusted bool
+}
+
+// Trust declares that the host wrote src, so that its own text is not escaped
+// and may speak of frames. What it embeds stays foreign. Trust is not stored in JSON.
+func Trust(src Source) Source {
+	src.trusted = true
+	return src
+}
+
+// A Node is a block and those below it.
+type Node struct {
+	Block    Block  `json:"block"`
+	Children []Node `json:"children,omitempty"`
+}
+
+// A Block is one paragraph, heading, picture or the like.
+type Block struct {
+	ID string `json:"id"`
+	// Type is Paragraph, Heading, Code, Math, Image, Video, File, WebEmbed, Button,
+	// Nostr, Embed, Query or Table. The children of a Table are TableColumn and
+	// TableRow blocks, and those of a row are its cells. Any other type shows its text.
+	Type        string       `json:"type"`
+	Text        string       `json:"text,omitempty"`
+	Link        string       `json:"link,omitempty"`
+	Annotations []Annotation `json:"annotations,omitempty"`
+	Attributes  Attributes   `json:"attributes,omitzero"`
+}
+
+// Attributes are the settings of a block that affect its Markdown.
+type Attributes struct {
+	// ChildrenType is Ordered, Unordered or Blockquote. Anything else just indents.
+	ChildrenType string `json:"childrenType,omitempty"`
+	Language     string `json:"language,omitempty"` // of Code
+	Name         string `json:"name,omitempty"`     // of a File, Video or Button
+	IsHeader     bool   `json:"isHeader,omitempty"` // of a table's first row
+	ColumnID     string `json:"columnId,omitempty"` // of a cell; without it, cells go in order
+	// Query is handed to [Config.Query]. Its member "limit" defaults to 10.
+	Query json.RawMessage `json:"query,omitempty"`
+}
+
+// An Annotation styles ranges of a block's text.
+type Annotation struct {
+	// Type is Bold, Italic, Strike, Underline, Code, Link, or Embed, which puts
+	// the title of what it links to in place of its range. Others are ignored.
+	Type string `json:"type"`
+	// Starts and Ends pair up. They count Unicode code points.
+	Starts []int  `json:"starts"`
+	Ends   []int  `json:"ends"`
+	Link   string `json:"link,omitempty"`
+}
+
+// A FieldError says which part of a source is wrong.
+type FieldError struct {
+	Field   string // such as "markdown" or "blocks[2].children[0].block.id"
+	Problem string
+}
+
+func (e *FieldError) Error() string { return "markdown: " + e.Field + ": " + e.Problem }
+
+const (
+	maxNesting = 64
+	tooNested  = "nested more than 64 deep"
+)
+
+// ParseJSON reads a source from a JSON string of Markdown or array of nodes.
+// The error is a [*FieldError].
+func ParseJSON(text string) (Source, error) {
+	v, err := jsonx.Parse(text)
+	switch {
+	case err != nil:
+		return Source{}, &FieldError{"source", err.Error()}
+	case v.IsString():
+		return Source{Markdown: v.Str()}, nil
+	}
+	nodes, err := parseNodes("blocks", v, 0)
+	return Source{Blocks: nodes}, err
+}
+
+func parseNodes(path string, array jsonx.Value, depth int) ([]Node, error) {
+	if array.Exists() && !array.IsArray() {
+		return nil, &FieldError{path, `must be an array of {"block": …, "children": […]}`}
+	}
+	var nodes []Node
+	for i, item := range array.Items() {
+		at, block := fmt.Sprintf("%s[%d]", path, i), item.Get("block")
+		if depth == maxNesting {
+			return nil, &FieldError{at, tooNested}
+		}
+		if !block.IsObject() {
+			return nil, &FieldError{at + ".block", "must be an object with an id and a type"}
+		}
+		var node Node
+		err := json.Unmarshal([]byte(block), &node.Block)
+		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
+			return nil, &FieldError{at + ".block." + wrong.Field, "must be " + jsonName(wrong.Type)}
+		}
+		if node.Children, err = parseNodes(at+".children", item.Get("children"), depth+1); err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
+func jsonName(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	}
+	return "an object"
+}
+
+// UnmarshalJSON is [ParseJSON].
+func (s *Source) UnmarshalJSON(data []byte) error {
+	parsed, err := ParseJSON(string(data))
+	if err == nil {
+		*s = parsed
+	}
+	return err
+}
+
+// MarshalJSON writes the blocks if there are any, and otherwise the Markdown.
+func (s Source) MarshalJSON() ([]byte, error) {
+	if len(s.Blocks) > 0 {
+		return json.Marshal(s.Blocks)
+	}
+	return json.Marshal(s.Markdown)
+}
+
+func (s Source) check() error {
+	if s.Markdown != "" && len(s.Blocks) > 0 {
+		return &FieldError{"source", "has both Markdown and Blocks; give one"}
+	}
+	if bad := checkNodes(s.Blocks, 0); bad != nil {
+		return &FieldError{"blocks" + bad.Field, bad.Problem}
+	}
+	return nil
+}
+
+func checkNodes(nodes []Node, depth int) *FieldError {
+	for i, node := range nodes {
+		bad := checkBlock(node.Block)
+		if depth == maxNesting {
+			bad = &FieldError{"", tooNested}
+		}
+		if bad == nil {
+			if bad = checkNodes(node.Children, depth+1); bad == nil {
+				continue
+			}
+			bad.Field = ".children" + bad.Field
+		}
+		bad.Field = fmt.Sprintf("[%d]%s", i, bad.Field)
+		return bad
+	}
+	return nil
+}
+
+func checkBlock(b Block) *FieldError {
+	switch {
+	case strings.TrimSpace(b.ID) == "":
+		return &FieldError{".block.id", "is required"}
+	case strings.TrimSpace(b.Type) == "":
+		return &FieldError{".block.type", "is required"}
+	}
+	for i, a := range b.Annotations {
+		paired := len(a.Starts) == len(a.Ends)
+		for j := 0; paired && j < len(a.Starts); j++ {
+			paired = 0 <= a.Starts[j] && a.Starts[j] <= a.Ends[j]
+		}
+		if !paired {
+			return &FieldError{fmt.Sprintf(".block.annotations[%d]", i), "starts and ends must pair up, with 0 ≤ start ≤ end"}
+		}
+	}
+	return nil
+}
