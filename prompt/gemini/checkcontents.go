@@ -1,0 +1,197 @@
+package gemini
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+)
+
+// A turn is what the rules between contents need to know of one.
+type turn struct {
+	path             string
+	model            bool
+	calls, responses []exchange
+	// other is the path of the last part that is neither, or "".
+	other string
+}
+
+// An exchange is a call or a response.
+type exchange struct {
+	path, id, name string
+	signed         bool
+}
+
+func (c *checker) contents() {
+	var turns []turn
+	for path, content := range elements("", c.body, "contents") {
+		if !c.object(path, content) {
+			return
+		}
+		t := c.content(path, content)
+		// The provider reads neighbouring model contents as one step.
+		if last := len(turns) - 1; t.model && last >= 0 && turns[last].model {
+			turns[last].path, turns[last].calls = t.path, append(turns[last].calls, t.calls...)
+		} else {
+			turns = append(turns, t)
+		}
+	}
+	if len(turns) == 0 {
+		c.Add("contents", "give at least one content", "it is missing or empty")
+		return
+	}
+	if calls := turns[0].calls; len(calls) > 0 && !c.cached() {
+		c.Add(calls[0].path, "put a user content first", "a call has to follow a user content")
+	}
+	c.pairing(turns)
+	c.signatures(turns)
+	if last := turns[len(turns)-1]; last.model && c.version >= v36 {
+		c.Add(last.path, "end with a user content", "the model does not continue its own turn")
+	}
+}
+
+func (c *checker) content(path string, content jsonx.Value) turn {
+	role := content.Get("role")
+	if role.Exists() && (!role.IsString() || !slices.Contains([]string{"", "user", "model", "function", "tool"}, strings.ToLower(role.Str()))) {
+		c.Add(path+".role", `use "user" or "model"; system text goes in systemInstruction`, "%.40s is not a role", role)
+	}
+	t := turn{path: path, model: roleOf(content) == history.RoleAssistant}
+	parts := 0
+	for path, part := range elements(path, content, "parts") {
+		if parts++; !c.object(path, part) {
+			continue
+		}
+		name, data := c.part(path, part)
+		e := exchange{path: path, id: data.Get("id").Str(), name: data.Get("name").Str(), signed: signed(part)}
+		switch {
+		case name == "functionCall" && !t.model:
+			c.Add(path, `move it to a content with the role "model"`, "only the model can call a function")
+		case name == "functionResponse" && t.model:
+			c.Add(path, `move it to a following content with the role "user"`, "a response cannot share a content with calls")
+		case name == "functionCall":
+			t.calls = append(t.calls, e)
+		case name == "functionResponse":
+			t.responses = append(t.responses, e)
+		default:
+			t.other = path
+		}
+	}
+	if parts == 0 {
+		c.Add(path+".parts", "give a part, or drop the content", "it is missing or empty")
+	}
+	if t.other != "" && len(t.responses) > 0 && c.version >= v36 {
+		c.Add(t.other, "nest media in the response's parts, and add text to its output", "no other part may stand beside a functionResponse")
+	}
+	return t
+}
+
+// part checks one part by itself and returns its content, as dataOf does.
+func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
+	name, data := dataOf(part)
+	for key, member := range part.Members() {
+		switch other := camel(key); {
+		case !member.Exists():
+		case isData(other) && other != name && member != `""`:
+			c.Add(path, "give each its own part", "the part has both %s and %s", name, other)
+		case other == "thoughtSignature" && !isBase64(member):
+			c.Add(path+"."+key, "send it exactly as it was received", "it is not base64")
+		case other == "type":
+			c.Add(path+".type", "drop it", "a part has no such field")
+		}
+	}
+	if name == "" {
+		if !signed(part) {
+			c.Add(path, "drop it", "the part holds nothing")
+		}
+		return name, data
+	}
+	path += "." + spell(part, name)[0]
+	switch {
+	case name == "text":
+		if !data.IsString() {
+			c.Add(path, "give a string", "it is not a string")
+		}
+	case !isData(name) || !c.object(path, data):
+	case name == "inlineData":
+		c.text(path, data, "mimeType")
+		if c.text(path, data, "data") != "" && !isBase64(data.Get("data")) {
+			c.Add(path+".data", "send bare base64, with no data: prefix", "it is not base64")
+		}
+	case name == "fileData":
+		c.text(path, data, "fileUri")
+	case name == "functionCall":
+		c.text(path, data, "name")
+		if args := data.Get("args"); args.Exists() {
+			c.object(path+".args", args)
+		}
+	case name == "functionResponse":
+		c.response(path, data)
+	}
+	return name, data
+}
+
+func (c *checker) response(path string, response jsonx.Value) {
+	c.text(path, response, "name")
+	if v := response.Get("response"); !v.IsObject() {
+		c.Add(path+".response", `wrap the result, as in {"output":"..."}`, "it is missing or not an object")
+	}
+	for path, part := range elements(path, response, "parts") {
+		switch name, _ := dataOf(part); {
+		case c.before(v3):
+			c.Add(path, "move it to a following user content", "models before Gemini 3 take no media in a response")
+		case name == "text" || name == "functionCall" || name == "functionResponse":
+			c.Add(path, "put text in the response object", "a response's parts can only hold media")
+		default:
+			c.part(path, part)
+		}
+	}
+}
+
+// isBase64 allows either alphabet, as the provider does.
+func isBase64(v jsonx.Value) bool {
+	return v.IsString() && !strings.ContainsFunc(strings.TrimRight(v.Str(), "=\r\n"), func(r rune) bool {
+		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("+/-_\r\n", r)
+	})
+}
+
+// pairing checks that the content after each step answers exactly its calls.
+func (c *checker) pairing(turns []turn) {
+	var open []exchange
+	for i, t := range append(turns, turn{}) {
+		for _, r := range t.responses {
+			n := slices.IndexFunc(open, func(call exchange) bool { return call.id == r.id && call.name == r.name })
+			if n < 0 {
+				n = slices.IndexFunc(open, func(call exchange) bool { return call.name == r.name && (call.id == "" || r.id == "") })
+			}
+			if n >= 0 {
+				open = slices.Delete(open, n, n+1)
+			} else if i > 0 || !c.cached() {
+				c.Add(r.path, "put all responses in one content right after their calls, with the same ids and names",
+					"the response of %.140q matches no open call of the content before", r.name)
+			}
+		}
+		for _, call := range open {
+			c.Add(call.path, "answer every call in the very next content", "the call of %.140q has no response", call.name)
+		}
+		open = slices.Clone(t.calls)
+	}
+}
+
+// signatures checks the steps of the current turn, which starts at the last user
+// content with ordinary parts.
+func (c *checker) signatures(turns []turn) {
+	if c.version < v3 {
+		return
+	}
+	start := len(turns)
+	for start > 0 && (turns[start-1].model || turns[start-1].other == "") {
+		start--
+	}
+	for _, t := range turns[start:] {
+		if len(t.calls) > 0 && !t.calls[0].signed {
+			c.Add(t.calls[0].path, "return the signature that came with it or, for another model's call, send "+fallbackSignature,
+				"the first call of a step in the current turn has no thoughtSignature")
+		}
+	}
+}

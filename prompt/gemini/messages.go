@@ -1,0 +1,231 @@
+package gemini
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// The templates of the parts that need no Raw. A null is a hole that the
+// block's own fields fill.
+const (
+	plainText   = `{"text":null}`
+	plainCall   = `{"functionCall":{"id":null,"name":null,"args":null}}`
+	plainInline = `{"inlineData":{"mimeType":null,"data":null}}`
+	plainFile   = `{"fileData":{"mimeType":null,"fileUri":null}}`
+
+	hole jsonx.Value = "null"
+)
+
+// fallbackSignature is "skip_thought_signature_validator". The field holds bytes,
+// and Vertex AI takes them only in base64.
+const fallbackSignature = `"c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="`
+
+func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
+	w := jsonx.Writer{Buf: dst}
+	results := 0
+	for results < len(m.Blocks) && m.Blocks[results].Kind == history.KindResult {
+		results++
+	}
+	rest := m.Blocks[results:]
+	var absorbed []wire.Block
+	if results > 0 {
+		if f.version >= v35 && absorbs(&m.Blocks[results-1], rest) {
+			absorbed = rest
+		}
+		w.Open(`{"role":"user","parts":[`)
+		for i := range results - 1 {
+			writeResult(&w, &m.Blocks[i], nil)
+		}
+		writeResult(&w, &m.Blocks[results-1], absorbed)
+		closeContent(&w, m)
+	}
+
+	start, unsigned := len(w.Buf), f.unsignedCall(m)
+	if m.Role == history.RoleAssistant {
+		w.Open(`{"role":"model","parts":[`)
+	} else {
+		w.Open(`{"role":"user","parts":[`)
+	}
+	empty := len(w.Buf)
+	for i := range rest {
+		if b := &rest[i]; absorbed == nil || b.Moving {
+			writePart(&w, b, b == unsigned)
+		}
+	}
+	if len(w.Buf) == empty {
+		return w.Buf[:start]
+	}
+	closeContent(&w, m)
+	return w.Buf
+}
+
+func closeContent(w *jsonx.Writer, m *wire.Message) {
+	w.Lit("]")
+	for key, member := range jsonx.Value(m.Raw).Members() {
+		if key != "role" && key != "parts" {
+			w.Key(key).Raw(member)
+		}
+	}
+	w.Lit("}")
+}
+
+// unsignedCall returns the call of m that needs the fallback signature, if any.
+// Of parallel calls only the first is signed.
+func (f format) unsignedCall(m *wire.Message) *wire.Block {
+	if f.before(v3) {
+		return nil
+	}
+	i := slices.IndexFunc(m.Blocks, func(b wire.Block) bool { return b.Kind == history.KindCall })
+	if i < 0 || signed(jsonx.Value(m.Blocks[i].Raw)) {
+		return nil
+	}
+	return &m.Blocks[i]
+}
+
+func signed(part jsonx.Value) bool { return get(part, "thoughtSignature").Str() != "" }
+
+func writePart(w *jsonx.Writer, b *wire.Block, sign bool) {
+	raw := jsonx.Value(b.Raw)
+	switch {
+	case b.Kind == history.KindCall:
+		writeCall(w, b, sign)
+	case b.Kind == history.KindMedia && b.Media != nil:
+		writeMedia(w, b)
+	case codec.IsText(b) && raw.Get("text") == "":
+		w.Open(`{"text":`).Str(b.Text).Lit("}")
+	case codec.IsText(b) || b.Kind == history.KindThinking && b.Text != "" && raw.IsObject():
+		w.Open("{").Splice(raw, func(key string, _ jsonx.Value) bool {
+			if key == "text" {
+				w.Str(b.Text)
+			}
+			return key == "text"
+		}).Lit("}")
+	case b.Kind == history.KindThinking && raw.Get("text") == hole:
+		w.Raw(raw.With(`""`, "text"))
+	case raw.IsObject():
+		w.Raw(raw)
+	}
+}
+
+// fill writes a part from its template, calling member for each member of the
+// object in the named field, as jsonx.Writer.Splice does.
+func fill(w *jsonx.Writer, template jsonx.Value, field string, member func(key string, old jsonx.Value) bool) {
+	w.Open("{").Splice(template, func(key string, inner jsonx.Value) bool {
+		if !is(key, field) || !inner.IsObject() {
+			return false
+		}
+		w.Open("{").Splice(inner, member).Lit("}")
+		return true
+	}).Lit("}")
+}
+
+func writeCall(w *jsonx.Writer, b *wire.Block, sign bool) {
+	template := jsonx.Value(b.Raw)
+	call := get(template, "functionCall")
+	if call.Get("name") == "" {
+		w.Open(`{"functionCall":{"id":`).Str(b.ID).Open(`"name":`).Str(b.Name).Open(`"args":`).Raw(jsonx.Value(b.Args)).Lit("}")
+		if sign {
+			w.Open(`"thoughtSignature":` + fallbackSignature)
+		}
+		w.Lit("}")
+		return
+	}
+	if sign {
+		template = set(template, fallbackSignature, "thoughtSignature")
+	}
+	if call.Get("args") == "" && b.Args != "{}" {
+		template = set(template, hole, "functionCall", "args")
+	}
+	fill(w, template, "functionCall", func(key string, old jsonx.Value) bool {
+		switch {
+		case key == "id" && old == hole:
+			w.Str(b.ID)
+		case key == "name":
+			w.Str(b.Name)
+		case key == "args":
+			w.Raw(jsonx.Value(b.Args))
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// sendsID reports whether the call with the given template is sent with its id.
+func sendsID(template string) bool {
+	call := get(jsonx.Value(template), "functionCall")
+	return call.Get("name") == "" || call.Get("id") == hole
+}
+
+func writeMedia(w *jsonx.Writer, b *wire.Block) {
+	m, template := b.Media, jsonx.Value(b.Raw)
+	field, plain, source := "inlineData", jsonx.Value(plainInline), m.Data
+	if m.Data == "" {
+		field, plain, source = "fileData", plainFile, m.URL
+		if m.FileID != "" {
+			source = m.FileID
+		}
+	}
+	if !get(template, field).IsObject() {
+		template = plain
+	}
+	fill(w, template, field, func(key string, _ jsonx.Value) bool {
+		switch {
+		case is(key, "mimeType"):
+			w.Str(exactType(m))
+		case key == "data" || is(key, "fileUri"):
+			w.Str(source)
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// exactType returns a MIME type for media that may have only a family, since the
+// provider requires one.
+func exactType(m *history.Media) string {
+	kind, vague := strings.CutSuffix(m.Type, "*")
+	if !vague {
+		return m.Type
+	}
+	if t := typeOfURL(m.URL); t != "" && strings.HasPrefix(t, kind) {
+		return t
+	}
+	for _, t := range fileTypes {
+		if strings.HasPrefix(t.mime, kind) {
+			return t.mime
+		}
+	}
+	return m.Type
+}
+
+// fileTypes has the commonest type of each family first. Package mime would do,
+// but its answers depend on the machine.
+var fileTypes = []struct{ ext, mime string }{
+	{".jpg", "image/jpeg"}, {".jpeg", "image/jpeg"}, {".png", "image/png"}, {".webp", "image/webp"},
+	{".heic", "image/heic"}, {".heif", "image/heif"},
+	{".mp3", "audio/mpeg"}, {".wav", "audio/wav"}, {".flac", "audio/flac"}, {".ogg", "audio/ogg"},
+	{".mp4", "video/mp4"}, {".webm", "video/webm"}, {".mov", "video/quicktime"},
+	{".pdf", "application/pdf"}, {".txt", "text/plain"}, {".csv", "text/csv"}, {".html", "text/html"},
+}
+
+func typeOfURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	for _, t := range fileTypes {
+		if strings.EqualFold(path.Ext(u.Path), t.ext) {
+			return t.mime
+		}
+	}
+	return ""
+}

@@ -1,0 +1,147 @@
+package gemini
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/internal/schema"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const plainTool = `{"name":null,"description":null,"parametersJsonSchema":null}`
+
+func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
+	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
+		var lost []string
+		if t.Schema != "" {
+			s, err := jsonx.Parse(t.Schema)
+			if err != nil {
+				return t, nil, err
+			}
+			object, gone, err := schema.Object(s, true)
+			if err != nil {
+				return t, nil, err
+			}
+			if lost = gone; object != s {
+				t.Schema = string(object)
+			}
+		}
+		if t.Strict && f.version < v25 {
+			t.Strict, lost = false, append(lost, "the model is not known to enforce schemas, so the tool is not strict")
+		}
+		return t, lost, nil
+	})
+}
+
+func writeTools(w *jsonx.Writer, tools []history.Tool) {
+	if len(tools) == 0 {
+		return
+	}
+	w.Open(`"tools":[`)
+	for i := range tools {
+		if raw := jsonx.Value(tools[i].Raw); tools[i].Builtin && raw.IsObject() {
+			w.Raw(raw)
+		}
+	}
+	if slices.ContainsFunc(tools, func(t history.Tool) bool { return !t.Builtin }) {
+		w.Open(`{"functionDeclarations":[`)
+		for i := range tools {
+			if !tools[i].Builtin {
+				writeDeclaration(w, &tools[i])
+			}
+		}
+		w.Lit("]}")
+	}
+	w.Lit("]")
+}
+
+func writeDeclaration(w *jsonx.Writer, t *history.Tool) {
+	raw, toolSchema := jsonx.Value(t.Raw), jsonx.Value(t.Schema)
+	var named, described, typed bool
+	w.Open("{")
+	for key, old := range raw.Members() {
+		switch {
+		case key == "name":
+			named = true
+			w.Key(key).Str(t.Name)
+		case key == "description":
+			described = true
+			w.Key(key).Str(t.Description)
+		case is(key, "parametersJsonSchema"):
+			if toolSchema != "" && !typed {
+				typed = true
+				w.Key(key).Raw(toolSchema)
+			}
+		case key == "parameters": // the original stands for as long as the schema is unedited
+			if !typed && jsonx.Equal(schemaOf(old), toolSchema) {
+				typed = true
+				w.Key(key).Raw(old)
+			}
+		default:
+			w.Key(key).Raw(old)
+		}
+	}
+	if !named {
+		w.Open(`"name":`).Str(t.Name)
+	}
+	if !described && t.Description != "" {
+		w.Open(`"description":`).Str(t.Description)
+	}
+	if !typed && toolSchema != "" {
+		w.Open(`"parametersJsonSchema":`).Raw(toolSchema)
+	}
+	w.Lit("}")
+}
+
+func importTools(body jsonx.Value) ([]history.Tool, error) {
+	var tools []history.Tool
+	for path, group := range elements("", body, "tools") {
+		if !group.IsObject() {
+			return nil, pathError(path, "expected an object")
+		}
+		for key, member := range group.Members() {
+			if member.Exists() && !is(key, "functionDeclarations") {
+				raw := jsonx.Value("").With(member, key)
+				tools = append(tools, history.Tool{Name: camel(key), Builtin: true, Issuer: formatName, Raw: string(raw)})
+			}
+		}
+		for path, d := range elements(path, group, "functionDeclarations") {
+			if !d.Get("name").IsString() {
+				return nil, pathError(path+".name", "expected a string")
+			}
+			tools = append(tools, importDeclaration(d))
+		}
+	}
+	taken := map[string]bool{}
+	for _, t := range tools {
+		taken[t.Name] = taken[t.Name] || !t.Builtin
+	}
+	for i, t := range tools {
+		for n := i; t.Builtin && taken[tools[i].Name]; n++ {
+			tools[i].Name = fmt.Sprintf("%s_%d", t.Name, n)
+		}
+		taken[tools[i].Name] = true
+	}
+	return tools, nil
+}
+
+func importDeclaration(d jsonx.Value) history.Tool {
+	t := history.Tool{Name: d.Get("name").Str(), Description: d.Get("description").Str()}
+	key, s := find(d, "parametersJsonSchema")
+	if parameters := d.Get("parameters"); s.Exists() {
+		t.Schema, d = readable(compact(s)), d.Without("parameters")
+	} else if parameters.Exists() {
+		t.Schema = readable(schemaOf(parameters))
+		var faults codec.Findings
+		if checkOpenAPI(&faults, "", parameters); faults != nil {
+			d = d.Without("parameters")
+		}
+	}
+	if t.Raw = codec.Template(d, plainTool, "name", "description", key); t.Raw != "" {
+		t.Issuer = formatName
+	}
+	return t
+}
