@@ -1,0 +1,113 @@
+package cache
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Advice points at a cost that is no break: markers that are missing or badly
+// placed, or an entry that expired. The wording of Detail and Fix may change
+// between releases.
+type Advice struct {
+	Cause  Cause  `json:"cause"`
+	Path   string `json:"path"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+func (a Advice) String() string {
+	return fmt.Sprintf("%s at %s: %s\n  fix: %s", a.Cause, a.Path, a.Detail, a.Fix)
+}
+
+type adviser []Advice
+
+// add gives each cause once for a request.
+func (list *adviser) add(cause Cause, path, format string, args ...any) {
+	if !slices.ContainsFunc(*list, func(a Advice) bool { return a.Cause == cause }) {
+		*list = append(*list, Advice{cause, path, fmt.Sprintf(format, args...), fixes[cause]})
+	}
+}
+
+// advise looks at r before it changes the cache. It begins with the same common
+// blocks as the last request.
+func (s *Simulator) advise(r *request, common int) []Advice {
+	var list adviser
+	if r.held != "" {
+		list.add(HeldByProvider, strings.Clone(r.held), "the provider holds part of this prompt, which the figures leave out")
+	}
+	if r.model.Cache.Markers > 0 {
+		list.markers(r)
+	}
+	if common > 0 {
+		list.reach(&s.entries, s.last, r, common)
+	}
+	return list
+}
+
+// markers judges where one request has its markers.
+func (list *adviser) markers(r *request) {
+	rules, marked := r.model.Cache, r.markers()
+	for _, path := range r.stray {
+		list.add(MisplacedMarker, path, "a marker is on something that is outside the cached prefix")
+	}
+	for n, i := range marked {
+		b := &r.blocks[i]
+		if !markable(b) {
+			list.add(MisplacedMarker, b.path(), "thinking and empty text cannot carry a marker")
+		}
+		if !looksBack(rules) {
+			continue
+		}
+		if n == rules.Markers {
+			list.add(TooManyMarkers, b.path(), "the request has %d markers, and the provider takes %d", len(marked), rules.Markers)
+		}
+		if n > 0 && r.lifetime(b.ttl).TTL > r.lifetime(r.blocks[marked[n-1]].ttl).TTL {
+			list.add(LifetimeOrder, b.path(), "this marker has a longer lifetime than the one before it, which the provider refuses")
+		}
+	}
+
+	_, writes := r.breakpoints()
+	last := &r.blocks[len(r.blocks)-1]
+	switch {
+	case len(writes) == 0 && last.end >= max(rules.MinTokens, 1):
+		list.add(MissingMarker, last.path(), "the request has no cache marker, so nothing is cached")
+	case len(marked) > 0 && r.blocks[writes[len(writes)-1]].end < rules.MinTokens:
+		b := &r.blocks[writes[len(writes)-1]]
+		list.add(BelowMinimum, b.path(), "the marked prefix has about %d tokens, and the model caches none under %d", b.end, rules.MinTokens)
+	}
+}
+
+// reach explains why r cannot read all that it shares with the last request.
+func (list *adviser) reach(entries *store, last, r *request, common int) {
+	rules := r.model.Cache
+	stored := common - 1 // the end of the longest shared prefix that has an entry
+	for ; stored >= 0; stored-- {
+		if _, found, _ := entries.find(r.blocks[stored].key); found {
+			break
+		}
+	}
+	reads, writes := r.breakpoints()
+	if stored >= 0 {
+		b := &r.blocks[stored]
+		if !entries.has(b.key) {
+			list.add(Expired, b.path(), "the entry of about %d tokens that ends here had expired", b.end)
+		} else if len(writes) > 0 && !slices.Contains(reads, stored) {
+			list.add(DistantMarker, b.path(), "the entry of about %d tokens that ends here is not within reach of a marker", b.end)
+		}
+	}
+
+	end := &r.blocks[common-1]
+	_, written := last.breakpoints()
+	unread := end.end - r.before(stored+1)
+	if len(written) == 0 || unread == 0 || end.end < rules.MinTokens {
+		return
+	}
+	switch newest := written[len(written)-1]; {
+	case newest >= common && end.section == inMessages && end.kind != kindSetting:
+		list.add(WastedMarker, last.blocks[newest].path(),
+			"the last request was cached up to a block that did not last, so about %d tokens that did cannot be read", unread)
+	case newest < common && unread >= max(rules.MinTokens, 1):
+		list.add(MissingMarker, end.path(), "about %d tokens were sent again unchanged, but had no marker after them", unread)
+	}
+}

@@ -1,0 +1,227 @@
+package cache
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+)
+
+// A change is two requests and the index of the first block in which they differ.
+type change struct {
+	prev, next *request
+	at         int
+}
+
+// A verdict is the likeliest cause of a change.
+type verdict struct {
+	cause  Cause
+	detail string
+	// inside says that the later block is a version of the earlier one.
+	inside bool
+}
+
+// section returns the section that the change is in. If the requests have
+// reached different ones, it is the one that grew or shrank.
+func (c *change) section() section {
+	s := c.prev.blocks[c.at].section
+	if c.at < len(c.next.blocks) {
+		s = min(s, c.next.blocks[c.at].section)
+	}
+	return s
+}
+
+// blocks returns the two blocks that differ. One is nil if its section has ended.
+func (c *change) blocks() (a, b *block) {
+	s := c.section()
+	if c.prev.blocks[c.at].section == s {
+		a = &c.prev.blocks[c.at]
+	}
+	if c.at < len(c.next.blocks) && c.next.blocks[c.at].section == s {
+		b = &c.next.blocks[c.at]
+	}
+	return a, b
+}
+
+func (c *change) diagnose() verdict {
+	a, b := c.blocks()
+	isSetting := a != nil && a.kind == kindSetting
+	if !isSetting && c.section() == inMessages {
+		return c.messages()
+	}
+	related := c.sharesMessages()
+	if c.isAside() && (related || c.quotesMessages()) {
+		return verdict{SideRequest, "a request about the same conversation has other tools or another system prompt", false}
+	}
+	var v verdict
+	switch {
+	case isSetting:
+		return verdict{SettingChanged, a.list + " is part of the cache key, and changed", false}
+	case c.section() == inTools:
+		v = c.tools(a, b)
+	default:
+		v = c.system(a, b)
+	}
+	if !related && (v.cause == ToolsChanged || v.cause == SystemEdited || v.cause == HoistedSystem) {
+		v.cause, v.detail = NewConversation, "no message is shared, and "+v.detail
+	}
+	return v
+}
+
+func (c *change) sharesMessages() bool {
+	sent := indexOf(c.prev.part(inMessages))
+	return len(sent) == 0 || c.next.partial || slices.ContainsFunc(c.next.part(inMessages), func(b block) bool { return len(sent[b.sum]) > 0 })
+}
+
+// quotesMessages reports whether the later request has the earlier one's user
+// text inside a message, as when a transcript is pasted into a prompt.
+func (c *change) quotesMessages() bool {
+	earlier, later := c.prev.part(inMessages), c.next.part(inMessages)
+	i := slices.IndexFunc(earlier, func(b block) bool { return b.isContext() })
+	return i >= 0 && slices.ContainsFunc(later, func(b block) bool {
+		return b.kind == kindText && strings.Contains(b.text(), earlier[i].text())
+	})
+}
+
+var asideWords = regexp.MustCompile(`(?i)summar|\btitle\b|\bcompact|\bclassif`)
+
+// isAside reports whether the later request looks like a host's own errand: it
+// drops all tools, or has a short new system prompt that asks for a summary or the like.
+func (c *change) isAside() bool {
+	if len(c.prev.part(inTools)) > 0 && len(c.next.part(inTools)) == 0 {
+		return true
+	}
+	const opening = 400
+	before, after := clip.Bytes(joined(c.prev.part(inSystem)), opening), clip.Bytes(joined(c.next.part(inSystem)), opening)
+	return commonPrefix(before, after) <= min(len(before), len(after))/2 && asideWords.MatchString(after) && !asideWords.MatchString(before)
+}
+
+func (c *change) tools(a, b *block) verdict {
+	before, after := toolNames(c.prev), toolNames(c.next)
+	if a != nil && b != nil && toolName(a.raw) == toolName(b.raw) {
+		what := "the definition of tool " + quote(toolName(a.raw))
+		if v, ok := respelled(differ(a, b), what); ok {
+			return v
+		}
+		return verdict{ToolsChanged, what + " changed", true}
+	}
+	if samePieces(before, after) {
+		return verdict{Reordered, "the same tools are in another order", false}
+	}
+	var changes []string
+	if added := missing(after, before); added != "" {
+		changes = append(changes, "gained "+added)
+	}
+	if removed := missing(before, after); removed != "" {
+		changes = append(changes, "lost "+removed)
+	}
+	if changes == nil {
+		changes = []string{"repeats a tool"}
+	}
+	return verdict{ToolsChanged, "the tool list " + strings.Join(changes, " and "), false}
+}
+
+func toolNames(r *request) []string {
+	var names []string
+	for _, tool := range r.part(inTools) {
+		names = append(names, toolName(tool.raw))
+	}
+	return names
+}
+
+// missing lists the first few names that others lacks.
+func missing(names, others []string) string {
+	others = slices.Sorted(slices.Values(others))
+	var list []string
+	for _, name := range names {
+		if _, found := slices.BinarySearch(others, name); !found {
+			list = append(list, quote(name))
+		}
+	}
+	if len(list) > 4 {
+		return fmt.Sprintf("%s and %d more", strings.Join(list[:3], ", "), len(list)-3)
+	}
+	return strings.Join(list, ", ")
+}
+
+func (c *change) system(a, b *block) verdict {
+	before, after := joined(c.prev.part(inSystem)), joined(c.next.part(inSystem))
+	inside := a != nil && b != nil && a.digest != b.digest
+	if before == after {
+		return verdict{SystemEdited, "the system prompt has the same text in other blocks or another role", inside}
+	}
+	if samePieces(lines(before), lines(after)) && !slices.Equal(lines(before), lines(after)) {
+		return verdict{Reordered, "the system prompt has the same parts in another order", inside}
+	}
+	if inside {
+		if v, ok := respelled(differ(a, b), "the system prompt"); ok {
+			return v
+		}
+	}
+	if added, ok := strings.CutPrefix(after, before); ok && strings.TrimSpace(added) != "" {
+		return verdict{HoistedSystem, "text was added at the end of the system prompt, ahead of all the history", inside}
+	}
+	return verdict{SystemEdited, "the system prompt changed", inside}
+}
+
+func joined(blocks []block) string {
+	texts := make([]string, len(blocks))
+	for i := range blocks {
+		texts[i] = blocks[i].text()
+	}
+	return strings.Join(texts, "\n")
+}
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// respelled recognises the changes that can strike any block and leave it saying much the same.
+func respelled(d difference, what string) (verdict, bool) {
+	from, to := textOf(d.from), textOf(d.to)
+	switch {
+	case d.reencoded:
+		return verdict{Reencoded, what + " holds the same JSON with other key order, digits or spacing", true}, true
+	case d.shuffled || samePieces(lines(from), lines(to)) && !slices.Equal(lines(from), lines(to)):
+		return verdict{Reordered, what + " lists the same things in another order", true}, true
+	case d.from.IsString() && onlyValuesDiffer(from, to):
+		return verdict{ChangingValue, "a clock, counter or id changed in " + what, true}, true
+	}
+	return verdict{}, false
+}
+
+// values matches what a template fills in: anything with a digit, the words of a
+// date, and whatever follows a label such as "sender:".
+var values = regexp.MustCompile(`(?i:(?:user|sender|author|name|session|conversation|\bid|_id)"?\s*[:=]).*` +
+	`|[\w:.+-]*\d[\w:.+-]*` +
+	`|\b(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?|[AP]M` +
+	`|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|(?:Sep(?:tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?))\b`)
+
+func onlyValuesDiffer(a, b string) bool {
+	return a != b && slices.EqualFunc(strings.Split(a, "\n"), strings.Split(b, "\n"), func(x, y string) bool {
+		if x == y {
+			return true
+		}
+		// Only the stretch that differs is searched, as a line may be very long.
+		const margin = 64
+		start, end := max(commonPrefix(x, y)-margin, 0), 0
+		for end < min(len(x), len(y))-start && x[len(x)-1-end] == y[len(y)-1-end] {
+			end++
+		}
+		end = max(end-margin, 0)
+		x, y = x[start:len(x)-end], y[start:len(y)-end]
+		return max(len(x), len(y)) < 16<<10 && values.ReplaceAllString(x, "#") == values.ReplaceAllString(y, "#")
+	})
+}
+
+// indexOf lists where each distinct block stands.
+func indexOf(blocks []block) map[digest.Sum][]int {
+	index := make(map[digest.Sum][]int, len(blocks))
+	for i := range blocks {
+		index[blocks[i].sum] = append(index[blocks[i].sum], i)
+	}
+	return index
+}

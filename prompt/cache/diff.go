@@ -1,0 +1,178 @@
+package cache
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// A difference is the first and innermost place where two blocks differ.
+type difference struct {
+	path     string // from the later block's own
+	from, to jsonx.Value
+	// reencoded says that the values mean the same, and shuffled that they are
+	// arrays of the same elements.
+	reencoded, shuffled bool
+}
+
+func differ(a, b *block) difference {
+	d := difference{from: canonical(a.raw), to: canonical(b.raw)}
+	same := jsonx.Equal(d.from, d.to)
+	raw := b.raw // followed alongside, so that the path is spelled as in the body
+	for d.descend(&raw) {
+	}
+	if d.to.IsString() {
+		if raw.IsArray() {
+			d.path, raw = d.path+"[0]", raw.Index(0)
+		}
+		if raw.Get("text").Exists() {
+			d.path += ".text"
+		}
+	}
+	from, to := jsonx.Value(d.from.Str()), jsonx.Value(d.to.Str())
+	d.reencoded = same || strings.ContainsAny(string(from), "{[") && jsonx.Equal(from, to)
+	return d
+}
+
+// descend moves to the first member or element that differs, if that says more.
+func (d *difference) descend(raw *jsonx.Value) bool {
+	if d.from == "" || d.to == "" || d.from[0] != d.to[0] || !d.to.IsObject() && !d.to.IsArray() {
+		return false
+	}
+	fromKeys, from := children(d.from)
+	toKeys, to := children(d.to)
+	if d.to.IsArray() && samePieces(from, to) {
+		d.shuffled = true
+		return false
+	}
+	if !slices.Equal(fromKeys, toKeys) {
+		return false
+	}
+	for i := range min(len(from), len(to)) {
+		if from[i] == to[i] {
+			continue
+		}
+		d.from, d.to = from[i], to[i]
+		if toKeys == nil {
+			d.path, *raw = d.path+"["+strconv.Itoa(i)+"]", raw.Index(i)
+			return true
+		}
+		key := toKeys[i]
+		for spelled := range raw.Members() {
+			if camel(spelled) == toKeys[i] {
+				key = spelled
+			}
+		}
+		d.path, *raw = d.path+selector(key), raw.Get(key)
+		return true
+	}
+	return false
+}
+
+func children(v jsonx.Value) (keys []string, values []jsonx.Value) {
+	for key, member := range v.Members() {
+		keys, values = append(keys, key), append(values, member)
+	}
+	for _, item := range v.Items() {
+		values = append(values, item)
+	}
+	return keys, values
+}
+
+// samePieces reports whether a and b hold the same things, in any order.
+func samePieces[T ~string](a, b []T) bool {
+	return len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+var plainKey = regexp.MustCompile(`^[\w$-]{1,64}$`)
+
+func selector(key string) string {
+	if plainKey.MatchString(key) {
+		return "." + key
+	}
+	return "[" + quote(key) + "]"
+}
+
+// quote makes a name from a prompt short and safe to print.
+func quote(name string) string { return strconv.Quote(clip.Ellipsis(name, 64)) }
+
+func textOf(v jsonx.Value) string {
+	if v.IsString() {
+		return v.Str()
+	}
+	return string(v)
+}
+
+// text returns a text block's words, or else the block's JSON.
+func (b *block) text() string {
+	if text := b.raw.Get("text"); text.IsString() {
+		return text.Str()
+	}
+	if b.raw.IsString() {
+		return b.raw.Str()
+	}
+	var w jsonx.Writer
+	respell(&w, b.raw)
+	return string(w.Buf)
+}
+
+// show returns the path and excerpts of a change: of the place inside the two
+// blocks if one is a version of the other, and else of their beginnings.
+func (c *change) show(inside bool) (path, before, after string) {
+	a, b := c.blocks()
+	switch {
+	case b == nil:
+		before, after = excerpts(a.text(), "")
+		return a.path(), before, after
+	case a == nil:
+		before, after = excerpts("", b.text())
+	case inside:
+		d := differ(a, b)
+		before, after = excerpts(textOf(d.from), textOf(d.to))
+		return b.path() + d.path, before, after
+	case a.digest == b.digest:
+		before, after = excerpts(a.speaker()+a.text(), b.speaker()+b.text())
+	default:
+		before, after = excerpts(a.text(), b.text())
+	}
+	return b.path(), before, after
+}
+
+// speaker tells apart two blocks with the same content.
+func (b *block) speaker() string {
+	who := strings.TrimSpace(b.role + " " + b.label)
+	if b.opens {
+		return "(new " + who + " message) "
+	}
+	return "(" + who + ") "
+}
+
+// excerpts returns the stretch of a and b around their first difference.
+func excerpts(a, b string) (before, after string) {
+	const lead, size = 48, 160
+	start := max(commonPrefix(a, b)-lead, 0)
+	for start > 0 && !utf8.RuneStart(a[start]) {
+		start--
+	}
+	cut := func(s string) string {
+		s = strings.ToValidUTF8(clip.Ellipsis(s[start:], size), "\ufffd")
+		if start > 0 {
+			return "…" + s
+		}
+		return s
+	}
+	return cut(a), cut(b)
+}
+
+func commonPrefix(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}

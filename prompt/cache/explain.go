@@ -1,0 +1,91 @@
+package cache
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Break is the place where a request stops extending the one before it.
+// The wording of Detail and Fix may change between releases.
+type Break struct {
+	Cause Cause `json:"cause"`
+	// Path locates the first difference, as in "messages[2].content[0].text". It is
+	// in the later request or, for something that is gone, in the earlier one.
+	Path string `json:"path"`
+	// Before and After are excerpts of the two requests at that place. One is empty
+	// if its request has nothing there. They are prompt text: escape them for display.
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Kept and Lost split the tokens of the earlier request at that place.
+	Kept int `json:"kept"`
+	Lost int `json:"lost"`
+
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+// String describes the break in a few lines that are safe to print on a terminal.
+func (b Break) String() string {
+	return fmt.Sprintf("%s at %s: %s (about %d tokens lost)\n  - %q\n  + %q\n  fix: %s", b.Cause, b.Path, b.Detail, b.Lost, b.Before, b.After, b.Fix)
+}
+
+// Explain returns the place where the request body next stops extending
+// previous, or nil if it extends it. If model has no ID, the one that each body
+// names is looked up. The error is for a body that is not a request in the model's format.
+func Explain(model wire.Model, previous, next []byte) (*Break, error) {
+	a, err := read(model, nil, previous, nil)
+	if err != nil {
+		return nil, fmt.Errorf("cache: the earlier body: %w", err)
+	}
+	b, err := read(model, nil, next, a)
+	if err != nil {
+		return nil, fmt.Errorf("cache: the later body: %w", err)
+	}
+	return explain(a, b, shared(a, b, 0)), nil
+}
+
+// shared returns the index of the first block, from start on, in which two requests differ.
+func shared(prev, next *request, start int) int {
+	i := start
+	for i < len(prev.blocks) && i < len(next.blocks) && prev.blocks[i].equal(&next.blocks[i]) {
+		i++
+	}
+	return i
+}
+
+// explain describes the break at block i, if there is one.
+func explain(prev, next *request, i int) *Break {
+	extends := func(i int) bool {
+		return i == len(prev.blocks) || next.partial && prev.blocks[i].section >= inSystem && prev.blocks[i].list == "input"
+	}
+	if extends(i) {
+		return nil
+	}
+	kept := prev.before(i)
+	if matchesTokens(next.model.Cache) && i < len(next.blocks) {
+		kept += sharedPieces(&prev.blocks[i], &next.blocks[i])
+	}
+	// A cache key is often a digest of the tools and system prompt, which are then the cause.
+	if prev.blocks[i].list == cacheKeyField {
+		if j := shared(prev, next, i+1); !extends(j) && (&change{prev, next, j}).section() < inMessages {
+			i = j
+		}
+	}
+	c := &change{prev, next, i}
+	v := c.diagnose()
+	b := &Break{Cause: v.cause, Detail: v.detail, Fix: fixes[v.cause], Kept: kept, Lost: prev.tokens - prev.tail - kept}
+	b.Path, b.Before, b.After = c.show(v.inside)
+	b.Path, b.Before, b.After = strings.Clone(b.Path), strings.Clone(b.Before), strings.Clone(b.After)
+	return b
+}
+
+// sharedPieces returns the tokens with which two different blocks both begin.
+func sharedPieces(a, b *block) int {
+	tokens := 0
+	for i := 0; a.role == b.role && !a.hidden && i < min(len(a.pieces), len(b.pieces)) && a.pieces[i].sum == b.pieces[i].sum; i++ {
+		tokens = a.pieces[i].tokens
+	}
+	return tokens
+}
