@@ -1,0 +1,93 @@
+package openai
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func isMarker(key string) bool { return key == "prompt_cache_breakpoint" || key == "cache_control" }
+
+// writeMarker adds a cache marker to an open content part.
+func (p profile) writeMarker(w *jsonx.Writer, ttl time.Duration) {
+	switch {
+	case p.server == openRouter && ttl >= time.Hour:
+		w.Open(`"cache_control":{"type":"ephemeral","ttl":"1h"}`)
+	case p.server == openRouter:
+		w.Open(`"cache_control":{"type":"ephemeral"}`)
+	case ttl >= 12*time.Hour:
+		w.Open(`"prompt_cache_breakpoint":{"mode":"explicit","ttl":"12h"}`)
+	default:
+		w.Open(`"prompt_cache_breakpoint":{"mode":"explicit"}`)
+	}
+}
+
+// CanMark implements [wire.Marker]. Markers go on the parts of input, never on a reply.
+func (p profile) CanMark(role history.Role, b *wire.Block) bool {
+	switch {
+	case role == history.RoleAssistant:
+		return false
+	case b.Kind == history.KindResult && len(b.Content) > 0:
+		return p.CanMark(role, &b.Content[len(b.Content)-1])
+	case b.Kind == history.KindResult:
+		return b.Text != "" && !isLegacyCall(b.CallRaw)
+	}
+	return codec.IsText(b) || b.Kind == history.KindMedia && p.server != openRouter
+}
+
+// writeCacheSettings writes the top-level members that steer the cache.
+func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
+	key := r.Params.CacheKey
+	if p.readPrice > 0 && !p.hasMarkers() {
+		// These models route requests by key. On later ones a key only splits the cache.
+		key = cmp.Or(key, r.PrefixKey)
+	}
+	if key != "" {
+		w.Key("prompt_cache_key").Str(key)
+	}
+	if p.retains && r.Params.CacheTTL >= 24*time.Hour {
+		w.Open(`"prompt_cache_retention":"24h"`)
+	}
+	if !p.hasMarkers() {
+		return
+	}
+	// Implicit mode writes the cache at the end of the request, where a later
+	// request cannot read it if the end moves.
+	explicit, long := endsMoving(r) && hasMarker(r), r.Params.CacheTTL >= 12*time.Hour
+	if !explicit && !long {
+		return
+	}
+	w.Open(`"prompt_cache_options":{`)
+	if explicit {
+		w.Open(`"mode":"explicit"`)
+	}
+	if long {
+		w.Open(`"ttl":"12h"`)
+	}
+	w.Lit("}")
+}
+
+// endsMoving reports whether a block that moves follows the last reply.
+func endsMoving(r *wire.Request) bool {
+	for i := len(r.Messages) - 1; i >= 0 && r.Messages[i].Role != history.RoleAssistant; i-- {
+		if slices.ContainsFunc(r.Messages[i].Blocks, func(b wire.Block) bool { return b.Moving }) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasMarker(r *wire.Request) bool {
+	marked := func(b wire.Block) bool { return b.Mark }
+	for i := len(r.Messages) - 1; i >= 0; i-- {
+		if slices.ContainsFunc(r.Messages[i].Blocks, marked) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.System, marked)
+}

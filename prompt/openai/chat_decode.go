@@ -1,0 +1,212 @@
+package openai
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// audioTranscript is the Raw of a spoken reply's words. While the message
+// refers to its recording, the provider has them already.
+const audioTranscript = `{"text":null,"type":"text"}`
+
+func (chat) Decode(body []byte) (wire.Reply, error) {
+	v, err := parseReply(body)
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	choice := v.Get("choices").Index(0)
+	if !choice.IsObject() {
+		return wire.Reply{}, errors.New("not a Chat Completions reply: choices[0] is missing")
+	}
+	if err := codec.Error(choice); err != nil {
+		return wire.Reply{}, err
+	}
+	reply := wire.Reply{Message: readChatReply(choice.Get("message")), Usage: chatUsage(v.Get("usage")), ID: v.Get("id").Str()}
+	reply.Stop = chatStop(choice.Get("finish_reason").Str(), reply.Message)
+	return reply, nil
+}
+
+// parseReply checks a reply or an event, and returns any error that it reports.
+func parseReply(body []byte) (jsonx.Value, error) {
+	v, err := codec.Parse(body)
+	switch {
+	case err != nil:
+		return "", err
+	case !hollow(v.Get("error")):
+		return v, codec.Error(v)
+	case v.Get("object") == `"error"` || v.Get("type") == `"error"` || v.Get("message").IsString() && v.Get("choices") == "" && v.Get("output") == "":
+		return v, &wire.ProviderError{
+			Type: v.Get("type").Str(), Code: textOf(v.Get("code")), Message: textOf(v.Get("message")), Param: v.Get("param").Str(),
+		}
+	case v.Get("detail").Exists(): // a validation error of vLLM or Mistral
+		return v, &wire.ProviderError{Message: textOf(v.Get("detail"))}
+	}
+	return v, nil
+}
+
+// readChatReply reads an assistant message, of a reply or of a request.
+func readChatReply(v jsonx.Value) history.Message {
+	m := history.Message{Role: history.RoleAssistant}
+	if b, ok := readReasoningMembers(v); ok {
+		m.Blocks = append(m.Blocks, b)
+	}
+	content := v.Get("content")
+	if !content.IsArray() && !hollow(content) {
+		m.Blocks = append(m.Blocks, history.Text(textOf(content)))
+	}
+	for _, part := range content.Items() {
+		m.Blocks = append(m.Blocks, readPart(part, "text"))
+	}
+	if text := v.Get("refusal").Str(); text != "" {
+		m.Blocks = append(m.Blocks, history.Block{Kind: history.KindText, Text: text, Raw: `{"type":"refusal","refusal":null}`})
+	}
+	if text := v.Get("audio", "transcript").Str(); text != "" {
+		m.Blocks = append(m.Blocks, history.Block{Kind: history.KindText, Text: text, Raw: audioTranscript})
+	}
+	for i, call := range v.Get("tool_calls").Items() {
+		m.Blocks = append(m.Blocks, readChatCall(call, i))
+	}
+	if call := v.Get("function_call"); !hollow(call) {
+		b := history.Call("function_call", call.Get("name").Str(), textOf(call.Get("arguments")))
+		b.Raw = legacyCall
+		m.Blocks = append(m.Blocks, b)
+	}
+	m.Raw = extras(v, "role", "content", "refusal", "tool_calls", "function_call", "reasoning", "reasoning_content", "reasoning_details")
+	if content == `""` && len(m.Calls()) > 0 {
+		m.Raw = string(jsonx.Value(m.Raw).With(content, "content"))
+	}
+	return m
+}
+
+// readReasoningMembers reads the three members in which servers put reasoning.
+func readReasoningMembers(message jsonx.Value) (history.Block, bool) {
+	b := history.Block{Kind: history.KindThinking, Text: cmp.Or(message.Get("reasoning_content").Str(), message.Get("reasoning").Str())}
+	var w jsonx.Writer
+	var details strings.Builder
+	for key, v := range message.Members() {
+		switch {
+		case key != "reasoning" && key != "reasoning_content" && key != "reasoning_details" || hollow(v):
+		case v.Str() == b.Text && v.IsString():
+			w.Key(key).Lit("null")
+		default:
+			w.Key(key).Raw(v)
+			for _, detail := range v.Items() {
+				details.WriteString(detail.Get("text").Str() + detail.Get("summary").Str())
+			}
+		}
+	}
+	b.Text, b.Raw = cmp.Or(b.Text, details.String()), "{"+string(w.Buf)+"}"
+	return b, len(w.Buf) > 0
+}
+
+func readChatCall(call jsonx.Value, i int) history.Block {
+	wrapper, payload := "function", "arguments"
+	args := textOf(call.Get(wrapper, payload))
+	if call.Get("type") == `"custom"` {
+		wrapper, payload = "custom", "input"
+		args = customArgs(call.Get(wrapper, payload))
+	} else if hollow(call.Get("custom")) {
+		call = call.Without("custom")
+	}
+	// Some servers leave out the id, or the arguments of a tool that has none.
+	b := history.Call(cmp.Or(call.Get("id").Str(), "call_"+strconv.Itoa(i)), call.Get(wrapper, "name").Str(), cmp.Or(args, "{}"))
+	raw := template(call).With("null", "id").With("null", wrapper, "name").With("null", wrapper, payload)
+	b.Raw = unlessPlain(raw, plainChatCall)
+	return b
+}
+
+// readPart reads a content part of either format. TextType is the type under
+// which the encoder writes plain text at that place.
+func readPart(part jsonx.Value, textType string) history.Block {
+	switch kind := part.Get("type").Str(); {
+	case part.IsString():
+		return history.Text(part.Str())
+	case kind == "text" || kind == "input_text" || kind == "output_text":
+		b := history.Text(part.Get("text").Str())
+		if raw := template(part, "text"); kind == textType && raw.Len() > 2 {
+			b.Raw = string(raw)
+		}
+		return b
+	case kind == "refusal":
+		return history.Block{Kind: history.KindText, Text: part.Get("refusal").Str(), Raw: string(template(part, "refusal"))}
+	case kind == "thinking":
+		return history.Block{Kind: history.KindThinking, Text: readable(part.Get("thinking")), Raw: string(part.Without("cache_control"))}
+	}
+	if b, ok := readMedia(part); ok {
+		return b
+	}
+	return codec.Opaque(partPrefix+part.Get("type").Str(), part.Without("cache_control", "prompt_cache_breakpoint"))
+}
+
+// partPrefix begins the Name of an opaque block that is a part of a message's
+// content, and not an item of its own.
+const partPrefix = "content."
+
+// readable returns the text of a string, or of a list of parts.
+func readable(v jsonx.Value) string {
+	var texts []string
+	for _, part := range v.Items() {
+		if text := part.Get("text").Str(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return v.Str() + strings.Join(texts, "\n\n")
+}
+
+func chatStop(reason string, m history.Message) wire.Stop {
+	switch reason {
+	case "length", "model_length":
+		return wire.StopMaxTokens
+	case "content_filter":
+		return wire.StopRefusal
+	case "", "stop", "tool_calls", "function_call":
+		return stopOf(m)
+	}
+	return wire.Stop(reason)
+}
+
+// stopOf returns why a reply that ran to its end stopped. The provider's own
+// word does not tell: a forced call and a refusal both end in "stop".
+func stopOf(m history.Message) wire.Stop {
+	stop := wire.StopEnd
+	for _, b := range m.Blocks {
+		switch {
+		case b.Kind == history.KindCall:
+			return wire.StopToolCalls
+		case b.Kind == history.KindText && strings.Contains(b.Raw, `"refusal":null`):
+			stop = wire.StopRefusal
+		}
+	}
+	return stop
+}
+
+func chatUsage(v jsonx.Value) wire.Usage {
+	u := readUsage(v, "prompt_tokens", "completion_tokens")
+	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(), v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
+	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
+	if u.CacheRead+u.CacheWrite > u.Input { // the server counts them apart
+		u.Input += u.CacheRead + u.CacheWrite
+	}
+	return u
+}
+
+func readUsage(v jsonx.Value, input, output string) wire.Usage {
+	u := wire.Usage{
+		Input:      v.Get(input).Int(),
+		CacheRead:  v.Get(input+"_details", "cached_tokens").Int(),
+		CacheWrite: v.Get(input+"_details", "cache_write_tokens").Int(),
+		Output:     v.Get(output).Int(),
+		Thinking:   v.Get(output+"_details", "reasoning_tokens").Int(),
+	}
+	if v.Get("total_tokens").Int() == u.Input+u.Output+u.Thinking { // xAI counts reasoning apart
+		u.Output += u.Thinking
+	}
+	return u
+}

@@ -1,0 +1,105 @@
+package openai
+
+import (
+	"time"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A contentWriter writes the content of input messages, which the two formats
+// spell alike but for the names of the parts.
+type contentWriter struct {
+	jsonx.Writer
+	profile
+	chat bool
+	// lists keeps lone text in list form, so that it can gain or lose a marker.
+	lists bool
+	ttl   time.Duration
+}
+
+// content writes blocks as a string if it can, and otherwise as a list.
+func (w *contentWriter) content(blocks []wire.Block) {
+	if len(blocks) == 1 && !w.lists && codec.IsText(&blocks[0]) && blocks[0].Raw == "" {
+		w.Str(blocks[0].Text)
+		return
+	}
+	w.list(blocks)
+}
+
+func (w *contentWriter) list(blocks []wire.Block) {
+	w.Open("[")
+	for i := range blocks {
+		w.part(&blocks[i], blocks[i].Mark)
+	}
+	w.Lit("]")
+}
+
+// result writes the content of a tool result.
+func (w *contentWriter) result(b *wire.Block) {
+	if len(b.Content) == 0 && (!w.lists || b.Text == "") {
+		w.Str(b.Text)
+		return
+	}
+	w.Open("[")
+	if b.Text != "" {
+		w.openText(b.Text)
+		w.closePart(b.Mark && len(b.Content) == 0)
+	}
+	for i := range b.Content {
+		w.part(&b.Content[i], b.Mark && i == len(b.Content)-1)
+	}
+	w.Lit("]")
+}
+
+func (w *contentWriter) part(b *wire.Block, mark bool) {
+	switch {
+	case b.Kind == history.KindMedia && b.Media != nil:
+		plain := responses{}.plainMedia(b.Media)
+		if w.chat {
+			plain = chat{w.profile}.plainMedia(b.Media)
+		}
+		fill(w.Open("{"), mediaTemplate(b, plain), b, "")
+	case b.Raw == "":
+		w.openText(b.Text)
+	case codec.IsText(b):
+		fill(w.Open("{"), jsonx.Value(b.Raw), b, "")
+	default:
+		writeExtras(w.Open("{"), b.Raw)
+	}
+	w.closePart(mark)
+}
+
+func (w *contentWriter) openText(text string) {
+	if w.chat {
+		w.Open(`{"type":"text","text":`).Str(text)
+	} else {
+		w.Open(`{"type":"input_text","text":`).Str(text)
+	}
+}
+
+func (w *contentWriter) closePart(mark bool) {
+	if mark {
+		w.writeMarker(&w.Writer, w.ttl)
+	}
+	w.Lit("}")
+}
+
+// input writes a user or system message. User content is always a list: it may
+// gain and lose blocks at its end, and the earlier ones must keep their bytes.
+func (w *contentWriter) input(role, raw string, blocks []wire.Block) {
+	if own := jsonx.Value(raw).Get("role").Str(); role != "user" && (own == "system" || own == "developer") {
+		role = own
+	}
+	w.Open(`{"role":`).Str(role)
+	writeExtras(&w.Writer, raw, "role", "content")
+	w.Open(`"content":`)
+	if role == "user" {
+		w.list(blocks)
+	} else {
+		w.content(blocks)
+	}
+	w.Lit("}")
+}

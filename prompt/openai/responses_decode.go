@@ -1,0 +1,144 @@
+package openai
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (responses) Decode(body []byte) (wire.Reply, error) {
+	v, err := parseReply(body)
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	if !v.Get("output").IsArray() {
+		return wire.Reply{}, errors.New("not a Responses reply: output is missing")
+	}
+	var items []jsonx.Value
+	for _, item := range v.Get("output").Items() {
+		items = append(items, item)
+	}
+	return readResponse(v, items), nil
+}
+
+// readResponse reads a response object whose output is items.
+func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
+	reply := wire.Reply{
+		Message: history.Message{Role: history.RoleAssistant},
+		Usage:   readUsage(v.Get("usage"), "input_tokens", "output_tokens"),
+		ID:      v.Get("id").Str(),
+		Notices: responseNotices(v),
+	}
+	stored := v.Get("store").Bool()
+	for _, item := range items {
+		reply.Message.Blocks = appendOutput(reply.Message.Blocks, item, stored)
+	}
+	switch status := cmp.Or(v.Get("incomplete_details", "reason").Str(), v.Get("status").Str()); status {
+	case "max_output_tokens":
+		reply.Stop = wire.StopMaxTokens
+	case "content_filter":
+		reply.Stop = wire.StopRefusal
+	case "", "completed", "complete":
+		reply.Stop = stopOf(reply.Message)
+	default:
+		reply.Stop = wire.Stop(status)
+	}
+	return reply
+}
+
+// appendOutput appends the blocks of an item that the model wrote. Stored says
+// that the provider keeps items, so that an id is enough to replay one.
+func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []history.Block {
+	switch kind := itemType(item); kind {
+	case "message":
+		return appendReplyMessage(blocks, item)
+	case "reasoning":
+		content := readable(item.Get("content"))
+		b := history.Block{Kind: history.KindThinking, Text: cmp.Or(content, readable(item.Get("summary")))}
+		if stored || content != "" || item.Get("encrypted_content").Str() != "" {
+			b.Raw = codec.Opaque(kind, item).Raw
+		}
+		return append(blocks, b)
+	case "function_call", "custom_tool_call":
+		payload, args := "arguments", cmp.Or(textOf(item.Get("arguments")), "{}")
+		if kind == "custom_tool_call" {
+			payload, args = "input", customArgs(item.Get("input"))
+		}
+		b := history.Call(cmp.Or(item.Get("call_id").Str(), item.Get("id").Str()), item.Get("name").Str(), args)
+		b.Raw = unlessPlain(template(item).With("null", "call_id").With("null", "name").With("null", payload), plainResponsesCall)
+		return append(blocks, b)
+	default:
+		return append(blocks, codec.Opaque(kind, item))
+	}
+}
+
+// itemType returns an item's type, which messages and references may leave out.
+func itemType(item jsonx.Value) string {
+	switch kind := item.Get("type").Str(); {
+	case kind != "":
+		return kind
+	case item.Get("role").Exists():
+		return "message"
+	case item.Get("id").Exists():
+		return "item_reference"
+	}
+	return ""
+}
+
+func appendReplyMessage(blocks []history.Block, item jsonx.Value) []history.Block {
+	item = item.With(`"message"`, "type")
+	content := item.Get("content")
+	if content.IsString() {
+		content = `[{"type":"output_text","text":` + content + "}]"
+	}
+	shell := template(item.With("[]", "content"))
+	start, blank := len(blocks), true
+	for _, part := range content.Items() {
+		var b history.Block
+		switch kind := part.Get("type").Str(); kind {
+		case "output_text", "input_text", "text":
+			b, part = history.Text(part.Get("text").Str()), template(part.With(`"output_text"`, "type"), "text")
+		case "refusal":
+			b, part = history.Text(part.Get("refusal").Str()), template(part, "refusal")
+		default:
+			b = history.Block{Kind: history.KindOpaque, Name: partPrefix + kind}
+		}
+		blank = blank && b.Kind == history.KindText && strings.TrimSpace(b.Text) == ""
+		b.Raw = unlessPlain(shell.With("["+part+"]", "content"), plainReplyText)
+		blocks = append(blocks, b)
+	}
+	if blank && item.Get("id").Exists() {
+		// Blank text would be dropped, but the reasoning before it needs this item.
+		return append(blocks[:start], codec.Opaque("message", item))
+	}
+	return blocks
+}
+
+// responseNotices reports what the provider says it dropped or missed.
+func responseNotices(v jsonx.Value) []wire.Notice {
+	var notices []wire.Notice
+	for _, change := range v.Get("input_transformations").Items() {
+		level, code, reason := wire.Repair, wire.BlockDropped, change.Get("reason").Str()
+		if change.Get("type") == `"reasoning"` {
+			code = wire.ThinkingDropped
+		}
+		if reason == "turn_boundary" {
+			level = wire.Info
+		}
+		notices = append(notices, codec.Notice(level, code, "input", "the provider reports item %q as %q: %q",
+			change.Get("id").Str(), change.Get("action").Str(), reason))
+	}
+	switch d := v.Get("prompt_cache_diagnostics"); d.Get("type").Str() {
+	case "cache_miss":
+		notices = append(notices, codec.Notice(wire.Advice, wire.CacheMiss, "", "the provider's cache missed %d tokens: %q",
+			d.Get("cache_missed_tokens").Int(), d.Get("reason").Str()))
+	case "comparison_response_not_found":
+		notices = append(notices, codec.Notice(wire.Info, wire.CacheMiss, "", "the provider did not find the response to compare the cache with"))
+	}
+	return notices
+}

@@ -1,0 +1,133 @@
+package openai
+
+import (
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A block's Raw is the provider's object with null for each value that the
+// neutral block holds. Both formats name those values alike, so one function
+// fills any of them in.
+
+// fill writes the members of a template into an open object, less the one named skip.
+func fill(w *jsonx.Writer, template jsonx.Value, b *wire.Block, skip string) {
+	for key, old := range template.Members() {
+		switch {
+		case key == skip && skip != "":
+		case old == "null":
+			fillHole(w.Key(key), key, b)
+		case old.IsObject() && isWrapper(key):
+			fill(w.Key(key).Lit("{"), old, b, "")
+			w.Lit("}")
+		default:
+			w.Key(key).Raw(old)
+		}
+	}
+}
+
+// isWrapper reports whether a member's object may have holes of its own.
+func isWrapper(key string) bool {
+	switch key {
+	case "function", "custom", "function_call", "image_url", "file", "input_audio":
+		return true
+	}
+	return false
+}
+
+func fillHole(w *jsonx.Writer, key string, b *wire.Block) {
+	switch {
+	case b.Kind == history.KindCall && (key == "id" || key == "call_id"):
+		w.Str(b.ID)
+	case b.Kind == history.KindCall && key == "name":
+		w.Str(b.Name)
+	case b.Kind == history.KindCall && key == "arguments":
+		w.Str(b.Args)
+	case b.Kind == history.KindCall && key == "input":
+		if input := jsonx.Value(b.Args).Get("input"); input.IsString() {
+			w.Raw(input)
+		} else {
+			w.Str(b.Args)
+		}
+	case b.Media != nil:
+		fillMediaHole(w, key, b.Media)
+	case key == "text" || key == "refusal" || key == "reasoning" || key == "reasoning_content":
+		w.Str(b.Text)
+	default:
+		w.Lit("null")
+	}
+}
+
+// template returns object with holes for the named members, in it and in its
+// wrappers. Members that were null already and cache markers are left out.
+func template(object jsonx.Value, holes ...string) jsonx.Value {
+	var w jsonx.Writer
+	w.Open("{")
+	for key, v := range object.Members() {
+		switch {
+		case v == "null" || isMarker(key):
+		case v.IsObject() && isWrapper(key):
+			w.Key(key).Raw(template(v, holes...))
+		case slices.Contains(holes, key):
+			w.Key(key).Lit("null")
+		default:
+			w.Key(key).Raw(v)
+		}
+	}
+	return w.Lit("}").Value()
+}
+
+// unlessPlain returns the Raw for a template: nothing if the encoder writes that form anyway.
+func unlessPlain(template, plain jsonx.Value) string {
+	if template == plain {
+		return ""
+	}
+	return string(template)
+}
+
+// extras returns the Raw for the members of object that are neither known nor hollow.
+func extras(object jsonx.Value, known ...string) string {
+	var w jsonx.Writer
+	w.Open("{")
+	for key, v := range object.Members() {
+		if !slices.Contains(known, key) && !isMarker(key) && !hollow(v) {
+			w.Key(key).Raw(v)
+		}
+	}
+	return unlessPlain(w.Lit("}").Value(), "{}")
+}
+
+// writeExtras writes the members of raw into an open object, less those that the caller writes.
+func writeExtras(w *jsonx.Writer, raw string, skip ...string) {
+	for key, v := range jsonx.Value(raw).Members() {
+		if !slices.Contains(skip, key) {
+			w.Key(key).Raw(v)
+		}
+	}
+}
+
+// hollow reports whether v says nothing. Servers spell an absent member as
+// null, as an empty list, or as an object of zero values.
+func hollow(v jsonx.Value) bool {
+	for _, member := range v.Members() {
+		if member != "0" && !hollow(member) {
+			return false
+		}
+	}
+	return !v.Exists() || v == `""` || v.IsObject() || v.IsArray() && v.Index(0) == ""
+}
+
+// textOf returns a string's contents, or the JSON text of what stands in its place.
+func textOf(v jsonx.Value) string {
+	if v.IsString() || !v.Exists() {
+		return v.Str()
+	}
+	return string(new(jsonx.Writer).Raw(v).Buf)
+}
+
+// customArgs wraps the free text that a custom tool takes as an object.
+func customArgs(input jsonx.Value) string {
+	return string(new(jsonx.Writer).Open(`{"input":`).Str(input.Str()).Lit("}").Buf)
+}
