@@ -74,7 +74,7 @@ func readChatReply(v jsonx.Value) history.Message {
 		m.Blocks = append(m.Blocks, readChatCall(call, i))
 	}
 	if call := v.Get("function_call"); !hollow(call) {
-		b := history.Call("function_call", call.Get("name").Str(), textOf(call.Get("arguments")))
+		b := history.Call(legacyCallID, call.Get("name").Str(), textOf(call.Get("arguments")))
 		b.Raw = legacyCall
 		m.Blocks = append(m.Blocks, b)
 	}
@@ -191,8 +191,8 @@ func chatUsage(v jsonx.Value) wire.Usage {
 	u := readUsage(v, "prompt_tokens", "completion_tokens")
 	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(), v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
 	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
-	if u.CacheRead+u.CacheWrite > u.Input { // the server counts them apart
-		u.Input += u.CacheRead + u.CacheWrite
+	if u.CacheRead > u.Input { // the server counts them apart
+		u.Input += u.CacheRead
 	}
 	return u
 }

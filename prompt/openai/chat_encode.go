@@ -16,7 +16,8 @@ const (
 	chatName      = "openai-chat"
 	plainChatCall = `{"id":null,"type":"function","function":{"name":null,"arguments":null}}`
 	// legacyCall stands for a message's function_call member, which came before tool_calls.
-	legacyCall = `{"function_call":{"name":null,"arguments":null}}`
+	legacyCall   = `{"function_call":{"name":null,"arguments":null}}`
+	legacyCallID = "function_call"
 )
 
 func isLegacyCall(raw string) bool { return strings.HasPrefix(raw, `{"function_call":`) }

@@ -1,0 +1,166 @@
+package openai
+
+import (
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A pendingCall is one that awaits its result.
+type pendingCall struct{ id, path string }
+
+type chatChecker struct {
+	*checker
+	open     []pendingCall
+	previous string // the role of the last message
+	last     jsonx.Value
+	lastPath string
+}
+
+// Check implements [wire.Checker].
+func (f chat) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
+	base, err := newChecker(body, model, f)
+	if err != nil {
+		return nil, err
+	}
+	c := chatChecker{checker: base}
+	c.chat = true
+	c.checkTools()
+	if c.body.Get("system").Exists() {
+		c.Add("system", "send it as the first message", "the body cannot have this member")
+	}
+	messages := c.body.Get("messages")
+	if !messages.Exists() || messages.IsArray() && messages.Index(0) == "" {
+		c.Add("messages", "send at least one message", "it is missing or empty")
+	}
+	c.objects(messages, "messages", c.message)
+	c.closeCalls()
+	if c.server == mistral && c.previous == "assistant" && !c.last.Get("prefix").Bool() {
+		c.Add(c.lastPath, `end with a user message, or set "prefix":true`, "the last message is the assistant's")
+	}
+	return c.checkSettings(), nil
+}
+
+func (c *chatChecker) checkTools() {
+	tools := c.body.Get("tools")
+	switch n := tools.Len(); {
+	case n == 0 && tools.IsArray() && c.known():
+		c.Add("tools", "leave it out", "the list is empty")
+	case c.model.Traits.MaxTools > 0 && n > c.model.Traits.MaxTools:
+		c.Add("tools", "offer fewer tools", "there are %d; the limit is %d", n, c.model.Traits.MaxTools)
+	case n > 0 && c.toolsNeedResponses(c.model.ID):
+		c.Add("tools", "use the Responses format", "%s takes no tools in this format", c.model.ID)
+	}
+	c.objects(tools, "tools", func(tool jsonx.Value, path string) {
+		c.tools[""] = true
+		c.marker(tool, path, "a tool")
+		switch kind := tool.Get("type").Str(); {
+		case kind == "custom":
+			c.tools[c.name(tool.Get("custom"), path+".custom")] = true
+		case kind == "function" || kind == "" && tool.Get("function").Exists() && !c.known():
+			c.function(tool.Get("function"), path+".function")
+		case kind == "" || c.known():
+			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
+		}
+	})
+	c.objects(c.body.Get("functions"), "functions", c.function)
+}
+
+func (c *chatChecker) message(m jsonx.Value, path string) {
+	role := m.Get("role").Str()
+	if role != "tool" {
+		c.closeCalls()
+	}
+	c.marker(m, path, "a whole message")
+	if c.server == mistral && c.last.Get("prefix").Bool() {
+		c.Add(c.lastPath+".prefix", "leave it out", "only the last message can be a prefix")
+	}
+	switch content := m.Get("content"); role {
+	case "system", "developer":
+		c.content(content, path+".content", "text")
+		c.system(role, path)
+	case "user":
+		c.content(content, path+".content", "text", "image_url", "input_audio", "file")
+	case "assistant":
+		c.reply(m, path)
+	case "tool":
+		c.content(content, path+".content", "text")
+		c.answer(c.callID(m, path, "tool_call_id"), path)
+	case "function":
+		c.name(m, path)
+	default:
+		c.Add(path+".role", `use "system", "developer", "user", "assistant" or "tool"`, "it is missing or unknown")
+	}
+	c.previous, c.last, c.lastPath = role, m, path
+}
+
+func (c *chatChecker) system(role, path string) {
+	const remedy = "send the text in a user message"
+	switch {
+	case c.noSystem:
+		c.Add(path+".role", remedy, "%s takes no %s message", c.model.ID, role)
+	case role == "developer" && (c.server == mistral || c.server == deepSeek):
+		c.Add(path+".role", `use "system"`, "the server has no developer role")
+	case c.server == mistral && (c.previous == "assistant" || c.previous == "tool"):
+		c.Add(path+".role", remedy, "a system message cannot follow one of role %s", c.previous)
+	case c.server == vLLM && c.previous != "" && c.model.Traits.SystemMessages == wire.Nowhere:
+		c.Add(path+".role", remedy, "some chat templates take a system message only first")
+	}
+}
+
+func (c *chatChecker) reply(m jsonx.Value, path string) {
+	content, calls := m.Get("content"), m.Get("tool_calls")
+	switch {
+	case content.Exists():
+		c.content(content, path+".content", "text", "refusal")
+	case hollow(calls) && hollow(m.Get("function_call")) && hollow(m.Get("audio")):
+		c.Add(path+".content", "add content, or leave the message out", "the message has neither content nor calls")
+	}
+	if calls.IsArray() && calls.Index(0) == "" {
+		c.Add(path+".tool_calls", "leave it out", "the list is empty")
+	}
+	if c.server == deepSeek && c.tools[""] && deepSeekThinks(c.body, c.model.ID) && !m.Get("reasoning_content").IsString() {
+		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "DeepSeek needs it on every reply of a request with tools")
+	}
+	c.objects(calls, path+".tool_calls", func(call jsonx.Value, path string) {
+		id := c.callID(call, path, "id")
+		if slices.ContainsFunc(c.open, func(p pendingCall) bool { return p.id == id }) {
+			c.Add(path+".id", "give each call its own id", "%q is used twice in the message", id)
+		}
+		c.open = append(c.open, pendingCall{id, path})
+		c.marker(call, path, "a call")
+		wrapper, payload := "function", "arguments"
+		if kind := call.Get("type"); kind == `"custom"` {
+			wrapper, payload = "custom", "input"
+		} else if kind != `"function"` && c.known() {
+			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
+		}
+		c.name(call.Get(wrapper), path+"."+wrapper)
+		args, ok := c.str(call.Get(wrapper), path+"."+wrapper, payload)
+		if ok && wrapper == "function" && (c.server == llamaCpp || c.server == vLLM) {
+			if _, err := jsonx.Parse(args); err != nil {
+				c.Add(path+".function.arguments", "send a JSON object as text", "the server cannot parse it: %v", err)
+			}
+		}
+	})
+}
+
+func (c *chatChecker) answer(id, path string) {
+	i := slices.IndexFunc(c.open, func(p pendingCall) bool { return p.id == id })
+	switch {
+	case i < 0:
+		c.Add(path+".tool_call_id", "send each result once, directly after its call", "no call %q awaits a result here", id)
+	case i == 0:
+		c.open = c.open[1:]
+	default:
+		c.open = slices.Delete(c.open, i, i+1)
+	}
+}
+
+func (c *chatChecker) closeCalls() {
+	for _, call := range c.open {
+		c.Add(call.path, "add a tool message directly after the assistant's", "the call %q has no result", call.id)
+	}
+	c.open = nil
+}

@@ -1,0 +1,251 @@
+package openai
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/internal/schema"
+	"github.com/stet/stet/prompt/wire"
+)
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// A checker applies the rules that the two formats share.
+type checker struct {
+	settings
+	codec.Findings
+	body  jsonx.Value
+	model wire.Model
+	// tools holds the names of the tools that are defined, and "" if there is any.
+	tools map[string]bool
+}
+
+func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, error) {
+	body, err := codec.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	if model.ID == "" {
+		model = catalog.Model(body.Get("model").Str())
+	}
+	c := &checker{body: body, model: model, tools: map[string]bool{}}
+	switch f := model.Format.(type) {
+	case chat:
+		c.profile = f.profile
+	case responses:
+		c.profile = f.profile
+	}
+	if body.Get("model").Str() == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && c.server != llamaCpp {
+		c.Add("model", "name the model", "it is missing or not a string")
+	}
+	return c, nil
+}
+
+// checkSettings runs last, when the tools are known.
+func (c *checker) checkSettings() []wire.Finding {
+	o := offer{model: c.model.ID, stream: c.body.Get("stream").Bool(), has: func(name string) bool { return c.tools[name] }}
+	for _, f := range c.faults(c.body, o) {
+		c.Add(f.key, f.remedy(), "%s", f.problem)
+	}
+	if stream := c.body.Get("stream"); stream.Exists() && stream != "true" && stream != "false" {
+		c.Add("stream", "use true or false", "it is not a boolean")
+	}
+	format, path := c.body.Get("text", "format"), "text.format.schema"
+	if c.chat {
+		format, path = c.body.Get("response_format", "json_schema"), "response_format.json_schema.schema"
+	}
+	if format.Get("strict").Bool() && c.server == "" {
+		c.strict(format.Get("schema"), path)
+	}
+	return c.Findings
+}
+
+// objects calls check for each element of a list, which may be absent.
+func (c *checker) objects(list jsonx.Value, path string, check func(v jsonx.Value, path string)) {
+	if list.Exists() && !list.IsArray() {
+		c.Add(path, "send an array", "it is not an array")
+	}
+	for i, v := range list.Items() {
+		if v.IsObject() {
+			check(v, codec.Index(path, i))
+		} else {
+			c.Add(codec.Index(path, i), "send an object", "it is not an object")
+		}
+	}
+}
+
+// str returns a member that must be a string.
+func (c *checker) str(v jsonx.Value, path, key string) (s string, ok bool) {
+	member := v.Get(key)
+	if !member.IsString() {
+		c.Add(path+"."+key, "send a string", "it is missing or not a string")
+	}
+	return member.Str(), member.IsString()
+}
+
+// name checks the name of a tool, where it is defined or called.
+func (c *checker) name(v jsonx.Value, path string) string {
+	limit := 2 * maxToolName
+	if c.chat {
+		limit = maxToolName
+	}
+	name, ok := c.str(v, path, "name")
+	if ok && (name == "" || len(name) > limit || notInName.MatchString(name)) {
+		c.Add(path+".name", "rename the tool", "%q is not 1 to %d letters, digits, underscores and hyphens", name, limit)
+	}
+	return name
+}
+
+// callID checks the id of a call or of its result.
+func (c *checker) callID(v jsonx.Value, path, key string) string {
+	id, ok := c.str(v, path, key)
+	const remedy = "rename the call and its result alike"
+	switch rule := c.model.Traits.CallID; {
+	case !ok:
+	case id == "":
+		c.Add(path+"."+key, "give the call an id", "it is empty")
+	case c.server == mistral && c.chat && !rule.Allows(id):
+		c.Add(path+"."+key, remedy, "%q is not exactly 9 letters and digits", id)
+	case c.server == "" && len(id) > rule.Max && rule.Max > 0:
+		c.Add(path+"."+key, remedy, "it has %d characters; the limit is %d", len(id), rule.Max)
+	}
+	return id
+}
+
+func (c *checker) function(v jsonx.Value, path string) {
+	c.tools[c.name(v, path)] = true
+	s, path := v.Get("parameters"), path+".parameters"
+	strict := v.Get("strict").Bool()
+	switch {
+	case !s.Exists() || s.IsObject() && s.Len() == 0 && !strict:
+		return
+	case !s.IsObject() || s.Get("type") != `"object"` && (c.server == "" || s.Get("type") != ""):
+		c.Add(path, `give it "type":"object"`, "the schema does not describe an object")
+		return
+	case c.server != "":
+		return
+	}
+	for _, key := range [...]string{"anyOf", "oneOf", "allOf"} {
+		if s.Get(key) != "" {
+			c.Add(path+"."+key, "move it under a property", "a union cannot be the root of a schema")
+		}
+	}
+	schema.Walk(s, func(at string, sub jsonx.Value) {
+		if lacksItems(sub) {
+			c.Add(path+at, `add "items"`, "the array does not describe its elements")
+		}
+	})
+	if strict {
+		c.strict(s, path)
+	}
+}
+
+func (c *checker) strict(s jsonx.Value, path string) {
+	if at, problem := strictFault(s); problem != "" {
+		c.Add(path+at, "change the schema, or set strict to false", "a strict schema %s", problem)
+	}
+}
+
+// marker checks any cache marker on v. Where names a place that takes none, or is empty.
+func (c *checker) marker(v jsonx.Value, path, where string) {
+	m, path := v.Get("prompt_cache_breakpoint"), path+".prompt_cache_breakpoint"
+	switch ttl := m.Get("ttl"); {
+	case !m.Exists():
+	case where != "":
+		c.Add(path, "put it on a part of a user message or of a tool's output", "%s takes no cache marker", where)
+	case c.known() && !c.hasMarkers():
+		c.Add(path, "leave it out", "%s has no cache markers", c.model.ID)
+	case m.Get("mode") != `"explicit"`:
+		c.Add(path+".mode", `set it to "explicit"`, "it is missing or unknown")
+	case ttl.Exists() && ttl != `"30m"` && (c.chat || ttl != `"12h"`):
+		c.Add(path+".ttl", `use "30m"`, "the ttl %s is not offered", ttl)
+	}
+}
+
+// content checks a string or a list of parts. Types lists the parts that OpenAI takes there.
+func (c *checker) content(content jsonx.Value, path string, types ...string) {
+	switch {
+	case content.IsString():
+		return
+	case !content.IsArray():
+		c.Add(path, "send a string or a list of parts", "it is missing or of another type")
+		return
+	case c.chat && content.Index(0) == "":
+		c.Add(path, "send a string or at least one part", "the list is empty")
+	}
+	c.objects(content, path, func(part jsonx.Value, path string) {
+		kind, ok := c.str(part, path, "type")
+		if !ok {
+			return
+		}
+		// Other servers add parts of their own, but not the ones of another place or format.
+		if !slices.Contains(types, kind) && (c.known() || slices.Contains(standardParts[:], kind) && c.server != openRouter) {
+			c.Add(path+".type", "use "+strings.Join(types, " or "), "a part of type %q cannot stand here", kind)
+			return
+		}
+		c.part(part, path, kind)
+	})
+}
+
+var standardParts = [...]string{
+	"text", "image_url", "file", "refusal", "input_text", "input_image", "input_file", "output_text", "tool_use", "tool_result",
+}
+
+func (c *checker) part(part jsonx.Value, path, kind string) {
+	switch kind {
+	case "text", "input_text":
+		c.str(part, path, "text")
+	case "output_text":
+		c.str(part, path, "text")
+		c.marker(part, path, "a reply")
+		return
+	case "image_url", "input_image", "file", "input_file", "input_audio", "video_url":
+		c.media(part, path, kind)
+	}
+	c.marker(part, path, "")
+}
+
+func (c *checker) media(part jsonx.Value, path, kind string) {
+	fields := part
+	if inner := part.Get(kind); inner.IsObject() {
+		fields = inner
+	}
+	var source string
+	for _, key := range [...]string{"url", "image_url", "file_data", "file_url", "file_id", "data", "input_audio"} {
+		source = cmp.Or(source, fields.Get(key).Str())
+	}
+	mimeType := ""
+	if rest, ok := strings.CutPrefix(source, "data:"); ok {
+		mimeType = rest[:max(0, strings.IndexAny(rest, ";,"))]
+	}
+	const remedy = "leave it out, or describe it in text"
+	switch image := strings.Contains(kind, "image"); {
+	case c.server == deepSeek || c.textOnly && image:
+		c.Add(path, remedy, "%s takes only text", c.model.ID)
+	case source == "":
+		c.Add(path, "give its data, URL or file id", "the part has no source")
+	case !c.known():
+	case kind == "image_url" && fields == part:
+		c.Add(path+".image_url", `send {"url":...}`, "it is not an object")
+	case kind == "input_audio" && !c.audio:
+		c.Add(path, "use an audio model, or send a transcript", "%s takes no audio", c.model.ID)
+	case image && mimeType != "" && !slices.Contains(append(imageTypes(), "image/jpg"), mimeType):
+		c.Add(path, "convert it to PNG, JPEG, WebP or GIF", "an image cannot be of type %q", mimeType)
+	case kind == "file" && mimeType != "" && mimeType != pdf:
+		c.Add(path, "send a PDF, or the file's text", "a file cannot be of type %q", mimeType)
+	case kind == "input_file" && isRecording(mimeType, fields.Get("file_url").Str()):
+		c.Add(path, remedy, "a file cannot be audio or video")
+	case fields.Get("file_data").Exists() && fields.Get("filename").Str() == "":
+		c.Add(path, "add a filename", "the file has data but no name")
+	}
+}
+
+func isRecording(mimeType, url string) bool {
+	url, _, _ = strings.Cut(url, "?")
+	mimeType = cmp.Or(mimeType, typeOfName(url))
+	return strings.HasPrefix(mimeType, "audio/") || strings.HasPrefix(mimeType, "video/")
+}

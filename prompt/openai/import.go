@@ -1,0 +1,201 @@
+package openai
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// An importer builds a conversation from a body of either format.
+type importer struct {
+	wire.Conversation
+	textType string // of a plain part of the input
+}
+
+// newImporter reads a body's settings. Taken names the members that are not settings.
+func newImporter(format, textType string, body jsonx.Value, taken ...string) *importer {
+	im := &importer{textType: textType}
+	im.Format, im.Model = format, body.Get("model").Str()
+	p := &im.Params
+	p.Extra = unlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
+	p.Stream, p.CacheKey = body.Get("stream").Bool(), body.Get("prompt_cache_key").Str()
+	p.MaxTokens = max(0, body.Get("max_output_tokens").Int(), body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())
+	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
+	p.Thinking.Budget = max(0, body.Get("reasoning", "max_tokens").Int())
+	switch choice := body.Get("tool_choice"); {
+	case choice == `"none"`:
+		p.ToolChoice = wire.ToolsNone
+	case choice == `"required"` || choice == `"any"` || choice.Get("mode") == `"required"` || toolName(choice) != "":
+		p.ToolChoice, p.ToolName = wire.ToolsRequired, toolName(choice)
+	}
+	im.noteTTL(body.Get("prompt_cache_options", "ttl"))
+	return im
+}
+
+func (im *importer) noteTTL(v jsonx.Value) {
+	if ttl, err := time.ParseDuration(v.Str()); err == nil {
+		im.Params.CacheTTL = max(im.Params.CacheTTL, ttl)
+	}
+}
+
+func (im *importer) noteMarker(object jsonx.Value) {
+	im.noteTTL(object.Get("cache_control", "ttl"))
+	im.noteTTL(object.Get("prompt_cache_breakpoint", "ttl"))
+}
+
+// shapeError says that a body is not a request of the format.
+func (im *importer) shapeError(path, want string) error {
+	return fmt.Errorf("not an %s request: %s must be %s", im.Format, path, want)
+}
+
+// objects calls read for each element of a list, which may be absent.
+func (im *importer) objects(list jsonx.Value, path string, read func(v jsonx.Value, path string) error) error {
+	if list.Exists() && !list.IsArray() {
+		return im.shapeError(path, "an array")
+	}
+	for i, v := range list.Items() {
+		at := codec.Index(path, i)
+		if !v.IsObject() {
+			return im.shapeError(at, "an object")
+		}
+		im.noteMarker(v)
+		if err := read(v, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkContent refuses content that is neither text nor a list of this format's parts.
+func (im *importer) checkContent(content jsonx.Value, path string) error {
+	if content.IsString() {
+		return nil
+	}
+	return im.objects(content, path, func(part jsonx.Value, path string) error {
+		switch kind := part.Get("type").Str(); kind {
+		case "", "tool_use", "tool_result": // Bedrock's or Anthropic's
+			return im.shapeError(path+".type", "the type of a content part, such as "+strconv.Quote(im.textType))
+		}
+		return nil
+	})
+}
+
+// content reads the content of a user or system message, or of a result.
+func (im *importer) content(content jsonx.Value, path string) ([]history.Block, error) {
+	if content.IsString() {
+		return []history.Block{history.Text(content.Str())}, nil
+	}
+	var blocks []history.Block
+	for _, part := range content.Items() {
+		b := readPart(part, im.textType)
+		if b.Kind == history.KindOpaque {
+			b.Text = part.Get("text").Str()
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks, im.checkContent(content, path)
+}
+
+func (im *importer) add(m history.Message) {
+	m.Issuer = im.Format
+	im.History = append(im.History, m)
+}
+
+// input reads a user, system or developer message. HostRole is the role that
+// the encoder gives to a system message anyway.
+func (im *importer) input(v jsonx.Value, path, hostRole string) error {
+	blocks, err := im.content(v.Get("content"), path+".content")
+	m, role := history.User(blocks...), v.Get("role").Str()
+	if role == "user" || role == hostRole {
+		m.Raw = extras(v, "type", "role", "content")
+	} else {
+		m.Raw = extras(v, "type", "content")
+	}
+	if role == "user" {
+		im.add(m)
+		return err
+	}
+	var frames, others []history.Block
+	for _, b := range blocks {
+		switch {
+		case b.Kind != history.KindText:
+			others = append(others, b)
+		case len(im.History) == 0:
+			im.System = append(im.System, b.Text)
+		default:
+			frames = append(frames, history.Frame(escape.Trust(b.Text)))
+		}
+	}
+	if len(frames) > 0 {
+		system := history.System(frames...)
+		system.Raw = m.Raw
+		im.add(system)
+	}
+	if len(others) > 0 { // only text can speak for the host
+		im.add(history.User(others...))
+	}
+	return err
+}
+
+// result reads a tool's output, which is the named member of v.
+func (im *importer) result(v jsonx.Value, id, key, path string) (history.Block, error) {
+	content := v.Get(key)
+	if content.Exists() && !content.IsString() && content.Index(0).Get("type") == "" && content != "[]" {
+		content = jsonx.Quote(textOf(content)) // data that the host forgot to make a string
+	}
+	blocks, err := im.content(content, path+"."+key)
+	b := codec.Result(id, blocks)
+	b.Raw = extras(v, "type", "role", "call_id", "tool_call_id", key)
+	return b, err
+}
+
+// function reads the definition of a function, and returns its template too.
+func (im *importer) function(v jsonx.Value, path string) (history.Tool, jsonx.Value, error) {
+	t := history.Tool{Name: v.Get("name").Str(), Description: v.Get("description").Str(), Strict: v.Get("strict").Bool(), Issuer: im.Format}
+	if t.Name == "" {
+		return t, "", im.shapeError(path+".name", "a string that is not empty")
+	}
+	if parameters := v.Get("parameters"); parameters.Exists() {
+		t.Schema = string(new(jsonx.Writer).Raw(parameters).Buf)
+	}
+	return t, template(v, "name", "description", "parameters", "strict"), nil
+}
+
+// builtin adds a tool that is not a function.
+func (im *importer) builtin(v jsonx.Value, path string) error {
+	kind := v.Get("type").Str()
+	if kind == "" {
+		return im.shapeError(path+".type", `a tool's type, such as "function"`)
+	}
+	im.Tools = append(im.Tools, history.Tool{Name: toolName(v), Builtin: true, Issuer: im.Format, Raw: string(v.Without("cache_control"))})
+	return nil
+}
+
+func (im *importer) finish() wire.Conversation {
+	taken := map[string]bool{}
+	for _, t := range im.Tools {
+		taken[t.Name] = true
+	}
+	count := map[string]int{}
+	for i := range im.Tools {
+		t := &im.Tools[i]
+		if t.Name != "" {
+			continue
+		}
+		kind := notInName.ReplaceAllString(jsonx.Value(t.Raw).Get("type").Str(), "_")
+		for t.Name = kind; taken[t.Name]; t.Name = kind + "_" + strconv.Itoa(count[kind]+1) {
+			count[kind]++
+		}
+		taken[t.Name] = true
+	}
+	n := len(im.History)
+	im.Params.Prefill = n > 0 && im.History[n-1].Role == history.RoleAssistant
+	return im.Conversation
+}

@@ -1,0 +1,187 @@
+package openai
+
+import (
+	"unicode/utf8"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const maxOutputChars = 10 << 20
+
+type responsesChecker struct {
+	*checker
+	// partial says that some of the conversation is at the provider only.
+	partial bool
+	calls   []pendingCall
+	// answered holds the id of each call so far, and whether it has its output.
+	answered map[string]bool
+	itemIDs  map[string]bool
+	// reasoning is the path of a reasoning item that still needs the item after it.
+	reasoning string
+	previous  string // the type of the last item
+}
+
+// Check implements [wire.Checker].
+func (f responses) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
+	base, err := newChecker(body, model, f)
+	if err != nil {
+		return nil, err
+	}
+	c := responsesChecker{checker: base, partial: continuesStored(base.body), answered: map[string]bool{}, itemIDs: map[string]bool{}}
+	c.objects(c.body.Get("tools"), "tools", c.tool)
+	if v := c.body.Get("instructions"); v.Exists() && !v.IsString() {
+		c.Add("instructions", "send a string, or use a developer message", "it is not a string")
+	}
+	if c.body.Get("messages").Exists() {
+		c.Add("messages", "use input", "it belongs to Chat Completions")
+	}
+	input := c.body.Get("input")
+	if (!input.Exists() || input.IsArray() && input.Index(0) == "") && !c.partial && !c.body.Get("prompt").Exists() {
+		c.Add("input", "send a string or at least one item", "it is missing or empty")
+	}
+	if !input.IsString() {
+		c.objects(input, "input", c.item)
+	}
+	c.closeReasoning()
+	c.closeCalls()
+	return c.checkSettings(), nil
+}
+
+func (c *responsesChecker) tool(v jsonx.Value, path string) {
+	c.tools[""] = true
+	c.marker(v, path, "a tool")
+	switch kind, _ := c.str(v, path, "type"); kind {
+	case "function":
+		c.function(v, path)
+	case "custom":
+		c.tools[c.name(v, path)] = true
+	case "namespace":
+		c.tools[v.Get("name").Str()] = true
+		c.objects(v.Get("tools"), path+".tools", c.tool)
+	}
+}
+
+func (c *responsesChecker) item(v jsonx.Value, path string) {
+	kind, role := itemType(v), v.Get("role").Str()
+	c.marker(v, path, "a whole item")
+	if role != "" && role != "assistant" || fromHost(kind, v) || kind == "configuration_update" {
+		c.closeReasoning()
+	}
+	if c.server == deepSeek && (kind == "message" || kind == "reasoning") {
+		c.closeCalls() // DeepSeek pairs by position
+	}
+	c.reasoning = ""
+	if id := v.Get("id").Str(); id != "" && c.known() {
+		if c.itemIDs[id] {
+			c.Add(path+".id", "send each item once", "%q is the id of an earlier item", id)
+		}
+		c.itemIDs[id] = true
+	}
+	switch kind {
+	case "":
+		c.Add(path+".type", `give the item a type, such as "message"`, "it is missing or not a string")
+	case "message":
+		c.message(v, path, role)
+	case "reasoning":
+		c.reasoningItem(v, path)
+	case "function_call", "custom_tool_call":
+		c.call(v, path, kind)
+	case "function_call_output", "custom_tool_call_output":
+		c.output(v, path)
+	case "item_reference":
+		c.partial = true
+	case "additional_tools", "tool_search_output":
+		if kind == "additional_tools" && role != "developer" {
+			c.Add(path+".role", `use "developer"`, "only the developer adds tools")
+		}
+		c.objects(v.Get("tools"), path+".tools", c.tool)
+	case "configuration_update":
+		c.update(path)
+	}
+	c.previous = kind
+}
+
+func (c *responsesChecker) message(v jsonx.Value, path, role string) {
+	switch role {
+	case "user", "system", "developer":
+		c.content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio")
+	case "assistant":
+		c.content(v.Get("content"), path+".content", "output_text", "refusal")
+		if v.Get("tool_calls").Exists() {
+			c.Add(path+".tool_calls", "send each call as a function_call item", "it belongs to Chat Completions")
+		}
+	default:
+		c.Add(path+".role", `use "developer", "system", "user" or "assistant"`, "it is missing or unknown")
+	}
+}
+
+func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
+	if c.server != "" {
+		return
+	}
+	c.reasoning = path
+	if !v.Get("summary").IsArray() {
+		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
+	}
+	if c.body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && hollow(v.Get("content")) {
+		c.Add(path, "send its encrypted_content, or leave it out along with the ids of the items after it",
+			"with store set to false, the provider cannot look up reasoning by its id")
+	}
+}
+
+func (c *responsesChecker) closeReasoning() {
+	if c.reasoning != "" {
+		c.Add(c.reasoning, "send the item that followed it, or leave it out", "the reasoning leads to nothing")
+	}
+}
+
+func (c *responsesChecker) call(v jsonx.Value, path, kind string) {
+	id := c.callID(v, path, "call_id")
+	c.name(v, path)
+	if kind == "function_call" {
+		c.str(v, path, "arguments")
+	} else {
+		c.str(v, path, "input")
+	}
+	if c.known() && hasForeignID(v) {
+		c.Add(path+".id", "leave it out; call_id pairs a call with its output", `it does not begin with "fc"`)
+	}
+	c.answered[id] = false
+	if !v.Get("async").Bool() {
+		c.calls = append(c.calls, pendingCall{id, path})
+	}
+}
+
+func (c *responsesChecker) output(v jsonx.Value, path string) {
+	id := c.callID(v, path, "call_id")
+	if _, called := c.answered[id]; !called && !c.partial && id != "" {
+		c.Add(path+".call_id", "send the call before it, or leave it out", "there is no call %q", id)
+	}
+	c.answered[id] = true
+	output := v.Get("output")
+	c.content(output, path+".output", "input_text", "input_image", "input_file")
+	if len(output) > maxOutputChars && utf8.RuneCountInString(output.Str()) > maxOutputChars {
+		c.Add(path+".output", "cut it", "it has more than %d characters", maxOutputChars)
+	}
+}
+
+func (c *responsesChecker) closeCalls() {
+	for _, call := range c.calls {
+		if !c.answered[call.id] {
+			c.Add(call.path, "add an output with the same call_id", "the call %q has no output", call.id)
+		}
+	}
+	c.calls = nil
+}
+
+func (c *responsesChecker) update(path string) {
+	switch {
+	case c.known() && !c.model.Traits.ChangesEffort:
+		c.Add(path, "set the request's own reasoning.effort", "%s takes no configuration_update", c.model.ID)
+	case c.previous == "configuration_update":
+		c.Add(path, "merge the two", "it directly follows another configuration_update")
+	case c.body.Get("truncation") == `"auto"`:
+		c.Add(path, "leave out truncation", `it cannot be used with a truncation of "auto"`)
+	}
+}

@@ -1,0 +1,151 @@
+package openai
+
+import (
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+type responsesImporter struct {
+	*importer
+	stored bool // the provider keeps items
+	// partial says that some of the conversation is at the provider only.
+	partial bool
+	calls   map[string]bool
+}
+
+// Import implements [wire.Importer].
+func (responses) Import(data []byte) (wire.Conversation, error) {
+	body, err := codec.Parse(data)
+	if err != nil {
+		return wire.Conversation{}, err
+	}
+	if body.Get("store") == "" {
+		// The body leaves it to the provider, and may rely on what is stored. Null keeps it so.
+		body = body.With("null", "store")
+	}
+	im := responsesImporter{
+		importer: newImporter(responsesName, "input_text", body, "input", "instructions"),
+		stored:   body.Get("store") != "false",
+		partial:  continuesStored(body),
+		calls:    map[string]bool{},
+	}
+	if err := im.read(body); err != nil {
+		return wire.Conversation{}, err
+	}
+	return im.finish(), nil
+}
+
+func (im *responsesImporter) read(body jsonx.Value) error {
+	switch instructions := body.Get("instructions"); {
+	case instructions.Str() != "":
+		im.System = append(im.System, instructions.Str())
+	case instructions.Exists() && !instructions.IsString():
+		return im.shapeError("instructions", "a string")
+	}
+	switch input := body.Get("input"); {
+	case input.IsString():
+		im.add(history.UserText(input.Str()))
+	case input.IsArray():
+		if err := im.objects(input, "input", im.item); err != nil {
+			return err
+		}
+	case input.Exists() || !im.partial && !body.Get("prompt").Exists():
+		return im.shapeError("input", "a string or an array")
+	}
+	return im.objects(body.Get("tools"), "tools", im.tool)
+}
+
+func (im *responsesImporter) tool(v jsonx.Value, path string) error {
+	if v.Get("type") != `"function"` {
+		return im.builtin(v, path)
+	}
+	if function := v.Get("function"); function.IsObject() { // nested as in Chat Completions
+		v = jsonx.Merge(v.Without("function"), function)
+	}
+	t, raw, err := im.function(v, path)
+	t.Raw = unlessPlain(raw, `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`)
+	im.Tools = append(im.Tools, t)
+	return err
+}
+
+func (im *responsesImporter) item(v jsonx.Value, path string) error {
+	kind, role := itemType(v), v.Get("role").Str()
+	switch {
+	case kind == "":
+		return im.shapeError(path+".type", `an item's type, such as "message"`)
+	case kind == "message" && (role == "user" || role == "system" || role == "developer"):
+		return im.input(v, path, "developer")
+	case kind == "message" && role != "assistant":
+		return im.shapeError(path+".role", `"developer", "system", "user" or "assistant"`)
+	case kind == "message":
+		im.reply(v)
+		return im.checkContent(v.Get("content"), path+".content")
+	case kind == "function_call" || kind == "custom_tool_call":
+		if v.Get("name").Str() == "" {
+			return im.shapeError(path+".name", "a string that is not empty")
+		}
+		im.calls[v.Get("call_id").Str()] = true
+		im.reply(v)
+	case isCallOutput(kind) && (im.calls[v.Get("call_id").Str()] || !im.partial):
+		b, err := im.result(v, v.Get("call_id").Str(), "output", path)
+		im.add(history.User(b))
+		return err
+	case kind == "configuration_update" && v.Without("type").Len() == 1 && v.Get("reasoning").Len() == 1 && v.Get("reasoning", "effort").IsString():
+		im.add(history.System(history.Effort(v.Get("reasoning", "effort").Str())))
+	case kind == "configuration_update" || kind == "additional_tools":
+		m := history.System(codec.Opaque(kind, v))
+		m.Raw = `{"role":"developer"}`
+		im.add(m)
+	case fromHost(kind, v):
+		im.add(history.User(hostItem(kind, v)))
+	default:
+		im.partial = im.partial || kind == "item_reference"
+		im.reply(v)
+	}
+	return nil
+}
+
+// reply adds an item to the assistant's turn.
+func (im *responsesImporter) reply(item jsonx.Value) {
+	if n := len(im.History); n == 0 || im.History[n-1].Role != history.RoleAssistant {
+		im.add(history.Assistant())
+	}
+	m := &im.History[len(im.History)-1]
+	m.Blocks = appendOutput(m.Blocks, item, im.stored)
+}
+
+func isCallOutput(kind string) bool {
+	return kind == "function_call_output" || kind == "custom_tool_call_output"
+}
+
+// fromHost reports whether the host, and not the model or the provider, wrote an item.
+func fromHost(kind string, item jsonx.Value) bool {
+	return strings.HasSuffix(kind, "_call_output") || kind == "mcp_approval_response" || kind == "compaction_trigger" ||
+		kind == "tool_search_output" && item.Get("execution") == `"client"`
+}
+
+// hostItem keeps an item whole, with its output as text for other providers.
+func hostItem(kind string, item jsonx.Value) history.Block {
+	output := item.Get("output")
+	if output.IsArray() {
+		var w jsonx.Writer
+		w.Open("[")
+		for _, part := range output.Items() {
+			if part.IsObject() {
+				part = part.Without("prompt_cache_breakpoint")
+			}
+			w.Raw(part)
+		}
+		item = item.With(w.Lit("]").Value(), "output")
+	}
+	b := codec.Opaque(kind, item)
+	b.Text = readable(output)
+	for _, command := range output.Items() { // of a shell call
+		b.Text += command.Get("stdout").Str() + command.Get("stderr").Str()
+	}
+	return b
+}
