@@ -23,21 +23,30 @@ import (
 // itself fails only if ctx is cancelled or a [Required] module fails.
 func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 	sources, _ := r.snapshot()
-	answers := make([]answer, len(sources))
-	group, groupCtx := errgroup.WithContext(ctx)
-	for i, s := range sources {
+	calls := make([]*call, 0, len(sources))
+	required, callCtx := errgroup.WithContext(ctx)
+	for _, s := range sources {
 		if !s.serves(turn.Agent) {
 			continue
 		}
-		group.Go(func() error {
-			answers[i] = s.ask(groupCtx, turn)
-			if err := answers[i].err; err != nil && s.required && !s.isStopped() {
-				return err
-			}
-			return nil
-		})
+		c := s.start(callCtx, turn)
+		calls = append(calls, c)
+		if s.required {
+			// Watched apart, so that its failure ends the other calls at once.
+			required.Go(func() error {
+				if c.wait(); c.answer.err != nil && s.life.Err() == nil {
+					return c.answer.err
+				}
+				return nil
+			})
+		}
 	}
-	err := group.Wait()
+	for _, c := range calls {
+		if !c.source.required {
+			c.wait()
+		}
+	}
+	err := required.Wait()
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, ctx.Err()
 	}
@@ -47,10 +56,10 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 
 	// Sources and grants are read again, since they may have changed meanwhile.
 	current, revoked := r.snapshot()
-	results := make([]Result, 0, len(sources)+len(revoked))
-	for i, s := range sources {
-		if s.serves(turn.Agent) && slices.Contains(current, s) {
-			results = append(results, r.collect(ctx, turn, s, answers[i]))
+	results := make([]Result, 0, len(calls)+len(revoked))
+	for _, c := range calls {
+		if slices.Contains(current, c.source) {
+			results = append(results, r.collect(ctx, turn, c.source, c.answer))
 		}
 	}
 	for _, name := range revoked {

@@ -9,7 +9,7 @@ import (
 type Position int
 
 const (
-	// AfterUser, the default, appends the injection at the end of the request,
+	// AfterUser is the default. It appends the injection at the end of the request,
 	// where it stays. It costs one cache write when it changes and a cache read
 	// from then on. It never breaks the cache, but old copies stay until a fold.
 	AfterUser Position = iota

@@ -83,7 +83,7 @@ func (r *Registry) remove(name string) bool {
 	if i < 0 {
 		return false
 	}
-	close(r.sources[i].stopped)
+	r.sources[i].stop()
 	r.sources = slices.Concat(r.sources[:i], r.sources[i+1:])
 	return true
 }

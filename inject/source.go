@@ -1,12 +1,10 @@
 package inject
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -29,14 +27,9 @@ type source struct {
 	maxBytes      int
 	maxMediaBytes int
 
-	stopped chan struct{} // closed on removal
-	strays  strays
-}
-
-// An answer is the outcome of one call. It shares no memory with the module.
-type answer struct {
-	injections []Injection
-	err        *Error
+	life   context.Context // done on removal
+	stop   context.CancelFunc
+	strays strays
 }
 
 func newSource(name string, module Module, opts []Option) (*source, error) {
@@ -51,7 +44,6 @@ func newSource(name string, module Module, opts []Option) (*source, error) {
 		granted:       setOf([]Position{AfterUser, beforeUser}),
 		maxBytes:      defaultMaxBytes,
 		maxMediaBytes: defaultMaxMediaBytes,
-		stopped:       make(chan struct{}),
 	}
 	if declarer, ok := module.(Declarer); ok {
 		s.terms = cmp.Or(declarer.Terms(), s.terms)
@@ -69,20 +61,12 @@ func newSource(name string, module Module, opts []Option) (*source, error) {
 		}
 	}
 	s.timeout = min(s.timeout, maxTimeout)
+	s.life, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
 
 func (s *source) serves(agent string) bool {
 	return s.agents == nil || slices.Contains(s.agents, agent)
-}
-
-func (s *source) isStopped() bool {
-	select {
-	case <-s.stopped:
-		return true
-	default:
-		return false
-	}
 }
 
 // allowed returns the positions that the source may use at this moment.
@@ -99,70 +83,6 @@ func (s *source) check(in Injection, allowed positionSet) error {
 		return fmt.Errorf("the %v position is denied by the source's own terms", in.Position)
 	}
 	return nil
-}
-
-// ask calls the module, and returns in time whether or not the module does.
-func (s *source) ask(ctx context.Context, turn Turn) answer {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	if ctx.Err() != nil {
-		return s.late(ctx)
-	}
-	if !s.strays.admit(ctx) {
-		return answer{err: s.fail(ErrStuck)}
-	}
-
-	// The channel is this call's alone, so a late answer can reach no other turn.
-	done := make(chan answer, 1)
-	var c call
-	go s.run(ctx, turn, func(a answer) {
-		done <- a
-		s.strays.finish(&c)
-	})
-	select {
-	case a := <-done:
-		return a
-	case <-ctx.Done():
-	case <-s.stopped:
-	}
-	if s.strays.abandon(&c) {
-		return s.late(ctx)
-	}
-	return <-done
-}
-
-// run calls the module and then deliver, however the module ends.
-func (s *source) run(ctx context.Context, turn Turn, deliver func(answer)) {
-	var a answer
-	returned := false
-	defer func() {
-		if !returned {
-			value := recover()
-			if value == nil {
-				value = "runtime.Goexit was called"
-			}
-			a.err = s.fail(fmt.Errorf("%w: %v", ErrPanic, value))
-			a.err.Stack = string(debug.Stack())
-		}
-		deliver(a)
-	}()
-	injections, err := s.module.Inject(ctx, turn)
-	if err == nil {
-		err = s.checkSize(injections)
-	}
-	switch {
-	case ctx.Err() != nil:
-		a = s.late(ctx)
-	case err != nil:
-		a.err = s.fail(err)
-	default:
-		a.injections = clone(injections)
-	}
-	returned = true
-}
-
-func (s *source) late(ctx context.Context) answer {
-	return answer{err: s.fail(fmt.Errorf("no answer in time (its timeout is %v): %w", s.timeout, cmp.Or(ctx.Err(), context.Canceled)))}
 }
 
 func (s *source) checkSize(injections []Injection) error {
@@ -184,16 +104,4 @@ func (s *source) checkSize(injections []Injection) error {
 		return fmt.Errorf("answer %w: %d bytes of media, and inject.MaxMediaBytes is %d", ErrTooLarge, media, s.maxMediaBytes)
 	}
 	return nil
-}
-
-func clone(injections []Injection) []Injection {
-	injections = slices.Clone(injections)
-	for i := range injections {
-		media := slices.Clone(injections[i].Media)
-		for j := range media {
-			media[j].Data = bytes.Clone(media[j].Data)
-		}
-		injections[i].Media = media
-	}
-	return injections
 }

@@ -23,11 +23,8 @@ type strays struct {
 	full  chan struct{} // set while count >= maxStrays, and closed when it falls
 }
 
-// A call is the state of one call to a module, guarded by strays.mu.
-type call struct{ finished, abandoned bool }
-
-// admit reports whether another call may start.
-func (s *strays) admit(ctx context.Context) bool {
+// admit reports whether another call may start, waiting up to grace.
+func (s *strays) admit(ctx context.Context, grace time.Duration) bool {
 	s.mu.Lock()
 	full := s.full
 	s.mu.Unlock()
@@ -37,7 +34,7 @@ func (s *strays) admit(ctx context.Context) bool {
 	select {
 	case <-full:
 		return true
-	case <-time.After(strayGrace):
+	case <-time.After(grace):
 	case <-ctx.Done():
 	}
 	return false

@@ -1,0 +1,118 @@
+package inject
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+)
+
+// A call asks one module about one turn.
+type call struct {
+	source *source
+	ctx    context.Context
+	cancel context.CancelFunc
+	unlink func() bool // detaches cancel from the source's life
+
+	// The channel is this call's alone, so a late answer can reach no other turn.
+	done   chan answer
+	answer answer // set by wait
+
+	finished, abandoned bool // guarded by source.strays.mu
+}
+
+// An answer is the outcome of a call. It shares no memory with the module.
+type answer struct {
+	injections []Injection
+	err        *Error
+}
+
+// start begins a call, which must then be waited for.
+func (s *source) start(ctx context.Context, turn Turn) *call {
+	c := &call{source: s, done: make(chan answer, 1)}
+	c.ctx, c.cancel = context.WithTimeout(ctx, s.timeout)
+	c.unlink = context.AfterFunc(s.life, c.cancel)
+	go c.run(turn)
+	return c
+}
+
+// wait sets c.answer. It returns in time whether or not the module does.
+func (c *call) wait() {
+	defer c.cancel()
+	defer c.unlink()
+	select {
+	case c.answer = <-c.done:
+	case <-c.ctx.Done():
+		if c.source.strays.abandon(c) {
+			c.answer = c.late()
+		} else {
+			c.answer = <-c.done
+		}
+	}
+}
+
+// run sends an answer on c.done, however the module ends.
+func (c *call) run(turn Turn) {
+	var a answer
+	returned := false
+	defer func() {
+		if !returned {
+			a = c.crashed(recover())
+		}
+		c.done <- a
+		c.source.strays.finish(c)
+	}()
+	a = c.ask(turn)
+	returned = true
+}
+
+func (c *call) ask(turn Turn) answer {
+	s := c.source
+	admitted := s.strays.admit(c.ctx, min(strayGrace, s.timeout/2))
+	switch {
+	case c.ctx.Err() != nil:
+		return c.late()
+	case !admitted:
+		return answer{err: s.fail(ErrStuck)}
+	}
+	injections, err := s.module.Inject(c.ctx, turn)
+	if err == nil {
+		err = s.checkSize(injections)
+	}
+	switch {
+	case c.ctx.Err() != nil:
+		return c.late()
+	case err != nil:
+		// Unwrapping a nil pointer in an error panics. Let it do so here, not in the host.
+		_ = errors.Is(err, ErrPanic)
+		return answer{err: s.fail(err)}
+	}
+	return answer{injections: clone(injections)}
+}
+
+func (c *call) late() answer {
+	return answer{err: c.source.fail(fmt.Errorf("no answer in time (its timeout is %v): %w", c.source.timeout, c.ctx.Err()))}
+}
+
+func (c *call) crashed(value any) answer {
+	if value == nil {
+		value = "runtime.Goexit was called"
+	}
+	err := c.source.fail(fmt.Errorf("%w: %v", ErrPanic, value))
+	err.Stack = string(debug.Stack())
+	return answer{err: err}
+}
+
+func clone(injections []Injection) []Injection {
+	injections = slices.Clone(injections)
+	for i := range injections {
+		media := slices.Clone(injections[i].Media)
+		for j := range media {
+			media[j].Data = bytes.Clone(media[j].Data)
+		}
+		injections[i].Media = media
+	}
+	return injections
+}
