@@ -65,6 +65,9 @@ type Block struct {
 	Tool    *history.Tool
 	// CallRaw is the Raw of the call that a result answers.
 	CallRaw string
+	// Repeat counts the earlier media of the request with this Media's name, for
+	// providers that want names to differ.
+	Repeat int
 
 	// Source says where the block came from: "user", "assistant", "tool:NAME",
 	// "section:NAME", "module:NAME", "host" or "stet".
