@@ -9,12 +9,15 @@
 //	[Config.Action]        <user_action>
 //	[Config.ActionResult]  <user_action_result>
 //
-// The rest explains why the model is being asked again after its own last word.
-// It is not stored; pass it to the compiler as Input.Closing, or inject it as a
-// note. If both apply, the messages come first:
+// The rest explains why the model is being asked again, and is not stored:
 //
 //	[Config.ConcurrentMessages]  <concurrent_user_messages>
 //	[Config.BackgroundWork]      <background_work_update>
+//
+// Inject such a frame as a note (Trusted, with Note set), which is shown once
+// and keeps its place. Or pass it as the compiler's Input.Closing, to have it
+// shown only if the request would otherwise end with the assistant; if both
+// frames apply, the one for messages matters more.
 //
 // Every string given to this package is foreign. What a person could shorten
 // (a message, a list of files) is refused when it is over its limit; a label or

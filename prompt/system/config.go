@@ -31,7 +31,9 @@ const defaultMaxNameBytes = 200
 
 // An Agent is what one agent's system prompt is made from. Any field may be empty.
 type Agent struct {
-	// Prompt is the agent's own prompt, such as package markdown resolves.
+	// Prompt is the agent's own prompt, such as package markdown resolves. Its
+	// section is not live, so an edit removes the old text. If it embeds pages
+	// that often change, set Live on the first section to keep the cache instead.
 	Prompt escape.Text
 
 	// Time is shown to the minute, in its own zone. Each new minute then appends

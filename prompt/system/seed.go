@@ -53,7 +53,7 @@ Your user has the same verbs as you. ` +
 	"A `<user_action>` frame shows a call that they made themselves, and `<user_action_result>` what it returned. " +
 	"These calls have really run. Build on their results as you would on your own, and do not run them again to check."
 
-const seedPublishing = `To publish a document, %s its Markdown to hm://ACCOUNT/PATH with the options "name", the title that readers see, and "signer", as in {"name": "Roadmap", "signer": {"publicKey": KEY}}.
+const seedPublishing = `To publish a document, %s its Markdown to hm://ACCOUNT/PATH with the options "name", the title that readers see, and "signer", the identity's publicKey.
 - Set dryRun to validate a write without publishing it.
 - A parent must exist before its children: publish /guides before /guides/setup.
 - To move a document, %s to its present address with the options {"action": "move", "toPath": NEW_PATH}. The path "/" is the account's home.`
