@@ -32,8 +32,7 @@ func (e *SyntaxError) Error() string {
 // Stray bytes and halves of surrogate pairs in its strings are let through:
 // see [Repair].
 func Parse(s string) (Value, error) {
-	p := parser{s: strings.TrimPrefix(s, "\ufeff")}
-	v, _, err := p.document()
+	v, _, err := Inspect(strings.TrimPrefix(s, "\ufeff"))
 	return v, err
 }
 
@@ -44,6 +43,14 @@ func ParseObject(s string) (Value, error) {
 		return "", &SyntaxError{Line: 1, Column: 1, Problem: "expected an object"}
 	}
 	return v, err
+}
+
+// Inspect is like Parse, but takes no byte-order mark, and also reports whether
+// s needs [Repair].
+func Inspect(s string) (v Value, broken bool, err error) {
+	p := parser{s: s}
+	v, _, err = p.document()
+	return v, p.broken, err
 }
 
 // A Hasher digests JSON by meaning: key order, spacing, escapes and the

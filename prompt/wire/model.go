@@ -153,6 +153,12 @@ type CacheRules struct {
 	// Step is the multiple of tokens to which a read is rounded down, or 0.
 	Step      int
 	ReadPrice float64
+	// StripsThinking says that the provider takes earlier thinking out of the
+	// prompt once a plain user message follows it.
+	StripsThinking bool
+	// LateInstructions says that top-level instructions are rendered after the
+	// conversation, and are never cached.
+	LateInstructions bool
 	// Lifetimes lists the choices, shortest first. The first is the default.
 	Lifetimes []Lifetime
 }

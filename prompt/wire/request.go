@@ -45,7 +45,8 @@ type Message struct {
 }
 
 // The kinds of block that only the compiler writes, in system messages. Name is
-// the tool's, and an addition has its definition in Tool.
+// the tool's. An addition has its definition in Tool, unless it only restores a
+// tool that is still declared.
 const (
 	KindAddTool    history.Kind = "add_tool"
 	KindRemoveTool history.Kind = "remove_tool"

@@ -1,0 +1,149 @@
+package prompt
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/sse"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/receipt"
+	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Accept reads the body of the provider's answer, whatever its HTTP status. The
+// host appends the reply's Message, which has its receipt, to the history. An
+// error body gives a *wire.ProviderError, and there is then nothing to store.
+func (r *Request) Accept(body []byte) (wire.Reply, error) {
+	reply, err := r.compiler.model.Format.Decode(body)
+	if err != nil {
+		return wire.Reply{}, fmt.Errorf("prompt: reading the reply: %w", err)
+	}
+	return r.AcceptReply(reply), nil
+}
+
+// AcceptStream reads an answer of server-sent events to its end. If the stream
+// breaks off, it returns an error together with a reply of the blocks that were
+// complete, which the host may store. To show events as they come, tee the
+// stream or use [Request.NewAccumulator].
+func (r *Request) AcceptStream(events io.Reader) (wire.Reply, error) {
+	acc, err := r.NewAccumulator()
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	// A provider that refuses a request answers with plain JSON, not with events.
+	head, started := headWriter{limit: 1 << 20}, false
+	err = sse.Read(io.TeeReader(events, &head), func(name string, data []byte, complete bool) error {
+		if started = true; !complete && string(data) != "[DONE]" {
+			if _, err := jsonx.Parse(string(data)); err != nil {
+				return io.ErrUnexpectedEOF
+			}
+		}
+		return acc.Add(name, data)
+	})
+	if !started && err == nil && len(head.bytes) > 0 {
+		return r.Accept(head.bytes)
+	}
+	reply := acc.Reply()
+	if err == nil && reply.Stop == wire.StopInterrupted {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		err = fmt.Errorf("prompt: reading the stream: %w", err)
+	}
+	return reply, err
+}
+
+// A headWriter keeps the first bytes written to it.
+type headWriter struct {
+	bytes []byte
+	limit int
+}
+
+func (w *headWriter) Write(p []byte) (int, error) {
+	w.bytes = append(w.bytes, p[:min(len(p), w.limit-len(w.bytes))]...)
+	return len(p), nil
+}
+
+// NewAccumulator returns an accumulator for the raw events that an SDK hands
+// out. Its Reply has the receipt. It fails if the format reads no streams.
+func (r *Request) NewAccumulator() (wire.Accumulator, error) {
+	streamer, ok := r.compiler.model.Format.(wire.Streamer)
+	if !ok {
+		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.compiler.model.Format.Name())
+	}
+	return accumulator{streamer.NewAccumulator(), r}, nil
+}
+
+type accumulator struct {
+	wire.Accumulator
+	request *Request
+}
+
+func (a accumulator) Reply() wire.Reply { return a.request.AcceptReply(a.Accumulator.Reply()) }
+
+// AcceptReply gives its receipt to a reply that the host decoded or made itself,
+// such as a scripted one in a test. It does not change its argument.
+func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
+	m := &reply.Message
+	m.Role, m.Actor, m.Agent, m.Issuer, m.Receipt = history.RoleAssistant, history.ActorAgent, r.agent, r.compiler.model.Issuer(), ""
+	m.Blocks = slices.DeleteFunc(slices.Clone(m.Blocks), func(b history.Block) bool { return b.Kind == history.KindMedia && b.Media == nil })
+	goesOn, serverTools := m.Paused, false
+	for i := range m.Blocks {
+		b := &m.Blocks[i]
+		goesOn, serverTools = goesOn || b.Kind == history.KindCall, serverTools || b.Kind == history.KindOpaque
+		for _, t := range r.tools {
+			if b.Kind == history.KindCall && b.Name == t.Now.Name {
+				b.Name = t.Now.Given
+				break
+			}
+		}
+	}
+
+	final := r.draft
+	final.Sums.Reply, final.Sums.Thought = replay.Content(m.Blocks), replay.Thought(m.Blocks)
+	if !goesOn {
+		final.Entries = withoutMoving(final.Entries)
+	}
+	if !serverTools && reply.Usage.Input > 0 { // with them, usage covers several calls of the model
+		final.Tokens = int(float64(reply.Usage.Input) * float64(final.Size) / float64(max(final.Size+r.movingTokens, 1)))
+	}
+	if r.compiler.carry {
+		final.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}
+	}
+	m.Receipt = final.String()
+	return reply
+}
+
+// draftReceipt returns the receipt as far as it is known before the reply.
+func (j *job) draftReceipt() receipt.Receipt {
+	l, blocks := j.ledger, len(j.layout.Points)-1
+	r := receipt.Receipt{
+		Sums: receipt.Sums{
+			Lane: l.Lane, Agent: l.AgentSum, History: l.History(len(l.Items)), Last: l.Last(),
+			Base: j.plan.BaseID, Wire: j.layout.Points[blocks].Sum, Moving: j.layout.Moving, Settings: settingsSum(j.params),
+		},
+		Seen: len(l.Items) - l.Folds.Start, Blocks: blocks, Size: j.layout.Points[blocks].Tokens,
+		Ending: j.layout.Ending, Revoked: j.plan.Revoked, Base: j.plan.NewBase,
+	}
+	// Moving blocks are replayed only to keep a tool loop's thinking valid.
+	if r.Entries = slices.Concat(j.plan.Entries, r.Entries); !j.plan.Base.Traits.BindsThinking {
+		r.Entries, r.Sums.Moving = withoutMoving(r.Entries), 0
+	}
+	return r
+}
+
+func withoutMoving(entries []receipt.Entry) []receipt.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
+}
+
+// settingsSum digests the settings that providers make part of the cache key.
+func settingsSum(p wire.Params) digest.Sum {
+	if p.Thinking == (wire.Thinking{}) && p.ToolChoice == wire.ToolsAuto && p.CacheKey == "" {
+		return 0
+	}
+	return digest.Of(p.Thinking.Effort, string(p.ToolChoice), p.ToolName, p.CacheKey).Int(p.Thinking.Budget)
+}

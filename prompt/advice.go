@@ -1,0 +1,109 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/fault"
+	"github.com/stet/stet/prompt/internal/fresh"
+	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// advise appends the notices that judge the request as a whole.
+func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
+	if window := j.model.Window; window > 0 && tokens > window {
+		notices = append(notices, wire.Notice{Level: wire.Repair, Code: wire.OverWindow, Place: "history",
+			Detail: fmt.Sprintf("the request has about %d tokens and the model takes %d; fold the history", tokens, window)})
+	}
+	return j.toolDrift(j.pileUps(j.voidReceipts(notices)))
+}
+
+func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {
+	l := j.ledger
+	if len(l.Own) == len(l.Valid) {
+		return notices
+	}
+	first, void := 0, 0
+	for _, i := range l.Own {
+		if i >= l.Folds.After && !l.Items[i].Receipt.Imported() && !l.IsValid(i) {
+			if void++; void == 1 {
+				first = i
+			}
+		}
+	}
+	if void == 0 {
+		return notices
+	}
+	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: fault.Message(first), Replayed: l.IsValid(l.Own[len(l.Own)-1]),
+		Detail: fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated", void)})
+}
+
+// pileUps warns of a source whose old copies cost more to read on each request
+// than its newest would cost to send in full, and are a real part of the prompt.
+func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
+	const bytesPerToken, leastTokens, leastShare = 4, 2000, 0.1
+	readPrice := j.model.Cache.ReadPrice
+	if readPrice == 0 {
+		readPrice = 1
+	}
+	size := j.layout.Points[len(j.layout.Points)-1].Tokens
+	for _, u := range j.ledger.Units {
+		stale := u.Stale / bytesPerToken
+		if u.Slot.Moves() || u.Slot.ChangesBase() || stale < leastTokens || float64(stale) < leastShare*float64(size) || float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown)) {
+			continue
+		}
+		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.PileUp, Source: u.Label(),
+			Detail: fmt.Sprintf("its old injections are %d%% of the prompt; fold the history, or set PlacedEachCompile if the model needs only the newest", 100*stale/size)})
+	}
+	return notices
+}
+
+// toolDrift reports current guidance that names a tool which is not offered.
+func (j *job) toolDrift(notices []wire.Notice) []wire.Notice {
+	check := func(text escape.Text, source func() string) {
+		for _, name := range toolsNamed(text) {
+			if !slices.ContainsFunc(j.plan.Tools, func(t fresh.ShownTool) bool { return t.Now.Given == name && !t.Removed }) {
+				notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ToolDrift, Source: source(),
+					Detail: fmt.Sprintf("it tells the model to use the tool %q, which the request does not offer", name)})
+			}
+		}
+	}
+	host := func() string { return "host" }
+	for _, s := range j.in.System {
+		check(s.Text, func() string { return "section:" + s.Name })
+	}
+	for _, result := range j.in.Context {
+		for _, injection := range result.Injections {
+			check(injection.Trusted, func() string { return "module:" + result.Source })
+		}
+	}
+	check(j.in.Closing, host)
+	check(j.resultAdvice, host)
+	for i := len(j.in.History) - 1; i >= 0 && j.in.History[i].Role != history.RoleAssistant; i-- {
+		for n := range j.in.History[i].Blocks {
+			check(j.in.History[i].Blocks[n].Frame, host)
+		}
+	}
+	return notices
+}
+
+// toolsNamed returns the names given through escape.ToolName, and in text that
+// is all the host's also those written as "the `name` tool".
+func toolsNamed(text escape.Text) []string {
+	names := text.ToolNames()
+	for rest, found := text.String(), !text.HasForeign(); found; {
+		var before string
+		if before, rest, found = strings.Cut(rest, "` tool"); found {
+			open := strings.LastIndexByte(before, '`')
+			name := before[open+1:]
+			if strings.HasSuffix(strings.ToLower(before[:open+1]), "the `") && !strings.ContainsAny(name, " \n") && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,75 @@
+package prompt
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stet/stet/prompt/internal/fault"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// The kinds of [InputError], for errors.Is. A receipt from a later release
+// gives history.ErrNewer.
+var (
+	ErrInvalid  = fault.ErrInvalid
+	ErrDamaged  = fault.ErrDamaged
+	ErrTooLarge = fault.ErrTooLarge
+)
+
+// An InputError is input that cannot be compiled, even with repairs.
+type InputError struct {
+	// Place names the culprit, as in `history[3]`, `tool "read"` or `source "clock"`.
+	Place   string
+	Problem string
+	Remedy  string
+	// Err is the kind of error.
+	Err error
+}
+
+func (e *InputError) Error() string { return "prompt: " + (*fault.Error)(e).Error() }
+
+// Unwrap returns the kind of error.
+func (e *InputError) Unwrap() error { return e.Err }
+
+func inputError(err error) error {
+	var refusal *fault.Error
+	if errors.As(err, &refusal) {
+		return (*InputError)(refusal)
+	}
+	return err
+}
+
+// A StrictError is a request that [Strict] refused.
+type StrictError struct{ Report Report }
+
+func (e *StrictError) Error() string {
+	problems := strictProblems(e.Report)
+	text := "prompt: strict mode refuses this request"
+	if len(problems) > 0 {
+		text += ": " + problems[0]
+	}
+	if len(problems) > 1 {
+		text += fmt.Sprintf(" (and %d more in the report)", len(problems)-1)
+	}
+	return text
+}
+
+func (r *Request) strictError() error {
+	if len(strictProblems(r.report)) == 0 {
+		return nil
+	}
+	return &StrictError{r.Report()}
+}
+
+func strictProblems(report Report) []string {
+	var problems []string
+	if report.Break != nil {
+		problems = append(problems, printable(report.Break.String()))
+	}
+	for _, n := range report.Notices {
+		if n.Level == wire.Repair && !n.Replayed {
+			problems = append(problems, printable(n.String()))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,103 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/receipt"
+	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Import takes over a conversation from a request body that some other code
+// built, as read by a format's wire.Importer. It returns a Compiler with the
+// body's settings and then opts, and the Input that goes on from there. The
+// body's system text is trusted, so it must be the host's own.
+//
+// If model has the body's format, every parameter is kept, and each reply gets
+// a receipt for as far as nothing had to be changed, so that its thinking
+// survives. Otherwise the parameters that only that format knows are dropped,
+// and the report names them.
+func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler, Input, error) {
+	c, err := New(model)
+	if err != nil {
+		return nil, Input{}, err
+	}
+	in := Input{Tools: slices.Clone(conv.Tools), History: slices.Clone(conv.History)}
+	for i, text := range conv.System {
+		in.System = append(in.System, system.Section{Name: fmt.Sprintf("imported-%d", i+1), Text: escape.Trust(text), Apart: true})
+	}
+
+	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
+	if sameFormat {
+		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL}
+		if p.Extra != "" {
+			opts = append([]Option{Extra(p.Extra)}, opts...)
+		}
+	} else {
+		c.params, c.imported = p, droppedParams(conv)
+		c.params.Extra, c.params.Prefill = "", false
+	}
+	if c, err = c.With(opts...); err != nil {
+		return nil, Input{}, err
+	}
+	if sameFormat {
+		if err := c.adopt(&in, conv); err != nil {
+			return nil, Input{}, inputError(err)
+		}
+	}
+	return c, in, nil
+}
+
+func droppedParams(conv wire.Conversation) []wire.Notice {
+	var names []string
+	for name, value := range jsonx.Value(conv.Params.Extra).Members() {
+		if value.Exists() {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []wire.Notice{{Level: wire.Advice, Code: wire.ParamChanged, Detail: fmt.Sprintf(
+		"of the %s parameters %q, only the reply's length, thinking and the tool choice carry over", conv.Format, names)}}
+}
+
+// adopt says which server issued in's replies, and gives them receipts.
+func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
+	format, issuer := conv.Format, c.model.Issuer()
+	if catalog, ok := c.model.Format.(wire.Catalog); ok && conv.Model != "" && conv.Model != c.model.ID {
+		issuer = catalog.Model(conv.Model).Issuer()
+	}
+	for i := range in.History {
+		if in.History[i].Issuer == format {
+			in.History[i].Issuer = issuer
+		}
+	}
+	for i := range in.Tools {
+		if in.Tools[i].Issuer == format {
+			in.Tools[i].Issuer = issuer
+		}
+	}
+	j, err := c.layOut(in, true)
+	if err != nil {
+		return err
+	}
+	for n, reply := range j.layout.Imported {
+		m, point := &in.History[reply.Index], j.layout.Points[reply.Blocks]
+		r := receipt.Receipt{Blocks: reply.Blocks, Size: point.Tokens, Sums: receipt.Sums{
+			Lane: j.ledger.Lane, Base: j.plan.BaseID, Wire: point.Sum, Settings: settingsSum(c.params),
+			Reply: replay.Content(m.Blocks), Thought: replay.Thought(m.Blocks),
+		}}
+		if n == 0 {
+			r.Base = j.plan.NewBase
+		}
+		if m.Receipt == "" {
+			m.Receipt = r.String()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package receipt
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+)
+
+// A receipt's text is "stet1.CHECKSUM.JSON".
+const (
+	magic   = "stet"
+	version = 1
+)
+
+// RawJSON is JSON text that is stored in place.
+type RawJSON string
+
+// MarshalJSON returns the text.
+func (r RawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
+
+// String returns the receipt's stored text.
+func (r *Receipt) String() string {
+	body := marshal(r)
+	return magic + strconv.Itoa(version) + "." + digest.Of(body).Hex() + "." + body
+}
+
+// JSON returns the base as a receipt holds it.
+func (b *Base) JSON() RawJSON { return RawJSON(marshal(b)) }
+
+func marshal[T Receipt | Base](v *T) string {
+	var out strings.Builder
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // these types always marshal
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// Decode reads a receipt. One of a later version gives an error that wraps
+// history.ErrNewer.
+//
+// Every compile decodes every receipt, so the common members are read by hand.
+func (r *Receipt) Decode(text string) error {
+	head, rest, _ := strings.Cut(text, ".")
+	checksum, body, _ := strings.Cut(rest, ".")
+	number, isReceipt := strings.CutPrefix(head, magic)
+	switch v, err := strconv.Atoi(number); {
+	case !isReceipt || err != nil || v < version:
+		return errors.New("it does not start as a receipt does")
+	case v > version:
+		return fmt.Errorf("it has version %d: %w", v, history.ErrNewer)
+	}
+	*r = Receipt{ID: digest.Of(body)}
+	if sum, err := strconv.ParseUint(checksum, 16, 64); err != nil || digest.Sum(sum) != r.ID {
+		return errors.New("its checksum is wrong, so it was cut short or rewritten")
+	}
+	for key, v := range jsonx.Value(body).Members() {
+		if err := r.decodeMember(key, v); err != nil {
+			return fmt.Errorf("its %.20q is unreadable: %w", key, err)
+		}
+	}
+	if r.Sums.Lane == 0 || min(r.Seen, r.Blocks, r.Mark, r.Size, r.Tokens) < 0 {
+		return errors.New("its digests or counts are missing")
+	}
+	return nil
+}
+
+func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
+	switch key {
+	case "sums":
+		return r.Sums.decode(v.Str())
+	case "seen":
+		r.Seen = v.Int()
+	case "blocks":
+		r.Blocks = v.Int()
+	case "mark":
+		r.Mark = v.Int()
+	case "size":
+		r.Size = v.Int()
+	case "tokens":
+		r.Tokens = v.Int()
+	case "prefill":
+		r.Prefill = v.Bool()
+	case "base":
+		r.Base = RawJSON(v)
+	case "add":
+		for _, item := range v.Items() {
+			r.Entries = append(r.Entries, Entry{})
+			if err := r.Entries[len(r.Entries)-1].decode(item); err != nil {
+				return err
+			}
+		}
+	case "running":
+		r.Running, err = unmarshal[[]string](v)
+	case "revoked":
+		r.Revoked, err = unmarshal[[]Revocation](v)
+	case "reply":
+		r.Carried, err = unmarshal[*history.Message](v)
+	}
+	return err
+}
+
+func (e *Entry) decode(object jsonx.Value) (err error) {
+	for key, v := range object.Members() {
+		switch key {
+		case "slot":
+			e.Slot = Slot(v.Str())
+		case "source":
+			e.Source = v.Str()
+		case "name":
+			e.Name = v.Str()
+		case "text":
+			e.Text = v.Str()
+		case "host":
+			e.Host = v.Bool()
+		case "gone":
+			e.Gone = v.Bool()
+		case "hidden":
+			e.Hidden = v.Bool()
+		case "redefines":
+			e.Redefines = v.Bool()
+		case "media":
+			e.Media, err = unmarshal[[]history.Media](v)
+		case "tool":
+			e.Tool, err = unmarshal[*PinnedTool](v)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case !slices.Contains(slots, e.Slot):
+		return fmt.Errorf("unknown slot %.20q", e.Slot)
+	case e.Slot != Tool:
+		return nil
+	case e.Tool == nil:
+		return errors.New("a tool change has no tool")
+	}
+	return e.Tool.validate()
+}
+
+// DecodeBase reads the base of a receipt.
+func DecodeBase(text RawJSON) (*Base, error) {
+	b, err := unmarshal[Base](jsonx.Value(text))
+	switch {
+	case b.Render > RenderVersion:
+		return nil, fmt.Errorf("it has render version %d: %w", b.Render, history.ErrNewer)
+	case err != nil:
+		return nil, fmt.Errorf("its base is unreadable: %w", err)
+	}
+	for i := range b.Tools {
+		if err := b.Tools[i].validate(); err != nil {
+			return nil, err
+		}
+	}
+	return &b, nil
+}
+
+// validate guards the request body, into which these fields are copied.
+func (t *PinnedTool) validate() error {
+	for _, object := range []string{t.Schema, t.Raw} {
+		if _, err := jsonx.Parse(object); object != "" && err != nil {
+			return fmt.Errorf("its tool %.40q is unreadable: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+func unmarshal[T any](v jsonx.Value) (out T, err error) {
+	err = json.Unmarshal([]byte(v), &out)
+	return out, err
+}
+
+const sumCount = 10
+
+// fields lists the digests in stored order, the ones that are often 0 last.
+func (s *Sums) fields() [sumCount]*digest.Sum {
+	return [...]*digest.Sum{&s.Lane, &s.History, &s.Last, &s.Base, &s.Wire, &s.Reply, &s.Thought, &s.Settings, &s.Agent, &s.Moving}
+}
+
+// MarshalText packs the digests in base64, less any zeros at the end.
+func (s Sums) MarshalText() ([]byte, error) {
+	var packed []byte
+	used := 0
+	for _, sum := range s.fields() {
+		if packed = binary.BigEndian.AppendUint64(packed, uint64(*sum)); *sum != 0 {
+			used = len(packed)
+		}
+	}
+	return base64.RawURLEncoding.AppendEncode(nil, packed[:used]), nil
+}
+
+func (s *Sums) decode(text string) error {
+	var packed [sumCount * 8]byte
+	if len(text) > base64.RawURLEncoding.EncodedLen(len(packed)) {
+		return errors.New("too many digests")
+	}
+	var src [len(packed) * 2]byte
+	if _, err := base64.RawURLEncoding.Decode(packed[:], src[:copy(src[:], text)]); err != nil {
+		return err
+	}
+	for i, sum := range s.fields() {
+		*sum = digest.Sum(binary.BigEndian.Uint64(packed[i*8:]))
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+// Package receipt is the stored record of what one request added to the prompt.
+// docs/stored-format.md describes its text, which can never change.
+package receipt
+
+import (
+	"slices"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Receipt holds rendered text and the digests that say where it still applies.
+type Receipt struct {
+	Sums Sums `json:"sums"`
+	// Seen counts the messages that the request was compiled from, from the first
+	// that no summary replaces.
+	Seen int `json:"seen,omitempty"`
+	// Blocks counts the request's lasting blocks, and Mark those up to its cache marker.
+	Blocks int `json:"blocks,omitempty"`
+	Mark   int `json:"mark,omitempty"`
+	// Size is the estimated tokens of those blocks, and Tokens the provider's count.
+	Size   int `json:"size,omitempty"`
+	Tokens int `json:"tokens,omitempty"`
+
+	Ending
+	Revoked []Revocation `json:"revoked,omitempty"`
+	// Base is a [Base] as JSON, which is decoded only if it is the one in use.
+	Base    RawJSON          `json:"base,omitempty"`
+	Carried *history.Message `json:"reply,omitempty"`
+
+	// ID is the checksum of the stored text.
+	ID digest.Sum `json:"-"`
+}
+
+// Sums are a receipt's digests.
+type Sums struct {
+	Lane     digest.Sum // agent and target
+	History  digest.Sum // what was seen, and the previous valid receipt; 0 for an imported reply
+	Last     digest.Sum // the last message seen
+	Base     digest.Sum // the id of the base
+	Wire     digest.Sum // the request as rendered, without moving blocks
+	Reply    digest.Sum // the reply's canonical content
+	Thought  digest.Sum // its thinking, and where that stood
+	Settings digest.Sum // settings that are part of the provider's cache key
+	Agent    digest.Sum
+	Moving   digest.Sum // the moving blocks, and where they stood
+}
+
+// Imported reports whether the receipt was made for a reply in an imported
+// request. It vouches for the reply's thinking, but adds and cuts nothing.
+func (r *Receipt) Imported() bool { return r.Sums.History == 0 }
+
+// An Ending is what a request put at the end of the history that it saw.
+type Ending struct {
+	Entries []Entry `json:"add,omitempty"`
+	// Running lists the calls whose stand-in result says that they still run.
+	Running []string `json:"running,omitempty"`
+	// Prefill says that the request ended with the assistant's words.
+	Prefill bool `json:"prefill,omitempty"`
+}
+
+// A Slot says what an entry is, and so how long it lasts.
+type Slot string
+
+// The slots.
+const (
+	State   Slot = "state"
+	Note    Slot = "note"
+	System  Slot = "system" // a module's part of the system prompt
+	Section Slot = "section"
+	Tool    Slot = "tool"
+	Closing Slot = "closing"
+	After   Slot = "after"  // placed each compile
+	Before  Slot = "before" // before the newest user message
+)
+
+var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before}
+
+// Moves reports whether entries of the slot are placed anew in each request.
+func (s Slot) Moves() bool { return s == After || s == Before }
+
+// ChangesBase reports whether entries of the slot hold only under one base.
+func (s Slot) ChangesBase() bool { return s == System || s == Section || s == Tool }
+
+// Position returns the position that a module needs for the slot, if it is a module's.
+func (s Slot) Position() (inject.Position, bool) {
+	switch s {
+	case State, Note, After:
+		return inject.AfterUser, true
+	case System:
+		return inject.System, true
+	case Before:
+		return inject.BeforeUser, true //nolint:staticcheck // deprecated, and still supported
+	}
+	return 0, false
+}
+
+// A Key identifies a unit: the entries that replace each other over time.
+type Key struct {
+	Slot   Slot   `json:"slot"`
+	Source string `json:"source,omitempty"`
+	Name   string `json:"name,omitempty"` // of the namespace, section or tool
+}
+
+// Label returns the key as a wire.Block's Source.
+func (k Key) Label() string {
+	switch k.Slot {
+	case Section, Tool:
+		return string(k.Slot) + ":" + k.Name
+	case Closing:
+		return k.Source
+	}
+	return "module:" + k.Source
+}
+
+// An Entry is one addition, already rendered.
+type Entry struct {
+	Key
+	Text  string          `json:"text,omitempty"`
+	Media []history.Media `json:"media,omitempty"`
+	Tool  *PinnedTool     `json:"tool,omitempty"`
+
+	// Host says that Text holds no foreign text.
+	Host bool `json:"host,omitempty"`
+	// Gone says that the unit no longer holds.
+	Gone bool `json:"gone,omitempty"`
+	// Hidden says that the entry records a module's state and was not appended.
+	Hidden bool `json:"hidden,omitempty"`
+	// Redefines says that Tool replaces another definition.
+	Redefines bool `json:"redefines,omitempty"`
+}
+
+// Same reports whether two units would show the model the same thing.
+func Same(a, b []Entry) bool {
+	return slices.EqualFunc(a, b, func(x, y Entry) bool {
+		return x.Text == y.Text && x.Gone == y.Gone && slices.Equal(x.Media, y.Media)
+	})
+}
+
+// A Revocation takes a source's entries at one position out of all earlier receipts.
+type Revocation struct {
+	Source   string          `json:"source"`
+	Position inject.Position `json:"position"`
+}
+
+// Covers reports whether the revocation applies to a unit.
+func (r Revocation) Covers(k Key) bool {
+	position, ok := k.Slot.Position()
+	return ok && position == r.Position && k.Source == r.Source
+}
+
+// RenderVersion numbers the wording and the rules by which history is rendered.
+// A release that changes either must keep the old ones for bases that name them.
+const RenderVersion = 1
+
+// A Base is what the start of the prompt was rendered from. It stays until a rebase.
+type Base struct {
+	Render int `json:"render"`
+	Rules
+	// Sections have the slots Section and System.
+	Sections []PinnedSection `json:"sections,omitempty"`
+	Tools    []PinnedTool    `json:"tools,omitempty"`
+}
+
+// Rules are the settings that decide how history is rendered.
+type Rules struct {
+	Tags           []escape.Tag `json:"tags"`
+	MaxResultBytes int          `json:"max_result_bytes"`
+	ResultAdvice   string       `json:"result_advice,omitempty"`
+	Traits         wire.Traits  `json:"traits"`
+}
+
+// A PinnedSection is a rendered part of the system prompt.
+type PinnedSection struct {
+	Key
+	Text  string `json:"text"`
+	Host  bool   `json:"host,omitempty"`
+	Apart bool   `json:"apart,omitempty"`
+}
+
+// A PinnedTool is a tool as the provider gets it.
+type PinnedTool struct {
+	history.Tool
+	// Given is the host's name for it, and Sum the digest of the host's definition.
+	Given string `json:"given,omitempty"`
+	Sum   string `json:"sum,omitempty"`
+}
+
+// Reference returns just the tool's name, for removing or restoring it.
+func (t *PinnedTool) Reference() *PinnedTool { return &PinnedTool{Tool: history.Tool{Name: t.Name}} }
+
+// Defined reports whether t is more than a reference.
+func (t *PinnedTool) Defined() bool { return t.Sum != "" }

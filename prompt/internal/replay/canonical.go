@@ -1,0 +1,91 @@
+package replay
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+)
+
+// A hasher digests what a message says, ignoring what hosts' own message types
+// tend to lose: how text is split into blocks and where it stands among calls,
+// the spelling of arguments, thinking, and provider data.
+type hasher struct {
+	json jsonx.Hasher
+	// flawed is set by anything that needs mending.
+	flawed bool
+}
+
+// Content returns the canonical digest of a message's blocks.
+func Content(blocks []history.Block) digest.Sum { return new(hasher).content("", blocks) }
+
+// content digests blocks, whose text follows the given text.
+func (h *hasher) content(text string, blocks []history.Block) digest.Sum {
+	var (
+		sum    digest.Sum
+		merged strings.Builder
+	)
+	text = h.mend(text)
+	for i := range blocks {
+		switch b := &blocks[i]; b.Kind {
+		case history.KindText:
+			if text == "" {
+				text = h.mend(b.Text)
+				continue
+			}
+			if merged.Len() == 0 {
+				merged.WriteString(text)
+			}
+			merged.WriteString(h.mend(b.Text))
+			text = merged.String()
+		case history.KindFrame:
+			sum = sum.Int('f').Text(h.mend(b.Frame.String()))
+		case history.KindEffort:
+			sum = sum.Int('e').Text(h.mend(b.Text))
+		case history.KindMedia:
+			m := b.Media
+			sum = sum.Int('m').Text(h.mend(m.Type)).Text(h.mend(m.Data)).Text(h.mend(m.URL)).Text(h.mend(m.FileID))
+			h.mend(m.Name)
+		case history.KindCall:
+			sum = sum.Int('c').Text(h.mend(b.ID)).Text(h.mend(b.Name)).Sum(h.args(b.Args))
+		case history.KindResult:
+			sum = sum.Int('r').Text(h.mend(b.ID)).Bool(b.IsError).Sum(h.content(b.Text, b.Content))
+		default:
+			h.mend(b.Text)
+		}
+	}
+	return sum.Text(strings.TrimSpace(text))
+}
+
+func (h *hasher) mend(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	h.flawed = true
+	return clip.Mend(s)
+}
+
+func (h *hasher) args(args string) digest.Sum {
+	v, sum, broken, err := h.json.Sum(args)
+	if err != nil || broken || !v.IsObject() {
+		h.flawed = true
+		object, _ := mendArgs(args)
+		_, sum, _, _ = h.json.Sum(object)
+	}
+	return sum
+}
+
+// Thought returns a digest of a reply's thinking and of its place among the
+// other blocks, or 0 if there is none.
+func Thought(blocks []history.Block) digest.Sum {
+	var sum digest.Sum
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind == history.KindThinking {
+			sum = sum.Int(i).Text(clip.Mend(b.Text)).Text(clip.Mend(b.Raw))
+		}
+	}
+	return sum
+}

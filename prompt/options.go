@@ -1,0 +1,154 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/fault"
+	"github.com/stet/stet/prompt/internal/layout"
+	"github.com/stet/stet/prompt/internal/legal"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const defaultMaxResultBytes = 1 << 20
+
+// An Option configures a [Compiler]. The zero Option does nothing.
+type Option struct{ apply func(*settings) error }
+
+type settings struct {
+	params         wire.Params
+	tags           []escape.Tag
+	maxResultBytes int
+	resultAdvice   escape.Text
+	strict, carry  bool
+	// imported tells of what an imported request lost.
+	imported []wire.Notice
+}
+
+func set(f func(*settings)) Option {
+	return Option{func(s *settings) error { f(s); return nil }}
+}
+
+func invalid(option, remedy, problem string, args ...any) Option {
+	return Option{func(*settings) error { return fault.New(ErrInvalid, "option "+option, remedy, problem, args...) }}
+}
+
+// MaxTokens bounds the length of a reply.
+func MaxTokens(n int) Option {
+	if n < 0 {
+		return invalid("MaxTokens", "use 0 for the default", "%d is negative", n)
+	}
+	return set(func(s *settings) { s.params.MaxTokens = n })
+}
+
+// Stream asks for a streamed reply: see [Request.AcceptStream].
+func Stream() Option { return set(func(s *settings) { s.params.Stream = true }) }
+
+// Effort asks the model to think, at a level such as "low", "medium" or "high",
+// or with "none" not to. A model that takes a budget gets one to match.
+func Effort(level string) Option { return set(func(s *settings) { s.params.Thinking.Effort = level }) }
+
+// ThinkingBudget asks the model to think for up to n tokens. A model that takes
+// an effort level gets one to match.
+func ThinkingBudget(n int) Option {
+	if n < 0 {
+		return invalid("ThinkingBudget", "use 0 for the default", "%d is negative", n)
+	}
+	return set(func(s *settings) { s.params.Thinking.Budget = n })
+}
+
+// ToolChoice says whether the model must call a tool. With wire.ToolsRequired,
+// name may say which; it is otherwise empty.
+func ToolChoice(choice wire.ToolChoice, name string) Option {
+	if choice != wire.ToolsRequired && (name != "" || choice != wire.ToolsAuto && choice != wire.ToolsNone) {
+		return invalid("ToolChoice", "use a constant of package wire, and a name only with wire.ToolsRequired", "%q with the name %q is no choice", string(choice), name)
+	}
+	return set(func(s *settings) { s.params.ToolChoice, s.params.ToolName = choice, name })
+}
+
+// Prefill lets a history end with the assistant's words, for the model to
+// continue, where the model allows it. Otherwise a closing user turn is added.
+func Prefill() Option { return set(func(s *settings) { s.params.Prefill = true }) }
+
+// CacheTTL asks for cache entries that last at least d, or else as long as the
+// provider offers. Longer ones cost more to write.
+func CacheTTL(d time.Duration) Option { return set(func(s *settings) { s.params.CacheTTL = d }) }
+
+// CacheKey sets the key by which providers that take one find the cache.
+func CacheKey(key string) Option { return set(func(s *settings) { s.params.CacheKey = key }) }
+
+// Extra passes further top-level fields to the provider, given as a JSON object
+// such as `{"temperature":0.2}`. They are merged, object by object, over those
+// of other options. They cannot replace the model, prompt or tools.
+func Extra(object string) Option {
+	v, err := jsonx.ParseObject(object)
+	if err != nil {
+		return invalid("Extra", "give the text of a JSON object", "%v", err)
+	}
+	for _, key := range []string{"model", "messages", "input", "contents", "system", "systemInstruction", "tools", "stream"} {
+		if v.Get(key) != "" {
+			return invalid("Extra", "use Input, the model or the Stream option", "the compiler writes %q itself", key)
+		}
+	}
+	return set(func(s *settings) { s.params.Extra = string(jsonx.Merge(jsonx.Value(s.params.Extra), jsonx.Repair(v))) })
+}
+
+// MaxResultBytes bounds the text of each tool result, escapes and the notice of
+// the cut included. The default is 1 MiB. Advice, which may be empty, is added
+// to that notice to tell the model what to do instead.
+func MaxResultBytes(n int, advice escape.Text) Option {
+	if least := layout.MinResultBytes + len(clip.Mend(advice.String())); n < least {
+		return invalid("MaxResultBytes", fmt.Sprintf("allow at least %d", least), "%d bytes leave no room for the notice of a cut", n)
+	}
+	return set(func(s *settings) { s.maxResultBytes, s.resultAdvice = n, advice })
+}
+
+// Tags reserves the tags of the host's own frames, beside escape.Reserved, so
+// that foreign text cannot spell them.
+func Tags(tags ...escape.Tag) Option {
+	for _, tag := range tags {
+		if err := tag.Validate(); err != nil {
+			return invalid("Tags", "rename the frame", "%v", err)
+		}
+	}
+	tags = slices.Clone(tags)
+	return set(func(s *settings) { s.tags = slices.Concat(s.tags, tags) })
+}
+
+// CarryReplies puts a copy of each reply in its receipt. It is for hosts whose
+// own message type drops thinking or rewrites arguments: the copy is sent for as
+// long as the stored message has the same text and calls.
+func CarryReplies() Option { return set(func(s *settings) { s.carry = true }) }
+
+// Strict makes Compile return a [*StrictError] for a request that needs a
+// repair or breaks the cache, even by a fold or a rebase. Repairs that an
+// earlier request already had do not count.
+func Strict() Option { return set(func(s *settings) { s.strict = true }) }
+
+// fitParams returns the settings as the model can take them.
+func (j *job) fitParams() (wire.Params, []wire.Notice) {
+	p, notices := j.params, slices.Clip(j.imported)
+	if p.ToolName != "" {
+		p.ToolName = legal.Name(p.ToolName, j.plan.Base.Traits.ToolName)
+	}
+	if asked := p.CacheTTL; asked > 0 {
+		p.CacheTTL = 0
+		offered := time.Duration(0)
+		for i, lifetime := range j.model.Cache.Lifetimes {
+			if offered < asked {
+				if offered = lifetime.TTL; i > 0 {
+					p.CacheTTL = offered
+				}
+			}
+		}
+		if offered < asked {
+			notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ParamChanged, Detail: fmt.Sprintf("this model offers no cache lifetime of %v", asked)})
+		}
+	}
+	p.CacheTTL = max(p.CacheTTL, 0)
+	return p, notices
+}

@@ -1,0 +1,170 @@
+package prompt
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/layout"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Report tells all that a compile did. Print it, or log it as a slog value.
+type Report struct {
+	// Tokens estimates the request's size. The provider's count of an earlier
+	// request, where a receipt has one, corrects the estimate.
+	Tokens int
+	// Previous is the size of the lasting part of the request behind this
+	// agent's and model's newest reply, and Kept is how much of it this one is
+	// known to begin with. Without a Break they are equal.
+	Previous, Kept int
+	// Break is nil if the request extends that one.
+	Break *Break
+
+	// Notices lists every repair, drop, cut and fallback, and any advice.
+	Notices []wire.Notice
+	// Blocks lists all that the model is told, in order.
+	Blocks []BlockReport
+}
+
+// A BlockReport says where a block came from.
+type BlockReport struct {
+	// Place is "tools", "system" or, indexing [Request.Messages], "messages[2][0]".
+	Place string
+	// Kind is as in wire.Block, which also describes Source, Foreign and Moving.
+	Kind    history.Kind
+	Source  string
+	Foreign bool
+	Moving  bool
+	// New says that the block is not in the part that was kept.
+	New    bool
+	Tokens int
+}
+
+// A Break is a request that does not extend the last, so that the provider's
+// cache is lost from some place on. It is declared once: the next request
+// extends this one.
+type Break struct {
+	Cause Cause
+	// Source is as in wire.Block, and Place as in wire.Notice.
+	Source, Place string
+	// Detail is for people. Its wording may change between releases.
+	Detail string
+	// TokensLost is an upper estimate.
+	TokensLost int
+}
+
+// A Cause is the kind of a [Break]. Later releases may add causes.
+type Cause string
+
+// The causes.
+const (
+	CauseRebase   Cause = "rebase"   // the system prompt or tools were rewritten
+	CauseRevoke   Cause = "revoke"   // a source's text was taken out
+	CauseFold     Cause = "fold"     // the history was compacted
+	CauseEdit     Cause = "edit"     // the host changed, removed or inserted a message
+	CauseMedia    Cause = "media"    // old media made way for new
+	CauseThinking Cause = "thinking" // thinking that had been sent is no longer valid
+)
+
+func (b Break) String() string {
+	return fmt.Sprintf("cache break (%s) at %s (%s): %s; about %d tokens lost", b.Cause, b.Place, b.Source, b.Detail, b.TokensLost)
+}
+
+// Report returns the report. Its cost grows with the length of the request.
+func (r *Request) Report() Report {
+	report := r.report
+	report.Notices, report.Break = slices.Clone(report.Notices), clonePointee(report.Break)
+	add := func(place string, b *wire.Block, isNew bool) {
+		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Source, b.Foreign, b.Moving, isNew, int(r.scale * float64(layout.Tokens(b)))})
+	}
+	for _, t := range r.tools[:r.baseTools] {
+		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, r.kept < 0)
+	}
+	for i := range r.system {
+		add("system", &r.system[i], r.kept < 0)
+	}
+	lasting := 0
+	for i, m := range r.messages {
+		for n := range m.Blocks {
+			if !m.Blocks[n].Moving {
+				lasting++
+			}
+			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], lasting > r.kept || m.Blocks[n].Moving)
+		}
+	}
+	return report
+}
+
+// String returns a summary for people: the sizes, the sources of what is new,
+// any break, and the notices that are not replayed. Its form may change.
+func (r Report) String() string {
+	lines := []string{fmt.Sprintf("about %d tokens", r.Tokens)}
+	if r.Previous > 0 {
+		lines[0] += fmt.Sprintf(", keeping %d%% of the last request", 100*r.Kept/r.Previous)
+	}
+	if sources := r.newSources(); len(sources) > 0 {
+		lines = append(lines, "new: "+strings.Join(sources, ", "))
+	}
+	if r.Break != nil {
+		lines = append(lines, r.Break.String())
+	}
+	notices, replayed := r.newNotices()
+	if lines = append(lines, notices...); replayed > 0 {
+		lines = append(lines, fmt.Sprintf("notices that earlier requests had too: %d", replayed))
+	}
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// LogValue returns the same summary as a group of attributes.
+func (r Report) LogValue() slog.Value {
+	attrs := []slog.Attr{slog.Int("tokens", r.Tokens), slog.Int("previous", r.Previous), slog.Int("kept", r.Kept), slog.Any("new", r.newSources())}
+	if b := r.Break; b != nil {
+		attrs = append(attrs, slog.Group("break", "cause", string(b.Cause), "source", b.Source, "place", b.Place, "detail", b.Detail, "tokens_lost", b.TokensLost))
+	}
+	if notices, _ := r.newNotices(); len(notices) > 0 {
+		attrs = append(attrs, slog.Any("notices", notices))
+	}
+	return slog.GroupValue(attrs...)
+}
+
+func (r Report) newSources() []string {
+	var sources []string
+	seen := map[string]bool{}
+	for _, b := range r.Blocks {
+		source := b.Source
+		if b.Place == "tools" {
+			source = "tools"
+		}
+		if b.New && !seen[source] {
+			sources, seen[source] = append(sources, source), true
+		}
+	}
+	return sources
+}
+
+func (r Report) newNotices() (lines []string, replayed int) {
+	for _, n := range r.Notices {
+		if !n.Replayed {
+			lines = append(lines, n.String())
+		}
+	}
+	return lines, len(r.Notices) - len(lines)
+}
+
+// printable keeps names from tools and modules from steering a terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}

@@ -1,0 +1,80 @@
+package prompt
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/fresh"
+	"github.com/stet/stet/prompt/internal/receipt"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Request is a compiled prompt. Send Body with any HTTP client or SDK, and
+// hand the answer to [Request.Accept].
+type Request struct {
+	// Body is compact, HTML-escaped JSON, a form that every SDK passes on intact.
+	Body []byte
+	// Header holds the headers that Body needs. Credentials are the host's to add.
+	Header http.Header
+	// Path is where the provider's own API takes Body, as in "/v1/messages".
+	Path string
+
+	compiler  *Compiler
+	agent     string
+	system    []wire.Block
+	tools     []fresh.ShownTool
+	baseTools int // how many of tools are declared from the start
+	messages  []wire.Message
+	draft     receipt.Receipt // lacks only what the reply will tell
+
+	report       Report // without Blocks
+	kept         int    // lasting blocks shared with the last request, or -1 for not even the base
+	movingTokens int
+	scale        float64 // real tokens to an estimated one
+}
+
+// Model returns the model that the request is for.
+func (r *Request) Model() wire.Model { return cloneModel(*r.compiler.model) }
+
+// System returns the system prompt, a block for each section. Their texts,
+// one after the other, are exactly what the model is told.
+func (r *Request) System() []wire.Block { return slices.Clone(r.system) }
+
+// Tools returns the tools that the model can call, as it sees them.
+func (r *Request) Tools() []history.Tool {
+	var tools []history.Tool
+	for _, t := range r.tools {
+		if !t.Removed {
+			tools = append(tools, t.Now.Tool)
+		}
+	}
+	return tools
+}
+
+// Messages returns the conversation as the model is told it: repaired, escaped,
+// and with the injections in their places. The caller may change the result.
+func (r *Request) Messages() []wire.Message {
+	messages := slices.Clone(r.messages)
+	for i := range messages {
+		messages[i].Blocks = cloneWire(messages[i].Blocks)
+	}
+	return messages
+}
+
+func cloneWire(blocks []wire.Block) []wire.Block {
+	blocks = slices.Clone(blocks)
+	for i := range blocks {
+		b := &blocks[i]
+		b.Content, b.Media, b.Tool = cloneWire(b.Content), clonePointee(b.Media), clonePointee(b.Tool)
+	}
+	return blocks
+}
+
+func clonePointee[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	v := *p
+	return &v
+}
