@@ -120,8 +120,8 @@ func (c *chatChecker) reply(m jsonx.Value, path string) {
 	if calls.IsArray() && calls.Index(0) == "" {
 		c.Add(path+".tool_calls", "leave it out", "the list is empty")
 	}
-	if c.server == deepSeek && c.tools[""] && deepSeekThinks(c.body, c.model.ID) && !m.Get("reasoning_content").IsString() {
-		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "DeepSeek needs it on every reply of a request with tools")
+	if c.server == deepSeek && c.tools[""] && !hollow(calls) && deepSeekThinks(c.body, c.model.ID) && !m.Get("reasoning_content").IsString() {
+		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "DeepSeek needs it beside calls while it thinks")
 	}
 	c.objects(calls, path+".tool_calls", func(call jsonx.Value, path string) {
 		id := c.callID(call, path, "id")

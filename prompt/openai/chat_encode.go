@@ -191,7 +191,7 @@ func (w *contentWriter) chatReasoning(m *wire.Message) {
 		}
 	}
 	fill(&w.Writer, jsonx.Value(all.Raw), &all, "")
-	// DeepSeek refuses a request with tools if any reply in it lacks the member.
+	// DeepSeek documents the member as required on every reply of a request with tools.
 	if w.server == deepSeek && jsonx.Value(all.Raw).Get("reasoning_content") == "" {
 		w.Open(`"reasoning_content":""`)
 	}

@@ -19,6 +19,7 @@ type responsesChecker struct {
 	itemIDs  map[string]bool
 	// reasoning is the path of a reasoning item that still needs the item after it.
 	reasoning string
+	tied      bool   // and needs it by id
 	previous  string // the type of the last item
 }
 
@@ -65,7 +66,7 @@ func (c *responsesChecker) tool(v jsonx.Value, path string) {
 func (c *responsesChecker) item(v jsonx.Value, path string) {
 	kind, role := itemType(v), v.Get("role").Str()
 	c.marker(v, path, "a whole item")
-	if role != "" && role != "assistant" || fromHost(kind, v) || kind == "configuration_update" {
+	if role != "" && role != "assistant" || fromHost(kind, v) || kind == "configuration_update" || c.tied && !v.Get("id").Exists() {
 		c.closeReasoning()
 	}
 	if c.server == deepSeek && (kind == "message" || kind == "reasoning") {
@@ -120,7 +121,7 @@ func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
 	if c.server != "" {
 		return
 	}
-	c.reasoning = path
+	c.reasoning, c.tied = path, c.known() && c.body.Get("store") != "false" && v.Get("id").Exists()
 	if !v.Get("summary").IsArray() {
 		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
 	}
@@ -132,7 +133,7 @@ func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
 
 func (c *responsesChecker) closeReasoning() {
 	if c.reasoning != "" {
-		c.Add(c.reasoning, "send the item that followed it, or leave it out", "the reasoning leads to nothing")
+		c.Add(c.reasoning, "send the item that followed it, with its id, or leave it out", "the reasoning lacks the item that it led to")
 	}
 }
 

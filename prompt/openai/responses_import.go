@@ -115,6 +115,12 @@ func (im *responsesImporter) reply(item jsonx.Value) {
 		im.add(history.Assistant())
 	}
 	m := &im.History[len(im.History)-1]
+	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && familyOf(im.Model).known() {
+		// OpenAI refuses stored reasoning unless the next item is the one it led to.
+		if last := &m.Blocks[n-1]; last.Kind == history.KindThinking && jsonx.Value(last.Raw).Get("id").Exists() {
+			last.Raw = ""
+		}
+	}
 	m.Blocks = appendOutput(m.Blocks, item, im.stored)
 }
 
