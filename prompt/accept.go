@@ -90,7 +90,7 @@ func (a accumulator) Reply() wire.Reply { return a.request.AcceptReply(a.Accumul
 func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m := &reply.Message
 	m.Role, m.Actor, m.Agent, m.Issuer, m.Receipt = history.RoleAssistant, history.ActorAgent, r.agent, r.compiler.model.Issuer(), ""
-	m.Blocks = slices.DeleteFunc(slices.Clone(m.Blocks), func(b history.Block) bool { return b.Kind == history.KindMedia && b.Media == nil })
+	m.Blocks = slices.Clone(m.Blocks)
 	goesOn, serverTools := m.Paused, false
 	for i := range m.Blocks {
 		b := &m.Blocks[i]

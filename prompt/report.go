@@ -35,8 +35,9 @@ type Report struct {
 type BlockReport struct {
 	// Place is "tools", "system" or, indexing [Request.Messages], "messages[2][0]".
 	Place string
-	// Kind is as in wire.Block, which also describes Source, Foreign and Moving.
+	// Kind is as in wire.Block, which also describes the next four.
 	Kind    history.Kind
+	Text    string
 	Source  string
 	Foreign bool
 	Moving  bool
@@ -80,7 +81,7 @@ func (r *Request) Report() Report {
 	report := r.report
 	report.Notices, report.Break = slices.Clone(report.Notices), clonePointee(report.Break)
 	add := func(place string, b *wire.Block, isNew bool) {
-		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Source, b.Foreign, b.Moving, isNew, int(r.scale * float64(layout.Tokens(b)))})
+		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Text, b.Source, b.Foreign, b.Moving, isNew, int(r.scale * float64(layout.Tokens(b)))})
 	}
 	for _, t := range r.tools[:r.baseTools] {
 		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, r.kept < 0)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -46,7 +47,7 @@ func (h *hasher) content(text string, blocks []history.Block) digest.Sum {
 		case history.KindEffort:
 			sum = sum.Int('e').Text(h.mend(b.Text))
 		case history.KindMedia:
-			m := b.Media
+			m := cmp.Or(b.Media, &history.Media{})
 			sum = sum.Int('m').Text(h.mend(m.Type)).Text(h.mend(m.Data)).Text(h.mend(m.URL)).Text(h.mend(m.FileID))
 			h.mend(m.Name)
 		case history.KindCall:
