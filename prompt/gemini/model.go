@@ -140,7 +140,7 @@ func Model(id string) wire.Model {
 		Traits: wire.Traits{
 			TrailingThinking: true,
 			Prefill:          f.before(v36),
-			Alternate:        true,
+			Alternate:        f.version >= v35, // so that frames reach the results before them
 			ErrorFlag:        true,
 			MaxTools:         maxTools,
 			RepeatedIDs:      true,
