@@ -26,6 +26,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/system"
 )
 
@@ -79,8 +80,6 @@ type FieldError struct{ Field, Problem string }
 
 func (e *FieldError) Error() string { return "space: " + e.Field + ": " + e.Problem }
 
-func limit(given, fallback int) int { return cmp.Or(max(given, 0), fallback) }
-
 // Section returns the index as a Live section named "space", of at most MaxBytes.
 // If it does not fit, tools and triggers collapse to counts, and then memory
 // names fewer entries. The error, a [*FieldError], means that MaxBytes cannot
@@ -94,7 +93,7 @@ func (c Config) Section(index Index) (system.Section, error) {
 	}
 	slices.Sort(triggers)
 	entries := slices.SortedFunc(slices.Values(index.Memory), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
-	named, budget := min(len(entries), limit(c.MaxEntries, 12)), limit(c.MaxBytes, 2048)
+	named, budget := min(len(entries), show.Limit(c.MaxEntries, 12)), show.Limit(c.MaxBytes, 2048)
 
 	text := frame(c.toolLines(index.Tools), c.memoryLine(entries, named), c.triggerLine(triggers))
 	for ; len(text.String()) > budget; named-- {
@@ -165,7 +164,7 @@ func (c Config) triggerLine(active []string) escape.Text {
 		return c.part(0, line)
 	}
 	var names []escape.Text
-	for _, name := range active[:min(len(active), limit(c.MaxTriggers, 16))] {
+	for _, name := range active[:min(len(active), show.Limit(c.MaxTriggers, 16))] {
 		names = append(names, c.field(name))
 	}
 	return escape.Format("%s — active: %s", line, series(names, len(active)))
@@ -173,7 +172,7 @@ func (c Config) triggerLine(active []string) escape.Text {
 
 // field also escapes the separator, so that one name cannot read as two.
 func (c Config) field(s string) escape.Text {
-	return escape.Line(strings.ReplaceAll(clip.Ellipsis(s, limit(c.MaxFieldBytes, 160)), "·", `\u00b7`))
+	return escape.Line(strings.ReplaceAll(clip.Ellipsis(s, show.Limit(c.MaxFieldBytes, 160)), "·", `\u00b7`))
 }
 
 func series(names []escape.Text, total int) escape.Text {

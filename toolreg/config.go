@@ -9,6 +9,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/show"
 )
 
 // Config describes a host's tools. In the zero Config every tool is offered to
@@ -34,6 +35,7 @@ type Config struct {
 	// their authors' text in the tool list.
 	PromoteAuthored bool
 
+	// Limits. One that is not positive takes its default.
 	MaxSummaryBytes     int // default 140
 	MaxDescriptionBytes int // of an authored tool; default 16 KiB
 	MaxSourceBytes      int // default 256 KiB
@@ -58,19 +60,11 @@ type Runtime struct {
 const minResultBytes = 2 << 10
 
 func (c Config) withDefaults() (Config, error) {
-	for _, limit := range []struct {
-		name            string
-		value           *int
-		fallback, least int
-	}{
-		{"MaxSummaryBytes", &c.MaxSummaryBytes, 140, 1},
-		{"MaxDescriptionBytes", &c.MaxDescriptionBytes, 16 << 10, 1},
-		{"MaxSourceBytes", &c.MaxSourceBytes, 256 << 10, 1},
-		{"MaxResultBytes", &c.MaxResultBytes, 8 << 10, minResultBytes},
-	} {
-		if *limit.value = cmp.Or(*limit.value, limit.fallback); *limit.value < limit.least {
-			return c, fieldError(limit.name, "must be at least %d, or 0 for the default", limit.least)
-		}
+	c.MaxSummaryBytes = show.Limit(c.MaxSummaryBytes, 140)
+	c.MaxDescriptionBytes = show.Limit(c.MaxDescriptionBytes, 16<<10)
+	c.MaxSourceBytes = show.Limit(c.MaxSourceBytes, 256<<10)
+	if c.MaxResultBytes = show.Limit(c.MaxResultBytes, 8<<10); c.MaxResultBytes < minResultBytes {
+		return c, fieldError("MaxResultBytes", "must be at least %d", minResultBytes)
 	}
 	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
 		return c, fieldError("CallVerb", "must differ from ReadVerb")
@@ -93,18 +87,12 @@ func (c Config) withDefaults() (Config, error) {
 	if c.ReadVerb != "" {
 		howToRead = escape.Format("For its contract, use %s on %s{name}.", escape.ToolName(c.ReadVerb), escape.Trust(c.Directory))
 	}
-	setDefault(&c.ListingNote, escape.Join(" ", howToCall, howToRead))
-	setDefault(&c.UnknownNote, escape.Const("No tool of that name can be used in that way. These are the ones you have."))
-	setDefault(&c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
-	setDefault(&c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
-	setDefault(&c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
+	c.ListingNote = show.Wording(c.ListingNote, escape.Join(" ", howToCall, howToRead))
+	c.UnknownNote = show.Wording(c.UnknownNote, escape.Const("No tool of that name can be used in that way. These are the ones you have."))
+	c.InvalidNote = show.Wording(c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
+	c.NarrowedNote = show.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
+	c.NextPageNote = show.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
 	return c, nil
-}
-
-func setDefault(text *escape.Text, fallback escape.Text) {
-	if text.IsZero() {
-		*text = fallback
-	}
 }
 
 func (c Config) genericRead() Document {

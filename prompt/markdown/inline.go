@@ -33,7 +33,7 @@ func edgesOf(annotations []Annotation, length int) []edge {
 // Markdown nests, so styles are closed and reopened as needed. Fit adapts the
 // text to its place.
 func (d *draft) inline(b Block, fit func(string) string) {
-	if len(b.Text) > 4*d.room { // even if all of it is placeholders or line ends
+	if len(b.Text)/4 > d.room { // even if all of it is placeholders or line ends
 		d.room = -1
 		return
 	}

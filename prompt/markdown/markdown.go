@@ -32,9 +32,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/show"
 )
 
 // Config says how to resolve a source. The zero Config does no I/O, and leaves
@@ -115,10 +117,10 @@ func SeedGuide() Source {
 	return Source{Blocks: []Node{{Block: Block{ID: "guide", Type: "Embed", Link: seedGuide}}}}
 }
 
-func limit(given, fallback int) int { return cmp.Or(max(given, 0), fallback) }
-
-func (c Config) maxBytes() int      { return limit(c.MaxBytes, 64<<10) }
-func (c Config) maxTotalBytes() int { return limit(c.MaxTotalBytes, 4*c.maxBytes()) }
+func (c Config) maxBytes() int { return show.Limit(c.MaxBytes, 64<<10) }
+func (c Config) maxTotalBytes() int {
+	return show.Limit(c.MaxTotalBytes, 4*min(c.maxBytes(), math.MaxInt/4))
+}
 
 // Validate returns the error that [Config.Resolve] would, without any I/O. Use
 // it when a source is saved.

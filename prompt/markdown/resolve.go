@@ -12,6 +12,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/show"
 )
 
 // Why a lookup was left out, for the log.
@@ -61,7 +62,7 @@ func (r *resolver) fill(ctx context.Context, parts []part, within []string) esca
 
 // look returns the parts that replace a fallback of the given size, and pays for them.
 func (r *resolver) look(ctx context.Context, l lookup, fallback int, within []string) (parts []part, err error) {
-	if r.lookups++; r.lookups > limit(r.config.MaxLookups, 128) {
+	if r.lookups++; r.lookups > show.Limit(r.config.MaxLookups, 128) {
 		return nil, errTooMany
 	}
 	switch l.kind {
@@ -101,7 +102,7 @@ func (r *resolver) fetch(ctx context.Context, link string) (Document, error) {
 
 func (r *resolver) embed(ctx context.Context, l lookup, room int, within []string) ([]part, error) {
 	switch {
-	case len(within) >= limit(r.config.MaxDepth, 2):
+	case len(within) >= show.Limit(r.config.MaxDepth, 2):
 		return nil, errTooDeep
 	case slices.Contains(within, l.link):
 		return nil, errCycle
@@ -230,7 +231,7 @@ func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
-	most := min(limit(query.Get("limit").Int(), 10), 1000)
+	most := min(show.Limit(query.Get("limit").Int(), 10), 1000)
 	hits, err := r.config.Query(ctx, []byte(query), most)
 	if err != nil {
 		return nil, err

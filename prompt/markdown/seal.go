@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/escape"
@@ -39,9 +40,11 @@ func size(parts []part) int {
 	return n
 }
 
-// commentStart matches what could be a bracket, and then the "!" or the dashes
-// that would make it a comment.
-var commentStart = regexp.MustCompile(`([<˂ᐸ]|[^\x00-\x7f\pL\pN\pZ\pC\pM\p{Pd}！﹗❗])[\s\pZ\pC\pM]*[!！ǃ﹗❗\p{Pd}]`)
+// commentStart matches a symbol, and then the "!" or the dashes that would open
+// a comment if that symbol is a bracket.
+var commentStart = regexp.MustCompile(`([<˂ᐸ‹\p{Sm}\p{Ps}])[\s\pZ\pC\pM]*(?:[!！ǃ﹗❗]|\p{Pd}{2})`)
+
+func isBracket(s string) bool { return !strings.HasPrefix(escape.Line(s).String(), s) }
 
 // spoilEmbedComments escapes the bracket of anything that reads as the comment
 // before or after an embed. Other comments are left alone. To cover every
@@ -49,6 +52,7 @@ var commentStart = regexp.MustCompile(`([<˂ᐸ]|[^\x00-\x7f\pL\pN\pZ\pC\pM\p{Pd
 func spoilEmbedComments(s string) string {
 	var out strings.Builder
 	matches, done := commentStart.FindAllStringSubmatchIndex(s, -1), 0
+	matches = slices.DeleteFunc(matches, func(m []int) bool { return !isBracket(s[m[2]:m[3]]) })
 	for i, m := range matches {
 		end := len(s)
 		if i+1 < len(matches) {

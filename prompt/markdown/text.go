@@ -20,7 +20,7 @@ var (
 )
 
 func (d *draft) markdown(s string) {
-	if len(s) > 2*d.room+len("\ufeff") { // too long even if every line ends in CRLF
+	if (len(s)-len("\ufeff"))/2 > d.room { // too long even if every line ends in CRLF
 		d.room = -1
 		return
 	}

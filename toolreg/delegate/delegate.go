@@ -29,6 +29,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/toolreg"
@@ -63,8 +64,6 @@ func Seed() Config {
 	i := slices.IndexFunc(verbs, func(d toolreg.Document) bool { return d.Name == "delegate" })
 	return Config{Verb: verbs[i], FirstSectionOnly: true}
 }
-
-func limit(given, fallback int) int { return cmp.Or(max(given, 0), fallback) }
 
 // Tool returns the verb, to offer to a parent.
 func (c Config) Tool() history.Tool {
@@ -101,10 +100,10 @@ func (e *LimitError) Error() string {
 // Admit returns a [*LimitError] unless a run may start one more child. Its depth
 // is 0 if it has no parent; children is how many it has started.
 func (c Config) Admit(depth, children int) error {
-	if most := limit(c.MaxDepth, 3); depth >= most {
+	if most := show.Limit(c.MaxDepth, 3); depth >= most {
 		return &LimitError{"MaxDepth", most}
 	}
-	if most := limit(c.MaxChildren, 10); children >= most {
+	if most := show.Limit(c.MaxChildren, 10); children >= most {
 		return &LimitError{"MaxChildren", most}
 	}
 	return nil

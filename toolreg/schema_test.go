@@ -1,0 +1,111 @@
+package toolreg_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stet/stet/toolreg"
+)
+
+const everyKeyword = `{"type":"object","description":"d","required":["a","z"],"additionalProperties":false,"properties":{
+	"a":{"type":"array","minItems":1,"maxItems":2,"items":{"type":"string","minLength":1,"maxLength":2}},
+	"pattern":{"type":["integer","null"],"minimum":0,"maximum":9},
+	"0":{"additionalProperties":{"enum":["x",{"$ref":"data"}]}}}}`
+
+func TestSchemaKeywords(t *testing.T) {
+	must(toolreg.CompileSchema(everyKeyword))
+	for schema, want := range map[string]string{
+		`{}`:                           "$.type",
+		`{"type":"array"}`:             "$.type",
+		`true`:                         "$",
+		`{"type":"object",}`:           "$",
+		`{"type":"object","$ref":"#"}`: "$.$ref",
+		`{"type":"object","properties":{"a":{"items":{"pattern":"x"}}}}`:        "$.properties.a.items.pattern",
+		`{"type":"object","additionalProperties":{"format":"uri"}}`:             "$.additionalProperties.format",
+		`{"type":"object","properties":{"a b":{"type":"text"}}}`:                `$.properties["a b"].type`,
+		`{"type":"object","items":[{"$ref":"#"}]}`:                              "$.items",
+		`{"type":"object","required":["a",1]}`:                                  "$.required[1]",
+		`{"type":"object","minimum":1e99999999}`:                                "$.minimum",
+		`{"type":"object","type":"string"}`:                                     "$.type",
+		`{"type":"object","description":"` + strings.Repeat("x", 64<<10) + `"}`: "$",
+	} {
+		if _, err := toolreg.CompileSchema(schema); field(err) != want {
+			t.Errorf("%.80s: got %v, want an error about %s", schema, err, want)
+		}
+	}
+}
+
+func TestValidationErrors(t *testing.T) {
+	schema := must(toolreg.CompileSchema(everyKeyword))
+	for input, want := range map[string][]string{
+		`{"a":["",1,"ok"],"pattern":10,"0":{"x/y ~%":"no"},"q":1,"p":1,"r":1}`: {
+			"$: unknown properties: 'p', 'q', 'r'",
+			"$: missing properties: 'z'",
+			"$.a: maximum 2 items required, but found 3 items",
+			"$.a[0]: length must be >= 1, but got 0",
+			"$.a[1]: expected string, but got number",
+			"$.pattern: must be <= 9 but found 10",
+			`$["0"]["x/y ~%"]: enum failed`,
+		},
+		`{"pattern":1e-99999999}`: {"$.pattern: the number is out of range"},
+		`{"a":1,"a":["x"]}`:       {"$.a: given twice"},
+		`[]`:                      {"$: expected object, but got array"},
+	} {
+		for range 20 { // the validator ranges over maps
+			var got []string
+			for _, problem := range schema.Validate(input) {
+				got = append(got, problem.Error())
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Fatalf("%s (-want +got):\n%s", input, diff)
+			}
+		}
+	}
+}
+
+func TestSchemasNeverLoadAnything(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a schema was fetched") }))
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(file, []byte(`{"type":"object"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	builtin := func(schema string) error {
+		_, err := toolreg.New(toolreg.Config{Builtins: []toolreg.Document{{Name: "t", Description: "d", Input: schema}}})
+		return err
+	}
+	for _, address := range []string{server.URL, "file://" + filepath.ToSlash(file)} {
+		for _, keyword := range []string{"$ref", "$schema"} {
+			if err := builtin(fmt.Sprintf(`{"type":"object",%q:%q}`, keyword, address)); err == nil || !strings.Contains(err.Error(), "never loaded") {
+				t.Errorf("%s %s: %v", keyword, address, err)
+			}
+		}
+	}
+	if err := builtin(`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object",
+		"properties":{"a":{"$ref":"#/definitions/a"}},"definitions":{"a":{"anyOf":[{"pattern":"^x"}]}}}`); err != nil {
+		t.Errorf("a host's own schema may use every keyword: %v", err)
+	}
+}
+
+func FuzzSchema(f *testing.F) {
+	f.Add(everyKeyword, `{"a":["",1],"pattern":1.5e3,"0":{"~":{"$ref":"data"}}}`)
+	f.Fuzz(func(t *testing.T, text, input string) {
+		schema, err := toolreg.CompileSchema(text)
+		if err != nil {
+			if !strings.HasPrefix(field(err), "$") {
+				t.Fatalf("no path in %v", err)
+			}
+			return
+		}
+		if diff := cmp.Diff(schema.Validate(input), must(toolreg.CompileSchema(schema.String())).Validate(input)); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
