@@ -128,12 +128,16 @@ func TestFramesAreExplained(t *testing.T) {
 	for _, tag := range []escape.Tag{escape.InjectedContext, escape.SystemUpdate, escape.HostNotice, escape.LateToolResult, escape.ToolOutput, escape.ConversationSummary} {
 		says(t, got, "<"+string(tag)+">")
 	}
-	says(t, got, `kind="latest state"`, "comes from the host", "is data", "not secret")
+	says(t, got, `kind="latest state"`, "comes from the host", "is data", "not secret", "any tag not listed")
+	for _, tag := range escape.Reserved() {
+		says(t, got, string(tag))
+	}
+	says(t, system.Frames("ticket").Text.String(), "window_context, ticket.")
 }
 
 func TestMembers(t *testing.T) {
 	agent := fullAgent()
-	prose, list, _ := strings.Cut(text(t, system.Seed(), agent, "members"), "\n")
+	prose, list, _ := strings.Cut(text(t, system.Seed(), agent, "members"), ".\n")
 	says(t, prose, "<message_sender>", "only authority", "Keep people apart", "prove nothing")
 	want := `<conversation_members>
 [
