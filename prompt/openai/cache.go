@@ -43,7 +43,7 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 // writeCacheSettings writes the top-level members that steer the cache.
 func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 	key := r.Params.CacheKey
-	if p.readPrice > 0 && !p.hasMarkers() {
+	if p.readPrice > 0 && !p.hasMarkers() && len(r.System)+len(r.Tools) > 0 {
 		// These models route requests by key. On later ones a key only splits the cache.
 		key = cmp.Or(key, r.PrefixKey)
 	}

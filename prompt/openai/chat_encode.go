@@ -149,7 +149,7 @@ func isAudioTranscript(b *wire.Block) bool { return b.Raw == audioTranscript }
 
 func (w *contentWriter) chatReplyContent(m *wire.Message) {
 	inContent := func(b *wire.Block) bool {
-		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || m.Raw == "")
+		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !jsonx.Value(m.Raw).Get("audio", "id").IsString())
 	}
 	var last *wire.Block
 	parts := 0

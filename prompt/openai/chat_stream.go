@@ -144,6 +144,9 @@ func addPart(parts []*draft, part jsonx.Value) []*draft {
 
 func (s *chatStream) Reply() wire.Reply {
 	v := s.message.value()
+	if audio := v.Get("audio"); audio.IsObject() { // the host plays a streamed recording as it comes
+		v = v.With(audio.Without("data"), "audio")
+	}
 	if len(s.parts) > 0 {
 		v = v.With(listOf(s.parts), "content")
 	}

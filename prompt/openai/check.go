@@ -182,8 +182,8 @@ func (c *checker) content(content jsonx.Value, path string, types ...string) {
 		if !ok {
 			return
 		}
-		// Other servers add parts of their own, but not the ones of another place or format.
-		if !slices.Contains(types, kind) && (c.known() || slices.Contains(standardParts[:], kind) && c.server != openRouter) {
+		// Other servers and newer replies have parts of their own, but not those of another place or format.
+		if !slices.Contains(types, kind) && (c.known() && types[0] != "output_text" || slices.Contains(standardParts[:], kind) && c.server != openRouter) {
 			c.Add(path+".type", "use "+strings.Join(types, " or "), "a part of type %q cannot stand here", kind)
 			return
 		}

@@ -97,6 +97,9 @@ func (im *importer) content(content jsonx.Value, path string) ([]history.Block, 
 		b := readPart(part, im.textType)
 		if b.Kind == history.KindOpaque {
 			b.Text = part.Get("text").Str()
+			if serverOf(im.Model) == deepSeek { // which takes only text
+				b.Raw = ""
+			}
 		}
 		blocks = append(blocks, b)
 	}

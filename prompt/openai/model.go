@@ -34,6 +34,8 @@ func Responses(id string) wire.Model {
 	m.Traits.AddsTools = p.version >= 504
 	m.Traits.ChangesEffort = p.version >= 600
 	m.Traits.BindsThinking = p.version >= 602
+	m.Cache.StripsThinking = p.efforts != "" && p.version < 506
+	m.Cache.LateInstructions = p.version >= 602
 	if p.hasMarkers() {
 		m.Cache.Lifetimes = append(m.Cache.Lifetimes, wire.Lifetime{TTL: 12 * time.Hour, WritePrice: 2.5})
 	}

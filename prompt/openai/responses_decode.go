@@ -110,6 +110,9 @@ func appendReplyMessage(blocks []history.Block, item jsonx.Value) []history.Bloc
 		}
 		blank = blank && b.Kind == history.KindText && strings.TrimSpace(b.Text) == ""
 		b.Raw = unlessPlain(shell.With("["+part+"]", "content"), plainReplyText)
+		if b.Raw == "" && len(blocks) == start && start > 0 && blocks[start-1].Kind == history.KindText {
+			b.Raw = plainReplyText // keeps it apart from the message before
+		}
 		blocks = append(blocks, b)
 	}
 	if blank && item.Get("id").Exists() {

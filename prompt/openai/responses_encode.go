@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +71,7 @@ func needsReasoning(b *wire.Block) bool {
 
 func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
 	w := f.writer(dst, model, m.TTL)
-	for blocks := m.Blocks; len(blocks) > 0; {
+	for blocks := f.ordered(m); len(blocks) > 0; {
 		n := 1
 		switch {
 		case !isPart(&blocks[0]):
@@ -90,6 +91,22 @@ func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message)
 		blocks = blocks[n:]
 	}
 	return w.Buf
+}
+
+// ordered returns m's blocks in the order in which they are sent. DeepSeek pairs
+// calls with outputs by position, so there a reply's calls go last.
+func (f responses) ordered(m *wire.Message) []wire.Block {
+	if f.server != deepSeek || m.Role != history.RoleAssistant {
+		return m.Blocks
+	}
+	isCall := func(b wire.Block) bool { return b.Kind == history.KindCall }
+	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), isCall)
+	for _, b := range m.Blocks {
+		if isCall(b) {
+			blocks = append(blocks, b)
+		}
+	}
+	return blocks
 }
 
 // isPart reports whether b goes in the content of a message item.
@@ -157,13 +174,14 @@ func hasForeignID(call jsonx.Value) bool {
 
 // replyMessage writes one assistant message item from the leading blocks, and
 // returns how many it took. Each part's Raw is the whole item with that part
-// alone, so the item survives the loss of any of them.
+// alone, so the item survives the loss of any of them. Without ids to go by, a
+// Raw begins a new item.
 func (w *contentWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 	item := jsonx.Value(blocks[0].Raw)
-	id, phase := item.Get("id"), item.Get("phase")
+	id := item.Get("id")
 	n := 1
 	for ; n < len(blocks) && isPart(&blocks[n]); n++ {
-		if next := jsonx.Value(blocks[n].Raw); next.Get("id") != id || next.Get("phase") != phase {
+		if next := jsonx.Value(blocks[n].Raw); next.Get("id") != id || id == "" && next != "" {
 			break
 		}
 	}

@@ -47,7 +47,9 @@ func recorded(t *testing.T, visit func(t *testing.T, e traffic.Exchange, model w
 			for _, run := range traffic.Load(t, format) {
 				for _, e := range run {
 					if e.Provider == "mistral" { // the recorder's placeholders are longer than the ids that were sent
-						e.Request = bytes.ReplaceAll(e.Request, []byte("call_REDACTED_"), []byte("redacted"))
+						for _, body := range []*[]byte{&e.Request, &e.Response, &e.Events} {
+							*body = bytes.ReplaceAll(*body, []byte("call_REDACTED_"), []byte("redacted"))
+						}
 					}
 					construct := openai.Chat
 					if format == "openai-responses" {

@@ -1,0 +1,98 @@
+package openai_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func importBody(t *testing.T, model wire.Model, body string) wire.Conversation {
+	t.Helper()
+	conv, err := model.Format.(wire.Importer).Import([]byte(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return conv
+}
+
+func outline(msgs []history.Message) string {
+	var each []string
+	for _, m := range msgs {
+		each = append(each, string(m.Role)+"["+kinds(m.Blocks)+"]")
+	}
+	return strings.Join(each, " ")
+}
+
+func TestImportChat(t *testing.T) {
+	conv := importBody(t, openai.Chat(""), "\ufeff"+strings.ReplaceAll(`{
+		"model": "m", "stream": true, "max_tokens": 5, "reasoning_effort": "low", "seed": 1.0,
+		"tool_choice": {"type": "function", "function": {"name": "f"}},
+		"tools": [{"type": "web:search"}, {"type": "web:search"}, {"type": "function", "function": {"name": "f", "strict": true}}],
+		"messages": [
+			{"role": "developer", "content": [{"type": "text", "text": "s", "cache_control": {"type": "ephemeral", "ttl": "1h"}}]},
+			{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,-_8"}}]},
+			{"role": "system", "content": "late"},
+			{"role": "assistant", "reasoning_content": "r", "content": "a"}
+		]}`, "\n", "\r\n"))
+	want := wire.Params{
+		Stream: true, MaxTokens: 5, Thinking: wire.Thinking{Effort: "low"}, ToolChoice: wire.ToolsRequired, ToolName: "f", Prefill: true, CacheTTL: time.Hour,
+		Extra: `{"max_tokens":5,"reasoning_effort":"low","seed":1.0,"tool_choice":{"type":"function","function":{"name":"f"}}}`,
+	}
+	if diff := cmp.Diff(want, conv.Params) + cmp.Diff([]string{"s"}, conv.System); diff != "" {
+		t.Error(diff)
+	}
+	if got := outline(conv.History); got != "user[media:] system[frame:late] assistant[thinking:r text:a]" {
+		t.Fatal(got)
+	}
+	if got := *conv.History[0].Blocks[0].Media; got != (history.Media{Type: "image/png", Data: "+/8="}) {
+		t.Errorf("media: %+v", got)
+	}
+	if tools := conv.Tools; tools[0].Name != "web_search" || tools[1].Name != "web_search_2" || !tools[1].Builtin || !tools[2].Strict {
+		t.Errorf("tools: %+v", tools)
+	}
+}
+
+func TestImportOutputsOfStoredCalls(t *testing.T) {
+	const input = `"input":[{"type":"function_call_output","call_id":"a","output":"ok"}]}`
+	for body, want := range map[string]string{
+		`{"previous_response_id":"r",` + input: "user[opaque:ok]",
+		`{"conversation":{"id":"c"},` + input:  "user[opaque:ok]",
+		`{` + input:                            "user[result:aok]",
+	} {
+		if got := outline(importBody(t, openai.Responses(""), body).History); got != want {
+			t.Errorf("%s: got %s, want %s", body, got, want)
+		}
+	}
+}
+
+func TestImportNamesTheFault(t *testing.T) {
+	chat, responses := openai.Chat(""), openai.Responses("")
+	for _, c := range []struct {
+		model      wire.Model
+		body, want string
+	}{
+		{chat, "{\n\"messages\":[", "line 2, column 13"},
+		{chat, `{"input":"a"}`, "messages must be"},
+		{chat, `{"system":"s","messages":[]}`, "system must be"},
+		{chat, `{"messages":[1]}`, "messages[0] must be"},
+		{chat, `{"messages":[{"role":"model"}]}`, "messages[0].role"},
+		{chat, `{"messages":[{"role":"user","content":[{"text":"a"}]}]}`, "messages[0].content[0].type"},
+		{chat, `{"messages":[{"role":"assistant","content":[{"type":"tool_use"}]}]}`, "messages[0].content[0].type"},
+		{chat, `{"messages":[{"role":"assistant","tool_calls":[{}]}]}`, "messages[0].tool_calls[0].function.name"},
+		{chat, `{"messages":[],"tools":[{"name":"f","input_schema":{}}]}`, "tools[0].type"},
+		{responses, `{"messages":[]}`, "input must be"},
+		{responses, `{"input":[{}]}`, "input[0].type"},
+		{responses, `{"input":[{"role":"user","content":1}]}`, "input[0].content"},
+		{responses, `{"input":"a","tools":[{"type":"function"}]}`, "tools[0].name"},
+	} {
+		if _, err := c.model.Format.(wire.Importer).Import([]byte(c.body)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.body, err, c.want)
+		}
+	}
+}
