@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
 	"github.com/stet/stet/prompt/internal/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -115,7 +116,7 @@ func replyBlock(v jsonx.Value) history.Block {
 	case "text":
 		return history.Block{Kind: history.KindText, Text: v.Get("text").Str(), Raw: codec.Template(v, plainText, "text")}
 	case "tool_use":
-		call := history.Call(v.Get("id").Str(), v.Get("name").Str(), string(new(jsonx.Writer).Raw(v.Get("input")).Buf))
+		call := history.Call(v.Get("id").Str(), v.Get("name").Str(), claude.Compact(v.Get("input")))
 		call.Raw = codec.Template(v, plainCall, "id", "name", "input")
 		return call
 	case "thinking", "redacted_thinking":

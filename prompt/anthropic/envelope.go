@@ -14,8 +14,6 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-const maxMarkers = 4
-
 var layout = claude.Layout{
 	MaxTokens:   []string{"max_tokens"},
 	Thinking:    []string{"thinking"},
@@ -188,7 +186,7 @@ func reviewAutomaticMarker(s *claude.Settings, r *wire.Request) {
 		count(r.Messages[i].Blocks)
 	}
 	switch path := []string{"cache_control"}; {
-	case markers >= maxMarkers:
+	case markers >= claude.MaxMarkers:
 		s.Fix(path, "", "all four cache markers are already placed")
 	case markers > 0 && claude.TTL(automatic) >= time.Hour != (r.Params.CacheTTL >= time.Hour):
 		s.Fix(path, "", "its lifetime differs from that of the other cache markers")

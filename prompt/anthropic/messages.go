@@ -170,7 +170,7 @@ func writeMedia(w *jsonx.Writer, m *history.Media, template string) {
 
 func writeSource(w *jsonx.Writer, m *history.Media) {
 	switch {
-	case m.FileID != "":
+	case m.Data == "" && m.URL == "":
 		w.Lit(`{"type":"file","file_id":`).Str(m.FileID)
 	case m.Data == "":
 		w.Lit(`{"type":"url","url":`).Str(m.URL)

@@ -34,6 +34,8 @@ import (
 const (
 	formatName   = "anthropic"
 	maxBodyBytes = 32_000_000
+	// Models with no more than smallWindow tokens take fewer images.
+	smallWindow, smallWindowImages = 200_000, 100
 )
 
 // Model returns the model with the given id, which may be dated or in the form
@@ -54,8 +56,8 @@ func Model(id string) wire.Model {
 	traits.ChangesEffort = facts.Has(claude.EffortMessages)
 
 	images := imageRule()
-	if facts.Window <= 200_000 {
-		images.MaxCount = 100
+	if facts.Window <= smallWindow {
+		images.MaxCount = smallWindowImages
 	}
 	traits.Media = []wire.MediaRule{
 		images,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
 	"github.com/stet/stet/prompt/internal/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -121,7 +122,7 @@ func replyBlock(block jsonx.Value) history.Block {
 	case kind == "text":
 		return history.Text(v.Str())
 	case kind == "toolUse" && v.Get("type").Str() != serverToolUse:
-		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), string(new(jsonx.Writer).Raw(v.Get("input")).Buf))
+		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), claude.Compact(v.Get("input")))
 		call.Raw = wrap(kind, codec.Template(v, plainCall, callKeys...))
 		return call
 	case kind == "reasoningContent":

@@ -153,7 +153,7 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	if path := []string{"toolConfig", "tools"}; s.Get(path...) != "" {
 		s.Fix(path, "", "tools cannot be given as an extra field")
 	}
-	if s.Get(s.Layout.Thinking...).Get("budget_tokens").Exists() {
+	if p.Thinking != (wire.Thinking{}) && s.Get(s.Layout.Thinking...).Get("budget_tokens").Exists() {
 		s.DefaultMaxTokens() // Bedrock's own default may be below the budget
 	}
 	f.review(s, hasTools, claude.OpensWithoutThinking(r.Messages), func(name string) bool { return claude.Offers(r, name) })

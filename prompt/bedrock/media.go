@@ -2,7 +2,7 @@ package bedrock
 
 import (
 	"encoding/base64"
-	"slices"
+	"path"
 	"strings"
 
 	"github.com/stet/stet/internal/clip"
@@ -18,6 +18,7 @@ const (
 	maxImages, maxImageBytes       = 20, 5 << 20
 	maxDocuments, maxDocumentBytes = 5, 6 << 20
 	maxNameBytes                   = 200
+	maxPixels                      = 8000
 )
 
 // A mediaType pairs a MIME type with Bedrock's block and format for it.
@@ -52,18 +53,24 @@ var mediaTypes = []mediaType{
 	{"audio", "aac", "audio/aac"},
 }
 
-// typeOf returns the entry for a MIME type. One that is not listed, or is only
-// a family, gets the first entry of its family.
-func typeOf(mime string) mediaType {
-	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.mime == mime })
-	if i < 0 {
-		family := mime[:strings.IndexByte(mime, '/')+1]
-		i = slices.IndexFunc(mediaTypes, func(t mediaType) bool { return strings.HasPrefix(t.mime, family) })
+// typeOf returns the entry for m's type. For a type that is not listed, it is the
+// one of that family which the URL's extension names, or else the family's first.
+func typeOf(m *history.Media) mediaType {
+	family := m.Type[:strings.IndexByte(m.Type, '/')+1]
+	extension := strings.TrimPrefix(path.Ext(m.URL), ".")
+	if extension == "jpg" {
+		extension = "jpeg"
 	}
-	if i < 0 {
-		return mediaType{"document", "txt", mime}
+	nearest, found := mediaType{block: "document", format: "txt"}, false
+	for _, t := range mediaTypes {
+		if t.mime == m.Type {
+			return t
+		}
+		if strings.HasPrefix(t.mime, family) && (!found || t.format == extension) {
+			nearest, found = t, true
+		}
 	}
-	return mediaTypes[i]
+	return nearest
 }
 
 func mimesOf(block string) []string {
@@ -84,7 +91,7 @@ func (f format) mediaRules() []wire.MediaRule {
 	}
 	images := wire.MediaRule{
 		Types: mimesOf("image"), InResults: isClaude || f.nova,
-		MaxBytes: maxImageBytes, MaxPixels: 8000, MaxCount: maxImages,
+		MaxBytes: maxImageBytes, MaxPixels: maxPixels, MaxCount: maxImages,
 	}
 	if isClaude || f.nova {
 		documents.Schemes = []string{"s3"}
@@ -94,13 +101,13 @@ func (f format) mediaRules() []wire.MediaRule {
 		return []wire.MediaRule{documents}
 	case f.nova:
 		images.Schemes = []string{"s3"}
-		return []wire.MediaRule{documents, images, {Types: mimesOf("video"), Schemes: []string{"s3"}}}
+		return []wire.MediaRule{documents, images, {Types: mimesOf("video"), Schemes: []string{"s3"}, InResults: true}}
 	}
 	return []wire.MediaRule{documents, images}
 }
 
 func isDocument(b *wire.Block) bool {
-	return b.Kind == history.KindMedia && b.Media != nil && typeOf(b.Media.Type).block == "document"
+	return b.Kind == history.KindMedia && b.Media != nil && typeOf(b.Media).block == "document"
 }
 
 var (
@@ -109,7 +116,7 @@ var (
 )
 
 func writeMedia(w *jsonx.Writer, b *wire.Block) {
-	t, keys := typeOf(b.Media.Type), mediaKeys
+	t, keys := typeOf(b.Media), mediaKeys
 	if t.block == "document" {
 		keys = documentKeys
 	}
@@ -143,14 +150,18 @@ func writeSource(w *jsonx.Writer, m *history.Media, template jsonx.Value) {
 // documentName returns a legal name that no other document of the request has.
 func documentName(b *wire.Block) string {
 	name := b.Media.Name
-	if b.Raw != "" && isLegalName(name) {
+	if isLegalName(name) && b.Repeat == 0 && !b.Moving {
 		return name
 	}
 	words := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
 	if len(words) == 0 {
 		words = []string{"document"}
 	}
-	return strings.Join(words, " ") + " [" + digest.Of(name, b.Media.Data, b.Media.URL).Hex()[:8] + "]"
+	sum := digest.Of(name).Int(b.Repeat)
+	if b.Moving { // Repeat leaves those out
+		sum = sum.Text(b.Source).Text(b.Media.Data).Text(b.Media.URL)
+	}
+	return strings.Join(words, " ") + " [" + sum.Hex()[:8] + "]"
 }
 
 func isLegalName(name string) bool {

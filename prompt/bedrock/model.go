@@ -35,7 +35,11 @@ const formatName = "bedrock"
 
 const vendorClaude = "anthropic"
 
-var nameRule = wire.NameRule{Max: 64, Extra: "_-"}
+var (
+	nameRule = wire.NameRule{Max: 64, Extra: "_-"}
+	// wideIDRule is Bedrock's own rule for call ids. Claude's is nameRule.
+	wideIDRule = wire.NameRule{Max: 64, Extra: "_-.:"}
+)
 
 // format carries the model's facts, so that they outlast a change of its ID.
 type format struct {
@@ -98,6 +102,9 @@ func Model(id string) wire.Model {
 	}
 	m.Traits.Alternate, m.Traits.ToolsRequired = true, true
 	m.Traits.CallID, m.Traits.ToolName = nameRule, nameRule
+	if f.vendor != "" && f.vendor != vendorClaude && !f.nova {
+		m.Traits.CallID = wideIDRule
+	}
 	m.Traits.Media, m.Traits.MaxMediaBytes = f.mediaRules(), 18_000_000
 	return m
 }

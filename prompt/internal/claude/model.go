@@ -27,6 +27,7 @@ const (
 	NoPrefill                          // refuses a trailing assistant message
 	NoForcedTools                      // refuses a tool choice that forces a call
 	Modern                             // is of generation 4.5 or later
+	Strict                             // enforces tool schemas
 	SystemMessages                     // takes system messages and tool changes in a conversation
 	EffortMessages                     // takes a change of effort there
 	Binds                              // ties thinking to all that came before it
@@ -44,7 +45,7 @@ type Model struct {
 }
 
 const (
-	gen45 = Budget | OneSampler | Modern
+	gen45 = Budget | OneSampler | Modern | Strict
 	gen46 = gen45 | Adaptive | Effort | EffortMax | NoPrefill
 	gen47 = gen46&^Budget | EffortXHigh | NoSampling
 	gen5  = gen47 | SystemMessages | CapsEffort
@@ -66,7 +67,7 @@ var table = map[string]Model{
 	"opus-4-7":       {1_000_000, 128_000, 2048, 0.1, gen47},
 	"opus-4-6":       {1_000_000, 128_000, 4096, 0.1, gen46},
 	"opus-4-5":       {200_000, 64_000, 4096, 0.1, gen45 | Effort},
-	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler},
+	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler | Strict},
 	"opus-4":         {200_000, 32_000, 1024, 0.1, Budget},
 	"sonnet-5-5":     {1_000_000, 128_000, 512, 0.1, gen55 | BetweenTools},
 	"sonnet-5":       {1_000_000, 128_000, 1024, 0.1, gen47},
@@ -121,10 +122,11 @@ func (m Model) Cache() wire.CacheRules {
 		m.minCached, m.readPrice = 1024, 0.1
 	}
 	return wire.CacheRules{
-		Markers:   4,
-		LookBack:  20,
-		MinTokens: m.minCached,
-		ReadPrice: m.readPrice,
-		Lifetimes: []wire.Lifetime{{TTL: 5 * time.Minute, WritePrice: 1.25}, {TTL: time.Hour, WritePrice: 2}},
+		Markers:        4,
+		LookBack:       20,
+		MinTokens:      m.minCached,
+		StripsThinking: m.Has(Budget) && m.Lacks(Effort), // effort came with the models that keep it
+		ReadPrice:      m.readPrice,
+		Lifetimes:      []wire.Lifetime{{TTL: 5 * time.Minute, WritePrice: 1.25}, {TTL: time.Hour, WritePrice: 2}},
 	}
 }

@@ -1,0 +1,238 @@
+package anthropic
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+type checker struct {
+	codec.Findings
+	model   wire.Model
+	facts   claude.Model
+	schemas claude.Schemas
+	markers claude.Markers
+	outline claude.Outline
+	// declared has the name of every tool, and unlisted says that there are more.
+	declared map[string]bool
+	unlisted bool
+	// lastMarker is that of the last block which could have one.
+	lastMarker jsonx.Value
+	images     []image
+}
+
+func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
+	request, err := codec.Parse(body)
+	if err != nil {
+		return nil, fmt.Errorf("anthropic: request: %w", err)
+	}
+	settings := request.Without("messages", "system", "tools")
+	if model.ID == "" {
+		model = Model(settings.Get("model").Str())
+	} else if _, ours := model.Format.(format); !ours {
+		model = Model(model.ID)
+	}
+	c := checker{model: model, facts: model.Format.(format).facts, declared: map[string]bool{}}
+	c.schemas = c.facts.Schemas()
+	if len(body) > maxBodyBytes {
+		c.Add("messages", "send less media, or upload it as files", "the body has %d bytes; the limit is %d", len(body), maxBodyBytes)
+	}
+	c.tools(request.Get("tools"))
+	c.system(request.Get("system"))
+	c.messages(request.Get("messages"))
+	c.imageLimits()
+	c.outline.CheckPairs(&c.Findings, true)
+	c.outline.CheckSystem(&c.Findings)
+	// A credit token lets any model continue the reply that was refused.
+	c.outline.CheckEnds(&c.Findings, model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists())
+	c.settings(settings)
+	return c.Findings, nil
+}
+
+// needString reports a member of v that is not a string, or else returns it.
+func (c *checker) needString(path string, v jsonx.Value, key string) (string, bool) {
+	member := v.Get(key)
+	if !member.IsString() {
+		c.Add(strings.TrimPrefix(path+"."+key, "."), "send a string", "%s is missing or not a string", key)
+	}
+	return member.Str(), member.IsString()
+}
+
+func (c *checker) settings(body jsonx.Value) {
+	if !body.Get("anthropic_version").Exists() {
+		c.needString("", body, "model")
+	}
+	if _, err := strconv.Atoi(string(body.Get("max_tokens"))); err != nil {
+		c.Add("max_tokens", "send the most tokens that the reply may have", "max_tokens is missing or not a whole number")
+		body = body.Without("max_tokens")
+	}
+	s := &claude.Settings{Model: c.facts, Layout: &layout, Body: body}
+	forced := reviewToolChoice(s, len(c.declared) > 0 || c.unlisted, func(name string) bool { return c.declared[name] || c.unlisted })
+	reviewPrewarm(s, forced || body.Get("stream").Bool())
+	s.Review(claude.Turn{Forced: forced, Bare: c.outline.Bare()})
+	c.Findings = append(c.Findings, s.Findings()...)
+
+	switch automatic := body.Get("cache_control"); {
+	case !automatic.Exists():
+	case c.lastMarker.Exists() && claude.TTL(c.lastMarker) != claude.TTL(automatic):
+		c.Add("cache_control.ttl", "give both the same lifetime", "the lifetime differs from that of the last block's marker")
+	default:
+		c.marker("", body, "")
+	}
+}
+
+// marker checks the cache marker of v, if it has one. A refusal names what v is,
+// if it cannot have one.
+func (c *checker) marker(path string, v jsonx.Value, refusal string) {
+	marker := v.Get("cache_control")
+	if refusal == "" {
+		c.lastMarker = marker
+	}
+	if !marker.Exists() {
+		return
+	}
+	path = strings.TrimPrefix(path+".cache_control", ".")
+	if refusal != "" {
+		c.Add(path, "move the marker to the block before", "%s cannot have a cache marker", refusal)
+	}
+	if marker.Get("type").Str() != "ephemeral" {
+		c.Add(path+".type", `send "ephemeral"`, "the marker is not of a known type")
+	}
+	c.markers.Check(&c.Findings, path, marker.Get("ttl").Str())
+}
+
+func (c *checker) tools(tools jsonx.Value) {
+	if tools.Exists() && !tools.IsArray() {
+		c.Add("tools", "send a list of tools", "tools is not an array")
+	}
+	searches, loaded := false, false
+	for i, tool := range tools.Items() {
+		path := codec.Index("tools", i)
+		if name := tool.Get("name").Str(); c.declared[name] {
+			c.Add(path+".name", "rename or remove one", "the tool name %q is used twice", name)
+		}
+		c.tool(path, tool)
+		deferred := tool.Get("defer_loading").Bool()
+		c.marker(path, tool, choose(deferred, "a deferred tool", ""))
+		searches = searches || strings.HasPrefix(tool.Get("type").Str(), "tool_search_")
+		loaded = loaded || !deferred
+	}
+	if searches && !loaded {
+		c.Add("tools", "leave defer_loading off the search tool", "every tool is deferred")
+	}
+}
+
+func (c *checker) tool(path string, tool jsonx.Value) {
+	switch {
+	case tool.Get("type").Str() == "function":
+		c.Add(path+".type", "send name, description and input_schema, with no type", "the tool is in OpenAI's form")
+		return
+	case isBuiltin(tool) && !tool.Get("name").Exists():
+		c.unlisted = true // a toolset
+		return
+	case !isBuiltin(tool):
+		c.schemas.Check(&c.Findings, path+".input_schema", tool.Get("input_schema"), tool.Get("strict").Bool())
+	}
+	if name, ok := c.needString(path, tool, "name"); ok {
+		c.declared[name] = true
+		if !toolNameRule.Allows(name) {
+			c.Add(path+".name", "use 1 to 128 letters, digits, underscores and hyphens", "the tool name %q is not legal", name)
+		}
+	}
+}
+
+func (c *checker) system(system jsonx.Value) {
+	if system.Exists() && !system.IsString() && !system.IsArray() {
+		c.Add("system", "send text", "system is not a string or an array")
+	}
+	for i, block := range system.Items() {
+		path := codec.Index("system", i)
+		if block.Get("type").Str() != "text" {
+			c.Add(path+".type", "send other content in a user message", "the system prompt takes only text blocks")
+			continue
+		}
+		c.text(path, block, false)
+		c.marker(path, block, "")
+	}
+}
+
+func (c *checker) messages(messages jsonx.Value) {
+	count := messages.Len()
+	if !messages.IsArray() || count == 0 {
+		c.Add("messages", "send at least one user message", "messages is missing, empty or not an array")
+	}
+	for i, m := range messages.Items() {
+		c.message(codec.Index("messages", i), m, i == count-1)
+	}
+}
+
+func (c *checker) message(path string, m jsonx.Value, last bool) {
+	entry := claude.Entry{Path: path, Role: history.Role(m.Get("role").Str())}
+	switch entry.Role {
+	case history.RoleSystem:
+		if effortOnly := c.systemMessage(path, m); effortOnly {
+			return // it may go anywhere
+		}
+	case history.RoleUser, history.RoleAssistant:
+		for key := range m.Members() {
+			if key != "role" && key != "content" {
+				c.Add(path+"."+key, "leave it out", "a message of role %s has no such field", entry.Role)
+			}
+		}
+	default:
+		c.Add(path+".role", "use user or assistant; tool results go in a user message", "the role is missing or unknown")
+		return
+	}
+
+	content, prefill := m.Get("content"), last && entry.Role == history.RoleAssistant
+	path += ".content"
+	ending := content.Str()
+	switch {
+	case !content.IsString() && !content.IsArray():
+		c.Add(path, "send text or a list of blocks", "content is missing or not a string or an array")
+	case strings.TrimSpace(ending) == "" && content.Len() == 0 && !prefill:
+		c.Add(path, "remove the message", "the message is empty")
+	case content.IsString():
+		entry.Parts, c.lastMarker = []claude.Part{{Path: path}}, ""
+	}
+	at := place{role: entry.Role, clears: clearsItself(m), spaced: entry.Role == history.RoleAssistant && hasWords(content)}
+	for i, block := range content.Items() {
+		entry.Parts = append(entry.Parts, c.block(codec.Index(path, i), block, at))
+		ending = block.Get("text").Str()
+	}
+	if prefill && strings.TrimRight(ending, " \t\r\n") != ending {
+		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")
+	}
+	c.outline.Add(entry, true)
+}
+
+func hasWords(content jsonx.Value) bool {
+	for _, block := range content.Items() {
+		if strings.TrimSpace(block.Get("text").Str()) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// systemMessage checks that the model takes m, and reports whether m only changes effort.
+func (c *checker) systemMessage(path string, m jsonx.Value) (effortOnly bool) {
+	content, effort := m.Get("content"), m.Get("output_config").Len() > 0
+	effortOnly = effort && content.Len() == 0 && content.Str() == ""
+	if !c.facts.Known() || c.facts.Has(claude.Unconfirmed) {
+		return effortOnly
+	}
+	if effort && !c.model.Traits.ChangesEffort {
+		c.Add(path+".output_config", "set the effort at the top level", "this model takes no change of effort in a conversation")
+	}
+	if !effortOnly && c.model.Traits.SystemMessages == wire.Nowhere {
+		c.Add(path+".role", "use the top-level system field, or a user message", "this model takes no system message in a conversation")
+	}
+	return effortOnly
+}

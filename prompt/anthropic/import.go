@@ -1,0 +1,276 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (format) Import(body []byte) (wire.Conversation, error) {
+	request, err := codec.Parse(body)
+	if err != nil {
+		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
+	}
+	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str(), Params: paramsOf(request)}}
+	if !request.Get("messages").IsArray() {
+		im.fail("messages", "an array")
+	}
+	im.system("system", request.Get("system"))
+	im.tools(request.Get("tools"))
+	for i, m := range request.Get("messages").Items() {
+		im.message(codec.Index("messages", i), m)
+	}
+	if im.err != nil {
+		return wire.Conversation{}, im.err
+	}
+	im.markPaused()
+	return im.Conversation, nil
+}
+
+func paramsOf(request jsonx.Value) wire.Params {
+	extra := request.Without("model", "messages", "system", "tools", "stream")
+	p := wire.Params{
+		MaxTokens: max(0, extra.Get("max_tokens").Int()),
+		Stream:    request.Get("stream").Bool(),
+		Thinking:  claude.ThinkingOf(extra.Get(layout.Thinking...), extra.Get(layout.Effort...)),
+		CacheTTL:  claude.TTL(extra.Get("cache_control")),
+		Extra:     string(extra),
+	}
+	switch choice := extra.Get("tool_choice"); choice.Get("type").Str() {
+	case "none":
+		p.ToolChoice = wire.ToolsNone
+	case "any", "tool":
+		p.ToolChoice, p.ToolName = wire.ToolsRequired, choice.Get("name").Str()
+	}
+	return p
+}
+
+// An importer keeps the first error that it meets.
+type importer struct {
+	wire.Conversation
+	err error
+}
+
+func (im *importer) fail(path, want string) {
+	if im.err == nil {
+		im.err = fmt.Errorf("anthropic: request: %s is not %s; is this a request for the Messages API?", path, want)
+	}
+}
+
+// unmark returns v without its cache markers, and notes their lifetimes.
+func (im *importer) unmark(v jsonx.Value) jsonx.Value {
+	if !strings.Contains(string(v), `"cache_control"`) {
+		return v
+	}
+	if v.IsArray() {
+		var w jsonx.Writer
+		w.Open("[")
+		for _, item := range v.Items() {
+			w.Raw(im.unmark(item))
+		}
+		return w.Lit("]").Value()
+	}
+	if !v.IsObject() {
+		return v
+	}
+	im.Params.CacheTTL = max(im.Params.CacheTTL, claude.TTL(v.Get("cache_control")))
+	v = v.Without("cache_control")
+	for _, key := range []string{"content", "source"} {
+		if inner := v.Get(key); inner != "" {
+			v = v.With(im.unmark(inner), key)
+		}
+	}
+	return v
+}
+
+func (im *importer) system(path string, content jsonx.Value) {
+	for i, b := range im.blocks(path, im.unmark(content), history.RoleUser) {
+		if b.Kind != history.KindText {
+			im.fail(codec.Index(path, i), "text")
+		}
+		im.System = append(im.System, b.Text)
+	}
+}
+
+func (im *importer) tools(tools jsonx.Value) {
+	if tools.Exists() && !tools.IsArray() {
+		im.fail("tools", "an array")
+	}
+	for i, v := range tools.Items() {
+		v = im.unmark(v)
+		t := history.Tool{Name: v.Get("name").Str()}
+		switch typeName := v.Get("type").Str(); {
+		case typeName == "function", typeName == "" && !v.Get("name").IsString():
+			im.fail(codec.Index("tools", i), "a tool with a name and an input_schema")
+		case isBuiltin(v):
+			t.Builtin, t.Raw = true, codec.Template(v, "")
+			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, typeName))
+		default:
+			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
+			t.Schema = claude.Compact(v.Get("input_schema"))
+			if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
+				t.Raw = codec.Template(v, "", toolKeys...)
+			}
+		}
+		if t.Raw != "" {
+			t.Issuer = formatName
+		}
+		im.Tools = append(im.Tools, t)
+	}
+}
+
+func isBuiltin(tool jsonx.Value) bool {
+	typeName := tool.Get("type").Str()
+	return typeName != "" && typeName != "custom"
+}
+
+func (im *importer) message(path string, v jsonx.Value) {
+	role := history.Role(v.Get("role").Str())
+	if role == "developer" {
+		role = history.RoleSystem
+	}
+	if role != history.RoleUser && role != history.RoleAssistant && role != history.RoleSystem {
+		im.fail(path+".role", "user, assistant or system")
+	}
+	if v.Get("tool_calls").Exists() {
+		im.fail(path+".tool_calls", "a field of a message")
+	}
+	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
+	if role != history.RoleSystem {
+		markPending(m.Blocks)
+		im.History = append(im.History, m) // no other field is legal on these roles
+		return
+	}
+
+	notText := func(b history.Block) bool { return b.Kind != history.KindText }
+	effort := v.Get("output_config", "effort").Str()
+	switch plain := codec.HasOnly(v, messageKeys...); {
+	case plain && len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, notText):
+		im.system(path+".content", v.Get("content"))
+		return
+	case len(m.Blocks) == 0 && effort != "":
+		im.History = append(im.History, history.System(history.Effort(effort)))
+		return
+	case !plain:
+		m.Raw = codec.Template(v, "", messageKeys...)
+	}
+	for i, b := range m.Blocks {
+		if b.Kind == history.KindText {
+			m.Blocks[i] = history.Frame(escape.Trust(b.Text))
+			if clearsItself(v) {
+				m.Blocks[i].Raw = plainText // see CanMark
+			}
+		}
+	}
+	m.Actor = history.ActorSystem
+	im.History = append(im.History, m)
+}
+
+func clearsItself(message jsonx.Value) bool {
+	return message.Get("clear_at").Str() == "next_user_message"
+}
+
+// markPaused finds the replies that the server had not finished.
+func (im *importer) markPaused() {
+	for i := range im.History {
+		m := &im.History[i]
+		if m.Role != history.RoleAssistant || len(m.Blocks) == 0 {
+			continue
+		}
+		last := i == len(im.History)-1
+		resumed := last || im.History[i+1].Role == history.RoleAssistant
+		pending := slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Pending })
+		end := m.Blocks[len(m.Blocks)-1]
+		m.Paused = pending && (resumed || len(m.Calls()) > 0) || resumed && end.Kind == history.KindOpaque && isServerResult(end.Name)
+		im.Params.Prefill = last && len(m.Calls()) == 0
+	}
+}
+
+func (im *importer) blocks(path string, content jsonx.Value, role history.Role) []history.Block {
+	if content.IsString() {
+		return []history.Block{history.Text(content.Str())}
+	}
+	if content.Exists() && !content.IsArray() {
+		im.fail(path, "a string or an array")
+	}
+	var blocks []history.Block
+	for i, v := range content.Items() {
+		blocks = append(blocks, im.block(codec.Index(path, i), v, role))
+	}
+	return blocks
+}
+
+func (im *importer) block(path string, v jsonx.Value, role history.Role) history.Block {
+	switch typeName := v.Get("type").Str(); typeName {
+	case "", "image_url", "input_text", "output_text":
+		im.fail(path+".type", "a type of block")
+	case "text":
+		if role != history.RoleAssistant && codec.HasOnly(v, textKeys...) {
+			return history.Text(v.Get("text").Str())
+		}
+	case "tool_result":
+		b := codec.Result(v.Get("tool_use_id").Str(), im.blocks(path+".content", v.Get("content"), history.RoleUser))
+		b.IsError = v.Get("is_error").Bool()
+		if !codec.HasOnly(v, resultKeys...) || v.Get("is_error") == "false" {
+			b.Raw = codec.Template(v, "", resultKeys...)
+		}
+		return b
+	case "image", "document":
+		if b, ok := mediaBlock(v); ok {
+			return b
+		}
+		fallthrough
+	case "search_result", "tool_reference":
+		b := codec.Opaque(typeName, v)
+		b.Text = readable(v)
+		return b
+	}
+	return replyBlock(v)
+}
+
+func mediaBlock(v jsonx.Value) (history.Block, bool) {
+	source := v.Get("source")
+	media, keys := &history.Media{Type: "image/*"}, imageKeys
+	if v.Get("type").Str() == "document" {
+		media, keys = &history.Media{Type: "application/pdf", Name: v.Get("title").Str()}, documentKeys
+	}
+	switch source.Get("type").Str() {
+	case "base64":
+		media.Type, media.Data = source.Get("media_type").Str(), codec.StandardBase64(source.Get("data").Str())
+	case "text":
+		media.Type, media.Data = "text/plain", base64.StdEncoding.EncodeToString([]byte(source.Get("data").Str()))
+	case "url":
+		media.URL = source.Get("url").Str()
+	case "file":
+		media.FileID = source.Get("file_id").Str()
+	default:
+		return history.Block{}, false
+	}
+	b := history.Block{Kind: history.KindMedia, Media: media}
+	if !codec.HasOnly(v, keys...) {
+		b.Raw = codec.Template(v, "", keys...)
+	}
+	return b, true
+}
+
+// readable returns what another provider's model can be told of a block.
+func readable(v jsonx.Value) string {
+	if name := v.Get("tool_name").Str(); name != "" {
+		return "Found the tool " + name + "."
+	}
+	content := cmp.Or(v.Get("content"), v.Get("source", "content"))
+	lines := []string{v.Get("title").Str(), v.Get("source").Str(), v.Get("context").Str(), content.Str()}
+	for _, part := range content.Items() {
+		lines = append(lines, part.Get("text").Str())
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}

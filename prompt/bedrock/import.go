@@ -1,0 +1,211 @@
+package bedrock
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (format) Import(body []byte) (wire.Conversation, error) {
+	request, err := codec.Parse(body)
+	if err != nil {
+		return wire.Conversation{}, fmt.Errorf("bedrock: request: %w", err)
+	}
+	// A body has no modelId, but a saved SDK input does.
+	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str(), Params: paramsOf(request)}}
+	if !request.Get("messages").IsArray() {
+		im.fail("messages", "an array")
+	}
+	if request.Get("tools").Exists() {
+		im.fail("tools", "a field of a request")
+	}
+	im.system("system", request.Get("system"))
+	im.tools(request.Get("toolConfig", "tools"))
+	for i, m := range request.Get("messages").Items() {
+		im.message(codec.Index("messages", i), m)
+	}
+	if im.err != nil {
+		return wire.Conversation{}, im.err
+	}
+	return im.Conversation, nil
+}
+
+func paramsOf(request jsonx.Value) wire.Params {
+	extra := request.Without("modelId", "messages", "system")
+	if config := extra.Get("toolConfig").Without("tools"); config == "{}" {
+		extra = extra.Without("toolConfig")
+	} else {
+		extra = extra.With(config, "toolConfig")
+	}
+	fields := extra.Get(modelFields)
+	thinking := cmp.Or(fields.Get("thinking"), fields.Get("reasoning_config"), fields.Get(novaReasoning))
+	effort := cmp.Or(extra.Get("outputConfig", "effort"), extra.Get(layout.Effort...),
+		fields.Get("reasoning_effort"), thinking.Get("maxReasoningEffort"), thinking)
+	p := wire.Params{
+		MaxTokens: max(0, extra.Get(layout.MaxTokens...).Int()),
+		Thinking:  claude.ThinkingOf(thinking, effort),
+		Extra:     string(extra),
+	}
+	if kind, choice := member(extra.Get(toolChoicePath...)); kind == "any" || kind == "tool" {
+		p.ToolChoice, p.ToolName = wire.ToolsRequired, choice.Get("name").Str()
+	}
+	return p
+}
+
+// An importer keeps the first error that it meets.
+type importer struct {
+	wire.Conversation
+	err error
+}
+
+func (im *importer) fail(path, want string) {
+	if im.err == nil {
+		im.err = fmt.Errorf("bedrock: request: %s is not %s; is this a request for the Converse API?", path, want)
+	}
+}
+
+// each calls read for every element of a list of unions, less its cache points.
+func (im *importer) each(path string, list jsonx.Value, read func(path string, union jsonx.Value)) {
+	if list.Exists() && !list.IsArray() {
+		im.fail(path, "an array")
+	}
+	for i, union := range list.Items() {
+		switch kind, v := member(union); {
+		case kind == "" || union.Get("type").Exists():
+			im.fail(codec.Index(path, i), `an object with one member, as in {"text":"..."}`)
+		case kind == "cachePoint":
+			im.Params.CacheTTL = max(im.Params.CacheTTL, claude.TTL(v))
+		default:
+			read(codec.Index(path, i), union)
+		}
+	}
+}
+
+func (im *importer) system(path string, list jsonx.Value) {
+	im.each(path, list, func(path string, block jsonx.Value) {
+		text := cmp.Or(block.Get("text"), block.Get(guardedText...))
+		if !text.IsString() {
+			im.fail(path, "text")
+		}
+		im.System = append(im.System, text.Str())
+	})
+}
+
+func (im *importer) tools(list jsonx.Value) {
+	im.each("toolConfig.tools", list, func(path string, tool jsonx.Value) {
+		kind, v := member(tool)
+		t := history.Tool{Name: v.Get("name").Str()}
+		switch {
+		case !v.IsObject():
+			im.fail(path, "a tool")
+		case kind != "toolSpec":
+			t.Builtin, t.Raw = true, codec.Template(tool, "")
+			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, kind))
+		default:
+			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
+			t.Schema = claude.Compact(v.Get("inputSchema", "json"))
+			if !codec.HasOnly(v, toolKeys...) || v.Get("strict") == "false" {
+				t.Raw = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema"))
+			}
+		}
+		if t.Raw != "" {
+			t.Issuer = formatName
+		}
+		im.Tools = append(im.Tools, t)
+	})
+}
+
+func (im *importer) message(path string, v jsonx.Value) {
+	m := history.Message{Role: history.Role(v.Get("role").Str()), Issuer: formatName}
+	m.Blocks = im.blocks(path+".content", v.Get("content"), m.Role)
+	switch m.Role {
+	case history.RoleUser:
+	case history.RoleAssistant:
+		markPending(m.Blocks)
+	case history.RoleSystem:
+		if len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind != history.KindText }) {
+			im.system(path+".content", v.Get("content"))
+			return
+		}
+		m.Actor = history.ActorSystem
+		for i, b := range m.Blocks {
+			if b.Kind == history.KindText {
+				m.Blocks[i] = history.Frame(escape.Trust(b.Text))
+			}
+		}
+	default:
+		im.fail(path+".role", "user, assistant or system")
+	}
+	im.Params.Prefill = m.Role == history.RoleAssistant && len(m.Calls()) == 0
+	im.History = append(im.History, m)
+}
+
+func (im *importer) blocks(path string, list jsonx.Value, role history.Role) []history.Block {
+	var blocks []history.Block
+	im.each(path, list, func(path string, block jsonx.Value) {
+		blocks = append(blocks, im.block(path, block, role))
+	})
+	return blocks
+}
+
+func (im *importer) block(path string, block jsonx.Value, role history.Role) history.Block {
+	switch kind, v := member(block); {
+	case kind == "toolResult" && role != history.RoleAssistant:
+		b := codec.Result(v.Get("toolUseId").Str(), im.blocks(path+".toolResult.content", v.Get("content"), role))
+		b.IsError = v.Get("status").Str() == "error"
+		if v.Get("content").IsArray() && v.Get("content").Len() == 0 {
+			b.Raw = wrap(kind, codec.Template(v, "", "toolUseId"))
+		} else if !codec.HasOnly(v, resultKeys...) || v.Get("status").Str() == "success" {
+			b.Raw = wrap(kind, codec.Template(v, "", "toolUseId", "content"))
+		}
+		return b
+	case kind == "json":
+		return history.Block{Kind: history.KindText, Text: claude.Compact(v), Raw: `{"json":null}`}
+	case block.Get(guardedText...).IsString():
+		return history.Block{Kind: history.KindText, Text: block.Get(guardedText...).Str(), Raw: string(block.With("null", guardedText...))}
+	case kind == "image", kind == "document", kind == "video", kind == "audio", kind == "searchResult":
+		if b, ok := mediaBlock(kind, v); ok {
+			return b
+		}
+		b := codec.Opaque(kind, block)
+		lines := []string{v.Get("name").Str(), v.Get("title").Str(), v.Get("source").Str(), v.Get("context").Str(),
+			textOf(cmp.Or(v.Get("content"), v.Get("source", "content")), "\n")}
+		b.Text = strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+		return b
+	}
+	return replyBlock(block)
+}
+
+func mediaBlock(kind string, v jsonx.Value) (history.Block, bool) {
+	name := v.Get("format").Str()
+	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.block == kind && t.format == name })
+	if i < 0 {
+		return history.Block{}, false
+	}
+	media := &history.Media{Type: mediaTypes[i].mime, Name: v.Get("name").Str()}
+	var hole jsonx.Value
+	switch form, source := member(v.Get("source")); form {
+	case "bytes":
+		media.Data, hole = codec.StandardBase64(source.Str()), "null"
+	case "text":
+		media.Data, hole = base64.StdEncoding.EncodeToString([]byte(source.Str())), `{"text":null}`
+	case "s3Location":
+		media.URL, hole = source.Get("uri").Str(), v.Get("source").With("null", form, "uri")
+	default:
+		return history.Block{}, false
+	}
+	b := history.Block{Kind: history.KindMedia, Media: media}
+	if hole != "null" || !codec.HasOnly(v, documentKeys...) {
+		b.Raw = wrap(kind, codec.Template(v.With(hole, "source"), "", "format", "name"))
+	}
+	return b, true
+}
