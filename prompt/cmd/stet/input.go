@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// maxBodyBytes is the size of the largest body, which is more than any provider takes.
+const maxBodyBytes = 128 << 20
+
+var errTooLarge = fmt.Errorf("the body is larger than the limit of %d MiB", maxBodyBytes>>20)
+
+// An input is the file or standard input of a command.
+type input struct {
+	*bufio.Reader
+	name string
+	file *os.File    // nil for standard input
+	info os.FileInfo // nil if unknown
+}
+
+func open(name string, stdin io.Reader) (*input, error) {
+	in, source := &input{name: "standard input"}, stdin
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		in.name, in.file, source = name, f, f
+	}
+	if f, ok := source.(*os.File); ok {
+		in.info, _ = f.Stat()
+	}
+	in.Reader = bufio.NewReaderSize(source, 256<<10)
+
+	start, err := in.Peek(2)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+	case string(start) == "\x1f\x8b":
+		err = in.fault(errors.New("it is compressed; pipe it through gunzip"))
+	case string(start) == "\xff\xfe" || string(start) == "\xfe\xff" || bytes.IndexByte(start, 0) >= 0:
+		err = in.fault(errors.New("it is UTF-16 or binary; save it as UTF-8"))
+	default:
+		return in, nil
+	}
+	in.close()
+	return nil, err
+}
+
+func (in *input) close() {
+	if in.file != nil {
+		_ = in.file.Close() // it was only read
+	}
+}
+
+func (in *input) fault(err error) error { return fmt.Errorf("%s: %w", in.name, err) }
+
+// body reads the whole input, which holds one JSON value.
+func (in *input) body() ([]byte, error) {
+	if in.info != nil && in.info.Size() > maxBodyBytes {
+		return nil, in.fault(errTooLarge)
+	}
+	data, err := io.ReadAll(io.LimitReader(in, maxBodyBytes+1))
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxBodyBytes:
+		return nil, in.fault(errTooLarge)
+	case len(bytes.TrimSpace(data)) == 0:
+		return nil, in.fault(errors.New("it is empty"))
+	}
+	return data, nil
+}

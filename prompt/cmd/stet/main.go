@@ -1,0 +1,175 @@
+// Stet compiles, checks and explains requests to language models, offline.
+//
+// Usage:
+//
+//	stet compile [-from FORMAT] -to FORMAT -model M [-strict] [FILE]
+//	stet check -format FORMAT [-model M] [FILE]
+//	stet explain -format FORMAT [-model M] [-json] [-html OUT] [FILE]
+//
+// FORMAT is anthropic, openai-responses, openai-chat, gemini or bedrock. With no
+// FILE, or with "-", it reads standard input. The exit status is 0 if all is
+// fine, 1 for findings, and 2 for bad usage or unreadable input.
+// "stet COMMAND -h" describes a command.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/gemini"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const (
+	exitFine     = 0
+	exitFindings = 1
+	exitTrouble  = 2
+)
+
+const formatNames = "anthropic, openai-responses, openai-chat, gemini or bedrock"
+
+const commonHelp = `
+FORMAT is ` + formatNames + `.
+With no FILE, or with -, standard input is read. Nothing is sent anywhere.
+`
+
+const help = `stet compiles, checks and explains requests to language models.
+
+Usage:
+  ` + compileUsage + `
+        print a request body for a provider, repaired where needed
+  ` + checkUsage + `
+        list what the provider would reject in a request body
+  ` + explainUsage + `
+        find where a log of request bodies breaks the prompt cache, and why
+` + commonHelp + `
+Exit status: 0 fine, 1 findings, 2 bad usage or unreadable input.
+Run "stet COMMAND -h" for more.
+`
+
+// A command reads one input.
+type command interface {
+	// define declares the flags, and returns the usage line and the rest of the help.
+	define(*flag.FlagSet) (usage, help string)
+	// validate checks the flags before any input is read.
+	validate() error
+	run(in *input, out *console) (status int, err error)
+}
+
+func main() {
+	os.Exit(run(os.Args[1:], os.Stdin, newConsole(os.Stdout, os.Stderr)))
+}
+
+func run(args []string, stdin io.Reader, out *console) int {
+	if len(args) == 0 {
+		fmt.Fprint(out.stderr, help)
+		return exitTrouble
+	}
+	if len(args) > 1 && args[0] == "help" {
+		args = []string{args[1], "-h"}
+	}
+	var cmd command
+	switch name := args[0]; name {
+	case "compile":
+		cmd = new(compileCommand)
+	case "check":
+		cmd = new(checkCommand)
+	case "explain":
+		cmd = new(explainCommand)
+	case "help", "-h", "-help", "--help":
+		fmt.Fprint(out.stdout, help)
+		return out.finish(exitFine)
+	default:
+		out.warnf(`stet: unknown command %q; use compile, check or explain, or see "stet -h"`, name)
+		return exitTrouble
+	}
+	status, err := execute(cmd, args[1:], stdin, out)
+	if err != nil {
+		out.warnf("stet %s: %v", args[0], err)
+		if usage := new(usageError); errors.As(err, usage) {
+			out.warnf("usage: %s", usage.usage)
+		}
+	}
+	return out.finish(status)
+}
+
+type usageError struct {
+	error
+	usage string
+}
+
+func execute(cmd command, args []string, stdin io.Reader, out *console) (int, error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	usage, help := cmd.define(flags)
+	file, err := parse(flags, args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintf(out.stdout, "Usage: %s\n%s\nFlags:\n", usage, help)
+		flags.SetOutput(out.stdout)
+		flags.PrintDefaults()
+		fmt.Fprint(out.stdout, commonHelp)
+		return exitFine, nil
+	}
+	if err == nil {
+		err = cmd.validate()
+	}
+	if err != nil {
+		return exitTrouble, usageError{err, usage}
+	}
+	in, err := open(file, stdin)
+	if err != nil {
+		return exitTrouble, err
+	}
+	defer in.close()
+	return cmd.run(in, out)
+}
+
+// parse takes flags on either side of the one file name.
+func parse(flags *flag.FlagSet, args []string) (file string, err error) {
+	var files []string
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, files = args[:i], slices.Clone(args[i+1:])
+	}
+	for {
+		if err := flags.Parse(args); err != nil {
+			return "", err
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		files, args = append(files, flags.Arg(0)), flags.Args()[1:]
+	}
+	switch len(files) {
+	case 0:
+		return "-", nil
+	case 1:
+		return files[0], nil
+	}
+	return "", fmt.Errorf("expected one file, but got %q", files)
+}
+
+// lookUp returns the model with the given id, in the format that a flag names.
+func lookUp(flagName, format, id string) (wire.Model, error) {
+	switch format {
+	case "anthropic":
+		return anthropic.Model(id), nil
+	case "openai-responses":
+		return openai.Responses(id), nil
+	case "openai-chat":
+		return openai.Chat(id), nil
+	case "gemini":
+		return gemini.Model(id), nil
+	case "bedrock":
+		return bedrock.Model(id), nil
+	case "":
+		return wire.Model{}, fmt.Errorf("%s is required: %s", flagName, formatNames)
+	}
+	return wire.Model{}, fmt.Errorf("unknown format %q for %s; use %s", format, flagName, formatNames)
+}
