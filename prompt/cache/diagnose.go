@@ -59,7 +59,7 @@ func (c *change) diagnose() verdict {
 	var v verdict
 	switch {
 	case isSetting:
-		return verdict{SettingChanged, a.list + " is part of the cache key, and changed", false}
+		return verdict{SettingChanged, "the setting " + a.list + " changed, and is part of the cache key", false}
 	case c.section() == inTools:
 		v = c.tools(a, b)
 	default:

@@ -103,16 +103,20 @@ func isShuffle(old, now []block) bool {
 // what each has before that. Without such a place it returns both whole.
 func align(old, now []block) (removed, added []block, resumes bool) {
 	index := indexOf(old)
+	removed, added = old, now
 	for n := range now {
-		// Short replies repeat, so a place counts only if the next block agrees too.
+		// Short replies repeat, so such a place is a last resort unless the next block agrees too.
 		places := index[now[n].sum]
 		for _, j := range places[:min(len(places), 64)] {
-			if len(places) == 1 || j+1 == len(old) || n+1 == len(now) || old[j+1].sum == now[n+1].sum || j == n {
+			if len(places) == 1 || j+1 < len(old) && n+1 < len(now) && old[j+1].sum == now[n+1].sum {
 				return old[:j], now[:n], true
+			}
+			if !resumes {
+				removed, added, resumes = old[:j], now[:n], true
 			}
 		}
 	}
-	return old, now, false
+	return removed, added, resumes
 }
 
 // speakerName keeps a role, which comes from the body, from putting anything into a message.
