@@ -1,0 +1,70 @@
+package prompttest
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Extends fails the test for each request that does not extend the one before it,
+// and names the place and the source. It needs at least two requests.
+//
+// Cache markers may move, and so may injections that are placed anew in each
+// request. [ExtendsBodies] makes no allowance for those injections.
+func Extends(t testing.TB, reqs ...*prompt.Request) {
+	t.Helper()
+	if !enough(t, reqs, 2) {
+		return
+	}
+	for i := 1; i < len(reqs); i++ {
+		previous, next := reqs[i-1], reqs[i]
+		problem := explain(next.Model(), previous.Body, next.Body)
+		if problem == "" || onlyMoved(previous, next) {
+			continue
+		}
+		if declared := next.Report().Break; declared != nil {
+			problem += "\nThe compiler says: " + declared.String()
+		}
+		t.Errorf("prompttest: request %d does not extend request %d: %s", i+1, i, problem)
+	}
+}
+
+// ExtendsBodies is like [Extends] for request bodies in the model's format,
+// whatever code built them. See [cache.Explain] for what counts as a break.
+func ExtendsBodies(t testing.TB, model wire.Model, bodies ...[]byte) {
+	t.Helper()
+	if len(bodies) < 2 {
+		t.Errorf("prompttest: got %d bodies, and this check needs at least 2", len(bodies))
+	}
+	for i := 1; i < len(bodies); i++ {
+		if problem := explain(model, bodies[i-1], bodies[i]); problem != "" {
+			t.Errorf("prompttest: request %d does not extend request %d: %s", i+1, i, problem)
+		}
+	}
+}
+
+// explain says why next does not extend previous, or returns "" if it does.
+func explain(model wire.Model, previous, next []byte) string {
+	switch found, err := cache.Explain(model, previous, next); {
+	case err != nil:
+		return err.Error()
+	case found != nil:
+		return found.String()
+	}
+	return ""
+}
+
+// onlyMoved reports whether the moving blocks of previous are all that next fails to repeat.
+func onlyMoved(previous, next *prompt.Request) bool {
+	moving := func(e entry) bool { return e.moving }
+	before, report := entries(previous), next.Report()
+	missed := slices.ContainsFunc(report.Notices, func(n wire.Notice) bool { return n.Code == wire.CacheMiss && !n.Replayed })
+	if !slices.ContainsFunc(before, moving) || report.Break != nil || missed || previous.Model().ID != next.Model().ID {
+		return false
+	}
+	before = slices.DeleteFunc(before, moving)
+	return commonPrefix(before, slices.DeleteFunc(entries(next), moving)) == len(before)
+}

@@ -1,0 +1,112 @@
+package prompttest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/prompt"
+)
+
+const (
+	updateVariable = "STET_UPDATE"
+	maxDiffBytes   = 4 << 10
+)
+
+// Request compares all that req tells the model with the golden file at path.
+func Request(t testing.TB, path string, req *prompt.Request) {
+	t.Helper()
+	Conversation(t, path, req)
+}
+
+// Conversation compares consecutive requests with the golden file at path. The
+// first is shown whole, and each later one as what it adds to the one before.
+func Conversation(t testing.TB, path string, reqs ...*prompt.Request) {
+	t.Helper()
+	if enough(t, reqs, 1) {
+		compare(t, path, render(reqs))
+	}
+}
+
+// Body compares a JSON body with the golden file at path, which holds it
+// indented. Key order, escapes and digits all count; only the white space between
+// tokens does not.
+func Body(t testing.TB, path string, body []byte) {
+	t.Helper()
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, bytes.TrimSpace(body), "", "  "); err != nil {
+		t.Errorf("prompttest: the body for %s is not JSON: %v", path, err)
+		return
+	}
+	compare(t, path, indented.String()+"\n")
+}
+
+// enough fails the test unless there are at least n requests and none is nil.
+func enough(t testing.TB, reqs []*prompt.Request, n int) bool {
+	t.Helper()
+	if len(reqs) < n {
+		t.Errorf("prompttest: got %d requests, and this check needs at least %d", len(reqs), n)
+		return false
+	}
+	for i, req := range reqs {
+		if req == nil {
+			t.Errorf("prompttest: request %d is nil: check the error from Compile", i+1)
+			return false
+		}
+	}
+	return true
+}
+
+func compare(t testing.TB, path, got string) {
+	t.Helper()
+	saved, err := os.ReadFile(path)
+	want := strings.ReplaceAll(strings.TrimPrefix(string(saved), "\uFEFF"), "\r\n", "\n")
+	want = strings.TrimRight(want, "\n") + "\n"
+	update, _ := strconv.ParseBool(os.Getenv(updateVariable))
+	switch {
+	case err == nil && got == want:
+	case update:
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(got), 0o666)); err != nil {
+			t.Errorf("prompttest: %v", err)
+			return
+		}
+		t.Logf("prompttest: wrote %s", path)
+	case errors.Is(err, fs.ErrNotExist):
+		t.Errorf("prompttest: %s does not exist. To write it:\n\t%s", path, updateCommand(t))
+	case err != nil:
+		t.Errorf("prompttest: %v", err)
+	default:
+		t.Errorf("prompttest: the prompt differs from %s (-want +got):\n%s\nIf that is intended:\n\t%s", path, diff(want, got), updateCommand(t))
+	}
+}
+
+func diff(want, got string) string {
+	whole := cmp.Diff(want, got)
+	if short := clip.Bytes(whole, maxDiffBytes); short != whole {
+		return fmt.Sprintf("%s\n... and %d more bytes of diff", short, len(whole)-len(short))
+	}
+	return whole
+}
+
+// updateCommand returns a shell command that reruns just this test, from any directory.
+func updateCommand(t testing.TB) string {
+	names := strings.Split(t.Name(), "/")
+	for i, name := range names {
+		names[i] = "^" + regexp.QuoteMeta(name) + "$"
+	}
+	dir, _ := filepath.Abs(".")
+	return fmt.Sprintf("%s=1 go test -C %s -run %s", updateVariable, shellQuote(dir), shellQuote(strings.Join(names, "/")))
+}
+
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
