@@ -39,7 +39,9 @@ func (s *Simulator) advise(r *request, common int) []Advice {
 	if r.model.Cache.Markers > 0 {
 		list.markers(r)
 	}
-	if common > 0 {
+	if common > 0 && losesThinking(s.last, r, common) {
+		list.add(ThinkingStripped, s.last.blocks[common].path(), "this model drops earlier thinking at a new user message, and with it the cache of the last turn")
+	} else if common > 0 {
 		list.reach(&s.entries, s.last, r, common)
 	}
 	return list

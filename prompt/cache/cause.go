@@ -22,15 +22,16 @@ const (
 
 // The causes of advice.
 const (
-	MissingMarker   Cause = "missing_marker"   // much of the prompt has no marker after it
-	WastedMarker    Cause = "wasted_marker"    // the last request marked a block that did not last
-	DistantMarker   Cause = "distant_marker"   // the entry is further back than the provider looks
-	MisplacedMarker Cause = "misplaced_marker" // on a block that cannot carry one
-	TooManyMarkers  Cause = "too_many_markers"
-	LifetimeOrder   Cause = "lifetime_order" // a long lifetime follows a short one
-	BelowMinimum    Cause = "below_minimum"  // the marked prefix is too short to be cached
-	Expired         Cause = "expired"
-	HeldByProvider  Cause = "held_by_provider" // part of the prompt is not in the body
+	MissingMarker    Cause = "missing_marker"   // much of the prompt has no marker after it
+	WastedMarker     Cause = "wasted_marker"    // the last request marked a block that did not last
+	DistantMarker    Cause = "distant_marker"   // the entry is further back than the provider looks
+	MisplacedMarker  Cause = "misplaced_marker" // on a block that cannot carry one
+	TooManyMarkers   Cause = "too_many_markers"
+	LifetimeOrder    Cause = "lifetime_order" // a long lifetime follows a short one
+	BelowMinimum     Cause = "below_minimum"  // the marked prefix is too short to be cached
+	Expired          Cause = "expired"
+	ThinkingStripped Cause = "thinking_stripped" // by the provider, whatever the host sends
+	HeldByProvider   Cause = "held_by_provider"  // part of the prompt is not in the body
 )
 
 var fixes = map[Cause]string{
@@ -48,13 +49,14 @@ var fixes = map[Cause]string{
 	HistoryEdited:   "Resend earlier messages exactly, and append corrections. After a deliberate edit or rewind this is paid once.",
 	NewConversation: "Nothing, if this is another conversation or a deliberate summary. Explain each conversation in a log of its own.",
 
-	MissingMarker:   "Put a cache marker on the last block that the next request will also have.",
-	WastedMarker:    "Put the marker on the last block that lasts, before any text that is meant for one request.",
-	DistantMarker:   "Keep a marker where the previous request had its last, as well as the one at the end.",
-	MisplacedMarker: "Move the marker to the nearest earlier text, call or result.",
-	TooManyMarkers:  "Remove the markers of older turns.",
-	LifetimeOrder:   "Give the longer lifetime to the earlier markers.",
-	BelowMinimum:    "Nothing: caching starts when the prefix is long enough.",
-	Expired:         "Ask for a longer lifetime if such pauses are common.",
-	HeldByProvider:  "Use the provider's own usage figures for this request.",
+	MissingMarker:    "Put a cache marker on the last block that the next request will also have.",
+	WastedMarker:     "Put the marker on the last block that lasts, before any text that is meant for one request.",
+	DistantMarker:    "Keep a marker where the previous request had its last, as well as the one at the end.",
+	MisplacedMarker:  "Move the marker to the nearest earlier text, call or result.",
+	TooManyMarkers:   "Remove the markers of older turns.",
+	LifetimeOrder:    "Give the longer lifetime to the earlier markers.",
+	BelowMinimum:     "Nothing: caching starts when the prefix is long enough.",
+	Expired:          "Ask for a longer lifetime if such pauses are common.",
+	ThinkingStripped: "Keep a marker on the last user message, or use a model that keeps its thinking.",
+	HeldByProvider:   "Use the provider's own usage figures for this request.",
 }

@@ -188,7 +188,7 @@ func (s *speller) weigh(key, text string, inMedia bool) {
 	case "data", "bytes", "fileData", "url", "imageUrl", "fileUrl", "fileId", "fileUri", "uri":
 		if inMedia {
 			s.media++
-			s.unread += mediaTokens
+			s.unread += mediaTokens(text)
 			return
 		}
 	}

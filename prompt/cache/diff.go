@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -122,9 +123,14 @@ func (b *block) text() string {
 }
 
 // show returns the path and excerpts of a change: of the place inside the two
-// blocks if one is a version of the other, and else of their beginnings.
+// blocks if one is a version of the other, and else of their beginnings, or of
+// the two lists of tool names.
 func (c *change) show(inside bool) (path, before, after string) {
 	a, b := c.blocks()
+	if c.section() == inTools && !inside {
+		before, after = excerpts(strings.Join(toolNames(c.prev), ", "), strings.Join(toolNames(c.next), ", "))
+		return cmp.Or(b, a).path(), before, after
+	}
 	switch {
 	case b == nil:
 		before, after = excerpts(a.text(), "")

@@ -20,6 +20,7 @@
 //   - tools with defer_loading, until the conversation brings them in;
 //   - a narrower tool_choice on OpenAI, such as allowed_tools;
 //   - a message with clear_at that has been cleared;
+//   - earlier thinking that is left out, on a model that drops it anyway;
 //   - settings outside the cache key, such as temperature or the output limit.
 //
 // Key order and digits inside tool arguments and schemas are a break, since the

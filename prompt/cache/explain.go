@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/prompt/wire"
@@ -55,8 +56,19 @@ func shared(prev, next *request, start int) int {
 	return i
 }
 
+// losesThinking reports whether the requests part at block i only because the
+// provider takes out thinking, whether or not the host sent it again.
+func losesThinking(prev, next *request, i int) bool {
+	return i < len(prev.blocks) && prev.blocks[i].kind == kindThinking && next.strippedUpTo() >= i
+}
+
 // explain describes the break at block i, if there is one.
 func explain(prev, next *request, i int) *Break {
+	if losesThinking(prev, next, i) {
+		stripped := *prev
+		stripped.blocks = withoutThinking(slices.Clone(prev.blocks), len(prev.blocks))
+		prev, i = &stripped, shared(&stripped, next, i)
+	}
 	extends := func(i int) bool {
 		return i == len(prev.blocks) || next.partial && prev.blocks[i].section >= inSystem && prev.blocks[i].list == "input"
 	}
@@ -84,7 +96,7 @@ func explain(prev, next *request, i int) *Break {
 // sharedPieces returns the tokens with which two different blocks both begin.
 func sharedPieces(a, b *block) int {
 	tokens := 0
-	for i := 0; a.role == b.role && !a.hidden && i < min(len(a.pieces), len(b.pieces)) && a.pieces[i].sum == b.pieces[i].sum; i++ {
+	for i := 0; a.role == b.role && i < min(len(a.pieces), len(b.pieces)) && a.pieces[i].sum == b.pieces[i].sum; i++ {
 		tokens = a.pieces[i].tokens
 	}
 	return tokens

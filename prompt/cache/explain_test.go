@@ -199,6 +199,23 @@ func TestPaths(t *testing.T) {
 	}
 }
 
+func TestExcerpts(t *testing.T) {
+	hi := base(ask("hi"))
+	for _, tc := range []struct {
+		next          prompt
+		before, after string
+	}{
+		{hi.withTools("write", "read"), "read, write", "write, read"},
+		{hi.with(`"thinking": {"type": "enabled", "budget_tokens": 2000}`), "", `{"type":"enabled","budget_tokens":2000}`},
+		{hi.withSystem(), "Follow the rules.", ""},
+		{base(say("hi")), "(user) hi", "(assistant) hi"},
+	} {
+		if b, err := cache.Explain(claude, hi.body(claude), tc.next.body(claude)); err != nil || b.Before != tc.before || b.After != tc.after {
+			t.Errorf("got %v, %v; want %q and %q", b, err, tc.before, tc.after)
+		}
+	}
+}
+
 func TestExcerptsAreShortAndPrintSafely(t *testing.T) {
 	long := strings.Repeat("é", 500)
 	a, b := base(ask("hi")).withSystem(long+"\x1b[2Jold\u202e"+long), base(ask("hi")).withSystem(long+"\x1b[2Jnew\u009b"+long)

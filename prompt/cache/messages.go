@@ -40,6 +40,8 @@ func (c *change) messages() verdict {
 		return verdict{Trimmed, fmt.Sprintf("%s cut from the history", count(len(removed), "old block was", "old blocks were")), false}
 	case a.kind == kindThinking && !alike:
 		return verdict{ThinkingDropped, "thinking that was sent before is gone", false}
+	case b.kind == kindThinking && len(removed) == 0 && c.prev.strippedUpTo() >= c.at:
+		return verdict{MovedInjection, "user text after this step is gone, so the provider shows its thinking again", false}
 	case a.kind == kindMedia && !alike && len(removed) > 0:
 		return verdict{Trimmed, "an old image or document was taken out", false}
 	case len(removed) == 0 && a.isContext() && slices.ContainsFunc(added, isReply):

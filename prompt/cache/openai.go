@@ -59,7 +59,9 @@ func (r *reader) responses(top members) error {
 	r.setting("text.verbosity", top["text"].Get("verbosity"), `"medium"`)
 	r.openAIFront(top)
 
-	if instructions := top["instructions"]; instructions.Str() != "" {
+	if instructions := top["instructions"]; r.model.Cache.LateInstructions && instructions.IsString() {
+		r.tail = r.contentOf(instructions).tokens
+	} else if instructions.Str() != "" {
 		r.begin("system", "")
 		r.add(field("instructions"), kindText, instructions)
 	}

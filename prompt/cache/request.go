@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,7 +81,6 @@ type block struct {
 	kind    kind
 	opens   bool // starts a message that the provider does not merge with the last
 	marked  bool
-	hidden  bool // taken out of the prompt by the provider
 }
 
 func (b *block) equal(other *block) bool { return b.sum == other.sum && b.opens == other.opens }
@@ -224,17 +224,12 @@ func (r *reader) add(at place, k kind, raw jsonx.Value) {
 
 // setting adds a part of the cache key. Spelling out a default is like omitting it.
 func (r *reader) setting(path string, v jsonx.Value, defaults ...jsonx.Value) {
-	if v = canonical(v); v == "null" || v == "{}" || v == "[]" {
-		v = ""
+	form := canonical(v)
+	if form == "null" || form == "{}" || form == "[]" || slices.Contains(defaults, form) {
+		form, v = "", ""
 	}
-	for _, d := range defaults {
-		if v == d {
-			v = ""
-		}
-	}
-	r.blocks = append(r.blocks, block{
-		content: &content{}, place: field(path), raw: v, kind: kindSetting, section: r.section, sum: digest.Of(path, string(v)),
-	})
+	sum := digest.Of(path, string(form))
+	r.blocks = append(r.blocks, block{content: &content{digest: sum}, sum: sum, place: field(path), raw: v, kind: kindSetting, section: r.section})
 }
 
 func (r *reader) tool(at place, tool jsonx.Value) {
@@ -273,25 +268,47 @@ func ttlOf(marker jsonx.Value) time.Duration {
 
 // finish gives each block its key and its position in tokens.
 func (r *reader) finish() {
+	r.blocks = withoutThinking(r.blocks, r.strippedUpTo())
 	var key digest.Sum
 	role, hasTools := "", false
 	for i := range r.blocks {
 		b := &r.blocks[i]
-		if !b.hidden {
-			key = key.Sum(b.sum).Bool(b.opens)
-			r.tokens += b.tokens
-			if b.kind == kindTool && !hasTools {
-				hasTools = true
-				r.tokens += r.meter.toolPreamble
-			}
-			if b.kind != kindSetting && (b.opens || b.role != role) {
-				role = b.role
-				r.tokens += messageTokens
-			}
+		key = key.Sum(b.sum).Bool(b.opens)
+		r.tokens += b.tokens
+		if b.kind == kindTool && !hasTools {
+			hasTools = true
+			r.tokens += r.meter.toolPreamble
+		}
+		if b.kind != kindSetting && (b.opens || b.role != role) {
+			role = b.role
+			r.tokens += messageTokens
 		}
 		b.key, b.end = key, r.tokens
 	}
 	r.tokens += r.tail
+}
+
+// strippedUpTo returns the index before which the provider takes out all thinking:
+// that of the user's last own block, on the models that do so, or else 0.
+func (r *request) strippedUpTo() int {
+	for i := len(r.blocks) - 1; i >= 0 && r.model.Cache.StripsThinking; i-- {
+		if b := &r.blocks[i]; b.role == roleUser && b.kind != kindResult && b.kind != kindTool {
+			return i
+		}
+	}
+	return 0
+}
+
+// withoutThinking removes the thinking from the first n blocks, in place.
+func withoutThinking(blocks []block, n int) []block {
+	kept, opens := blocks[:0], false
+	for _, b := range blocks[:n] {
+		if opens = opens || b.opens; b.kind != kindThinking {
+			b.opens, opens = opens, false
+			kept = append(kept, b)
+		}
+	}
+	return append(kept, blocks[n:]...)
 }
 
 func toolName(tool jsonx.Value) string {

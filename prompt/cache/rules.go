@@ -42,13 +42,12 @@ func (s *store) billTokens(r *request) Bill {
 	}
 	var key digest.Sum
 	for i := range r.blocks {
-		if b := &r.blocks[i]; !b.hidden {
-			for _, p := range b.pieces {
-				visit(key.Text(b.role).Sum(p.sum), r.before(i)+p.tokens)
-			}
-			key = b.key
-			visit(key, b.end)
+		b := &r.blocks[i]
+		for _, p := range b.pieces {
+			visit(key.Text(b.role).Sum(p.sum), r.before(i)+p.tokens)
 		}
+		key = b.key
+		visit(key, b.end)
 	}
 	if rules.Step > 0 {
 		bill.Read -= bill.Read % rules.Step
@@ -152,7 +151,7 @@ func (r *request) window(i int) []int {
 	var window []int
 	for positions, last := 0, kindSetting; i >= 0; i-- {
 		b := &r.blocks[i]
-		if b.kind == kindSetting || b.hidden {
+		if b.kind == kindSetting {
 			continue
 		}
 		if !collapses || b.kind != last || b.kind != kindCall && b.kind != kindResult {

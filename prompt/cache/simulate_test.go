@@ -250,3 +250,38 @@ func TestStepsDoNotKeepBodiesAlive(t *testing.T) {
 	runtime.KeepAlive(steps)
 	runtime.KeepAlive(s)
 }
+
+func TestThinkingThatTheProviderStrips(t *testing.T) {
+	m := claude
+	m.Cache.StripsThinking = true
+	loop := func(last part, thought ...part) []turn {
+		return []turn{user(long.mark("5m")), assistant(append(thought, call("a", "{}"))...), user(last)}
+	}
+	done, thought := result("a", "r"), thinking("hm")
+	for _, sent := range [][]part{{thought}, nil} {
+		steps := simulate(t, m, bare(loop(done.mark("5m"), thought)...), bare(append(loop(done, sent...), reply, user(short.mark("5m")))...))
+		if got := steps[1]; got.Break != nil || got.Read != 2000 || !slices.Equal(causes(got), []cache.Cause{cache.ThinkingStripped}) {
+			t.Errorf("with %d thinking blocks sent again: %+v", len(sent), got)
+		}
+	}
+	noted := append(loop(done, thought), ask("note"))
+	if b := simulate(t, m, bare(noted...), bare(loop(done, thought)...))[1].Break; b == nil || b.Cause != cache.MovedInjection {
+		t.Errorf("got %v, want a moved injection", b)
+	}
+	// Inside the loop the thinking is still shown.
+	if b := simulate(t, m, bare(loop(done, thought)...), bare(loop(done)...))[1].Break; b == nil || b.Cause != cache.ThinkingDropped {
+		t.Errorf("got %v, want dropped thinking", b)
+	}
+}
+
+func TestLateInstructions(t *testing.T) {
+	log := []prompt{bare(user(long)).with(`"instructions":"at 1"`), bare(user(long)).with(`"instructions":"at 2"`)}
+	if got := simulate(t, responses, log...)[1]; got.Break == nil || got.Break.Path != "instructions" || got.Read != 0 {
+		t.Errorf("before the input: %+v", got)
+	}
+	m := responses
+	m.Cache.LateInstructions = true
+	if got := simulate(t, m, log...)[1]; got.Break != nil || got.Read != 2000 || got.Uncached != 2 {
+		t.Errorf("after the input: %+v", got)
+	}
+}

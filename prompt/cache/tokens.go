@@ -5,15 +5,28 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/stet/stet/prompt/internal/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Guesses for what a token counter cannot see.
 const (
 	messageTokens          = 4
-	mediaTokens            = 1000
+	unknownMediaTokens     = 1000
 	encryptedBytesPerToken = 6
 )
+
+// mediaTokens guesses the cost of media from its base64, data URL or address.
+func mediaTokens(source string) int {
+	if _, data, ok := strings.Cut(source, ";base64,"); ok {
+		source = data
+	}
+	// An image is scaled down to about 1,600 tokens, at one for each 750 pixels.
+	if side := min(codec.LongerSide(source), 1460); side > 0 {
+		return 1 + side*side*3/4/750
+	}
+	return unknownMediaTokens
+}
 
 // A meter counts the tokens of one model.
 type meter struct {
@@ -24,7 +37,7 @@ type meter struct {
 
 func newMeter(model wire.Model, count func(string) int) meter {
 	m := meter{count: estimate}
-	if model.Format.Name() == "anthropic" || strings.Contains(model.ID, "claude") {
+	if model.Format.Name() == "anthropic" || strings.Contains(model.ID, "claude") || strings.Contains(model.ID, "amazon.nova") {
 		m.toolPreamble = 500
 		m.count = func(text string) int { return estimate(text) * 112 / 100 }
 	}
