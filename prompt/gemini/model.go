@@ -29,7 +29,6 @@ package gemini
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -145,7 +144,7 @@ func Model(id string) wire.Model {
 			MaxTools:         maxTools,
 			RepeatedIDs:      true,
 			ToolName:         toolName,
-			Media:            mediaRules(f.version >= v3),
+			Media:            mediaRules(f.version),
 		},
 	}
 	if f.minCache > 0 {
@@ -161,16 +160,23 @@ const maxTools = 512
 
 var toolName = wire.NameRule{Max: 128, Extra: "_.:-", LetterFirst: true}
 
-func mediaRules(inResults bool) []wire.MediaRule {
+func mediaRules(v version) []wire.MediaRule {
+	const maxPDFBytes = 50_000_000 / 3 * 4
+	inResults := v >= v3
 	rules := []wire.MediaRule{
 		{Types: []string{"image/png", "image/jpeg", "image/webp"}, InResults: inResults, InReplies: true, MaxCount: 3000},
-		{Types: []string{"application/pdf", "text/plain"}, InResults: inResults},
+		{Types: []string{"application/pdf", "text/plain"}, InResults: inResults, MaxBytes: maxPDFBytes},
 		{Types: []string{"image/jpg", "image/heic", "image/heif", "audio/*"}, InReplies: true},
 		{Types: []string{"video/*", "text/*", "application/json"}},
 	}
-	schemes := []string{"https", "gs"}
+	if v >= v3 {
+		rules = append(rules, wire.MediaRule{Types: []string{
+			"image/gif", "image/avif", "application/rtf", "application/x-ipynb+json",
+			"application/x-javascript", "application/x-typescript", "application/x-python-code",
+		}})
+	}
 	for i := range rules {
-		rules[i].Schemes = slices.Clone(schemes)
+		rules[i].Schemes = []string{"https", "gs"}
 	}
 	return rules
 }

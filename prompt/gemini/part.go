@@ -103,7 +103,7 @@ func readMedia(part jsonx.Value, field string) history.Block {
 	}
 	plain, uri := plainInline, get(inner, "fileUri").Str()
 	if field == "inlineData" {
-		m.Data, inner = standardBase64(inner.Get("data").Str()), inner.With(hole, "data")
+		m.Data, inner = codec.StandardBase64(inner.Get("data").Str()), inner.With(hole, "data")
 		return history.Block{Kind: history.KindMedia, Media: m, Raw: codec.Template(part.With(set(inner, hole, "mimeType"), key), plain)}
 	}
 	plain, inner = plainFile, set(inner, hole, "fileUri")
@@ -121,11 +121,4 @@ func readMedia(part jsonx.Value, field string) history.Block {
 		return b
 	}
 	return history.Block{Kind: history.KindMedia, Media: m, Raw: codec.Template(part.With(inner, key), plain)}
-}
-
-var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "\n", "", "\r", "")
-
-func standardBase64(data string) string {
-	data = toStandardBase64.Replace(data)
-	return data + "==="[:(4-len(data)%4)%4]
 }
