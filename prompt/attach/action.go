@@ -27,14 +27,15 @@ func (c Config) Action(verb, input string) (history.Message, error) {
 // for {}. The error is a [*FieldError].
 func (c Config) ActionResult(verb, output string, failure error) (history.Message, error) {
 	c = c.filled()
+	advice := escape.Join(" ", escape.Const("The same call would be cut the same way."), c.ResultAdvice)
 	if failure != nil {
-		return c.action(escape.UserActionResult, verb, "Error: "+failure.Error(), "RESULT", c.ResultAdvice)
+		return c.action(escape.UserActionResult, verb, "Error: "+failure.Error(), "RESULT", advice)
 	}
 	body, err := compact("output", output)
 	if err != nil {
 		return history.Message{}, err
 	}
-	return c.action(escape.UserActionResult, verb, body, "RESULT", c.ResultAdvice)
+	return c.action(escape.UserActionResult, verb, body, "RESULT", advice)
 }
 
 func compact(field, text string) (string, error) {

@@ -234,7 +234,7 @@ func TestActionsAreBoundedAfterEscaping(t *testing.T) {
 	fits := `"` + strings.Repeat("x", 8190) + `"`
 	same(t, inside(read(terse.ActionResult("v", fits, nil))), fits)
 	same(t, inside(read(attach.Config{MaxResultBytes: 8}.ActionResult("v", fits, nil))), `"xxxx…`)
-	says(t, attach.Seed().ResultAdvice.String(), "do not retry", "smaller part", "~/memory/", "execute")
+	says(t, read(attach.Seed().ActionResult("v", "", errors.New(fits))), "cut the same way", "smaller part", "~/memory/", "execute")
 }
 
 func TestConcurrentMessages(t *testing.T) {

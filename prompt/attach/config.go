@@ -18,7 +18,7 @@ type Config struct {
 	Concurrent escape.Text
 	// Background opens <background_work_update>.
 	Background escape.Text
-	// ResultAdvice says what to do about a result that was cut.
+	// ResultAdvice says what to do about a result that was cut. It has no default.
 	ResultAdvice escape.Text
 
 	// MaxTextBytes bounds a message's text. The default is 64 KiB.
@@ -32,8 +32,9 @@ type Config struct {
 	MaxWindowLines, MaxLineBytes int
 	// MaxResultBytes bounds an action's input and its result, with the notice
 	// that says it was cut. The default is 8 KiB. To bound the agent's own
-	// results alike, give the compiler
+	// results as Seed does, give the compiler
 	//
+	//	c := attach.Seed()
 	//	prompt.MaxResultBytes(c.MaxResultBytes, c.ResultAdvice)
 	MaxResultBytes int
 }
@@ -47,7 +48,6 @@ func defaults() Config {
 			"so they are still unanswered. Answer them now."),
 		Background: escape.Const("Work that you started in the background has ended. Each result is at its call, or in a late_tool_result frame after it. " +
 			"Act on the results, then reply to the user. The calls that ended:"),
-		ResultAdvice: escape.Const("The same call would be cut in the same place. Ask for a smaller part."),
 
 		MaxTextBytes:   64 << 10,
 		MaxAttachments: 16,
@@ -68,7 +68,7 @@ func SeedWithVerbs(read, write, call string) Config {
 	c.Window = escape.Format("%s Its content is not shown here, so %s it before you answer about it.", c.Window, r)
 	c.Attachments = escape.Format("%s They are private to this session. To see one, %s attachment:ID, and read only those that the task needs. "+
 		`To keep one, %s to ~/memory/PATH with the option {"fromAttachment": ID}; the same option on ipfs:// publishes it.`, c.Attachments, r, w)
-	c.ResultAdvice = escape.Format("The same call would be cut in the same place, so do not retry it. Use %s on a smaller part, "+
+	c.ResultAdvice = escape.Format("Use %s on a smaller part, "+
 		"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", r, w, escape.ToolName(call))
 	return c
 }
@@ -82,7 +82,7 @@ func (c Config) filled() Config {
 		Attachments:  show.Wording(c.Attachments, d.Attachments),
 		Concurrent:   show.Wording(c.Concurrent, d.Concurrent),
 		Background:   show.Wording(c.Background, d.Background),
-		ResultAdvice: show.Wording(c.ResultAdvice, d.ResultAdvice),
+		ResultAdvice: c.ResultAdvice,
 
 		MaxTextBytes:   show.Limit(c.MaxTextBytes, d.MaxTextBytes),
 		MaxAttachments: show.Limit(c.MaxAttachments, d.MaxAttachments),
