@@ -62,7 +62,8 @@ func SeedWithVerbs(write string) Config {
 // A Firing is one occasion on which a trigger fired. Only Prompt and TriggerID
 // are required.
 type Firing struct {
-	// Prompt is the trigger's prompt, such as package markdown resolves.
+	// Prompt is the trigger's prompt, such as package markdown resolves. It is
+	// stored as the message's text, so it is escaped like a user's words.
 	Prompt escape.Text
 
 	TriggerID string
