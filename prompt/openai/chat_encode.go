@@ -12,6 +12,19 @@ import (
 // chat is the Chat Completions format.
 type chat struct{ profile }
 
+// complete is all that a format can do.
+type complete interface {
+	wire.Format
+	wire.Streamer
+	wire.Importer
+	wire.Checker
+	wire.Marker
+	wire.ToolAdapter
+	wire.Catalog
+}
+
+var _, _ complete = chat{}, responses{}
+
 const (
 	chatName      = "openai-chat"
 	plainChatCall = `{"id":null,"type":"function","function":{"name":null,"arguments":null}}`
@@ -213,7 +226,7 @@ func mergeReasoning(first, second jsonx.Value) jsonx.Value {
 // path returns where the provider takes a request.
 func (p profile) path(endpoint string) string {
 	switch p.server {
-	case deepSeek:
+	case deepSeek, perplexity:
 		return endpoint
 	case openRouter:
 		return "/api/v1" + endpoint

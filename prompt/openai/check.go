@@ -218,9 +218,11 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	for _, key := range [...]string{"url", "image_url", "file_data", "file_url", "file_id", "data", "input_audio"} {
 		source = cmp.Or(source, fields.Get(key).Str())
 	}
-	mimeType := ""
+	mimeType, damaged := "", false
 	if rest, ok := strings.CutPrefix(source, "data:"); ok {
 		mimeType = rest[:max(0, strings.IndexAny(rest, ";,"))]
+		_, data, encoded := strings.Cut(rest, ";base64,")
+		damaged = encoded && !codec.IsBase64(codec.StandardBase64(data))
 	}
 	const remedy = "leave it out, or describe it in text"
 	switch image := strings.Contains(kind, "image"); {
@@ -228,6 +230,8 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 		c.Add(path, remedy, "%s takes only text", c.model.ID)
 	case source == "":
 		c.Add(path, "give its data, URL or file id", "the part has no source")
+	case damaged:
+		c.Add(path, "encode the file again", "its data is not base64")
 	case !c.known():
 	case kind == "image_url" && fields == part:
 		c.Add(path+".image_url", `send {"url":...}`, "it is not an object")

@@ -49,6 +49,7 @@ func TestCheckChat(t *testing.T) {
 		{"m", messages(hi, call("a"), `{"role":"tool","tool_call_id":"a","content":[{"type":"image_url"}]}`), "messages[2].content[0].type"},
 		{"m", part(`{"type":"input_text","text":"a"}`), "messages[0].content[0].type"},
 		{"m", part(`{"type":"text"}`), "messages[0].content[0].text"},
+		{"m", part(`{"type":"image_url","image_url":{"url":"data:image/png;base64,!"}}`), "messages[0].content[0]"},
 		{"m", part(``), "messages[0].content"},
 		{"o3-mini", part(`{"type":"image_url","image_url":{"url":"https://x.test"}}`), "messages[0].content[0]"},
 		{"gpt-4o", part(`{"type":"image_url","image_url":"https://x.test"}`), "messages[0].content[0].image_url"},

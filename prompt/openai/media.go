@@ -2,7 +2,6 @@ package openai
 
 import (
 	"cmp"
-	"encoding/base64"
 	"path"
 	"strings"
 
@@ -78,7 +77,7 @@ func fillMediaHole(w *jsonx.Writer, key string, m *history.Media) {
 }
 
 // readMedia reads a content part of either format. It reports false for a part
-// that is not media, or whose data cannot be read.
+// that is not media, or whose data is not in base64.
 func readMedia(part jsonx.Value) (history.Block, bool) {
 	kind := part.Get("type").Str()
 	fields := part
@@ -129,9 +128,8 @@ func readSource(m *history.Media, source string) bool {
 	case "audio/*":
 		m.Type = "audio/mpeg"
 	}
-	data, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(source))
-	m.Data = base64.StdEncoding.EncodeToString(data)
-	return err == nil && len(data) > 0
+	m.Data = codec.StandardBase64(source)
+	return true
 }
 
 // extensions stands in for package mime, which reads the machine's own tables.

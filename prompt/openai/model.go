@@ -97,6 +97,8 @@ func chatModel(id string, p profile) wire.Model {
 		t.Prefill, t.MaxTools = true, 0
 	case vLLM:
 		t.Alternate, t.MaxTools = true, 0
+	case perplexity:
+		t.Alternate = true
 	case mistral:
 		t.CallID = wire.NameRule{Max: 9, Exact: true}
 	case openRouter:
@@ -155,6 +157,7 @@ const (
 	llamaCpp   = "llama.cpp"
 	mistral    = "mistral"
 	openRouter = "openrouter"
+	perplexity = "perplexity"
 	vLLM       = "vllm"
 	xAI        = "xai"
 )
@@ -174,6 +177,7 @@ var (
 	deepSeekID   = regexp.MustCompile(`^deepseek-(chat|reasoner|v\d+(\.\d+)?-(flash|pro))$`)
 	mistralID    = regexp.MustCompile(`^(open-mi[sx]tral-[a-z0-9-]+|(mis|minis|magis|codes|devs|pix|vox)tral(-[a-z0-9]+)*-(latest|\d{4}))$`)
 	openRouterID = regexp.MustCompile(`^(anthropic/|google/gemini|openai/(gpt-\d|o\d)|x-ai/|z-ai/|deepseek/|perplexity/|openrouter/|[a-z0-9-]+/[a-z0-9.-]+:(free|nitro|floor|online)$)`)
+	perplexityID = regexp.MustCompile(`^sonar(-[a-z]+)*$`)
 	xAIID        = regexp.MustCompile(`^grok-[a-z0-9.-]+$`)
 
 	prefillingClaude = regexp.MustCompile(`claude-(3|[a-z]+-4([.-][015])?(:|$))`)
@@ -189,6 +193,8 @@ func serverOf(id string) string {
 		return mistral
 	case openRouterID.MatchString(id):
 		return openRouter
+	case perplexityID.MatchString(id):
+		return perplexity
 	case xAIID.MatchString(id):
 		return xAI
 	}

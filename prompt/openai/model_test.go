@@ -12,6 +12,7 @@ func TestChatChoosesADialect(t *testing.T) {
 		"deepseek":   {"deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"},
 		"mistral":    {"mistral-small-latest", "ministral-3b-2410", "codestral-latest", "open-mistral-nemo"},
 		"openrouter": {"anthropic/claude-sonnet-4.6", "openai/gpt-5.2", "x-ai/grok-4", "qwen/qwen3-32b:free"},
+		"perplexity": {"sonar", "sonar-pro"},
 		"xai":        {"grok-4.3"},
 		"":           {"", "gpt-4o", "deepseek-r1:8b", "deepseek-ai/DeepSeek-R1", "mistral-7b-instruct", "openai/gpt-oss-20b", "Qwen/Qwen3-0.6B"},
 	} {

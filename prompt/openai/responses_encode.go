@@ -54,6 +54,9 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 	}
 	for i := range r.Messages {
 		m := &r.Messages[i]
+		if f.movesCalls(m) {
+			s.notice(wire.Info, wire.Reordered, codec.Index("messages", i), "DeepSeek takes nothing between a call and its output, so the reply's calls go last")
+		}
 		for j := 0; m.Stripped && j < len(m.Blocks); j++ {
 			if b := &m.Blocks[j]; needsReasoning(b) {
 				s.notice(wire.Repair, wire.BlockDropped, codec.Index("messages", i), "a %s cannot be sent without the reasoning that led to it", b.Name)
@@ -93,13 +96,24 @@ func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message)
 	return w.Buf
 }
 
-// ordered returns m's blocks in the order in which they are sent. DeepSeek pairs
-// calls with outputs by position, so there a reply's calls go last.
+func isCall(b wire.Block) bool { return b.Kind == history.KindCall }
+
+// movesCalls reports whether something follows a call in m, on a server that
+// pairs calls with outputs by position.
+func (f responses) movesCalls(m *wire.Message) bool {
+	for i := 1; f.server == deepSeek && i < len(m.Blocks); i++ {
+		if isCall(m.Blocks[i-1]) && !isCall(m.Blocks[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// ordered returns m's blocks in the order in which they are sent.
 func (f responses) ordered(m *wire.Message) []wire.Block {
-	if f.server != deepSeek || m.Role != history.RoleAssistant {
+	if !f.movesCalls(m) {
 		return m.Blocks
 	}
-	isCall := func(b wire.Block) bool { return b.Kind == history.KindCall }
 	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), isCall)
 	for _, b := range m.Blocks {
 		if isCall(b) {

@@ -36,7 +36,7 @@ func (s *settings) open(r *wire.Request) []byte {
 		v = s.barRemovedTools(v, r)
 	}
 	if len(r.Tools) > 0 && s.chat && s.toolsNeedResponses(r.Model.ID) {
-		s.notice(wire.Advice, wire.Fallback, "tools", "%s is reported to take tools only in the Responses format", r.Model.ID)
+		s.notice(wire.Repair, wire.Fallback, "tools", "%s is reported to take tools only in the Responses format", r.Model.ID)
 	}
 	if v.Get("prompt_cache_options", "mode") == `"implicit"` && endsMoving(r) {
 		s.notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
