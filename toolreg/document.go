@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math/big"
 	"slices"
-	"strconv"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -151,7 +150,7 @@ func ParseDocument(text string) (Document, error) {
 // and null as they are.
 func (d Document) Version() string {
 	h := sha256.New()
-	io.WriteString(h, "stet-tool-1")
+	fmt.Fprint(h, "stet-tool-1")
 	for _, f := range d.fields() {
 		if *f.value == "" {
 			continue
@@ -179,21 +178,21 @@ func writeCanonical(w io.Writer, value any) {
 		exact, _ := new(big.Rat).SetString(string(v)) // decode admits only modest numbers
 		fmt.Fprintf(w, "n%s;", exact.RatString())
 	case bool:
-		io.WriteString(w, strconv.FormatBool(v))
+		fmt.Fprint(w, v)
 	case []any:
-		io.WriteString(w, "[")
+		fmt.Fprint(w, "[")
 		for _, item := range v {
 			writeCanonical(w, item)
 		}
-		io.WriteString(w, "]")
+		fmt.Fprint(w, "]")
 	case map[string]any:
-		io.WriteString(w, "{")
+		fmt.Fprint(w, "{")
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			writeCanonical(w, key)
 			writeCanonical(w, v[key])
 		}
-		io.WriteString(w, "}")
+		fmt.Fprint(w, "}")
 	default:
-		io.WriteString(w, "null")
+		fmt.Fprint(w, "null")
 	}
 }

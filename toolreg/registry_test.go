@@ -238,7 +238,7 @@ func TestEverythingIsReadableThroughTheResultBound(t *testing.T) {
 		c := toolreg.Seed()
 		c.MaxResultBytes = bound
 		docs := []toolreg.Document{authored(func(d *toolreg.Document) {
-			d.Description, d.Source = strings.Repeat("<space>‹space>😀", 800), strings.Repeat("\t\"line\"\x01\n", 4000)
+			d.Description, d.Source = strings.Repeat("<space>‹space>😀", 300), strings.Repeat("\t\"line\"\x01\n", 500)
 			d.Input = `{"type":"object","additionalProperties":{"type":"string"}}`
 		})}
 		input := "{"

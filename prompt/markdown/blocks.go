@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,7 +73,7 @@ func (d *draft) block(node Node, depth int) {
 	switch name := cmp.Or(b.Attributes.Name, b.Text); b.Type {
 	case "Heading":
 		d.gap += strings.Repeat("#", min(depth+1, 6)) + " "
-		d.inline(b, func(s string) string { return strings.ReplaceAll(s, "\n", " ") })
+		d.inline(b, fitHeading)
 	case "Code":
 		d.write(escape.Fence(b.Attributes.Language, tidy(b.Text)))
 	case "Math":
@@ -94,7 +95,13 @@ func (d *draft) block(node Node, depth int) {
 	}
 }
 
-var cellEscaper = strings.NewReplacer("|", `\|`, "\n", "<br>")
+var lineBreak = regexp.MustCompile("[\n\v\f\u0085\u2028\u2029]")
+
+func fitHeading(s string) string { return lineBreak.ReplaceAllString(s, " ") }
+
+func fitCell(s string) string {
+	return lineBreak.ReplaceAllString(strings.ReplaceAll(s, "|", `\|`), "<br>")
+}
 
 func (d *draft) table(children []Node) {
 	var rows []Node
@@ -128,7 +135,7 @@ func (d *draft) table(children []Node) {
 		}
 		for _, cell := range cells {
 			d.write("| ")
-			d.inline(cell, cellEscaper.Replace)
+			d.inline(cell, fitCell)
 			d.write(" ")
 		}
 		if d.write("|"); i == 0 {

@@ -213,3 +213,11 @@ func FuzzEmbeddedMarkdown(f *testing.F) {
 		holds(t, blocks(embed("real"), embed("real#b")), library{"real": {Title: title, Content: text(content)}}, 4096)
 	})
 }
+
+// These take quadratic time in a full Markdown parser.
+func TestDegenerateMarkdownResolves(t *testing.T) {
+	for _, unit := range []string{">", "- ", "[a](", "\\``"} {
+		body := "```\n```\n" + strings.Repeat(unit, 200_000/len(unit)) + "."
+		check(t, markdown.Config{Fetch: library{"a": {Title: "A", Content: text(body)}}.fetch}, blocks(embed("a")), inlined("a", "A", body))
+	}
+}

@@ -151,20 +151,16 @@ func (c Config) prepare(src Source) ([]part, error) {
 	if err := src.check(); err != nil {
 		return nil, err
 	}
-	field := "markdown"
-	if len(src.Blocks) > 0 {
-		field = "blocks"
-	}
 	pieces, fits := c.render(src, c.maxBytes())
 	if !fits {
-		return nil, &FieldError{field, fmt.Sprintf("is over the limit of %d bytes; shorten it", c.maxBytes())}
+		return nil, &FieldError{"source", fmt.Sprintf("is over the limit of %d bytes; shorten it", c.maxBytes())}
 	}
 	if len(pieces) == 0 {
-		return nil, &FieldError{field, "is blank"}
+		return nil, &FieldError{"source", "is blank"}
 	}
 	parts := seal(pieces, "", src.trusted)
 	if size(parts) > c.maxTotalBytes() {
-		return nil, &FieldError{field, fmt.Sprintf("is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())}
+		return nil, &FieldError{"source", fmt.Sprintf("is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())}
 	}
 	return parts, nil
 }

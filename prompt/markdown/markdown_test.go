@@ -88,11 +88,11 @@ func TestBadSourceNamesTheField(t *testing.T) {
 		{blocks(styled("abc", style("Bold", 2, 1))), "blocks[0].block.annotations[0]"},
 		{blocks(styled("abc", markdown.Annotation{Type: "Bold", Starts: []int{0}})), "blocks[0].block.annotations[0]"},
 		{blocks(endless...), "blocks[0]" + strings.Repeat(".children[0]", 64)},
-		{blocks(para(" \n"), heading("")), "blocks"},
-		{text("---\n---\n <!-- id:a1 -->\n"), "markdown"},
-		{markdown.Source{}, "markdown"},
-		{text(strings.Repeat("é", 32<<10) + "x"), "markdown"},
-		{blocks(para(strings.Repeat("x", 32<<10)), para(strings.Repeat("x", 32<<10))), "blocks"},
+		{blocks(para(" \n"), heading("")), "source"},
+		{text("---\n---\n <!-- id:a1 -->\n"), "source"},
+		{markdown.Source{}, "source"},
+		{text(strings.Repeat("é", 32<<10) + "x"), "source"},
+		{blocks(para(strings.Repeat("x", 32<<10)), para(strings.Repeat("x", 32<<10))), "source"},
 		{markdown.Source{Markdown: "a", Blocks: []node{para("b")}}, "source"},
 	} {
 		_, err := markdown.Config{}.Resolve(t.Context(), tc.src)
@@ -103,7 +103,7 @@ func TestBadSourceNamesTheField(t *testing.T) {
 	if err := (markdown.Config{}).Validate(text(strings.Repeat("é", 32<<10) + "\r\n")); err != nil {
 		t.Errorf("exactly 64 KiB: %v", err)
 	}
-	if err := (markdown.Config{MaxTotalBytes: 10}).Validate(text("<space>")); field(err) != "markdown" {
+	if err := (markdown.Config{MaxTotalBytes: 10}).Validate(text("<space>")); field(err) != "source" {
 		t.Errorf("over the total once escaped: %v", err)
 	}
 }
@@ -156,7 +156,7 @@ func TestBlockTypes(t *testing.T) {
 		block block
 		want  string
 	}{
-		{block{Type: "Heading", Text: "Two\nlines"}, "# Two lines"},
+		{block{Type: "Heading", Text: "On\nthree\u0085lines"}, "# On three lines"},
 		{block{Type: "Code", Text: "a := 1\r\n", Attributes: attrs{Language: "go"}}, "```go\na := 1\n```"},
 		{block{Type: "Code", Text: "```\nout"}, "````\n```\nout\n````"},
 		{block{Type: "Math", Text: "x^2"}, "$$\nx^2\n$$"},
@@ -195,8 +195,8 @@ func TestTable(t *testing.T) {
 	check(t, markdown.Config{}, blocks(nodeOf(block{Type: "Table"},
 		column("x"), column("y"),
 		row(true, cell("y", "Y"), cell("x", "X")),
-		row(false, cell("y", "a|b\nc"), cell("gone", "lost")),
-	), para("after")), "| X | Y |\n| --- | --- |\n|  | a\\|b<br>c |\n\nafter")
+		row(false, cell("y", "a|b\nc\u2028d"), cell("gone", "lost")),
+	), para("after")), "| X | Y |\n| --- | --- |\n|  | a\\|b<br>c<br>d |\n\nafter")
 	check(t, markdown.Config{}, blocks(nodeOf(block{Type: "Table"}, row(false, para("1"), styled("2", style("Bold", 0, 1))))),
 		"|  |  |\n| --- | --- |\n| 1 | **2** |")
 }

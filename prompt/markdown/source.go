@@ -73,7 +73,7 @@ type Annotation struct {
 
 // A FieldError says which part of a source is wrong.
 type FieldError struct {
-	Field   string // such as "markdown" or "blocks[2].children[0].block.id"
+	Field   string // such as "source" or "blocks[2].children[0].block.id"
 	Problem string
 }
 

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 )
 
 // Markdown is kept as its author wrote it, apart from these. They are found by
@@ -66,7 +67,22 @@ func replace(s string, pattern *regexp.Regexp, group int, with func(groups []str
 	return out.String() + s[done:]
 }
 
-func parse(s string) ast.Node { return goldmark.DefaultParser().Parse(text.NewReader([]byte(s))) }
+// deepPrefix matches a line that opens an absurd number of quotes or lists.
+var deepPrefix = regexp.MustCompile(`(?m)^[-+*>.)0-9 \t]{128}`)
+
+// parse finds the blocks and code spans of s. The parser takes quadratic time
+// over some inline syntax and over deep nesting, so it is spared the one and
+// reads a copy, of the same length, without the other.
+func parse(s string) ast.Node {
+	source := []byte(strings.ReplaceAll(s, "\\``", "xx`"))
+	for _, m := range deepPrefix.FindAllIndex(source, -1) {
+		source[m[1]-1] = 'x'
+	}
+	return parser.NewParser(
+		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
+	).Parse(text.NewReader(source))
+}
 
 // outsideCode returns the matches that do not end in a code fence or a code span.
 // Indentation does not count as code, since nested blocks are exported that way.
