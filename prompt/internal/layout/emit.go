@@ -43,9 +43,6 @@ func (b *builder) add(role history.Role, apart bool, raw string, block *wire.Blo
 	if role != history.RoleSystem {
 		b.lastTurn = role
 	}
-	if block.Kind == history.KindFrame {
-		b.sealer = b.freshSealer // no tag can run on through the host's text
-	}
 }
 
 // count returns the number of lasting blocks so far.
