@@ -48,6 +48,9 @@ func (c *Compiler) With(opts ...Option) (*Compiler, error) {
 	return &next, nil
 }
 
+// Model returns the model that c compiles for.
+func (c *Compiler) Model() wire.Model { return cloneModel(*c.model) }
+
 // Input is all that is true now. The compiler works out what of it is new.
 type Input struct {
 	// System is the system prompt. Tools may come in any order.

@@ -35,7 +35,7 @@ type Request struct {
 }
 
 // Model returns the model that the request is for.
-func (r *Request) Model() wire.Model { return cloneModel(*r.compiler.model) }
+func (r *Request) Model() wire.Model { return r.compiler.Model() }
 
 // System returns the system prompt, a block for each section. Their texts,
 // one after the other, are exactly what the model is told.

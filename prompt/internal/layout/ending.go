@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/escape"
@@ -14,9 +15,15 @@ import (
 // moves, and last any system message, which must stand directly before the reply.
 // Placed says that the entries for before the user's message are already there.
 func (b *builder) end(placed bool, entries []receipt.Entry) {
+	// The host's closing turn stands for a user message, which injections follow.
+	hostsTurn := func(e receipt.Entry) bool { return e.Slot == receipt.Closing && e.Source == "host" }
+	if i := slices.IndexFunc(entries, hostsTurn); i >= 0 {
+		b.entry(&entries[i])
+	}
 	var native []wire.Block
 	for i := range entries {
 		switch e := &entries[i]; {
+		case hostsTurn(*e):
 		case e.Slot == receipt.Tool && e.Gone:
 			native = append(native, wire.Block{Kind: wire.KindRemoveTool, Name: e.Tool.Name, Source: e.Label()})
 		case e.Slot == receipt.Tool && !e.Tool.Defined():

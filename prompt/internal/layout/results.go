@@ -74,7 +74,7 @@ func (b *builder) noticePairing(c *call, source string) {
 
 // result renders what a tool returned into out.
 func (b *builder) result(i int, m *history.Message, block *history.Block, verbatim bool, out *wire.Block) {
-	out.IsError, out.Raw = block.IsError, b.ownRaw(m, block.Raw)
+	out.IsError, out.Raw = block.IsError, b.sealedRaw(i, m, block.Raw, out.Source)
 	if i < b.in.Ledger.Folds.ClearResults && (len(block.Text) > len(clearedResult) || len(block.Content) > 0) {
 		out.Text, out.Raw = clearedResult, ""
 		b.notice(wire.Info, wire.ResultCut, out.Source, i, "a fold cleared it")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/receipt"
 	"github.com/stet/stet/prompt/wire"
@@ -71,7 +72,7 @@ func holdsResult(m *history.Message) bool {
 
 func (b *builder) user(i int, m *history.Message) {
 	// What shares a message with results stays in theirs.
-	apart := !holdsResult(m)
+	apart, raw := !holdsResult(m), b.sealedRaw(i, m, m.Raw, "user")
 	for n := range m.Blocks {
 		block := &m.Blocks[n]
 		out, ok := wire.Block{}, false
@@ -82,7 +83,7 @@ func (b *builder) user(i int, m *history.Message) {
 			apart = true
 		}
 		if ok {
-			b.add(history.RoleUser, apart, b.ownRaw(m, m.Raw), &out)
+			b.add(history.RoleUser, apart, raw, &out)
 			apart = false
 		}
 	}
@@ -101,7 +102,7 @@ func (b *builder) looseResults(i int, m *history.Message, running []string) {
 // content renders a block that is not part of a reply: text, a frame, media or
 // an opaque block.
 func (b *builder) content(i int, m *history.Message, block *history.Block, source string, inResult bool) (wire.Block, bool) {
-	out := wire.Block{Kind: block.Kind, Source: source, Foreign: true, Raw: b.ownRaw(m, block.Raw)}
+	out := wire.Block{Kind: block.Kind, Source: source, Foreign: true, Raw: b.sealedRaw(i, m, block.Raw, source)}
 	switch {
 	case isBlank(block):
 		b.notice(wire.Repair, wire.BlankDropped, source, i, "a blank block is left out")
@@ -205,6 +206,20 @@ func (b *builder) summary() {
 			b.system(i, m)
 		}
 	}
+}
+
+// sealedRaw returns provider data from outside a reply, where its strings are
+// foreign text like any other: a document's title, say, or a tool's output.
+func (b *builder) sealedRaw(i int, m *history.Message, raw, source string) string {
+	if raw = b.ownRaw(m, raw); raw == "" {
+		return ""
+	}
+	before := b.sealer
+	defer func() { b.sealer = before }()
+	return string(jsonx.MapStrings(jsonx.Value(raw), func(s string) string {
+		b.sealer = b.freshSealer
+		return b.seal(s, source, i)
+	}))
 }
 
 func (b *builder) ownRaw(m *history.Message, raw string) string {
