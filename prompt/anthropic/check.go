@@ -47,7 +47,7 @@ func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.system(request.Get("system"))
 	c.messages(request.Get("messages"))
 	c.imageLimits()
-	c.outline.CheckPairs(&c.Findings, true)
+	c.outline.CheckPairs(&c.Findings)
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
 	c.outline.CheckEnds(&c.Findings, model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists())

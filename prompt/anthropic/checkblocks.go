@@ -75,11 +75,8 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 		}
 	default:
 		c.content(path, v, at.spaced)
-		if isServerCall(typeName) {
-			part.Kind, part.ID = claude.ServerCall, v.Get("id").Str()
-		} else if isServerResult(typeName) {
-			part.Kind, part.ID = claude.ServerResult, v.Get("tool_use_id").Str()
-		}
+		part = serverPart(typeName, v)
+		part.Path = path
 	}
 	c.marker(path, v, unmarkable)
 	return part

@@ -3,7 +3,6 @@ package anthropic
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -65,7 +64,7 @@ func newReply(message jsonx.Value, blocks []history.Block) wire.Reply {
 			Thinking:   usage.Get("output_tokens_details", "thinking_tokens").Int(),
 		},
 	}
-	pending := markPending(blocks)
+	pending := claude.MarkPending(blocks, serverPart)
 	reply.Message.Paused = reply.Stop == wire.StopPaused || pending && reply.Stop == wire.StopToolCalls
 	return reply
 }
@@ -138,22 +137,15 @@ func isSigned(thinking jsonx.Value) bool {
 	return thinking.Get("signature").Str() != "" || thinking.Get("data").Str() != ""
 }
 
-func isServerCall(typeName string) bool { return strings.HasSuffix(typeName, "_tool_use") }
-
 func isServerResult(typeName string) bool { return strings.HasSuffix(typeName, "_tool_result") }
 
-// markPending marks the server's own calls that no later block answers, and
-// reports whether there are any.
-func markPending(blocks []history.Block) (pending bool) {
-	answered := map[string]bool{}
-	for i, b := range slices.Backward(blocks) {
-		switch {
-		case b.Kind != history.KindOpaque:
-		case isServerResult(b.Name):
-			answered[jsonx.Value(b.Raw).Get("tool_use_id").Str()] = true
-		case isServerCall(b.Name) && !answered[jsonx.Value(b.Raw).Get("id").Str()]:
-			blocks[i].Pending, pending = true, true
-		}
+// serverPart tells the calls and results of tools that the server runs from other blocks.
+func serverPart(typeName string, v jsonx.Value) claude.Part {
+	switch {
+	case strings.HasSuffix(typeName, "_tool_use"):
+		return claude.Part{Kind: claude.ServerCall, ID: v.Get("id").Str()}
+	case isServerResult(typeName):
+		return claude.Part{Kind: claude.ServerResult, ID: v.Get("tool_use_id").Str()}
 	}
-	return pending
+	return claude.Part{}
 }

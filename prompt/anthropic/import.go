@@ -146,7 +146,7 @@ func (im *importer) message(path string, v jsonx.Value) {
 	}
 	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
 	if role != history.RoleSystem {
-		markPending(m.Blocks)
+		claude.MarkPending(m.Blocks, serverPart)
 		im.History = append(im.History, m) // no other field is legal on these roles
 		return
 	}

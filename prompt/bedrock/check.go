@@ -42,7 +42,7 @@ func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	if c.counts["toolUse"]+c.counts["toolResult"] > 0 && !request.Get("toolConfig").Exists() {
 		c.Add("toolConfig", "declare the tools, even if none should be called", "the messages hold tool blocks but there is no toolConfig")
 	}
-	c.outline.CheckPairs(&c.Findings, c.vendor == vendorClaude || c.vendor == "")
+	c.outline.CheckPairs(&c.Findings)
 	c.outline.CheckSystem(&c.Findings)
 	c.outline.CheckEnds(&c.Findings, model.Traits.Prefill || !c.facts.Known())
 

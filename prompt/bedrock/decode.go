@@ -3,7 +3,6 @@ package bedrock
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -57,7 +56,7 @@ func providerError(typeName string, body jsonx.Value) error {
 }
 
 func newReply(blocks []history.Block, reason string, usage jsonx.Value) wire.Reply {
-	markPending(blocks)
+	claude.MarkPending(blocks, serverPart)
 	read, written := usage.Get("cacheReadInputTokens").Int(), usage.Get("cacheWriteInputTokens").Int()
 	reply := wire.Reply{
 		Message: history.Assistant(blocks...),
@@ -145,18 +144,13 @@ func replyBlock(block jsonx.Value) history.Block {
 	}
 }
 
-// markPending marks the server's own calls that no later block answers.
-func markPending(blocks []history.Block) {
-	answered := map[string]bool{}
-	for i, b := range slices.Backward(blocks) {
-		if b.Kind != history.KindOpaque {
-			continue
-		}
-		switch id := jsonx.Value(b.Raw).Get(b.Name, "toolUseId").Str(); b.Name {
-		case "toolResult":
-			answered[id] = true
-		case "toolUse":
-			blocks[i].Pending = !answered[id]
-		}
+// serverPart tells the calls and results of tools that the server runs from other opaque blocks.
+func serverPart(kind string, block jsonx.Value) claude.Part {
+	switch id := block.Get(kind, "toolUseId").Str(); kind {
+	case "toolUse":
+		return claude.Part{Kind: claude.ServerCall, ID: id}
+	case "toolResult":
+		return claude.Part{Kind: claude.ServerResult, ID: id}
 	}
+	return claude.Part{}
 }

@@ -14,6 +14,9 @@ import (
 const (
 	modelFields   = "additionalModelRequestFields"
 	novaReasoning = "reasoningConfig"
+
+	placeholderTools = `"toolConfig":{"tools":[{"toolSpec":{"name":"no_tools","description":"No tool is available. Do not call this.",` +
+		`"inputSchema":{"json":{"type":"object","properties":{}}}}}]}`
 )
 
 var (
@@ -53,23 +56,31 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		env.Path += "-stream"
 	}
 	flags := claude.ThinkingBetas(s.Get(s.Layout.Thinking...))
-	changesTools := false
 	for i := range r.Messages {
 		m := &r.Messages[i]
 		if firstUncaptioned(m) >= 0 {
 			env.Notices = append(env.Notices, codec.Notice(wire.Info, wire.Fallback, codec.Index("messages", i),
 				"a line of text was added, since a document cannot stand alone"))
 		}
-		changesTools = changesTools || m.Role == history.RoleSystem && hasToolChange(m)
 	}
-	if changesTools {
+	if holds(r.Messages, hasUpload) {
+		env.Notices = append(env.Notices, codec.Notice(wire.Repair, wire.MediaReplaced, "messages",
+			"Bedrock has no file ids, so a note stands for each file given by one; give its Data instead"))
+	}
+	if holds(r.Messages, isToolChange) {
 		flags = append(flags, claude.BetaToolChanges)
 	}
 	s.AddBetas(flags, modelFields, "anthropic_beta")
 
 	w := &jsonx.Writer{Buf: make([]byte, 0, claude.EnvelopeSize(r))}
 	codec.Fill(w.Open("{"), string(s.Body), []string{"toolConfig"}, func(string, jsonx.Value) {})
-	f.writeTools(w, r, s.Get("toolConfig"))
+	if len(r.Tools)+len(r.Added) > 0 {
+		f.writeTools(w, r, s.Get("toolConfig"))
+	} else if holds(r.Messages, isServerCall) {
+		w.Open(placeholderTools)
+		env.Notices = append(env.Notices, codec.Notice(wire.Info, wire.Fallback, "tools",
+			"a placeholder tool is declared, since the conversation holds a server tool's call"))
+	}
 	if len(r.System) > 0 {
 		w.Open(`"system":[`)
 		for i := range r.System {
@@ -81,20 +92,25 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	return env, nil
 }
 
-func hasToolChange(m *wire.Message) bool {
-	for i := range m.Blocks {
-		b := &m.Blocks[i]
-		if b.Kind == wire.KindAddTool || b.Kind == wire.KindRemoveTool || b.Name == "toolAddition" || b.Name == "toolRemoval" {
-			return true
+func holds(messages []wire.Message, matches func(*wire.Block) bool) bool {
+	for i := range messages {
+		for j := range messages[i].Blocks {
+			if matches(&messages[i].Blocks[j]) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
+func isToolChange(b *wire.Block) bool {
+	return b.Kind == wire.KindAddTool || b.Kind == wire.KindRemoveTool ||
+		b.Kind == history.KindOpaque && (b.Name == "toolAddition" || b.Name == "toolRemoval")
+}
+
+func isServerCall(b *wire.Block) bool { return b.Kind == history.KindOpaque && b.Name == "toolUse" }
+
 func (f format) writeTools(w *jsonx.Writer, r *wire.Request, config jsonx.Value) {
-	if len(r.Tools)+len(r.Added) == 0 {
-		return
-	}
 	w.Open(`"toolConfig":{"tools":[`)
 	for i := range r.Tools {
 		writeTool(w, &r.Tools[i])

@@ -130,7 +130,7 @@ func (im *importer) message(path string, v jsonx.Value) {
 	switch m.Role {
 	case history.RoleUser:
 	case history.RoleAssistant:
-		markPending(m.Blocks)
+		claude.MarkPending(m.Blocks, serverPart)
 	case history.RoleSystem:
 		if len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind != history.KindText }) {
 			im.system(path+".content", v.Get("content"))
@@ -169,7 +169,7 @@ func (im *importer) block(path string, block jsonx.Value, role history.Role) his
 		}
 		return b
 	case kind == "json":
-		return history.Block{Kind: history.KindText, Text: claude.Compact(v), Raw: `{"json":null}`}
+		return history.Block{Kind: history.KindText, Text: claude.Compact(v), Raw: `{"json":{}}`}
 	case block.Get(guardedText...).IsString():
 		return history.Block{Kind: history.KindText, Text: block.Get(guardedText...).Str(), Raw: string(block.With("null", guardedText...))}
 	case kind == "image", kind == "document", kind == "video", kind == "audio", kind == "searchResult":

@@ -106,8 +106,20 @@ func (f format) mediaRules() []wire.MediaRule {
 	return []wire.MediaRule{documents, images}
 }
 
+// isUpload reports whether b is media known only by a file id, which Bedrock does not have.
+func isUpload(b *wire.Block) bool { return b.Media != nil && b.Media.Data == "" && b.Media.URL == "" }
+
+func hasUpload(b *wire.Block) bool {
+	for i := range b.Content {
+		if isUpload(&b.Content[i]) {
+			return true
+		}
+	}
+	return isUpload(b)
+}
+
 func isDocument(b *wire.Block) bool {
-	return b.Kind == history.KindMedia && b.Media != nil && typeOf(b.Media).block == "document"
+	return b.Kind == history.KindMedia && b.Media != nil && !isUpload(b) && typeOf(b.Media).block == "document"
 }
 
 var (

@@ -16,6 +16,8 @@ const (
 	emptyResult     = `{"text":"(no output)"}`
 )
 
+const uploadNote = `{"text":"[an uploaded file is left out: this provider cannot read it]"}`
+
 // The members that are written from neutral fields, in their plain order.
 var (
 	messageKeys = []string{"role", "content"}
@@ -106,6 +108,8 @@ func writeCachePoint(w *jsonx.Writer, ttl time.Duration) {
 // writeContent writes a block that may also stand inside a result.
 func writeContent(w *jsonx.Writer, b *wire.Block) {
 	switch {
+	case isUpload(b):
+		w.Open(uploadNote)
 	case b.Kind == history.KindMedia && b.Media != nil:
 		writeMedia(w, b)
 	case b.Kind == history.KindOpaque:

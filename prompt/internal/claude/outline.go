@@ -70,19 +70,16 @@ func (e Entry) endsIn(kind PartKind) bool {
 }
 
 // CheckPairs reports calls and results that do not match up.
-func (o Outline) CheckPairs(found *codec.Findings, uniqueIDs bool) {
-	used, open := map[string]bool{}, map[string]bool{}
+func (o Outline) CheckPairs(found *codec.Findings) {
+	var open openCalls
 	for i, e := range o {
 		calls, results := o.at(i-1).ids(Call), o.at(i+1).ids(Result)
-		answered, leading := map[string]bool{}, true
-		if !uniqueIDs {
-			clear(used)
-		}
+		used, answered, leading := map[string]bool{}, map[string]bool{}, true
 		for _, p := range e.Parts {
 			switch p.Kind {
 			case Call:
 				if used[p.ID] {
-					found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice", p.ID)
+					found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice in one turn", p.ID)
 				} else if !results[p.ID] {
 					found.Add(p.Path, "open the next user message with its result, or with a stand-in", "the call %q is not answered in the next message", p.ID)
 				}
@@ -97,18 +94,15 @@ func (o Outline) CheckPairs(found *codec.Findings, uniqueIDs bool) {
 					found.Add(p.Path, "put all results first", "the result for %q comes after other content", p.ID)
 				}
 				answered[p.ID] = true
-			case ServerCall:
-				open[p.ID] = true
-			case ServerResult:
-				if !open[p.ID] && !used[p.ID] {
+			default:
+				if !open.follow(p, i) {
 					found.Add(p.Path, "send the reply back whole", "the server's result for %q has no call before it", p.ID)
 				}
-				delete(open, p.ID)
 			}
 			leading = leading && p.Kind == Result
 			if e.Role == history.RoleUser && p.Kind != Result && len(open) > 0 {
 				found.Add(p.Path, "send only tool results until the server has answered it, or remove that call", "there is new content while a server tool call is unresolved")
-				clear(open)
+				open = nil
 			}
 		}
 	}
