@@ -187,7 +187,7 @@ func (im *importer) block(path string, block jsonx.Value, role history.Role) his
 
 func mediaBlock(kind string, v jsonx.Value) (history.Block, bool) {
 	name := v.Get("format").Str()
-	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.block == kind && t.format == name })
+	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.block == kind && (t.format == name || t.mime == name) })
 	if i < 0 {
 		return history.Block{}, false
 	}
@@ -204,8 +204,8 @@ func mediaBlock(kind string, v jsonx.Value) (history.Block, bool) {
 		return history.Block{}, false
 	}
 	b := history.Block{Kind: history.KindMedia, Media: media}
-	if hole != "null" || !codec.HasOnly(v, documentKeys...) {
-		b.Raw = wrap(kind, codec.Template(v.With(hole, "source"), "", "format", "name"))
+	if hole != "null" || name == media.Type || !codec.HasOnly(v, documentKeys...) {
+		b.Raw = wrap(kind, codec.Template(v.With(hole, "source"), "", "name"))
 	}
 	return b, true
 }

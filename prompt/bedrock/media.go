@@ -136,6 +136,9 @@ func writeMedia(w *jsonx.Writer, b *wire.Block) {
 	codec.Fill(w, inner(b.Raw, t.block), keys, func(key string, old jsonx.Value) {
 		switch key {
 		case "format":
+			if t.block == "video" && old.Str() == t.mime { // Nova takes that spelling too
+				t.format = t.mime
+			}
 			w.Open(`"format":`).Str(t.format)
 		case "name":
 			w.Open(`"name":`).Str(documentName(b))
