@@ -17,66 +17,77 @@ import (
 // Errors of a fold that must not be made. The conversation loses nothing by them.
 var (
 	ErrNoSummary = errors.New("fold: there is no whole summary; ask again, or go on without folding")
-	ErrStale     = errors.New("fold: the messages to be folded have changed; plan again")
+	ErrStale     = errors.New("fold: the history was edited or rewound since the fold was planned; plan again")
 )
 
-const instruction = `The conversation is about to be shortened: its older messages will be replaced by a summary that you write now. Do not call a tool or go on with the task. Reply with the summary alone.
+const instruction = `The conversation is about to be shortened: its older messages will be replaced by a summary that you write now, and the newest few will follow it unchanged. Do not call a tool or go on with the task. Reply with the summary alone.
 
 Write it for someone who has to carry on with nothing else to go by. Include:
 - what the user wants, with their constraints and preferences, in their words where the words matter;
 - what has been done and decided, and what was tried and failed;
 - the names, paths, ids, figures and error messages that will be needed again, exactly;
-- what is still open, and the next step.
+- what is still open, with the id of any call that is still running, and the next step.
 
 Say where each claim came from if it was a tool or a document and not the user. Leave out current state that the host supplies, such as the time or the plan: it will be given again.`
 
 // A Plan is a fold that is due. Its methods take the history as it is by then,
 // which may have grown, and return a message to append to that very history.
+// It never changes, so a summary can be written while the conversation goes on.
 type Plan struct {
 	in          prompt.Input
-	cut         int // the first message that stays
-	sum         digest.Sum
+	sum         digest.Sum // of in.History
 	instruction escape.Text
 
-	overWindow, clearIsEnough bool
+	// earlier is the summary of the messages before start.
+	earlier string
+	start   int
+	// clearCut and summaryCut are the first message that each kind of fold keeps.
+	clearCut, summaryCut int
+	// shown is how many messages the summary request has.
+	shown         int
+	clearIsEnough bool
 }
 
 // Clear returns a fold that needs no model: it clears the old tool results and
-// media. If that would not free enough for long, or the history has changed, ok
-// is false and there is no message.
+// media, and like any fold drops the old injections. If that would not free
+// enough for long, or the history has changed, ok is false and there is no message.
 func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
-	if !p.clearIsEnough {
+	if !p.clearIsEnough || p.isStale(msgs) {
 		return history.Message{}, false
 	}
-	fold, err := p.message(msgs, history.Fold{ClearResults: true, ClearMedia: true})
-	return fold, err == nil
+	return p.message(len(msgs)-p.clearCut, clearing()), true
 }
+
+func clearing() history.Fold { return history.Fold{ClearResults: true, ClearMedia: true} }
 
 // SummaryRequest returns the request that asks the model for the summary. With
 // the conversation's own compiler it extends the last request, tools and all,
-// and so reads the cache. Its reply is not stored: pass it to [Summary].
+// and so reads the cache; but c must not force a tool call. The reply is not
+// stored: pass it to [Summary].
 //
 // If the conversation is too near the model's window, only the messages to be
 // folded are sent.
 func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
+	return c.Compile(p.question(p.shown))
+}
+
+// question returns the input that asks for a summary of the first n messages.
+func (p *Plan) question(n int) prompt.Input {
 	in, ask := p.in, p.instruction
-	if ask.IsZero() {
+	if strings.TrimSpace(ask.String()) == "" {
 		ask = escape.Const(instruction)
 	}
-	if p.overWindow {
-		// Earlier folds still apply, wherever they stand.
-		in.History = slices.Clone(in.History[:p.cut])
-		for i, m := range p.in.History[p.cut:] {
-			if m.Fold != nil {
-				earlier := *m.Fold
-				earlier.Keep += len(in.History) - (p.cut + i)
-				m.Fold = &earlier
-				in.History = append(in.History, m)
-			}
+	in.History = slices.Clip(in.History[:n])
+	for i, m := range p.in.History[n:] {
+		if m.Fold != nil { // it still applies, and counts from its new place
+			moved := *m.Fold
+			moved.Keep -= n + i - len(in.History)
+			m.Fold = &moved
+			in.History = append(in.History, m)
 		}
 	}
 	in.History = append(in.History, history.User(history.Frame(escape.Frame(escape.HostNotice, ask))))
-	return c.Compile(in)
+	return in
 }
 
 // Summary returns the text of the reply to a summary request, or [ErrNoSummary]
@@ -94,25 +105,34 @@ func Summary(reply wire.Reply) (string, error) {
 	return text, nil
 }
 
-// Folded returns the messages that a summary has to cover, for a host that
-// writes its own. It must also cover the summary of any earlier fold.
-func (p *Plan) Folded() []history.Message { return slices.Clip(p.in.History[:p.cut]) }
-
-// Summarize returns a fold that shows summary, which is foreign text, in place
-// of the older messages.
-func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Message, error) {
-	if strings.TrimSpace(summary) == "" {
-		return history.Message{}, ErrNoSummary
-	}
-	return p.message(msgs, history.Fold{Summary: summary})
+// Folded returns what a summary has to cover, for a host that writes its own:
+// the summary of the last fold, if there was one, and the messages after it.
+func (p *Plan) Folded() (earlier string, msgs []history.Message) {
+	msgs = slices.Clone(p.in.History[p.start:p.summaryCut])
+	return p.earlier, slices.DeleteFunc(msgs, func(m history.Message) bool { return m.Fold != nil })
 }
 
-func (p *Plan) message(msgs []history.Message, fold history.Fold) (history.Message, error) {
-	if len(msgs) < p.cut || sum(msgs[:p.cut]) != p.sum {
+// Summarize returns a fold that shows summary, which is foreign text, in place
+// of the older messages. The error is [ErrNoSummary] or [ErrStale].
+func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Message, error) {
+	switch {
+	case strings.TrimSpace(summary) == "":
+		return history.Message{}, ErrNoSummary
+	case p.isStale(msgs):
 		return history.Message{}, ErrStale
 	}
-	fold.Keep = len(msgs) - p.cut
-	return history.Message{Role: history.RoleSystem, Actor: history.ActorSystem, Agent: p.in.Agent, Fold: &fold}, nil
+	return p.message(len(msgs)-p.summaryCut, history.Fold{Summary: summary}), nil
+}
+
+func (p *Plan) message(keep int, fold history.Fold) history.Message {
+	fold.Keep = keep
+	return history.Message{Role: history.RoleSystem, Actor: history.ActorSystem, Agent: p.in.Agent, Fold: &fold}
+}
+
+// isStale looks at the kept messages too, since a summary may tell of them.
+func (p *Plan) isStale(msgs []history.Message) bool {
+	n := len(p.in.History)
+	return len(msgs) < n || sum(msgs[:n]) != p.sum
 }
 
 func sum(msgs []history.Message) digest.Sum {
