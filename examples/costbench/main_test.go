@@ -1,0 +1,100 @@
+package main
+
+import (
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/openai"
+)
+
+func TestTargets(t *testing.T) {
+	tables, err := measure(1, 60, anthropic.Model(defaultClaude), openai.Responses(defaultGPT))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, table := range tables {
+		for _, r := range table.results {
+			t.Run(table.model.ID+"/"+r.workload, func(t *testing.T) { checkResult(t, r) })
+		}
+		if t.Failed() {
+			t.Log(table)
+		}
+		if !strings.HasPrefix(table.String(), "Simulated") {
+			t.Error("the table does not say that it is simulated")
+		}
+	}
+}
+
+func checkResult(t *testing.T, r result) {
+	if gap := r.gap(); math.Abs(gap) > 0.02 {
+		t.Errorf("stet is %.2f%% from the floor", 100*gap)
+	}
+	// Half a percent allows for saying that state no longer holds, which no baseline does.
+	best, rival := min(r.stet.cost(true), r.moving.cost(true)), r.rival()
+	if best > 1.005*rival.cost(true) {
+		t.Errorf("%s is cheaper than either of stet's placements", rival.strategy)
+	}
+	switch warned := r.stet.pileUps > 0; {
+	case warned && r.moving.cost(true) >= r.stet.cost(true):
+		t.Error("following the pile-up advice saves nothing")
+	case !warned && r.workload == "retrieval", r.moving.pileUps > 0:
+		t.Errorf("pile-up advice on %d requests, and on %d with PlacedEachCompile", r.stet.pileUps, r.moving.pileUps)
+	}
+	if r.workload == "retrieval" && (r.tidy.count(refill) == 0 || r.tidy.count(summarize) > 0 || r.tidy.cost(true) >= r.stet.cost(true)) {
+		t.Errorf("folds: %s, at a cost of %s", r.tidy.folds(), r.relative(r.tidy))
+	}
+	if folded := r.stet.count(refill) > 0; folded != (r.workload == "restarts and folds") {
+		t.Errorf("folded = %v", folded)
+	}
+
+	// The baselines are fair: each sends the same requests, at about the size of
+	// stet's with the like placement, and its markers work.
+	for p, b := range r.baselines {
+		like := r.moving
+		if placement(p) == stored {
+			like = r.stet
+		}
+		if len(b.charges) != len(like.charges) {
+			t.Fatalf("%s sends %d requests and stet %d", b.strategy, len(b.charges), len(like.charges))
+		}
+		for i, c := range b.charges {
+			if want := like.charges[i]; c.purpose != want.purpose || math.Abs(float64(c.Input)/float64(want.Input)-1) > 0.05 {
+				t.Fatalf("request %d of %s is %+v, and stet's is %+v", i, b.strategy, c, want)
+			}
+			if i > 0 && placement(p) == stored && c.purpose == ordinary && c.Read < b.charges[i-1].Input-500 {
+				t.Errorf("request %d of %s reads %d of %d tokens", i, b.strategy, c.Read, b.charges[i-1].Input)
+			}
+		}
+	}
+	if tail := r.baselines[atTail].cost(true); tail > 1.005*r.moving.cost(true) {
+		t.Error("the tail baseline has worse markers than stet")
+	}
+}
+
+func TestFloor(t *testing.T) {
+	sized := func(tokens int, p purpose) charge { return charge{cache.Bill{Input: tokens}, p} }
+	sizes := run{charges: []charge{sized(1000, ordinary), sized(1400, ordinary), sized(1500, summarize), sized(600, refill)}}
+	floor := floorOf(sizes, anthropic.Model(defaultClaude), 0)
+	if want := 1000*1.25 + (1000*0.1 + 400*1.25); floor.cost(false) != want || floor.cost(true) != want+600*0.1 {
+		t.Errorf("the floor is %v, and %v with folds", floor.cost(false), floor.cost(true))
+	}
+}
+
+func TestWorkloadsAreSeeded(t *testing.T) {
+	if !reflect.DeepEqual(workloads(1, 20), workloads(1, 20)) || reflect.DeepEqual(workloads(1, 20), workloads(2, 20)) {
+		t.Error("the seed does not decide the workloads")
+	}
+}
+
+func TestBadFlags(t *testing.T) {
+	if _, err := measure(1, 0, anthropic.Model(defaultClaude)); err == nil {
+		t.Error("no error for no requests")
+	}
+	if _, err := measure(1, 20, openai.Responses("unknown")); err == nil {
+		t.Error("no error for a model with no cache")
+	}
+}

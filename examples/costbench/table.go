@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// gap returns how much stet pays over the floor, apart from folds, as a fraction.
+func (r result) gap() float64 { return r.stet.cost(false)/r.floor.cost(false) - 1 }
+
+// rival returns the cheapest baseline.
+func (r result) rival() run {
+	return slices.MinFunc(r.baselines, func(a, b run) int { return cmp.Compare(a.cost(true), b.cost(true)) })
+}
+
+func (r result) relative(to run) string {
+	if len(to.charges) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.3f", to.cost(true)/r.floor.cost(true))
+}
+
+func (r result) winner() string {
+	rival := r.rival()
+	ours, theirs := r.stet.cost(true), rival.cost(true)
+	switch saved := 100 * (1 - min(ours, theirs)/max(ours, theirs)); {
+	case saved < 0.005:
+		return "tie with " + rival.strategy
+	case ours < theirs:
+		return fmt.Sprintf("stet, by %.2f%%", saved)
+	default:
+		return fmt.Sprintf("%s, by %.2f%%", rival.strategy, saved)
+	}
+}
+
+func (r run) folds() string {
+	if r.count(refill) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d (%d with a summary)", r.count(refill), r.count(summarize))
+}
+
+// String returns the table in Markdown.
+func (t table) String() string {
+	var out strings.Builder
+	line := func(label string, cell func(result) string) {
+		out.WriteString("| " + label)
+		for _, r := range t.results {
+			out.WriteString(" | " + cmp.Or(cell(r), "–"))
+		}
+		out.WriteString(" |\n")
+	}
+	fmt.Fprintf(&out, "Simulated input cost as a multiple of the floor, by the %s rules of %s:\n\n", t.model.Format.Name(), t.model.ID)
+	line("Strategy", func(r result) string { return r.workload })
+	out.WriteString("|---" + strings.Repeat("|--:", len(t.results)) + "|\n")
+	line("**stet**", func(r result) string { return "**" + r.relative(r.stet) + "**" })
+	for i, b := range t.results[0].baselines {
+		line(b.strategy, func(r result) string { return r.relative(r.baselines[i]) })
+	}
+	line("stet, `PlacedEachCompile`", func(r result) string { return r.relative(r.moving) })
+	line("stet with folds", func(r result) string { return r.relative(r.tidy) })
+	line("*stet over the floor, apart from folds*", func(r result) string { return fmt.Sprintf("%+.2f%%", 100*r.gap()) })
+	line("*cheaper: stet or the best baseline*", result.winner)
+	line("*requests with pile-up advice*", func(r result) string {
+		if r.stet.pileUps == 0 {
+			return "0"
+		}
+		return fmt.Sprintf("%d, from no. %d", r.stet.pileUps, r.stet.firstPileUp)
+	})
+	line("*folds*", func(r result) string {
+		if own := r.tidy.folds(); own != "" {
+			return own + ", in that row only"
+		}
+		return r.stet.folds()
+	})
+	line("*tokens in stet's first and last request*", func(r result) string {
+		return fmt.Sprintf("%dk, %dk", (r.stet.charges[0].Input+500)/1000, (r.stet.charges[len(r.stet.charges)-1].Input+500)/1000)
+	})
+	line("*the floor, in uncached tokens*", func(r result) string { return fmt.Sprintf("%.2fM", r.floor.cost(true)/1e6) })
+	return out.String()
+}
