@@ -1,6 +1,7 @@
 package escape
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,12 +13,12 @@ import (
 //
 // The zero Sealer knows the tags of [Reserved]. A copy continues on its own.
 type Sealer struct {
-	tags []Tag
+	tags *tagSet
 	open string // an unfinished tag at the end of the text so far, such as "</plan"
 }
 
 // NewSealer returns a Sealer for exactly the given tags.
-func NewSealer(tags ...Tag) *Sealer { return &Sealer{tags: append([]Tag{}, tags...)} }
+func NewSealer(tags ...Tag) *Sealer { return &Sealer{tags: newTagSet(tags)} }
 
 // Free returns the next piece, which is foreign, escaped as by the function [Free].
 func (z *Sealer) Free(s string) string {
@@ -79,6 +80,8 @@ func (z *Sealer) resume(s string) string {
 // still become a reserved tag, open is what was read, in plain spelling.
 func (z *Sealer) read(s string) (isTag bool, open string) {
 	var (
+		tags   = cmp.Or(z.tags, reservedSet)
+		prefix uint32 // a hash of name
 		buf    [maxTagBytes]byte
 		name   = buf[:0]
 		closes bool // a slash came first
@@ -92,63 +95,32 @@ func (z *Sealer) read(s string) (isTag bool, open string) {
 				continue
 			}
 			loose = loose || len(name) == 0
-			if _, whole := z.match(name); whole && (closes || !loose || attributesFollow(s[i:])) {
+			if tags.has(name) && (closes || !loose || attributesFollow(s[i:])) {
 				return true, ""
 			}
 		case c == '/' && len(name) == 0:
 			closes = true
 		case len(name) == 0 && strings.HasPrefix(s[i:], `\/`): // as JSON may spell a slash
 		case c == '/' || c == '>' || c == other:
-			_, whole := z.match(name)
-			return whole && (c != other || closes), ""
+			return (c != other || closes) && tags.has(name), ""
 		default:
-			name = append(name, c)
-			if prefix, _ := z.match(name); !prefix {
+			if prefix = extend(prefix, c); !tags.mayBegin(prefix) || len(name) == maxTagBytes {
 				return false, ""
 			}
+			name = append(name, c)
 		}
 	}
-	if _, whole := z.match(name); whole {
-		return true, ""
-	}
 	switch {
+	case tags.has(name):
+		return true, ""
+	case !tags.begins(name):
+		return false, ""
 	case closes:
 		return false, "</" + string(name)
 	case loose:
 		return false, "< " + string(name)
 	}
 	return false, "<" + string(name)
-}
-
-// match reports whether the folded name begins a reserved tag, and whether it is one.
-func (z *Sealer) match(name []byte) (prefix, whole bool) {
-	if len(name) == 0 {
-		return true, false
-	}
-	tags := z.tags
-	if tags == nil {
-		tags = reserved
-	}
-next:
-	for _, tag := range tags {
-		n := 0
-		for i := range len(tag) {
-			switch c := foldASCII[tag[i]&0x7f]; {
-			case c == filler:
-			case n == len(name):
-				prefix = true
-				continue next
-			case c != name[n]:
-				continue next
-			default:
-				n++
-			}
-		}
-		if n == len(name) {
-			return true, true
-		}
-	}
-	return prefix, false
 }
 
 // attributesFollow tells `< space a="b">` from `x < space && y`.

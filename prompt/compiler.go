@@ -175,7 +175,7 @@ func (j *job) request() (*Request, error) {
 		return nil, fault.New(ErrInvalid, "options", "change the model or the options", "%v", err)
 	}
 	if memo := j.in.Memo; memo != nil {
-		r.Body = memo.encoded.encode(neutral, envelope, min(j.layout.Settled, firstMarked))
+		r.Body = memo.encoded.encode(neutral, envelope, j.layout.Bytes, min(j.layout.Settled, firstMarked))
 	} else {
 		r.Body = encode(neutral, envelope, j.layout.Bytes)
 	}

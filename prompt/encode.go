@@ -26,9 +26,9 @@ type encodedPrefix struct {
 }
 
 // encode writes the body, keeping the bytes of the first settled messages for next time.
-func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, settled int) []byte {
+func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled int) []byte {
 	if p.bytes == nil {
-		p.bytes = []byte("[")
+		p.bytes = append(make([]byte, 0, size+1), '[')
 	}
 	for i := len(p.ends); i < settled; i++ {
 		p.bytes = appendMessages(p.bytes, r, r.Messages[i:i+1])

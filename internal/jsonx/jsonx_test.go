@@ -47,7 +47,7 @@ func FuzzParse(f *testing.F) {
 		if got := new(Writer).Raw(fixed).Value(); string(got) != want.String() {
 			t.Fatalf("Raw(%q) = %s, encoding/json gives %s", fixed, got, &want)
 		}
-		if _, _, broken, _ := new(Hasher).Sum(string(v)); broken != (fixed != v) {
+		if _, _, broken, _ := Digest(string(v)); broken != (fixed != v) {
 			t.Fatalf("%q: broken = %v, but Repair gives %q", v, broken, fixed)
 		}
 		if !Equal(v, Value(want.String())) {

@@ -3,14 +3,10 @@ package jsonx
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
 
-	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 )
 
@@ -53,53 +49,27 @@ func Inspect(s string) (v Value, broken bool, err error) {
 	return v, p.broken, err
 }
 
-// A Hasher digests JSON by meaning: key order, spacing, escapes and the
-// spelling of numbers make no difference. The zero Hasher is ready to use.
-type Hasher struct{ scratch []byte }
-
-// Sum parses and digests s in one pass. It also reports whether s needs [Repair].
-func (h *Hasher) Sum(s string) (v Value, sum digest.Sum, broken bool, err error) {
-	p := parser{s: s, hash: true, scratch: h.scratch}
+// Digest is like Inspect, and also digests s by its meaning: key order, spacing,
+// escapes and the spelling of numbers make no difference. Digests are stored,
+// so they can never change.
+func Digest(s string) (v Value, sum digest.Sum, broken bool, err error) {
+	p := parser{s: s, hash: true}
 	v, sum, err = p.document()
-	h.scratch = p.scratch
 	return v, sum, p.broken, err
 }
 
 // Equal reports whether a and b are valid and have the same meaning.
 func Equal(a, b Value) bool {
-	var h Hasher
-	_, x, _, errA := h.Sum(string(a))
-	_, y, _, errB := h.Sum(string(b))
+	_, x, _, errA := Digest(string(a))
+	_, y, _, errB := Digest(string(b))
 	return errA == nil && errB == nil && x == y
-}
-
-// Repair replaces stray bytes and halves of surrogate pairs with U+FFFD.
-func Repair(v Value) Value {
-	s := clip.Mend(string(v))
-	var out []byte
-	for done, i := 0, 0; ; {
-		n := strings.IndexByte(s[i:], '\\')
-		if n < 0 {
-			if out == nil {
-				return Value(s)
-			}
-			return Value(append(out, s[done:]...))
-		}
-		i += n
-		r, size := unicodeEscape(s[i:])
-		if utf16.IsSurrogate(r) {
-			out, done = append(append(out, s[done:i]...), `\ufffd`...), i+size
-		}
-		i = min(i+max(size, 2), len(s))
-	}
 }
 
 type parser struct {
 	s       string
 	i       int
 	problem string
-	hash    bool   // compute digests
-	scratch []byte // the unescaped string being digested
+	hash    bool // compute digests
 	broken  bool
 }
 
@@ -238,66 +208,4 @@ func (p *parser) digits() bool {
 		p.i++
 	}
 	return p.i > start
-}
-
-func (p *parser) string() digest.Sum {
-	s, i := p.s, p.i+1
-	text, copied := p.scratch[:0], i // s[copied:i] is not yet in text
-	for {
-		i += literalRun(s[i:])
-		if i == len(s) || s[i] < ' ' {
-			p.i = i
-			return p.fail("a control character or line break inside a string")
-		}
-		if s[i] == '"' {
-			break
-		}
-		r, size := rune(0), 2
-		switch {
-		case s[i] != '\\':
-			if r, size = utf8.DecodeRuneInString(s[i:]); r != utf8.RuneError || size > 1 {
-				i += size
-				continue
-			}
-			p.broken = true
-		case i+1 < len(s) && unescaped[s[i+1]] != 0:
-			r = rune(unescaped[s[i+1]])
-		default:
-			if r, size = unicodeEscape(s[i:]); size == 0 {
-				p.i = i + 1
-				return p.fail("an invalid escape")
-			}
-			p.broken = p.broken || utf16.IsSurrogate(r)
-		}
-		if p.hash {
-			text = utf8.AppendRune(append(text, s[copied:i]...), r)
-		}
-		i += size
-		copied = i
-	}
-	p.i = i + 1
-	switch {
-	case !p.hash:
-		return 0
-	case len(text) == 0:
-		return digest.Sum('s').Text(s[copied:i])
-	}
-	p.scratch = append(text, s[copied:i]...)
-	return digest.Sum('s').Text(unsafe.String(&p.scratch[0], len(p.scratch))) // Text keeps no reference
-}
-
-// literalRun is plainRun for reading: it does not stop at HTML characters.
-func literalRun(s string) int {
-	i := 0
-	for ; i+8 <= len(s); i += 8 {
-		x := word(s[i : i+8])
-		special := x | (x - lowBits*' ') | ((x ^ lowBits*'\\') - lowBits) | ((x ^ lowBits*'"') - lowBits)
-		if special &= highBits; special != 0 {
-			return i + bits.TrailingZeros64(special)/8
-		}
-	}
-	for i < len(s) && s[i] >= ' ' && s[i] < utf8.RuneSelf && s[i] != '\\' && s[i] != '"' {
-		i++
-	}
-	return i
 }

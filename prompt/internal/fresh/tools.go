@@ -55,7 +55,6 @@ func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]r
 type toolPreparer struct {
 	model   *wire.Model
 	sealer  escape.Sealer
-	hasher  jsonx.Hasher
 	given   map[string]receipt.PinnedTool // by the name on the wire
 	notices []wire.Notice
 }
@@ -116,7 +115,7 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 			sum = sum.Int(0)
 			continue
 		}
-		v, meaning, broken, err := t.hasher.Sum(*field.text)
+		v, meaning, broken, err := jsonx.Digest(*field.text)
 		if err != nil {
 			return "", fault.New(fault.ErrInvalid, fmt.Sprintf("tool %q", tool.Name), "give it as the text of a JSON object", "its %s is %v", field.name, err)
 		}

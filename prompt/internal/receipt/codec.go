@@ -59,7 +59,7 @@ func (r *Receipt) Decode(text string) error {
 		return fmt.Errorf("it has version %d: %w", v, history.ErrNewer)
 	}
 	*r = Receipt{ID: digest.Of(body)}
-	if sum, err := strconv.ParseUint(checksum, 16, 64); err != nil || digest.Sum(sum) != r.ID {
+	if checksum != r.ID.Hex() {
 		return errors.New("its checksum is wrong, so it was cut short or rewritten")
 	}
 	for key, v := range jsonx.Value(body).Members() {
@@ -130,7 +130,8 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 		case "media":
 			e.Media, err = unmarshal[[]history.Media](v)
 		case "tool":
-			e.Tool, err = unmarshal[*PinnedTool](v)
+			e.Tool = new(PinnedTool)
+			err = e.Tool.decode(v)
 		}
 		if err != nil {
 			return err
@@ -139,37 +140,8 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 	switch {
 	case !slices.Contains(slots, e.Slot):
 		return fmt.Errorf("unknown slot %.20q", e.Slot)
-	case e.Slot != Tool:
-		return nil
-	case e.Tool == nil:
+	case e.Slot == Tool && e.Tool == nil:
 		return errors.New("a tool change has no tool")
-	}
-	return e.Tool.validate()
-}
-
-// DecodeBase reads the base of a receipt.
-func DecodeBase(text RawJSON) (*Base, error) {
-	b, err := unmarshal[Base](jsonx.Value(text))
-	switch {
-	case b.Render > RenderVersion:
-		return nil, fmt.Errorf("it has render version %d: %w", b.Render, history.ErrNewer)
-	case err != nil:
-		return nil, fmt.Errorf("its base is unreadable: %w", err)
-	}
-	for i := range b.Tools {
-		if err := b.Tools[i].validate(); err != nil {
-			return nil, err
-		}
-	}
-	return &b, nil
-}
-
-// validate guards the request body, into which these fields are copied.
-func (t *PinnedTool) validate() error {
-	for _, object := range []string{t.Schema, t.Raw} {
-		if _, err := jsonx.Parse(object); object != "" && err != nil {
-			return fmt.Errorf("its tool %.40q is unreadable: %w", t.Name, err)
-		}
 	}
 	return nil
 }

@@ -5,11 +5,9 @@ package receipt
 import (
 	"slices"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // A Receipt holds rendered text and the digests that say where it still applies.
@@ -151,46 +149,3 @@ func (r Revocation) Covers(k Key) bool {
 	position, ok := k.Slot.Position()
 	return ok && position == r.Position && k.Source == r.Source
 }
-
-// RenderVersion numbers the wording and the rules by which history is rendered.
-// A release that changes either must keep the old ones for bases that name them.
-const RenderVersion = 1
-
-// A Base is what the start of the prompt was rendered from. It stays until a rebase.
-type Base struct {
-	Render int `json:"render"`
-	Rules
-	// Sections have the slots Section and System.
-	Sections []PinnedSection `json:"sections,omitempty"`
-	Tools    []PinnedTool    `json:"tools,omitempty"`
-}
-
-// Rules are the settings that decide how history is rendered.
-type Rules struct {
-	Tags           []escape.Tag `json:"tags"`
-	MaxResultBytes int          `json:"max_result_bytes"`
-	ResultAdvice   string       `json:"result_advice,omitempty"`
-	Traits         wire.Traits  `json:"traits"`
-}
-
-// A PinnedSection is a rendered part of the system prompt.
-type PinnedSection struct {
-	Key
-	Text  string `json:"text"`
-	Host  bool   `json:"host,omitempty"`
-	Apart bool   `json:"apart,omitempty"`
-}
-
-// A PinnedTool is a tool as the provider gets it.
-type PinnedTool struct {
-	history.Tool
-	// Given is the host's name for it, and Sum the digest of the host's definition.
-	Given string `json:"given,omitempty"`
-	Sum   string `json:"sum,omitempty"`
-}
-
-// Reference returns just the tool's name, for removing or restoring it.
-func (t *PinnedTool) Reference() *PinnedTool { return &PinnedTool{Tool: history.Tool{Name: t.Name}} }
-
-// Defined reports whether t is more than a reference.
-func (t *PinnedTool) Defined() bool { return t.Sum != "" }

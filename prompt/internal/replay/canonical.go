@@ -15,7 +15,6 @@ import (
 // tend to lose: how text is split into blocks and where it stands among calls,
 // the spelling of arguments, thinking, and provider data.
 type hasher struct {
-	json jsonx.Hasher
 	// flawed is set by anything that needs mending.
 	flawed bool
 }
@@ -70,11 +69,11 @@ func (h *hasher) mend(s string) string {
 }
 
 func (h *hasher) args(args string) digest.Sum {
-	v, sum, broken, err := h.json.Sum(args)
+	v, sum, broken, err := jsonx.Digest(args)
 	if err != nil || broken || !v.IsObject() {
 		h.flawed = true
 		object, _ := mendArgs(args)
-		_, sum, _, _ = h.json.Sum(object)
+		_, sum, _, _ = jsonx.Digest(object)
 	}
 	return sum
 }

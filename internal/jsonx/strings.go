@@ -1,0 +1,121 @@
+package jsonx
+
+import (
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+)
+
+// string reads the string at p.i. Its digest is that of its usual spelling,
+// which escapes only what has a short escape and must be escaped. Nearly every
+// string is written that way, and is then digested as it stands.
+func (p *parser) string() digest.Sum {
+	end := stringEnd(p.s, p.i)
+	text := p.s[p.i+1 : max(end-1, p.i+1)]
+	if end < len(p.s) && isUsual(text) {
+		p.i = end
+	} else {
+		text = p.unusualString()
+	}
+	if !p.hash {
+		return 0
+	}
+	return digest.Sum('s').Text(text)
+}
+
+// The states of isUsual, each a shift into a row of usualSteps.
+const (
+	inPlain   = 0
+	inEscape  = 6
+	isUnusual = 12
+)
+
+// usualSteps[c] holds, six bits each, the state after c from each state.
+var usualSteps = func() (rows [256]uint32) {
+	for c := range rows {
+		plain, escape := inPlain, isUnusual
+		if c == '\\' {
+			plain = inEscape
+		} else if c < ' ' {
+			plain = isUnusual
+		}
+		if unescaped[c] != 0 && c != '/' {
+			escape = inPlain
+		}
+		rows[c] = uint32(plain<<inPlain | escape<<inEscape | isUnusual<<isUnusual)
+	}
+	return rows
+}()
+
+// isUsual reports whether the inside of a string is valid and in the usual
+// spelling. It takes one shift for each byte, and no branch.
+func isUsual(s string) bool {
+	state, rest := uint32(inPlain), s
+	for ; len(rest) >= 4; rest = rest[4:] {
+		state = usualSteps[rest[0]] >> (state & 31)
+		state = usualSteps[rest[1]] >> (state & 31)
+		state = usualSteps[rest[2]] >> (state & 31)
+		state = usualSteps[rest[3]] >> (state & 31)
+	}
+	for i := range len(rest) {
+		state = usualSteps[rest[i]] >> (state & 31)
+	}
+	return state&31 == inPlain && utf8.ValidString(s)
+}
+
+// unusualString reads any string at p.i. If p hashes, it returns its inside in
+// the usual spelling.
+func (p *parser) unusualString() string {
+	var usual []byte
+	for p.i++; p.i < len(p.s) && p.s[p.i] >= ' '; {
+		rest := p.s[p.i:]
+		r, size := utf8.DecodeRuneInString(rest)
+		switch {
+		case r == '"':
+			p.i++
+			return string(usual)
+		case r != '\\':
+			p.broken = p.broken || r == utf8.RuneError && size == 1
+		case len(rest) > 1 && unescaped[rest[1]] != 0:
+			r, size = rune(unescaped[rest[1]]), 2
+		default:
+			if r, size = unicodeEscape(rest); size == 0 {
+				p.i++
+				p.fail("an invalid escape")
+				return ""
+			}
+			p.broken = p.broken || utf16.IsSurrogate(r)
+		}
+		if p.i += size; p.hash && r < utf8.RuneSelf && shortEscape[r] != 0 {
+			usual = append(usual, '\\', shortEscape[r])
+		} else if p.hash {
+			usual = utf8.AppendRune(usual, r)
+		}
+	}
+	p.fail("a control character or line break inside a string")
+	return ""
+}
+
+// Repair replaces stray bytes and halves of surrogate pairs with U+FFFD.
+func Repair(v Value) Value {
+	s := clip.Mend(string(v))
+	var out []byte
+	for done, i := 0, 0; ; {
+		n := strings.IndexByte(s[i:], '\\')
+		if n < 0 {
+			if out == nil {
+				return Value(s)
+			}
+			return Value(append(out, s[done:]...))
+		}
+		i += n
+		r, size := unicodeEscape(s[i:])
+		if utf16.IsSurrogate(r) {
+			out, done = append(append(out, s[done:i]...), `\ufffd`...), i+size
+		}
+		i = min(i+max(size, 2), len(s))
+	}
+}

@@ -1,0 +1,128 @@
+package receipt
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// RenderVersion numbers the wording and the rules by which history is rendered.
+// A release that changes either must keep the old ones for bases that name them.
+const RenderVersion = 1
+
+// A Base is what the start of the prompt was rendered from. It stays until a rebase.
+type Base struct {
+	Render int `json:"render"`
+	Rules
+	// Sections have the slots Section and System.
+	Sections []PinnedSection `json:"sections,omitempty"`
+	Tools    []PinnedTool    `json:"tools,omitempty"`
+}
+
+// Rules are the settings that decide how history is rendered.
+type Rules struct {
+	Tags           []escape.Tag `json:"tags"`
+	MaxResultBytes int          `json:"max_result_bytes"`
+	ResultAdvice   string       `json:"result_advice,omitempty"`
+	Traits         wire.Traits  `json:"traits"`
+}
+
+// A PinnedSection is a rendered part of the system prompt.
+type PinnedSection struct {
+	Key
+	Text  string `json:"text"`
+	Host  bool   `json:"host,omitempty"`
+	Apart bool   `json:"apart,omitempty"`
+}
+
+// A PinnedTool is a tool as the provider gets it.
+type PinnedTool struct {
+	history.Tool
+	// Given is the host's name for it, and Sum the digest of the host's definition.
+	Given string `json:"given,omitempty"`
+	Sum   string `json:"sum,omitempty"`
+}
+
+// Reference returns just the tool's name, for removing or restoring it.
+func (t *PinnedTool) Reference() *PinnedTool { return &PinnedTool{Tool: history.Tool{Name: t.Name}} }
+
+// Defined reports whether t is more than a reference.
+func (t *PinnedTool) Defined() bool { return t.Sum != "" }
+
+// DecodeBase reads the base of a receipt.
+func DecodeBase(text RawJSON) (b *Base, err error) {
+	b = new(Base)
+	for key, v := range jsonx.Value(text).Members() {
+		switch key {
+		case "render":
+			if b.Render = v.Int(); b.Render > RenderVersion {
+				return nil, fmt.Errorf("it has render version %d: %w", b.Render, history.ErrNewer)
+			}
+		case "tags":
+			for _, tag := range v.Items() {
+				b.Tags = append(b.Tags, escape.Tag(tag.Str()))
+			}
+		case "max_result_bytes":
+			b.MaxResultBytes = v.Int()
+		case "result_advice":
+			b.ResultAdvice = v.Str()
+		case "traits":
+			b.Traits, err = unmarshal[wire.Traits](v)
+		case "sections":
+			for _, item := range v.Items() {
+				var e Entry
+				err = cmp.Or(err, e.decode(item))
+				b.Sections = append(b.Sections, PinnedSection{e.Key, e.Text, e.Host, item.Get("apart").Bool()})
+			}
+		case "tools":
+			for i, item := range v.Items() {
+				b.Tools = append(b.Tools, PinnedTool{})
+				err = cmp.Or(err, b.Tools[i].decode(item))
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the %.20q of its base is unreadable: %w", key, err)
+		}
+	}
+	return b, nil
+}
+
+func (t *PinnedTool) decode(object jsonx.Value) error {
+	for key, v := range object.Members() {
+		switch key {
+		case "name":
+			t.Name = v.Str()
+		case "description":
+			t.Description = v.Str()
+		case "schema":
+			t.Schema = v.Str()
+		case "strict":
+			t.Strict = v.Bool()
+		case "verbatim":
+			t.Verbatim = v.Bool()
+		case "builtin":
+			t.Builtin = v.Bool()
+		case "issuer":
+			t.Issuer = v.Str()
+		case "raw":
+			t.Raw = v.Str()
+		case "given":
+			t.Given = v.Str()
+		case "sum":
+			t.Sum = v.Str()
+		}
+	}
+	for _, text := range [...]string{t.Schema, t.Raw} { // these are copied into the body
+		if text == "" {
+			continue
+		}
+		if _, _, err := jsonx.Inspect(text); err != nil {
+			return fmt.Errorf("tool %.40q: %w", t.Name, err)
+		}
+	}
+	return nil
+}
