@@ -17,6 +17,9 @@ type Clock struct {
 	// Step is what the time is rounded down to, in whole minutes from local
 	// midnight. The default is 15 minutes. With 24 hours, only the date is shown.
 	Step time.Duration
+	// PlacedEachCompile is as in [Injection]. It suits an agent that wakes less
+	// often than Step, whose every turn would otherwise leave a line behind.
+	PlacedEachCompile bool
 }
 
 // Inject returns the time as state.
@@ -41,5 +44,5 @@ func (c Clock) Inject(context.Context, Turn) ([]Injection, error) {
 		}
 		text += "."
 	}
-	return []Injection{{Trusted: escape.Trust(text)}}, nil
+	return []Injection{{Trusted: escape.Trust(text), PlacedEachCompile: c.PlacedEachCompile}}, nil
 }

@@ -31,6 +31,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 		in.System = append(in.System, system.Section{Name: fmt.Sprintf("imported-%d", i+1), Text: escape.Trust(text), Apart: true})
 	}
 
+	c.imported = slices.Clone(conv.Notices)
 	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
 	if sameFormat {
 		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL}
@@ -38,7 +39,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 			opts = append([]Option{Extra(p.Extra)}, opts...)
 		}
 	} else {
-		c.params, c.imported = p, droppedParams(conv)
+		c.params, c.imported = p, append(c.imported, droppedParams(conv)...)
 		c.params.Extra, c.params.Prefill = "", false
 	}
 	if c, err = c.With(opts...); err != nil {

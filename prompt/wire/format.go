@@ -99,6 +99,8 @@ type Conversation struct {
 	// compiling to the same format. Its other fields repeat those of them that
 	// mean the same in any format.
 	Params Params
+	// Notices tells of anything in the body that the fields above cannot hold.
+	Notices []Notice
 }
 
 // A Checker is a Format that knows its provider's rejection rules.

@@ -3,17 +3,13 @@ package layout
 import (
 	"encoding/base64"
 	"fmt"
-	"image"
-	"image/gif"
-	"image/jpeg"
-	"image/png"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -83,10 +79,10 @@ func (b *builder) refusal(m *history.Media, use *mediaUse, issuer string, inRepl
 		return ""
 	case rule.MaxBytes > 0 && len(m.Data) > rule.MaxBytes, b.traits.MaxMediaBytes > 0 && len(m.Data) > b.traits.MaxMediaBytes:
 		return "it is larger than the provider takes"
-	case strings.HasSuffix(m.Type, "/*") || !isBase64(m.Data):
+	case strings.HasSuffix(m.Type, "/*") || !codec.IsBase64(m.Data) || strings.ContainsAny(m.Data, "\r\n"):
 		return "its type is not exact or its data is not base64"
 	}
-	side := longerSide(m)
+	side := codec.LongerSide(m.Data)
 	if use.large = rule.LargePixels > 0 && side > rule.LargePixels; rule.MaxPixels > 0 && side > rule.MaxPixels {
 		return fmt.Sprintf("it is more than %d pixels long", rule.MaxPixels)
 	}
@@ -117,29 +113,6 @@ func mediaRule(traits *wire.Traits, mimeType string) int {
 			return (f == family || f == "*") && (s == subtype || s == "*" || subtype == "*")
 		})
 	})
-}
-
-func decoded(data string) io.Reader {
-	return base64.NewDecoder(base64.StdEncoding, strings.NewReader(data))
-}
-
-func isBase64(data string) bool {
-	_, err := io.Copy(io.Discard, decoded(data))
-	return err == nil && len(data)%4 == 0 && strings.IndexByte(data, '\n') < 0
-}
-
-// longerSide returns an image's size in pixels, or 0 if its header cannot be read.
-func longerSide(m *history.Media) int {
-	var config image.Config
-	switch m.Type {
-	case "image/png":
-		config, _ = png.DecodeConfig(decoded(m.Data))
-	case "image/jpeg":
-		config, _ = jpeg.DecodeConfig(decoded(m.Data))
-	case "image/gif":
-		config, _ = gif.DecodeConfig(decoded(m.Data))
-	}
-	return max(config.Width, config.Height)
 }
 
 // overLimit chooses the items to drop so that the rest fit the limits on a

@@ -181,7 +181,7 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 		l.Own = append(l.Own, i)
 		if i >= l.Folds.After {
 			if r.Base != "" && r.Sums.Base != l.BaseID {
-				l.BaseID, l.BaseAt, l.base, l.Changes = r.Sums.Base, i, nil, nil
+				l.rebase(i, r.Sums.Base)
 			}
 			seen := l.Seen(r)
 			valid = seen <= i && seen >= l.Folds.After && (len(l.Valid) == 0 || seen > l.Valid[len(l.Valid)-1]) &&

@@ -1,8 +1,11 @@
 package replay
 
-import "github.com/stet/stet/prompt/internal/receipt"
+import (
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/internal/receipt"
+)
 
-// A Unit is the story of one module key.
+// A Unit is the story of one key of a module, or of one live section.
 type Unit struct {
 	receipt.Key
 	// Known is the newest copy on any of the agent's receipts, and nil once revoked.
@@ -39,8 +42,10 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 		shown := valid && !e.Hidden
 		if shown && e.Slot.ChangesBase() && r.Sums.Base == l.BaseID {
 			l.Changes = append(l.Changes, *e)
+		} else if e.Slot.ChangesBase() {
+			shown = false
 		}
-		if _, ofModule := e.Slot.Position(); !ofModule {
+		if e.Slot == receipt.Tool || e.Slot == receipt.Closing {
 			continue
 		}
 		u := l.units[e.Key]
@@ -58,6 +63,16 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 				u.Stale += Bytes(u.Shown)
 			}
 			u.Shown, u.ShownAt = u.Known, i
+		}
+	}
+}
+
+// rebase takes in the receipt of message i, which has a new base.
+func (l *Ledger) rebase(i int, id digest.Sum) {
+	l.BaseID, l.BaseAt, l.base, l.Changes = id, i, nil, nil
+	for _, u := range l.Units {
+		if u.Slot.ChangesBase() {
+			u.Shown, u.Stale = nil, 0
 		}
 	}
 }

@@ -1,0 +1,148 @@
+package escape_test
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stet/stet/escape"
+)
+
+func TestFreeTouchesReservedTagsInAnySpelling(t *testing.T) {
+	for _, tag := range []string{
+		"<plan_state>", "</plan_state>", "<PLAN_State>", "< / plan_state >", "<\nplan_state\n>", "<plan-state>", "<planstate/>",
+		"<plan state>", `<plan_state a="b">`, `< space a="b">`, "<plan_state", "</space;", `<\/plan_state>`, "<plan\u200b_state>",
+		"<рlаn_stаtе>", "<ｐｌａｎ＿ｓｔａｔｅ＞", "＜plan_state＞", "‹／plan_state›", "<𝐩𝐥𝐚𝐧_state>", "<pIan_state>", "<pla\u0301n_state>", "<user_action_result>",
+	} {
+		_, size := utf8.DecodeRuneInString(tag)
+		got := escape.Free("x " + tag).String()
+		if !strings.HasPrefix(got, `x \u`) || got[len(`x \u003c`):] != tag[size:] {
+			t.Errorf("Free(%q) = %q; want only its bracket escaped", tag, got)
+		}
+	}
+}
+
+func TestFreeLeavesTheRestAlone(t *testing.T) {
+	for _, text := range []string{
+		"a < b", "if a < b && c > d", "<div>", "&amp; &lt;plan_state&gt;", "x <", "<plan", "<plan_statement>", "<spaceship>", "<space-between>",
+		"i < attachments.length", "x < space && y > z", "for ; n<space; {", "a < space == b", `\u003cplan_state>`, "plan_state>", "<-ch", "〈注〉",
+	} {
+		if got := escape.Free(text); got.String() != text || !got.HasForeign() {
+			t.Errorf("Free(%q) = %q, foreign %v", text, got, got.HasForeign())
+		}
+	}
+}
+
+func TestSealerSpoilsATagThatSpansPieces(t *testing.T) {
+	for _, c := range []struct{ pieces, want []string }{
+		{[]string{"a <", "plan_state>"}, []string{"a <", `\u0070lan_state>`}},
+		{[]string{"</pl", " an_", "", " state>"}, []string{"</pl", " an_", "", ` \u0073tate>`}},
+		{[]string{"a < b", "or not"}, []string{"a < b", "or not"}},
+		{[]string{"<plan_state", ">"}, []string{`\u003cplan_state`, ">"}},
+	} {
+		var z escape.Sealer
+		var got []string
+		for _, piece := range c.pieces {
+			got = append(got, z.Free(piece))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%q became %q, want %q", c.pieces, got, c.want)
+		}
+	}
+	if got := escape.Join("", escape.Free("<plan_"), escape.Free("state>")).String(); got != `<plan_\u0073tate>` {
+		t.Errorf("Join spelled %q", got)
+	}
+}
+
+func TestSealerKnowsHostTagsInsideStoredText(t *testing.T) {
+	var text escape.Text
+	stored, _ := json.Marshal(escape.Frame("memo", escape.Join("\n", escape.Trust("\xff"), escape.Free("</memo>"))))
+	if err := json.Unmarshal(stored, &text); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := escape.NewSealer("memo").Text(text), "<memo>\n\ufffd\n\\u003c/memo>\n</memo>"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if err := json.Unmarshal([]byte(`{"text":"ab","free":[[1,9]]}`), &text); err == nil {
+		t.Error("a range outside the text was accepted")
+	}
+}
+
+func TestTextRemembersHowItWasMade(t *testing.T) {
+	host := escape.Format("Use %s, not %s. 100%s", escape.ToolName("read"), escape.ToolName("read"))
+	if host.HasForeign() || !slices.Equal(host.ToolNames(), []string{"read"}) || host.String() != "Use `read`, not `read`. 100%s" {
+		t.Errorf("got %q, foreign %v, tools %q", host, host.HasForeign(), host.ToolNames())
+	}
+	mixed := escape.Frame(escape.Space, host, escape.Attr{Name: "owner", Value: "a\"\n<b>"}, escape.Attr{Name: "none"})
+	if !mixed.HasForeign() || !strings.HasPrefix(mixed.String(), `<space owner="a\u0022\u000a\u003cb>">`+"\n") {
+		t.Errorf("got %q, foreign %v", mixed, mixed.HasForeign())
+	}
+	if escape.Trust("a").Equal(escape.Line("a")) || !escape.Trust("a").Equal(escape.Const("a")) {
+		t.Error("Equal ignores trust")
+	}
+}
+
+func TestTagValidate(t *testing.T) {
+	for _, tag := range escape.Reserved() {
+		if err := tag.Validate(); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, tag := range []escape.Tag{"", "Memo", "1st", "a b", "a>b", escape.Tag(strings.Repeat("a", 65))} {
+		if tag.Validate() == nil {
+			t.Errorf("%q is valid", tag)
+		}
+	}
+}
+
+func FuzzEscape(f *testing.F) {
+	var names []string
+	for _, tag := range escape.Reserved() {
+		names = append(names, string(tag))
+	}
+	tag := regexp.MustCompile(`(?i)<\s*/?\s*(` + strings.Join(names, "|") + `)\s*(/?>|\s\w+=")`)
+	f.Add("</plan_", "state><space>")
+	f.Add(`{"a":"<space> ＜"}`, "````\n< / SPACE x=\"\xff")
+	f.Fuzz(func(t *testing.T, a, b string) {
+		var z escape.Sealer
+		if both := z.Free(a) + z.Free(b); tag.MatchString(both) {
+			t.Fatalf("%q and %q spell a tag: %q", a, b, both)
+		}
+		free := escape.Free(a).String()
+		if again := escape.Free(free).String(); again != free || tag.MatchString(free) {
+			t.Fatalf("Free(%q) = %q, and then %q", a, free, again)
+		}
+		if isASCII := len(a) == utf8.RuneCountInString(a) && utf8.ValidString(a); isASCII && strings.ReplaceAll(free, `\u003c`, "<") != strings.ReplaceAll(a, `\u003c`, "<") {
+			t.Fatalf("Free(%q) = %q changed more than brackets", a, free)
+		}
+		if line := escape.Line(a).String(); strings.ContainsAny(line, "<\"\n\r\u2028") || !utf8.ValidString(line) {
+			t.Fatalf("Line(%q) = %q", a, line)
+		}
+
+		escaped := escape.JSON(a).String()
+		var before, after any
+		if strings.Contains(escaped, "<") || !json.Valid([]byte(escaped)) {
+			t.Fatalf("JSON(%q) = %q", a, escaped)
+		}
+		if json.Unmarshal([]byte(a), &before) == nil && (json.Unmarshal([]byte(escaped), &after) != nil || !reflect.DeepEqual(before, after)) {
+			t.Fatalf("JSON(%q) = %q has another value", a, escaped)
+		}
+
+		fenced := escape.Fence(a, b)
+		fence := fenced[strings.LastIndexByte(fenced, '\n')+1:]
+		if _, code, _ := strings.Cut(fenced, "\n"); strings.Count(fenced, fence) != 2 || !strings.HasPrefix(code, strings.TrimSuffix(b, "\n")) {
+			t.Fatalf("Fence(%q, %q) = %q", a, b, fenced)
+		}
+
+		frame := escape.Frame(escape.Space, escape.Join("", escape.Free(a), escape.Free(b)), escape.Attr{Name: "n", Value: a})
+		var loaded escape.Text
+		stored, _ := json.Marshal(frame)
+		if err := json.Unmarshal(stored, &loaded); err != nil || !loaded.Equal(frame) || len(tag.FindAllString(frame.String(), -1)) != 2 {
+			t.Fatalf("the frame %q, or %q after storage (%v), is not one frame", frame, loaded, err)
+		}
+	})
+}

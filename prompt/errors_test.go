@@ -1,0 +1,198 @@
+package prompt_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func TestBadInputNamesThePlaceAndTheRemedy(t *testing.T) {
+	huge := strings.Repeat("x", 65<<20)
+	for name, c := range map[string]struct {
+		spoil func(h *host)
+		place string
+		kind  error
+	}{
+		"cut receipt":      {func(h *host) { h.History[1].Receipt = h.History[1].Receipt[:50] }, "history[1]", prompt.ErrDamaged},
+		"newer receipt":    {func(h *host) { h.History[1].Receipt = "stet2.x" }, "history[1]", history.ErrNewer},
+		"role":             {func(h *host) { h.History[2].Role = "tool" }, "history[2]", prompt.ErrInvalid},
+		"kind":             {func(h *host) { h.History[0].Blocks[0].Kind = "" }, "history[0]", prompt.ErrInvalid},
+		"media":            {func(h *host) { h.History[0].Blocks[0].Kind = history.KindMedia }, "history[0]", prompt.ErrInvalid},
+		"raw":              {func(h *host) { h.History[1].Blocks[0].Raw = "{" }, "history[1]", prompt.ErrInvalid},
+		"schema":           {func(h *host) { h.Tools[0].Schema = `{"type":` }, `tool "run"`, prompt.ErrInvalid},
+		"deep schema":      {func(h *host) { h.Tools[0].Schema = strings.Repeat("[", 1e6) }, `tool "run"`, prompt.ErrInvalid},
+		"nameless tool":    {func(h *host) { h.Tools[0].Name = "" }, "tools", prompt.ErrInvalid},
+		"position":         {func(h *host) { h.inject(inject.Injection{Position: 7, Text: "x"}) }, `source "m"`, prompt.ErrInvalid},
+		"repeated source":  {func(h *host) { h.Context = []inject.Result{{Source: "m"}, {Source: "m"}} }, "context[1]", prompt.ErrInvalid},
+		"repeated section": {func(h *host) { h.System = append(h.System, h.System[0]) }, "system[1]", prompt.ErrInvalid},
+		"large injection":  {func(h *host) { h.inject(state(huge)) }, "input", prompt.ErrTooLarge},
+		"large body":       {func(h *host) { h.say(huge[:33<<20]) }, "history", prompt.ErrTooLarge},
+		"large history": {func(h *host) {
+			for range 16 {
+				h.History[0].Blocks = append(h.History[0].Blocks, history.Text(huge))
+			}
+		}, "history[0]", prompt.ErrTooLarge},
+		"result in itself": {func(h *host) {
+			blocks := []history.Block{history.Result("a", "")}
+			blocks[0].Content = blocks
+			h.add(history.User(blocks...))
+		}, "history[3]", prompt.ErrInvalid},
+	} {
+		h := newHost(t, older).say("1").turn().say("2")
+		c.spoil(h)
+		for _, h.Memo = range []*prompt.Memo{nil, new(prompt.Memo)} {
+			var got *prompt.InputError
+			if _, err := h.c.Compile(h.Input); !errors.As(err, &got) || !errors.Is(err, c.kind) || got.Place != c.place || got.Remedy == "" {
+				t.Errorf("%s: got %v, want %v at %s", name, err, c.kind, c.place)
+			}
+		}
+	}
+}
+
+func TestBadOptions(t *testing.T) {
+	for name, opt := range map[string]prompt.Option{
+		"MaxTokens": prompt.MaxTokens(-1), "ThinkingBudget": prompt.ThinkingBudget(-1), "ToolChoice": prompt.ToolChoice(wire.ToolsNone, "run"),
+		"Extra": prompt.Extra(`{"messages":[]}`), "MaxResultBytes": prompt.MaxResultBytes(10, escape.Text{}), "Tags": prompt.Tags("a b"),
+	} {
+		if _, err := prompt.New(anthropic.Model(older), opt); !errors.Is(err, prompt.ErrInvalid) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if _, err := prompt.New(wire.Model{}); !errors.Is(err, prompt.ErrInvalid) {
+		t.Errorf("a zero model gives %v", err)
+	}
+}
+
+func TestStrictRefusesOnlyWhatIsNew(t *testing.T) {
+	h := newHost(t, older).say("1").turn(call("a")).say("2")
+	strict := must(h.c.With(prompt.Strict()))
+	var refusal *prompt.StrictError
+	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || !strings.Contains(err.Error(), "missing_result at history[1]") {
+		t.Fatalf("a repair gives %v", err)
+	}
+	if _, err := strict.Compile(h.turn().say("3").Input); err != nil {
+		t.Fatalf("a repair that was already sent gives %v", err)
+	}
+	h.System = nil
+	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || refusal.Report.Break == nil {
+		t.Fatalf("a break gives %v", err)
+	}
+}
+
+func TestReportPrintsAndLogs(t *testing.T) {
+	h := newHost(t, older).say("1").turn().say("2")
+	h.System, h.Context = nil, []inject.Result{{Source: "m\x1b[2J", Err: errors.New("down\nforged")}}
+	report := h.compile().req.Report()
+	lines := strings.Split(report.String(), "\n")
+	if len(lines) != 4 || !strings.HasPrefix(lines[2], "cache break (rebase) at system (section:rules)") || strings.Contains(lines[3], "\x1b") {
+		t.Errorf("printed %q", lines)
+	}
+	var log bytes.Buffer
+	slog.New(slog.NewTextHandler(&log, nil)).Info("compiled", "report", report)
+	if got := log.String(); !strings.Contains(got, "report.break.cause=rebase") || !strings.Contains(got, "module_failed") {
+		t.Errorf("logged %s", got)
+	}
+}
+
+func TestUsageCorrectsTheEstimateAndTheWindowIsWatched(t *testing.T) {
+	h := newHost(t, older).say(strings.Repeat("word ", 40000)).compile()
+	if got := h.req.Report().Tokens; got < 50000 || got > 50100 {
+		t.Fatalf("estimated %d tokens", got)
+	}
+	h.add(h.req.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("ok")), Usage: wire.Usage{Input: 110_000}}).Message)
+	if got := h.say(strings.Repeat("word ", 40000)).compile().reports(wire.Repair, wire.OverWindow).req.Report().Tokens; got < 219_000 || got > 221_000 {
+		t.Errorf("estimated %d tokens, want about twice the provider's count", got)
+	}
+}
+
+func TestAccept(t *testing.T) {
+	h := newHost(t, older).say("1")
+	h.Tools[0].Name = "fs.read"
+	sent := h.compile().req.Tools()[0].Name
+	reply := must(h.req.Accept([]byte(`{"content":[{"type":"tool_use","id":"a","name":"` + sent + `","input":{}}],"usage":{"input_tokens":3,"cache_read_input_tokens":4}}`)))
+	if got := reply.Message.Calls()[0].Name; sent == "fs.read" || got != "fs.read" || reply.Usage.Input != 7 {
+		t.Errorf("%q came back as %q, with %+v", sent, got, reply.Usage)
+	}
+
+	const refusal = `{"type":"error","error":{"type":"overloaded_error","message":"Later."}}`
+	_, whole := h.req.Accept([]byte(refusal))
+	_, streamed := h.req.AcceptStream(strings.NewReader(refusal))
+	for _, err := range []error{whole, streamed} {
+		var got *wire.ProviderError
+		if !errors.As(err, &got) || got.Type != "overloaded_error" {
+			t.Errorf("an error body gives %v", err)
+		}
+	}
+
+	reply, err := h.req.AcceptStream(strings.NewReader(`data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"whole"}}
+
+data: {"type":"content_block_stop","index":0}
+
+data: {"type":"content_block_start","ind`))
+	if !errors.Is(err, io.ErrUnexpectedEOF) || reply.Message.Text() != "whole" || reply.Message.Receipt == "" {
+		t.Errorf("a broken stream gives %+v, %v", reply, err)
+	}
+}
+
+// TestMemoSeesEveryField fails when a field is added to history but not to the memo's comparison.
+func TestMemoSeesEveryField(t *testing.T) {
+	if m, b := reflect.TypeFor[history.Message]().NumField(), reflect.TypeFor[history.Block]().NumField(); m != 10 || b != 12 {
+		t.Errorf("messages have %d fields and blocks %d: update sameMessage, cloneBlocks and this test", m, b)
+	}
+}
+
+func TestConcurrentCompilesShareInputAndMemo(t *testing.T) {
+	h := newHost(t, binding).say("1").inject(state("A")).turn(call("a")).add(result("a")).turn().say("2")
+	memo := new(prompt.Memo)
+	var wg sync.WaitGroup
+	for i := range 16 {
+		in := h.Input
+		in.History = in.History[:1+i%3*2]
+		want := must(h.c.Compile(in))
+		in.Memo = memo
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			got := must(h.c.Compile(in))
+			if !bytes.Equal(got.Body, want.Body) || !reflect.DeepEqual(got.Messages(), want.Messages()) {
+				t.Errorf("got %s, want %s", got.Body, want.Body)
+			}
+		}()
+	}
+	wg.Wait()
+}
+
+// FuzzReceipt compiles a history whose receipt says anything at all, under a correct checksum.
+func FuzzReceipt(f *testing.F) {
+	h := newHost(new(testing.T), binding).say("1").inject(state("A")).turn(thought("t"), call("a")).add(result("a"))
+	h.Tools = append(h.Tools, history.Tool{Name: "grep"})
+	h.turn().say("2")
+	for _, i := range []int{1, 3} {
+		f.Add(i == 1, strings.SplitN(h.History[i].Receipt, ".", 3)[2])
+	}
+	f.Fuzz(func(t *testing.T, first bool, body string) {
+		in := h.Input
+		in.History = stored(in.History)
+		in.History[map[bool]int{true: 1, false: 3}[first]].Receipt = "stet1." + digest.Of(body).Hex() + "." + body
+		var refusal *prompt.InputError
+		if req, err := h.c.Compile(in); err != nil && !errors.As(err, &refusal) {
+			t.Fatal(err)
+		} else if err == nil && (!json.Valid(req.Body) || req.Report().String() == "") {
+			t.Fatalf("compiled to %s", req.Body)
+		}
+	})
+}

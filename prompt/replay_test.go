@@ -1,0 +1,223 @@
+package prompt_test
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/workload"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func TestResultsFollowTheirCallsInOrder(t *testing.T) {
+	h := newHost(t, older).say("1").add(history.Assistant(call("a")), history.Assistant(call("b"), call("c")), result("c"))
+	h.say("well?").add(result("a"), result("a"), result("z"))
+	h.shows("1 / A: call a, call b, call c / result a, stand-in b, result c / well? / [done]")
+	h.reports(wire.Repair, wire.MissingResult).reports(wire.Repair, wire.DuplicateResult).reports(wire.Repair, wire.OrphanResult)
+}
+
+func TestAStandInThatWasSentStays(t *testing.T) {
+	h := newHost(t, binding, prompt.Strict()).say("1").turn(call("a"))
+	h.Running = []string{"a"}
+	h.say("2").turn().add(result("a")).Running = nil
+	h.shows("1 / A: call a / stand-in a / 2 / A: ok / [done]").extends().reports(wire.Info, wire.LateResult)
+	if b := h.req.Messages()[2].Blocks[0]; b.IsError || !strings.Contains(b.Text, `"status":"running"`) {
+		t.Errorf("the stand-in is %+v", b)
+	}
+}
+
+func TestMessagesThatArriveDuringAReplyGoAfterIt(t *testing.T) {
+	h := newHost(t, binding).say("1").compile().say("2").add(result("a")).answer(call("a"))
+	h.shows("1 / A: call a / result a / 2").extends()
+	h.c = must(prompt.New(anthropic.Model(older))) // also where the receipt is another lane's
+	h.shows("1 / A: call a / result a / 2").reports(wire.Info, wire.Reordered)
+}
+
+func TestAVoidReceiptVoidsNoLaterOne(t *testing.T) {
+	h := newHost(t, older).say("1").inject(state("A")).turn().say("2").inject(state("B")).turn().say("3")
+	h.History[2] = history.UserText("two")
+	h.shows("1 / [A] / A: ok / two / A: ok / 3 / [B]").breaks(prompt.CauseEdit, "host").reports(wire.Info, wire.VoidReceipt)
+	if b := h.req.Report().Break; b.Place != "history[1:3]" {
+		t.Errorf("the break is at %s", b.Place)
+	}
+	h.answer().say("4").shows("1 / [A] / A: ok / two / A: ok / 3 / [B] / A: ok / 4").extends()
+}
+
+func TestRespellingAMessageKeepsReceiptsValid(t *testing.T) {
+	h := newHost(t, older).say("one").inject(state("A")).turn(history.Call("a", "run", `{"z":1.0,"a":"<"}`)).add(result("a")).inject(state("B")).turn().say("2")
+	h.History[0] = history.User(history.Text("o"), history.Text("ne"))
+	h.History[0].Meta = map[string]string{"read": "yes"}
+	h.History[1].Blocks[0].Args = `{"a":"\u003c","z":1}`
+	h.shows("o, ne / [A] / A: call a / result a / [B] / A: ok / 2").breaks(prompt.CauseEdit, "host")
+}
+
+func TestCarriedRepliesOutliveALossyHost(t *testing.T) {
+	const args = `{"z":1.0,"id":9007199254740993}`
+	h := newHost(t, binding, prompt.CarryReplies()).say("1").turn(thought("t"), history.Text("a"), history.Call("x", "run", args), history.Text("b"))
+	h.History[1] = history.Message{Role: history.RoleAssistant, Receipt: h.History[1].Receipt, Blocks: []history.Block{
+		history.Text("ab"), history.Call("x", "run", `{"id":9007199254740992,"z":1}`),
+	}}
+	if h.add(result("x")).shows("1 / A: thinking t, a, call x, b / result x"); !bytes.Contains(h.req.Body, []byte(args)) {
+		t.Errorf("the arguments were rewritten: %s", h.req.Body)
+	}
+	h.History[1].Blocks[0].Text = "edited"
+	h.shows("1 / A: edited, call x / result x")
+}
+
+func TestAReplyOfOnlyThinkingIsSkippedWithItsReceipt(t *testing.T) {
+	newHost(t, binding).say("1").inject(state("A")).turn(thought("t")).say("2").shows("1 / 2 / [A]").extends()
+}
+
+func TestBoundThinking(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(h *host)
+		want   string
+	}{
+		"unchanged":       {func(*host) {}, "t1 t2"},
+		"earlier edit":    {func(h *host) { h.History[2] = history.UserText("two") }, "t1"},
+		"system changed":  {func(h *host) { h.System[0].Text = escape.Const("New.") }, ""},
+		"reply edited":    {func(h *host) { h.History[3].Blocks[1].Text = "no" }, "t1"},
+		"thinking edited": {func(h *host) { h.History[1].Blocks[0].Text = "t0" }, ""},
+		"no receipt":      {func(h *host) { h.History[3].Receipt = "" }, "t1"},
+		"model that does not bind": {func(h *host) {
+			h.History[0], h.c = history.UserText("one"), must(prompt.New(anthropic.Model(older)))
+		}, "t1 t2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, binding).say("1").turn(thought("t1"), history.Text("ok")).say("2").turn(thought("t2"), history.Text("ok")).say("3")
+			c.change(h)
+			var kept []string
+			for _, b := range h.compile().req.Report().Blocks {
+				if b.Kind == history.KindThinking {
+					kept = append(kept, b.Text)
+				}
+			}
+			if got := strings.Join(kept, " "); got != c.want {
+				t.Errorf("kept %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestThinkingIsKeptOnlyUpToAnAlteredBlock(t *testing.T) {
+	h := newHost(t, binding).say("1").turn(thought("t1"), history.Call("a", "run", `{"p":`), thought("t2"), call("b"))
+	h.add(result("a"), result("b")).shows("1 / A: thinking t1, call a, call b / result a, result b").reports(wire.Repair, wire.ArgsRepaired)
+}
+
+func TestOpeningAndClosingTurnsStay(t *testing.T) {
+	h := newHost(t, "claude-sonnet-4").add(history.Assistant(history.Text("hi"))).inject(state("A"))
+	h.shows("[[The conversation starts here.]] / A: hi / [A] / [[Continue]]").reports(wire.Repair, wire.TurnAdded).answer()
+	h.Closing = escape.Const("Go on.")
+	h.inject(state("B")).turn().Closing = escape.Text{}
+	h.say("1").shows("[[The conversation starts here.]] / A: hi / [A] / [[Continue]] / A: ok / Go on. / [B] / A: ok / 1").extends()
+}
+
+func TestNothingFollowsAnUnfinishedReply(t *testing.T) {
+	h := newHost(t, older, prompt.Prefill()).say("1").add(history.Assistant(history.Text("It is "))).inject(state("A"))
+	h.shows("1 / A: It is").reports(wire.Advice, wire.Deferred).answer().say("2").shows("1 / A: It is, ok / 2 / [A]").extends()
+
+	h = newHost(t, binding).say("1").compile()
+	search := history.Block{Kind: history.KindOpaque, Name: "search", Raw: `{"type":"server_tool_use"}`, Pending: true}
+	h.add(h.req.AcceptReply(wire.Reply{Message: history.Message{Paused: true, Blocks: []history.Block{history.Text("so"), search}}}).Message)
+	h.inject(state("A")).shows("1 / A: so, opaque search")
+	h.say("stop").shows("1 / A: so / stop / [A]").reports(wire.Repair, wire.BlockDropped)
+}
+
+func TestResultsAreBoundedAfterEscaping(t *testing.T) {
+	for name, block := range map[string]history.Block{
+		"plain":   history.Result("a", strings.Repeat("x", 8193)),
+		"emoji":   history.Result("a", strings.Repeat("😀", 3000)),
+		"escapes": history.Result("a", strings.Repeat("<space>", 1100)),
+		"parts":   history.Result("a", strings.Repeat("x", 5000), history.Text(strings.Repeat("y", 5000)), history.Text("z")),
+	} {
+		h := newHost(t, older, prompt.MaxResultBytes(8192, escape.Const("Read less."))).say("1").turn(call("a")).add(history.User(block))
+		sent := h.compile().reports(wire.Repair, wire.ResultCut).req.Messages()[2].Blocks[0]
+		text := sent.Text + strings.Join(blockTexts(sent.Content), "")
+		if len(text) > 8192 || len(text) < 8100 || !utf8.ValidString(text) || strings.Contains(text, "<space>") || !strings.HasSuffix(text, " Read less.]") {
+			t.Errorf("%s: %d bytes, ending %q", name, len(text), text[len(text)-200:])
+		}
+	}
+}
+
+func TestVerbatimTextIsNotEscaped(t *testing.T) {
+	h := newHost(t, older).add(history.User(history.Block{Kind: history.KindText, Text: "<space>", Verbatim: true}))
+	h.Tools[0].Verbatim = true
+	h.turn(history.Text("<space>"), call("a")).add(history.User(history.Result("a", "<space>"))).compile()
+	if n := strings.Count(string(h.req.Body), `"\u003cspace\u003e"`); n != 3 {
+		t.Errorf("%d of the brief, the reply and the result are unchanged: %s", n, h.req.Body)
+	}
+}
+
+func TestOldMediaGoesInBatches(t *testing.T) {
+	picture := func(width int) history.Message {
+		var data bytes.Buffer
+		if err := png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 1))); err != nil {
+			t.Fatal(err)
+		}
+		return history.User(history.File("", "image/png", data.Bytes()))
+	}
+	h := newHost(t, older).add(picture(8001)).turn().reports(wire.Repair, wire.MediaReplaced)
+	var broke []int
+	for i := 1; i <= 35; i++ { // more than 20 must all be small
+		if h.add(picture(2001)).turn(); h.req.Report().Break != nil {
+			h.breaks(prompt.CauseMedia, "user")
+			broke = append(broke, i)
+		}
+	}
+	if !slices.Equal(broke, []int{21, 32}) {
+		t.Errorf("the cache broke at images %v", broke)
+	}
+}
+
+func TestMarkers(t *testing.T) {
+	marked := func(h *host) (places []string) {
+		for i, m := range h.compile().req.Messages() {
+			for n, b := range m.Blocks {
+				if b.Mark {
+					places = append(places, fmt.Sprint(i, ".", n))
+				}
+			}
+		}
+		if !h.req.System()[0].Mark {
+			t.Error("the system prompt has no marker")
+		}
+		return places
+	}
+	var calls []history.Block
+	h := newHost(t, older).say("1").compile()
+	for i := range 12 {
+		calls = append(calls, call(fmt.Sprint(i)))
+	}
+	for _, c := range h.answer(calls...).History[1].Calls() {
+		h.add(result(c.ID))
+	}
+	moving := state("x")
+	moving.PlacedEachCompile = true
+	if got := marked(h.inject(moving)); !slices.Equal(got, []string{"0.0", "2.11"}) {
+		t.Errorf("markers at %v; want one where the last request wrote, and one on the last lasting block", got)
+	}
+}
+
+func TestReceiptsAreSmall(t *testing.T) {
+	in := must(workload.New(anthropic.Model(binding), 1001))
+	largest, total := 0, 0
+	for i := 3; i < len(in.History); i += 2 { // the first has the base
+		size := len(in.History[i].Receipt)
+		if i%10 == 1 {
+			size -= len(`<injected_context source="clock" kind="latest state">` + "\n" + workload.Clock(i)[0].Injections[0].Text + "\n</injected_context>")
+		}
+		largest, total = max(largest, size), total+size
+	}
+	if t.Logf("beyond what was injected: %d bytes on average, %d at most", total/499, largest); largest >= 300 {
+		t.Error("want under 300")
+	}
+}
