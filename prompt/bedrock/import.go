@@ -96,6 +96,9 @@ func (im *importer) system(path string, list jsonx.Value) {
 		if !text.IsString() {
 			im.fail(path, "text")
 		}
+		if block.Get("guardContent").Exists() {
+			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Fallback, path, "guarded system text becomes plain text, which the guardrail does not assess"))
+		}
 		im.System = append(im.System, text.Str())
 	})
 }
