@@ -1,0 +1,118 @@
+// Agent answers questions about the files of a directory. It is a whole agent
+// loop over net/http, with one tool and a conversation that is saved to a file.
+//
+//	go run ./examples/agent -url http://127.0.0.1:8080 -format openai-chat -model qwen3 "What is in go.mod?"
+//
+// Each run is one turn, and the next run carries on with the cache intact. If the
+// server needs a key, put it in STET_API_KEY.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"time"
+
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/gemini"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "agent:", printable(err.Error()))
+		os.Exit(1)
+	}
+}
+
+const formats = "anthropic, bedrock, gemini, openai-chat or openai-responses"
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	var (
+		url       = flags.String("url", "", "the server's base `URL`, without /v1")
+		format    = flags.String("format", "openai-chat", formats)
+		id        = flags.String("model", "", "the model's `id`")
+		file      = flags.String("file", "conversation.json", "where the conversation is saved")
+		dir       = flags.String("dir", ".", "the `directory` whose files the model may read")
+		maxTokens = flags.Int("max-tokens", 4096, "the longest reply")
+	)
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	question := strings.TrimSpace(strings.Join(flags.Args(), " "))
+	if *url == "" || *id == "" || question == "" {
+		return errors.New("give -url, -model and then a question; -help lists all flags")
+	}
+
+	model, credentials, err := provider(*format, *id, os.Getenv("STET_API_KEY"))
+	if err != nil {
+		return err
+	}
+	compiler, err := prompt.New(model, prompt.MaxTokens(*maxTokens))
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(*dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	a := &agent{
+		compiler:    compiler,
+		url:         strings.TrimSuffix(strings.TrimRight(*url, "/"), "/v1"),
+		credentials: credentials,
+		client: &http.Client{
+			Timeout: 10 * time.Minute,
+			// A redirect could take the key to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		root: root,
+		file: *file,
+		out:  stdout,
+		log:  slog.New(slog.NewTextHandler(stderr, nil)),
+	}
+	if err := a.modules.Add("clock", inject.Clock{}); err != nil {
+		return err
+	}
+	return a.turn(ctx, question)
+}
+
+// provider returns a model, and the header in which its API takes a key.
+func provider(format, id, key string) (wire.Model, http.Header, error) {
+	var model wire.Model
+	name, value := "Authorization", "Bearer "+key
+	switch format {
+	case "anthropic":
+		model, name, value = anthropic.Model(id), "X-Api-Key", key
+	case "bedrock":
+		model = bedrock.Model(id)
+	case "gemini":
+		model, name, value = gemini.Model(id), "X-Goog-Api-Key", key
+	case "openai-chat":
+		model = openai.Chat(id)
+	case "openai-responses":
+		model = openai.Responses(id)
+	default:
+		return model, nil, fmt.Errorf("unknown format %q: use %s", format, formats)
+	}
+	if key == "" {
+		return model, nil, nil
+	}
+	return model, http.Header{name: {value}}, nil
+}

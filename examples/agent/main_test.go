@@ -1,0 +1,162 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stet/stet/internal/llamatest"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/prompttest"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A setup is a project directory, and beside it a conversation file.
+type setup struct{ dir, file string }
+
+func newSetup(t *testing.T) setup {
+	t.Setenv("STET_API_KEY", "dummy")
+	top := t.TempDir()
+	s := setup{filepath.Join(top, "project"), filepath.Join(top, "conversation.json")}
+	check(t, os.Mkdir(s.dir, 0o755))
+	return s
+}
+
+func (s setup) ask(t *testing.T, url, format, question string) (stdout, stderr string, err error) {
+	var out, log strings.Builder
+	err = run(t.Context(), []string{"-url", url, "-format", format, "-model", "tiny", "-max-tokens", "4", "-dir", s.dir, "-file", s.file, question}, &out, &log)
+	return out.String(), log.String(), err
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRealServerKeepsItsCacheFromRunToRun(t *testing.T) {
+	url := llamatest.Start(t)
+	counts := regexp.MustCompile(` input=(\d+) cached=(\d+) `)
+	for _, format := range []string{"anthropic", "openai-chat", "openai-responses"} {
+		t.Run(format, func(t *testing.T) {
+			s, previous := newSetup(t), 0
+			for turn := range 3 {
+				out, log, err := s.ask(t, url+"/v1/", format, fmt.Sprint("Question ", turn))
+				check(t, err)
+				found := counts.FindStringSubmatch(log)
+				if strings.TrimSpace(out) == "" || found == nil {
+					t.Fatalf("want an answer and its counts, got %q and %q", out, log)
+				}
+				input, _ := strconv.Atoi(found[1])
+				if cached, _ := strconv.Atoi(found[2]); cached < previous || input <= previous {
+					t.Errorf("turn %d had %d tokens and reused %d, after a prompt of %d", turn, input, cached, previous)
+				}
+				previous = input
+			}
+		})
+	}
+}
+
+// scripted serves the replies in order, the last one for ever, and records the requests.
+func scripted(t *testing.T, replies ...string) (url string, bodies func() [][]byte) {
+	received := make(chan []byte, 2*maxSteps)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/messages" || r.Header.Get("X-Api-Key") != "dummy" || r.Header.Get("Anthropic-Version") == "" {
+			t.Errorf("request to %s with headers %v", r.URL, r.Header)
+		}
+		body, _ := io.ReadAll(r.Body)
+		reply := replies[min(len(received), len(replies)-1)]
+		received <- body
+		if reply == overloaded {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = io.WriteString(w, reply)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, func() (all [][]byte) {
+		for len(received) > 0 {
+			all = append(all, <-received)
+		}
+		return all
+	}
+}
+
+const (
+	answer     = `{"type":"message","role":"assistant","stop_reason":"end_turn","content":[{"type":"text","text":"Done.\u001b[2J"}]}`
+	overloaded = `{"type":"error","error":{"type":"overloaded_error","message":"Try later."}}`
+)
+
+func reads(paths ...string) string {
+	var calls []string
+	for i, path := range paths {
+		calls = append(calls, fmt.Sprintf(`{"type":"tool_use","id":"c%d","name":"read_file","input":{"path":%q}}`, i, path))
+	}
+	return `{"type":"message","role":"assistant","stop_reason":"tool_use","content":[` + strings.Join(calls, ",") + `]}`
+}
+
+func TestToolLoop(t *testing.T) {
+	s := newSetup(t)
+	check(t, os.WriteFile(filepath.Join(s.dir, "note.txt"), []byte("inside the project"), 0o644))
+	check(t, os.WriteFile(filepath.Join(s.dir, "big.txt"), make([]byte, maxFileBytes+1), 0o644))
+	check(t, os.WriteFile(filepath.Join(s.dir, "..", "other.txt"), []byte("outside the project"), 0o644))
+	url, received := scripted(t, reads("note.txt", "../other.txt", "big.txt", "missing.txt"), answer)
+
+	for _, question := range []string{"Read them.", "Thanks."} {
+		out, _, err := s.ask(t, url, "anthropic", question)
+		check(t, err)
+		if want := "Done.\uFFFD[2J\n"; out != want {
+			t.Errorf("printed %q, want %q", out, want)
+		}
+	}
+	bodies := received()
+	if len(bodies) != 3 {
+		t.Fatalf("got %d requests, want 3", len(bodies))
+	}
+	prompttest.ExtendsBodies(t, anthropic.Model("tiny"), bodies...)
+	if got := string(bodies[1]); !strings.Contains(got, "inside the project") || strings.Contains(got, "outside the project") || strings.Count(got, `"is_error":true`) != 3 {
+		t.Errorf("want the note and three errors in %s", got)
+	}
+	if left, _ := filepath.Glob(s.file + ".*"); len(left) > 0 {
+		t.Errorf("temporary files are left: %v", left)
+	}
+}
+
+func TestEndlessToolLoopStops(t *testing.T) {
+	url, received := scripted(t, reads("missing.txt"))
+	if _, _, err := newSetup(t).ask(t, url, "anthropic", "Go."); err == nil || len(received()) != maxSteps {
+		t.Errorf("want an error after %d requests, got %v", maxSteps, err)
+	}
+}
+
+func TestFailuresLeaveTheFileAlone(t *testing.T) {
+	url, _ := scripted(t, overloaded)
+	for _, c := range []struct{ saved, format, question, want string }{
+		{"\uFEFF[{\"role\": \"user\", \"blocks\": [{\"kind\": \"text\", \"text\": \"Hi.\"}]}]\r\n", "anthropic", "Hello?", "Try later."},
+		{`[{"role":`, "anthropic", "Hello?", "not a saved conversation"},
+		{"", "morse", "Hello?", "unknown format"},
+		{"", "anthropic", " ", "a question"},
+	} {
+		s := newSetup(t)
+		check(t, os.WriteFile(s.file, []byte(c.saved), 0o600))
+		_, _, err := s.ask(t, url, c.format, c.question)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want an error with %q", err, c.want)
+		}
+		var refused *wire.ProviderError
+		if errors.As(err, &refused) != (c.want == "Try later.") {
+			t.Errorf("%v: only the server's error should be a ProviderError", err)
+		}
+		if now, _ := os.ReadFile(s.file); string(now) != c.saved {
+			t.Errorf("after %v the file holds %q", err, now)
+		}
+	}
+}
