@@ -24,7 +24,6 @@ type Script struct {
 
 	t        testing.TB
 	compiler *prompt.Compiler
-	model    string
 	turns    int
 }
 
@@ -33,7 +32,7 @@ func NewScript(t testing.TB, model wire.Model, opts ...prompt.Option) *Script {
 	t.Helper()
 	compiler, err := prompt.New(model, opts...)
 	must(t, err)
-	return &Script{Modules: new(inject.Registry), t: t, compiler: compiler, model: model.ID}
+	return &Script{Modules: new(inject.Registry), t: t, compiler: compiler}
 }
 
 // Add registers a module, as [inject.Registry.Add] does.
@@ -60,7 +59,7 @@ func (s *Script) Send(msg history.Message, reply ...history.Block) *prompt.Reque
 		Agent:        s.Input.Agent,
 		ID:           strconv.Itoa(len(s.Requests) + 1),
 		Index:        max(s.turns-1, 0),
-		Model:        s.model,
+		Model:        s.compiler.Model().ID,
 		UserText:     msg.Text(),
 	})
 	must(s.t, err)
