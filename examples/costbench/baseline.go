@@ -160,13 +160,13 @@ func (b *baseline) request(w *workload, model *wire.Model, s step, p purpose) *w
 // placeContext puts away the context that goes in the system prompt or the
 // history, and returns that which is for this request only.
 func (b *baseline) placeContext(s step, p purpose) (moving []wire.Message) {
-	volatile := ""
+	volatile, lasts := "", b.placement == stored || b.placement == ideal
 	place := func(source, text string) {
 		switch {
 		case text == "":
 		case b.placement == inSystem && (source == "clock" || source == "space"):
 			volatile += text + "\n"
-		case b.placement != stored && b.placement != ideal:
+		case !lasts:
 			moving = append(moving, textMessage(text))
 		case b.sent[source] != text:
 			b.sent[source] = text
@@ -177,7 +177,7 @@ func (b *baseline) placeContext(s step, p purpose) (moving []wire.Message) {
 	for _, result := range s.context {
 		injection := result.Injections[0]
 		text, attrs := injection.Trusted, []escape.Attr{{Name: "source", Value: result.Source}}
-		if !injection.Note {
+		if lasts && !injection.Note {
 			attrs = append(attrs, escape.Attr{Name: "kind", Value: "latest state"})
 		}
 		if result.Source != "plan" { // which is a frame already

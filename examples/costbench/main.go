@@ -12,10 +12,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 
 	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 	"golang.org/x/sync/errgroup"
@@ -55,7 +57,7 @@ type result struct {
 	floor, stet run
 	baselines   []run
 	// moving is stet with PlacedEachCompile. tidy, if it has charges, is stet with
-	// folds that no other strategy makes.
+	// folds of its own, which drop old injections and nothing else.
 	moving, tidy run
 }
 
@@ -95,8 +97,12 @@ func compare(w *workload, model wire.Model) (r result, err error) {
 	if r.moving, err = (host{strategy: "stet, PlacedEachCompile", moving: true, folds: shared}).run(w, model); err != nil {
 		return r, err
 	}
-	if w.tidyBudget > 0 {
-		if r.tidy, err = (host{strategy: "stet with folds", budget: w.tidyBudget, folds: folds{}}).run(w, model); err != nil {
+	if w.budget == 0 {
+		tidy := host{strategy: "stet with folds", budget: w.tidyBudget, folds: folds{}, keepsAll: true}
+		if w.tidyBudget == 0 { // one fold halfway, which keeps every message whole
+			tidy.folds[len(w.steps)/2] = history.Fold{Keep: math.MaxInt32, ClearResults: true}
+		}
+		if r.tidy, err = tidy.run(w, model); err != nil {
 			return r, err
 		}
 	}

@@ -27,7 +27,7 @@ type workload struct {
 	lifetime time.Duration
 	// budget is the size past which the conversation is folded, or 0 for never.
 	budget int
-	// tidyBudget adds a run of stet alone that folds at this size.
+	// tidyBudget is the size at which the run of stet with folds of its own makes them.
 	tidyBudget int
 }
 

@@ -30,6 +30,8 @@ type host struct {
 	// Without one, it makes those that are there.
 	budget int
 	folds  folds
+	// keepsAll passes over a fold that needs a summary.
+	keepsAll bool
 }
 
 func (h host) run(w *workload, model wire.Model) (run, error) {
@@ -101,7 +103,9 @@ func (h host) planFold(c *prompt.Compiler, in prompt.Input, i int) error {
 		return err
 	}
 	msg, enough := plan.Clear(in.History)
-	if !enough {
+	if !enough && h.keepsAll {
+		return nil
+	} else if !enough {
 		if msg, err = plan.Summarize(in.History, newAuthor("", uint64(i), 0).prose(summaryWords)); err != nil {
 			return err
 		}

@@ -16,9 +16,6 @@ func (r result) rival() run {
 }
 
 func (r result) relative(to run) string {
-	if len(to.charges) == 0 {
-		return ""
-	}
 	return fmt.Sprintf("%.3f", to.cost(true)/r.floor.cost(true))
 }
 
@@ -60,7 +57,12 @@ func (t table) String() string {
 		line(b.strategy, func(r result) string { return r.relative(r.baselines[i]) })
 	}
 	line("stet, `PlacedEachCompile`", func(r result) string { return r.relative(r.moving) })
-	line("stet with folds", func(r result) string { return r.relative(r.tidy) })
+	line("stet with folds that drop only injections", func(r result) string {
+		if len(r.tidy.charges) == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%s (×%d)", r.relative(r.tidy), r.tidy.count(refill))
+	})
 	line("*stet over the floor, apart from folds*", func(r result) string { return fmt.Sprintf("%+.2f%%", 100*r.gap()) })
 	line("*cheaper: stet or the best baseline*", result.winner)
 	line("*requests with pile-up advice*", func(r result) string {
@@ -69,12 +71,7 @@ func (t table) String() string {
 		}
 		return fmt.Sprintf("%d, from no. %d", r.stet.pileUps, r.stet.firstPileUp)
 	})
-	line("*folds*", func(r result) string {
-		if own := r.tidy.folds(); own != "" {
-			return own + ", in that row only"
-		}
-		return r.stet.folds()
-	})
+	line("*folds of every strategy*", func(r result) string { return r.stet.folds() })
 	line("*tokens in stet's first and last request*", func(r result) string {
 		return fmt.Sprintf("%dk, %dk", (r.stet.charges[0].Input+500)/1000, (r.stet.charges[len(r.stet.charges)-1].Input+500)/1000)
 	})

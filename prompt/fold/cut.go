@@ -53,11 +53,12 @@ func findCuts(msgs []history.Message, start int, running []string) []cut {
 			if !isReply && (b.Kind == history.KindResult || b.Kind == history.KindMedia) {
 				unseen = min(unseen, i)
 			}
-			if b.Kind == history.KindCall {
+			switch b.Kind {
+			case history.KindCall:
 				if calls[b.ID] = (call{i, turn}); slices.Contains(running, b.ID) {
 					late[i] = len(msgs)
 				}
-			} else if b.Kind == history.KindResult {
+			case history.KindResult:
 				speaks = false
 				if c, ok := calls[b.ID]; ok && c.turn == turn {
 					answered[c.index] = i
