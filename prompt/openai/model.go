@@ -94,7 +94,7 @@ func chatModel(id string, p profile) wire.Model {
 	}
 	switch p.server {
 	case llamaCpp:
-		t.Prefill, t.MaxTools = true, 0
+		t.Prefill, t.Alternate, t.MaxTools = true, true, 0 // some chat templates need roles to alternate
 	case vLLM:
 		t.Alternate, t.MaxTools = true, 0
 	case perplexity:

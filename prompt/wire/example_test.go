@@ -29,6 +29,6 @@ func ExampleChecker() {
 	}
 	fmt.Println(err)
 	// Output:
-	// messages[0].content[0].tool_use_id
+	// messages[0].content[0]
 	// <nil>
 }

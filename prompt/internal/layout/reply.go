@@ -34,6 +34,10 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	apart := b.pairs.opened == b.pairs.answered && (raw != "" || len(b.Messages) > 0 && b.Messages[len(b.Messages)-1].Raw != "")
 	level, lost := b.thinkingLost(i, m)
 	stripped, added, last := false, false, lastSaid(m.Blocks)
+	lastWords := last
+	for lastWords >= 0 && (m.Blocks[lastWords].Kind != history.KindText || isBlank(&m.Blocks[lastWords])) {
+		lastWords--
+	}
 	for n := range m.Blocks {
 		block := &m.Blocks[n]
 		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: b.ownRaw(m, block.Raw)}
@@ -53,7 +57,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 				b.notice(level, wire.ThinkingDropped, "assistant", i, "%s", why)
 			}
 		case history.KindText, history.KindFrame:
-			keep = b.replyText(i, m, n, &out, prefill && n == last)
+			keep = b.replyText(i, block, &out, own && n < lastWords, prefill && n == last)
 		case history.KindCall:
 			b.call(block, &out)
 		case history.KindMedia:
@@ -120,15 +124,13 @@ func lastSaid(blocks []history.Block) int {
 }
 
 // replyText renders the model's words, which are never escaped.
-func (b *builder) replyText(i int, m *history.Message, n int, out *wire.Block, endsPrefill bool) bool {
-	block := &m.Blocks[n]
+func (b *builder) replyText(i int, block *history.Block, out *wire.Block, beforeOwnWords, endsPrefill bool) bool {
 	if out.Text = block.Text; block.Kind == history.KindFrame {
 		out.Text, out.Source, out.Foreign = clip.Mend(block.Frame.String()), "host", block.Frame.HasForeign()
 	}
 	if isBlank(block) {
 		// Providers split cited text into blocks, some of which are only a space.
-		isWords := func(b history.Block) bool { return b.Kind == history.KindText && !isBlank(&b) }
-		if out.Text != "" && m.Issuer == b.in.Issuer && n < lastSaid(m.Blocks) && slices.ContainsFunc(m.Blocks[n:], isWords) {
+		if out.Text != "" && beforeOwnWords {
 			return true
 		}
 		b.notice(wire.Repair, wire.BlankDropped, "assistant", i, "a blank block is left out")
