@@ -59,13 +59,14 @@ func (c *change) diagnose() verdict {
 	var v verdict
 	switch {
 	case isSetting:
-		return verdict{SettingChanged, "the setting " + a.list + " changed, and is part of the cache key", false}
+		v = verdict{SettingChanged, "the setting " + quote(a.list) + ", which is part of the cache key, changed", false}
 	case c.section() == inTools:
 		v = c.tools(a, b)
 	default:
 		v = c.system(a, b)
 	}
-	if !related && (v.cause == ToolsChanged || v.cause == SystemEdited || v.cause == HoistedSystem) {
+	// Those three also cost separate conversations the prefix that they could share.
+	if !related && !slices.Contains([]Cause{ChangingValue, Reordered, Reencoded}, v.cause) {
 		v.cause, v.detail = NewConversation, "no message is shared, and "+v.detail
 	}
 	return v

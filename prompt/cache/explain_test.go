@@ -85,6 +85,7 @@ func TestPlantedFaults(t *testing.T) {
 
 		{"thinking dropped", base(hi, assistant(thinking("hm"), text("ok")), next), base(hi, ok, next, ok, hi), cache.ThinkingDropped},
 		{"another conversation", goes, base(ask("Who are you?")), cache.NewConversation},
+		{"another agent with its own settings", goes, base(ask("Who are you?")).with(`"speed":"fast","service_tier":"flex"`), cache.NewConversation},
 		{"another agent", goes, base(ask("Who are you?")).withTools("search"), cache.NewConversation},
 	} {
 		for _, m := range models {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/stet/stet/prompt/cache"
@@ -92,6 +93,12 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 
 // follow simulates the log as it is read.
 func (c *explainCommand) follow(in *input, out *console, sum *summary, report reporter) error {
+	// With bodies of tens of megabytes, the collector would let the heap double.
+	const softLimit = 160 << 20
+	before := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(before, softLimit))
+	defer debug.SetMemoryLimit(before)
+
 	sim := cache.Simulator{Model: c.model}
 	split := newSplitter(func(r record) {
 		step, err := cache.Step{}, r.err

@@ -28,7 +28,10 @@ type damage struct {
 
 // A summary is what is said of the whole log.
 type summary struct {
-	Name, Format, Model, Note string
+	Name, Format, Note string
+	// Model is that of the first request.
+	Model       string
+	OtherModels bool
 
 	Requests, Breaks, Lost, Unreadable int
 	Total                              cache.Bill
@@ -76,6 +79,7 @@ func (b bar) plus(next bar) bar {
 
 func (s *summary) add(r request) {
 	s.Requests, s.lastDamage = s.Requests+1, 0
+	s.OtherModels = s.OtherModels || r.Model != s.Model
 	b := bar{First: r.Number, Last: r.Number, Read: r.Read, Written: r.Written, Uncached: r.Uncached}
 	if r.Break != nil {
 		b.Breaks, b.Example = 1, s.addBreak(r)
