@@ -27,9 +27,8 @@ type charge struct {
 type run struct {
 	strategy string
 	charges  []charge
-	// pileUps counts the requests whose report advised of a pile-up, and
-	// firstPileUp is the number of the first.
-	pileUps, firstPileUp int
+	// pileUps indexes the charges of requests whose report advised of a pile-up.
+	pileUps []int
 }
 
 // cost returns the cost of all requests, or of those that are no part of a fold.

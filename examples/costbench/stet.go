@@ -72,9 +72,7 @@ func (h host) run(w *workload, model wire.Model) (run, error) {
 		}
 		in.History = append(in.History, req.AcceptReply(wire.Reply{Message: s.reply, Usage: usage}).Message)
 		if slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code == wire.PileUp }) {
-			if m.pileUps++; m.pileUps == 1 {
-				m.firstPileUp = i + 1
-			}
+			m.pileUps = append(m.pileUps, len(m.charges)-1)
 		}
 	}
 	return m.run, nil

@@ -66,10 +66,10 @@ func (t table) String() string {
 	line("*stet over the floor, apart from folds*", func(r result) string { return fmt.Sprintf("%+.2f%%", 100*r.gap()) })
 	line("*cheaper: stet or the best baseline*", result.winner)
 	line("*requests with pile-up advice*", func(r result) string {
-		if r.stet.pileUps == 0 {
+		if len(r.stet.pileUps) == 0 {
 			return "0"
 		}
-		return fmt.Sprintf("%d, from no. %d", r.stet.pileUps, r.stet.firstPileUp)
+		return fmt.Sprintf("%d, from no. %d", len(r.stet.pileUps), r.stet.pileUps[0]+1)
 	})
 	line("*folds of every strategy*", func(r result) string { return r.stet.folds() })
 	line("*tokens in stet's first and last request*", func(r result) string {
