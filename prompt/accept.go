@@ -105,7 +105,7 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 
 	final := r.draft
 	final.Sums.Reply, final.Sums.Thought = replay.Content(m.Blocks), replay.Thought(m.Blocks)
-	if !goesOn {
+	if !goesOn || final.Sums.Thought == 0 { // no thinking will need them again
 		final.Entries = withoutMoving(final.Entries)
 	}
 	if !serverTools && reply.Usage.Input > 0 { // with them, usage covers several calls of the model

@@ -45,19 +45,23 @@ func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {
 // pileUps warns of a source whose old copies cost more to read on each request
 // than its newest would cost to send in full, and are a real part of the prompt.
 func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
-	const bytesPerToken, leastTokens, leastShare = 4, 1000, 0.02
+	const bytesPerToken, leastTokens, leastShare = 4, 2000, 0.02
 	readPrice := j.model.Cache.ReadPrice
 	if readPrice == 0 {
 		readPrice = 1
 	}
 	size := j.layout.Points[len(j.layout.Points)-1].Tokens
+	remedy := "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
+	if j.plan.Base.Traits.BindsThinking && j.ledger.HasCalls {
+		remedy = "the next fold drops them" // here what moves would cost each tool loop its thinking
+	}
 	for _, u := range j.ledger.Units {
 		stale := u.Stale / bytesPerToken
 		if u.Slot.Moves() || u.Slot.ChangesBase() && j.plan.NewBase != "" || stale < leastTokens || float64(stale) < leastShare*float64(size) || float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown)) {
 			continue
 		}
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.PileUp, Source: u.Label(),
-			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; fold the history, or inject it with PlacedEachCompile if the model needs only the newest", 100*stale/size)})
+			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, remedy)})
 	}
 	return notices
 }

@@ -7,78 +7,96 @@ import (
 	"unicode/utf8"
 )
 
-// A spelling gives, for each ASCII byte, what is written for it: up to six bytes,
-// first byte lowest, with their count in the top byte.
-type spelling [utf8.RuneSelf]uint64
-
-var (
-	inText   = spell(true)  // text that becomes a JSON string
-	inString = spell(false) // a JSON string that only lacks the HTML escapes
-)
-
 var shortEscape = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
-func spell(text bool) (table spelling) {
+// spellings gives, for each ASCII byte, what is written for it in a string.
+var spellings = func() (table [256]spelling) {
 	const hex = "0123456789abcdef"
 	for c := range byte(utf8.RuneSelf) {
 		out := []byte{c}
-		if text && shortEscape[c] != 0 {
+		if shortEscape[c] != 0 {
 			out = []byte{'\\', shortEscape[c]}
 		} else if c < ' ' || c == '<' || c == '>' || c == '&' {
 			out = []byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&15]}
 		}
-		var packed [8]byte
-		packed[7] = byte(copy(packed[:], out))
-		table[c] = binary.LittleEndian.Uint64(packed[:])
+		table[c][7] = byte(copy(table[c][:], out))
 	}
 	return table
-}
+}()
+
+// A spelling is up to six bytes, with their count in the last.
+type spelling [8]byte
+
+func (s *spelling) bytes() []byte { return s[:s[7]] }
 
 const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
 )
 
-// append writes s in the spelling.
-//
-// Source code needs an escape every dozen bytes, at places that no branch
-// predictor can guess. So no branch looks for them: each byte stores eight from
-// the table and moves on by as many as count.
-func (table *spelling) append(dst []byte, s string) []byte {
-	n := plainRun(s)
-	dst, s = append(dst, s[:n]...), s[n:]
+// appendEscaped writes text as the inside of a JSON string.
+func appendEscaped(dst []byte, s string) []byte {
 	for len(s) > 0 {
-		const room = 64 + 8
-		if cap(dst)-len(dst) < room {
-			dst = slices.Grow(dst, room)
-		}
-		out := (*[room]byte)(dst[len(dst) : len(dst)+room])
-		var at uint64
-		put := func(c uint64) {
-			spelled := table[c&0x7f]
-			binary.LittleEndian.PutUint64(out[at&63:], spelled)
-			at += spelled >> 56
-		}
-		if len(s) >= 8 {
-			if x := word(s); x&highBits == 0 {
-				put(x)
-				put(x >> 8)
-				put(x >> 16)
-				put(x >> 24)
-				put(x >> 32)
-				put(x >> 40)
-				put(x >> 48)
-				put(x >> 56)
-				dst, s = dst[:len(dst)+int(at)], s[8:]
-				continue
+		n := plainRun(s)
+		dst, s = append(dst, s[:n]...), s[n:]
+		for len(s) >= chunkBytes && (word(s)|word(s[8:])|word(s[16:])|word(s[24:]))&highBits == 0 {
+			dst = slices.Grow(dst, len(chunkRoom{}))
+			n := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
+			if dst, s = dst[:len(dst)+n], s[chunkBytes:]; n == chunkBytes && len(s) > 4096 {
+				break // perhaps base64, which is quicker to skip
 			}
 		}
-		for ; len(s) > 0 && s[0] < utf8.RuneSelf; s = s[1:] { // fewer than eight
-			put(uint64(s[0]))
+		if len(s) > 0 && s[0] < utf8.RuneSelf {
+			dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
+		} else {
+			dst, s = appendNonASCII(dst, s)
 		}
-		dst, s = appendNonASCII(dst[:len(dst)+int(at)], s)
 	}
 	return dst
+}
+
+const chunkBytes = 32
+
+// A chunkRoom takes eight bytes at any offset that a byte can hold.
+type chunkRoom [256 + 8]byte
+
+// spellChunk escapes the first chunkBytes of s, which are ASCII, and returns how
+// many bytes that made.
+//
+// Source code needs an escape every dozen bytes, at places that no branch
+// predictor can guess. So no branch looks for them: each byte stores all eight
+// of its spelling and moves on by as many as count.
+//
+//go:noinline
+func spellChunk(out *chunkRoom, s string) int {
+	var at uint8
+	put := func(c byte) {
+		binary.LittleEndian.PutUint64(out[at:], binary.LittleEndian.Uint64(spellings[c][:]))
+		at += spellings[c][7]
+	}
+	s = s[:chunkBytes]
+	for i := 0; i <= chunkBytes-4; i += 4 {
+		put(s[i])
+		put(s[i+1])
+		put(s[i+2])
+		put(s[i+3])
+	}
+	return int(at)
+}
+
+// appendHTMLEscaped writes a JSON string that lacks only the HTML escapes.
+func appendHTMLEscaped(dst []byte, s string) []byte {
+	for {
+		n := htmlFreeRun(s)
+		switch dst, s = append(dst, s[:n]...), s[n:]; {
+		case s == "":
+			return dst
+		case s[0] < utf8.RuneSelf:
+			dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
+		default:
+			dst, s = appendNonASCII(dst, s)
+		}
+	}
 }
 
 // appendNonASCII writes the leading characters of s that are not ASCII, and returns the rest.
@@ -103,9 +121,10 @@ func appendNonASCII(dst []byte, s string) ([]byte, string) {
 	return append(dst, s[done:i]...), s[i:]
 }
 
-// plainRun returns how many leading bytes of s need no escape, to within eight.
-// Subtracting borrows into the high bit of a byte that is below the subtrahend,
-// and the lowest such byte is exact.
+// plainRun returns how many leading bytes of s need no escape.
+//
+// It tests eight at a time. Subtracting borrows into the high bit of a byte that
+// is below the subtrahend, and the lowest such byte is exact.
 func plainRun(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
@@ -117,6 +136,25 @@ func plainRun(s string) int {
 		if special &= highBits; special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
+	}
+	for i < len(s) && spellings[s[i]][7] == 1 {
+		i++
+	}
+	return i
+}
+
+// htmlFreeRun is like plainRun, but stops only at <, >, & and what is not ASCII.
+func htmlFreeRun(s string) int {
+	i := 0
+	for ; i+8 <= len(s); i += 8 {
+		x := word(s[i : i+8])
+		special := x | ((x ^ lowBits*'&') - lowBits) | (((x | lowBits*2) ^ lowBits*'>') - lowBits)
+		if special &= highBits; special != 0 {
+			return i + bits.TrailingZeros64(special)/8
+		}
+	}
+	for i < len(s) && s[i] < utf8.RuneSelf && s[i] != '&' && s[i]|2 != '>' {
+		i++
 	}
 	return i
 }

@@ -37,14 +37,14 @@ func (w *Writer) Key(name string) *Writer { return w.Str(name).Lit(":") }
 func (w *Writer) Str(parts ...string) *Writer {
 	w.Open(`"`)
 	for _, s := range parts {
-		w.Buf = inText.append(w.Buf, s)
+		w.Buf = appendEscaped(w.Buf, s)
 	}
 	return w.Lit(`"`)
 }
 
 // Chars writes s inside a string that the caller opened and will close.
 func (w *Writer) Chars(s string) *Writer {
-	w.Buf = inText.append(w.Buf, s)
+	w.Buf = appendEscaped(w.Buf, s)
 	return w
 }
 
@@ -64,7 +64,7 @@ func (w *Writer) Raw(v Value) *Writer {
 		size := 1
 		if s[0] == '"' {
 			size = stringEnd(s, 0)
-			dst = inString.append(dst, s[:size])
+			dst = appendHTMLEscaped(dst, s[:size])
 		} else if !isSpace(s[0]) {
 			dst = append(dst, s[0])
 		}
