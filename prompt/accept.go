@@ -104,7 +104,7 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	}
 
 	final := r.draft
-	final.Sums.Reply, final.Sums.Thought = replay.Content(m.Blocks), replay.Thought(m.Blocks)
+	replay.Sign(&final.Sums, m)
 	if !goesOn || final.Sums.Thought == 0 { // no thinking will need them again
 		final.Entries = withoutMoving(final.Entries)
 	}

@@ -151,7 +151,8 @@ func withReceipts(c *prompt.Compiler, in prompt.Input) prompt.Input {
 			if err := ledger.Read(in.History[:i]); err != nil {
 				panic(err)
 			}
-			r.Seen, r.Sums.History, r.Sums.Last, r.Sums.Reply = i, ledger.History(i), ledger.Last(), replay.Content(m.Blocks)
+			r.Seen, r.Sums.History, r.Sums.Last = i, ledger.History(i), ledger.Last()
+			replay.Sign(&r.Sums, m)
 			if r.Entries = nil; i%10 == 1 {
 				r.Entries = clock
 			}

@@ -91,8 +91,8 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 		m, point := &in.History[reply.Index], j.layout.Points[reply.Blocks]
 		r := receipt.Receipt{Blocks: reply.Blocks, Size: point.Tokens, Sums: receipt.Sums{
 			Lane: j.ledger.Lane, Base: j.plan.BaseID, Wire: point.Sum, Settings: settingsSum(c.params),
-			Reply: replay.Content(m.Blocks), Thought: replay.Thought(m.Blocks),
 		}}
+		replay.Sign(&r.Sums, m)
 		if n == 0 {
 			r.Base = j.plan.NewBase
 		}

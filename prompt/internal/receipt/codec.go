@@ -151,11 +151,11 @@ func unmarshal[T any](v jsonx.Value) (out T, err error) {
 	return out, err
 }
 
-const sumCount = 10
+const sumCount = 11
 
 // fields lists the digests in stored order, the ones that are often 0 last.
 func (s *Sums) fields() [sumCount]*digest.Sum {
-	return [...]*digest.Sum{&s.Lane, &s.History, &s.Last, &s.Base, &s.Wire, &s.Reply, &s.Thought, &s.Settings, &s.Agent, &s.Moving}
+	return [...]*digest.Sum{&s.Lane, &s.History, &s.Last, &s.Base, &s.Wire, &s.Reply, &s.Exact, &s.Thought, &s.Settings, &s.Agent, &s.Moving}
 }
 
 // MarshalText packs the digests in base64, less any zeros at the end.

@@ -41,6 +41,7 @@ type Sums struct {
 	Base     digest.Sum // the id of the base
 	Wire     digest.Sum // the request as rendered, without moving blocks
 	Reply    digest.Sum // the reply's canonical content
+	Exact    digest.Sum // the reply as it was received; 0 if it needs mending
 	Thought  digest.Sum // its thinking, and where that stood
 	Settings digest.Sum // settings that are part of the provider's cache key
 	Agent    digest.Sum

@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/receipt"
 )
 
 // A hasher digests what a message says, ignoring what hosts' own message types
@@ -78,9 +79,39 @@ func (h *hasher) args(args string) digest.Sum {
 	return sum
 }
 
-// Thought returns a digest of a reply's thinking and of its place among the
+// Sign sets the digests of a reply in its receipt.
+func Sign(sums *receipt.Sums, m *history.Message) {
+	var h hasher
+	if h.check(0, m) != nil {
+		return // compiling it will say what is wrong
+	}
+	if sums.Reply, sums.Thought = h.content("", m.Blocks), thought(m.Blocks); !h.flawed {
+		sums.Exact = exact(m)
+	}
+}
+
+// exact digests every byte of a reply that checking and hashing it would read.
+// While that stays the same they need not be done again, which matters because
+// parsing arguments is the dearest part of a compile. It returns 0 for a reply
+// with a kind of block that models seldom write.
+func exact(m *history.Message) digest.Sum {
+	sum := digest.Of(m.Raw)
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; b.Kind {
+		case history.KindCall:
+			sum = (sum + 'c').Text(b.ID).Text(b.Name).Text(b.Args).Text(b.Raw)
+		case history.KindText, history.KindThinking, history.KindOpaque:
+			sum = sum.Text(string(b.Kind)).Text(b.Text).Text(b.Raw)
+		default:
+			return 0
+		}
+	}
+	return sum
+}
+
+// thought returns a digest of a reply's thinking and of its place among the
 // other blocks, or 0 if there is none.
-func Thought(blocks []history.Block) digest.Sum {
+func thought(blocks []history.Block) digest.Sum {
 	var sum digest.Sum
 	for i := range blocks {
 		if b := &blocks[i]; b.Kind == history.KindThinking {

@@ -14,12 +14,6 @@ import (
 	"github.com/stet/stet/prompt/internal/receipt"
 )
 
-// Limits on a history.
-const (
-	MaxMessages     = 1 << 20
-	MaxHistoryBytes = 1 << 30
-)
-
 // maxLookBack bounds the search for the last message that a reply saw.
 const maxLookBack = 1024
 
@@ -49,7 +43,6 @@ type Ledger struct {
 	base      *receipt.Base
 	lastReply map[string]int // by agent
 	receipts  []receipt.Receipt
-	hasher    hasher
 	bytes     int64
 }
 
@@ -89,8 +82,8 @@ func New(agent, target string, folds Folds) *Ledger {
 
 // Read takes in the messages that l has not yet read. After an error l is useless.
 func (l *Ledger) Read(msgs []history.Message) error {
-	if len(msgs) > MaxMessages {
-		return fault.New(fault.ErrTooLarge, "history", "pass only the messages that a fold has kept", "it has %d messages and the limit is %d", len(msgs), MaxMessages)
+	if len(msgs) > maxMessages {
+		return fault.New(fault.ErrTooLarge, "history", shorten, "it has %d messages and the limit is %d", len(msgs), maxMessages)
 	}
 	l.Items = slices.Grow(l.Items, len(msgs)-len(l.Items))
 	for i := len(l.Items); i < len(msgs); i++ {
@@ -104,10 +97,6 @@ func (l *Ledger) Read(msgs []history.Message) error {
 
 func (l *Ledger) read(i int, m *history.Message) error {
 	item := &l.Items[i]
-	l.hasher.flawed = false
-	if err := l.check(i, m); err != nil {
-		return err
-	}
 	if m.Receipt != "" && m.Role == history.RoleAssistant {
 		if len(l.receipts) == 0 {
 			l.receipts = make([]receipt.Receipt, min(8+i/4, 256))
@@ -116,6 +105,9 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		if err := item.Receipt.Decode(m.Receipt); err != nil {
 			return receiptError(i, err)
 		}
+	}
+	if err := l.count(i, m); err != nil {
+		return err
 	}
 	if i >= l.Folds.Start || m.Role == history.RoleSystem {
 		if err := l.digest(i, m); err != nil {
@@ -143,32 +135,47 @@ func (l *Ledger) read(i int, m *history.Message) error {
 	return nil
 }
 
-// digest hashes message i, and notes any copy that is to be sent in its place.
-func (l *Ledger) digest(i int, m *history.Message) error {
+// digest extends the chain of history digests with message i.
+func (l *Ledger) digest(i int, m *history.Message) (err error) {
 	item := &l.Items[i]
-	content := l.hasher.content("", m.Blocks)
-	item.hash = digest.Of(string(m.Role), clip.Mend(m.Agent)).Sum(content)
+	var content digest.Sum
+	if r := item.Receipt; r != nil && r.Sums.Exact != 0 && r.Sums.Exact == exact(m) && (r.Carried == nil || m.Issuer == r.Carried.Issuer && m.Paused == r.Carried.Paused) {
+		content = r.Sums.Reply
+	} else if content, err = l.inspect(i, m); err != nil {
+		return err
+	}
+	item.hash = content.Int(int(m.Role[0])).Text(clip.Mend(m.Agent))
 	if f := m.Fold; f != nil {
 		item.hash = item.hash.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
 	}
 	item.chain = l.chain(i).Sum(item.hash)
+	return nil
+}
 
+// inspect returns the canonical digest of message i, and notes any copy that is
+// to be sent in its place.
+func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
+	var h hasher
+	if err := h.check(i, m); err != nil {
+		return 0, err
+	}
+	item, content := &l.Items[i], h.content("", m.Blocks)
 	if r := item.Receipt; r != nil {
 		if item.Edited = content != r.Sums.Reply; !item.Edited && r.Carried != nil {
 			carried := *r.Carried
 			carried.Role, carried.Agent, carried.Fold = m.Role, m.Agent, nil
-			if err := l.check(i, &carried); err != nil {
-				return err
+			if err := h.check(i, &carried); err != nil {
+				return 0, err
 			}
-			l.hasher.content("", carried.Blocks)
+			h.content("", carried.Blocks)
 			m, item.Mended = &carried, &carried
 		}
-		item.Rethought = Thought(m.Blocks) != r.Sums.Thought
+		item.Rethought = thought(m.Blocks) != r.Sums.Thought
 	}
-	if l.hasher.flawed {
+	if h.flawed {
 		item.Mended, item.Mends = mend(m)
 	}
-	return nil
+	return content, nil
 }
 
 // judge takes in the receipt of message i, and reports whether it is the agent's.
@@ -220,7 +227,7 @@ func (l *Ledger) IsValid(i int) bool {
 }
 
 // Seen returns the index of the first message that the request behind r did not see.
-func (l *Ledger) Seen(r *receipt.Receipt) int { return l.Folds.Start + min(r.Seen, MaxMessages+1) }
+func (l *Ledger) Seen(r *receipt.Receipt) int { return l.Folds.Start + min(r.Seen, maxMessages+1) }
 
 // History returns the digest that a request compiled from the first n messages
 // has: of those messages, and of the newest valid receipt.

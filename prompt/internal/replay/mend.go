@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/fault"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -15,60 +14,6 @@ import (
 type Mend struct {
 	Block int
 	Code  wire.Code
-}
-
-// check refuses a message that cannot be read at all, and counts its bytes.
-func (l *Ledger) check(index int, m *history.Message) error {
-	if m.Role != history.RoleUser && m.Role != history.RoleAssistant && m.Role != history.RoleSystem {
-		return fault.New(fault.ErrInvalid, fault.Message(index), `use "user", "assistant" or "system"; tool results go in a user message`, "unknown role %.20q", m.Role)
-	}
-	if err := l.checkRaw(index, m.Raw); err != nil {
-		return err
-	}
-	l.bytes += int64(len(m.Receipt))
-	return l.checkBlocks(index, m.Blocks, false)
-}
-
-func (l *Ledger) checkBlocks(index int, blocks []history.Block, nested bool) error {
-	for i := range blocks {
-		b := &blocks[i]
-		switch b.Kind {
-		case history.KindText, history.KindFrame, history.KindCall, history.KindThinking, history.KindOpaque, history.KindEffort:
-		case history.KindMedia:
-			if b.Media == nil {
-				return fault.New(fault.ErrInvalid, fault.Message(index), "make it with history.File, or set Media", "block %d is media but has none", i)
-			}
-			l.bytes += int64(len(b.Media.Data))
-		case history.KindResult:
-			if nested {
-				return fault.New(fault.ErrInvalid, fault.Message(index), "put each result directly in the message", "a result holds another result")
-			}
-			if err := l.checkBlocks(index, b.Content, true); err != nil {
-				return err
-			}
-		default:
-			return fault.New(fault.ErrInvalid, fault.Message(index), "make blocks with the functions of package history", "block %d has the unknown kind %.20q", i, b.Kind)
-		}
-		if l.bytes += int64(len(b.Text) + len(b.Args) + len(b.Raw) + len(b.Frame.String())); l.bytes > MaxHistoryBytes {
-			return fault.New(fault.ErrTooLarge, fault.Message(index), "pass only the messages that a fold has kept", "the history has more than %d bytes", MaxHistoryBytes)
-		}
-		if err := l.checkRaw(index, b.Raw); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *Ledger) checkRaw(index int, raw string) error {
-	if raw == "" {
-		return nil
-	}
-	v, broken, err := jsonx.Inspect(raw)
-	if err != nil || !v.IsObject() {
-		return fault.New(fault.ErrInvalid, fault.Message(index), "store Raw as a string, unchanged, or clear it", "Raw is not a JSON object")
-	}
-	l.hasher.flawed = l.hasher.flawed || broken || len(v) != len(raw)
-	return nil
 }
 
 // mend returns a copy of m with valid Unicode and with an object as each call's arguments.
