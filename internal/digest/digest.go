@@ -1,4 +1,4 @@
-// Package digest is a chained 64-bit hash (XXH64, seeded with the running value).
+// Package digest is a chained 64-bit hash.
 //
 // It detects edits and damage, not adversaries. Its values are stored, so the
 // algorithm can never change.
@@ -9,14 +9,6 @@ import "math/bits"
 // A Sum is the digest of everything added so far. The zero Sum is the empty chain.
 type Sum uint64
 
-const (
-	prime1 uint64 = 0x9E3779B185EBCA87
-	prime2 uint64 = 0xC2B2AE3D27D4EB4F
-	prime3 uint64 = 0x165667B19E3779F9
-	prime4 uint64 = 0x85EBCA77C2B2AE63
-	prime5 uint64 = 0x27D4EB2F165667C5
-)
-
 // Of returns the digest of the parts, in order.
 func Of(parts ...string) Sum {
 	var d Sum
@@ -26,40 +18,16 @@ func Of(parts ...string) Sum {
 	return d
 }
 
-// Text extends the chain with s. The length is part of the hash, so "ab","c"
-// and "a","bc" differ.
-func (d Sum) Text(s string) Sum {
-	seed, size := uint64(d), uint64(len(s))
-	h := seed + prime5
-	if len(s) >= 32 {
-		a, b, c, e := seed+prime1+prime2, seed+prime2, seed, seed-prime1
-		for ; len(s) >= 32; s = s[32:] {
-			a = round(a, word(s[0:8]))
-			b = round(b, word(s[8:16]))
-			c = round(c, word(s[16:24]))
-			e = round(e, word(s[24:32]))
-		}
-		h = bits.RotateLeft64(a, 1) + bits.RotateLeft64(b, 7) + bits.RotateLeft64(c, 12) + bits.RotateLeft64(e, 18)
-		h = merge(merge(merge(merge(h, a), b), c), e)
-	}
-	h += size
-	for ; len(s) >= 8; s = s[8:] {
-		h = absorb(h, word(s))
-	}
-	if len(s) >= 4 {
-		half := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24
-		h = bits.RotateLeft64(h^half*prime1, 23)*prime2 + prime3
-		s = s[4:]
-	}
-	for i := range len(s) {
-		h = bits.RotateLeft64(h^uint64(s[i])*prime5, 11) * prime1
-	}
-	return avalanche(h)
-}
+// Text extends the chain with s. Each text is hashed alone, with its length, so
+// "ab","c" and "a","bc" differ.
+func (d Sum) Text(s string) Sum { return d.Sum(Sum(wyhash(s, 0))) }
 
-// Sum extends the chain with another digest.
+// Sum extends the chain with another digest. Given either, this is one-to-one
+// in the other, so nothing that is added can hide a change before it.
 func (d Sum) Sum(other Sum) Sum {
-	return avalanche(absorb(uint64(d)+prime5+8, uint64(other)))
+	d = (d*secret0 + secret1) ^ other
+	d = (d ^ d>>32) * secret2
+	return d ^ d>>29
 }
 
 // Int extends the chain with n.
@@ -82,18 +50,56 @@ func (d Sum) Hex() string {
 	return string(out[:])
 }
 
+const (
+	secret0 = 0x2d358dccaa6c78a5
+	secret1 = 0x8bb84b93962eacc9
+	secret2 = 0x4b33a62ed433d4a3
+	secret3 = 0x4d5a2da51de1aa47
+)
+
+// wyhash is Wang Yi's public-domain hash, final version 4.2. Every compile
+// hashes the whole history, and hash/maphash differs between processes.
+func wyhash(s string, seed uint64) uint64 {
+	seed ^= mix(seed^secret0, secret1)
+	var a, b uint64
+	switch n := len(s); {
+	case n > 16:
+		rest := s
+		if n >= 48 {
+			second, third := seed, seed
+			for ; len(rest) >= 48; rest = rest[48:] {
+				seed = mix(word(rest)^secret1, word(rest[8:16])^seed)
+				second = mix(word(rest[16:24])^secret2, word(rest[24:32])^second)
+				third = mix(word(rest[32:40])^secret3, word(rest[40:48])^third)
+			}
+			seed ^= second ^ third
+		}
+		for ; len(rest) > 16; rest = rest[16:] {
+			seed = mix(word(rest)^secret1, word(rest[8:16])^seed)
+		}
+		a, b = word(s[n-16:]), word(s[n-8:])
+	case n >= 4:
+		step := n >> 3 << 2
+		a, b = half(s)<<32|half(s[step:]), half(s[n-4:])<<32|half(s[n-4-step:])
+	case n > 0:
+		a = uint64(s[0])<<16 | uint64(s[n>>1])<<8 | uint64(s[n-1])
+	}
+	high, low := bits.Mul64(a^secret1, b^seed)
+	return mix(low^secret0^uint64(len(s)), high^secret1)
+}
+
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
+
+func half(s string) uint64 {
+	_ = s[3]
+	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
+}
+
 func word(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-}
-
-func round(acc, in uint64) uint64 { return bits.RotateLeft64(acc+in*prime2, 31) * prime1 }
-func merge(h, acc uint64) uint64  { return (h^round(0, acc))*prime1 + prime4 }
-func absorb(h, in uint64) uint64  { return bits.RotateLeft64(h^round(0, in), 27)*prime1 + prime4 }
-
-func avalanche(h uint64) Sum {
-	h = (h ^ h>>33) * prime2
-	h = (h ^ h>>29) * prime3
-	return Sum(h ^ h>>32)
 }

@@ -69,10 +69,10 @@ type chunkRoom [256 + 8]byte
 //
 //go:noinline
 func spellChunk(out *chunkRoom, s string) int {
-	var at uint8
+	var at uint
 	put := func(c byte) {
-		binary.LittleEndian.PutUint64(out[at:], binary.LittleEndian.Uint64(spellings[c][:]))
-		at += spellings[c][7]
+		binary.LittleEndian.PutUint64(out[at&255:], binary.LittleEndian.Uint64(spellings[c][:]))
+		at += uint(spellings[c][7])
 	}
 	s = s[:chunkBytes]
 	for i := 0; i <= chunkBytes-4; i += 4 {
@@ -84,17 +84,23 @@ func spellChunk(out *chunkRoom, s string) int {
 	return int(at)
 }
 
-// appendHTMLEscaped writes a JSON string that lacks only the HTML escapes.
-func appendHTMLEscaped(dst []byte, s string) []byte {
-	for {
-		n := htmlFreeRun(s)
-		switch dst, s = append(dst, s[:n]...), s[n:]; {
-		case s == "":
-			return dst
-		case s[0] < utf8.RuneSelf:
-			dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
+// appendString copies the JSON string that starts s, adding the HTML escapes,
+// and returns the rest of s.
+func appendString(dst []byte, s string) ([]byte, string) {
+	for i := 1; ; {
+		i += quotedRun(s[i:])
+		switch {
+		case i == len(s):
+			return append(dst, s...), ""
+		case s[i] == '"':
+			return append(dst, s[:i+1]...), s[i+1:]
+		case s[i] == '\\':
+			i = min(i+2, len(s))
+		case s[i] < utf8.RuneSelf:
+			dst, s, i = append(append(dst, s[:i]...), spellings[s[i]].bytes()...), s[i+1:], 0
 		default:
-			dst, s = appendNonASCII(dst, s)
+			dst, s = appendNonASCII(append(dst, s[:i]...), s[i:])
+			i = 0
 		}
 	}
 }
@@ -143,17 +149,25 @@ func plainRun(s string) int {
 	return i
 }
 
-// htmlFreeRun is like plainRun, but stops only at <, >, & and what is not ASCII.
-func htmlFreeRun(s string) int {
-	i := 0
+// quotedRun is like plainRun for the inside of a JSON string. It goes on past
+// most escapes, which are too many to stop at, but never ends inside one.
+func quotedRun(s string) int {
+	i, carry := 0, uint64(0)
 	for ; i+8 <= len(s); i += 8 {
 		x := word(s[i : i+8])
-		special := x | ((x ^ lowBits*'&') - lowBits) | (((x | lowBits*2) ^ lowBits*'>') - lowBits)
+		ascii := x &^ highBits
+		// Adding carries into the high bit of each byte that is not zero.
+		not := func(x uint64, c byte) uint64 { return (x ^ lowBits*uint64(c)) + lowBits*0x7f }
+		slashes := ^not(ascii, '\\') & highBits
+		escaped := slashes<<8 | carry
+		special := x | ^(not(ascii, '&') & not(ascii|lowBits*2, '>') & (not(ascii, '"') | escaped)) | slashes&escaped
 		if special &= highBits; special != 0 {
-			return i + bits.TrailingZeros64(special)/8
+			at := bits.TrailingZeros64(special)
+			return i + at/8 - int(escaped>>at&1)
 		}
+		carry = slashes >> 56
 	}
-	for i < len(s) && s[i] < utf8.RuneSelf && s[i] != '&' && s[i]|2 != '>' {
+	for i -= int(carry >> 7); i < len(s) && spellings[s[i]][7] == 1; {
 		i++
 	}
 	return i

@@ -61,14 +61,14 @@ func (w *Writer) Bool(b bool) *Writer { return w.Open(strconv.FormatBool(b)) }
 func (w *Writer) Raw(v Value) *Writer {
 	dst, s := w.Comma().Buf, string(v)
 	for len(s) > 0 {
-		size := 1
-		if s[0] == '"' {
-			size = stringEnd(s, 0)
-			dst = appendHTMLEscaped(dst, s[:size])
-		} else if !isSpace(s[0]) {
-			dst = append(dst, s[0])
+		switch c := s[0]; {
+		case c == '"':
+			dst, s = appendString(dst, s)
+		case isSpace(c):
+			s = s[1:]
+		default:
+			dst, s = append(dst, c), s[1:]
 		}
-		s = s[size:]
 	}
 	w.Buf = dst
 	return w
