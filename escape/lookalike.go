@@ -1,6 +1,7 @@
 package escape
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,7 +27,9 @@ const homoglyphs = "aаАαΑɑᴀàáâãäå bвВΒЬʙ cсСϲϹᴄç dԁᴅ
 	"oоОοΟօᴏℴòóôõö pрРρΡᴘ qԛ rгʀ sѕЅſꜱšś tтТτΤᴛ uυսᴜùúûü" +
 	"vνѵᴠ wԝѡᴡ xхХχΧ yуУγΥʏýÿ zΖᴢ"
 
-func isOpener(r rune) bool { return r == '<' || r >= utf8.RuneSelf && strings.ContainsRune(openers, r) }
+var openerRunes = []rune(openers)
+
+func isOpener(r rune) bool { return r == '<' || r >= utf8.RuneSelf && slices.Contains(openerRunes, r) }
 func isQuote(r rune) bool  { return strings.ContainsRune(quotes, r) }
 
 // indexOpener returns the index of the first opening bracket at or after from, or -1.
@@ -50,19 +53,22 @@ func indexOpener(s string, from int) int {
 
 // asciiRun returns the length of the ASCII prefix of s.
 func asciiRun(s string) int {
-	i := 0
-	for ; i+8 <= len(s); i += 8 {
-		w := s[i : i+8]
-		x := uint64(w[0]) | uint64(w[1])<<8 | uint64(w[2])<<16 | uint64(w[3])<<24 |
+	word := func(w string) uint64 {
+		return uint64(w[0]) | uint64(w[1])<<8 | uint64(w[2])<<16 | uint64(w[3])<<24 |
 			uint64(w[4])<<32 | uint64(w[5])<<40 | uint64(w[6])<<48 | uint64(w[7])<<56
-		if x&0x8080808080808080 != 0 {
-			break
-		}
 	}
-	for i < len(s) && s[i] < utf8.RuneSelf {
-		i++
+	const highBits = 0x8080808080808080
+	rest := s
+	for len(rest) >= 32 && (word(rest[:8])|word(rest[8:16])|word(rest[16:24])|word(rest[24:32]))&highBits == 0 {
+		rest = rest[32:]
 	}
-	return i
+	for len(rest) >= 8 && word(rest[:8])&highBits == 0 {
+		rest = rest[8:]
+	}
+	for len(rest) > 0 && rest[0] < utf8.RuneSelf {
+		rest = rest[1:]
+	}
+	return len(s) - len(rest)
 }
 
 // foldASCII also merges the letters and digits that resemble each other.
@@ -86,9 +92,14 @@ var foldASCII = func() (table [utf8.RuneSelf]byte) {
 
 // fold returns the lower-case letter, digit, > or / that r could be read as.
 func fold(r rune) byte {
+	if r < utf8.RuneSelf {
+		return foldASCII[r&0x7f]
+	}
+	return foldUnicode(r)
+}
+
+func foldUnicode(r rune) byte {
 	switch {
-	case r < utf8.RuneSelf:
-		return foldASCII[r]
 	case '！' <= r && r <= '～': // full-width ASCII
 		return foldASCII[r-'！'+'!']
 	case '𝐀' <= r && r <= '𝚣': // mathematical alphabets

@@ -95,7 +95,7 @@ func (z *Sealer) read(s string) (isTag bool, open string) {
 				continue
 			}
 			loose = loose || len(name) == 0
-			if tags.has(name) && (closes || !loose || attributesFollow(s[i:])) {
+			if len(name) > 0 && tags.has(name) && (closes || !loose || attributesFollow(s[i:])) {
 				return true, ""
 			}
 		case c == '/' && len(name) == 0:

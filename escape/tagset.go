@@ -41,7 +41,7 @@ func extend(prefix uint32, c byte) uint32 { return (prefix*131 + uint32(c)) % 40
 func (s *tagSet) mayBegin(prefix uint32) bool { return s.prefixes[prefix/64]&(1<<(prefix%64)) != 0 }
 
 func (s *tagSet) has(name []byte) bool {
-	return len(name) > 0 && slices.Contains(s.names, string(name))
+	return slices.Contains(s.names, string(name))
 }
 
 func (s *tagSet) begins(name []byte) bool {

@@ -1,7 +1,6 @@
 package jsonx
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -37,52 +36,65 @@ const (
 // appendEscaped writes text as the inside of a JSON string.
 func appendEscaped(dst []byte, s string) []byte {
 	for len(s) > 0 {
-		n := plainRun(s)
-		dst, s = append(dst, s[:n]...), s[n:]
-		for len(s) >= chunkBytes && (word(s)|word(s[8:])|word(s[16:])|word(s[24:]))&highBits == 0 {
-			dst = slices.Grow(dst, len(chunkRoom{}))
-			n := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
-			if dst, s = dst[:len(dst)+n], s[chunkBytes:]; n == chunkBytes && len(s) > 4096 {
-				break // perhaps base64, which is quicker to skip
-			}
-		}
-		if len(s) > 0 && s[0] < utf8.RuneSelf {
-			dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
-		} else {
+		switch c := s[0]; {
+		case c >= utf8.RuneSelf:
 			dst, s = appendNonASCII(dst, s)
+		case len(s) >= chunkBytes:
+			dst = slices.Grow(dst, len(chunkRoom{}))
+			read, written := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
+			dst, s = dst[:len(dst)+written], s[read:]
+		case spellings[c][7] > 1:
+			dst, s = append(dst, spellings[c].bytes()...), s[1:]
+		default:
+			n := plainRun(s)
+			dst, s = append(dst, s[:n]...), s[n:]
 		}
 	}
 	return dst
 }
 
-const chunkBytes = 32
+const chunkBytes = 64
 
-// A chunkRoom takes eight bytes at any offset that a byte can hold.
-type chunkRoom [256 + 8]byte
+// A chunkRoom takes a chunk at any offset that nine bits can hold.
+type chunkRoom [512 + chunkBytes]byte
 
-// spellChunk escapes the first chunkBytes of s, which are ASCII, and returns how
-// many bytes that made.
+// spellChunk escapes the first chunkBytes of s, or up to a byte that is not ASCII.
 //
 // Source code needs an escape every dozen bytes, at places that no branch
-// predictor can guess. So no branch looks for them: each byte stores all eight
-// of its spelling and moves on by as many as count.
-//
-//go:noinline
-func spellChunk(out *chunkRoom, s string) int {
-	var at uint
-	put := func(c byte) {
-		binary.LittleEndian.PutUint64(out[at&255:], binary.LittleEndian.Uint64(spellings[c][:]))
-		at += uint(spellings[c][7])
+// predictor can guess. So it finds them all first, as bits, and copies what lies
+// between in pieces of one size, each written over the surplus of the last.
+func spellChunk(out *chunkRoom, s string) (read, written int) {
+	var in [2 * chunkBytes]byte
+	copy(in[:], s[:chunkBytes])
+	var special uint64
+	for i := 0; i <= chunkBytes-8; i += 8 {
+		const gather = 0x0002040810204081 // moves the high bit of each byte to the top byte
+		special = special>>8 | specialBytes(word(s[i:i+8]))*gather&(0xff<<56)
 	}
-	s = s[:chunkBytes]
-	for i := 0; i <= chunkBytes-4; i += 4 {
-		put(s[i])
-		put(s[i+1])
-		put(s[i+2])
-		put(s[i+3])
+	for {
+		*(*[chunkBytes]byte)(out[written&511:]) = [chunkBytes]byte(in[read:])
+		next := bits.TrailingZeros64(special)
+		read, written = next, written+next-read
+		if special == 0 || in[next] >= utf8.RuneSelf {
+			return read, written
+		}
+		spelled := &spellings[in[next]]
+		*(*spelling)(out[written&511:]) = *spelled
+		read, written, special = read+1, written+int(spelled[7]), special&(special-1)
 	}
-	return int(at)
 }
+
+// specialBytes sets the high bit of each byte of x that needs an escape or is not ASCII.
+func specialBytes(x uint64) uint64 {
+	ascii := x &^ highBits
+	plain := (ascii + lowBits*(0x80-' ')) & differs(ascii, '\\') &
+		differs(ascii|lowBits*4, '&') & // nor "
+		differs(ascii|lowBits*2, '>') // nor <
+	return (x | ^plain) & highBits
+}
+
+// differs sets the high bit of each byte of ascii that is not c, by carrying into it.
+func differs(ascii uint64, c byte) uint64 { return (ascii ^ lowBits*uint64(c)) + lowBits*0x7f }
 
 // appendString copies the JSON string that starts s, adding the HTML escapes,
 // and returns the rest of s.
@@ -128,18 +140,10 @@ func appendNonASCII(dst []byte, s string) ([]byte, string) {
 }
 
 // plainRun returns how many leading bytes of s need no escape.
-//
-// It tests eight at a time. Subtracting borrows into the high bit of a byte that
-// is below the subtrahend, and the lowest such byte is exact.
 func plainRun(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		x := word(s[i : i+8])
-		special := x | (x - lowBits*' ') |
-			((x ^ lowBits*'\\') - lowBits) |
-			(((x | lowBits*4) ^ lowBits*'&') - lowBits) | // " and &
-			(((x | lowBits*2) ^ lowBits*'>') - lowBits) // < and >
-		if special &= highBits; special != 0 {
+		if special := specialBytes(word(s[i : i+8])); special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}
@@ -156,11 +160,9 @@ func quotedRun(s string) int {
 	for ; i+8 <= len(s); i += 8 {
 		x := word(s[i : i+8])
 		ascii := x &^ highBits
-		// Adding carries into the high bit of each byte that is not zero.
-		not := func(x uint64, c byte) uint64 { return (x ^ lowBits*uint64(c)) + lowBits*0x7f }
-		slashes := ^not(ascii, '\\') & highBits
+		slashes := ^differs(ascii, '\\') & highBits
 		escaped := slashes<<8 | carry
-		special := x | ^(not(ascii, '&') & not(ascii|lowBits*2, '>') & (not(ascii, '"') | escaped)) | slashes&escaped
+		special := x | ^(differs(ascii, '&') & differs(ascii|lowBits*2, '>') & (differs(ascii, '"') | escaped)) | slashes&escaped
 		if special &= highBits; special != 0 {
 			at := bits.TrailingZeros64(special)
 			return i + at/8 - int(escaped>>at&1)

@@ -2,6 +2,7 @@ package jsonx
 
 import (
 	"iter"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -153,6 +154,14 @@ func next(s Value) (token, rest Value) {
 
 // stringEnd returns the index after the string that opens at s[open].
 func stringEnd(s string, open int) int {
+	if len(s) > open+8 { // most keys end within a word, which is quicker than a call
+		x := word(s[open+1 : open+9])
+		ascii := x &^ highBits
+		stops := ^(differs(ascii, '"')&differs(ascii, '\\') | x) & highBits
+		if i := open + 1 + bits.TrailingZeros64(stops)/8; stops != 0 && s[i] == '"' {
+			return i + 1
+		}
+	}
 	for i := open + 1; ; i++ {
 		n := strings.IndexByte(s[i:], '"')
 		if n < 0 {
