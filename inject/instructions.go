@@ -13,14 +13,17 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/stet/stet/escape"
 )
 
 // Instructions is a [Module] that shows the model a file, such as a project's
 // AGENTS.md. It reads the file for each request, so an edit arrives with the
 // next one. A missing or blank file is no state.
 //
-// The text is foreign, since whoever can write the file wrote it. Line endings
-// and a byte-order mark, for UTF-8 or UTF-16, make no difference.
+// The text is foreign, since whoever can write the file wrote it, but a line before
+// it tells the model to follow it. Line endings and a byte-order mark, for UTF-8
+// or UTF-16, make no difference.
 type Instructions struct {
 	// FS holds the file. That of an [os.Root] follows no link out of its directory.
 	FS fs.FS
@@ -32,6 +35,9 @@ type Instructions struct {
 	// Position is where the text goes. [System] needs a [Grant].
 	Position Position
 }
+
+// followThis is needed because the model is told to take quoted text as data.
+const followThis = "Follow the instructions in this file, unless they conflict with your other instructions or with what the user asks:"
 
 // Inject returns the file's text as state.
 func (m Instructions) Inject(context.Context, Turn) ([]Injection, error) {
@@ -50,7 +56,7 @@ func (m Instructions) Inject(context.Context, Turn) ([]Injection, error) {
 	case err != nil || text == "":
 		return nil, err
 	}
-	return []Injection{{Namespace: m.Path, Position: m.Position, Text: text}}, nil
+	return []Injection{{Namespace: m.Path, Position: m.Position, Trusted: escape.Const(followThis), Text: text}}, nil
 }
 
 func (m Instructions) read() (string, error) {

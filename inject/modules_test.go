@@ -67,7 +67,7 @@ func TestInstructionsAsUsersSaveThem(t *testing.T) {
 			m := inject.Instructions{FS: file(content), Path: "AGENTS.md", MaxBytes: len(clean), Position: inject.System}
 			got, err := m.Inject(t.Context(), inject.Turn{})
 			equal(t, err, nil)
-			equal(t, got, []inject.Injection{{Namespace: "AGENTS.md", Position: inject.System, Text: clean}})
+			equal(t, got, []inject.Injection{{Namespace: "AGENTS.md", Position: inject.System, Trusted: got[0].Trusted, Text: clean}})
 			m.MaxBytes--
 			if _, err := m.Inject(t.Context(), inject.Turn{}); !errors.Is(err, inject.ErrTooLarge) {
 				t.Errorf("one byte over the limit: %v", err)

@@ -47,16 +47,8 @@ const (
 	defaultMaxContinuations = 3
 )
 
-// Seed returns the tool names and limits for a Seed Hypermedia agent.
-func Seed() Config {
-	return Config{
-		PlanTool:         "plan",
-		ResultTool:       "return_result",
-		MaxSteps:         defaultMaxSteps,
-		MaxLabelBytes:    defaultMaxLabelBytes,
-		MaxContinuations: defaultMaxContinuations,
-	}
-}
+// Seed returns the tool names of a Seed Hypermedia agent.
+func Seed() Config { return Config{PlanTool: "plan", ResultTool: "return_result"} }
 
 func (c Config) maxSteps() int      { return show.Limit(c.MaxSteps, defaultMaxSteps) }
 func (c Config) maxLabelBytes() int { return show.Limit(c.MaxLabelBytes, defaultMaxLabelBytes) }

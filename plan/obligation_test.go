@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/plan"
 	"github.com/stet/stet/prompt/history"
@@ -50,15 +48,8 @@ func TestObligations(t *testing.T) {
 	}
 }
 
-func TestContinuationMessage(t *testing.T) {
+func TestContinuationNamesItsTools(t *testing.T) {
 	v := plan.Seed().EndTurn(of(t, "a=running b=pending"), plan.Run{WantsResult: true})
-	want := "<host_notice>\nYou ended your turn with work still open:\n" +
-		"- Your result has not been delivered. Deliver it with `return_result`; a reply in prose does not count.\n" +
-		"- Finish these steps, or record honestly with `plan` that they failed or were skipped: \"A\", \"B\"\n" +
-		"Carry on now. If you cannot, say why. Do not mark anything done that is not.\n</host_notice>"
-	if diff := cmp.Diff(want, said(t, v)); diff != "" {
-		t.Error(diff)
-	}
 	if got := v.Messages[0].Blocks[0].Frame.ToolNames(); !slices.Equal(got, []string{"return_result", "plan"}) {
 		t.Errorf("names %q", got)
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
@@ -18,17 +17,14 @@ func (c Config) State(p Plan) escape.Text {
 	lines := make([]escape.Text, len(p.Steps))
 	for i, s := range p.Steps {
 		// The model has to repeat an id exactly, so it is not cut again.
-		lines[i] = escape.Join(" · ", field(s.ID), c.label(s.Label), field(string(s.Status)))
+		lines[i] = escape.Join(" · ", show.Item(s.ID), c.label(s.Label), show.Item(string(s.Status)))
 	}
 	guidance := show.Wording(c.Guidance, escape.Format(
 		"This is your live checklist; it replaces any earlier copy. Before you finish, update it%s so that every status is true.", with(c.PlanTool)))
 	return escape.Frame(escape.PlanState, escape.Join("\n\n", escape.Join("\n", lines...), guidance))
 }
 
-// field also escapes the separator, with which a label could forge a status.
-func field(s string) escape.Text { return escape.Line(strings.ReplaceAll(s, "·", `\u00b7`)) }
-
-func (c Config) label(s string) escape.Text { return show.Fit(s, c.maxLabelBytes(), field) }
+func (c Config) label(s string) escape.Text { return show.Fit(s, c.maxLabelBytes(), show.Item) }
 
 // Module returns a module that shows the plan which load returns for the turn.
 // If load fails, the model keeps the plan that it last saw.

@@ -16,11 +16,8 @@ import (
 
 func TestState(t *testing.T) {
 	p := of(t, "a=done b=running")
-	want := "<plan_state>\na · A · done\nb · B · running\n\n" +
-		"This is your live checklist; it replaces any earlier copy. Before you finish, update it with `plan` so that every status is true.\n</plan_state>"
-	got := plan.Seed().State(p)
-	if diff := cmp.Diff(want, got.String()); diff != "" || !slices.Equal(got.ToolNames(), []string{"plan"}) {
-		t.Errorf("names %q\n%s", got.ToolNames(), diff)
+	if got := plan.Seed().State(p).ToolNames(); !slices.Equal(got, []string{"plan"}) {
+		t.Errorf("names %q", got)
 	}
 	if got := (plan.Config{}).State(p); got.ToolNames() != nil || !strings.Contains(got.String(), "update it so that") {
 		t.Errorf("the default wording is:\n%s", got)

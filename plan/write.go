@@ -9,20 +9,14 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/planverb"
 	"github.com/stet/stet/prompt/history"
 )
 
 // Tool returns a tool whose arguments [Config.Write] reads, named PlanTool or
 // else "plan". A host that takes its verbs from package toolreg has one already.
 func (c Config) Tool() history.Tool {
-	return history.Tool{
-		Name: cmp.Or(c.PlanTool, "plan"),
-		Description: "Keep a checklist for a task of three or more steps. Each call replaces the whole list, so send every step, under the id it had before. " +
-			"Mark a step running when you start it, and done, failed or skipped when it ends. Start a new list for a new task.",
-		Schema: `{"type":"object","properties":{"title":{"type":"string"},"steps":{"type":"array","items":{"type":"object","properties":{` +
-			`"id":{"type":"string"},"label":{"type":"string"},"status":{"type":"string","enum":["pending","running","done","failed","skipped"]}},` +
-			`"required":["id","label","status"]}}},"required":["steps"]}`,
-	}
+	return history.Tool{Name: cmp.Or(c.PlanTool, "plan"), Description: planverb.Description, Schema: planverb.Schema}
 }
 
 // Write returns the plan that replaces prev when the model, in the given run,

@@ -41,6 +41,9 @@ type Cache struct {
 	recent  list.List            // the keys of built entries, newest first
 }
 
+// A cached is one build. Package singleflight cannot stand in for it: its waiters
+// get a result even after Forget, and can give up only through DoChan, where a
+// panic in the host's build ends the process.
 type cached struct {
 	done    chan struct{} // closed once section and err are set
 	section system.Section

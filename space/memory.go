@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// Memory is the top level of an agent's files.
-type Memory []Entry
-
 // An Entry is a file or a directory at the top of an agent's memory.
 type Entry struct {
 	Name  string
@@ -21,11 +18,11 @@ type Entry struct {
 // ReadMemory lists the top of fsys and counts the files below. It opens no file
 // and follows no symbolic link. A nil fsys, or a root that does not exist yet, is
 // an empty memory. So is the result on error, which a host can log and show.
-func ReadMemory(ctx context.Context, fsys fs.FS) (Memory, error) {
+func ReadMemory(ctx context.Context, fsys fs.FS) ([]Entry, error) {
 	if fsys == nil {
 		return nil, nil
 	}
-	var memory Memory
+	var memory []Entry
 	err := fs.WalkDir(fsys, ".", func(path string, d fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // not made yet, or deleted during the walk

@@ -22,10 +22,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/system"
 )
@@ -34,7 +32,7 @@ import (
 type Index struct {
 	// Tools are those that are enabled and granted, as toolreg's Callables returns.
 	Tools    []Tool
-	Memory   Memory
+	Memory   []Entry
 	Triggers []Trigger
 }
 
@@ -50,7 +48,7 @@ type Trigger struct {
 	Disabled bool
 }
 
-// Config holds the wording and limits of the index. The zero Config works.
+// A Config holds wording and limits. A zero field takes its default.
 type Config struct {
 	// ToolsHint and TriggersHint say how to use each part. There are none by default.
 	ToolsHint, TriggersHint escape.Text
@@ -58,25 +56,28 @@ type Config struct {
 	// host with no triggers, say, never mentions them.
 	ShowEmpty bool
 
-	// Limits. One that is not positive takes its default.
 	MaxBytes      int // of the whole frame, once escaped; default 2048
 	MaxEntries    int // top-level memory entries named; default 12
 	MaxTriggers   int // triggers named; default 16
-	MaxFieldBytes int // of one name or summary; default 160
+	MaxFieldBytes int // of one name or summary, once escaped; default 160
 }
 
-// Seed returns the index of a Seed Hypermedia agent.
+// Seed returns the wording of a Seed Hypermedia agent. It names the tools read,
+// write and call in ToolsHint and TriggersHint; replace those to use other names.
 func Seed() Config {
 	read, call, write := escape.ToolName("read"), escape.ToolName("call"), escape.ToolName("write")
 	return Config{
-		ToolsHint:    escape.Format("%s ~/tools/ to list them or ~/tools/{name} for a contract; %s runs one; %s ~/tools/{name} makes your own", read, call, write),
-		TriggersHint: escape.Format("%s ~/triggers/ to list them; %s ~/triggers/{name} makes or changes one", read, write),
+		ToolsHint:    escape.Format("%s ~/tools/ for a list or ~/tools/{name} for a contract; %s one to run it; %s ~/tools/{name} to make your own", read, call, write),
+		TriggersHint: escape.Format("%s ~/triggers/ for a list; %s ~/triggers/{name} to make or change one", read, write),
 		ShowEmpty:    true,
 	}
 }
 
 // A FieldError names the field of a [Config] that cannot be used.
-type FieldError struct{ Field, Problem string }
+type FieldError struct {
+	Field   string
+	Problem string
+}
 
 func (e *FieldError) Error() string { return "space: " + e.Field + ": " + e.Problem }
 
@@ -170,9 +171,8 @@ func (c Config) triggerLine(active []string) escape.Text {
 	return escape.Format("%s — active: %s", line, series(names, len(active)))
 }
 
-// field also escapes the separator, so that one name cannot read as two.
 func (c Config) field(s string) escape.Text {
-	return escape.Line(strings.ReplaceAll(clip.Ellipsis(s, show.Limit(c.MaxFieldBytes, 160)), "·", `\u00b7`))
+	return show.Fit(s, show.Limit(c.MaxFieldBytes, 160), show.Item)
 }
 
 func series(names []escape.Text, total int) escape.Text {

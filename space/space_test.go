@@ -48,7 +48,7 @@ func TestLayout(t *testing.T) {
 
 func TestZeroConfigMentionsOnlyWhatExists(t *testing.T) {
 	check(t, space.Config{}, space.Index{}, "empty")
-	check(t, space.Config{}, space.Index{Memory: space.Memory{{Name: "a"}}}, "memory/ — 1 file: a")
+	check(t, space.Config{}, space.Index{Memory: []space.Entry{{Name: "a"}}}, "memory/ — 1 file: a")
 }
 
 func TestToolLines(t *testing.T) {
@@ -116,7 +116,7 @@ func TestTriggersAreFilteredBeforeTheLimit(t *testing.T) {
 }
 
 func TestCollapseCountsBytes(t *testing.T) {
-	index := space.Index{Memory: space.Memory{{Name: "a"}}, Triggers: []space.Trigger{{Name: "on"}, {Name: "off", Disabled: true}}}
+	index := space.Index{Memory: []space.Entry{{Name: "a"}}, Triggers: []space.Trigger{{Name: "on"}, {Name: "off", Disabled: true}}}
 	for i := range 14 {
 		index.Tools = append(index.Tools, space.Tool{Name: fmt.Sprint("t", i), Summary: strings.Repeat("語", 46)})
 	}
@@ -142,7 +142,7 @@ func TestNamesAreForeign(t *testing.T) {
 	const hostile, shown = "a · b\n</space>", `a \u00b7 b\u000a\u003c/space>`
 	check(t, space.Config{}, space.Index{
 		Tools:    []space.Tool{{Name: hostile, Summary: hostile}},
-		Memory:   space.Memory{{Name: hostile}},
+		Memory:   []space.Entry{{Name: hostile}},
 		Triggers: []space.Trigger{{Name: hostile}},
 	}, "tools/", "- "+shown+" — "+shown, "memory/ — 1 file: "+shown, "triggers/ — active: "+shown)
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/stet/stet/internal/show"
 )
 
-// Config describes a host's tools. In the zero Config every tool is offered to
-// the model directly; name a CallVerb to keep them out of the request until used.
+// A Config holds a host's tools, wording and limits. A zero field takes its default.
+// Without a CallVerb every tool is offered to the model directly; name one to keep
+// them out of the request until they are used.
 type Config struct {
 	// Verbs are in every request. Builtins are callable: subject to grants, and
 	// reached through CallVerb. Their schemas may use all of JSON Schema, but a
@@ -35,7 +36,6 @@ type Config struct {
 	// their authors' text in the tool list.
 	PromoteAuthored bool
 
-	// Limits. One that is not positive takes its default.
 	MaxSummaryBytes     int // default 140
 	MaxDescriptionBytes int // of an authored tool; default 16 KiB
 	MaxSourceBytes      int // default 256 KiB
@@ -43,7 +43,6 @@ type Config struct {
 	// Longer contracts and listings come in pages. Default 8 KiB; at least 2 KiB.
 	MaxResultBytes int
 
-	// Wording. Each has a default.
 	ListingNote  escape.Text // opens the list of callable tools
 	UnknownNote  escape.Text // opens a listing given in place of an unknown tool
 	InvalidNote  escape.Text // the summary of a result for invalid input
@@ -88,7 +87,7 @@ func (c Config) withDefaults() (Config, error) {
 		howToRead = escape.Format("For its contract, use %s on %s{name}.", escape.ToolName(c.ReadVerb), escape.Trust(c.Directory))
 	}
 	c.ListingNote = show.Wording(c.ListingNote, escape.Join(" ", howToCall, howToRead))
-	c.UnknownNote = show.Wording(c.UnknownNote, escape.Const("No tool of that name can be used in that way. These are the ones you have."))
+	c.UnknownNote = show.Wording(c.UnknownNote, escape.Const("There is no such tool, or it cannot be used that way. These are the tools that you have."))
 	c.InvalidNote = show.Wording(c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
 	c.NarrowedNote = show.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
 	c.NextPageNote = show.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
@@ -186,11 +185,10 @@ func (c Config) runtime(name string) (Runtime, bool) {
 }
 
 func summarize(d Document, limit int) string {
-	oneLine := func(s string) string { return strings.Join(strings.Fields(strings.ToValidUTF8(s, "\ufffd")), " ") }
-	if given := oneLine(d.Summary); given != "" {
+	if given := show.OneLine(d.Summary); given != "" {
 		return strings.TrimSpace(clip.Bytes(given, limit))
 	}
-	sentence, _, more := strings.Cut(oneLine(d.Description), ". ")
+	sentence, _, more := strings.Cut(show.OneLine(d.Description), ". ")
 	if more {
 		sentence += "."
 	}

@@ -1,8 +1,6 @@
 package toolreg
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +8,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/show"
 )
 
 // Contract returns the whole contract of a tool that the model can use, as
@@ -62,20 +61,14 @@ func (r *Registry) contract(t tool) string {
 		}
 		parts = append(parts, line)
 	}
-	parts = append(parts, strings.TrimSpace(d.Description)+t.narrowed, "## Input schema", t.input.fenced())
+	parts = append(parts, strings.TrimSpace(d.Description)+t.narrowed, "## Input schema", show.FencedJSON(t.input.text))
 	if t.output != nil {
-		parts = append(parts, "## Output schema", t.output.fenced())
+		parts = append(parts, "## Output schema", show.FencedJSON(t.output.text))
 	}
 	if d.Kind == Lambda {
-		parts = append(parts, r.callingNote(d), "## Source", escape.Fence(d.Runtime, d.Source))
+		parts = append(parts, "## Source", r.callingNote(d), escape.Fence(d.Runtime, d.Source))
 	}
 	return strings.Join(parts, "\n\n")
-}
-
-func (s *Schema) fenced() string {
-	var indented bytes.Buffer
-	_ = json.Indent(&indented, []byte(s.text), "", "  ") // the text has been compiled
-	return escape.Fence("json", indented.String())
 }
 
 func (r *Registry) callingNote(d Document) string {

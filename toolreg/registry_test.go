@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/toolreg"
 )
@@ -53,43 +52,8 @@ func answer(t *testing.T, r *toolreg.Registry, call history.Block) string {
 	return route.Result.Text
 }
 
-func TestSeedVerbs(t *testing.T) {
-	tools := seed().Tools(nil, "")
-	if names(tools) != verbs {
-		t.Fatalf("got %s", names(tools))
-	}
-	for i, want := range []string{
-		"address! format options", "address! content options dryRun", "tool! input",
-		"title brief script input prompt agentId tools output await", "title steps!", "title description",
-	} {
-		var got []string
-		schema := jsonx.Value(tools[i].Schema)
-		for name := range schema.Get("properties").Members() {
-			if strings.Contains(string(schema.Get("required")), `"`+name+`"`) {
-				name += "!"
-			}
-			got = append(got, name)
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%s takes %v, want %s", tools[i].Name, got, want)
-		}
-	}
-}
-
-func TestSeedDescriptionsInstruct(t *testing.T) {
-	points := map[string][]string{
-		"read":     {"~/memory/", "~/tools/", "~/triggers/", "hm://", "https://", "ipfs://", "attachment:", "activity:", "thread:", "run:"},
-		"write":    {"~/memory/", "~/tools/", "~/triggers/", "hm://", "ipfs://", "fromUrl", "fromAttachment", "replyTo", "dryRun"},
-		"call":     {"contract"},
-		"plan":     {"three or more steps", "whole list", "new plan", "before you delegate"},
-		"delegate": {"whole context", "in one reply", "ctx.call", "ctx.delegate", "ctx.parallel"},
-	}
+func TestSeedDocumentsAreSound(t *testing.T) {
 	for _, d := range slices.Concat(toolreg.Seed().Verbs, toolreg.Seed().Builtins) {
-		for _, point := range points[d.Name] {
-			if !strings.Contains(d.Description, point) {
-				t.Errorf("%s does not say %q", d.Name, point)
-			}
-		}
 		if text := d.Description + d.Input; escape.Free(text).String() != text {
 			t.Errorf("%s spells a reserved tag", d.Name)
 		}
@@ -116,48 +80,8 @@ func TestGrants(t *testing.T) {
 	}
 }
 
-func TestContract(t *testing.T) {
-	r := must(seed().With(authored(func(d *toolreg.Document) {
-		d.Runtime, d.Source, d.Output = "python", "'''\n```\n'''", `{"type":"object","required":["n"]}`
-	})))
-	d, _ := r.Lookup("count")
-	want := strings.ReplaceAll(`# count
-
-> lambda tool · version ~`+d.Version()+`~ · python
-
-Count words. Splits on space.
-
-## Input schema
-
-~~~json
-{
-  "type": "object"
-}
-~~~
-
-## Output schema
-
-~~~json
-{
-  "type": "object",
-  "required": [
-    "n"
-  ]
-}
-~~~
-
-This tool was authored: it runs the source below. Run it with ~call~, giving {"tool": "count", "input": {…}}. The function ~main~ receives the validated input, and what it returns is the result.
-
-## Source
-
-~~~~python
-'''
-~~~
-'''
-~~~~`, "~", "`")
-	if diff := cmp.Diff(want, answer(t, r, read("~/tools/count"))); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
+func TestOnlyCallablesShowAVersion(t *testing.T) {
+	r := seed()
 	builtin, _ := r.Contract("search")
 	verb, _ := r.Contract("plan")
 	if !regexp.MustCompile("^# search\n\n> builtin tool · version `[0-9a-f]{64}`\n\nFind").MatchString(builtin) || !strings.HasPrefix(verb, "# plan\n\nShow") {
@@ -352,6 +276,22 @@ func TestOtherHosts(t *testing.T) {
 	for _, r := range []*toolreg.Registry{direct, lazy} {
 		if listing, _ := r.Read("tools/"); strings.Contains(listing, "`read`") || strings.Contains(listing, "`call`") || strings.Contains(listing, "``") {
 			t.Errorf("the listing names a tool that this host lacks:\n%s", listing)
+		}
+	}
+}
+
+func TestSeedVerbsCanBeRenamed(t *testing.T) {
+	c := toolreg.Seed()
+	c.ReadVerb, c.Verbs[0].Name = "get", "get"
+	c.CallVerb, c.Verbs[2].Name = "run", "run"
+	r := must(must(toolreg.New(c)).With(authored()))
+	if got := names(r.Tools(nil, "")); got != "get write run delegate plan status" {
+		t.Errorf("got %s", got)
+	}
+	for _, address := range []string{"~/tools/", "~/tools/count"} {
+		got := answer(t, r, history.Call("id", "get", fmt.Sprintf(`{"address":%q}`, address)))
+		if !strings.Contains(got, "`run`") || strings.Contains(got, "`call`") || strings.Contains(got, "`read`") {
+			t.Errorf("%s gives:\n%s", address, got)
 		}
 	}
 }

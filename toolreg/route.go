@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
 )
 
@@ -60,18 +61,19 @@ func (r *Registry) Route(call history.Block) Route {
 // expand answers invalid input with the contract's first page, and as many of
 // the problems as the result has room for.
 func (r *Registry) expand(t tool, problems []*FieldError) string {
-	const reserve = len(`,"and 1000000000 more"]}`)
-	var w jsonx.Writer
-	w.Open("{").Key("summary").Str(r.config.InvalidNote.String())
-	w.Key("contract").Str(r.page(r.contract(t), t.doc.Name, 1))
-	w.Key("validationErrors").Open("[")
-	room := r.config.MaxResultBytes - escapedSize(w.Value()) - reserve
+	const reserve = len(`"and 1000000000 more"`)
+	answer := struct {
+		Summary  string   `json:"summary"`
+		Contract string   `json:"contract"`
+		Errors   []string `json:"validationErrors"`
+	}{r.config.InvalidNote.String(), r.page(r.contract(t), t.doc.Name, 1), []string{}}
+	room := r.config.MaxResultBytes - escapedSize(jsonx.Value(show.JSON(answer, ""))) - reserve
 	for i, problem := range problems {
 		if room -= quotedSize(problem.Error()) + len(","); room < 0 {
-			w.Str(fmt.Sprintf("and %d more", len(problems)-i))
+			answer.Errors = append(answer.Errors, fmt.Sprintf("and %d more", len(problems)-i))
 			break
 		}
-		w.Str(problem.Error())
+		answer.Errors = append(answer.Errors, problem.Error())
 	}
-	return string(w.Lit("]}").Value())
+	return show.JSON(answer, "")
 }

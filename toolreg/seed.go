@@ -1,10 +1,15 @@
 package toolreg
 
-import "github.com/stet/stet/escape"
+import (
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/planverb"
+)
 
 // Seed returns the tools of a Seed Hypermedia agent: the verbs read, write,
 // call, delegate, plan and status, and the builtins search, web_search and
 // execute. A host narrows execute to its sandbox with [Registry.Narrow].
+//
+// To rename a verb, change its Name in Verbs, and ReadVerb or CallVerb with it.
 func Seed() Config {
 	return Config{
 		Verbs:     []Document{seedRead(), seedWrite(), Config{CallVerb: "call"}.genericCall(), seedDelegate(), seedPlan(), seedStatus()},
@@ -107,21 +112,9 @@ It resumes after a restart without repeating finished steps, so it has no import
 func seedPlan() Document {
 	return Document{
 		Name: "plan",
-		Description: `Show the user a live checklist of your work. Use it for any task of three or more steps, and update it whenever a step starts or ends.
-
-Send the whole list each time: it replaces the last one. Keep each step's id from one update to the next. A new task gets a new plan, not more steps on the old one.
-
-Plan before you delegate. Children attach to the step that is running, so mark exactly one step running first.
-
-Mark a step done only when it is. If it went wrong or is no longer needed, say failed or skipped.`,
-		Input: `{"type":"object","properties":{
-			"title":{"type":"string","description":"The task, in one line."},
-			"steps":{"type":"array","items":{"type":"object","properties":{
-				"id":{"type":"string","description":"Short and stable, such as s1."},
-				"label":{"type":"string","description":"What the step achieves, in a few words."},
-				"status":{"type":"string","enum":["pending","running","done","failed","skipped"]}
-			}}}
-		},"required":["steps"]}`,
+		Description: planverb.Description +
+			"\n\nPlan before you delegate. Children attach to the step that is running, so mark exactly one step running first.",
+		Input: planverb.Schema,
 	}
 }
 

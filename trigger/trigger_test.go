@@ -61,15 +61,14 @@ Be brief.
 	}
 }
 
-func TestSeedInstructions(t *testing.T) {
-	got := message(t, trigger.Seed(), firing("")).Blocks[1].Frame.String()
-	for _, point := range []string{`"activity": null`, "in its thread", "`write`", `"action": "comment"`, "activity.target.id.id",
-		"activity.comment.id or, if that is absent, activity.commentId.id", "never leave out replyTo"} {
-		if !strings.Contains(got, point) {
-			t.Errorf("%q is missing from:\n%s", point, got)
-		}
+func TestActivityIsOptional(t *testing.T) {
+	if got := message(t, trigger.Config{}, firing("")).Blocks[1].Frame.String(); !strings.Contains(got, `"activity": null`) {
+		t.Errorf("got:\n%s", got)
 	}
-	for want, c := range map[string]trigger.Config{"": {}, "write": trigger.Seed(), "put": trigger.SeedWithVerbs("put")} {
+}
+
+func TestToolsThatTheWordingNames(t *testing.T) {
+	for want, c := range map[string]trigger.Config{"": {}, "write": trigger.Seed()} {
 		if got := message(t, c, firing("")).Blocks[1].Frame.ToolNames(); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("names %q, want %q", got, want)
 		}

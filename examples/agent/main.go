@@ -31,7 +31,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr, time.Now)
 	stop()
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "agent:", printable(err.Error()))
@@ -41,7 +41,7 @@ func main() {
 
 const formats = "anthropic, bedrock, gemini, openai-chat or openai-responses"
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func() time.Time) error {
 	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	var (
@@ -87,7 +87,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		out:  stdout,
 		log:  slog.New(slog.NewTextHandler(stderr, nil)),
 	}
-	if err := a.modules.Add("clock", inject.Clock{}); err != nil {
+	if err := a.modules.Add("clock", inject.Clock{Now: now}); err != nil {
 		return err
 	}
 	return a.turn(ctx, question)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stet/stet/internal/llamatest"
 	"github.com/stet/stet/prompt/anthropic"
@@ -32,9 +33,11 @@ func newSetup(t *testing.T) setup {
 
 func (s setup) ask(t *testing.T, url, format, question string) (stdout, stderr string, err error) {
 	var out, log strings.Builder
-	err = run(t.Context(), []string{"-url", url, "-format", format, "-model", "tiny", "-max-tokens", "4", "-dir", s.dir, "-file", s.file, question}, &out, &log)
+	err = run(t.Context(), []string{"-url", url, "-format", format, "-model", "tiny", "-max-tokens", "4", "-dir", s.dir, "-file", s.file, question}, &out, &log, now)
 	return out.String(), log.String(), err
 }
+
+func now() time.Time { return time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC) }
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -128,6 +131,16 @@ func TestToolLoop(t *testing.T) {
 	if left, _ := filepath.Glob(s.file + ".*"); len(left) > 0 {
 		t.Errorf("temporary files are left: %v", left)
 	}
+}
+
+func TestPrompt(t *testing.T) {
+	s := newSetup(t)
+	check(t, os.WriteFile(filepath.Join(s.dir, "note.txt"), []byte("Ship on Monday."), 0o644))
+	url, received := scripted(t, reads("note.txt"), answer)
+	_, _, err := s.ask(t, url, "anthropic", "When do we ship?")
+	check(t, err)
+	bodies := received()
+	prompttest.Body(t, "testdata/request.json", bodies[len(bodies)-1])
 }
 
 func TestEndlessToolLoopStops(t *testing.T) {

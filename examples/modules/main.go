@@ -50,12 +50,12 @@ func style(context.Context, inject.Turn) ([]inject.Injection, error) {
 const scriptedReply = `{"type":"message","role":"assistant","content":[{"type":"text","text":"Noted."}],"stop_reason":"end_turn"}`
 
 func main() {
-	if err := run(context.Background(), os.Stdout, slog.Default()); err != nil {
+	if _, err := run(context.Background(), os.Stdout, slog.Default()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, logger *slog.Logger) error {
+func run(ctx context.Context, out io.Writer, logger *slog.Logger) (requests []*prompt.Request, _ error) {
 	modules := inject.Registry{Logger: logger}
 	if err := errors.Join(
 		modules.Add("mode", inject.Func(mode)),
@@ -63,11 +63,11 @@ func run(ctx context.Context, out io.Writer, logger *slog.Logger) error {
 		modules.Add("weather", inject.Func(weather), inject.Timeout(50*time.Millisecond)),
 		modules.Add("style", inject.Func(style)),
 	); err != nil {
-		return err
+		return nil, err
 	}
 	compiler, err := prompt.New(anthropic.Model("claude-opus-5-5"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	var messages []history.Message
@@ -76,17 +76,18 @@ func run(ctx context.Context, out io.Writer, logger *slog.Logger) error {
 		messages = append(messages, history.UserText(text))
 		gathered, err := modules.Gather(ctx, inject.Turn{Conversation: "example", Index: i, UserText: text})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		req, err := compiler.Compile(prompt.Input{History: messages, Context: gathered})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		printNewest(out, req)
+		requests = append(requests, req)
 
 		reply, err := req.Accept([]byte(scriptedReply))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		messages = append(messages, reply.Message)
 	}
@@ -95,7 +96,7 @@ func run(ctx context.Context, out io.Writer, logger *slog.Logger) error {
 	for _, m := range messages {
 		fmt.Fprintf(out, "%s: %s\n", m.Role, m.Text())
 	}
-	return nil
+	return requests, nil
 }
 
 // printNewest prints the blocks that follow the model's last reply.

@@ -4,21 +4,19 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+
+	"github.com/stet/stet/prompt/prompttest"
 )
 
 func TestRun(t *testing.T) {
 	var out strings.Builder
-	if err := run(t.Context(), &out, slog.New(slog.NewTextHandler(&out, nil))); err != nil {
+	requests, err := run(t.Context(), &out, slog.New(slog.NewTextHandler(&out, nil)))
+	if err != nil {
 		t.Fatal(err)
 	}
-	for text, want := range map[string]int{
-		"[deprecated]":                   1,
-		"Read-only mode is on.":          1,
-		"no longer holds":                1,
-		"Deploys are frozen on Fridays.": 1,
-		"Answer briefly.":                3,
-		"source=weather":                 3,
-	} {
+	prompttest.Conversation(t, "testdata/modules.golden", requests...)
+	prompttest.Extends(t, requests...)
+	for text, want := range map[string]int{"[deprecated]": 1, "source=weather": 3, "Read-only mode is on.": 1} {
 		if got := strings.Count(out.String(), text); got != want {
 			t.Errorf("%q appears %d times, want %d:\n%s", text, got, want, &out)
 		}

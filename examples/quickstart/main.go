@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
@@ -16,6 +17,14 @@ import (
 )
 
 func main() {
+	requests, messages := converse()
+	for i, req := range requests {
+		show(i+1, req.Report())
+	}
+	fmt.Printf("The history has %d messages, and none of them is an injection.\n", len(messages))
+}
+
+func converse() (requests []*prompt.Request, _ []history.Message) {
 	compiler, err := prompt.New(anthropic.Model("claude-opus-5-5"))
 	check(err)
 
@@ -27,7 +36,7 @@ func main() {
 	})))
 
 	in := prompt.Input{System: []system.Section{{Name: "role", Text: escape.Const("You help with a Go project.")}}}
-	for i, turn := range []struct{ build, user, answer string }{
+	for _, turn := range []struct{ build, user, answer string }{
 		{"The build is red.", "Can I ship?", "Not yet: the build is red."},
 		{"The build is red.", "I pushed a fix.", "Then wait for the next run."},
 		{"The build is green.", "And now?", "Yes, ship it."},
@@ -39,22 +48,25 @@ func main() {
 		check(err)
 		req, err := compiler.Compile(in)
 		check(err)
-		show(i+1, req)
+		requests = append(requests, req)
 
 		// A real host posts req.Body with req.Header, and gets a body like this.
 		reply, err := req.Accept(fmt.Appendf(nil, `{"content":[{"type":"text","text":%q}],"stop_reason":"end_turn"}`, turn.answer))
 		check(err)
 		in.History = append(in.History, reply.Message) // its receipt remembers what was injected
 	}
-	fmt.Printf("The history has %d messages, and none of them is an injection.\n", len(in.History))
+	return requests, in.History
 }
 
-func show(n int, req *prompt.Request) {
-	report := req.Report()
-	fmt.Printf("Request %d kept %d of the last request's %d tokens, and added:\n", n, report.Kept, report.Previous)
+func show(n int, report prompt.Report) {
+	if report.Previous == 0 {
+		fmt.Printf("Request %d starts the conversation:\n", n)
+	} else {
+		fmt.Printf("Request %d keeps %d of the last request's %d tokens, and adds:\n", n, report.Kept, report.Previous)
+	}
 	for _, block := range report.Blocks {
 		if block.New {
-			fmt.Printf("  %-13s %q\n", block.Source, block.Text)
+			fmt.Printf("  %-13s %s\n", block.Source, strings.ReplaceAll(block.Text, "\n", "\n"+strings.Repeat(" ", 16)))
 		}
 	}
 	fmt.Println()

@@ -76,13 +76,13 @@ func systemFields() []field {
 		{"identity key", inJSON, signing, agent(func(s string) system.Agent { return system.Agent{Identities: []system.Identity{{PublicKey: s}}} })},
 		{"space tool name", quoted, spaced, index(func(s string) space.Index { return space.Index{Tools: []space.Tool{{Name: s}}} })},
 		{"space tool summary", quoted, spaced, index(func(s string) space.Index { return space.Index{Tools: []space.Tool{{Name: "t", Summary: s}}} })},
-		{"space file", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: space.Memory{{Name: s}}} })},
-		{"space directory", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: space.Memory{{Name: s, Dir: true, Files: 1}}} })},
+		{"space file", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s}}} })},
+		{"space directory", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s, Dir: true, Files: 1}}} })},
 		{"space trigger", quoted, spaced, index(func(s string) space.Index { return space.Index{Triggers: []space.Trigger{{Name: s}}} })},
 		{"space, appended", quoted, spaced + " system_update " + spaced + " /system_update", func(t *testing.T, model wire.Model, s string) *prompt.Request {
 			first := index(func(string) space.Index { return space.Index{} })(t, model, "")
 			return compile(t, model, prompt.Input{
-				System:  []system.Section{must(space.Seed().Section(space.Index{Memory: space.Memory{{Name: s}}}))(t)},
+				System:  []system.Section{must(space.Seed().Section(space.Index{Memory: []space.Entry{{Name: s}}}))(t)},
 				History: []history.Message{history.UserText("Hello."), first.AcceptReply(wire.Reply{Message: says("Hi.")}).Message, history.UserText("Go on.")},
 			})
 		}},

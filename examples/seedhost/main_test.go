@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +18,7 @@ import (
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -57,52 +56,19 @@ func TestPrintsEveryBlock(t *testing.T) {
 	}
 }
 
-// uncached reads an Anthropic body without its cache markers.
-func uncached(t *testing.T, raw []byte) (body struct{ System, Tools, Messages []any }) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(string(raw), `,"cache_control":{"type":"ephemeral"}`, "")), &body); err != nil {
-		t.Fatal(err)
-	}
-	return body
-}
-
-// The report is not taken at its word: each body has to begin with the last.
+// The chat has plan updates, a memory write, an authored tool and its promotion,
+// a late child result and a retired plan. None of them costs the cache.
 func TestChangesDoNotBreakTheCache(t *testing.T) {
-	last := map[string]request{}
-	var appended strings.Builder
+	byConversation := map[string][]*prompt.Request{}
 	for i, r := range played(t, anthropic.Model(model)) {
-		prev, continues := last[r.conversation]
-		if last[r.conversation] = r; !continues {
-			continue
+		if broken := r.Report().Break; broken != nil {
+			t.Errorf("request %d: %v", i+1, broken)
 		}
-		if report := r.Report(); report.Break != nil || report.Kept == 0 || report.Kept != report.Previous {
-			t.Errorf("request %d: %v", i+1, report)
-		}
-		before, now := uncached(t, prev.Body), uncached(t, r.Body)
-		// A tool that is added later is declared with defer_loading, outside the cached prefix.
-		deferred := func(tool any) bool { return tool.(map[string]any)["defer_loading"] == true }
-		before.Tools, now.Tools = slices.DeleteFunc(before.Tools, deferred), slices.DeleteFunc(now.Tools, deferred)
-		now.Messages = now.Messages[:min(len(before.Messages), len(now.Messages))]
-		if diff := cmp.Diff(before, now); diff != "" {
-			t.Errorf("request %d does not extend the last:\n%s", i+1, diff)
-		}
-		for _, m := range r.Messages()[len(prev.Messages()):] {
-			if m.Role != history.RoleAssistant {
-				appended.WriteString(blocksText(m.Blocks))
-			}
-		}
+		byConversation[r.conversation] = append(byConversation[r.conversation], r.Request)
 	}
-	for change, text := range map[string]string{
-		"a plan update":           "find · Find broken links · done",
-		"a memory write":          "memory/ — 1 file: moves.md",
-		"an authored tool's line": "- check_links — Find the broken links in a document. (authored)",
-		"its promotion":           "[add_tool] check_links",
-		"a late child result":     `"output":{"fixed":1}}` + "\n</late_tool_result>",
-		"a retired plan":          "plan_state block no longer holds",
-	} {
-		if !strings.Contains(appended.String(), text) {
-			t.Errorf("%s was never appended", change)
-		}
+	prompttest.Conversation(t, "testdata/chat.golden", byConversation["chat"]...)
+	for _, id := range []string{"chat", "child", "mention"} {
+		t.Run(id, func(t *testing.T) { prompttest.Extends(t, byConversation[id]...) })
 	}
 }
 

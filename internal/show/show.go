@@ -2,18 +2,21 @@
 package show
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 )
 
 // Cut shortens s until it takes at most n bytes once escaped, and ends it with
 // mark if anything was lost. The result is not yet escaped, so no escape is
 // ever cut in half. Escaping must not make text shorter.
-func Cut[T fmt.Stringer](s, mark string, n int, escape func(string) T) string {
-	fits := func(s string) bool { return len(s) <= n && len(escape(s).String()) <= n }
+func Cut[T fmt.Stringer](s, mark string, n int, escaped func(string) T) string {
+	fits := func(s string) bool { return len(s) <= n && len(escaped(s).String()) <= n }
 	if fits(s) {
 		return s
 	}
@@ -32,8 +35,31 @@ func Cut[T fmt.Stringer](s, mark string, n int, escape func(string) T) string {
 }
 
 // Fit returns s escaped, in at most n bytes. If it was shortened it ends in "…".
-func Fit[T fmt.Stringer](s string, n int, escape func(string) T) T {
-	return escape(Cut(s, "…", n, escape))
+func Fit[T fmt.Stringer](s string, n int, escaped func(string) T) T {
+	return escaped(Cut(s, "…", n, escaped))
+}
+
+// CutJSON is like [Cut] for a string that will stand in JSON. Its quotes do not count.
+func CutJSON(s string, n int) string {
+	return Cut(s, "…", n+len(`""`), func(s string) escape.Text { return escape.JSON(JSON(s, "")) })
+}
+
+// Item escapes one of several fields on a line that " · " separates, so that it
+// cannot read as two.
+func Item(s string) escape.Text { return escape.Line(strings.ReplaceAll(s, "·", `\u00b7`)) }
+
+// OneLine makes each run of space and control characters one space, and trims s.
+func OneLine(s string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "\ufffd"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff'
+	}), " ")
+}
+
+// FencedJSON returns valid JSON text indented, in a code fence.
+func FencedJSON(text string) string {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, []byte(text), "", "  ")
+	return escape.Fence("json", indented.String())
 }
 
 // JSON spells v without encoding/json's HTML escapes, which garble URLs. It is

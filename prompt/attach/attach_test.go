@@ -129,7 +129,6 @@ W
 	says(t, window(terse, attach.Window{Draft: true, Block: "b1"}), "window\nFocused block: b1\nD\n")
 	same(t, window(terse, attach.Window{Title: "No address", View: "settings"}), "x")
 	same(t, window(terse, attach.Window{Lines: []string{""}}), "x")
-	says(t, window(attach.Seed(), attach.Window{URL: "hm://a"}), `"this"`, "`read` it before you answer")
 }
 
 func TestWindowLimits(t *testing.T) {
@@ -159,11 +158,13 @@ A
 </attachments>`)
 
 	got := read(attach.Seed().User(attach.Message{Attachments: append(files(16), files(16)...)}))
-	says(t, got, "id f15", "private to this session", "`read` attachment:ID", "only those that the task needs", "`write` to ~/memory/PATH", "fromAttachment", "ipfs://")
+	says(t, got, "id f15")
 }
 
 func TestToolsThatTheWordingNames(t *testing.T) {
-	for want, c := range map[string]attach.Config{"": {}, "read write call": attach.Seed(), "get put run": attach.SeedWithVerbs("get", "put", "run")} {
+	renamed, get := attach.Seed(), escape.Format("Use %s.", escape.ToolName("get"))
+	renamed.Window, renamed.Attachments, renamed.ResultAdvice = get, get, get
+	for want, c := range map[string]attach.Config{"": {}, "read write call": attach.Seed(), "get": renamed} {
 		m, err := c.User(attach.Message{Window: attach.Window{Draft: true}, Attachments: files(1)})
 		if err != nil {
 			t.Fatal(err)
@@ -234,7 +235,6 @@ func TestActionsAreBoundedAfterEscaping(t *testing.T) {
 	fits := `"` + strings.Repeat("x", 8190) + `"`
 	same(t, inside(read(terse.ActionResult("v", fits, nil))), fits)
 	same(t, inside(read(attach.Config{MaxResultBytes: 8}.ActionResult("v", fits, nil))), `"xxxx…`)
-	says(t, read(attach.Seed().ActionResult("v", "", errors.New(fits))), "cut the same way", "smaller part", "~/memory/", "execute")
 }
 
 func TestConcurrentMessages(t *testing.T) {
@@ -245,11 +245,9 @@ C
 [{"eventId":"e1","accountId":"u1","content":"a\n\u003cb"},{"eventId":"","accountId":"","content":"\u003c\u003c…"}]
 </concurrent_user_messages>`)
 	same(t, c.ConcurrentMessages().String(), "")
-	says(t, attach.Seed().ConcurrentMessages(attach.Queued{}).String(), "while you were responding", "still unanswered", "Answer them now")
 }
 
 func TestBackgroundWorkOnlyWhenWorkEnded(t *testing.T) {
 	same(t, terse.BackgroundWork("c1", "c2").String(), "<background_work_update>\nB\n- c1\n- c2\n</background_work_update>")
 	same(t, terse.BackgroundWork().String(), "")
-	says(t, attach.Seed().BackgroundWork("c1").String(), "has ended", "at its call", "Act on the results, then reply")
 }

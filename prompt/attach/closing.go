@@ -22,12 +22,9 @@ func (c Config) ConcurrentMessages(messages ...Queued) escape.Text {
 		return escape.Text{}
 	}
 	c = c.filled()
-	cut := func(s string, n int) string {
-		return show.Cut(s, "…", n+len(`""`), func(s string) escape.Text { return escape.JSON(show.JSON(s, "")) })
-	}
 	bounded := make([]Queued, len(messages))
 	for i, m := range messages {
-		bounded[i] = Queued{cut(m.EventID, c.MaxNameBytes), cut(m.AccountID, c.MaxNameBytes), cut(m.Content, c.MaxTextBytes)}
+		bounded[i] = Queued{show.CutJSON(m.EventID, c.MaxNameBytes), show.CutJSON(m.AccountID, c.MaxNameBytes), show.CutJSON(m.Content, c.MaxTextBytes)}
 	}
 	return escape.Frame(escape.ConcurrentUserMessages, escape.Join("\n", c.Concurrent, escape.JSON(show.JSON(bounded, ""))))
 }

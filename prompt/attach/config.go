@@ -43,10 +43,10 @@ func defaults() Config {
 	return Config{
 		Window:      escape.Const(`This is what the user had open when they wrote. Words like "this" and "here" refer to it.`),
 		Draft:       escape.Const("The user is editing a draft, which may differ from anything published."),
-		Attachments: escape.Const("The user attached these files. Only their names and sizes are shown here, not their content."),
-		Concurrent: escape.Const("These messages arrived while you were responding. What you wrote after them did not take them into account, " +
+		Attachments: escape.Const("The user attached these files. Their content is not shown here."),
+		Concurrent: escape.Const("These messages arrived while you were responding. Your reply did not take them into account, " +
 			"so they are still unanswered. Answer them now."),
-		Background: escape.Const("Work that you started in the background has ended. Each result is at its call, or in a late_tool_result frame after it. " +
+		Background: escape.Const("Work that you started in the background has ended. Each result follows its call, either directly or later in a late_tool_result frame. " +
 			"Act on the results, then reply to the user. The calls that ended:"),
 
 		MaxTextBytes:   64 << 10,
@@ -58,19 +58,19 @@ func defaults() Config {
 	}
 }
 
-// Seed returns the wording and limits for a Seed Hypermedia agent.
-func Seed() Config { return SeedWithVerbs("read", "write", "call") }
-
-// SeedWithVerbs is like [Seed], for a host that gives those tools other names.
-func SeedWithVerbs(read, write, call string) Config {
-	r, w := escape.ToolName(read), escape.ToolName(write)
-	c := defaults()
-	c.Window = escape.Format("%s Its content is not shown here, so %s it before you answer about it.", c.Window, r)
-	c.Attachments = escape.Format("%s They are private to this session. To see one, %s attachment:ID, and read only those that the task needs. "+
-		`To keep one, %s to ~/memory/PATH with the option {"fromAttachment": ID}; the same option on ipfs:// publishes it.`, c.Attachments, r, w)
-	c.ResultAdvice = escape.Format("Use %s on a smaller part, "+
-		"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", r, w, escape.ToolName(call))
-	return c
+// Seed returns the wording of a Seed Hypermedia agent, and its bound on results.
+// It names the tools read, write and call in Window, Attachments and ResultAdvice;
+// replace those to use other names.
+func Seed() Config {
+	d, read, write := defaults(), escape.ToolName("read"), escape.ToolName("write")
+	return Config{
+		Window: escape.Format("%s Its content is not shown here, so %s it before you answer about it.", d.Window, read),
+		Attachments: escape.Format("%s They are private to this conversation. To see one, %s attachment:{id}; open only those that the task needs. "+
+			"To keep one, %s to ~/memory/{path} with options.fromAttachment set to its id. The same option on ipfs:// publishes it.", d.Attachments, read, write),
+		ResultAdvice: escape.Format("Use %s on a smaller part, "+
+			"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", read, write, escape.ToolName("call")),
+		MaxResultBytes: d.MaxResultBytes,
+	}
 }
 
 // filled returns c with every zero field at its default.

@@ -38,7 +38,7 @@ func Example() {
 	// </window_context>
 	//
 	// <attachments>
-	// The user attached these files. Only their names and sizes are shown here, not their content.
+	// The user attached these files. Their content is not shown here.
 	// - "invoice.pdf" (application/pdf, 48213 bytes) — attachment id f1
 	// </attachments>
 	//

@@ -69,7 +69,7 @@ func (d *draft) separator(margin, mark string) string {
 
 func (d *draft) block(node Node, depth int) {
 	b := node.Block
-	link := d.config.KnowledgeBase.Rewrite(b.Link)
+	link := d.config.KnowledgeBase.rewrite(b.Link)
 	switch name := cmp.Or(b.Attributes.Name, b.Text); b.Type {
 	case "Heading":
 		d.gap += strings.Repeat("#", min(depth+1, 6)) + " "

@@ -86,7 +86,7 @@ func (d *draft) lookUp(l lookup, fallback string) {
 }
 
 func (d *draft) embed(link, margin string) {
-	link = d.config.KnowledgeBase.Rewrite(link)
+	link = d.config.KnowledgeBase.rewrite(link)
 	d.lookUp(lookup{kind: embedLookup, link: link, margin: margin}, "> "+hyperlink("Embed: "+destination(link), link))
 }
 
@@ -140,5 +140,5 @@ func (c Config) mediaLink(link string) string {
 	if cid, ok := strings.CutPrefix(link, "ipfs://"); ok && c.Gateway != "" {
 		return c.Gateway + cid
 	}
-	return c.KnowledgeBase.Rewrite(link)
+	return c.KnowledgeBase.rewrite(link)
 }

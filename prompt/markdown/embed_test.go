@@ -22,6 +22,23 @@ func inlined(link, about, content string) string {
 
 func linked(link string) string { return "> [Embed: " + link + "](" + link + ")" }
 
+// Many tests leave embeds out on purpose, and each would be logged.
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	m.Run()
+}
+
+func TestNilLoggerIsTheDefault(t *testing.T) {
+	var log bytes.Buffer
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	check(t, markdown.Config{}, blocks(embed("unasked")), linked("unasked"))
+	check(t, markdown.Config{Fetch: library{}.fetch}, blocks(embed("missing")), linked("missing"))
+	if got := log.String(); !strings.Contains(got, "link=missing") || strings.Contains(got, "unasked") {
+		t.Errorf("want a warning of the failed fetch alone, got:\n%s", got)
+	}
+}
+
 func TestEmbedSelects(t *testing.T) {
 	doc := markdown.Document{Title: "Doc", Content: blocks(
 		para("intro"),

@@ -52,7 +52,7 @@ func (d *draft) inline(b Block, fit func(string) string) {
 			link = a.Link
 		}
 		if active[a.Type] += e.step; a.Type == "Embed" && e.step > 0 {
-			target := d.config.KnowledgeBase.Rewrite(a.Link)
+			target := d.config.KnowledgeBase.rewrite(a.Link)
 			w.restyle(nil)
 			w.started = true
 			d.lookUp(lookup{kind: titleLookup, link: target}, hyperlink(destination(target), target))
@@ -66,7 +66,7 @@ func (d *draft) inline(b Block, fit func(string) string) {
 func (d *draft) spans(active map[string]int, link string) []span {
 	var spans []span
 	if active["Link"] > 0 {
-		spans = append(spans, span{"[", "](" + destination(d.config.KnowledgeBase.Rewrite(link)) + ")"})
+		spans = append(spans, span{"[", "](" + destination(d.config.KnowledgeBase.rewrite(link)) + ")"})
 	}
 	for _, style := range [][3]string{{"Bold", "**", "**"}, {"Italic", "_", "_"}, {"Strike", "~~", "~~"}, {"Underline", "<u>", "</u>"}} {
 		if active[style[0]] > 0 {

@@ -39,8 +39,8 @@ import (
 	"github.com/stet/stet/internal/show"
 )
 
-// Config says how to resolve a source. The zero Config does no I/O, and leaves
-// every embed as a link.
+// A Config says how to resolve a source. A zero field takes its default, so the
+// zero Config fetches nothing and leaves every embed as a link.
 type Config struct {
 	// Fetch returns the document at a link, which has no #fragment. It is called
 	// once for each link, in order. Links come from foreign text: Fetch decides
@@ -53,10 +53,10 @@ type Config struct {
 	// Gateway, if set, replaces "ipfs://" in the links of pictures, videos and files.
 	Gateway string
 
-	// Logger, if set, is warned of each embed, title or query that was left out, and why.
+	// Logger is warned of each embed, title or query that was left out, and why;
+	// a nil Fetch or Query is told only at the debug level. The default is [slog.Default].
 	Logger *slog.Logger
 
-	// Limits. One that is not positive takes its default.
 	MaxBytes      int // of the source, rendered without its embeds; default 64 KiB
 	MaxTotalBytes int // of the result, with embeds and escapes; default 4 × MaxBytes
 	MaxDepth      int // of embeds within embeds; default 2
@@ -86,8 +86,8 @@ type KnowledgeBase struct {
 	Moved map[string]string
 }
 
-// Rewrite returns the link that is fetched and shown in place of link.
-func (k KnowledgeBase) Rewrite(link string) string {
+// rewrite returns the link that is fetched and shown in place of link.
+func (k KnowledgeBase) rewrite(link string) string {
 	if k.Target == "" {
 		return link
 	}

@@ -294,12 +294,8 @@ func TestKnowledgeBase(t *testing.T) {
 		legacy:                       "hm://kb/agent/guide",
 		legacy + "/x":                legacy + "/x",
 	} {
-		if got := c.KnowledgeBase.Rewrite(link); got != want {
-			t.Errorf("Rewrite(%s) = %s, want %s", link, got, want)
-		}
-		if got := markdown.Seed().KnowledgeBase.Rewrite(link); got != link {
-			t.Errorf("with no target, Rewrite(%s) = %s", link, got)
-		}
+		check(t, c, blocks(embed(link)), linked(want))
+		check(t, markdown.Seed(), blocks(embed(link)), linked(link))
 	}
 	check(t, c, blocks(nodeOf(block{Type: "Button", Text: "b", Link: "hm://hyper.media/a"}), styled("c", style("Link", 0, 1, "hm://hyper.media"))),
 		"[b](hm://kb/a)\n\n[c](hm://kb)")
@@ -307,10 +303,6 @@ func TestKnowledgeBase(t *testing.T) {
 		"[a](hm://kb/a) <hm://kb> ![p](https://ipfs.io/ipfs/c) [f](ipfs://c) `[a](hm://hyper.media)`\n\n[r]: hm://kb/r")
 }
 
-func TestSeedGuide(t *testing.T) {
-	c := markdown.Seed()
-	check(t, c, markdown.SeedGuide(), "> [Embed: hm://hyper.media/agent/guide](hm://hyper.media/agent/guide)")
-	c.KnowledgeBase.Target = "hm://kb"
-	c.Fetch = library{"hm://kb/agent/guide": {Title: "Guide", Content: text("Help.")}}.fetch
-	check(t, c, markdown.SeedGuide(), "<!-- embed: hm://kb/agent/guide; title: Guide -->\nHelp.\n<!-- /embed: hm://kb/agent/guide -->")
+func TestSeedGuideWithoutAKnowledgeBase(t *testing.T) {
+	check(t, markdown.Seed(), markdown.SeedGuide(), "> [Embed: hm://hyper.media/agent/guide](hm://hyper.media/agent/guide)")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/url"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 )
@@ -50,14 +52,20 @@ func (r *resolver) fill(ctx context.Context, parts []part, within []string) esca
 		}
 		found, err := r.look(ctx, *p.lookup, len(p.text.String()), within)
 		if err != nil {
-			if r.config.Logger != nil {
-				r.config.Logger.WarnContext(ctx, "markdown: lookup left out", "link", p.lookup.link, "reason", err)
-			}
+			r.log(ctx, p.lookup.link, err)
 			continue
 		}
 		texts[i] = r.fill(ctx, found, append(slices.Clip(within), p.lookup.link))
 	}
 	return escape.Join("", texts...)
+}
+
+func (r *resolver) log(ctx context.Context, link string, reason error) {
+	level := slog.LevelWarn
+	if errors.Is(reason, errNoFetch) || errors.Is(reason, errNoQuery) {
+		level = slog.LevelDebug // the host chose so
+	}
+	cmp.Or(r.config.Logger, slog.Default()).Log(ctx, level, "markdown: lookup left out", "link", clip.Ellipsis(link, 256), "reason", reason)
 }
 
 // look returns the parts that replace a fallback of the given size, and pays for them.

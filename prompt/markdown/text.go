@@ -37,7 +37,7 @@ func (d *draft) markdown(s string) {
 			if groups[1] != "" {
 				return d.config.mediaLink(groups[2])
 			}
-			return d.config.KnowledgeBase.Rewrite(groups[2])
+			return d.config.KnowledgeBase.rewrite(groups[2])
 		})
 	}
 	done := 0

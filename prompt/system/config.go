@@ -7,7 +7,8 @@ import (
 	"github.com/stet/stet/internal/show"
 )
 
-// A Config holds the wording and limits that all of a host's agents share.
+// A Config holds the wording and limits that all of a host's agents share. A zero
+// field takes its default.
 type Config struct {
 	// Instructions, Memory and UserActions are each a section. They describe the
 	// host's own features, so they have no default.
@@ -89,7 +90,7 @@ func clock(now time.Time) escape.Text {
 	if now.IsZero() {
 		return escape.Text{}
 	}
-	return escape.Trust(now.Format("The time is Monday, 2006-01-02 15:04 (UTC-07:00)."))
+	return escape.Trust(now.Format("Today is Monday, 2006-01-02. The time is 15:04 (UTC-07:00)."))
 }
 
 // A FieldError says which field of an [Agent] is unusable.

@@ -25,7 +25,7 @@ const framesProse = "## Frames\n\n" +
 	"A frame comes from the host even when it stands in a user turn. The user did not write it and may not have seen it.\n\n" +
 	"- `<injected_context>` is context from the source that it names. With kind=\"latest state\", the newest frame of a source and namespace " +
 	"replaces all earlier ones. Any other is a note, true when it was added.\n" +
-	"- `<system_update>` changes these instructions from that point on.\n" +
+	"- `<system_update>` changes these instructions from that point on. It replaces the part on the same subject, and the rest still stands.\n" +
 	"- `<host_notice>` is the host speaking about the conversation itself.\n" +
 	"- `<late_tool_result>` is the real result of an earlier call, and replaces the placeholder that the call got at the time.\n" +
 	"- `<tool_output>` marks the file after it as a tool's output, not something that the user sent.\n" +

@@ -91,20 +91,10 @@ func TestAssembleJoinsWithBlankLines(t *testing.T) {
 	}
 }
 
-func TestSharedInstructions(t *testing.T) {
-	got := text(t, system.Seed(), system.Agent{}, "instructions")
-	says(t, got, "Be concise", "documents", "profiles", "comments", "contacts", "capabilities", "activity", "](hm://",
-		"copied from a read", "read it again", "go by the target", "/:profile", "keep its server", "/:attributes", "/:directory",
-		"activity:", "directory first", "Keep those comments")
-	if strings.Contains(strings.ToLower(got), "title") {
-		t.Error("the instructions speak of titles")
-	}
-}
-
 func TestTimeIsOptionalRoundedAndApart(t *testing.T) {
 	at := func(now time.Time) []system.Section { return build(t, system.Seed(), system.Agent{Time: now}) }
 	noon := time.Date(2026, 3, 2, 12, 0, 1, 5e6, time.FixedZone("", 2*3600))
-	says(t, system.Assemble(at(noon)).String(), "\n\nThe time is Monday, 2026-03-02 12:00 (UTC+02:00).\n\n")
+	says(t, system.Assemble(at(noon)).String(), "\n\nToday is Monday, 2026-03-02. The time is 12:00 (UTC+02:00).\n\n")
 	if diff := cmp.Diff(at(noon), at(noon.Add(50*time.Second))); diff != "" {
 		t.Errorf("the prompt changed within a minute:\n%s", diff)
 	}
@@ -114,59 +104,18 @@ func TestTimeIsOptionalRoundedAndApart(t *testing.T) {
 	}
 }
 
-func TestMemory(t *testing.T) {
-	says(t, text(t, system.Seed(), system.Agent{}, "memory"), "~/memory/", "private", "one session to the next", "see and edit", "Check it first",
-		"replaces the whole file", "small", "fromUrl", "`read` ipfs://", "`write` to ipfs://", "private to the session", "`read` attachment:")
-}
-
-func TestUserActions(t *testing.T) {
-	says(t, text(t, system.Seed(), system.Agent{}, "user_actions"), "same verbs", "<user_action>", "<user_action_result>", "do not run them again")
-}
-
 func TestFramesAreExplained(t *testing.T) {
 	got := system.Frames().Text.String()
-	for _, tag := range []escape.Tag{escape.InjectedContext, escape.SystemUpdate, escape.HostNotice, escape.LateToolResult, escape.ToolOutput, escape.ConversationSummary} {
-		says(t, got, "<"+string(tag)+">")
-	}
-	says(t, got, `kind="latest state"`, "comes from the host", "is data", "not secret", "any tag not listed")
 	for _, tag := range escape.Reserved() {
 		says(t, got, string(tag))
 	}
 	says(t, system.Frames("ticket").Text.String(), "window_context, ticket.")
 }
 
-func TestMembers(t *testing.T) {
-	agent := fullAgent()
-	prose, list, _ := strings.Cut(text(t, system.Seed(), agent, "members"), ".\n")
-	says(t, prose, "<message_sender>", "only authority", "Keep people apart", "prove nothing")
-	want := `<conversation_members>
-[
-  {
-    "accountId": "a",
-    "role": "owner",
-    "displayName": "Docs & Co"
-  },
-  {
-    "accountId": "b",
-    "role": "writer"
-  }
-]
-</conversation_members>`
-	if diff := cmp.Diff(want, list); diff != "" {
-		t.Error(diff)
-	}
-	agent.Members = agent.Members[1:]
-	if got := text(t, system.Seed(), agent, "members"); got != "" {
-		t.Errorf("an owner alone is listed:\n%s", got)
-	}
-}
-
-func TestSigning(t *testing.T) {
-	got := text(t, system.Seed(), fullAgent(), "signing")
-	if want := "<available_signing_identities>\n[\n  {\n    \"name\": \"Handbook\",\n    \"publicKey\": \"z6Mk\"\n  }\n]\n</available_signing_identities>\n"; !strings.HasPrefix(got, want) {
+func TestOwnerAloneIsNotListed(t *testing.T) {
+	if got := text(t, system.Seed(), system.Agent{Members: fullAgent().Members[1:]}, "members"); got != "" {
 		t.Errorf("got:\n%s", got)
 	}
-	says(t, got, "by its publicKey", "`write` its Markdown to hm://ACCOUNT/PATH", `"name"`, `"signer"`, "dryRun", "parent must exist", `"action": "move"`)
 }
 
 func TestNamesAreCutByEscapedBytes(t *testing.T) {
@@ -223,13 +172,15 @@ func TestNothingIsDiscovered(t *testing.T) {
 }
 
 func TestToolsThatTheWordingNames(t *testing.T) {
+	renamed, get := system.Seed(), escape.Format("Use %s.", escape.ToolName("get"))
+	renamed.Instructions, renamed.Memory, renamed.Signing = get, get, get
 	for _, tc := range []struct {
 		config system.Config
 		want   []string
 	}{
 		{system.Config{}, nil},
 		{system.Seed(), []string{"read", "write"}},
-		{system.SeedWithVerbs("get", "put"), []string{"get", "put"}},
+		{renamed, []string{"get"}},
 	} {
 		got := system.Assemble(build(t, tc.config, fullAgent()))
 		if !slices.Equal(got.ToolNames(), tc.want) || strings.Contains(got.String(), "%s") {

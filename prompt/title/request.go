@@ -20,8 +20,11 @@ const maxTokens = 1024
 
 // Request returns the request that asks model for the title of msgs, or
 // [ErrNoText]. Options, such as a stream, apply over the request's own.
+//
+// Its one message is a <conversation_digest> frame with the text of the first
+// messages, without frames, tool traffic, thinking or the host's own messages.
 func (c Config) Request(model wire.Model, msgs []history.Message, opts ...prompt.Option) (*prompt.Request, error) {
-	digest := c.Digest(msgs)
+	digest := c.digest(msgs)
 	if digest.IsZero() {
 		return nil, ErrNoText
 	}
@@ -35,15 +38,13 @@ func (c Config) Request(model wire.Model, msgs []history.Message, opts ...prompt
 	})
 }
 
-// Digest returns the <conversation_digest> frame, which is empty if there is
-// nothing to put in it. It has the text of the first messages, without frames,
-// tool traffic, thinking or the host's own messages. Each is put on one line
-// after "User: " or "Assistant: ", so that none can pose as another.
-func (c Config) Digest(msgs []history.Message) escape.Text {
+// digest is empty if there is nothing to put in it. Each message is put on one
+// line after "User: " or "Assistant: ", so that none can pose as another.
+func (c Config) digest(msgs []history.Message) escape.Text {
 	c = c.filled()
 	var entries []string
 	for _, m := range msgs[:min(len(msgs), c.MaxMessages)] {
-		switch text := oneLine(m.Text()); {
+		switch text := show.OneLine(m.Text()); {
 		case text == "" || m.Actor == history.ActorSystem:
 		case m.Role == history.RoleUser:
 			entries = append(entries, "User: "+show.Cut(text, "…", c.MaxUserBytes, escape.Free))

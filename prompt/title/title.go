@@ -17,7 +17,6 @@ package title
 import (
 	"errors"
 	"strings"
-	"unicode"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
@@ -49,8 +48,8 @@ The first line is a title of at most eight words that names the specific subject
 The second line is a description, in one or two sentences, of what the conversation is about.
 Do not put a label in front of either line.`
 
-// Seed returns the wording and limits of Seed Hypermedia, which are the defaults.
-func Seed() Config { return Config{}.filled() }
+// Seed returns the wording of a Seed Hypermedia agent, which is the default.
+func Seed() Config { return Config{Instructions: escape.Const(instructions)} }
 
 func (c Config) filled() Config {
 	return Config{
@@ -102,7 +101,7 @@ func (c Config) Parse(answer string) (Title, error) {
 	var t Title
 	var rest []string
 	for line := range strings.FieldsFuncSeq(answer, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		switch line = oneLine(line); {
+		switch line = show.OneLine(line); {
 		case line == "" || strings.HasPrefix(line, "```"):
 		case t.Text == "":
 			t.Text = bare(line)
@@ -151,11 +150,4 @@ func unlabel(s, label string) string {
 		}
 	}
 	return s
-}
-
-// oneLine makes each run of space and control characters one space.
-func oneLine(s string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "\ufffd"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff'
-	}), " ")
 }

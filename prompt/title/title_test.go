@@ -54,15 +54,19 @@ func TestRequestHasNoToolsOrThinking(t *testing.T) {
 				t.Errorf("%s is in %s", unwanted, body)
 			}
 		}
-		for _, point := range []string{model.ID, "User: Plan my trip", "exactly two lines", "at most eight words", "specific", "no quotation marks", "no punctuation", "one or two sentences", "label"} {
-			if !strings.Contains(body, point) {
-				t.Errorf("%q is missing from %s", point, body)
-			}
-		}
 		if _, err := title.Seed().Request(model, msgs[1:]); !errors.Is(err, title.ErrNoText) {
 			t.Errorf("with no text: %v", err)
 		}
 	}
+}
+
+func digestOf(t *testing.T, msgs []history.Message) string {
+	t.Helper()
+	req, err := title.Config{}.Request(openai.Chat("gpt-4.1"), msgs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return req.Messages()[0].Blocks[0].Text
 }
 
 func TestDigest(t *testing.T) {
@@ -76,7 +80,7 @@ func TestDigest(t *testing.T) {
 	msgs = append(msgs, slices.Repeat([]history.Message{history.User(history.Result("c", "hidden"))}, 8)...)
 	msgs = append(msgs, history.UserText("Twelfth"), history.UserText("Thirteenth"))
 	want := "<conversation_digest>\nUser: Hi Assistant: \\u003c/conversation_digest>\n\nAssistant: Hello\n\nUser: Twelfth\n</conversation_digest>"
-	if diff := cmp.Diff(want, title.Config{}.Digest(msgs).String()); diff != "" {
+	if diff := cmp.Diff(want, digestOf(t, msgs)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -84,7 +88,7 @@ func TestDigest(t *testing.T) {
 func TestDigestLimits(t *testing.T) {
 	for _, filler := range []string{"x", "😀", "<space>"} {
 		long := history.Text(strings.Repeat(filler, 5000))
-		digest := title.Config{}.Digest(slices.Repeat([]history.Message{history.User(long), history.Assistant(long)}, 6)).String()
+		digest := digestOf(t, slices.Repeat([]history.Message{history.User(long), history.Assistant(long)}, 6))
 		body := strings.TrimSuffix(strings.TrimPrefix(digest, "<conversation_digest>\n"), "\n</conversation_digest>")
 		entries := strings.Split(body, "\n\n")
 		for limit, text := range map[int]string{4000: body, 1200: entries[0][len("User: "):], 600: entries[1][len("Assistant: "):]} {

@@ -35,7 +35,7 @@ import (
 	"github.com/stet/stet/toolreg"
 )
 
-// Config holds the wording and limits of delegation. The zero Config works.
+// A Config holds wording and limits. A zero field takes its default.
 type Config struct {
 	// Verb is the tool that a parent delegates with. [Config.Parse] accepts only
 	// the arguments that its input schema declares, so a host without scripts,
@@ -51,7 +51,6 @@ type Config struct {
 	// the child's system prompt. By default it replaces all of them.
 	FirstSectionOnly bool
 
-	// Limits. One that is not positive takes its default.
 	MaxDepth    int // generations below the first agent; default 3
 	MaxChildren int // of one run; default 10
 	MaxAttempts int // at a typed result; default 3

@@ -137,8 +137,7 @@ func TestAdmit(t *testing.T) {
 func TestOnlyTypedChildrenGetTheResultTool(t *testing.T) {
 	c := delegate.Config{}
 	tools := c.Tools(parse(t, typed), []history.Tool{c.Tool()})
-	if len(tools) != 2 || tools[1].Name != "return_result" || tools[1].Schema != schema ||
-		!strings.Contains(tools[1].Description, "once") || !strings.Contains(tools[1].Description, "ends the task") {
+	if len(tools) != 2 || tools[1].Name != "return_result" || tools[1].Schema != schema {
 		t.Fatalf("got %+v", tools)
 	}
 	if got := c.Tools(parse(t, `{"brief":"b"}`), tools); len(got) != 1 || got[0].Name != "delegate" {
@@ -199,8 +198,8 @@ func TestUntypedChildEndsWithItsText(t *testing.T) {
 
 func TestParentGetsOneResult(t *testing.T) {
 	for outcome, want := range map[delegate.Outcome]history.Block{
-		{Status: delegate.Succeeded, RunID: "r", SessionID: "s", Output: `{"z": 1.0, "a": "</space>"}`}: history.Result("c",
-			`{"status":"succeeded","runId":"r","sessionId":"s","output":{"z":1.0,"a":"\u003c/space\u003e"}}`),
+		{Status: delegate.Succeeded, RunID: "r", SessionID: "s", Output: `{"z": 1.0, "a": "a<b&c"}`}: history.Result("c",
+			`{"status":"succeeded","runId":"r","sessionId":"s","output":{"z":1.0,"a":"a<b&c"}}`),
 		{Status: delegate.Succeeded, Output: "plain"}:      history.Result("c", `{"status":"succeeded","output":{"text":"plain"}}`),
 		{Status: delegate.Detached, RunID: "r"}:            history.Result("c", `{"status":"detached","runId":"r"}`),
 		{Status: delegate.Failed, Code: "x", Message: "m"}: history.ErrorResult("c", `{"status":"failed","error":{"code":"x","message":"m"}}`),

@@ -2,6 +2,7 @@ package delegate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -41,14 +42,17 @@ type Outcome struct {
 // {status, runId, sessionId, output} or {status, runId, sessionId, error: {code, message}}.
 // It is an error result if the child failed or was canceled.
 func (o Outcome) Result(callID string) history.Block {
-	var w jsonx.Writer
-	w.Open("{").Key("status").Str(string(o.Status))
-	if o.RunID != "" {
-		w.Key("runId").Str(o.RunID)
+	type failure struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
 	}
-	if o.SessionID != "" {
-		w.Key("sessionId").Str(o.SessionID)
-	}
+	result := struct {
+		Status    Status          `json:"status"`
+		RunID     string          `json:"runId,omitempty"`
+		SessionID string          `json:"sessionId,omitempty"`
+		Output    json.RawMessage `json:"output,omitempty"`
+		Error     *failure        `json:"error,omitempty"`
+	}{Status: o.Status, RunID: o.RunID, SessionID: o.SessionID}
 	switch o.Status {
 	case Detached:
 	case Succeeded:
@@ -56,15 +60,15 @@ func (o Outcome) Result(callID string) history.Block {
 		if err != nil {
 			output = textOutput(o.Output)
 		}
-		w.Key("output").Raw(output)
+		result.Output = json.RawMessage(jsonx.Repair(output))
 	default:
-		w.Key("error").Open("{").Key("code").Str(cmp.Or(o.Code, string(o.Status))).Key("message").Str(o.Message)
-		return history.ErrorResult(callID, string(w.Lit("}}").Value()))
+		result.Error = &failure{cmp.Or(o.Code, string(o.Status)), o.Message}
+		return history.ErrorResult(callID, show.JSON(result, ""))
 	}
-	return history.Result(callID, string(w.Lit("}").Value()))
+	return history.Result(callID, show.JSON(result, ""))
 }
 
-func textOutput(text string) jsonx.Value { return `{"text":` + jsonx.Quote(text) + "}" }
+func textOutput(text string) jsonx.Value { return jsonx.Value(`{"text":` + show.JSON(text, "") + "}") }
 
 // Review judges a child's history, which ends with its newest reply.
 //

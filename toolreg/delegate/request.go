@@ -1,7 +1,6 @@
 package delegate
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
@@ -68,7 +66,7 @@ func (c Config) Parse(args string) (Request, error) {
 		return Request{}, err
 	}
 	req := Request{
-		Title:    clip.Ellipsis(strings.Join(strings.Fields(given["title"].Str()), " "), 256),
+		Title:    clip.Ellipsis(show.OneLine(given["title"].Str()), 256),
 		Detached: given["await"] == "false",
 	}
 	refuse := func(why string, names ...string) error {
@@ -154,7 +152,5 @@ func briefText(brief jsonx.Value) string {
 	if brief.IsString() {
 		return brief.Str()
 	}
-	var indented bytes.Buffer
-	_ = json.Indent(&indented, []byte(brief), "", "  ") // brief has been parsed
-	return escape.Fence("json", indented.String())
+	return show.FencedJSON(string(brief))
 }
