@@ -1,0 +1,163 @@
+package wiretest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/sse"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// eachSample runs a check on every sample, with a request that it answers.
+func (s suite) eachSample(check func(Sample, *prompt.Request) error) error {
+	req, err := s.compile(opening())
+	if err != nil {
+		return err
+	}
+	for i, sample := range s.samples {
+		if err := check(sample, req); err != nil {
+			return fmt.Errorf("sample %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// compare checks what was read from a sample against what it means.
+func (want Sample) compare(reply wire.Reply, err error) error {
+	if want.IsError {
+		if provider := new(wire.ProviderError); !errors.As(err, &provider) {
+			return errors.Join(errors.New("an error from the provider must give a *wire.ProviderError"), err)
+		}
+		return nil
+	}
+	var names []string
+	for _, call := range reply.Message.Calls() {
+		names = append(names, call.Name)
+	}
+	switch u := reply.Usage; {
+	case err != nil:
+		return err
+	case reply.Message.Text() != want.Text || !slices.Equal(names, want.Calls):
+		return fmt.Errorf("got the text %q and calls %q, want %q and %q", reply.Message.Text(), names, want.Text, want.Calls)
+	case reply.Stop == "" || reply.Stop == wire.StopInterrupted:
+		return fmt.Errorf("a whole reply has the Stop %q", reply.Stop)
+	case u.Input < u.CacheRead+u.CacheWrite || u.Output < u.Thinking:
+		return fmt.Errorf("in the usage %+v, Input must include the cache, and Output the thinking", u)
+	case want.Usage != wire.Usage{} && u != want.Usage:
+		return fmt.Errorf("got the usage %+v, want %+v", u, want.Usage)
+	}
+	return nil
+}
+
+func (s suite) decode() error {
+	if !slices.ContainsFunc(s.samples, func(sample Sample) bool { return !sample.IsError }) {
+		return errors.New("no sample is a reply; supply at least one")
+	}
+	for _, body := range malformed() {
+		if _, err := s.model.Format.Decode([]byte(body)); err == nil {
+			return fmt.Errorf("%q is taken for a reply", body)
+		}
+	}
+	return s.eachSample(func(sample Sample, req *prompt.Request) error {
+		return sample.compare(req.Accept([]byte(sample.Body)))
+	})
+}
+
+// replay checks that a reply, once stored and loaded, returns in the next request.
+func (s suite) replay() error {
+	return s.eachSample(func(sample Sample, req *prompt.Request) error {
+		reply, err := req.Accept([]byte(sample.Body))
+		if err != nil {
+			return nil // decode judges it
+		}
+		var loaded history.Message
+		if saved, err := json.Marshal(reply.Message); err != nil || json.Unmarshal(saved, &loaded) != nil {
+			return errors.Join(errors.New("the reply cannot be stored"), err)
+		}
+		next := history.User()
+		for _, call := range loaded.Calls() {
+			next.Blocks = append(next.Blocks, history.Result(call.ID, outcome))
+		}
+		if len(next.Blocks) == 0 {
+			next = history.UserText(followUp)
+		}
+		in := opening()
+		in.History = append(in.History, loaded, next)
+		if req, err = s.compile(in); err != nil {
+			return err
+		}
+		for _, piece := range sample.Replayed {
+			if !bytes.Contains(req.Body, []byte(piece)) {
+				return fmt.Errorf("the next request lacks %s: %s", piece, req.Body)
+			}
+		}
+		i := slices.IndexFunc(loaded.Blocks, func(b history.Block) bool { return b.Kind == history.KindText && b.Text != "" })
+		if i < 0 {
+			return nil
+		}
+		loaded.Blocks[i].Text = "Edited by the host."
+		if req, err = s.compile(in); err == nil && !says(req.Body, loaded.Blocks[i].Text) {
+			return fmt.Errorf("an edit to a block's Text must be filled into its Raw: %s", req.Body)
+		}
+		return err
+	})
+}
+
+func (s suite) streamer(streamer wire.Streamer) error {
+	if !slices.ContainsFunc(s.samples, func(sample Sample) bool { return sample.Stream != "" }) {
+		return errors.New("no sample has a Stream; supply at least one")
+	}
+	return s.eachSample(func(sample Sample, req *prompt.Request) error {
+		if sample.Stream == "" {
+			return nil
+		}
+		if err := sample.compare(req.AcceptStream(strings.NewReader(sample.Stream))); err != nil || sample.IsError {
+			return err
+		}
+		whole, err := s.model.Format.Decode([]byte(sample.Body))
+		if err != nil {
+			return err
+		}
+		acc := streamer.NewAccumulator()
+		if stop := acc.Reply().Stop; stop != wire.StopInterrupted {
+			return fmt.Errorf("a stream that has not ended has the Stop %q", stop)
+		}
+		err = sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
+			data = slices.Clone(data)
+			if err := acc.Add(name, data); err != nil {
+				return err
+			}
+			clear(data)
+			for _, b := range acc.Reply().Message.Blocks {
+				complete := func(w history.Block) bool { return w.Kind == b.Kind && w.Name == b.Name && w.Args == b.Args }
+				if b.Kind == history.KindCall && !slices.ContainsFunc(whole.Message.Blocks, complete) {
+					return fmt.Errorf("a stream that breaks off keeps half a call: %s %s", b.Name, b.Args)
+				}
+			}
+			return nil
+		})
+		if got := acc.Reply().Message; err == nil && !sameMessage(got, whole.Message) {
+			return fmt.Errorf("the stream and Decode disagree, or Add kept its data:\n%+v\n%+v", got, whole.Message)
+		}
+		return err
+	})
+}
+
+// sameMessage compares all but the spelling of Raw, whose keys a stream may order differently.
+func sameMessage(a, b history.Message) bool {
+	sameRaw := func(a, b string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(tokens([]byte(a)))), slices.Sorted(slices.Values(tokens([]byte(b)))))
+	}
+	return a.Paused == b.Paused && sameRaw(a.Raw, b.Raw) && slices.EqualFunc(a.Blocks, b.Blocks, func(a, b history.Block) bool {
+		same := sameRaw(a.Raw, b.Raw)
+		a.Raw, b.Raw = "", ""
+		return same && reflect.DeepEqual(a, b)
+	})
+}

@@ -1,0 +1,269 @@
+package wiretest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (s suite) envelope() error {
+	last, err := s.last(prompt.Extra(`{"wiretest":{"z":1.0,"a":2}}`))
+	if err != nil {
+		return err
+	}
+	e, err := s.model.Format.Envelope(&last.neutral)
+	switch {
+	case err != nil:
+		return err
+	case !bytes.HasPrefix(e.After, []byte("]")) || !json.Valid(slices.Concat(e.Before, e.After)):
+		return fmt.Errorf("it must part inside the message array, but Before is %s and After is %s", e.Before, e.After)
+	case !strings.HasPrefix(e.Path, "/"):
+		return fmt.Errorf("the Path %q does not start with a slash", e.Path)
+	case !bytes.Contains(last.Body, []byte(`"wiretest":{"z":1.0,"a":2}`)):
+		return fmt.Errorf("the body lacks Params.Extra as it was given: %s", last.Body)
+	}
+	for name := range e.Header {
+		if lower := strings.ToLower(name); lower == "authorization" || strings.HasSuffix(lower, "api-key") {
+			return fmt.Errorf("the header %s is a credential, which is the host's to add", name)
+		}
+	}
+	return nil
+}
+
+func (s suite) appendMessage() error {
+	last, err := s.last()
+	if err != nil {
+		return err
+	}
+	for i := range last.neutral.Messages {
+		m := &last.neutral.Messages[i]
+		for _, start := range []string{`[`, `[{}`} {
+			got := s.model.Format.AppendMessage([]byte(start), &s.model, m)
+			if !bytes.HasPrefix(got, []byte(start)) || !json.Valid(append(got, ']')) {
+				return fmt.Errorf("it must add elements to the array, with a comma only after another, but %s became %s", start, got)
+			}
+		}
+	}
+	return nil
+}
+
+// content checks that all of a request reaches its body, in a form that SDKs pass on intact.
+func (s suite) content() error {
+	last, err := s.last()
+	if err != nil {
+		return err
+	}
+	if err := complete(last.Body); err != nil {
+		return err
+	}
+	for _, m := range last.neutral.Messages {
+		for _, b := range m.Blocks {
+			if b.Kind == history.KindMedia && !says(last.Body, b.Media.Data) {
+				return fmt.Errorf("the body lacks an image that Traits.Media allows: %s", last.Body)
+			}
+		}
+	}
+	if passed, _ := json.Marshal(json.RawMessage(last.Body)); !bytes.Equal(passed, last.Body) {
+		return fmt.Errorf("the body is not compact, HTML-escaped JSON, so an SDK would respell it: %s", last.Body)
+	}
+	return nil
+}
+
+// complete checks that a body holds all the words of the script.
+func complete(body []byte) error {
+	for _, text := range []string{rules, description, "zebra", question, state, preamble, outcome, failure, conclusion, lateRule, followUp} {
+		if !says(body, text) {
+			return fmt.Errorf("the body lacks %q: %s", text, body)
+		}
+	}
+	if !bytes.Contains(body, []byte(args)) && !says(body, args) {
+		return fmt.Errorf("the arguments %s lost their key order or digits: %s", args, body)
+	}
+	return nil
+}
+
+// prefix checks that each request of a conversation begins with the one before.
+func (s suite) prefix() error {
+	steps, err := s.unmarked().script()
+	if err != nil {
+		return err
+	}
+	for i, next := range steps[1:] {
+		e, err := s.model.Format.Envelope(&steps[i].neutral)
+		if err != nil {
+			return err
+		}
+		// The messages end at the first of the envelope's closing brackets.
+		body := steps[i].Body
+		end := len(body)
+		for n := bytes.Count(e.After, []byte("]")); n > 0 && end > 0; n-- {
+			end = max(bytes.LastIndexByte(body[:end], ']'), 0)
+		}
+		if !bytes.HasPrefix(next.Body, body[:end]) {
+			return fmt.Errorf("a request does not extend the last, which loses the cache:\n%s\n%s", body, next.Body)
+		}
+	}
+	return nil
+}
+
+// A watched Format notes whether it changes what the compiler hands it.
+type watched struct {
+	wire.Format
+	modified *bool
+}
+
+func (w watched) watch(v any) (done func()) {
+	before, _ := json.Marshal(v) // plain data
+	return func() {
+		after, _ := json.Marshal(v)
+		*w.modified = *w.modified || !bytes.Equal(before, after)
+	}
+}
+
+func (w watched) Envelope(r *wire.Request) (wire.Envelope, error) {
+	defer w.watch([]any{&r.Model.Traits, &r.Params, &r.System, &r.Tools, &r.Messages})()
+	return w.Format.Envelope(r)
+}
+
+func (w watched) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
+	defer w.watch([]any{&model.Traits, m})()
+	return w.Format.AppendMessage(dst, model, m)
+}
+
+func (s suite) purity() error {
+	observed, modified := s, false
+	observed.model.Format = watched{s.model.Format, &modified}
+	last, err := observed.last()
+	if err != nil {
+		return err
+	}
+	if modified {
+		return errors.New("the format modified the Request")
+	}
+	spell := func(r *wire.Request) string {
+		e, _ := s.model.Format.Envelope(r) // it has just succeeded
+		body := slices.Clone(e.Before)
+		for i := range r.Messages {
+			body = s.model.Format.AppendMessage(body, r.Model, &r.Messages[i])
+		}
+		return string(append(body, e.After...))
+	}
+	r := &last.neutral
+	r.Model = &s.model
+	want := spell(r)
+	errs := make([]error, 4)
+	var wg sync.WaitGroup
+	for i := range errs {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			errs[i] = guarded(func() error {
+				if got := spell(r); got != want {
+					return fmt.Errorf("one request gave two bodies:\n%s\n%s", want, got)
+				}
+				return nil
+			})
+		}()
+	}
+	wg.Wait()
+	return cmp.Or(errs...)
+}
+
+// storedRaw checks that Raw of any shape, as storage may return it, gives valid JSON.
+func (s suite) storedRaw() error {
+	for _, raw := range []string{`{}`, `{"type":7,"text":[],"content":{},"id":null}`} {
+		reply := history.Assistant(history.Block{Kind: history.KindThinking}, history.Block{Kind: history.KindOpaque}, history.Text(preamble), history.Call("call00001", "lookup", args))
+		results := history.User(history.Result("call00001", outcome))
+		for _, m := range []*history.Message{&reply, &results} {
+			m.Issuer, m.Raw = s.model.Issuer(), raw
+			for i := range m.Blocks {
+				m.Blocks[i].Raw = raw
+			}
+		}
+		in := opening()
+		in.History = append(in.History, reply, results)
+		if _, err := s.compile(in); err != nil {
+			return fmt.Errorf("with the Raw %s: %w", raw, err)
+		}
+	}
+	return nil
+}
+
+func (s suite) marker(marker wire.Marker) error {
+	if s.model.Cache.Markers == 0 {
+		return nil
+	}
+	last, err := s.unmarked().last()
+	if err != nil {
+		return err
+	}
+	markable := false
+	for _, m := range last.neutral.Messages {
+		plain := s.model.Format.AppendMessage([]byte("["), &s.model, &m)
+		for i := range m.Blocks {
+			if !marker.CanMark(m.Role, &m.Blocks[i]) {
+				continue
+			}
+			markable, m.Blocks[i].Mark = true, true
+			marked := s.model.Format.AppendMessage([]byte("["), &s.model, &m)
+			m.Blocks[i].Mark = false
+			if bytes.Equal(plain, marked) {
+				return fmt.Errorf("CanMark takes a %s block, but Mark writes no marker: %s", m.Blocks[i].Kind, marked)
+			}
+			if !isInsertion(plain, marked) {
+				return fmt.Errorf("a marker changes more than itself, which loses the cache when it moves on:\n%s\n%s", plain, marked)
+			}
+		}
+	}
+	if !markable {
+		return errors.New("the model has markers, but CanMark takes no block")
+	}
+	return nil
+}
+
+// isInsertion reports whether long is short with bytes added in one place.
+func isInsertion(short, long []byte) bool {
+	same := 0
+	for same < min(len(short), len(long)) && short[same] == long[same] {
+		same++
+	}
+	return len(long) > len(short) && bytes.HasSuffix(long, short[same:])
+}
+
+func (s suite) toolAdapter(adapter wire.ToolAdapter) error {
+	tools := []history.Tool{
+		{Name: "union", Schema: `{"oneOf":[` + schema + `,{"type":"object"}]}`},
+		{Name: "plain", Description: description, Schema: schema},
+		{Name: "list", Schema: `{"type":"array"}`},
+		{Name: "reference", Strict: true, Schema: `{"type":"object","properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"type":["string","null"]}}}`},
+		{Name: "bare"},
+	}
+	given := slices.Clone(tools)
+	rest, notices := adapter.AdaptTools(&s.model, given)
+	if !slices.Equal(given, tools) {
+		return errors.New("AdaptTools modified its argument")
+	}
+	for _, tool := range tools {
+		if len(rest) > 0 && rest[0].Name == tool.Name {
+			if rest[0].Schema != "" && !isObject(rest[0].Schema) {
+				return fmt.Errorf("the schema of %q is no JSON object: %s", tool.Name, rest[0].Schema)
+			}
+			rest = rest[1:]
+		} else if !slices.ContainsFunc(notices, func(n wire.Notice) bool { return strings.Contains(n.String(), tool.Name) }) {
+			return fmt.Errorf("the tool %q is gone, moved or renamed, and no notice names it", tool.Name)
+		}
+	}
+	if len(rest) > 0 {
+		return fmt.Errorf("the tool %q is new or out of order", rest[0].Name)
+	}
+	return nil
+}
