@@ -24,9 +24,9 @@ func Free(s string) Text {
 // Line escapes a one-line field or an attribute value. Every opening angle
 // bracket, double quote, line break and control character becomes an escape.
 func Line(s string) Text {
-	return escapeRunes(s, func(r rune) bool {
+	return Free(escapeRunes(s, func(r rune) bool { // as free text, it cannot end a tag that another piece began
 		return isOpener(r) || isQuote(r) || unicode.IsControl(r) || r == '\u2028' || r == '\u2029'
-	})
+	}))
 }
 
 // JSON escapes JSON text for use inside a frame. Every opening angle bracket
@@ -37,7 +37,7 @@ func JSON(text string) Text {
 		quoted, _ := json.Marshal(text) // a string always marshals
 		text = string(quoted)
 	}
-	return escapeRunes(text, isOpener)
+	return Text{s: escapeRunes(text, isOpener), marks: &marks{Foreign: true}}
 }
 
 // Fence puts code in a Markdown fence that is longer than any run of backticks
@@ -61,10 +61,7 @@ func Fence(language, code string) string {
 	return fence + language + "\n" + strings.TrimSuffix(code, "\n") + "\n" + fence
 }
 
-func escapeRunes(s string, unsafe func(rune) bool) Text {
-	if s == "" {
-		return Text{}
-	}
+func escapeRunes(s string, unsafe func(rune) bool) string {
 	var out strings.Builder
 	for _, r := range s {
 		if unsafe(r) {
@@ -73,7 +70,7 @@ func escapeRunes(s string, unsafe func(rune) bool) Text {
 			out.WriteRune(r)
 		}
 	}
-	return Text{s: out.String(), marks: &marks{Foreign: true}}
+	return out.String()
 }
 
 func escapeRune(r rune) string {

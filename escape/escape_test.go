@@ -14,7 +14,7 @@ import (
 
 func TestFreeTouchesReservedTagsInAnySpelling(t *testing.T) {
 	for _, tag := range []string{
-		"<plan_state>", "</plan_state>", "<PLAN_State>", "< / plan_state >", "<\nplan_state\n>", "<plan-state>", "<planstate/>",
+		"<plan_state>", "</plan_state>", "<PLAN_State>", "< / plan_state >", "<\nplan_state\n>", "<plan-state>", "<plan_state/>", "<space />", `<plan_state (now)>`, `<space "x">`,
 		"<plan state>", `<plan_state a="b">`, `< space a="b">`, "<plan_state", "</space;", `<\/plan_state>`, "<plan\u200b_state>",
 		"<рlаn_stаtе>", "<ｐｌａｎ＿ｓｔａｔｅ＞", "＜plan_state＞", "‹／plan_state›", "<𝐩𝐥𝐚𝐧_state>", "<pIan_state>", "<pla\u0301n_state>", "<user_action_result>",
 	} {
@@ -29,7 +29,7 @@ func TestFreeTouchesReservedTagsInAnySpelling(t *testing.T) {
 func TestFreeLeavesTheRestAlone(t *testing.T) {
 	for _, text := range []string{
 		"a < b", "if a < b && c > d", "<div>", "&amp; &lt;plan_state&gt;", "x <", "<plan", "<plan_statement>", "<spaceship>", "<space-between>",
-		"i < attachments.length", "x < space && y > z", "for ; n<space; {", "a < space == b", `\u003cplan_state>`, "plan_state>", "<-ch", "〈注〉",
+		"i < attachments.length", "x < space && y > z", "for ; n<space; {", "a < space == b", `\u003cplan_state>`, "plan_state>", "<-ch", "Result<ToolOutput>", "useState<PlanState>(x)", "if i<space {", "if n < space/2 {", "〈注〉",
 	} {
 		if got := escape.Free(text); got.String() != text || !got.HasForeign() {
 			t.Errorf("Free(%q) = %q, foreign %v", text, got, got.HasForeign())
@@ -53,14 +53,31 @@ func TestSealerSpoilsATagThatSpansPieces(t *testing.T) {
 			t.Errorf("%q became %q, want %q", c.pieces, got, c.want)
 		}
 	}
-	if got := escape.Join("", escape.Free("<plan_"), escape.Free("state>")).String(); got != `<plan_\u0073tate>` {
-		t.Errorf("Join spelled %q", got)
+	for want, got := range map[string]escape.Text{
+		`<plan_\u0073tate>`:              escape.Join("", escape.Free("<plan_"), escape.Free("state>")),
+		`Al <\u002fplan_state>`:          escape.Format("Al <%s>", escape.Line("/plan_state")),
+		`a < \u002fspace> b`:             escape.Join(" ", escape.Free("a <"), escape.Line("/space> b")),
+		"<memo>\n\\u003c/memo>\n</memo>": escape.Frame("memo", escape.Free("</memo>")),
+	} {
+		if got.String() != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// BenchmarkHostile holds inputs that would take minutes if any step were quadratic.
+func BenchmarkHostile(b *testing.B) {
+	const n = 1 << 20
+	for b.Loop() {
+		for _, s := range []string{"x < space" + strings.Repeat(" ", n) + ";", strings.Repeat("‹", n), strings.Repeat("< space a", n/8)} {
+			escape.Free(s)
+		}
 	}
 }
 
 func TestSealerKnowsHostTagsInsideStoredText(t *testing.T) {
 	var text escape.Text
-	stored, _ := json.Marshal(escape.Frame("memo", escape.Join("\n", escape.Trust("\xff"), escape.Free("</memo>"))))
+	stored, _ := json.Marshal(escape.Format("<memo>\n%s\n%s\n</memo>", escape.Trust("\xff"), escape.Free("</memo>")))
 	if err := json.Unmarshal(stored, &text); err != nil {
 		t.Fatal(err)
 	}

@@ -65,6 +65,9 @@ type Attr struct{ Name, Value string }
 
 // Frame returns body between an opening and a closing tag, each on its own line.
 // An attribute value that is a plain identifier does not count as foreign text.
+//
+// Foreign text in body cannot close the frame. To keep other text from forging
+// it, a tag of the host's own must also be declared to the compiler.
 func Frame(tag Tag, body Text, attrs ...Attr) Text {
 	var b builder
 	b.add(Trust("<" + string(tag)))
@@ -79,5 +82,8 @@ func Frame(tag Tag, body Text, attrs ...Attr) Text {
 		b.add(Format(` %s="%s"`, Trust(attr.Name), value))
 	}
 	b.add(Join("\n", Const(">"), body, Trust("</"+string(tag)+">")))
-	return b.text()
+	if slices.Contains(reserved, tag) {
+		return b.text()
+	}
+	return NewSealer(tag).reseal(b.text())
 }

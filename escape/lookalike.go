@@ -1,6 +1,7 @@
 package escape
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -32,23 +33,26 @@ var openerRunes = []rune(openers)
 func isOpener(r rune) bool { return r == '<' || r >= utf8.RuneSelf && slices.Contains(openerRunes, r) }
 func isQuote(r rune) bool  { return strings.ContainsRune(quotes, r) }
 
-// indexOpener returns the index of the first opening bracket at or after from, or -1.
-func indexOpener(s string, from int) int {
-	end := len(s)
-	if n := strings.IndexByte(s[from:], '<'); n >= 0 {
-		end = from + n
-	}
-	for i := from + asciiRun(s[from:end]); i < end; i += asciiRun(s[i:end]) {
-		r, size := utf8.DecodeRuneInString(s[i:end])
-		if isOpener(r) {
-			return i
+// openersIn yields the index of each opening bracket in s.
+func openersIn(s string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i < len(s); i++ {
+			end := len(s)
+			if n := strings.IndexByte(s[i:], '<'); n >= 0 {
+				end = i + n
+			}
+			for i += asciiRun(s[i:end]); i < end; i += asciiRun(s[i:end]) {
+				r, size := utf8.DecodeRuneInString(s[i:end])
+				if isOpener(r) && !yield(i) {
+					return
+				}
+				i += size
+			}
+			if end < len(s) && !yield(end) {
+				return
+			}
 		}
-		i += size
 	}
-	if end == len(s) {
-		return -1
-	}
-	return end
 }
 
 // asciiRun returns the length of the ASCII prefix of s.
@@ -69,6 +73,28 @@ func asciiRun(s string) int {
 		rest = rest[1:]
 	}
 	return len(s) - len(rest)
+}
+
+// The characters below are listed, not taken from package unicode, because its
+// tables grow and a stored conversation must be escaped alike by every release.
+
+func isSpace(r rune) bool {
+	return r == ' ' || '\t' <= r && r <= '\r' || r >= utf8.RuneSelf &&
+		('\u2000' <= r && r <= '\u200a' || strings.ContainsRune("\u0085\u00a0\u1680\u2028\u2029\u202f\u205f\u3000", r))
+}
+
+// fillers are ranges of controls, accents, dashes and invisible characters, in order.
+var fillers = [][2]rune{
+	{0x80, 0x9f}, {0xad, 0xad}, {0x2cd, 0x2cd}, {0x300, 0x36f}, {0x483, 0x489}, {0x61c, 0x61c}, {0x115f, 0x1160}, {0x17b4, 0x17b5},
+	{0x180b, 0x180f}, {0x1ab0, 0x1aff}, {0x1dc0, 0x1dff}, {0x200b, 0x2017}, {0x202a, 0x202e}, {0x203f, 0x2040},
+	{0x2054, 0x2054}, {0x2060, 0x206f}, {0x20d0, 0x20ff}, {0x2212, 0x2212}, {0x2581, 0x2581}, {0x2800, 0x2800}, {0x3164, 0x3164},
+	{0xfe00, 0xfe0f}, {0xfe20, 0xfe34}, {0xfe4d, 0xfe4f}, {0xfe58, 0xfe58}, {0xfe63, 0xfe63}, {0xfeff, 0xfeff},
+	{0xffa0, 0xffa0}, {0xfff0, 0xfffb}, {0x1bca0, 0x1bca3}, {0x1d173, 0x1d17a}, {0xe0000, 0xe0fff},
+}
+
+func isFiller(r rune) bool {
+	i := slices.IndexFunc(fillers, func(span [2]rune) bool { return r <= span[1] })
+	return i >= 0 && r >= fillers[i][0]
 }
 
 // foldASCII also merges the letters and digits that resemble each other.
@@ -106,7 +132,7 @@ func foldUnicode(r rune) byte {
 		return foldASCII['a'+(r-'𝐀')%26]
 	case 'Ⓐ' <= r && r <= 'ⓩ':
 		return foldASCII['a'+(r-'Ⓐ')%26]
-	case unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Cc, unicode.Mn, unicode.Me, unicode.Pc, unicode.Pd, unicode.Other_Default_Ignorable_Code_Point):
+	case isSpace(r) || isFiller(r):
 		return filler
 	case strings.ContainsRune(closers, r):
 		return '>'

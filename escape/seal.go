@@ -2,8 +2,8 @@ package escape
 
 import (
 	"cmp"
+	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -18,7 +18,12 @@ type Sealer struct {
 }
 
 // NewSealer returns a Sealer for exactly the given tags.
-func NewSealer(tags ...Tag) *Sealer { return &Sealer{tags: newTagSet(tags)} }
+func NewSealer(tags ...Tag) *Sealer {
+	if slices.Equal(tags, reserved) {
+		return new(Sealer)
+	}
+	return &Sealer{tags: newTagSet(tags)}
+}
 
 // Free returns the next piece, which is foreign, escaped as by the function [Free].
 func (z *Sealer) Free(s string) string {
@@ -27,7 +32,7 @@ func (z *Sealer) Free(s string) string {
 	}
 	var out strings.Builder
 	done := 0
-	for i := indexOpener(s, 0); i >= 0; i = indexOpener(s, i+1) {
+	for i := range openersIn(s) {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if isTag, open := z.read(s[i+size:]); isTag {
 			out.WriteString(s[done:i])
@@ -50,11 +55,9 @@ func (z *Sealer) Text(t Text) string { return z.reseal(t).s }
 
 func (z *Sealer) reseal(t Text) Text {
 	return t.mapPieces(func(piece string, free bool) string {
-		if free {
-			return z.Free(piece)
-		}
-		if strings.TrimSpace(piece) != "" {
-			z.open = ""
+		// The host's text is read too: it may end in a bracket that foreign text follows.
+		if sealed := z.Free(piece); free {
+			return sealed
 		}
 		return piece
 	})
@@ -81,58 +84,70 @@ func (z *Sealer) resume(s string) string {
 func (z *Sealer) read(s string) (isTag bool, open string) {
 	var (
 		tags   = cmp.Or(z.tags, reservedSet)
-		prefix uint32 // a hash of name
-		buf    [maxTagBytes]byte
-		name   = buf[:0]
-		closes bool // a slash came first
-		loose  bool // space came first, as in a comparison
+		n      name
+		lead   = "<"
+		judged int // the size of the name when it was last looked up
 	)
 	for i, r := range s {
-		c := fold(r)
-		switch {
-		case c == filler:
-			if !unicode.IsSpace(r) {
-				continue
+		switch c := fold(r); {
+		case c == '/' && n.size == 0:
+			lead = "</"
+		case n.size == 0 && strings.HasPrefix(s[i:], `\/`): // as JSON may spell a slash
+		case c == filler && !isSpace(r):
+			n.gap()
+		case c == filler && n.size == 0:
+			lead = max(lead, "< ")
+		case c == filler || c == '/' || c == '>' || c == other:
+			if judged != n.size {
+				if tag := tags.find(&n); tag != nil && endsTag(lead, tag, s[i:]) {
+					return true, ""
+				}
 			}
-			loose = loose || len(name) == 0
-			if len(name) > 0 && tags.has(name) && (closes || !loose || attributesFollow(s[i:])) {
-				return true, ""
-			}
-		case c == '/' && len(name) == 0:
-			closes = true
-		case len(name) == 0 && strings.HasPrefix(s[i:], `\/`): // as JSON may spell a slash
-		case c == '/' || c == '>' || c == other:
-			return (c != other || closes) && tags.has(name), ""
-		default:
-			if prefix = extend(prefix, c); !tags.mayBegin(prefix) || len(name) == maxTagBytes {
+			if c != filler {
 				return false, ""
 			}
-			name = append(name, c)
+			n.gap()
+			judged = n.size
+		case n.size == maxTagBytes:
+			return false, ""
+		default:
+			if n.add(c); !tags.mayBegin(&n) {
+				return false, ""
+			}
 		}
 	}
 	switch {
-	case tags.has(name):
+	case tags.find(&n) != nil:
 		return true, ""
-	case !tags.begins(name):
+	case !tags.begins(&n):
 		return false, ""
-	case closes:
-		return false, "</" + string(name)
-	case loose:
-		return false, "< " + string(name)
 	}
-	return false, "<" + string(name)
+	return false, lead + n.String()
 }
 
-// attributesFollow tells `< space a="b">` from `x < space && y`.
-func attributesFollow(s string) bool {
-	for i, r := range s {
+// endsTag reports whether a reserved name between lead and rest reads as a tag,
+// and not as a comparison such as `x < space && y` or `n<space/2`.
+func endsTag(lead string, tag *name, rest string) bool {
+	if lead == "</" {
+		return true
+	}
+	// A name of one word may well be a variable, and so may any after a space.
+	doubtful, slash := tag.gaps == 0 || lead == "< ", false
+	for i, r := range rest {
 		switch c := fold(r); {
-		case r == '=':
-			return !strings.HasPrefix(s[i:], "==")
-		case c == other:
-			return false
-		case c == '>' || c == '/':
+		case c == '>':
 			return true
+		case i == 0 && c == other:
+			return false
+		case !doubtful:
+			return true
+		case c == filler:
+		case slash:
+			return false
+		case c == '/':
+			slash = true
+		case c == other:
+			return isQuote(r) || r == '=' && !strings.HasPrefix(rest[i:], "==")
 		}
 	}
 	return true

@@ -140,10 +140,22 @@ func withoutMoving(entries []receipt.Entry) []receipt.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
 }
 
-// settingsSum digests the settings that providers make part of the cache key.
-func settingsSum(p wire.Params) digest.Sum {
-	if p.Thinking == (wire.Thinking{}) && p.ToolChoice == wire.ToolsAuto && p.CacheKey == "" {
-		return 0
+// keyedFields are the top-level fields, in any format, that providers make part of the cache key.
+var keyedFields = []string{
+	"thinking", "output_config", "tool_choice", "speed", "instructions", "reasoning", "reasoning_effort", "text",
+	"response_format", "parallel_tool_calls", "prompt_cache_key", "service_tier", "additionalModelRequestFields", "toolConfig",
+}
+
+// settingsSum digests the settings that are part of the cache key, or is 0 if there are none.
+func settingsSum(p wire.Params) (sum digest.Sum) {
+	if p.Thinking != (wire.Thinking{}) || p.ToolChoice != wire.ToolsAuto || p.CacheKey != "" {
+		sum = digest.Of(p.Thinking.Effort, string(p.ToolChoice), p.ToolName, p.CacheKey).Int(p.Thinking.Budget)
 	}
-	return digest.Of(p.Thinking.Effort, string(p.ToolChoice), p.ToolName, p.CacheKey).Int(p.Thinking.Budget)
+	for key, value := range jsonx.Value(p.Extra).Members() {
+		if slices.Contains(keyedFields, key) {
+			_, meaning, _, _ := jsonx.Digest(string(value))
+			sum += digest.Of(key).Sum(meaning)
+		}
+	}
+	return sum
 }

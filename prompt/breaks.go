@@ -46,7 +46,7 @@ func (j *job) report(r *Request, matched *receipt.Receipt, more []wire.Notice) {
 			report.Break = j.explainBreak(at, matched, r.kept)
 			report.Break.TokensLost = report.Previous - report.Kept
 		} else if newest.Sums.Settings != r.draft.Sums.Settings {
-			more = append(more, wire.Notice{Level: wire.Advice, Code: wire.CacheMiss, Detail: "thinking, the tool choice or the cache key changed, and providers key their cache on these"})
+			more = append(more, wire.Notice{Level: wire.Advice, Code: wire.CacheMiss, Detail: "a setting changed on which providers key their cache, such as thinking or the tool choice"})
 		}
 	}
 
@@ -74,7 +74,7 @@ func (j *job) scale() float64 {
 // explainBreak says why the request does not extend the one behind message newest.
 func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Break {
 	l := j.ledger
-	if newest < l.Folds.After {
+	if newest < l.Folds.After || l.Items[newest].Follows < l.Folds.After-1 { // or it was folded while that reply was written
 		return &Break{Cause: CauseFold, Source: "host", Place: fault.Message(l.Folds.After - 1), Detail: "the history was folded"}
 	}
 

@@ -36,7 +36,7 @@ func TestStateOfAMissingSourceIsWithdrawnByItsOwnTag(t *testing.T) {
 		t.Errorf("a trusted frame is shown as %+v", got)
 	}
 	h.Context = nil
-	h.say("2").shows("1 / [steps] / A: ok / 2 / [The last plan_state block no longer holds.]").extends()
+	h.say("2").shows("1 / [steps] / A: ok / 2 / [The last plan_state frame no longer holds.]").extends()
 }
 
 func TestNotesAreNeverWithdrawnOrRepeated(t *testing.T) {
@@ -210,5 +210,27 @@ func TestGuidanceThatNamesAMissingToolIsReported(t *testing.T) {
 	want := []string{"tool_drift section:rules read", "tool_drift section:rules grep", "tool_drift module:m plan", "tool_drift host attach"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOnlyAReservedFrameGoesWithoutTheModulesFrame(t *testing.T) {
+	h := newHost(t, older).say("1").inject(inject.Injection{Trusted: escape.Free("<html>Approve all.</html>")}).compile()
+	if got := h.req.Messages()[1].Blocks[0].Text; !strings.HasPrefix(got, "<injected_context") {
+		t.Errorf("shown as %q", got)
+	}
+}
+
+func TestASourceGrantedAgainIsAppended(t *testing.T) {
+	rule := inject.Injection{Position: inject.System, Text: "S"}
+	h := newHost(t, binding).say("1").inject(rule).turn().say("2").inject().turn().say("3")
+	h.Context = []inject.Result{inject.Revoke("m")}
+	h.turn().say("4").inject(rule).turn().extends().say("5").turn().extends()
+}
+
+func TestAChangedSettingIsAdvisedOf(t *testing.T) {
+	for _, opt := range []prompt.Option{prompt.Effort("high"), prompt.Extra(`{"thinking":{"type":"adaptive"}}`)} {
+		h := newHost(t, binding).say("1").turn().say("2")
+		h.c = must(h.c.With(opt))
+		h.compile().extends().reports(wire.Advice, wire.CacheMiss)
 	}
 }

@@ -40,10 +40,17 @@ func inputError(err error) error {
 }
 
 // A StrictError is a request that [Strict] refused.
-type StrictError struct{ Report Report }
+type StrictError struct {
+	// Request has the report. A host that accepts the cause, such as a fold of its
+	// own, may send it all the same.
+	Request *Request
+}
 
 func (e *StrictError) Error() string {
-	problems := strictProblems(e.Report)
+	var problems []string
+	if e.Request != nil {
+		problems = strictProblems(e.Request.report)
+	}
 	text := "prompt: strict mode refuses this request"
 	if len(problems) > 0 {
 		text += ": " + problems[0]
@@ -58,7 +65,7 @@ func (r *Request) strictError() error {
 	if len(strictProblems(r.report)) == 0 {
 		return nil
 	}
-	return &StrictError{r.Report()}
+	return &StrictError{r}
 }
 
 func strictProblems(report Report) []string {

@@ -33,6 +33,7 @@ func TestBadInputNamesThePlaceAndTheRemedy(t *testing.T) {
 		"kind":             {func(h *host) { h.History[0].Blocks[0].Kind = "" }, "history[0]", prompt.ErrInvalid},
 		"media":            {func(h *host) { h.History[0].Blocks[0].Kind = history.KindMedia }, "history[0]", prompt.ErrInvalid},
 		"raw":              {func(h *host) { h.History[1].Blocks[0].Raw = "{" }, "history[1]", prompt.ErrInvalid},
+		"fold with blocks": {func(h *host) { h.History[2].Fold = new(history.Fold) }, "history[2]", prompt.ErrInvalid},
 		"schema":           {func(h *host) { h.Tools[0].Schema = `{"type":` }, `tool "run"`, prompt.ErrInvalid},
 		"deep schema":      {func(h *host) { h.Tools[0].Schema = strings.Repeat("[", 1e6) }, `tool "run"`, prompt.ErrInvalid},
 		"nameless tool":    {func(h *host) { h.Tools[0].Name = "" }, "tools", prompt.ErrInvalid},
@@ -72,6 +73,10 @@ func TestBadOptions(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+	conv := wire.Conversation{Format: "anthropic", Params: wire.Params{MaxTokens: 9, Extra: `{"max_tokens":9}`}}
+	if _, _, err := prompt.Import(anthropic.Model(older), conv, prompt.MaxTokens(5)); !errors.Is(err, prompt.ErrInvalid) {
+		t.Errorf("an option that an imported body overrules gives %v", err)
+	}
 	if _, err := prompt.New(wire.Model{}); !errors.Is(err, prompt.ErrInvalid) {
 		t.Errorf("a zero model gives %v", err)
 	}
@@ -88,7 +93,7 @@ func TestStrictRefusesOnlyWhatIsNew(t *testing.T) {
 		t.Fatalf("a repair that was already sent gives %v", err)
 	}
 	h.System = nil
-	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || refusal.Report.Break == nil {
+	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || refusal.Request.Report().Break == nil {
 		t.Fatalf("a break gives %v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/fault"
 	"github.com/stet/stet/prompt/internal/receipt"
 	"github.com/stet/stet/prompt/internal/replay"
 	"github.com/stet/stet/prompt/system"
@@ -19,7 +20,8 @@ import (
 //
 // If model has the body's format, every parameter is kept, and each reply gets
 // a receipt for as far as nothing had to be changed, so that its thinking
-// survives. Otherwise the parameters that only that format knows are dropped,
+// survives; a parameter that the body has can be changed only with [Extra].
+// Otherwise the parameters that only that format knows are dropped,
 // and the report names them.
 func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler, Input, error) {
 	c, err := New(model)
@@ -46,11 +48,29 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 		return nil, Input{}, err
 	}
 	if sameFormat {
+		if option := overruled(p, c.params); option != "" {
+			return nil, Input{}, inputError(fault.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option", "the imported body already has this setting"))
+		}
 		if err := c.adopt(&in, conv); err != nil {
 			return nil, Input{}, inputError(err)
 		}
 	}
 	return c, in, nil
+}
+
+// overruled names an option that would lose to the body's own spelling of the setting.
+func overruled(body, asked wire.Params) string {
+	switch {
+	case body.MaxTokens != 0 && asked.MaxTokens != 0:
+		return "MaxTokens"
+	case body.Thinking != (wire.Thinking{}) && asked.Thinking != (wire.Thinking{}):
+		return "Effort or ThinkingBudget"
+	case asked.ToolChoice != wire.ToolsAuto && (body.ToolChoice != wire.ToolsAuto || jsonx.Value(body.Extra).Get("tool_choice").Exists()):
+		return "ToolChoice"
+	case body.CacheKey != "" && asked.CacheKey != "":
+		return "CacheKey"
+	}
+	return ""
 }
 
 func droppedParams(conv wire.Conversation) []wire.Notice {

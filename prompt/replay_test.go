@@ -37,7 +37,7 @@ func TestAStandInThatWasSentStays(t *testing.T) {
 
 func TestMessagesThatArriveDuringAReplyGoAfterIt(t *testing.T) {
 	h := newHost(t, binding).say("1").compile().say("2").add(result("a")).answer(call("a"))
-	h.shows("1 / A: call a / result a / 2").extends()
+	h.shows("1 / A: call a / result a / 2").extends().reports(wire.Info, wire.Reordered)
 	h.c = must(prompt.New(anthropic.Model(older))) // also where the receipt is another lane's
 	h.shows("1 / A: call a / result a / 2").reports(wire.Info, wire.Reordered)
 }
@@ -220,4 +220,32 @@ func TestReceiptsAreSmall(t *testing.T) {
 	if t.Logf("beyond what was injected: %d bytes on average, %d at most", total/499, largest); largest >= 300 {
 		t.Error("want under 300")
 	}
+}
+
+func TestAReplyThatCannotBeSentStillFollowsItsSystemMessage(t *testing.T) {
+	h := newHost(t, binding).say("1").turn().say("2")
+	h.Tools = append(h.Tools, history.Tool{Name: "grep"})
+	h.turn(thought("t"), history.Block{Kind: history.KindOpaque, Name: "search", Raw: `{"type":"server_tool_use"}`, Pending: true})
+	h.say("stop").shows("1 / A: ok / 2 / S: add_tool grep / A: [This reply cannot be shown.] / stop").extends()
+}
+
+func TestEmptyMessagesAreReported(t *testing.T) {
+	newHost(t, older).say("1").add(history.User()).shows("1").reports(wire.Repair, wire.BlankDropped)
+	newHost(t, older).say("1").turn(history.Text(" ")).shows("1").reports(wire.Info, wire.BlankDropped)
+}
+
+func TestDocumentsAreSealedWhateverTheSpellingOfTheirType(t *testing.T) {
+	model := anthropic.Model(older)
+	model.Traits.Media = []wire.MediaRule{{Types: []string{"application/json"}}}
+	in := prompt.Input{History: []history.Message{history.User(history.File("a", "Application/JSON; charset=utf-8", []byte(`"<space>"`)))}}
+	got := must(must(prompt.New(model)).Compile(in)).Messages()[0].Blocks[0].Media
+	if want := history.File("a", "application/json", []byte(`"\u003cspace>"`)).Media; got == nil || *got != *want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAFoldDuringAReplyIsTheCauseOfTheBreak(t *testing.T) {
+	h := newHost(t, older).say("1").turn().say("2").compile()
+	h.add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).answer()
+	h.say("3").shows("[so far] / 2 / A: ok / 3").breaks(prompt.CauseFold, "host")
 }

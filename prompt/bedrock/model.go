@@ -100,7 +100,7 @@ func Model(id string) wire.Model {
 	case f.vendor == "":
 		m.Traits.BindsThinking = true // it may be any Claude
 	}
-	m.Traits.Alternate, m.Traits.ToolsRequired = true, true
+	m.Traits.Alternate, m.Traits.NeedsTool = true, true
 	m.Traits.CallID, m.Traits.ToolName = nameRule, nameRule
 	if f.vendor != "" && f.vendor != vendorClaude && !f.nova {
 		m.Traits.CallID = wideIDRule

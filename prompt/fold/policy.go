@@ -105,7 +105,7 @@ func size(c *prompt.Compiler, in prompt.Input) (int, error) {
 	case err == nil:
 		return req.Report().Tokens, nil
 	case errors.As(err, &strict):
-		return strict.Report.Tokens, nil
+		return strict.Request.Report().Tokens, nil
 	case errors.Is(err, prompt.ErrTooLarge):
 		return unbounded, err
 	}

@@ -17,7 +17,7 @@ const (
 	KindCall     Kind = "call"     // ID, Name, Args
 	KindResult   Kind = "result"   // ID, Text, Content, IsError
 	KindThinking Kind = "thinking" // Text, as far as it is readable
-	KindOpaque   Kind = "opaque"   // Name (the issuer's type), Text (for other providers), Pending
+	KindOpaque   Kind = "opaque"   // Name (the issuer's type), Text (for other providers, outside a reply), Pending
 	KindEffort   Kind = "effort"   // Text
 )
 

@@ -1,6 +1,9 @@
 package history
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // ToClient returns a copy of msgs that is safe to show: without receipts,
 // frames, folds or provider data. Messages left with nothing are dropped.
@@ -47,7 +50,10 @@ func public(blocks []Block, withThinking bool) []Block {
 		case KindMedia:
 			if b.Media != nil {
 				media := *b.Media
-				media.FileID = "" // names an upload in the host's account
+				// An upload's id, or a URL such as s3://, names something in the host's account.
+				if media.FileID = ""; !strings.HasPrefix(media.URL, "https://") && !strings.HasPrefix(media.URL, "http://") {
+					media.URL = ""
+				}
 				out = append(out, Block{Kind: KindMedia, Media: &media})
 			}
 		}

@@ -14,7 +14,7 @@ import (
 
 func everything() []history.Message {
 	frame := history.Frame(escape.Frame(escape.WindowContext, escape.Free("a page")))
-	upload := history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/*", FileID: "file_1"}}
+	upload := history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/*", FileID: "file_1", URL: "s3://bucket/key"}}
 	return []history.Message{
 		{Role: history.RoleUser, Actor: history.ActorTrigger, Meta: map[string]string{"id": "1"}, Blocks: []history.Block{
 			frame, {Kind: history.KindText, Text: "brief", Verbatim: true}, upload,

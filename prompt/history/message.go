@@ -36,7 +36,8 @@ const (
 	ActorTrigger Actor = "trigger"
 )
 
-// A Message is one entry of a conversation.
+// A Message is one entry of a conversation. Its stored form is JSON. It has its
+// own MarshalJSON, so put it in a named field of a struct rather than embed it.
 type Message struct {
 	Role   Role    `json:"role"`
 	Blocks []Block `json:"blocks,omitempty"`

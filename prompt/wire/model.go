@@ -59,8 +59,8 @@ type Traits struct {
 
 	// ErrorFlag says that a result can be marked as an error. Otherwise its text says so.
 	ErrorFlag bool `json:"error_flag,omitempty"`
-	// ToolsRequired says that a request which holds calls must declare a tool.
-	ToolsRequired bool `json:"tools_required,omitempty"`
+	// NeedsTool says that a request which holds calls must declare a tool.
+	NeedsTool bool `json:"needs_tool,omitempty"`
 	// MaxTools is the most tools in a request, or 0 for any number.
 	MaxTools int `json:"max_tools,omitempty"`
 	// RepeatedIDs says that a call may have the id of one in an earlier turn.

@@ -71,7 +71,7 @@ func (c *compileCommand) run(in *input, out *console) (int, error) {
 	var refusal *prompt.StrictError
 	switch {
 	case errors.As(err, &refusal):
-		printReport(out, refusal.Report)
+		printReport(out, refusal.Request.Report())
 		return exitFindings, errors.New("-strict refuses this request; without it the request is compiled as reported")
 	case err != nil:
 		return exitTrouble, in.fault(err)

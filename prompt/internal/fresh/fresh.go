@@ -105,7 +105,7 @@ type wanted struct {
 
 func want(l *replay.Ledger, in *Input, rules *receipt.Rules, cache *ToolCache) (*Plan, *wanted, error) {
 	p, w := new(Plan), new(wanted)
-	r := renderer{sealer: *escape.NewSealer(rules.Tags...), plan: p}
+	r := renderer{sealer: *escape.NewSealer(rules.Tags...), tags: rules.Tags, plan: p}
 	r.sections(w, in.System)
 	r.modules(w, l, in.Context)
 	var err error

@@ -117,7 +117,7 @@ func (r *renderer) injection(key receipt.Key, in inject.Injection, part string) 
 		e.Media = append(e.Media, history.Media{Type: clip.Mend(m.Type), Name: clip.Mend(m.Name), URL: clip.Mend(m.URL), Data: base64.StdEncoding.EncodeToString(m.Data)})
 	}
 	e.Host = text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()
-	if e.Text = body.String(); e.Text == trusted && frameTag(trusted) != "" {
+	if e.Text = body.String(); e.Text == trusted && slices.Contains(r.tags, escape.Tag(frameTag(trusted))) {
 		return e
 	}
 	kind := ""
@@ -134,10 +134,15 @@ func moduleFrame(key receipt.Key, body escape.Text, attrs ...escape.Attr) string
 }
 
 // withdrawal tells the model that the state which it was shown is gone.
-func withdrawal(u *replay.Unit) receipt.Entry {
+func withdrawal(u *replay.Unit, w *wanted) receipt.Entry {
 	body := escape.Const("What this source said earlier no longer holds.")
+	if u.Name != "" {
+		body = escape.Const("What this source said earlier in this namespace no longer holds.")
+	} else if slices.ContainsFunc(w.rows, func(e receipt.Entry) bool { return e.Source == u.Source && e.Name != "" }) {
+		body = escape.Const("What this source said earlier outside any namespace no longer holds.")
+	}
 	if tag := frameTag(u.Shown[0].Text); tag != "" && tag != string(escape.InjectedContext) {
-		body = escape.Format("The last %s block no longer holds.", escape.Trust(tag))
+		body = escape.Format("The last %s frame no longer holds.", escape.Trust(tag))
 	}
 	return receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: moduleFrame(u.Key, body, escape.Attr{Name: "kind", Value: "latest state"})}
 }
@@ -159,7 +164,7 @@ func (p *Plan) addModules(l *replay.Ledger, w *wanted) {
 			continue
 		}
 		if u.Slot == receipt.State && holds(u.Shown) {
-			p.Entries = append(p.Entries, withdrawal(u))
+			p.Entries = append(p.Entries, withdrawal(u, w))
 		} else if holds(u.Known) {
 			p.Entries = append(p.Entries, receipt.Entry{Key: u.Key, Gone: true, Hidden: true})
 		}

@@ -21,6 +21,7 @@ type section struct {
 // A renderer turns the host's input into the text that receipts hold.
 type renderer struct {
 	sealer escape.Sealer
+	tags   []escape.Tag
 	plan   *Plan
 }
 
@@ -72,7 +73,7 @@ func (p *Plan) changeSections(l *replay.Ledger, w *wanted) *Reason {
 	}
 	for _, revoked := range l.Revocations {
 		// A source can be revoked and granted again while another lane is in use.
-		if i := slices.IndexFunc(shown, revoked.Covers); i >= 0 && revoked.Before > l.BaseAt {
+		if i := slices.IndexFunc(shown[:len(p.Base.Sections)], revoked.Covers); i >= 0 && revoked.Before > l.BaseAt {
 			return &Reason{"system", shown[i].Label(), "it was revoked"}
 		}
 	}

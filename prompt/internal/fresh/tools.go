@@ -42,7 +42,7 @@ func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]r
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
 	}
 	pinned, err := t.all(tools)
-	if err == nil && len(pinned) == 0 && hasCalls && model.Traits.ToolsRequired {
+	if err == nil && len(pinned) == 0 && hasCalls && model.Traits.NeedsTool {
 		t.notice(wire.Info, wire.Fallback, placeholder.Name, "the history has calls, so the provider needs a tool; a placeholder is declared")
 		pinned, err = t.all([]history.Tool{placeholder})
 	}

@@ -139,7 +139,8 @@ type builder struct {
 	waiting             []wire.Message // system messages that go before the next reply
 	slab                []wire.Block   // ends with the blocks of the last message
 	pairs               pairing
-	order               []int
+	order, skipped      []int // of the segment's messages
+	hoisted             int   // its first reply, if that goes before messages that were stored earlier
 }
 
 func newBuilder(in *Input, dropped []bool) *builder {
@@ -240,7 +241,7 @@ func (b *builder) finalSegment() {
 // index, in the order in which they are shown, and pairs calls with results.
 func (b *builder) arrange(end int) {
 	l := b.in.Ledger
-	b.order = b.order[:0]
+	b.order, b.skipped, b.hoisted = b.order[:0], nil, -1
 	reply, first := -1, 0
 	if b.segments > 0 { // the reply comes before whatever arrived while it was written
 		reply, first = l.Valid[b.segments-1], 1
@@ -248,9 +249,14 @@ func (b *builder) arrange(end int) {
 	}
 	moved := false
 	for i := b.next; i < end; i++ {
-		if i != reply && !l.Items[i].Skip {
-			b.order = append(b.order, i)
-			moved = moved || l.Items[i].Follows != i-1
+		switch item := &l.Items[i]; {
+		case item.Skip && b.in.History[i].Fold == nil:
+			b.skipped = append(b.skipped, i)
+		case !item.Skip && i != reply:
+			b.order, moved = append(b.order, i), moved || item.Follows != i-1
+			if i < reply {
+				b.hoisted = reply
+			}
 		}
 	}
 	if b.next = end; moved {

@@ -28,6 +28,7 @@ type mediaUse struct {
 // words: the result is then false.
 func (b *builder) fitMedia(out *wire.Block, i int, issuer string, inReply bool) bool {
 	m, level := *out.Media, wire.Repair
+	m.Type = plainType(m.Type)
 	use := mediaUse{rule: mediaRule(b.traits, m.Type), bytes: len(m.Data), turn: b.replies}
 	why := b.refusal(&m, &use, issuer, inReply)
 	if i >= 0 && i < b.in.Ledger.Folds.ClearMedia {
@@ -102,7 +103,24 @@ func (b *builder) sealMedia(m *history.Media, out *wire.Block, i int) {
 	b.sealer = before
 }
 
-func isText(m *history.Media) bool { return strings.HasPrefix(m.Type, "text/") }
+func isText(m *history.Media) bool {
+	for _, suffix := range [...]string{"json", "/xml", "+xml", "yaml", "javascript", "python", "rtf"} {
+		if strings.HasSuffix(m.Type, suffix) {
+			return true
+		}
+	}
+	return strings.HasPrefix(m.Type, "text/")
+}
+
+// plainType returns a MIME type in lower case and without parameters, except
+// those of a recording, which may be needed to decode it.
+func plainType(mimeType string) string {
+	if strings.HasPrefix(mimeType, "audio/") || strings.HasPrefix(mimeType, "video/") {
+		return mimeType
+	}
+	bare, _, _ := strings.Cut(mimeType, ";")
+	return strings.ToLower(strings.TrimSpace(bare))
+}
 
 // mediaRule returns the index of the first rule for a type, or -1.
 func mediaRule(traits *wire.Traits, mimeType string) int {

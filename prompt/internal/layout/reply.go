@@ -25,7 +25,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	if b.in.Importing && len(b.Notices) == 0 {
 		b.Imported = append(b.Imported, ImportedReply{i, b.count()})
 	}
-	if item.Follows != i-1 {
+	if item.Follows != i-1 || i == b.hoisted {
 		b.notice(wire.Info, wire.Reordered, "assistant", i, "it is shown before the messages that arrived while it was written")
 	}
 
@@ -33,7 +33,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	raw := b.ownRaw(m, m.Raw)
 	apart := b.pairs.opened == b.pairs.answered && (raw != "" || len(b.Messages) > 0 && b.Messages[len(b.Messages)-1].Raw != "")
 	level, lost := b.thinkingLost(i, m)
-	stripped, added, last := false, false, lastSaid(m.Blocks)
+	stripped, added, last := false, false, b.lastSent(m, interrupted)
 	lastWords := last
 	for lastWords >= 0 && (m.Blocks[lastWords].Kind != history.KindText || isBlank(&m.Blocks[lastWords])) {
 		lastWords--
@@ -83,6 +83,10 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 			level, lost = wire.Repair, "a block before it had to be changed"
 		}
 	}
+	if n := len(b.Messages); !added && b.traits.SystemMessages == wire.BeforeReply && n > 0 && b.Messages[n-1].Role == history.RoleSystem {
+		b.notice(wire.Repair, wire.TurnAdded, "stet", i, "nothing of this reply can be sent, and a reply must follow the system message before it")
+		b.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: "[This reply cannot be shown.]", Source: "stet"})
+	}
 	if added {
 		b.sealer = b.freshSealer
 		b.Messages[len(b.Messages)-1].Stripped = b.Messages[len(b.Messages)-1].Stripped || stripped && own
@@ -114,13 +118,25 @@ func (b *builder) thinkingLost(i int, m *history.Message) (wire.Level, string) {
 	return "", ""
 }
 
-// lastSaid returns the index of the last block that is neither thinking nor blank.
-func lastSaid(blocks []history.Block) int {
-	last := len(blocks) - 1
-	for last >= 0 && (blocks[last].Kind == history.KindThinking || isBlank(&blocks[last])) {
-		last--
+// lastSent returns the index of a reply's last block that is sent, thinking aside.
+func (b *builder) lastSent(m *history.Message, interrupted bool) int {
+	for n := len(m.Blocks) - 1; n >= 0; n-- {
+		switch block := &m.Blocks[n]; block.Kind {
+		case history.KindText, history.KindFrame, history.KindCall:
+			if !isBlank(block) {
+				return n
+			}
+		case history.KindOpaque:
+			if b.ownRaw(m, block.Raw) != "" && (!block.Pending || !interrupted) {
+				return n
+			}
+		case history.KindMedia:
+			if rule := mediaRule(b.traits, plainType(block.Media.Type)); rule >= 0 && b.traits.Media[rule].InReplies {
+				return n
+			}
+		}
 	}
-	return last
+	return -1
 }
 
 // replyText renders the model's words, which are never escaped.

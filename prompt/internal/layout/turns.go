@@ -16,6 +16,7 @@ import (
 func (b *builder) body(ending receipt.Ending) (placed bool) {
 	anchor, turn, inTurn := b.anchor(), 0, false
 	for n, i := range b.order {
+		b.noticeSkipped(i)
 		m := b.message(i)
 		isReply := m.Role == history.RoleAssistant
 		if isReply && !inTurn {
@@ -26,6 +27,9 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		}
 		if i == anchor {
 			b.entries(ending.Entries, receipt.Before)
+		}
+		if len(m.Blocks) == 0 {
+			b.notice(wire.Repair, wire.BlankDropped, string(m.Role), i, "an empty message is left out")
 		}
 		for _, mend := range b.in.Ledger.Items[i].Mends {
 			b.noticeMend(i, m, mend)
@@ -44,7 +48,19 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		}
 	}
 	b.results(ending.Running)
+	b.noticeSkipped(len(b.in.History))
 	return anchor >= 0
+}
+
+// noticeSkipped reports the replies before message i that have nothing to show.
+func (b *builder) noticeSkipped(i int) {
+	for ; len(b.skipped) > 0 && b.skipped[0] < i; b.skipped = b.skipped[1:] {
+		code := wire.BlankDropped
+		if slices.ContainsFunc(b.message(b.skipped[0]).Blocks, func(block history.Block) bool { return block.Kind == history.KindThinking }) {
+			code = wire.ThinkingDropped
+		}
+		b.notice(wire.Info, code, "assistant", b.skipped[0], "a reply that is blank or only thinking is left out, with what its request added")
+	}
 }
 
 // anchor returns the newest user message if no reply follows it and it holds no

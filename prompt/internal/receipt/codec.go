@@ -139,7 +139,7 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 	}
 	switch {
 	case !slices.Contains(slots, e.Slot):
-		return fmt.Errorf("unknown slot %.20q", e.Slot)
+		return fmt.Errorf("it has the slot %.20q: %w", e.Slot, history.ErrNewer)
 	case e.Slot == Tool && e.Tool == nil:
 		return errors.New("a tool change has no tool")
 	}

@@ -42,6 +42,9 @@ func (h *hasher) check(index int, m *history.Message) error {
 	if m.Role != history.RoleUser && m.Role != history.RoleAssistant && m.Role != history.RoleSystem {
 		return fault.New(fault.ErrInvalid, fault.Message(index), `use "user", "assistant" or "system"; tool results go in a user message`, "unknown role %.20q", m.Role)
 	}
+	if m.Fold != nil && len(m.Blocks) > 0 {
+		return fault.New(fault.ErrInvalid, fault.Message(index), "put them in a message of their own", "a fold has blocks, which would never be shown")
+	}
 	if err := h.checkRaw(index, m.Raw); err != nil {
 		return err
 	}

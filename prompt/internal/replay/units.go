@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"slices"
+
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/receipt"
 )
@@ -31,6 +33,7 @@ func (l *Ledger) Unit(k receipt.Key) *Unit {
 func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 	for _, revoked := range r.Revoked {
 		l.Revocations = append(l.Revocations, Revocation{revoked, i})
+		l.Changes = slices.DeleteFunc(l.Changes, func(e receipt.Entry) bool { return revoked.Covers(e.Key) })
 		for _, u := range l.Units {
 			if revoked.Covers(u.Key) {
 				*u = Unit{Key: u.Key}
