@@ -104,11 +104,11 @@ func TestReasoningStateLostOrForeign(t *testing.T) {
 	}, speaks("openai-responses"))
 	everywhere(t, "nothing after it", func(h *host) {
 		h.say("go").send().answer(judge.Answer{Thinks: true})
-		h.say("more").send().shows(user("go"), user("more")).reports(wire.BlankDropped)
+		h.say("more").send().shows(user("go"), user("more")).reports(wire.ThinkingDropped)
 	}, thinks, speaks("anthropic", "bedrock", "openai-responses", "openai-chat"))
 	everywhere(t, "only a blank after it", func(h *host) {
 		h.say("go").send().answer(judge.Answer{Thinks: true, Text: "\n\n"})
-		h.say("more").send().shows(user("go"), user("more")).reports(wire.BlankDropped)
+		h.say("more").send().shows(user("go"), user("more")).reports(wire.ThinkingDropped)
 	}, thinks, speaks("anthropic", "bedrock", "openai-responses", "openai-chat"))
 	everywhere(t, "to another model of the provider", func(h *host) {
 		h.say("go").loop("a")
