@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -216,6 +217,13 @@ func TestBrokenUnicode(t *testing.T) {
 }
 
 func TestSchemaDialects(t *testing.T) {
+	everywhere(t, "text that is not JSON is the host's bug", func(h *host) {
+		h.Tools = append(h.Tools, history.Tool{Name: "odd", Schema: `{"type":`})
+		_, err := must(prompt.New(h.model)).Compile(h.say("hi").Input)
+		if input := new(prompt.InputError); !errors.As(err, &input) || !regexp.MustCompile(`"odd".*line 1, column 9`).MatchString(err.Error()) {
+			h.Fatalf("got %v, want an error that names the tool and the place", err)
+		}
+	})
 	for name, c := range map[string]struct {
 		schema, keeps string
 		dropped       bool
@@ -227,7 +235,6 @@ func TestSchemaDialects(t *testing.T) {
 		"bounds":         {schema: `{"type":"object","properties":{"kept":{"type":"integer","minimum":1}}}`, keeps: "kept"},
 		"none":           {keeps: `"odd"`},
 		"array root":     {schema: `{"type":"array","items":{"type":"string"}}`, dropped: true},
-		"not JSON":       {schema: `{"type":`, dropped: true},
 	} {
 		for _, strict := range []bool{false, true} {
 			everywhere(t, fmt.Sprint(name, " strict=", strict), func(h *host) {
