@@ -1,0 +1,171 @@
+// Package fantasy puts stet under a fantasy agent. Copy it into your host.
+//
+//	provider, err := anthropic.New(anthropic.WithAPIKey(key), anthropic.WithHTTPClient(Client{http.DefaultClient}))
+//	inner, err := provider.LanguageModel(ctx, compiler.Model().ID)
+//	agent := fantasy.NewAgent(Model{LanguageModel: inner, Compiler: compiler, Modules: modules}, fantasy.WithTools(tools...))
+//
+// fantasy keeps its loop, tools, retries, credentials and callbacks. Its provider
+// takes no encoded body, so the bytes are exchanged below it, in the HTTP client.
+// That suits Anthropic's own API, but not fantasy's routes to Bedrock and Vertex AI.
+//
+// Each reply holds its receipt in the provider options of one part, so store the
+// messages of each step as you already do. GenerateObject and StreamObject go
+// to the provider as before.
+package fantasy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"charm.land/fantasy"
+
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
+)
+
+// A Model is a [fantasy.LanguageModel] whose requests stet compiles.
+type Model struct {
+	// LanguageModel is from fantasy's Anthropic provider, with a [Client].
+	fantasy.LanguageModel
+	// Compiler has all settings but the output limit and the tool choice.
+	Compiler *prompt.Compiler
+	Modules  *inject.Registry
+}
+
+// Generate implements [fantasy.LanguageModel].
+func (m Model) Generate(ctx context.Context, call fantasy.Call) (*fantasy.Response, error) {
+	ctx, e, err := m.begin(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := m.LanguageModel.Generate(ctx, fantasy.Call{UserAgent: call.UserAgent, Headers: call.Headers})
+	if err != nil {
+		return nil, err
+	}
+	reply, err := e.req.Accept(e.reply.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	for i, content := range resp.Content {
+		switch c := content.(type) {
+		case fantasy.TextContent:
+			c.ProviderMetadata = withReceipt(c.ProviderMetadata, reply)
+			resp.Content[i] = c
+		case fantasy.ReasoningContent:
+			c.ProviderMetadata = withReceipt(c.ProviderMetadata, reply)
+			resp.Content[i] = c
+		case fantasy.ToolCallContent:
+			c.ProviderMetadata = withReceipt(c.ProviderMetadata, reply)
+			resp.Content[i] = c
+		default:
+			continue
+		}
+		break
+	}
+	return resp, nil
+}
+
+// Stream implements [fantasy.LanguageModel].
+func (m Model) Stream(ctx context.Context, call fantasy.Call) (fantasy.StreamResponse, error) {
+	ctx, e, err := m.begin(ctx, call, prompt.Stream())
+	if err != nil {
+		return nil, err
+	}
+	parts, err := m.LanguageModel.Stream(ctx, fantasy.Call{UserAgent: call.UserAgent, Headers: call.Headers})
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(fantasy.StreamPart) bool) {
+		// fantasy stores nothing from the finish, so the end of each block waits
+		// for the next part, in case it is the last and has to take the receipt.
+		var held *fantasy.StreamPart
+		for part := range parts {
+			if part.Type == fantasy.StreamPartTypeFinish && held != nil {
+				reply, err := e.req.AcceptStream(&e.reply)
+				if err != nil {
+					yield(fantasy.StreamPart{Type: fantasy.StreamPartTypeError, Error: err})
+					return
+				}
+				held.ProviderMetadata = withReceipt(held.ProviderMetadata, reply)
+			}
+			if held != nil && !yield(*held) {
+				return
+			}
+			switch held = nil; part.Type {
+			case fantasy.StreamPartTypeTextEnd, fantasy.StreamPartTypeReasoningEnd, fantasy.StreamPartTypeToolCall:
+				held = &part
+			default:
+				if !yield(part) {
+					return
+				}
+			}
+		}
+	}, nil
+}
+
+// An exchange travels in the context, from a Model to its Client and back.
+type exchange struct {
+	req   *prompt.Request
+	reply bytes.Buffer
+}
+
+type exchangeKey struct{}
+
+func (m Model) begin(ctx context.Context, call fantasy.Call, opts ...prompt.Option) (context.Context, *exchange, error) {
+	if call.Temperature != nil || call.TopP != nil || call.TopK != nil || len(call.ProviderOptions) > 0 {
+		return nil, nil, errors.New("set sampling and provider options on the compiler, with prompt.Extra or prompt.Effort")
+	}
+	// fantasy's messages lose unknown blocks and citations, so the receipt carries the reply.
+	c, err := m.Compiler.With(append(append(opts, prompt.CarryReplies()), settings(call)...)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	in, err := input(call)
+	if err != nil {
+		return nil, nil, err
+	}
+	turn := inject.Turn{Model: c.Model().ID}
+	if n := len(call.Prompt); n > 0 && call.Prompt[n-1].Role == fantasy.MessageRoleUser {
+		turn.UserText = in.History[len(in.History)-1].Text()
+	}
+	if in.Context, err = m.Modules.Gather(ctx, turn); err != nil {
+		return nil, nil, err
+	}
+	e := new(exchange)
+	e.req, err = c.Compile(in)
+	return context.WithValue(ctx, exchangeKey{}, e), e, err
+}
+
+// A Client sends a [Model]'s compiled request in place of the provider's own.
+type Client struct{ HTTP *http.Client }
+
+// Do sends r. One that does not come from a Model is left as it is.
+func (c Client) Do(r *http.Request) (*http.Response, error) {
+	e, ok := r.Context().Value(exchangeKey{}).(*exchange)
+	if !ok {
+		return c.HTTP.Do(r)
+	}
+	post, err := http.NewRequestWithContext(r.Context(), r.Method, r.URL.String(), bytes.NewReader(e.req.Body))
+	if err != nil {
+		return nil, err
+	}
+	post.Header = r.Header.Clone()
+	maps.Copy(post.Header, e.req.Header)
+	if betas := r.Header.Values("Anthropic-Beta"); len(betas) > 0 { // the provider's own stay
+		post.Header["Anthropic-Beta"] = slices.Concat(betas, e.req.Header.Values("Anthropic-Beta"))
+	}
+	resp, err := c.HTTP.Do(post)
+	if err != nil {
+		return nil, err
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(resp.Body, &e.reply), resp.Body}
+	return resp, nil
+}
