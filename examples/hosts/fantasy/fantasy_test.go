@@ -114,3 +114,36 @@ func TestASettingThatWouldBeLostIsRefused(t *testing.T) {
 		t.Errorf("got the error %v", err)
 	}
 }
+
+func TestEachKindOfPartArrives(t *testing.T) {
+	const pdf = "JVBERi0xLjQ="
+	result := func(id string, output fantasy.ToolResultOutputContent) fantasy.MessagePart {
+		return fantasy.ToolResultPart{ToolCallID: id, Output: output}
+	}
+	s := scenario.Start(t, false)
+	_, err := boot(t, s).Generate(t.Context(), fantasy.AgentCall{
+		ToolChoice: new(fantasy.ToolChoiceNone), StopWhen: []fantasy.StopCondition{fantasy.StepCountIs(1)},
+		Messages: []fantasy.Message{
+			fantasy.NewUserMessage("Read this.", fantasy.FilePart{Filename: "a.pdf", MediaType: "application/pdf", Data: []byte("%PDF-1.4")}),
+			{Role: fantasy.MessageRoleAssistant, Content: []fantasy.MessagePart{
+				fantasy.ToolCallPart{ToolCallID: "a", ToolName: "lookup", Input: "{}"},
+				fantasy.ToolCallPart{ToolCallID: "b", ToolName: "lookup", Input: "{}"},
+			}},
+			{Role: fantasy.MessageRoleTool, Content: []fantasy.MessagePart{
+				result("a", fantasy.ToolResultOutputContentError{Error: errors.New("not there")}),
+				result("b", fantasy.ToolResultOutputContentMedia{MediaType: "application/pdf", Data: pdf}),
+			}},
+			fantasy.NewSystemMessage("Be brief."),
+			fantasy.NewUserMessage("Well?"),
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	body := string(s.Requests()[0].Body)
+	for part, want := range map[string]int{pdf: 2, "not there": 1, `"is_error":true`: 1, "Be brief.": 1, `"tool_choice":{"type":"none"}`: 1} {
+		if got := strings.Count(body, part); got != want {
+			t.Errorf("the request has %s %d times, want %d:\n%s", part, got, want, body)
+		}
+	}
+}
