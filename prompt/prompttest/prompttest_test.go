@@ -90,7 +90,8 @@ func TestEveryKindOfLine(t *testing.T) {
 	s.Input.System = []system.Section{{Name: "role", Text: escape.Const("You read files.")}}
 	s.Input.Tools = []history.Tool{{Name: "read", Description: "Read a file.", Schema: `{"type":"object","properties":{"path":{"type":"string"}}}`}}
 	s.Input.Context = []inject.Result{{Source: "plan", Injections: []inject.Injection{{Text: "1. Look.", PlacedEachCompile: true}}}}
-	s.Send(history.UserText("Show a and b."), history.Call("c1", "read", `{"path":"a"}`), history.Call("c2", "read", `{"path":"b"}`))
+	thinking := history.Block{Kind: history.KindThinking, Text: "Read both.", Raw: `{"type":"thinking","thinking":null,"signature":"s"}`}
+	s.Send(history.UserText("Show a and b."), thinking, history.Call("c1", "read", `{"path":"a"}`), history.Call("c2", "read", `{"path":"b"}`))
 	s.Send(history.User(history.Result("c1", "A picture:", history.File("a.png", "image/png", []byte("\x89PNG")))), history.Text("Only a."))
 	s.Input.Tools = []history.Tool{{Name: "list", Description: "List files."}}
 	s.Send(history.UserText("What else?"), history.Text("Nothing."))
