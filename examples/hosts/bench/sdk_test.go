@@ -35,7 +35,7 @@ func openaiClient(web *http.Client) openai.Client {
 
 func viaAnthropic(b *testing.B, c *conversation, web *http.Client) func() string {
 	client := anthropicClient(web)
-	base := anthropic.MessageNewParams{Model: anthropic.Model(c.plain.Model), MaxTokens: 4096, System: []anthropic.TextBlockParam{{Text: c.plain.System[0].Text}}}
+	base := anthropic.MessageNewParams{Model: c.plain.Model, MaxTokens: 4096, System: []anthropic.TextBlockParam{{Text: c.plain.System[0].Text}}}
 	for _, t := range c.plain.Tools {
 		schema := decode[struct {
 			Properties json.RawMessage

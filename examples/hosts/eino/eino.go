@@ -116,7 +116,7 @@ func input(msgs []*schema.Message, tools []*schema.ToolInfo) (in prompt.Input, e
 	}
 	for i, msg := range msgs {
 		switch {
-		case len(msg.UserInputMultiContent)+len(msg.AssistantGenMultiContent)+len(msg.MultiContent) > 0: //nolint:staticcheck // deprecated, but still in stored messages
+		case len(msg.UserInputMultiContent)+len(msg.AssistantGenMultiContent)+len(msg.MultiContent) > 0:
 			return in, fmt.Errorf("message %d: only text is converted", i)
 		case msg.Role == schema.System && len(in.History) == 0:
 			in.System = append(in.System, system.Section{Name: fmt.Sprint("system", i), Text: escape.Trust(msg.Content)})
