@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"testing"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -26,25 +25,25 @@ func benchModel() wire.Model {
 
 // warmTurns is how many turns, around the size named, a memo is timed on before
 // it is primed again.
-const warmTurns = 10
+const warmTurns = 50
 
 func BenchmarkCompile(b *testing.B) {
 	sizes := []int{100, 1000, 10000}
 	c := must(prompt.New(benchModel()))
-	inputs := map[int]func() prompt.Input{}
+	inputs := map[int]prompt.Input{} // all made first, so that every row runs beside the same heap
 	for _, n := range sizes {
-		inputs[n] = sync.OnceValue(func() prompt.Input { return must(workload.New(benchModel(), n+warmTurns+1)) })
+		inputs[n] = must(workload.New(benchModel(), n+warmTurns+1))
 	}
 	each := func(name string, run func(b *testing.B, in prompt.Input, n int, body []byte)) {
 		for _, n := range sizes {
 			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
-				req := must(c.Compile(workload.Prefix(inputs[n](), n+1)))
+				req := must(c.Compile(workload.Prefix(inputs[n], n+1)))
 				if report := req.Report(); report.Break != nil || report.Kept == 0 {
 					b.Fatalf("the workload's receipts do not hold: %v", report)
 				}
 				b.SetBytes(int64(len(req.Body)))
 				b.ReportAllocs()
-				run(b, inputs[n](), n+1, req.Body)
+				run(b, inputs[n], n+1, req.Body)
 				b.ReportMetric(float64(len(req.Body)), "body-B")
 			})
 		}

@@ -1,6 +1,7 @@
 package jsonx
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -39,24 +40,24 @@ func appendEscaped(dst []byte, s string) []byte {
 		switch c := s[0]; {
 		case c >= utf8.RuneSelf:
 			dst, s = appendNonASCII(dst, s)
-		case len(s) >= chunkBytes:
+		case len(s) >= chunkBytes+pieceBytes:
 			dst = slices.Grow(dst, len(chunkRoom{}))
 			read, written := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
 			dst, s = dst[:len(dst)+written], s[read:]
-		case spellings[c][7] > 1:
-			dst, s = append(dst, spellings[c].bytes()...), s[1:]
 		default:
 			n := plainRun(s)
-			dst, s = append(dst, s[:n]...), s[n:]
+			if dst, s = append(dst, s[:n]...), s[n:]; s != "" && s[0] < utf8.RuneSelf {
+				dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
+			}
 		}
 	}
 	return dst
 }
 
-const chunkBytes = 64
+const chunkBytes, pieceBytes = 64, 32
 
-// A chunkRoom takes a chunk at any offset that nine bits can hold.
-type chunkRoom [512 + chunkBytes]byte
+// A chunkRoom takes a piece at any offset that nine bits can hold.
+type chunkRoom [512 + pieceBytes]byte
 
 // spellChunk escapes the first chunkBytes of s, or up to a byte that is not ASCII.
 //
@@ -64,34 +65,40 @@ type chunkRoom [512 + chunkBytes]byte
 // predictor can guess. So it finds them all first, as bits, and copies what lies
 // between in pieces of one size, each written over the surplus of the last.
 func spellChunk(out *chunkRoom, s string) (read, written int) {
-	var in [2 * chunkBytes]byte
-	copy(in[:], s[:chunkBytes])
-	var special uint64
-	for i := 0; i <= chunkBytes-8; i += 8 {
-		const gather = 0x0002040810204081 // moves the high bit of each byte to the top byte
-		special = special>>8 | specialBytes(word(s[i:i+8]))*gather&(0xff<<56)
-	}
-	for {
-		*(*[chunkBytes]byte)(out[written&511:]) = [chunkBytes]byte(in[read:])
-		next := bits.TrailingZeros64(special)
-		read, written = next, written+next-read
-		if special == 0 || in[next] >= utf8.RuneSelf {
-			return read, written
+	s = s[:chunkBytes+pieceBytes]
+	stops := uint64(1)<<(pieceBytes-1) | 1<<(chunkBytes-1) | // so that no run outgrows a piece
+		asBits(word(s[0:8])) | asBits(word(s[8:16]))<<8 | asBits(word(s[16:24]))<<16 | asBits(word(s[24:32]))<<24 |
+		asBits(word(s[32:40]))<<32 | asBits(word(s[40:48]))<<40 | asBits(word(s[48:56]))<<48 | asBits(word(s[56:64]))<<56
+	for ; stops != 0; stops &= stops - 1 {
+		from, to := s[read&63:][:pieceBytes], out[written&511:][:pieceBytes]
+		binary.LittleEndian.PutUint64(to[0:], word(from[0:8]))
+		binary.LittleEndian.PutUint64(to[8:], word(from[8:16]))
+		binary.LittleEndian.PutUint64(to[16:], word(from[16:24]))
+		binary.LittleEndian.PutUint64(to[24:], word(from[24:32]))
+		next := bits.TrailingZeros64(stops) & 63
+		written += next - read
+		if s[next] >= utf8.RuneSelf {
+			return next, written
 		}
-		spelled := &spellings[in[next]]
+		spelled := &spellings[s[next]]
 		*(*spelling)(out[written&511:]) = *spelled
-		read, written, special = read+1, written+int(spelled[7]), special&(special-1)
+		read, written = next+1, written+int(spelled[7])
 	}
+	return read, written
 }
 
-// specialBytes sets the high bit of each byte of x that needs an escape or is not ASCII.
-func specialBytes(x uint64) uint64 {
-	ascii := x &^ highBits
-	plain := (ascii + lowBits*(0x80-' ')) & differs(ascii, '\\') &
-		differs(ascii|lowBits*4, '&') & // nor "
-		differs(ascii|lowBits*2, '>') // nor <
-	return (x | ^plain) & highBits
+// suspects sets the high bit of each byte of x that needs an escape or is not
+// ASCII. To save steps it also suspects a few others, such as ! and |, which
+// are then spelled as themselves.
+func suspects(x uint64) uint64 {
+	// Subtracting borrows into the high bit of a byte that is below the subtrahend.
+	low := (x ^ lowBits*7) - lowBits*0x27                   // controls, " and &, but not the space
+	brackets := (x&(lowBits*0x1d) ^ lowBits*0x1c) - lowBits // <, > and \
+	return (x | low | brackets) & highBits
 }
+
+// asBits returns a bit for each suspect among eight bytes.
+func asBits(x uint64) uint64 { return suspects(x) * 0x0002040810204081 >> 56 }
 
 // differs sets the high bit of each byte of ascii that is not c, by carrying into it.
 func differs(ascii uint64, c byte) uint64 { return (ascii ^ lowBits*uint64(c)) + lowBits*0x7f }
@@ -139,11 +146,11 @@ func appendNonASCII(dst []byte, s string) ([]byte, string) {
 	return append(dst, s[done:i]...), s[i:]
 }
 
-// plainRun returns how many leading bytes of s need no escape.
+// plainRun returns a count of leading bytes of s that need no escape.
 func plainRun(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		if special := specialBytes(word(s[i : i+8])); special != 0 {
+		if special := suspects(word(s[i : i+8])); special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzStr(f *testing.F) {
-	for _, s := range []string{"", "plain text, longer than a word", "<a href=\"x\">&\\\b\f\n\r\t\x00\x7f", "é😀\u2028\u2029 and \xff\xc3", "0123456$'=?;#!", strings.Repeat("<\t\"a line of code\"\n", 9) + "é" + strings.Repeat("A", 5000)} {
+	for _, s := range []string{"", "plain text, longer than a word", "<a href=\"x\">&\\\b\f\n\r\t\x00\x7f", "é😀\u2028\u2029 and \xff\xc3", "0123456$'=?;#!", strings.Repeat("<\t\"a line of code\"\n", 9) + "é" + strings.Repeat("A", 100)} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {

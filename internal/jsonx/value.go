@@ -121,6 +121,10 @@ func next(s Value) (token, rest Value) {
 	for len(s) > 0 && (s[0] == ',' || s[0] == ':' || isSpace(s[0])) {
 		s = s[1:]
 	}
+	if len(s) > 0 && s[0] == '"' {
+		end := stringEnd(string(s), 0)
+		return s[:end], s[end:]
+	}
 	depth := 0
 	for i := 0; i < len(s); {
 		switch s[i] {

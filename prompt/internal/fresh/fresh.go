@@ -68,7 +68,7 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 	}
 	var rebase *Reason
 	if base != nil {
-		p, w, err := want(l, in, &base.Rules, cache)
+		p, w, err := want(l, in, base, &base.Rules, cache)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 			return p, nil
 		}
 	}
-	p, w, err := want(l, in, &in.Rules, cache)
+	p, w, err := want(l, in, nil, &in.Rules, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -103,11 +103,15 @@ type wanted struct {
 	units       map[receipt.Key][]receipt.Entry
 }
 
-func want(l *replay.Ledger, in *Input, rules *receipt.Rules, cache *ToolCache) (*Plan, *wanted, error) {
+func want(l *replay.Ledger, in *Input, base *receipt.Base, rules *receipt.Rules, cache *ToolCache) (*Plan, *wanted, error) {
 	p, w := new(Plan), new(wanted)
 	r := renderer{sealer: *escape.NewSealer(rules.Tags...), tags: rules.Tags, plan: p}
 	r.sections(w, in.System)
 	r.modules(w, l, in.Context)
+	if base != nil && pinnedAsGiven(in.Tools, base.Tools) {
+		w.tools = base.Tools
+		return p, w, nil
+	}
 	var err error
 	w.tools, w.toolNotices, err = cache.prepare(in, rules, l.HasCalls)
 	return p, w, err

@@ -29,6 +29,23 @@ type ToolCache struct {
 	notices []wire.Notice
 }
 
+// pinnedAsGiven reports whether the base has exactly the host's tools, none of
+// which had to be changed. That is the usual case, and needs no preparing.
+func pinnedAsGiven(given []history.Tool, pinned []receipt.PinnedTool) bool {
+	if len(given) != len(pinned) || len(given) == 0 {
+		return false
+	}
+	matched := make([]bool, len(pinned))
+	for _, tool := range given {
+		i, found := slices.BinarySearchFunc(pinned, tool.Name, func(p receipt.PinnedTool, name string) int { return strings.Compare(p.Given, name) })
+		if !found || matched[i] || pinned[i].Tool != tool {
+			return false
+		}
+		matched[i] = true
+	}
+	return true
+}
+
 // prepare returns the host's tools as the provider can take them.
 func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
 	if c.rules == rules && c.hasCalls == hasCalls && c.sorted != in.KeepToolOrder && slices.Equal(c.given, in.Tools) {
