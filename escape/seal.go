@@ -96,9 +96,11 @@ func (z *Sealer) read(s string) (isTag bool, open string) {
 		case c == filler && !isSpace(r):
 			n.gap()
 		case c == filler && n.size == 0:
-			lead = max(lead, "< ")
+			if lead == "<" {
+				lead = "< "
+			}
 		case c == filler || c == '/' || c == '>' || c == other:
-			if judged != n.size {
+			if judged != n.size && (c != other || lead == "</") {
 				if tag := tags.find(&n); tag != nil && endsTag(lead, tag, s[i:]) {
 					return true, ""
 				}
@@ -137,8 +139,6 @@ func endsTag(lead string, tag *name, rest string) bool {
 		switch c := fold(r); {
 		case c == '>':
 			return true
-		case i == 0 && c == other:
-			return false
 		case !doubtful:
 			return true
 		case c == filler:

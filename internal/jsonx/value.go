@@ -90,11 +90,17 @@ func (v Value) Len() int {
 
 // Members yields an object's members in order.
 func (v Value) Members() iter.Seq2[string, Value] {
+	inside := ""
+	if v.IsObject() {
+		inside = string(v[1:])
+	}
+	return RemainingMembers(inside)
+}
+
+// RemainingMembers yields the members in what is left of an object's text.
+func RemainingMembers(text string) iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
-		if !v.IsObject() {
-			return
-		}
-		for key, rest := next(v[1:]); key != ""; key, rest = next(rest) {
+		for key, rest := next(Value(text)); key != ""; key, rest = next(rest) {
 			var member Value
 			if member, rest = next(rest); !yield(key.Str(), member) {
 				return

@@ -109,14 +109,11 @@ func (r NameRule) Allows(name string) bool {
 	}
 	for i := range len(name) {
 		c := name[i]
-		if 'a' <= c|0x20 && c|0x20 <= 'z' {
-			continue
-		}
-		if i == 0 && r.LetterFirst && c != '_' || (c < '0' || c > '9') && strings.IndexByte(r.Extra, c) < 0 {
+		if (c|0x20)-'a' > 'z'-'a' && c-'0' > 9 && strings.IndexByte(r.Extra, c) < 0 {
 			return false
 		}
 	}
-	return true
+	return !r.LetterFirst || name[0] == '_' || (name[0]|0x20)-'a' <= 'z'-'a'
 }
 
 // A MediaRule describes one family of media. A limit of 0 is no limit.

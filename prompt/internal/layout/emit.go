@@ -109,7 +109,7 @@ func System(base *receipt.Base) (sections, merged []wire.Block) {
 // blockBytes estimates a block's encoded size, generously, so that the body is
 // allocated once.
 func blockBytes(block *wire.Block) int {
-	const syntax = 96
+	const syntax = 80
 	n := syntax + len(block.ID) + len(block.Name) + len(block.Raw) + (len(block.Text)+len(block.Args))*5/4
 	if block.Media != nil {
 		n += len(block.Media.Data) + len(block.Media.URL)

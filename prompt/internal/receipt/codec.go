@@ -62,31 +62,40 @@ func (r *Receipt) Decode(text string) error {
 	if checksum != r.ID.Hex() {
 		return errors.New("its checksum is wrong, so it was cut short or rewritten")
 	}
-	for key, v := range jsonx.Value(body).Members() {
+	for key, v := range jsonx.RemainingMembers(r.decodeCounts(body)) {
 		if err := r.decodeMember(key, v); err != nil {
 			return fmt.Errorf("its %.20q is unreadable: %w", key, err)
 		}
 	}
-	if r.Sums.Lane == 0 || min(r.Seen, r.Blocks, r.Mark, r.Size, r.Tokens) < 0 {
-		return errors.New("its digests or counts are missing")
+	if r.Sums.Lane == 0 {
+		return errors.New("it does not begin with its digests")
 	}
 	return nil
 }
 
+// decodeCounts reads the members that every receipt begins with, and that most
+// end with too, in the order in which they are written. It returns the rest.
+func (r *Receipt) decodeCounts(body string) string {
+	rest, ok := strings.CutPrefix(body, `{"sums":"`)
+	sums, rest, closed := strings.Cut(rest, `"`)
+	if !ok || !closed || r.Sums.decode(sums) != nil {
+		return ""
+	}
+	for _, member := range [...]struct {
+		key   string
+		count *int
+	}{{`,"seen":`, &r.Seen}, {`,"blocks":`, &r.Blocks}, {`,"mark":`, &r.Mark}, {`,"size":`, &r.Size}, {`,"tokens":`, &r.Tokens}} {
+		if rest, ok = strings.CutPrefix(rest, member.key); ok {
+			for ; rest != "" && '0' <= rest[0] && rest[0] <= '9' && *member.count < 1e8; rest = rest[1:] {
+				*member.count = *member.count*10 + int(rest[0]-'0')
+			}
+		}
+	}
+	return rest
+}
+
 func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 	switch key {
-	case "sums":
-		return r.Sums.decode(v.Str())
-	case "seen":
-		r.Seen = v.Int()
-	case "blocks":
-		r.Blocks = v.Int()
-	case "mark":
-		r.Mark = v.Int()
-	case "size":
-		r.Size = v.Int()
-	case "tokens":
-		r.Tokens = v.Int()
 	case "prefill":
 		r.Prefill = v.Bool()
 	case "base":
