@@ -1,7 +1,6 @@
 package jsonx
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -71,10 +70,8 @@ func spellChunk(out *chunkRoom, s string) (read, written int) {
 		asBits(word(s[32:40]))<<32 | asBits(word(s[40:48]))<<40 | asBits(word(s[48:56]))<<48 | asBits(word(s[56:64]))<<56
 	for ; stops != 0; stops &= stops - 1 {
 		from, to := s[read&63:][:pieceBytes], out[written&511:][:pieceBytes]
-		binary.LittleEndian.PutUint64(to[0:], word(from[0:8]))
-		binary.LittleEndian.PutUint64(to[8:], word(from[8:16]))
-		binary.LittleEndian.PutUint64(to[16:], word(from[16:24]))
-		binary.LittleEndian.PutUint64(to[24:], word(from[24:32]))
+		copy(to[:16], from[:16]) // in halves, which the compiler turns into single moves
+		copy(to[16:], from[16:])
 		next := bits.TrailingZeros64(stops) & 63
 		written += next - read
 		if s[next] >= utf8.RuneSelf {
