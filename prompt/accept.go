@@ -25,14 +25,19 @@ func (r *Request) Accept(body []byte) (wire.Reply, error) {
 	return r.AcceptReply(reply), nil
 }
 
-// AcceptStream reads an answer of server-sent events to its end. If the stream
+// AcceptStream reads an answer of server-sent events to its end. It calls show,
+// which may be nil, with each piece of text or thinking as it comes. If the stream
 // breaks off, it returns an error together with a reply of the blocks that were
-// complete, which the host may store. To show events as they come, tee the
-// stream or use [Request.NewAccumulator].
-func (r *Request) AcceptStream(events io.Reader) (wire.Reply, error) {
+// complete, which the host may store.
+func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Reply, error) {
 	acc, err := r.NewAccumulator()
 	if err != nil {
 		return wire.Reply{}, err
+	}
+	emit := func(delta wire.Delta) {
+		if show != nil && delta != (wire.Delta{}) {
+			show(delta)
+		}
 	}
 	// A provider that refuses a request answers with plain JSON, not with events.
 	head, started := headWriter{limit: 1 << 20}, false
@@ -42,10 +47,14 @@ func (r *Request) AcceptStream(events io.Reader) (wire.Reply, error) {
 				return io.ErrUnexpectedEOF
 			}
 		}
-		return acc.Add(name, data)
+		delta, err := acc.Add(name, data)
+		emit(delta)
+		return err
 	})
 	if !started && err == nil && len(head.bytes) > 0 {
-		return r.Accept(head.bytes)
+		reply, err := r.Accept(head.bytes)
+		emit(deltaOf(reply.Message)) // a server may ignore the wish for a stream
+		return reply, err
 	}
 	reply := acc.Reply()
 	if err == nil && reply.Stop == wire.StopInterrupted {
@@ -55,6 +64,17 @@ func (r *Request) AcceptStream(events io.Reader) (wire.Reply, error) {
 		err = fmt.Errorf("prompt: reading the stream: %w", err)
 	}
 	return reply, err
+}
+
+// deltaOf returns all of m as one delta.
+func deltaOf(m history.Message) wire.Delta {
+	delta := wire.Delta{Text: m.Text()}
+	for _, b := range m.Blocks {
+		if b.Kind == history.KindThinking {
+			delta.Thinking += b.Text
+		}
+	}
+	return delta
 }
 
 // A headWriter keeps the first bytes written to it.
@@ -109,7 +129,7 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 		final.Entries = withoutMoving(final.Entries)
 	}
 	if !serverTools && reply.Usage.Input > 0 { // with them, usage covers several calls of the model
-		final.Tokens = int(float64(reply.Usage.Input) * float64(final.Size) / float64(max(final.Size+r.movingTokens, 1)))
+		final.Tokens = int(float64(min(reply.Usage.Input, 1e8)) * float64(final.Size) / float64(max(final.Size+r.movingTokens, 1)))
 	}
 	if r.compiler.carry {
 		final.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}

@@ -135,7 +135,7 @@ func TestAccept(t *testing.T) {
 
 	const refusal = `{"type":"error","error":{"type":"overloaded_error","message":"Later."}}`
 	_, whole := h.req.Accept([]byte(refusal))
-	_, streamed := h.req.AcceptStream(strings.NewReader(refusal))
+	_, streamed := h.req.AcceptStream(strings.NewReader(refusal), nil)
 	for _, err := range []error{whole, streamed} {
 		var got *wire.ProviderError
 		if !errors.As(err, &got) || got.Type != "overloaded_error" {
@@ -147,7 +147,7 @@ func TestAccept(t *testing.T) {
 
 data: {"type":"content_block_stop","index":0}
 
-data: {"type":"content_block_start","ind`))
+data: {"type":"content_block_start","ind`), nil)
 	if !errors.Is(err, io.ErrUnexpectedEOF) || reply.Message.Text() != "whole" || reply.Message.Receipt == "" {
 		t.Errorf("a broken stream gives %+v, %v", reply, err)
 	}

@@ -52,7 +52,7 @@ func decode(t *testing.T, body string) wire.Reply {
 func accumulate(events string) (wire.Reply, error) {
 	acc := format.(wire.Streamer).NewAccumulator()
 	for event := range strings.Lines(events) {
-		if err := acc.Add("", []byte(event)); err != nil {
+		if _, err := acc.Add("", []byte(event)); err != nil {
 			return acc.Reply(), err
 		}
 	}

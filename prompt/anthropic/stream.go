@@ -20,6 +20,7 @@ type accumulator struct {
 	message jsonx.Value // all but the content
 	blocks  []*streamedBlock
 	byIndex map[int]*streamedBlock
+	unshown codec.Unshown
 	ended   bool
 }
 
@@ -30,7 +31,12 @@ type streamedBlock struct {
 	closed                 bool
 }
 
-func (a *accumulator) Add(name string, data []byte) error {
+func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+	err := a.add(name, data)
+	return a.unshown.Take(a.ended), err
+}
+
+func (a *accumulator) add(name string, data []byte) error {
 	if strings.TrimSpace(string(data[:min(len(data), 16)])) == "[DONE]" { // some gateways add it
 		return nil
 	}
@@ -53,17 +59,29 @@ func (a *accumulator) Add(name string, data []byte) error {
 		}
 		a.byIndex[index] = &streamedBlock{start: event.Get("content_block")}
 		a.blocks = append(a.blocks, a.byIndex[index])
+		a.show(a.byIndex[index], event.Get("content_block"))
 	case "content_block_delta", "content_block_stop":
 		b := a.byIndex[index]
 		if b == nil {
 			return fmt.Errorf("anthropic: stream event: %s for block %d, which has not started; pass every event in order", kind, index)
 		}
 		b.add(event.Get("delta"))
+		a.show(b, event.Get("delta"))
 		b.closed = kind == "content_block_stop"
 	default:
 		return providerError(event)
 	}
 	return nil
+}
+
+// show notes what a piece of b, which is its start or a delta, gives to read.
+func (a *accumulator) show(b *streamedBlock, piece jsonx.Value) {
+	switch b.start.Get("type").Str() {
+	case "text":
+		a.unshown.Text.Add(piece.Get("text"))
+	case "thinking":
+		a.unshown.Thinking.Add(piece.Get("thinking"))
+	}
 }
 
 // update takes in fields of the message. Null leaves the earlier value standing.
@@ -79,6 +97,7 @@ func (a *accumulator) update(fields jsonx.Value) {
 		case "content": // a resumed turn may arrive with blocks already whole
 			for _, block := range v.Items() {
 				a.blocks = append(a.blocks, &streamedBlock{start: block, closed: true})
+				a.show(a.blocks[len(a.blocks)-1], block)
 			}
 		default:
 			if v.Exists() {

@@ -214,7 +214,7 @@ func TestRepliesComeBackUnchanged(t *testing.T) {
 			err   error
 		)
 		if len(e.Events) > 0 {
-			reply, err = req.AcceptStream(bytes.NewReader(e.Events))
+			reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
 			want = assemble(t, e.Events)
 			streamed++
 		} else if reply, err = req.Accept(e.Response); e.Status == 200 {

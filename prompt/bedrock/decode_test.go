@@ -70,7 +70,7 @@ func binaryStream(events string) *bytes.Buffer {
 
 func read(stream io.Reader) (wire.Reply, error) {
 	acc := format.(wire.Streamer).NewAccumulator()
-	err := bedrock.ReadStream(stream, acc)
+	err := bedrock.ReadStream(stream, acc, nil)
 	return acc.Reply(), err
 }
 

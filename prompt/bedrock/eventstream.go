@@ -20,10 +20,11 @@ const (
 )
 
 // ReadStream reads the body of a converse-stream response, which has AWS's binary
-// event-stream framing, and adds each event to acc. It is for hosts that do not
+// event-stream framing, and adds each event to acc. It calls show, which may be
+// nil, with each piece of text or thinking as it comes. It is for hosts that do not
 // use the AWS SDK. An error that Bedrock sends in the stream is returned as a
 // [*wire.ProviderError]. Whatever the error, acc keeps the blocks that were complete.
-func ReadStream(body io.Reader, acc wire.Accumulator) error {
+func ReadStream(body io.Reader, acc wire.Accumulator, show func(wire.Delta)) error {
 	for {
 		headers, payload, err := readFrame(body)
 		if errors.Is(err, io.EOF) {
@@ -35,8 +36,12 @@ func ReadStream(body io.Reader, acc wire.Accumulator) error {
 		if headers[":message-type"] == "error" {
 			return &wire.ProviderError{Type: headers[":error-code"], Message: headers[":error-message"]}
 		}
-		if err := acc.Add(cmp.Or(headers[":exception-type"], headers[":event-type"]), payload); err != nil {
+		delta, err := acc.Add(cmp.Or(headers[":exception-type"], headers[":event-type"]), payload)
+		if err != nil {
 			return err
+		}
+		if show != nil && delta != (wire.Delta{}) {
+			show(delta)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 func ExampleModel() {
@@ -39,9 +40,12 @@ func ExampleReadStream() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := bedrock.ReadStream(responseBody, acc); err != nil {
+	show := func(d wire.Delta) { fmt.Print(d.Text) }
+	if err := bedrock.ReadStream(responseBody, acc, show); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(acc.Reply().Message.Text())
-	// Output: Hi there
+	fmt.Println("\nto store:", acc.Reply().Message.Text())
+	// Output:
+	// Hi there
+	// to store: Hi there
 }

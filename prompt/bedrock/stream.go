@@ -22,6 +22,7 @@ type accumulator struct {
 	byIndex map[int]*streamedBlock
 	usage   jsonx.Value
 	reason  string
+	unshown codec.Unshown
 	ended   bool
 }
 
@@ -34,7 +35,12 @@ type streamedBlock struct {
 	closed          bool
 }
 
-func (a *accumulator) Add(name string, data []byte) error {
+func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+	err := a.add(name, data)
+	return a.unshown.Take(a.ended), err
+}
+
+func (a *accumulator) add(name string, data []byte) error {
 	event, err := codec.Parse(data)
 	if err != nil {
 		return fmt.Errorf("bedrock: stream event: %w", err)
@@ -47,7 +53,10 @@ func (a *accumulator) Add(name string, data []byte) error {
 		b := a.block(event)
 		b.kind, b.start = member(event.Get("start"))
 	case "contentBlockDelta":
-		a.block(event).add(member(event.Get("delta")))
+		delta := event.Get("delta")
+		a.block(event).add(member(delta))
+		a.unshown.Text.Add(delta.Get("text"))
+		a.unshown.Thinking.Add(delta.Get("reasoningContent", "text"))
 	case "contentBlockStop":
 		a.block(event).closed = true
 	case "messageStop":

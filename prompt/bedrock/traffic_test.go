@@ -181,7 +181,7 @@ func TestRepliesComeBackUnchanged(t *testing.T) {
 		var usage object
 		switch refusal := new(wire.ProviderError); {
 		case len(e.Events) > 0:
-			reply, err = req.AcceptStream(bytes.NewReader(e.Events))
+			reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
 			content, usage = assemble(t, e.Events)
 			streamed++
 		case e.Status == 200:

@@ -66,7 +66,8 @@ func usageOf(format wire.Format, e traffic.Exchange) (wire.Usage, error) {
 		if string(data) == "[DONE]" {
 			return nil
 		}
-		return acc.Add(name, data)
+		_, err := acc.Add(name, data)
+		return err
 	})
 	return acc.Reply().Usage, err
 }

@@ -30,12 +30,12 @@ func stream(t *testing.T, finish string, chunks ...string) wire.Reply {
 	t.Helper()
 	a := format{}.NewAccumulator()
 	for _, parts := range chunks {
-		if err := a.Add("", []byte(chunk(parts, ""))); err != nil {
+		if _, err := a.Add("", []byte(chunk(parts, ""))); err != nil {
 			t.Fatal(err)
 		}
 		a.Reply() // looking must change nothing
 	}
-	if err := a.Add("", []byte(chunk(`{"text":""}`, finish))); err != nil {
+	if _, err := a.Add("", []byte(chunk(`{"text":""}`, finish))); err != nil {
 		t.Fatal(err)
 	}
 	return a.Reply()
@@ -105,7 +105,8 @@ func TestDecodeErrors(t *testing.T) {
 	const failure = `{"error":{"code":429,"message":"slow down","status":"RESOURCE_EXHAUSTED"}}`
 	_, whole := format{}.Decode([]byte(failure))
 	_, listed := format{}.Decode([]byte("[" + failure + "]"))
-	for _, err := range []error{whole, listed, format{}.NewAccumulator().Add("", []byte(failure))} {
+	_, streamed := format{}.NewAccumulator().Add("", []byte(failure))
+	for _, err := range []error{whole, listed, streamed} {
 		var got *wire.ProviderError
 		if !errors.As(err, &got) || *got != (wire.ProviderError{Type: "RESOURCE_EXHAUSTED", Code: "429", Message: "slow down"}) {
 			t.Errorf("got %v", err)
@@ -140,7 +141,7 @@ func TestStreamedArguments(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if err := (format{}).NewAccumulator().Add("", []byte(chunk(arg(`{"jsonPath":"$.a[999999999999]"}`), ""))); err == nil {
+	if _, err := (format{}).NewAccumulator().Add("", []byte(chunk(arg(`{"jsonPath":"$.a[999999999999]"}`), ""))); err == nil {
 		t.Error("a gap in an array gives no error")
 	}
 }
@@ -184,7 +185,7 @@ func FuzzFormat(f *testing.F) {
 			}
 		}
 		a := g.NewAccumulator()
-		_ = a.Add("", []byte(s))
+		_, _ = a.Add("", []byte(s))
 		_, _ = g.Check([]byte(s), m)
 		reply, _ := g.Decode([]byte(s))
 		conv, _ := g.Import([]byte(s))

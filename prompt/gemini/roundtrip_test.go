@@ -159,7 +159,7 @@ func TestRepliesReturnUnchanged(t *testing.T) {
 		first := compile(t, c, in)
 		reply, err := first.Accept(e.Response)
 		if len(e.Events) > 0 {
-			reply, err = first.AcceptStream(bytes.NewReader(e.Events))
+			reply, err = first.AcceptStream(bytes.NewReader(e.Events), nil)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -20,24 +20,28 @@ type accumulator struct {
 	text strings.Builder
 	// call is one whose arguments are still arriving.
 	call *partialCall
+	// delta is what the last chunk added.
+	delta wire.Delta
 
 	id, raw, finishReason, blockReason string
 	usage                              wire.Usage
 	recognised, ended, moreCandidates  bool
 }
 
-func (a *accumulator) Add(_ string, data []byte) error {
+func (a *accumulator) Add(_ string, data []byte) (wire.Delta, error) {
 	if string(data) == "[DONE]" { // gateways add it
-		return nil
+		return wire.Delta{}, nil
 	}
 	chunk, err := codec.Parse(data)
 	if err != nil {
-		return err
+		return wire.Delta{}, err
 	}
-	return a.add(chunk)
+	err = a.add(chunk)
+	return a.delta, err
 }
 
 func (a *accumulator) add(chunk jsonx.Value) error {
+	a.delta = wire.Delta{}
 	if err := codec.Error(chunk); err != nil {
 		return err
 	}
@@ -83,6 +87,12 @@ func (a *accumulator) addPart(part jsonx.Value, opensChunk bool) error {
 	b := readPart(part)
 	if isEmpty(b) {
 		return nil
+	}
+	switch b.Kind {
+	case history.KindText:
+		a.delta.Text += b.Text
+	case history.KindThinking:
+		a.delta.Thinking += b.Text
 	}
 	// A signature vouches for its own part, so that part is joined to no other.
 	joinable := b.Text != "" && b.Kind != history.KindOpaque && !signed(part)

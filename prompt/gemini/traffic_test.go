@@ -76,7 +76,8 @@ func TestEveryReplyIsRead(t *testing.T) {
 		}
 		a := f.(wire.Streamer).NewAccumulator()
 		for _, chunk := range chunks(t, e) {
-			if err := errors.Join(a.Add("", chunk), json.Unmarshal(chunk, &raw)); err != nil {
+			_, err := a.Add("", chunk)
+			if err := errors.Join(err, json.Unmarshal(chunk, &raw)); err != nil {
 				t.Fatalf("%s: %v", e.Name, err)
 			}
 		}

@@ -24,13 +24,19 @@ type chatStream struct {
 	open       history.Kind
 	id, finish string
 	usage      jsonx.Value
+	unshown    codec.Unshown
 	ended      bool
 }
 
 // isDone reports whether an event is the marker that some servers end a stream with.
 func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
 
-func (s *chatStream) Add(_ string, data []byte) error {
+func (s *chatStream) Add(_ string, data []byte) (wire.Delta, error) {
+	err := s.add(data)
+	return s.unshown.Take(s.ended), err
+}
+
+func (s *chatStream) add(data []byte) error {
 	if isDone(data) {
 		s.ended = true
 		return nil
@@ -53,6 +59,7 @@ func (s *chatStream) Add(_ string, data []byte) error {
 			return err
 		}
 		s.addDelta(choice.Get("delta"))
+		s.show(choice.Get("delta"))
 		if reason := choice.Get("finish_reason").Str(); reason != "" {
 			s.finish, s.ended = reason, true
 		}
@@ -86,6 +93,37 @@ func (s *chatStream) addDelta(delta jsonx.Value) {
 		s.open = history.KindText
 	case !hollow(delta.Get("reasoning")) || !hollow(delta.Get("reasoning_content")) || !hollow(delta.Get("reasoning_details")):
 		s.open = history.KindThinking
+	}
+}
+
+// show notes what a delta gives to read.
+func (s *chatStream) show(delta jsonx.Value) {
+	text, thinking := &s.unshown.Text, &s.unshown.Thinking
+	text.Add(delta.Get("content"))
+	for _, part := range delta.Get("content").Items() {
+		switch readPart(part, "text").Kind {
+		case history.KindText:
+			text.Add(cmp.Or(part.Get("text"), part.Get("refusal"), part))
+		case history.KindThinking:
+			thinking.Add(part.Get("thinking"))
+			for _, inner := range part.Get("thinking").Items() {
+				thinking.Add(inner.Get("text"))
+			}
+		}
+	}
+	text.Add(delta.Get("refusal"))
+	text.Add(delta.Get("audio", "transcript"))
+
+	// Servers repeat the same reasoning in up to three members.
+	for _, key := range [...]string{"reasoning_content", "reasoning"} {
+		if v := delta.Get(key); v.IsString() && !hollow(v) {
+			thinking.Add(v)
+			return
+		}
+	}
+	for _, detail := range delta.Get("reasoning_details").Items() {
+		thinking.Add(detail.Get("text"))
+		thinking.Add(detail.Get("summary"))
 	}
 }
 

@@ -16,7 +16,7 @@ func feed(t *testing.T, model wire.Model, events ...string) wire.Reply {
 	t.Helper()
 	acc := model.Format.(wire.Streamer).NewAccumulator()
 	for _, event := range events {
-		if err := acc.Add("", []byte(event)); err != nil {
+		if _, err := acc.Add("", []byte(event)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -113,7 +113,7 @@ func TestProviderErrors(t *testing.T) {
 		{openai.Responses(""), `{"type":"error","code":"server_error","message":"bad"}`},
 		{openai.Responses(""), `{"type":"response.failed","response":{"error":{"message":"bad"}}}`},
 	} {
-		err := c.model.Format.(wire.Streamer).NewAccumulator().Add("", []byte(c.event))
+		_, err := c.model.Format.(wire.Streamer).NewAccumulator().Add("", []byte(c.event))
 		if failure := new(wire.ProviderError); !errors.As(err, &failure) || failure.Message != "bad" {
 			t.Errorf("%s: got %v", c.event, err)
 		}

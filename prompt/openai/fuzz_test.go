@@ -53,7 +53,7 @@ func FuzzReaders(f *testing.F) {
 			}
 			acc := model.Format.(wire.Streamer).NewAccumulator()
 			for event := range bytes.Lines(data) {
-				_ = acc.Add("", event) // a bad event must leave it usable
+				_, _ = acc.Add("", event) // a bad event must leave it usable
 			}
 			whole, _ := model.Format.Decode(data)
 			raw := string(data)

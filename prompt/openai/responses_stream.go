@@ -1,10 +1,13 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -12,11 +15,15 @@ import (
 // NewAccumulator implements [wire.Streamer].
 func (responses) NewAccumulator() wire.Accumulator { return new(responsesStream) }
 
-// A responsesStream needs no deltas, since every item is sent whole when it is done.
+// A responsesStream needs deltas only to show them, since every item is sent
+// whole when it is done.
 type responsesStream struct {
 	response jsonx.Value // the latest snapshot
 	done     []doneItem
 	ended    bool
+
+	unshown        codec.Unshown
+	text, thinking progress
 }
 
 type doneItem struct {
@@ -24,29 +31,85 @@ type doneItem struct {
 	item  jsonx.Value
 }
 
-func (s *responsesStream) Add(name string, data []byte) error {
+func (s *responsesStream) Add(name string, data []byte) (wire.Delta, error) {
 	if isDone(data) {
-		return nil
+		return wire.Delta{}, nil
 	}
 	event, err := parseReply(data)
 	if err != nil {
-		return err
+		return wire.Delta{}, err
 	}
 	response := event.Get("response")
 	if response.IsObject() {
 		s.response = response
 	}
 	switch cmp.Or(event.Get("type").Str(), name) {
+	case "response.output_text.delta", "response.refusal.delta":
+		s.unshown.Text.Add(event.Get("delta"))
+	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
+		s.unshown.Thinking.Add(event.Get("delta"))
+	case "response.reasoning_summary_part.added":
+		if event.Get("summary_index").Int() > 0 {
+			s.unshown.Thinking.Add(`"\n\n"`)
+		}
 	case "response.output_item.done":
 		if item := event.Get("item"); item.IsObject() {
 			s.done = append(s.done, doneItem{event.Get("output_index").Int(), item})
+			return s.catchUp(appendOutput(nil, item, false)), nil
 		}
 	case "response.completed", "response.incomplete", "response.done":
 		s.ended = true
+		s.text.whole, s.thinking.whole = nil, nil
+		return s.catchUp(s.Reply().Message.Blocks), nil
 	case "response.failed":
-		return cmp.Or[error](codec.Error(response), &wire.ProviderError{Message: "the response failed"})
+		return wire.Delta{}, cmp.Or[error](codec.Error(response), &wire.ProviderError{Message: "the response failed"})
 	}
-	return nil
+	delta := s.unshown.Take(false)
+	return wire.Delta{Text: s.text.add(delta.Text), Thinking: s.thinking.add(delta.Thinking)}, nil
+}
+
+// catchUp takes in whole blocks, and returns what of them no delta has told.
+func (s *responsesStream) catchUp(blocks []history.Block) wire.Delta {
+	for _, b := range blocks {
+		switch b.Kind {
+		case history.KindText:
+			s.text.whole = append(s.text.whole, b.Text...)
+		case history.KindThinking:
+			s.thinking.whole = append(s.thinking.whole, b.Text...)
+		}
+	}
+	s.unshown = codec.Unshown{}
+	return wire.Delta{Text: s.text.rest(), Thinking: s.thinking.rest()}
+}
+
+// A progress compares what has been shown with what the whole items say.
+type progress struct {
+	shown, whole []byte
+	// blank is white space that opens an item. It waits, since a message of
+	// nothing else does not count as text.
+	blank []byte
+}
+
+// add returns what can be shown now that piece has come.
+func (p *progress) add(piece string) string {
+	if len(p.shown) == len(p.whole) && strings.TrimSpace(piece) == "" {
+		p.blank = append(p.blank, piece...)
+		return ""
+	}
+	piece, p.blank = string(p.blank)+piece, nil
+	p.shown = append(p.shown, piece...)
+	return piece
+}
+
+// rest returns what the whole items have beyond what has been shown.
+func (p *progress) rest() string {
+	p.blank = nil
+	rest, ok := bytes.CutPrefix(p.whole, p.shown)
+	if !ok {
+		return ""
+	}
+	p.shown = append(p.shown, rest...)
+	return string(rest)
 }
 
 func (s *responsesStream) Reply() wire.Reply {

@@ -206,7 +206,7 @@ func TestRecordedRepliesReturn(t *testing.T) {
 		first := compile(t, model, c, prompt.Input{History: msgs})
 		reply, err := first.Accept(e.Response)
 		if len(e.Events) > 0 {
-			reply, err = first.AcceptStream(bytes.NewReader(e.Events))
+			reply, err = first.AcceptStream(bytes.NewReader(e.Events), nil)
 		}
 		if err != nil {
 			t.Fatal(e.Name, err)

@@ -105,7 +105,10 @@ func TestCheckAgreesWithProviders(t *testing.T) {
 
 func accumulate(format wire.Format, events []byte) (wire.Reply, error) {
 	acc := format.(wire.Streamer).NewAccumulator()
-	err := sse.Read(bytes.NewReader(events), func(name string, data []byte, _ bool) error { return acc.Add(name, data) })
+	err := sse.Read(bytes.NewReader(events), func(name string, data []byte, _ bool) error {
+		_, err := acc.Add(name, data)
+		return err
+	})
 	return acc.Reply(), err
 }
 

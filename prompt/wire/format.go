@@ -72,11 +72,21 @@ type Streamer interface {
 // An Accumulator builds one reply from the events of a stream.
 type Accumulator interface {
 	// Add takes one event: its JSON and, where the JSON does not tell, its name.
-	// An error event gives a [*ProviderError]. Add does not keep data.
-	Add(name string, data []byte) error
+	// It returns what the event added for a reader to see. An error event gives
+	// a [*ProviderError]. Add does not keep data.
+	Add(name string, data []byte) (Delta, error)
 	// Reply returns the reply so far. If the stream has not ended, it holds the
 	// complete blocks only and its Stop is [StopInterrupted].
 	Reply() Reply
+}
+
+// A Delta is what one event of a stream added to a reply. Many events add nothing.
+type Delta struct {
+	// Text continues the visible text. Joined, the pieces are the finished reply's
+	// Message.Text(). A reply that broke off lacks those of its unfinished blocks.
+	Text string
+	// Thinking continues the readable thinking. It is for showing, not for storing.
+	Thinking string
 }
 
 // An Importer is a Format that reads request bodies.

@@ -1,7 +1,7 @@
 // Package anthropic sends compiled requests through Anthropic's official SDK.
 // Copy it into your host.
 //
-// The SDK keeps its work: credentials, retries, middleware and typed events. Its
+// The SDK keeps its work: credentials, retries and middleware. Its
 // parameter types are bypassed, so the body arrives byte for byte, and the reply
 // is read from its raw JSON, so that nothing the SDK does not know is lost.
 package anthropic
@@ -29,9 +29,9 @@ func Send(ctx context.Context, client *sdk.Client, req *prompt.Request) (wire.Re
 }
 
 // Stream sends a request that was compiled with [prompt.Stream], and calls show
-// for each event. If the stream breaks off, it returns an error together with the
-// blocks that were complete.
-func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(sdk.MessageStreamEventUnion)) (wire.Reply, error) {
+// with each piece of text or thinking. If the stream breaks off, it returns an
+// error together with the blocks that were complete.
+func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
 	acc, err := req.NewAccumulator()
 	if err != nil {
 		return wire.Reply{}, err
@@ -40,10 +40,13 @@ func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show f
 	defer stream.Close()
 	for stream.Next() {
 		event := stream.Current()
-		if err := acc.Add(event.Type, []byte(event.RawJSON())); err != nil {
+		delta, err := acc.Add(event.Type, []byte(event.RawJSON()))
+		if err != nil {
 			return acc.Reply(), err
 		}
-		show(event)
+		if delta != (wire.Delta{}) {
+			show(delta)
+		}
 	}
 	reply := acc.Reply()
 	if stream.Err() == nil && reply.Stop == wire.StopInterrupted {

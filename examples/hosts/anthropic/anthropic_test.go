@@ -48,7 +48,7 @@ func TestStream(t *testing.T) {
 	loopback.Route{
 		Model: anthropic.Model(model), Options: []prompt.Option{prompt.Stream()},
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
-			return host.Stream(t.Context(), client(s), req, func(e sdk.MessageStreamEventUnion) { shown += e.Delta.Thinking })
+			return host.Stream(t.Context(), client(s), req, func(d wire.Delta) { shown += d.Thinking })
 		},
 		Answer: loopback.Events(
 			`{"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":12}}}`,

@@ -38,9 +38,8 @@ type Model struct {
 	Modules  *inject.Registry
 
 	// Send and SendStream reach the provider, as in the packages beside this one.
-	// SendStream calls text with each piece of the reply's text.
 	Send       func(ctx context.Context, req *prompt.Request) (wire.Reply, error)
-	SendStream func(ctx context.Context, req *prompt.Request, text func(string)) (wire.Reply, error)
+	SendStream func(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error)
 }
 
 // Generate implements [model.BaseChatModel].
@@ -67,8 +66,8 @@ func (m Model) Stream(ctx context.Context, msgs []*schema.Message, opts ...model
 		defer w.Close()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		reply, err := m.SendStream(ctx, req, func(text string) {
-			if closed := w.Send(schema.AssistantMessage(text, nil), nil); closed {
+		reply, err := m.SendStream(ctx, req, func(d wire.Delta) {
+			if closed := w.Send(&schema.Message{Role: schema.Assistant, Content: d.Text, ReasoningContent: d.Thinking}, nil); closed {
 				cancel()
 			}
 		})

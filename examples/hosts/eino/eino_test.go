@@ -32,8 +32,8 @@ func chatModel(t *testing.T, s *scenario.Scenario) host.Model {
 		Send: func(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
 			return anthropic.Send(ctx, &client, req)
 		},
-		SendStream: func(ctx context.Context, req *prompt.Request, text func(string)) (wire.Reply, error) {
-			return anthropic.Stream(ctx, &client, req, func(e sdk.MessageStreamEventUnion) { text(e.Delta.Text) })
+		SendStream: func(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
+			return anthropic.Stream(ctx, &client, req, show)
 		},
 	}
 }

@@ -1,11 +1,12 @@
 // Package fantasy puts stet under a fantasy agent. Copy it into your host.
 //
-//	provider, err := anthropic.New(anthropic.WithAPIKey(key), anthropic.WithHTTPClient(Client{http.DefaultClient}))
+//	client := &http.Client{Transport: relay.Transport{}}
+//	provider, err := anthropic.New(anthropic.WithAPIKey(key), anthropic.WithHTTPClient(client))
 //	inner, err := provider.LanguageModel(ctx, compiler.Model().ID)
 //	agent := fantasy.NewAgent(Model{LanguageModel: inner, Compiler: compiler, Modules: modules}, fantasy.WithTools(tools...))
 //
 // fantasy keeps its loop, tools, retries, credentials and callbacks. Its provider
-// takes no encoded body, so the bytes are exchanged below it, in the HTTP client.
+// takes no encoded body, so the bytes are exchanged below it, by package relay.
 // That suits Anthropic's own API, but not fantasy's routes to Bedrock and Vertex AI.
 //
 // Each reply holds its receipt in the provider options of one part, so store the
@@ -14,23 +15,19 @@
 package fantasy
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"net/http"
-	"slices"
 
 	"charm.land/fantasy"
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/relay"
 )
 
 // A Model is a [fantasy.LanguageModel] whose requests stet compiles.
 type Model struct {
-	// LanguageModel is from fantasy's Anthropic provider, with a [Client].
+	// LanguageModel is from fantasy's Anthropic provider, with a [relay.Transport].
 	fantasy.LanguageModel
 	// Compiler has all settings but the output limit and the tool choice.
 	Compiler *prompt.Compiler
@@ -39,7 +36,7 @@ type Model struct {
 
 // Generate implements [fantasy.LanguageModel].
 func (m Model) Generate(ctx context.Context, call fantasy.Call) (*fantasy.Response, error) {
-	ctx, e, err := m.begin(ctx, call)
+	ctx, exchange, err := m.begin(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +44,7 @@ func (m Model) Generate(ctx context.Context, call fantasy.Call) (*fantasy.Respon
 	if err != nil {
 		return nil, err
 	}
-	reply, err := e.req.Accept(e.reply.Bytes())
+	reply, err := exchange.Reply()
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +69,7 @@ func (m Model) Generate(ctx context.Context, call fantasy.Call) (*fantasy.Respon
 
 // Stream implements [fantasy.LanguageModel].
 func (m Model) Stream(ctx context.Context, call fantasy.Call) (fantasy.StreamResponse, error) {
-	ctx, e, err := m.begin(ctx, call, prompt.Stream())
+	ctx, exchange, err := m.begin(ctx, call, prompt.Stream())
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +83,7 @@ func (m Model) Stream(ctx context.Context, call fantasy.Call) (fantasy.StreamRes
 		var held *fantasy.StreamPart
 		for part := range parts {
 			if part.Type == fantasy.StreamPartTypeFinish && held != nil {
-				reply, err := e.req.AcceptStream(&e.reply)
+				reply, err := exchange.Reply()
 				if err != nil {
 					yield(fantasy.StreamPart{Type: fantasy.StreamPartTypeError, Error: err})
 					return
@@ -108,15 +105,7 @@ func (m Model) Stream(ctx context.Context, call fantasy.Call) (fantasy.StreamRes
 	}, nil
 }
 
-// An exchange travels in the context, from a Model to its Client and back.
-type exchange struct {
-	req   *prompt.Request
-	reply bytes.Buffer
-}
-
-type exchangeKey struct{}
-
-func (m Model) begin(ctx context.Context, call fantasy.Call, opts ...prompt.Option) (context.Context, *exchange, error) {
+func (m Model) begin(ctx context.Context, call fantasy.Call, opts ...prompt.Option) (context.Context, *relay.Exchange, error) {
 	if call.Temperature != nil || call.TopP != nil || call.TopK != nil || len(call.ProviderOptions) > 0 {
 		return nil, nil, errors.New("set sampling and provider options on the compiler, with prompt.Extra or prompt.Effort")
 	}
@@ -136,36 +125,10 @@ func (m Model) begin(ctx context.Context, call fantasy.Call, opts ...prompt.Opti
 	if in.Context, err = m.Modules.Gather(ctx, turn); err != nil {
 		return nil, nil, err
 	}
-	e := new(exchange)
-	e.req, err = c.Compile(in)
-	return context.WithValue(ctx, exchangeKey{}, e), e, err
-}
-
-// A Client sends a [Model]'s compiled request in place of the provider's own.
-type Client struct{ HTTP *http.Client }
-
-// Do sends r. One that does not come from a Model is left as it is.
-func (c Client) Do(r *http.Request) (*http.Response, error) {
-	e, ok := r.Context().Value(exchangeKey{}).(*exchange)
-	if !ok {
-		return c.HTTP.Do(r)
-	}
-	post, err := http.NewRequestWithContext(r.Context(), r.Method, r.URL.String(), bytes.NewReader(e.req.Body))
+	req, err := c.Compile(in)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	post.Header = r.Header.Clone()
-	maps.Copy(post.Header, e.req.Header)
-	if betas := r.Header.Values("Anthropic-Beta"); len(betas) > 0 { // the provider's own stay
-		post.Header["Anthropic-Beta"] = slices.Concat(betas, e.req.Header.Values("Anthropic-Beta"))
-	}
-	resp, err := c.HTTP.Do(post)
-	if err != nil {
-		return nil, err
-	}
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.TeeReader(resp.Body, &e.reply), resp.Body}
-	return resp, nil
+	ctx, exchange := relay.Attach(ctx, req)
+	return ctx, exchange, nil
 }

@@ -14,11 +14,13 @@ import (
 	host "github.com/stet/stet/examples/hosts/fantasy"
 	"github.com/stet/stet/examples/hosts/internal/loopback"
 	"github.com/stet/stet/examples/hosts/internal/scenario"
+	"github.com/stet/stet/prompt/relay"
 )
 
 func boot(t *testing.T, s *scenario.Scenario) fantasy.Agent {
 	compiler, modules := s.Boot(t)
-	provider, err := anthropic.New(anthropic.WithBaseURL(s.URL), anthropic.WithAPIKey("dummy"), anthropic.WithHTTPClient(host.Client{HTTP: s.Client()}))
+	client := &http.Client{Transport: relay.Transport{Base: s.Client().Transport}}
+	provider, err := anthropic.New(anthropic.WithBaseURL(s.URL), anthropic.WithAPIKey("dummy"), anthropic.WithHTTPClient(client))
 	if err != nil {
 		t.Fatal(err)
 	}

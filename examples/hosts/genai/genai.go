@@ -1,25 +1,22 @@
 // Package genai sends compiled requests through Google's official SDK, to the
 // Gemini API or to Vertex AI. Copy it into your host.
 //
-// The SDK keeps its work: credentials, endpoints, retries and typed chunks. But it
+// The SDK keeps its work: credentials, endpoints and retries. But it
 // takes no encoded body and keeps no raw reply, and its own decoding drops unknown
-// fields and rounds large numbers. So the bytes are exchanged below it, in the
-// HTTP transport.
+// fields and rounds large numbers. So the bytes are exchanged below it, by
+// package relay.
 //
 // A request's Path is not used. The SDK's default for the Gemini API is v1, so
 // set HTTPOptions.APIVersion to "v1beta" for features that are only there.
 package genai
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"io"
-	"net/http"
 
 	sdk "google.golang.org/genai"
 
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/relay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -38,76 +35,43 @@ func NewClient(ctx context.Context, config sdk.ClientConfig) (*Client, error) {
 	}
 	// Only now, since for Vertex AI the SDK makes an HTTP client that holds the credentials.
 	web := client.ClientConfig().HTTPClient
-	web.Transport = transport{cmp.Or(web.Transport, http.DefaultTransport)}
+	web.Transport = relay.Transport{Base: web.Transport}
 	return &Client{client}, nil
 }
 
 // Send sends a request and waits for the whole reply.
 func (c *Client) Send(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
-	ctx, e := begin(ctx, req)
-	if _, err := c.Models.GenerateContent(ctx, req.Model().ID, nil, config(req)); err != nil {
+	ctx, exchange := relay.Attach(ctx, req)
+	if _, err := c.Models.GenerateContent(ctx, req.Model().ID, nil, config()); err != nil {
 		return wire.Reply{}, err
 	}
-	return req.Accept(e.reply.Bytes())
+	return exchange.Reply()
 }
 
-// Stream sends a request and calls show for each chunk. If the stream breaks off,
-// it returns an error together with the blocks that were complete.
-func (c *Client) Stream(ctx context.Context, req *prompt.Request, show func(*sdk.GenerateContentResponse)) (wire.Reply, error) {
-	ctx, e := begin(ctx, req)
-	for chunk, err := range c.Models.GenerateContentStream(ctx, req.Model().ID, nil, config(req)) {
+// Stream sends a request and calls show with each piece of text or thinking. If the
+// stream breaks off, it returns an error together with the blocks that were complete.
+func (c *Client) Stream(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
+	ctx, exchange := relay.Attach(ctx, req)
+	for chunk, err := range c.Models.GenerateContentStream(ctx, req.Model().ID, nil, config()) {
 		if err != nil {
-			partial, _ := req.AcceptStream(&e.reply) // the SDK's error says more
+			partial, _ := exchange.Reply() // the SDK's error says more
 			return partial, err
 		}
-		show(chunk)
+		if len(chunk.Candidates) == 0 || chunk.Candidates[0].Content == nil {
+			continue
+		}
+		for _, part := range chunk.Candidates[0].Content.Parts {
+			if part.Text != "" && part.Thought {
+				show(wire.Delta{Thinking: part.Text})
+			} else if part.Text != "" {
+				show(wire.Delta{Text: part.Text})
+			}
+		}
 	}
-	return req.AcceptStream(&e.reply)
+	return exchange.Reply()
 }
 
-func config(req *prompt.Request) *sdk.GenerateContentConfig {
-	return &sdk.GenerateContentConfig{
-		HTTPOptions: &sdk.HTTPOptions{Headers: req.Header.Clone()},
-		// The SDK continues a reply by adding a token to its own body, which is not sent.
-		AutomaticContinuation: sdk.Ptr(false),
-	}
-}
-
-// An exchange travels in the context from a Client's method to its transport.
-type exchange struct {
-	body  []byte
-	reply bytes.Buffer
-}
-
-type exchangeKey struct{}
-
-func begin(ctx context.Context, req *prompt.Request) (context.Context, *exchange) {
-	e := &exchange{body: req.Body}
-	return context.WithValue(ctx, exchangeKey{}, e), e
-}
-
-type transport struct{ next http.RoundTripper }
-
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	e, ok := r.Context().Value(exchangeKey{}).(*exchange)
-	if !ok {
-		return t.next.RoundTrip(r)
-	}
-	if r.Body != nil {
-		r.Body.Close()
-	}
-	r = r.Clone(r.Context())
-	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(e.body)), nil }
-	r.Body, _ = r.GetBody()
-	r.ContentLength = int64(len(e.body))
-
-	e.reply.Reset() // of an attempt that is being retried
-	resp, err := t.next.RoundTrip(r)
-	if err == nil {
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(resp.Body, &e.reply), resp.Body}
-	}
-	return resp, err
+// The SDK would continue a reply by adding a token to its own body, which is not sent.
+func config() *sdk.GenerateContentConfig {
+	return &sdk.GenerateContentConfig{AutomaticContinuation: sdk.Ptr(false)}
 }

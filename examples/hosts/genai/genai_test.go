@@ -67,9 +67,7 @@ func TestStream(t *testing.T) {
 	loopback.Route{
 		Model: gemini.Model(model), Options: []prompt.Option{prompt.Stream()},
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
-			return client(t, s, geminiAPI()).Stream(t.Context(), req, func(chunk *sdk.GenerateContentResponse) {
-				shown += chunk.Candidates[0].Content.Parts[0].Text
-			})
+			return client(t, s, geminiAPI()).Stream(t.Context(), req, func(d wire.Delta) { shown += d.Text })
 		},
 		Answer:  loopback.Events(`{"candidates":[{"content":{"role":"model","parts":[`+text+`]}}]}`, ending(call)),
 		Returns: []string{text, call},

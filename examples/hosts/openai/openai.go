@@ -1,7 +1,7 @@
 // Package openai sends compiled requests through OpenAI's official SDK, to
 // Responses or to Chat Completions. Copy it into your host.
 //
-// The SDK keeps its work: credentials, retries, middleware and typed events. Its
+// The SDK keeps its work: credentials, retries and middleware. Its
 // parameter types are bypassed, so the body arrives byte for byte. Replies are
 // read from their raw JSON and not through the SDK's accumulator, which loses
 // fields that it does not know, such as a compatible server's reasoning.
@@ -31,9 +31,9 @@ func SendResponse(ctx context.Context, client *sdk.Client, req *prompt.Request) 
 }
 
 // StreamResponse sends a Responses request that was compiled with [prompt.Stream],
-// and calls show for each event. If the stream breaks off, it returns an error
-// together with the blocks that were complete.
-func StreamResponse(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(responses.ResponseStreamEventUnion)) (wire.Reply, error) {
+// and calls show with each piece of text or thinking. If the stream breaks off, it
+// returns an error together with the blocks that were complete.
+func StreamResponse(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
 	return accumulate(req, client.Responses.NewStreaming(ctx, responses.ResponseNewParams{}, options(req)...), show)
 }
 
@@ -47,22 +47,24 @@ func SendChat(ctx context.Context, client *sdk.Client, req *prompt.Request) (wir
 }
 
 // StreamChat is like [StreamResponse], for Chat Completions.
-func StreamChat(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(sdk.ChatCompletionChunk)) (wire.Reply, error) {
+func StreamChat(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
 	return accumulate(req, client.Chat.Completions.NewStreaming(ctx, sdk.ChatCompletionNewParams{}, options(req)...), show)
 }
 
-func accumulate[Event interface{ RawJSON() string }](req *prompt.Request, stream *ssestream.Stream[Event], show func(Event)) (wire.Reply, error) {
+func accumulate[Event interface{ RawJSON() string }](req *prompt.Request, stream *ssestream.Stream[Event], show func(wire.Delta)) (wire.Reply, error) {
 	defer stream.Close()
 	acc, err := req.NewAccumulator()
 	if err != nil {
 		return wire.Reply{}, err
 	}
 	for stream.Next() {
-		event := stream.Current()
-		if err := acc.Add("", []byte(event.RawJSON())); err != nil {
+		delta, err := acc.Add("", []byte(stream.Current().RawJSON()))
+		if err != nil {
 			return acc.Reply(), err
 		}
-		show(event)
+		if delta != (wire.Delta{}) {
+			show(delta)
+		}
 	}
 	reply := acc.Reply()
 	if stream.Err() == nil && reply.Stop == wire.StopInterrupted {

@@ -7,7 +7,6 @@ import (
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/stet/stet/examples/hosts/internal/loopback"
 	host "github.com/stet/stet/examples/hosts/openai"
@@ -20,7 +19,7 @@ var (
 	streamed  = []prompt.Option{prompt.Stream()}
 	arguments = `"arguments":` + strconv.Quote(loopback.Args)
 
-	reasoning = `{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"c2ln","new":1.0}`
+	reasoning = `{"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"Hm."}],"encrypted_content":"c2ln","new":1.0}`
 	call      = `{"type":"function_call","id":"fc_1","call_id":"call_1","name":"lookup",` + arguments + `}`
 	response  = `{"id":"resp_1","object":"response","status":"completed","output":[` + reasoning + `,` + call +
 		`],"usage":{"input_tokens":12,"output_tokens":3}}`
@@ -52,7 +51,7 @@ func TestStreamResponse(t *testing.T) {
 	loopback.Route{
 		Model: openai.Responses("gpt-5.6"), Options: streamed,
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
-			return host.StreamResponse(t.Context(), client(s), req, func(e responses.ResponseStreamEventUnion) { shown += e.Item.Type })
+			return host.StreamResponse(t.Context(), client(s), req, func(d wire.Delta) { shown += d.Thinking })
 		},
 		Answer: loopback.Events(
 			`{"type":"response.created","response":{"id":"resp_1","status":"in_progress","output":[]}}`,
@@ -62,7 +61,7 @@ func TestStreamResponse(t *testing.T) {
 		),
 		Returns: []string{reasoning, call},
 	}.Test(t)
-	if !strings.HasPrefix(shown, "reasoningfunction_call") {
+	if !strings.HasPrefix(shown, "Hm.") {
 		t.Errorf("the host was shown %q", shown)
 	}
 }
@@ -84,11 +83,7 @@ func TestStreamChat(t *testing.T) {
 	loopback.Route{
 		Model: openai.DeepSeek("deepseek-chat"), Options: streamed, Target: "/v1/chat/completions",
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
-			return host.StreamChat(t.Context(), client(s), req, func(chunk sdk.ChatCompletionChunk) {
-				for _, choice := range chunk.Choices {
-					shown += choice.Delta.Content
-				}
-			})
+			return host.StreamChat(t.Context(), client(s), req, func(d wire.Delta) { shown += d.Thinking + d.Text })
 		},
 		Answer: loopback.Events(
 			`{"id":"c","choices":[{"index":0,"delta":{"role":"assistant",`+thought+`}}]}`,
@@ -99,7 +94,7 @@ func TestStreamChat(t *testing.T) {
 		),
 		Returns: []string{thought, function},
 	}.Test(t)
-	if !strings.HasPrefix(shown, "Looking.") {
+	if !strings.HasPrefix(shown, "Hm.Looking.") {
 		t.Errorf("the host was shown %q", shown)
 	}
 }

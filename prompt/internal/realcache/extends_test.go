@@ -140,7 +140,7 @@ func (h *host) ask(t *testing.T, stream bool) (*prompt.Request, wire.Reply) {
 
 	var reply wire.Reply
 	if answer := post(t, h.url+req.Path, req.Header, req.Body); stream {
-		reply, err = req.AcceptStream(bytes.NewReader(answer))
+		reply, err = req.AcceptStream(bytes.NewReader(answer), nil)
 	} else {
 		reply, err = req.Accept(answer)
 	}

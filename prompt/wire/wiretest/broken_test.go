@@ -36,6 +36,7 @@ type broken struct {
 	decode   func(*wire.Reply, *error)
 	adapt    func(given, adapted []history.Tool) []history.Tool
 	stream   func(*wire.Reply)
+	delta    func(*wire.Delta)
 	imported func(body []byte, c *wire.Conversation, err *error)
 	check    func(*[]wire.Finding, *error)
 	catalog  func(*wire.Model)
@@ -87,10 +88,19 @@ func (b broken) AdaptTools(model *wire.Model, tools []history.Tool) ([]history.T
 type brokenStream struct {
 	wire.Accumulator
 	tamper func(*wire.Reply)
+	delta  func(*wire.Delta)
 }
 
 func (b broken) NewAccumulator() wire.Accumulator {
-	return brokenStream{b.fullFormat.NewAccumulator(), b.stream}
+	return brokenStream{b.fullFormat.NewAccumulator(), b.stream, b.delta}
+}
+
+func (b brokenStream) Add(name string, data []byte) (wire.Delta, error) {
+	delta, err := b.Accumulator.Add(name, data)
+	if b.delta != nil {
+		b.delta(&delta)
+	}
+	return delta, err
 }
 
 func (b brokenStream) Reply() wire.Reply {
@@ -215,6 +225,8 @@ func TestEveryCheckCanFail(t *testing.T) {
 		`ToolAdapter: the tool "extra" is new`:  inTools(func(tools []history.Tool) []history.Tool { return append(tools, history.Tool{Name: "extra"}) }),
 		`ToolAdapter: the schema of "union" is`: inTools(func(tools []history.Tool) []history.Tool { tools[0].Schema = "true"; return tools }),
 
+		"Streamer: sample 0: the deltas add up":     {delta: func(d *wire.Delta) { d.Text += d.Text }},
+		"Streamer: sample 0: no delta has":          {delta: func(d *wire.Delta) { d.Thinking = "" }},
 		"Streamer: sample 0: got the usage":         {stream: func(r *wire.Reply) { r.Usage = wire.Usage{} }},
 		"Streamer: sample 0: a stream that has not": {stream: func(r *wire.Reply) { r.Stop = wire.StopToolCalls }},
 		"Streamer: sample 0: a stream that breaks": {stream: func(r *wire.Reply) {

@@ -118,7 +118,7 @@ func (s suite) streamer(streamer wire.Streamer) error {
 		if sample.Stream == "" {
 			return nil
 		}
-		if err := sample.compare(req.AcceptStream(strings.NewReader(sample.Stream))); err != nil || sample.IsError {
+		if err := sample.compare(req.AcceptStream(strings.NewReader(sample.Stream), nil)); err != nil || sample.IsError {
 			return err
 		}
 		whole, err := s.model.Format.Decode([]byte(sample.Body))
@@ -129,11 +129,14 @@ func (s suite) streamer(streamer wire.Streamer) error {
 		if stop := acc.Reply().Stop; stop != wire.StopInterrupted {
 			return fmt.Errorf("a stream that has not ended has the Stop %q", stop)
 		}
+		var deltas []wire.Delta
 		err = sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
 			data = slices.Clone(data)
-			if err := acc.Add(name, data); err != nil {
+			delta, err := acc.Add(name, data)
+			if err != nil {
 				return err
 			}
+			deltas = append(deltas, delta)
 			clear(data)
 			for _, b := range acc.Reply().Message.Blocks {
 				complete := func(w history.Block) bool { return w.Kind == b.Kind && w.Name == b.Name && w.Args == b.Args }
@@ -143,11 +146,29 @@ func (s suite) streamer(streamer wire.Streamer) error {
 			}
 			return nil
 		})
-		if got := acc.Reply().Message; err == nil && !sameMessage(got, whole.Message) {
+		if err != nil {
+			return err
+		}
+		if got := acc.Reply().Message; !sameMessage(got, whole.Message) {
 			return fmt.Errorf("the stream and Decode disagree, or Add kept its data:\n%+v\n%+v", got, whole.Message)
 		}
-		return err
+		return compareDeltas(deltas, whole.Message)
 	})
+}
+
+// compareDeltas checks what a stream showed against the message that it made.
+func compareDeltas(deltas []wire.Delta, m history.Message) error {
+	var text, thinking string
+	for _, delta := range deltas {
+		text, thinking = text+delta.Text, thinking+delta.Thinking
+	}
+	if text != m.Text() {
+		return fmt.Errorf("the deltas add up to the text %q, want %q", text, m.Text())
+	}
+	if thinking == "" && slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindThinking && b.Text != "" }) {
+		return errors.New("no delta has the reply's thinking")
+	}
+	return nil
 }
 
 // sameMessage compares all but the spelling of Raw, whose keys a stream may order differently.
