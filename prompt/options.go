@@ -121,7 +121,7 @@ func Tags(tags ...escape.Tag) Option {
 
 // CarryReplies puts a copy of each reply in its receipt. It is for hosts whose
 // own message type drops thinking or rewrites arguments: the copy is sent for as
-// long as the stored message has the same text and calls.
+// long as the stored message has the same text and calls, in any grouping.
 func CarryReplies() Option { return set(func(s *settings) { s.carry = true }) }
 
 // Strict makes Compile return a [*StrictError] for a request that needs a

@@ -266,10 +266,11 @@ var (
 func (tr *trial) checkSealed() {
 	var all strings.Builder
 	for _, a := range tr.read.Atoms {
-		if a.Kind == "head" { // its tools are still JSON
+		switch a.Kind {
+		case "head": // its tools are still JSON
 			tools, system, _ := strings.Cut(a.Text, "Rules")
 			a.Text = unescaped.Replace(tools) + system
-		} else if a.Kind == "tool" {
+		case "tool":
 			a.Text = unescaped.Replace(a.Text)
 		}
 		all.WriteString(a.Text)
