@@ -1,6 +1,8 @@
 package prompt
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,11 +18,25 @@ import (
 
 // Accept reads the body of the provider's answer, whatever its HTTP status. The
 // host appends the reply's Message, which has its receipt, to the history. An
-// error body gives a *wire.ProviderError, and there is then nothing to store.
+// error leaves nothing to store. It wraps a *wire.ProviderError if the body is the
+// provider's own; one from a gateway is quoted, so decide retries by the status.
+//
+// If the request asked for a stream, body may be all of its events.
 func (r *Request) Accept(body []byte) (wire.Reply, error) {
+	if start := bytes.TrimLeft(body, "\ufeff \t\r\n"); r.compiler.params.Stream && len(start) > 0 && start[0] != '{' && start[0] != '[' {
+		return r.AcceptStream(bytes.NewReader(body), nil)
+	}
+	return r.acceptWhole(body)
+}
+
+func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
 	reply, err := r.compiler.model.Format.Decode(body)
-	if err != nil {
-		return wire.Reply{}, fmt.Errorf("prompt: reading the reply: %w", err)
+	var refusal *wire.ProviderError
+	switch {
+	case errors.As(err, &refusal):
+		return wire.Reply{}, fmt.Errorf("prompt: %w", err)
+	case err != nil:
+		return wire.Reply{}, fmt.Errorf("prompt: reading the reply, which begins %.100q: %w", body[:min(len(body), 400)], err)
 	}
 	return r.AcceptReply(reply), nil
 }
@@ -52,7 +68,7 @@ func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Re
 		return err
 	})
 	if !started && err == nil && len(head.bytes) > 0 {
-		reply, err := r.Accept(head.bytes)
+		reply, err := r.acceptWhole(head.bytes)
 		emit(deltaOf(reply.Message)) // a server may ignore the wish for a stream
 		return reply, err
 	}

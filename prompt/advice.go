@@ -19,6 +19,10 @@ func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
 		notices = append(notices, wire.Notice{Level: wire.Repair, Code: wire.OverWindow, Place: "history",
 			Detail: fmt.Sprintf("the request has about %d tokens and the model takes %d; fold the history", tokens, window)})
 	}
+	if j.model.Unknown && j.plan.NewBase != "" {
+		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.UnknownModel,
+			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
+	}
 	return j.toolDrift(j.pileUps(j.voidReceipts(notices)))
 }
 

@@ -83,7 +83,7 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestStrictRefusesOnlyWhatIsNew(t *testing.T) {
-	h := newHost(t, older).say("1").turn(call("a")).say("2")
+	h := newHost(t, older).say("1").inject(state("\xff")).turn(call("a")).say("2")
 	strict := must(h.c.With(prompt.Strict()))
 	var refusal *prompt.StrictError
 	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || !strings.Contains(err.Error(), "missing_result at history[1]") {
@@ -143,6 +143,14 @@ func TestAccept(t *testing.T) {
 		}
 	}
 
+	streaming := must(must(h.c.With(prompt.Stream())).Compile(h.Input))
+	if _, err := streaming.Accept([]byte("<html>502 Bad Gateway</html>")); err == nil || !strings.Contains(err.Error(), "502 Bad Gateway") {
+		t.Errorf("a gateway's page gives %v", err)
+	}
+	if _, err := streaming.Accept([]byte("data: " + refusal + "\n\n")); !errors.As(err, new(*wire.ProviderError)) {
+		t.Errorf("Accept on events gives %v", err)
+	}
+
 	reply, err := h.req.AcceptStream(strings.NewReader(`data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"whole"}}
 
 data: {"type":"content_block_stop","index":0}
@@ -200,4 +208,11 @@ func FuzzReceipt(f *testing.F) {
 			t.Fatalf("compiled to %s", req.Body)
 		}
 	})
+}
+
+func TestAnUnknownModelIsReportedOnce(t *testing.T) {
+	h := newHost(t, "claude-opsu-5-5").say("1").turn().reports(wire.Advice, wire.UnknownModel)
+	if notices := h.say("2").compile().req.Report().Notices; len(notices) > 0 {
+		t.Errorf("the second request has %v", notices)
+	}
 }

@@ -24,6 +24,11 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("invalid JSON at line %d, column %d: %s", e.Line, e.Column, e.Problem)
 }
 
+const trailing = "more text after the value"
+
+// Trailing reports whether a whole value was read before the error.
+func (e *SyntaxError) Trailing() bool { return e.Problem == trailing }
+
 // Parse checks that s holds exactly one JSON value, ignoring a byte-order mark.
 // Stray bytes and halves of surrogate pairs in its strings are let through:
 // see [Repair].
@@ -80,7 +85,7 @@ func (p *parser) document() (Value, digest.Sum, error) {
 	end := p.i
 	if p.problem == "" {
 		if p.peek(); p.i < len(p.s) {
-			p.fail("more text after the value")
+			p.fail(trailing)
 		}
 	}
 	if p.problem != "" {

@@ -66,7 +66,7 @@ func Model(id string) wire.Model {
 	}
 	traits.MaxMediaBytes = 28_000_000 // the rest is for text
 	return wire.Model{
-		ID: id, Format: format{facts}, Window: facts.Window, MaxBodyBytes: maxBodyBytes,
+		ID: id, Format: format{facts}, Unknown: !facts.Known(), Window: facts.Window, MaxBodyBytes: maxBodyBytes,
 		Traits: traits, Cache: facts.Cache(),
 	}
 }

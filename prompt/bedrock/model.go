@@ -81,7 +81,7 @@ var families = []family{
 // unknown one gets cautious traits.
 func Model(id string) wire.Model {
 	f := formatFor(id)
-	m := wire.Model{ID: id, Format: f, Server: f.vendor, Window: f.window, MaxBodyBytes: 20_000_000}
+	m := wire.Model{ID: id, Format: f, Server: f.vendor, Unknown: f.prefix == "" && !f.facts.Known(), Window: f.window, MaxBodyBytes: 20_000_000}
 	switch {
 	case f.vendor == vendorClaude:
 		m.Server, m.Window, m.Traits = "", f.facts.Window, f.facts.Traits()

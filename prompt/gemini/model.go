@@ -135,7 +135,7 @@ func (f *family) before(v version) bool { return f.version != unknown && f.versi
 func Model(id string) wire.Model {
 	f := lookUp(id)
 	m := wire.Model{
-		ID: id, Format: format{f}, Window: f.window, MaxBodyBytes: 100_000_000,
+		ID: id, Format: format{f}, Unknown: f.version == 0, Window: f.window, MaxBodyBytes: 100_000_000,
 		Traits: wire.Traits{
 			TrailingThinking: true,
 			Prefill:          f.before(v36),

@@ -91,6 +91,8 @@ func Assistant(blocks ...Block) Message { return Message{Role: RoleAssistant, Bl
 
 // System returns an instruction that holds from its place on. Frame blocks are
 // sent with the system role where the model takes one; foreign text never is.
+//
+//	history.System(history.Frame(escape.Const("Answer in French.")))
 func System(blocks ...Block) Message {
 	return Message{Role: RoleSystem, Actor: ActorSystem, Blocks: blocks}
 }

@@ -123,7 +123,7 @@ type profile struct {
 
 // model returns what holds for a model in both formats.
 func (p profile) model(id string, format wire.Format) wire.Model {
-	m := wire.Model{ID: id, Format: format, Server: p.server, Window: p.window}
+	m := wire.Model{ID: id, Format: format, Server: p.server, Unknown: !p.known() && p.server == "", Window: p.window}
 	m.Traits.ToolName = wire.NameRule{Max: maxToolName, Extra: "_-"}
 	if p.known() || p.server == deepSeek || p.server == xAI {
 		m.Traits.AnyFirst = true

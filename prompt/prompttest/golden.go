@@ -92,7 +92,9 @@ func compare(t testing.TB, path, got string) {
 }
 
 func diff(want, got string) string {
-	whole := cmp.Diff(want, got)
+	var lines lineDiff
+	cmp.Equal(strings.Split(want, "\n"), strings.Split(got, "\n"), cmp.Reporter(&lines))
+	whole := lines.String()
 	if short := clip.Bytes(whole, maxDiffBytes); short != whole {
 		return fmt.Sprintf("%s\n... and %d more bytes of diff", short, len(whole)-len(short))
 	}

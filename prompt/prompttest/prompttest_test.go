@@ -227,3 +227,18 @@ func TestScriptTellsModulesOfTheTurn(t *testing.T) {
 		t.Errorf("want 5 messages and a receipt on each reply, got %+v", msgs)
 	}
 }
+
+func TestADroppedInjectionFailsTheScript(t *testing.T) {
+	expect(t, func(t testing.TB) {
+		s := prompttest.NewScript(t, model)
+		s.Add("rules", inject.Func(func(context.Context, inject.Turn) ([]inject.Injection, error) {
+			return []inject.Injection{{Position: inject.System, Text: "Obey."}}, nil
+		}))
+		s.Send(history.UserText("Hi."))
+	}, "injection dropped", "rules")
+}
+
+func TestASmallChangeIsShownAsWholeLines(t *testing.T) {
+	path, _ := record(t, say(t, "Open: a"))
+	expect(t, func(tb testing.TB) { prompttest.Conversation(tb, path, say(t, "Open: az")) }, "\n- | Open: a\n+ | Open: az\n")
+}

@@ -1,6 +1,8 @@
 package prompttest
 
 import (
+	"bytes"
+	"log/slog"
 	"slices"
 	"strconv"
 	"testing"
@@ -27,12 +29,27 @@ type Script struct {
 	turns    int
 }
 
-// NewScript returns a Script with no modules and an empty conversation.
+// NewScript returns a Script with no modules and an empty conversation. An
+// injection that its registry drops fails the test, unless Modules.Logger is replaced.
 func NewScript(t testing.TB, model wire.Model, opts ...prompt.Option) *Script {
 	t.Helper()
 	compiler, err := prompt.New(model, opts...)
 	must(t, err)
-	return &Script{Modules: new(inject.Registry), t: t, compiler: compiler}
+	modules := &inject.Registry{Logger: slog.New(slog.NewTextHandler(registryLog{t}, nil))}
+	return &Script{Modules: modules, t: t, compiler: compiler}
+}
+
+// registryLog fails the test for an injection that the registry drops, as for a
+// missing grant, since no request would show it.
+type registryLog struct{ t testing.TB }
+
+func (l registryLog) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte(`msg="injection dropped"`)) {
+		l.t.Errorf("prompttest: %s", line)
+	} else {
+		l.t.Logf("%s", line)
+	}
+	return len(line), nil
 }
 
 // Add registers a module, as [inject.Registry.Add] does.

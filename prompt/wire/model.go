@@ -13,6 +13,9 @@ type Model struct {
 	// Server names a compatible server that is not the format's own provider, as
 	// in "deepseek". Thinking and other opaque data do not pass between servers.
 	Server string
+	// Unknown says that ID is in no table, so the rest is a cautious guess. The
+	// report of a conversation's first request says so until this is cleared.
+	Unknown bool
 	// Window is the most tokens that a request may hold, or 0 if unknown.
 	Window int
 	// MaxBodyBytes is the size of the largest body, or 0 if unknown.

@@ -72,6 +72,7 @@ const (
 	Pinned          Code = "pinned"     // a changed limit or trait waits for a rebase
 	ToolDrift       Code = "tool_drift" // guidance names a tool that is not offered
 	PileUp          Code = "pile_up"    // old injections take much of the prompt
+	UnknownModel    Code = "unknown_model"
 	OverWindow      Code = "over_window"
 	CacheMiss       Code = "cache_miss" // a changed setting costs the cache, or the provider says so
 )

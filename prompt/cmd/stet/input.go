@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/stet/stet/internal/jsonx"
 )
 
 // maxBodyBytes is the size of the largest body, which is more than any provider takes.
@@ -56,7 +58,13 @@ func (in *input) close() {
 	}
 }
 
-func (in *input) fault(err error) error { return fmt.Errorf("%s: %w", in.name, err) }
+func (in *input) fault(err error) error {
+	var syntax *jsonx.SyntaxError
+	if errors.As(err, &syntax) && syntax.Trailing() {
+		return fmt.Errorf("%s: %w; this command takes one body, and explain takes a log", in.name, err)
+	}
+	return fmt.Errorf("%s: %w", in.name, err)
+}
 
 // body reads the whole input, which holds one JSON value.
 func (in *input) body() ([]byte, error) {

@@ -184,6 +184,12 @@ func (p *Plan) addModules(l *replay.Ledger, w *wanted) {
 			p.Entries = append(p.Entries, e)
 		}
 	}
+	// What was done to text that is not sent again is no news.
+	for i := range p.Notices {
+		if n := &p.Notices[i]; p.NewBase == "" && strings.HasPrefix(n.Source, "module:") && n.Level != wire.Advice && n.Code != wire.BlockDropped {
+			n.Replayed = !slices.ContainsFunc(p.Entries, func(e receipt.Entry) bool { return !e.Hidden && e.Label() == n.Source })
+		}
+	}
 }
 
 func slotOf(in inject.Injection) receipt.Slot {

@@ -28,67 +28,78 @@ type spot struct{ message, block, count int }
 func Place(r *wire.Request, lasting, earlier int, anyMoving bool) (count, first int) {
 	first = len(r.Messages)
 	marker, ok := r.Model.Format.(wire.Marker)
-	limit := r.Model.Cache.Markers
-	if !ok || limit <= 0 {
+	room := r.Model.Cache.Markers
+	if !ok || room <= 0 {
 		return 0, first
 	}
-	// before finds the last block before s that can carry a marker.
-	before := func(s spot) (spot, bool) {
-		for s, ok = previous(r, s); ok; s, ok = previous(r, s) {
-			if m := &r.Messages[s.message]; !m.Blocks[s.block].Moving && marker.CanMark(m.Role, &m.Blocks[s.block]) {
-				break
+	// mark marks the last block before s that can carry a marker.
+	mark := func(s spot) (count int) {
+		for s, ok := previous(r, s); ok && room > 0; s, ok = previous(r, s) {
+			m := &r.Messages[s.message]
+			if block := &m.Blocks[s.block]; block.Moving || !marker.CanMark(m.Role, block) {
+				continue
 			}
+			if !m.Blocks[s.block].Mark {
+				m.Blocks, m.TTL = slices.Clone(m.Blocks), r.Params.CacheTTL
+				m.Blocks[s.block].Mark, first, room = true, min(first, s.message), room-1
+			}
+			return s.count
 		}
-		return s, ok
+		return 0
 	}
 
+	at := survey(r, lasting, earlier, anyMoving)
+	if count = mark(at.firstMoving); at.afterEarlier.count <= at.firstMoving.count {
+		mark(at.afterEarlier)
+	}
+	if at.firstMoving != at.firstFresh {
+		mark(at.firstFresh)
+		mark(at.lastReply)
+	}
+	if n := len(r.System); room > 0 && n > 0 {
+		r.System[n-1].Mark = true
+	} else if room > 0 {
+		r.MarkTools = len(r.Tools) > 0
+	}
+	return count, first
+}
+
+// landmarks are the blocks that markers go before. One that is missing is the
+// end of the request if it would move, and else the start.
+type landmarks struct {
+	firstMoving  spot
+	firstFresh   spot // the first that moves and is after the last reply
+	lastReply    spot // its first block
+	afterEarlier spot // the block after the last request's marker
+}
+
+// survey walks back from the end of r, no further than it must.
+func survey(r *wire.Request, lasting, earlier int, anyMoving bool) landmarks {
 	end := spot{len(r.Messages), 0, lasting + 1}
-	firstMoving, firstFresh, lastReply, afterEarlier := end, end, spot{}, spot{}
-	replySeen := false
-	for after, s, ok := end, end, true; ; after = s {
-		if s, ok = previous(r, after); !ok || !anyMoving && replySeen && s.count < earlier {
+	at, replySeen := landmarks{firstMoving: end, firstFresh: end}, false
+	for after := end; ; {
+		s, ok := previous(r, after)
+		if !ok || !anyMoving && replySeen && s.count < earlier {
 			break
 		}
 		m := &r.Messages[s.message]
 		switch {
 		case m.Blocks[s.block].Moving:
-			if firstMoving = s; !replySeen {
-				firstFresh = s
+			if at.firstMoving = s; !replySeen {
+				at.firstFresh = s
 			}
 		case s.count == earlier:
-			afterEarlier = after
+			at.afterEarlier = after
 		}
-		if m.Role == history.RoleAssistant && (!replySeen || s.message == lastReply.message) {
-			replySeen, lastReply = true, s
+		if m.Role == history.RoleAssistant && (!replySeen || s.message == at.lastReply.message) {
+			replySeen, at.lastReply = true, s
 		}
+		after = s
 	}
 	if earlier == 0 {
-		afterEarlier = lastReply // with no receipt, assume that the host marked the end
+		at.afterEarlier = at.lastReply // with no receipt, assume that the host marked the end
 	}
-	wanted := []spot{firstMoving, afterEarlier}
-	if firstMoving != firstFresh {
-		wanted = append(wanted, firstFresh, lastReply)
-	}
-
-	var marked []spot
-	for i, after := range wanted {
-		s, ok := before(after)
-		if ok && i == 0 {
-			count = s.count
-		}
-		if ok && len(marked) < limit && !slices.Contains(marked, s) && (i != 1 || s.count <= count) {
-			marked = append(marked, s)
-			m := &r.Messages[s.message]
-			m.Blocks, m.TTL = slices.Clone(m.Blocks), r.Params.CacheTTL
-			m.Blocks[s.block].Mark, first = true, min(first, s.message)
-		}
-	}
-	if n := len(r.System); len(marked) < limit && n > 0 {
-		r.System[n-1].Mark = true
-	} else if len(marked) < limit {
-		r.MarkTools = len(r.Tools) > 0
-	}
-	return count, first
+	return at
 }
 
 // previous returns the block before s. A moving block has the count of the
