@@ -249,3 +249,13 @@ func TestAFoldDuringAReplyIsTheCauseOfTheBreak(t *testing.T) {
 	h.add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).answer()
 	h.say("3").shows("[so far] / 2 / A: ok / 3").breaks(prompt.CauseFold, "host")
 }
+
+func TestMessagesThatASummaryReplacesNeedNotBeLoaded(t *testing.T) {
+	h := newHost(t, binding).say("1").inject(state("A")).turn().say("2")
+	h.add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).turn(thought("t"), history.Text("ok")).say("3")
+	whole := h.compile().req.Body
+	h.History = h.History[2:]
+	if h.shows("[so far] / 2 / [A] / A: thinking t, ok / 3").extends(); !bytes.Equal(h.req.Body, whole) {
+		t.Errorf("got %s, want %s", h.req.Body, whole)
+	}
+}
