@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/stet/stet/internal/words"
 )
 
 // What fold returns for characters that are not part of a name.
@@ -57,16 +59,12 @@ func openersIn(s string) iter.Seq[int] {
 
 // asciiRun returns the length of the ASCII prefix of s.
 func asciiRun(s string) int {
-	word := func(w string) uint64 {
-		return uint64(w[0]) | uint64(w[1])<<8 | uint64(w[2])<<16 | uint64(w[3])<<24 |
-			uint64(w[4])<<32 | uint64(w[5])<<40 | uint64(w[6])<<48 | uint64(w[7])<<56
-	}
 	const highBits = 0x8080808080808080
 	rest := s
-	for len(rest) >= 32 && (word(rest[:8])|word(rest[8:16])|word(rest[16:24])|word(rest[24:32]))&highBits == 0 {
+	for len(rest) >= 32 && (words.At(rest[:8])|words.At(rest[8:16])|words.At(rest[16:24])|words.At(rest[24:32]))&highBits == 0 {
 		rest = rest[32:]
 	}
-	for len(rest) >= 8 && word(rest[:8])&highBits == 0 {
+	for len(rest) >= 8 && words.At(rest[:8])&highBits == 0 {
 		rest = rest[8:]
 	}
 	for len(rest) > 0 && rest[0] < utf8.RuneSelf {

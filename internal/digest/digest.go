@@ -4,7 +4,11 @@
 // algorithm can never change.
 package digest
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/stet/stet/internal/words"
+)
 
 // A Sum is the digest of everything added so far. The zero Sum is the empty chain.
 type Sum uint64
@@ -68,16 +72,16 @@ func wyhash(s string, seed uint64) uint64 {
 		if n >= 48 {
 			second, third := seed, seed
 			for ; len(rest) >= 48; rest = rest[48:] {
-				seed = mix(word(rest)^secret1, word(rest[8:16])^seed)
-				second = mix(word(rest[16:24])^secret2, word(rest[24:32])^second)
-				third = mix(word(rest[32:40])^secret3, word(rest[40:48])^third)
+				seed = mix(words.At(rest)^secret1, words.At(rest[8:16])^seed)
+				second = mix(words.At(rest[16:24])^secret2, words.At(rest[24:32])^second)
+				third = mix(words.At(rest[32:40])^secret3, words.At(rest[40:48])^third)
 			}
 			seed ^= second ^ third
 		}
 		for ; len(rest) > 16; rest = rest[16:] {
-			seed = mix(word(rest)^secret1, word(rest[8:16])^seed)
+			seed = mix(words.At(rest)^secret1, words.At(rest[8:16])^seed)
 		}
-		a, b = word(s[n-16:]), word(s[n-8:])
+		a, b = words.At(s[n-16:]), words.At(s[n-8:])
 	case n >= 4:
 		step := n >> 3 << 2
 		a, b = half(s)<<32|half(s[step:]), half(s[n-4:])<<32|half(s[n-4-step:])
@@ -96,10 +100,4 @@ func mix(a, b uint64) uint64 {
 func half(s string) uint64 {
 	_ = s[3]
 	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
-}
-
-func word(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }

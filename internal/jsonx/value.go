@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/stet/stet/internal/words"
 )
 
 // A Value is the text of one JSON value, with no space around it. The empty
@@ -165,7 +167,7 @@ func next(s Value) (token, rest Value) {
 // stringEnd returns the index after the string that opens at s[open].
 func stringEnd(s string, open int) int {
 	if len(s) > open+8 { // most keys end within a word, which is quicker than a call
-		x := word(s[open+1 : open+9])
+		x := words.At(s[open+1 : open+9])
 		ascii := x &^ highBits
 		stops := ^(differs(ascii, '"')&differs(ascii, '\\') | x) & highBits
 		if i := open + 1 + bits.TrailingZeros64(stops)/8; stops != 0 && s[i] == '"' {
