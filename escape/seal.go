@@ -137,9 +137,7 @@ func endsTag(lead string, tag *name, rest string) bool {
 	doubtful, slash := tag.gaps == 0 || lead == "< ", false
 	for i, r := range rest {
 		switch c := fold(r); {
-		case c == '>':
-			return true
-		case !doubtful:
+		case c == '>' || !doubtful:
 			return true
 		case c == filler:
 		case slash:

@@ -21,9 +21,9 @@ var placeholder = history.Tool{Name: "no_tools_available", Description: "There a
 
 // A ToolCache remembers the last tools that were prepared for one model.
 type ToolCache struct {
-	given            []history.Tool
-	rules            *receipt.Rules
-	hasCalls, sorted bool
+	given    []history.Tool
+	rules    *receipt.Rules
+	hasCalls bool
 
 	tools   []receipt.PinnedTool
 	notices []wire.Notice
@@ -48,7 +48,7 @@ func pinnedAsGiven(given []history.Tool, pinned []receipt.PinnedTool) bool {
 
 // prepare returns the host's tools as the provider can take them.
 func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
-	if c.rules == rules && c.hasCalls == hasCalls && c.sorted != in.KeepToolOrder && slices.Equal(c.given, in.Tools) {
+	if c.rules == rules && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
 		return c.tools, c.notices, nil
 	}
 	model := *in.Model
@@ -64,7 +64,7 @@ func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]r
 		pinned, err = t.all([]history.Tool{placeholder})
 	}
 	if err == nil {
-		*c = ToolCache{slices.Clone(in.Tools), rules, hasCalls, !in.KeepToolOrder, pinned, t.notices}
+		*c = ToolCache{slices.Clone(in.Tools), rules, hasCalls, pinned, t.notices}
 	}
 	return pinned, t.notices, err
 }

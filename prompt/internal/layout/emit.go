@@ -79,7 +79,7 @@ func toolSum(t *history.Tool) digest.Sum {
 func basePoint(base *receipt.Base) Point {
 	var p Point
 	for i := range base.Tools {
-		p.Sum, p.Tokens = p.Sum.Sum(toolSum(&base.Tools[i].Tool)), p.Tokens+ToolTokens(&base.Tools[i].Tool)
+		p.Sum, p.Tokens = p.Sum.Sum(toolSum(&base.Tools[i].Tool)), p.Tokens+toolTokens(&base.Tools[i].Tool)
 	}
 	_, merged := System(base)
 	for i := range merged {
@@ -133,7 +133,7 @@ func Tokens(block *wire.Block) int {
 	case block.Media != nil:
 		n += perMedia
 	case block.Tool != nil:
-		n += ToolTokens(block.Tool)
+		n += toolTokens(block.Tool)
 	}
 	for i := range block.Content {
 		n += Tokens(&block.Content[i])
@@ -141,8 +141,8 @@ func Tokens(block *wire.Block) int {
 	return n
 }
 
-// ToolTokens estimates what a tool's definition costs.
-func ToolTokens(t *history.Tool) int { return 8 + (len(t.Name)+len(t.Description)+len(t.Schema))/4 }
+// toolTokens estimates what a tool's definition costs.
+func toolTokens(t *history.Tool) int { return 8 + (len(t.Name)+len(t.Description)+len(t.Schema))/4 }
 
 // seal escapes foreign text from message i.
 func (b *builder) seal(text, source string, i int) string {

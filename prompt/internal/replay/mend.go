@@ -41,10 +41,11 @@ func mendBlock(b *history.Block) (code wire.Code) {
 			*field, code = mended, wire.UnicodeRepaired
 		}
 	}
-	if raw := mendRaw(b.Raw); raw != strings.TrimSpace(b.Raw) || clip.Mend(b.Frame.String()) != b.Frame.String() {
+	raw := mendRaw(b.Raw)
+	if raw != strings.TrimSpace(b.Raw) || clip.Mend(b.Frame.String()) != b.Frame.String() {
 		code = wire.UnicodeRepaired // a frame is mended when it is sealed
 	}
-	b.Raw = mendRaw(b.Raw)
+	b.Raw = raw
 	if b.Kind == history.KindResult {
 		b.Content = slices.Clone(b.Content)
 		for i := range b.Content {
