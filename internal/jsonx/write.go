@@ -90,6 +90,10 @@ func (w *Writer) Splice(object Value, fill func(key string, old Value) bool) *Wr
 // Value returns what has been written.
 func (w *Writer) Value() Value { return Value(w.Buf) }
 
+// Compact returns v as [Writer.Raw] writes it, so that a pretty-printed body
+// reads like any other.
+func Compact(v Value) string { return string(new(Writer).Raw(v).Buf) }
+
 // Quote returns s as a JSON string.
 func Quote(s string) Value { return new(Writer).Str(s).Value() }
 

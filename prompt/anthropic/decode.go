@@ -115,7 +115,7 @@ func replyBlock(v jsonx.Value) history.Block {
 	case "text":
 		return history.Block{Kind: history.KindText, Text: v.Get("text").Str(), Raw: codec.Template(v, plainText, "text")}
 	case "tool_use":
-		call := history.Call(v.Get("id").Str(), v.Get("name").Str(), claude.Compact(v.Get("input")))
+		call := history.Call(v.Get("id").Str(), v.Get("name").Str(), jsonx.Compact(v.Get("input")))
 		call.Raw = codec.Template(v, plainCall, "id", "name", "input")
 		return call
 	case "thinking", "redacted_thinking":

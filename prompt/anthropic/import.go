@@ -116,7 +116,7 @@ func (im *importer) tools(tools jsonx.Value) {
 			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, typeName))
 		default:
 			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
-			t.Schema = claude.Compact(v.Get("input_schema"))
+			t.Schema = jsonx.Compact(v.Get("input_schema"))
 			if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
 				t.Raw = codec.Template(v, "", toolKeys...)
 			}

@@ -121,7 +121,7 @@ func replyBlock(block jsonx.Value) history.Block {
 	case kind == "text":
 		return history.Text(v.Str())
 	case kind == "toolUse" && v.Get("type").Str() != serverToolUse:
-		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), claude.Compact(v.Get("input")))
+		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), jsonx.Compact(v.Get("input")))
 		call.Raw = wrap(kind, codec.Template(v, plainCall, callKeys...))
 		return call
 	case kind == "reasoningContent":

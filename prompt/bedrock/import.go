@@ -115,7 +115,7 @@ func (im *importer) tools(list jsonx.Value) {
 			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, kind))
 		default:
 			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
-			t.Schema = claude.Compact(v.Get("inputSchema", "json"))
+			t.Schema = jsonx.Compact(v.Get("inputSchema", "json"))
 			if !codec.HasOnly(v, toolKeys...) || v.Get("strict") == "false" {
 				t.Raw = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema"))
 			}
@@ -172,7 +172,7 @@ func (im *importer) block(path string, block jsonx.Value, role history.Role) his
 		}
 		return b
 	case kind == "json":
-		return history.Block{Kind: history.KindText, Text: claude.Compact(v), Raw: `{"json":{}}`}
+		return history.Block{Kind: history.KindText, Text: jsonx.Compact(v), Raw: `{"json":{}}`}
 	case block.Get(guardedText...).IsString():
 		return history.Block{Kind: history.KindText, Text: block.Get(guardedText...).Str(), Raw: string(block.With("null", guardedText...))}
 	case kind == "image", kind == "document", kind == "video", kind == "audio", kind == "searchResult":

@@ -50,7 +50,7 @@ func readPart(part jsonx.Value) history.Block {
 		if part.Get("text") == hole {
 			part = part.Without("text")
 		}
-		return history.Block{Kind: history.KindThinking, Raw: string(compact(part))}
+		return history.Block{Kind: history.KindThinking, Raw: jsonx.Compact(part)}
 	case name == "" || name == "text" && data == `""` && !signed(part):
 		return history.Text("")
 	case name == "text" && thought:
@@ -73,7 +73,7 @@ func readCall(part jsonx.Value) history.Block {
 	case args.IsString():
 		b.Args = args.Str()
 	case args.Exists():
-		b.Args = readable(compact(args))
+		b.Args = readable(jsonx.Value(jsonx.Compact(args)))
 	}
 	if args != "" {
 		call = call.With(hole, "args")

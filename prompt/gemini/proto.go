@@ -106,5 +106,3 @@ func elements(path string, v jsonx.Value, name string) iter.Seq2[string, jsonx.V
 func integer(v jsonx.Value) int { return jsonx.Value(strings.Trim(string(v), `"`)).Int() }
 
 func number(n int) jsonx.Value { return new(jsonx.Writer).Int(n).Value() }
-
-func compact(v jsonx.Value) jsonx.Value { return new(jsonx.Writer).Raw(v).Value() }

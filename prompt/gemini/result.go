@@ -162,9 +162,9 @@ func readResult(part jsonx.Value, call history.Block) history.Block {
 	case response.IsString():
 		b.Text, shape = response.Str(), plainResponse
 	case !response.IsObject():
-		b.Text, shape = readable(compact(response)), plainResponse
+		b.Text, shape = readable(jsonx.Value(jsonx.Compact(response))), plainResponse
 	default:
-		b.Text, b.IsError = readable(compact(response)), response.Len() == 1 && response.Get("error").Exists()
+		b.Text, b.IsError = readable(jsonx.Value(jsonx.Compact(response))), response.Len() == 1 && response.Get("error").Exists()
 		for name, member := range response.Members() {
 			if member.IsString() && response.Len() == 1 && toolName.Allows(name) { // a key in Raw is never escaped
 				if b.IsError {

@@ -132,7 +132,7 @@ func importDeclaration(d jsonx.Value) history.Tool {
 	t := history.Tool{Name: d.Get("name").Str(), Description: d.Get("description").Str()}
 	key, s := find(d, "parametersJsonSchema")
 	if parameters := d.Get("parameters"); s.Exists() {
-		t.Schema, d = readable(compact(s)), d.Without("parameters")
+		t.Schema, d = readable(jsonx.Value(jsonx.Compact(s))), d.Without("parameters")
 	} else if parameters.Exists() {
 		t.Schema = readable(schemaOf(parameters))
 		var faults codec.Findings

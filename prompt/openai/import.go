@@ -166,7 +166,7 @@ func (im *importer) function(v jsonx.Value, path string) (history.Tool, jsonx.Va
 		return t, "", im.shapeError(path+".name", "a string that is not empty")
 	}
 	if parameters := v.Get("parameters"); parameters.Exists() {
-		t.Schema = string(new(jsonx.Writer).Raw(parameters).Buf)
+		t.Schema = jsonx.Compact(parameters)
 	}
 	return t, template(v, "name", "description", "parameters", "strict"), nil
 }

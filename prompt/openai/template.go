@@ -124,7 +124,7 @@ func textOf(v jsonx.Value) string {
 	if v.IsString() || !v.Exists() {
 		return v.Str()
 	}
-	return string(new(jsonx.Writer).Raw(v).Buf)
+	return jsonx.Compact(v)
 }
 
 // customArgs wraps the free text that a custom tool takes as an object.

@@ -78,7 +78,7 @@ func readSection(v jsonx.Value) (system.Section, error) {
 
 func readTool(v jsonx.Value) (history.Tool, error) {
 	if schema := v.Get("schema"); schema.IsObject() {
-		v = v.With(jsonx.Quote(string(new(jsonx.Writer).Raw(schema).Value())), "schema") // stored as text
+		v = v.With(jsonx.Quote(jsonx.Compact(schema)), "schema") // stored as text
 	}
 	return decode[history.Tool](v)
 }

@@ -33,6 +33,3 @@ func FreeName(tools []history.Tool, base string) string {
 	}
 	return name
 }
-
-// Compact returns v without spacing, so that a pretty-printed body reads like any other.
-func Compact(v jsonx.Value) string { return string(new(jsonx.Writer).Raw(v).Buf) }

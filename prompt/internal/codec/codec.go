@@ -64,7 +64,7 @@ func Template(object jsonx.Value, plain string, holes ...string) string {
 
 // Opaque returns a block that only its issuer can read.
 func Opaque(typeName string, block jsonx.Value) history.Block {
-	return history.Block{Kind: history.KindOpaque, Name: typeName, Raw: string(new(jsonx.Writer).Raw(block).Buf)}
+	return history.Block{Kind: history.KindOpaque, Name: typeName, Raw: jsonx.Compact(block)}
 }
 
 // Result returns a tool result with the given content. Leading plain text goes
