@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/stet/stet/internal/words"
+	"github.com/stet/stet/internal/le64"
 )
 
 // What fold returns for characters that are not part of a name.
@@ -61,10 +61,10 @@ func openersIn(s string) iter.Seq[int] {
 func asciiRun(s string) int {
 	const highBits = 0x8080808080808080
 	rest := s
-	for len(rest) >= 32 && (words.At(rest[:8])|words.At(rest[8:16])|words.At(rest[16:24])|words.At(rest[24:32]))&highBits == 0 {
+	for len(rest) >= 32 && (le64.Load(rest[:8])|le64.Load(rest[8:16])|le64.Load(rest[16:24])|le64.Load(rest[24:32]))&highBits == 0 {
 		rest = rest[32:]
 	}
-	for len(rest) >= 8 && words.At(rest[:8])&highBits == 0 {
+	for len(rest) >= 8 && le64.Load(rest[:8])&highBits == 0 {
 		rest = rest[8:]
 	}
 	for len(rest) > 0 && rest[0] < utf8.RuneSelf {

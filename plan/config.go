@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 )
 
 // A Config holds wording and limits. A zero field takes its default.
@@ -50,8 +50,8 @@ const (
 // Seed returns the tool names of a Seed Hypermedia agent.
 func Seed() Config { return Config{PlanTool: "plan", ResultTool: "return_result"} }
 
-func (c Config) maxSteps() int      { return show.Limit(c.MaxSteps, defaultMaxSteps) }
-func (c Config) maxLabelBytes() int { return show.Limit(c.MaxLabelBytes, defaultMaxLabelBytes) }
+func (c Config) maxSteps() int      { return fallback.Limit(c.MaxSteps, defaultMaxSteps) }
+func (c Config) maxLabelBytes() int { return fallback.Limit(c.MaxLabelBytes, defaultMaxLabelBytes) }
 
 // with returns " with `tool`", or nothing for a tool that has no name.
 func with(tool string) escape.Text {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/prompt/history"
 )
 
@@ -109,11 +109,11 @@ func obligations(p Plan, run Run) []Obligation {
 
 func (c Config) continuation(owed []Obligation) []history.Message {
 	return fromHost(history.Frame(escape.Frame(escape.HostNotice, escape.Join("\n",
-		show.Wording(c.ContinueIntro, escape.Const("You ended your turn with work still open:")),
+		fallback.Wording(c.ContinueIntro, escape.Const("You ended your turn with work still open:")),
 		c.list(owed,
-			show.Wording(c.ResultOwed, escape.Format("Your result has not been delivered. Deliver it%s; a reply in prose does not count.", with(c.ResultTool))),
-			show.Wording(c.StepsOwed, escape.Format("Finish these steps, or record honestly%s that they failed or were skipped:", with(c.PlanTool)))),
-		show.Wording(c.ContinueOutro, escape.Const("Carry on now. If you cannot, say why. Do not mark anything done that is not.")),
+			fallback.Wording(c.ResultOwed, escape.Format("Your result has not been delivered. Deliver it%s; a reply in prose does not count.", with(c.ResultTool))),
+			fallback.Wording(c.StepsOwed, escape.Format("Finish these steps, or record honestly%s that they failed or were skipped:", with(c.PlanTool)))),
+		fallback.Wording(c.ContinueOutro, escape.Const("Carry on now. If you cannot, say why. Do not mark anything done that is not.")),
 	))))
 }
 
@@ -121,11 +121,11 @@ func (c Config) continuation(owed []Obligation) []history.Message {
 // two tags, which they hide.
 func (c Config) notice(owed []Obligation) []history.Message {
 	words := escape.Join("\n",
-		show.Wording(c.StopIntro, escape.Const("The run was stopped with work still open:")),
+		fallback.Wording(c.StopIntro, escape.Const("The run was stopped with work still open:")),
 		c.list(owed,
-			show.Wording(c.ResultUnmet, escape.Const("The result was never delivered.")),
-			show.Wording(c.StepsUnmet, escape.Const("These steps were not finished:"))),
-		show.Wording(c.StopOutro, escape.Const("Nothing was completed or marked done on the agent's behalf.")),
+			fallback.Wording(c.ResultUnmet, escape.Const("The result was never delivered.")),
+			fallback.Wording(c.StepsUnmet, escape.Const("These steps were not finished:"))),
+		fallback.Wording(c.StopOutro, escape.Const("Nothing was completed or marked done on the agent's behalf.")),
 	)
 	const tag = string(escape.HostNotice)
 	return fromHost(history.Frame(escape.Trust("<"+tag+">\n")), history.Text(words.String()), history.Frame(escape.Trust("\n</"+tag+">")))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -19,7 +20,7 @@ func (c Config) State(p Plan) escape.Text {
 		// The model has to repeat an id exactly, so it is not cut again.
 		lines[i] = escape.Join(" · ", show.Item(s.ID), c.label(s.Label), show.Item(string(s.Status)))
 	}
-	guidance := show.Wording(c.Guidance, escape.Format(
+	guidance := fallback.Wording(c.Guidance, escape.Format(
 		"This is your live checklist; it replaces any earlier copy. Before you finish, update it%s so that every status is true.", with(c.PlanTool)))
 	return escape.Frame(escape.PlanState, escape.Join("\n\n", escape.Join("\n", lines...), guidance))
 }

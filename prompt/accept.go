@@ -11,8 +11,8 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/sse"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/receipt"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -140,7 +140,7 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	}
 
 	final := r.draft
-	replay.Sign(&final.Sums, m)
+	replay.DigestReply(&final.Sums, m)
 	if !goesOn || final.Sums.Thought == 0 { // no thinking will need them again
 		final.Entries = withoutMoving(final.Entries)
 	}

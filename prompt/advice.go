@@ -7,9 +7,9 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/fault"
-	"github.com/stet/stet/prompt/internal/fresh"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -42,7 +42,7 @@ func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {
 	if void == 0 {
 		return notices
 	}
-	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: fault.Message(first), Replayed: l.IsValid(l.Own[len(l.Own)-1]),
+	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(first), Replayed: l.IsValid(l.Own[len(l.Own)-1]),
 		Detail: fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated", void)})
 }
 
@@ -74,7 +74,7 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 func (j *job) toolDrift(notices []wire.Notice) []wire.Notice {
 	check := func(text escape.Text, source func() string) {
 		for _, name := range toolsNamed(text) {
-			if !slices.ContainsFunc(j.plan.Tools, func(t fresh.ShownTool) bool { return t.Now.Given == name && !t.Removed }) {
+			if !slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Now.Given == name && !t.Removed }) {
 				notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ToolDrift, Source: source(),
 					Detail: fmt.Sprintf("it tells the model to use the tool %q, which the request does not offer", name)})
 			}

@@ -8,12 +8,12 @@ import (
 	"testing"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/internal/workload"
+	"github.com/stet/stet/internal/testing/workload"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/receipt"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -151,7 +151,7 @@ func withReceipts(c *prompt.Compiler, in prompt.Input) prompt.Input {
 				panic(err)
 			}
 			r.Seen, r.Sums.History, r.Sums.Last = i, ledger.History(i), ledger.Last()
-			replay.Sign(&r.Sums, m)
+			replay.DigestReply(&r.Sums, m)
 			if r.Entries = nil; i%10 == 1 {
 				r.Entries = clock
 			}

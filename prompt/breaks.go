@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stet/stet/prompt/internal/fault"
-	"github.com/stet/stet/prompt/internal/receipt"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -75,7 +75,7 @@ func (j *job) scale() float64 {
 func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Break {
 	l := j.ledger
 	if newest < l.Folds.After || l.Items[newest].Follows < l.Folds.After-1 { // or it was folded while that reply was written
-		return &Break{Cause: CauseFold, Source: "host", Place: fault.Message(l.Folds.After - 1), Detail: "the history was folded"}
+		return &Break{Cause: CauseFold, Source: "host", Place: inputerr.Message(l.Folds.After - 1), Detail: "the history was folded"}
 	}
 
 	// The first receipt after the match bounds where the requests part.
@@ -85,7 +85,7 @@ func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Brea
 			from, first = i, l.Own[n+1]
 		}
 	}
-	place := fault.Message(from)
+	place := inputerr.Message(from)
 	if to := min(l.Seen(l.Items[first].Receipt), first); to > from+1 {
 		place = fmt.Sprintf("history[%d:%d]", from, to)
 	}

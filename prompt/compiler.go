@@ -7,12 +7,12 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/fault"
-	"github.com/stet/stet/prompt/internal/fresh"
-	"github.com/stet/stet/prompt/internal/layout"
-	"github.com/stet/stet/prompt/internal/mark"
-	"github.com/stet/stet/prompt/internal/receipt"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/mark"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -27,7 +27,7 @@ type Compiler struct {
 // New returns a Compiler for a model, such as anthropic.Model("claude-opus-5-5").
 func New(model wire.Model, opts ...Option) (*Compiler, error) {
 	if model.Format == nil {
-		return nil, inputError(fault.New(ErrInvalid, "model", "take it from a provider's package, as in anthropic.Model(id)", "it has no Format"))
+		return nil, inputError(inputerr.New(ErrInvalid, "model", "take it from a provider's package, as in anthropic.Model(id)", "it has no Format"))
 	}
 	model = cloneModel(model)
 	return (&Compiler{model: &model, settings: settings{maxResultBytes: defaultMaxResultBytes}}).With(opts...)
@@ -111,14 +111,14 @@ type job struct {
 	*Compiler
 	in     *Input
 	ledger *replay.Ledger
-	plan   *fresh.Plan
+	plan   *diff.Plan
 	layout *layout.Layout
 }
 
 // layOut runs the stages that come before marking and encoding.
 func (c *Compiler) layOut(in *Input, importing bool) (*job, error) {
 	j := &job{Compiler: c, in: in}
-	tools, checkpoint := new(fresh.ToolCache), (*layout.Checkpoint)(nil)
+	tools, checkpoint := new(diff.ToolCache), (*layout.Checkpoint)(nil)
 	folds := replay.FindFolds(in.History, in.Agent)
 	memo := in.Memo
 	if memo != nil && memo.resumes(c.model, in, folds) {
@@ -135,7 +135,7 @@ func (c *Compiler) layOut(in *Input, importing bool) (*job, error) {
 		return nil, err
 	}
 
-	j.plan, err = fresh.Decide(j.ledger, &fresh.Input{
+	j.plan, err = diff.Decide(j.ledger, &diff.Input{
 		Model: c.model, HostTags: c.tags, System: in.System, Tools: in.Tools, Context: in.Context, Rebase: in.Rebase, KeepToolOrder: importing,
 		Rules: receipt.Rules{Tags: append(escape.Reserved(), c.tags...), MaxResultBytes: c.maxResultBytes, ResultAdvice: clip.Mend(c.resultAdvice.String()), Traits: c.model.Traits},
 	}, tools)
@@ -172,7 +172,7 @@ func (j *job) request() (*Request, error) {
 
 	envelope, err := j.model.Format.Envelope(neutral)
 	if err != nil {
-		return nil, fault.New(ErrInvalid, "options", "change the model or the options", "%v", err)
+		return nil, inputerr.New(ErrInvalid, "options", "change the model or the options", "%v", err)
 	}
 	if memo := j.in.Memo; memo != nil {
 		r.Body = memo.encoded.encode(neutral, envelope, j.layout.Bytes, min(j.layout.Settled, firstMarked))
@@ -180,7 +180,7 @@ func (j *job) request() (*Request, error) {
 		r.Body = encode(neutral, envelope, j.layout.Bytes)
 	}
 	if limit := j.model.MaxBodyBytes; limit > 0 && len(r.Body) > limit {
-		return nil, fault.New(ErrTooLarge, "history", "fold it, or clear old results and media", "the body has %d bytes and the provider takes %d", len(r.Body), limit)
+		return nil, inputerr.New(ErrTooLarge, "history", "fold it, or clear old results and media", "the body has %d bytes and the provider takes %d", len(r.Body), limit)
 	}
 	r.Header, r.Path, r.messages = envelope.Header, envelope.Path, neutral.Messages
 	if r.Header == nil {
@@ -200,7 +200,7 @@ func (j *job) neutral(r *Request) (*wire.Request, []wire.Notice) {
 	model.Traits = base.Traits
 	n := &wire.Request{Model: &model, Messages: j.layout.Messages, PrefixKey: "stet-" + j.layout.Points[0].Sum.Hex()}
 	r.system, n.System = layout.System(base)
-	anyRemoved := slices.ContainsFunc(j.plan.Tools, func(t fresh.ShownTool) bool { return t.Removed })
+	anyRemoved := slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Removed })
 	if anyRemoved {
 		n.Callable = []string{}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/traffic"
+	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )

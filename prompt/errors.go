@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stet/stet/prompt/internal/fault"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // The kinds of [InputError], for errors.Is. A receipt from a later release
 // gives history.ErrNewer.
 var (
-	ErrInvalid  = fault.ErrInvalid
-	ErrDamaged  = fault.ErrDamaged
-	ErrTooLarge = fault.ErrTooLarge
+	ErrInvalid  = inputerr.ErrInvalid
+	ErrDamaged  = inputerr.ErrDamaged
+	ErrTooLarge = inputerr.ErrTooLarge
 )
 
 // An InputError is input that cannot be compiled, even with repairs.
@@ -26,13 +26,13 @@ type InputError struct {
 	Err error
 }
 
-func (e *InputError) Error() string { return "prompt: " + (*fault.Error)(e).Error() }
+func (e *InputError) Error() string { return "prompt: " + (*inputerr.Error)(e).Error() }
 
 // Unwrap returns the kind of error.
 func (e *InputError) Unwrap() error { return e.Err }
 
 func inputError(err error) error {
-	var refusal *fault.Error
+	var refusal *inputerr.Error
 	if errors.As(err, &refusal) {
 		return (*InputError)(refusal)
 	}

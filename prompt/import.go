@@ -6,9 +6,9 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/fault"
-	"github.com/stet/stet/prompt/internal/receipt"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -49,7 +49,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 	}
 	if sameFormat {
 		if option := overruled(p, c.params); option != "" {
-			return nil, Input{}, inputError(fault.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option", "the imported body already has this setting"))
+			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option", "the imported body already has this setting"))
 		}
 		if err := c.adopt(&in, conv); err != nil {
 			return nil, Input{}, inputError(err)
@@ -112,7 +112,7 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 		r := receipt.Receipt{Blocks: reply.Blocks, Size: point.Tokens, Sums: receipt.Sums{
 			Lane: j.ledger.Lane, Base: j.plan.BaseID, Wire: point.Sum, Settings: settingsSum(c.params),
 		}}
-		replay.Sign(&r.Sums, m)
+		replay.DigestReply(&r.Sums, m)
 		if n == 0 {
 			r.Base = j.plan.NewBase
 		}

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/fresh"
-	"github.com/stet/stet/prompt/internal/layout"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -25,7 +25,7 @@ type Memo struct {
 	history []history.Message
 
 	ledger     *replay.Ledger
-	tools      fresh.ToolCache
+	tools      diff.ToolCache
 	checkpoint layout.Checkpoint
 	encoded    encodedPrefix
 }
@@ -47,7 +47,7 @@ func (m *Memo) resumes(model *wire.Model, in *Input, folds replay.Folds) bool {
 func (m *Memo) remember(model *wire.Model, in *Input, ledger *replay.Ledger, err error) {
 	if ledger != m.ledger {
 		m.model, m.agent, m.ledger, m.history = model, in.Agent, ledger, nil
-		m.tools, m.checkpoint = fresh.ToolCache{}, layout.Checkpoint{}
+		m.tools, m.checkpoint = diff.ToolCache{}, layout.Checkpoint{}
 	}
 	if err != nil {
 		m.ledger = nil

@@ -8,9 +8,9 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/fault"
-	"github.com/stet/stet/prompt/internal/layout"
-	"github.com/stet/stet/prompt/internal/legal"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -34,7 +34,7 @@ func set(f func(*settings)) Option {
 }
 
 func invalid(option, remedy, problem string, args ...any) Option {
-	return Option{func(*settings) error { return fault.New(ErrInvalid, "option "+option, remedy, problem, args...) }}
+	return Option{func(*settings) error { return inputerr.New(ErrInvalid, "option "+option, remedy, problem, args...) }}
 }
 
 // MaxTokens bounds the length of a reply.

@@ -16,7 +16,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/judge"
+	"github.com/stet/stet/prompt/internal/testing/judge"
 	"github.com/stet/stet/prompt/wire"
 )
 

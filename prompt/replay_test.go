@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/workload"
+	"github.com/stet/stet/internal/testing/workload"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"

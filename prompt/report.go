@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/layout"
+	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/wire"
 )
 

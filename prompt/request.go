@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/fresh"
-	"github.com/stet/stet/prompt/internal/receipt"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -23,7 +23,7 @@ type Request struct {
 	compiler  *Compiler
 	agent     string
 	system    []wire.Block
-	tools     []fresh.ShownTool
+	tools     []diff.ShownTool
 	baseTools int // how many of tools are declared from the start
 	messages  []wire.Message
 	draft     receipt.Receipt // lacks only what the reply will tell

@@ -14,7 +14,7 @@ import (
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/judge"
+	"github.com/stet/stet/prompt/internal/testing/judge"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/prompt/system"
 )
 
@@ -110,7 +110,7 @@ func (c *Cache) fill(ctx context.Context, k cacheKey, entry *cached, build func(
 			c.remove(k)
 		default:
 			entry.place = c.recent.PushFront(k)
-			if c.recent.Len() > show.Limit(c.MaxEntries, 1024) {
+			if c.recent.Len() > fallback.Limit(c.MaxEntries, 1024) {
 				c.remove(c.recent.Back().Value.(cacheKey))
 			}
 		}

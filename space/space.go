@@ -24,6 +24,7 @@ import (
 	"strconv"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/system"
 )
@@ -94,7 +95,7 @@ func (c Config) Section(index Index) (system.Section, error) {
 	}
 	slices.Sort(triggers)
 	entries := slices.SortedFunc(slices.Values(index.Memory), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
-	named, budget := min(len(entries), show.Limit(c.MaxEntries, 12)), show.Limit(c.MaxBytes, 2048)
+	named, budget := min(len(entries), fallback.Limit(c.MaxEntries, 12)), fallback.Limit(c.MaxBytes, 2048)
 
 	text := frame(c.toolLines(index.Tools), c.memoryLine(entries, named), c.triggerLine(triggers))
 	for ; len(text.String()) > budget; named-- {
@@ -165,14 +166,14 @@ func (c Config) triggerLine(active []string) escape.Text {
 		return c.part(0, line)
 	}
 	var names []escape.Text
-	for _, name := range active[:min(len(active), show.Limit(c.MaxTriggers, 16))] {
+	for _, name := range active[:min(len(active), fallback.Limit(c.MaxTriggers, 16))] {
 		names = append(names, c.field(name))
 	}
 	return escape.Format("%s — active: %s", line, series(names, len(active)))
 }
 
 func (c Config) field(s string) escape.Text {
-	return show.Fit(s, show.Limit(c.MaxFieldBytes, 160), show.Item)
+	return show.Fit(s, fallback.Limit(c.MaxFieldBytes, 160), show.Item)
 }
 
 func series(names []escape.Text, total int) escape.Text {

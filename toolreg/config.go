@@ -9,6 +9,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -59,10 +60,10 @@ type Runtime struct {
 const minResultBytes = 2 << 10
 
 func (c Config) withDefaults() (Config, error) {
-	c.MaxSummaryBytes = show.Limit(c.MaxSummaryBytes, 140)
-	c.MaxDescriptionBytes = show.Limit(c.MaxDescriptionBytes, 16<<10)
-	c.MaxSourceBytes = show.Limit(c.MaxSourceBytes, 256<<10)
-	if c.MaxResultBytes = show.Limit(c.MaxResultBytes, 8<<10); c.MaxResultBytes < minResultBytes {
+	c.MaxSummaryBytes = fallback.Limit(c.MaxSummaryBytes, 140)
+	c.MaxDescriptionBytes = fallback.Limit(c.MaxDescriptionBytes, 16<<10)
+	c.MaxSourceBytes = fallback.Limit(c.MaxSourceBytes, 256<<10)
+	if c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10); c.MaxResultBytes < minResultBytes {
 		return c, fieldError("MaxResultBytes", "must be at least %d", minResultBytes)
 	}
 	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
@@ -86,11 +87,11 @@ func (c Config) withDefaults() (Config, error) {
 	if c.ReadVerb != "" {
 		howToRead = escape.Format("For its contract, use %s on %s{name}.", escape.ToolName(c.ReadVerb), escape.Trust(c.Directory))
 	}
-	c.ListingNote = show.Wording(c.ListingNote, escape.Join(" ", howToCall, howToRead))
-	c.UnknownNote = show.Wording(c.UnknownNote, escape.Const("There is no such tool, or it cannot be used that way. These are the tools that you have."))
-	c.InvalidNote = show.Wording(c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
-	c.NarrowedNote = show.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
-	c.NextPageNote = show.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
+	c.ListingNote = fallback.Wording(c.ListingNote, escape.Join(" ", howToCall, howToRead))
+	c.UnknownNote = fallback.Wording(c.UnknownNote, escape.Const("There is no such tool, or it cannot be used that way. These are the tools that you have."))
+	c.InvalidNote = fallback.Wording(c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
+	c.NarrowedNote = fallback.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
+	c.NextPageNote = fallback.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
 	return c, nil
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
@@ -85,7 +86,7 @@ func (c Config) Message(f Firing) (history.Message, error) {
 	}
 	frames := escape.Format("\n\n%s\n\n%s",
 		escape.Frame(escape.TriggerContext, event),
-		escape.Frame(escape.TriggerInstructions, show.Wording(c.Instructions, escape.Const(instructions))))
+		escape.Frame(escape.TriggerInstructions, fallback.Wording(c.Instructions, escape.Const(instructions))))
 	m := history.User(history.Text(f.Prompt.String()), history.Frame(frames))
 	m.Actor = history.ActorTrigger
 	return m, nil
@@ -107,7 +108,7 @@ func (c Config) event(f Firing) (escape.Text, error) {
 		Activity        json.RawMessage `json:"activity"`
 	}{f.TriggerID, f.FiringID, f.ActivityKey, f.ActivitySummary, json.RawMessage(jsonx.Repair(activity))}, ""))
 
-	limit := show.Limit(c.MaxContextBytes, defaultMaxContextBytes)
+	limit := fallback.Limit(c.MaxContextBytes, defaultMaxContextBytes)
 	for longest := max(limit, wholeStringBytes); ; longest = max(longest*3/4, wholeStringBytes) {
 		event = jsonx.MapStrings(event, func(s string) string { return clip.Ellipsis(s, longest) })
 		if len(event) <= limit { // indenting and escaping only add to it

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stet/stet/internal/llamatest"
+	"github.com/stet/stet/internal/testing/llamatest"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/wire"

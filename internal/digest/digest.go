@@ -7,7 +7,7 @@ package digest
 import (
 	"math/bits"
 
-	"github.com/stet/stet/internal/words"
+	"github.com/stet/stet/internal/le64"
 )
 
 // A Sum is the digest of everything added so far. The zero Sum is the empty chain.
@@ -72,16 +72,16 @@ func wyhash(s string, seed uint64) uint64 {
 		if n >= 48 {
 			second, third := seed, seed
 			for ; len(rest) >= 48; rest = rest[48:] {
-				seed = mix(words.At(rest)^secret1, words.At(rest[8:16])^seed)
-				second = mix(words.At(rest[16:24])^secret2, words.At(rest[24:32])^second)
-				third = mix(words.At(rest[32:40])^secret3, words.At(rest[40:48])^third)
+				seed = mix(le64.Load(rest)^secret1, le64.Load(rest[8:16])^seed)
+				second = mix(le64.Load(rest[16:24])^secret2, le64.Load(rest[24:32])^second)
+				third = mix(le64.Load(rest[32:40])^secret3, le64.Load(rest[40:48])^third)
 			}
 			seed ^= second ^ third
 		}
 		for ; len(rest) > 16; rest = rest[16:] {
-			seed = mix(words.At(rest)^secret1, words.At(rest[8:16])^seed)
+			seed = mix(le64.Load(rest)^secret1, le64.Load(rest[8:16])^seed)
 		}
-		a, b = words.At(s[n-16:]), words.At(s[n-8:])
+		a, b = le64.Load(s[n-16:]), le64.Load(s[n-8:])
 	case n >= 4:
 		step := n >> 3 << 2
 		a, b = half(s)<<32|half(s[step:]), half(s[n-4:])<<32|half(s[n-4-step:])

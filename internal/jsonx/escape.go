@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/stet/stet/internal/words"
+	"github.com/stet/stet/internal/le64"
 )
 
 var shortEscape = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
@@ -68,8 +68,8 @@ type chunkRoom [512 + pieceBytes]byte
 func spellChunk(out *chunkRoom, s string) (read, written int) {
 	s = s[:chunkBytes+pieceBytes]
 	stops := uint64(1)<<(pieceBytes-1) | 1<<(chunkBytes-1) | // so that no run outgrows a piece
-		asBits(words.At(s[0:8])) | asBits(words.At(s[8:16]))<<8 | asBits(words.At(s[16:24]))<<16 | asBits(words.At(s[24:32]))<<24 |
-		asBits(words.At(s[32:40]))<<32 | asBits(words.At(s[40:48]))<<40 | asBits(words.At(s[48:56]))<<48 | asBits(words.At(s[56:64]))<<56
+		asBits(le64.Load(s[0:8])) | asBits(le64.Load(s[8:16]))<<8 | asBits(le64.Load(s[16:24]))<<16 | asBits(le64.Load(s[24:32]))<<24 |
+		asBits(le64.Load(s[32:40]))<<32 | asBits(le64.Load(s[40:48]))<<40 | asBits(le64.Load(s[48:56]))<<48 | asBits(le64.Load(s[56:64]))<<56
 	for ; stops != 0; stops &= stops - 1 {
 		from, to := s[read&63:][:pieceBytes], out[written&511:][:pieceBytes]
 		copy(to[:16], from[:16]) // in halves, which the compiler turns into single moves
@@ -149,7 +149,7 @@ func appendNonASCII(dst []byte, s string) ([]byte, string) {
 func plainRun(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		if special := suspects(words.At(s[i : i+8])); special != 0 {
+		if special := suspects(le64.Load(s[i : i+8])); special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}
@@ -164,7 +164,7 @@ func plainRun(s string) int {
 func quotedRun(s string) int {
 	i, carry := 0, uint64(0)
 	for ; i+8 <= len(s); i += 8 {
-		x := words.At(s[i : i+8])
+		x := le64.Load(s[i : i+8])
 		ascii := x &^ highBits
 		slashes := ^differs(ascii, '\\') & highBits
 		escaped := slashes<<8 | carry

@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/stet/stet/internal/words"
+	"github.com/stet/stet/internal/le64"
 )
 
 // A Value is the text of one JSON value, with no space around it. The empty
@@ -167,7 +167,7 @@ func next(s Value) (token, rest Value) {
 // stringEnd returns the index after the string that opens at s[open].
 func stringEnd(s string, open int) int {
 	if len(s) > open+8 { // most keys end within a word, which is quicker than a call
-		x := words.At(s[open+1 : open+9])
+		x := le64.Load(s[open+1 : open+9])
 		ascii := x &^ highBits
 		stops := ^(differs(ascii, '"')&differs(ascii, '\\') | x) & highBits
 		if i := open + 1 + bits.TrailingZeros64(stops)/8; stops != 0 && s[i] == '"' {

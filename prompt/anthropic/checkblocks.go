@@ -6,8 +6,8 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/claude"
-	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
 // A place is what the rules for a block need to know of its message.

@@ -27,7 +27,7 @@
 package anthropic
 
 import (
-	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/wire"
 )
 

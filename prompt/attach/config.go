@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -77,19 +78,19 @@ func Seed() Config {
 func (c Config) filled() Config {
 	d := defaults()
 	return Config{
-		Window:       show.Wording(c.Window, d.Window),
-		Draft:        show.Wording(c.Draft, d.Draft),
-		Attachments:  show.Wording(c.Attachments, d.Attachments),
-		Concurrent:   show.Wording(c.Concurrent, d.Concurrent),
-		Background:   show.Wording(c.Background, d.Background),
+		Window:       fallback.Wording(c.Window, d.Window),
+		Draft:        fallback.Wording(c.Draft, d.Draft),
+		Attachments:  fallback.Wording(c.Attachments, d.Attachments),
+		Concurrent:   fallback.Wording(c.Concurrent, d.Concurrent),
+		Background:   fallback.Wording(c.Background, d.Background),
 		ResultAdvice: c.ResultAdvice,
 
-		MaxTextBytes:   show.Limit(c.MaxTextBytes, d.MaxTextBytes),
-		MaxAttachments: show.Limit(c.MaxAttachments, d.MaxAttachments),
-		MaxNameBytes:   show.Limit(c.MaxNameBytes, d.MaxNameBytes),
-		MaxWindowLines: show.Limit(c.MaxWindowLines, d.MaxWindowLines),
-		MaxLineBytes:   show.Limit(c.MaxLineBytes, d.MaxLineBytes),
-		MaxResultBytes: show.Limit(c.MaxResultBytes, d.MaxResultBytes),
+		MaxTextBytes:   fallback.Limit(c.MaxTextBytes, d.MaxTextBytes),
+		MaxAttachments: fallback.Limit(c.MaxAttachments, d.MaxAttachments),
+		MaxNameBytes:   fallback.Limit(c.MaxNameBytes, d.MaxNameBytes),
+		MaxWindowLines: fallback.Limit(c.MaxWindowLines, d.MaxWindowLines),
+		MaxLineBytes:   fallback.Limit(c.MaxLineBytes, d.MaxLineBytes),
+		MaxResultBytes: fallback.Limit(c.MaxResultBytes, d.MaxResultBytes),
 	}
 }
 

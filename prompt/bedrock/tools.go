@@ -2,7 +2,7 @@ package bedrock
 
 import (
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/claude"
+	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/wire"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/sse"
 	"github.com/stet/stet/prompt/cache"
-	"github.com/stet/stet/prompt/internal/traffic"
+	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/wire"
 )
 

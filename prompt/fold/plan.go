@@ -10,7 +10,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 

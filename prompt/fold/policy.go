@@ -10,7 +10,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/replay"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 )
 
 // unbounded is the size of a request that is too large to compile.

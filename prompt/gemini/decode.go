@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/codec"
+	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
 // The provider reads JSON as protocol buffers do: a field has a camelCase and a

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stet/stet/internal/sse"
 	"github.com/stet/stet/prompt/gemini"
-	"github.com/stet/stet/prompt/internal/traffic"
+	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/wire"
 )
 

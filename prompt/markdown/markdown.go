@@ -36,7 +36,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 )
 
 // A Config says how to resolve a source. A zero field takes its default, so the
@@ -117,9 +117,9 @@ func SeedGuide() Source {
 	return Source{Blocks: []Node{{Block: Block{ID: "guide", Type: "Embed", Link: seedGuide}}}}
 }
 
-func (c Config) maxBytes() int { return show.Limit(c.MaxBytes, 64<<10) }
+func (c Config) maxBytes() int { return fallback.Limit(c.MaxBytes, 64<<10) }
 func (c Config) maxTotalBytes() int {
-	return show.Limit(c.MaxTotalBytes, 4*min(c.maxBytes(), math.MaxInt/4))
+	return fallback.Limit(c.MaxTotalBytes, 4*min(c.maxBytes(), math.MaxInt/4))
 }
 
 // Validate returns the error that [Config.Resolve] would, without any I/O. Use

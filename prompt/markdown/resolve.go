@@ -13,8 +13,8 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/internal/show"
 )
 
 // Why a lookup was left out, for the log.
@@ -69,13 +69,13 @@ func (r *resolver) log(ctx context.Context, link string, reason error) {
 }
 
 // look returns the parts that replace a fallback of the given size, and pays for them.
-func (r *resolver) look(ctx context.Context, l lookup, fallback int, within []string) (parts []part, err error) {
-	if r.lookups++; r.lookups > show.Limit(r.config.MaxLookups, 128) {
+func (r *resolver) look(ctx context.Context, l lookup, byDefault int, within []string) (parts []part, err error) {
+	if r.lookups++; r.lookups > fallback.Limit(r.config.MaxLookups, 128) {
 		return nil, errTooMany
 	}
 	switch l.kind {
 	case embedLookup:
-		parts, err = r.embed(ctx, l, r.room+fallback, within)
+		parts, err = r.embed(ctx, l, r.room+byDefault, within)
 	case titleLookup:
 		parts, err = r.mention(ctx, l.link)
 	case queryLookup:
@@ -84,7 +84,7 @@ func (r *resolver) look(ctx context.Context, l lookup, fallback int, within []st
 	if err != nil {
 		return nil, err
 	}
-	growth := size(parts) - fallback
+	growth := size(parts) - byDefault
 	if growth > r.room {
 		return nil, errTooLarge
 	}
@@ -110,7 +110,7 @@ func (r *resolver) fetch(ctx context.Context, link string) (Document, error) {
 
 func (r *resolver) embed(ctx context.Context, l lookup, room int, within []string) ([]part, error) {
 	switch {
-	case len(within) >= show.Limit(r.config.MaxDepth, 2):
+	case len(within) >= fallback.Limit(r.config.MaxDepth, 2):
 		return nil, errTooDeep
 	case slices.Contains(within, l.link):
 		return nil, errCycle
@@ -239,7 +239,7 @@ func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
-	most := min(show.Limit(query.Get("limit").Int(), 10), 1000)
+	most := min(fallback.Limit(query.Get("limit").Int(), 10), 1000)
 	hits, err := r.config.Query(ctx, []byte(query), most)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/codec"
-	"github.com/stet/stet/prompt/internal/schema"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/traffic"
+	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 )
 
 // A Config holds the wording and limits that all of a host's agents share. A zero
@@ -62,7 +62,7 @@ func (c Config) Sections(a Agent) ([]Section, error) {
 		return nil, err
 	}
 	frames := Frames()
-	frames.Text = show.Wording(c.Frames, frames.Text)
+	frames.Text = fallback.Wording(c.Frames, frames.Text)
 	if a.Space.Name == "" {
 		a.Space.Name = "space" // its position changes as other sections come and go
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -60,7 +61,7 @@ func (c Config) members(members []Member) (escape.Text, error) {
 		return escape.Text{}, nil
 	}
 	list := escape.JSON(show.JSON(slices.Concat(owners, others), "  "))
-	return escape.Join("\n", show.Wording(c.Members, escape.Const(membersProse)), escape.Frame(escape.ConversationMembers, list)), nil
+	return escape.Join("\n", fallback.Wording(c.Members, escape.Const(membersProse)), escape.Frame(escape.ConversationMembers, list)), nil
 }
 
 func (c Config) signing(identities []Identity) (escape.Text, error) {
@@ -75,12 +76,12 @@ func (c Config) signing(identities []Identity) (escape.Text, error) {
 		identities[i].Name = c.cutName(id.Name)
 	}
 	list := escape.JSON(show.JSON(identities, "  "))
-	return escape.Join("\n", escape.Frame(escape.AvailableSigningIdentities, list), show.Wording(c.Signing, escape.Const(signingProse))), nil
+	return escape.Join("\n", escape.Frame(escape.AvailableSigningIdentities, list), fallback.Wording(c.Signing, escape.Const(signingProse))), nil
 }
 
 // checkID refuses what cannot be cut without changing its meaning.
 func (c Config) checkID(id, field string, index int) error {
-	switch limit := show.Limit(c.MaxNameBytes, defaultMaxNameBytes); {
+	switch limit := fallback.Limit(c.MaxNameBytes, defaultMaxNameBytes); {
 	case strings.TrimSpace(id) == "":
 		return &FieldError{fmt.Sprintf(field, index), "is required"}
 	case len(id) > limit:
@@ -90,5 +91,5 @@ func (c Config) checkID(id, field string, index int) error {
 }
 
 func (c Config) cutName(name string) string {
-	return show.CutJSON(strings.TrimSpace(name), show.Limit(c.MaxNameBytes, defaultMaxNameBytes))
+	return show.CutJSON(strings.TrimSpace(name), fallback.Limit(c.MaxNameBytes, defaultMaxNameBytes))
 }

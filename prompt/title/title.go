@@ -20,6 +20,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -53,14 +54,14 @@ func Seed() Config { return Config{Instructions: escape.Const(instructions)} }
 
 func (c Config) filled() Config {
 	return Config{
-		Instructions:        show.Wording(c.Instructions, escape.Const(instructions)),
-		MaxMessages:         show.Limit(c.MaxMessages, 12),
-		MaxUserBytes:        show.Limit(c.MaxUserBytes, 1200),
-		MaxAssistantBytes:   show.Limit(c.MaxAssistantBytes, 600),
-		MaxDigestBytes:      show.Limit(c.MaxDigestBytes, 4000),
-		MaxTitleBytes:       show.Limit(c.MaxTitleBytes, 256),
-		MaxDescriptionBytes: show.Limit(c.MaxDescriptionBytes, 1024),
-		MaxAttempts:         show.Limit(c.MaxAttempts, 3),
+		Instructions:        fallback.Wording(c.Instructions, escape.Const(instructions)),
+		MaxMessages:         fallback.Limit(c.MaxMessages, 12),
+		MaxUserBytes:        fallback.Limit(c.MaxUserBytes, 1200),
+		MaxAssistantBytes:   fallback.Limit(c.MaxAssistantBytes, 600),
+		MaxDigestBytes:      fallback.Limit(c.MaxDigestBytes, 4000),
+		MaxTitleBytes:       fallback.Limit(c.MaxTitleBytes, 256),
+		MaxDescriptionBytes: fallback.Limit(c.MaxDescriptionBytes, 1024),
+		MaxAttempts:         fallback.Limit(c.MaxAttempts, 3),
 	}
 }
 

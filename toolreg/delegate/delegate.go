@@ -29,7 +29,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/toolreg"
@@ -99,10 +99,10 @@ func (e *LimitError) Error() string {
 // Admit returns a [*LimitError] unless a run may start one more child. Its depth
 // is 0 if it has no parent; children is how many it has started.
 func (c Config) Admit(depth, children int) error {
-	if most := show.Limit(c.MaxDepth, 3); depth >= most {
+	if most := fallback.Limit(c.MaxDepth, 3); depth >= most {
 		return &LimitError{"MaxDepth", most}
 	}
-	if most := show.Limit(c.MaxChildren, 10); children >= most {
+	if most := fallback.Limit(c.MaxChildren, 10); children >= most {
 		return &LimitError{"MaxChildren", most}
 	}
 	return nil

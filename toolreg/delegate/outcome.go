@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
@@ -84,7 +85,7 @@ func (c Config) Review(req Request, msgs []history.Message) (results []history.B
 		}
 		return nil, nil
 	}
-	attemptsLeft := show.Limit(c.MaxAttempts, 3)
+	attemptsLeft := fallback.Limit(c.MaxAttempts, 3)
 	for i, m := range msgs {
 		for _, call := range m.Calls() {
 			if m.Role != history.RoleAssistant || call.Name != c.resultTool() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
@@ -118,7 +119,7 @@ func (c Config) Parse(args string) (Request, error) {
 
 // arguments returns those that were given, each declared and of the right type.
 func (c Config) arguments(args string) (map[string]jsonx.Value, error) {
-	if most := show.Limit(c.MaxBytes, 256<<10); len(args) > most {
+	if most := fallback.Limit(c.MaxBytes, 256<<10); len(args) > most {
 		return nil, invalid("$", "the arguments have %d bytes; the limit is %d, so refer to large material instead of including it", len(args), most)
 	}
 	object, err := jsonx.ParseObject(cmp.Or(args, "{}"))

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	host "github.com/stet/stet/examples/hosts/anthropic"
-	"github.com/stet/stet/internal/workload"
+	"github.com/stet/stet/internal/testing/workload"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 )

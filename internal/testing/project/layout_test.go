@@ -1,0 +1,146 @@
+package project
+
+import (
+	"go/build"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stet/stet/internal/testing/testenv"
+)
+
+const module = "github.com/stet/stet/"
+
+// mayImport gives each package's direct rights. It also has those of each
+// package that it may import, and may import internal/ and its own subpackages
+// that are internal. A name that ends in "/" covers all below it.
+var mayImport = map[string][]string{
+	"escape":               nil,
+	"inject":               {"escape", "golang.org/x/sync/"},
+	"inject/mcpl":          {"inject"},
+	"prompt/history":       {"escape"},
+	"prompt/system":        {"escape"},
+	"prompt/markdown":      {"escape", "github.com/yuin/goldmark", "github.com/yuin/goldmark/"},
+	"prompt/attach":        {"prompt/history"},
+	"prompt/wire":          {"prompt/history"},
+	"prompt/wire/wiretest": {"prompt"},
+	"prompt/anthropic":     formatRights,
+	"prompt/bedrock":       formatRights,
+	"prompt/gemini":        formatRights,
+	"prompt/openai":        formatRights,
+	"prompt/internal/":     {"inject", "prompt/system", "prompt/wire", "prompt/internal/"},
+	"prompt":               {"prompt/internal/"},
+	"prompt/fold":          {"prompt"},
+	"prompt/relay":         {"prompt"},
+	"prompt/title":         {"prompt"},
+	"prompt/cache":         {"prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
+	"prompt/prompttest":    {"prompt", "prompt/cache", "github.com/google/go-cmp/"},
+	"prompt/cmd/stet":      {"prompt", "prompt/", "prompt/cache"},
+	"plan":                 blockRights,
+	"trigger":              blockRights,
+	"space":                blockRights,
+	"toolreg":              append([]string{"github.com/santhosh-tekuri/jsonschema/v5"}, blockRights...),
+	"toolreg/delegate":     {"toolreg"},
+}
+
+var (
+	formatRights = []string{"prompt/wire", "prompt/internal/format/", "prompt/internal/compile/render"}
+	blockRights  = []string{"inject", "prompt/history", "prompt/system", "prompt/markdown"}
+)
+
+func allowed(from, to string, seen map[string]bool) bool {
+	if seen[from] {
+		return false
+	}
+	seen[from] = true
+	return slices.ContainsFunc(mayImport[from], func(right string) bool {
+		return to == right || strings.HasSuffix(right, "/") && strings.HasPrefix(to, right) || allowed(right, to, seen)
+	})
+}
+
+// packages returns the root module's packages, by their path within it.
+func packages(t *testing.T) map[string]*build.Package {
+	t.Helper()
+	all := map[string]*build.Package{}
+	err := fs.WalkDir(os.DirFS(testenv.Root()), ".", func(path string, d fs.DirEntry, err error) error {
+		if err != nil || !d.IsDir() || path == "." {
+			return err
+		}
+		if path == "examples/hosts" || d.Name() == "testdata" || strings.HasPrefix(d.Name(), ".") {
+			return fs.SkipDir
+		}
+		if pkg, err := build.ImportDir(filepath.Join(testenv.Root(), path), 0); err == nil && len(pkg.GoFiles) > 0 {
+			all[path] = pkg
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func TestImports(t *testing.T) {
+	for path, pkg := range packages(t) {
+		owner, _, _ := strings.Cut(path, "/internal/")
+		if strings.HasPrefix(path, "prompt/internal/") {
+			owner = "prompt/internal/"
+		}
+		// These serve benchmarks and tests of the whole library.
+		if strings.HasPrefix(path, "examples/") || strings.Contains(path, "internal/testing/") {
+			continue
+		}
+		if _, listed := mayImport[owner]; !listed && !strings.HasPrefix(path, "internal/") {
+			t.Errorf("%s is not in the layout", path)
+		}
+		for _, imported := range pkg.Imports {
+			to := strings.TrimPrefix(imported, module)
+			standard := !strings.Contains(strings.Split(imported, "/")[0], ".")
+			private := strings.HasPrefix(to, "internal/") && !strings.HasPrefix(path, "internal/") || owner != "prompt" && strings.HasPrefix(to, owner+"/internal/")
+			plumbing := strings.HasPrefix(path, "internal/") && (strings.HasPrefix(to, "internal/") || path == "internal/show" && to == "escape")
+			if !standard && !private && !plumbing && !allowed(owner, to, map[string]bool{}) {
+				t.Errorf("%s may not import %s", path, to)
+			}
+		}
+	}
+}
+
+func TestPromptInternalHasThreeFolders(t *testing.T) {
+	entries, err := os.ReadDir(filepath.Join(testenv.Root(), "prompt", "internal"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if !slices.Contains([]string{"compile", "format", "testing"}, entry.Name()) {
+			t.Errorf("prompt/internal/%s belongs under compile, format or testing", entry.Name())
+		}
+	}
+}
+
+func TestQuickstartImportsOnlyPublicPackages(t *testing.T) {
+	for _, imported := range packages(t)["examples/quickstart"].Imports {
+		if strings.Contains(imported, "internal") {
+			t.Errorf("it imports %s", imported)
+		}
+	}
+}
+
+func TestRootModuleHasFourRequirements(t *testing.T) {
+	mod, err := os.ReadFile(filepath.Join(testenv.Root(), "go.mod"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for line := range strings.Lines(string(mod)) {
+		if fields := strings.Fields(strings.TrimPrefix(line, "require")); len(fields) >= 2 && strings.HasPrefix(fields[1], "v") {
+			got = append(got, fields[0])
+		}
+	}
+	want := []string{"github.com/google/go-cmp", "github.com/santhosh-tekuri/jsonschema/v5", "github.com/yuin/goldmark", "golang.org/x/sync"}
+	if !slices.Equal(got, want) {
+		t.Errorf("go.mod requires %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,122 @@
+package replay
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+)
+
+// A hasher digests what a message says, ignoring what hosts' own message types
+// tend to lose: how text is split into blocks and where it stands among calls,
+// the spelling of arguments, thinking, and provider data.
+type hasher struct {
+	// flawed is set by anything that needs mending.
+	flawed bool
+}
+
+// Content returns the canonical digest of a message's blocks.
+func Content(blocks []history.Block) digest.Sum { return new(hasher).content("", blocks) }
+
+// content digests blocks, whose text follows the given text.
+func (h *hasher) content(text string, blocks []history.Block) digest.Sum {
+	var (
+		sum    digest.Sum
+		merged strings.Builder
+	)
+	text = h.mend(text)
+	for i := range blocks {
+		switch b := &blocks[i]; b.Kind {
+		case history.KindText:
+			if text == "" {
+				text = h.mend(b.Text)
+				continue
+			}
+			if merged.Len() == 0 {
+				merged.WriteString(text)
+			}
+			merged.WriteString(h.mend(b.Text))
+			text = merged.String()
+		case history.KindFrame:
+			sum = sum.Int('f').Text(h.mend(b.Frame.String()))
+		case history.KindEffort:
+			sum = sum.Int('e').Text(h.mend(b.Text))
+		case history.KindMedia:
+			m := cmp.Or(b.Media, &history.Media{})
+			sum = sum.Int('m').Text(h.mend(m.Type)).Text(h.mend(m.Data)).Text(h.mend(m.URL)).Text(h.mend(m.FileID))
+			h.mend(m.Name)
+		case history.KindCall:
+			sum = sum.Int('c').Text(h.mend(b.ID)).Text(h.mend(b.Name)).Sum(h.args(b.Args))
+		case history.KindResult:
+			sum = sum.Int('r').Text(h.mend(b.ID)).Bool(b.IsError).Sum(h.content(b.Text, b.Content))
+		default:
+			h.mend(b.Text)
+		}
+	}
+	return sum.Text(strings.TrimSpace(text))
+}
+
+func (h *hasher) mend(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	h.flawed = true
+	return clip.Mend(s)
+}
+
+func (h *hasher) args(args string) digest.Sum {
+	v, sum, broken, err := jsonx.Digest(args)
+	if err != nil || broken || !v.IsObject() {
+		h.flawed = true
+		object, _ := mendArgs(args)
+		_, sum, _, _ = jsonx.Digest(object)
+	}
+	return sum
+}
+
+// DigestReply sets the digests of a reply in its receipt.
+func DigestReply(sums *receipt.Sums, m *history.Message) {
+	var h hasher
+	if h.check(0, m) != nil {
+		return // compiling it will say what is wrong
+	}
+	if sums.Reply, sums.Thought = h.content("", m.Blocks), thought(m.Blocks); !h.flawed {
+		sums.Exact = exact(m)
+	}
+}
+
+// exact digests every byte of a reply that checking and hashing it would read.
+// While that stays the same they need not be done again, which matters because
+// parsing arguments is the dearest part of a compile. It returns 0 for a reply
+// with a kind of block that models seldom write.
+func exact(m *history.Message) digest.Sum {
+	sum := digest.Of(m.Raw)
+	for i := range m.Blocks {
+		switch b := &m.Blocks[i]; b.Kind {
+		case history.KindCall:
+			sum = (sum + 'c').Text(b.ID).Text(b.Name).Text(b.Args).Text(b.Raw)
+		case history.KindText, history.KindThinking, history.KindOpaque:
+			sum = sum.Text(string(b.Kind)).Text(b.Text).Text(b.Raw)
+		default:
+			return 0
+		}
+	}
+	return sum
+}
+
+// thought returns a digest of a reply's thinking and of its place among the
+// other blocks, or 0 if there is none.
+func thought(blocks []history.Block) digest.Sum {
+	var sum digest.Sum
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind == history.KindThinking {
+			sum = sum.Int(i).Text(clip.Mend(b.Text)).Text(clip.Mend(b.Raw))
+		}
+	}
+	return sum
+}

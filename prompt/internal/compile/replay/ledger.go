@@ -1,0 +1,284 @@
+// Package replay is the first stage of a compile. It reads a history once, from
+// left to right, and judges each receipt.
+package replay
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+)
+
+// maxLookBack bounds the search for the last message that a reply saw.
+const maxLookBack = 1024
+
+// A Ledger is what a history says to one lane. Reading more messages extends it.
+type Ledger struct {
+	Agent       string
+	AgentSum    digest.Sum
+	Lane        digest.Sum
+	Folds       Folds
+	Items       []Item
+	Own         []int // messages with a receipt of this lane
+	Valid       []int // those of them whose receipt is valid
+	Revocations []Revocation
+	// LoopStart is the first message of the agent's unfinished tool loop.
+	LoopStart int
+	HasCalls  bool
+
+	// BaseID has been the lane's base since the receipt of message BaseAt.
+	BaseID digest.Sum
+	BaseAt int
+	// Changes lists the system and tool changes that replay under that base.
+	Changes []receipt.Entry
+	// Units lists what modules have said, oldest first.
+	Units []*Unit
+
+	units     map[receipt.Key]*Unit
+	base      *receipt.Base
+	lastReply map[string]int // by agent
+	receipts  []receipt.Receipt
+	bytes     int64
+}
+
+// An Item is what is known of one message.
+type Item struct {
+	Receipt *receipt.Receipt
+	// Mended, if set, is sent in place of the stored message.
+	Mended *history.Message
+	Mends  []Mend
+	// Follows is the index of the message that this one is shown after.
+	Follows int
+	// Skip marks a fold, or a reply with nothing to show.
+	Skip bool
+	// Edited says that a reply is not as it was received, and Rethought that its thinking is not.
+	Edited, Rethought bool
+
+	hash  digest.Sum // of this message
+	chain digest.Sum // of all up to it
+}
+
+// A Revocation applies to the receipts of messages before Before.
+type Revocation struct {
+	receipt.Revocation
+	Before int
+}
+
+// New returns an empty Ledger.
+func New(agent, target string, folds Folds) *Ledger {
+	agent = clip.Mend(agent)
+	l := &Ledger{Agent: agent, Lane: digest.Of(agent, target), Folds: folds, BaseAt: -1}
+	if agent != "" {
+		l.AgentSum = digest.Of(agent)
+	}
+	l.units, l.lastReply = map[receipt.Key]*Unit{}, map[string]int{}
+	return l
+}
+
+// Read takes in the messages that l has not yet read. After an error l is useless.
+func (l *Ledger) Read(msgs []history.Message) error {
+	if len(msgs) > maxMessages {
+		return inputerr.New(inputerr.ErrTooLarge, "history", shorten, "it has %d messages and the limit is %d", len(msgs), maxMessages)
+	}
+	l.Items = slices.Grow(l.Items, len(msgs)-len(l.Items))
+	for i := len(l.Items); i < len(msgs); i++ {
+		l.Items = append(l.Items, Item{Follows: i - 1})
+		if err := l.read(i, &msgs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) read(i int, m *history.Message) error {
+	item := &l.Items[i]
+	if m.Receipt != "" && m.Role == history.RoleAssistant {
+		if len(l.receipts) == 0 {
+			l.receipts = make([]receipt.Receipt, min(8+i/4, 256))
+		}
+		item.Receipt, l.receipts = &l.receipts[0], l.receipts[1:]
+		if err := item.Receipt.Decode(m.Receipt); err != nil {
+			return receiptError(i, err)
+		}
+	}
+	if err := l.count(i, m); err != nil {
+		return err
+	}
+	if i >= l.Folds.Start || m.Role == history.RoleSystem {
+		if err := l.digest(i, m); err != nil {
+			return err
+		}
+	}
+	m = l.Message(i, m)
+	if item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks); item.Skip || m.Role != history.RoleAssistant {
+		return nil
+	}
+
+	calls := slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall })
+	l.HasCalls = l.HasCalls || calls && i >= l.Folds.Start
+	agent := clip.Mend(m.Agent)
+	if r := item.Receipt; r != nil && l.judge(i, r) {
+		agent = l.Agent
+	}
+	if agent == l.Agent && !calls && !m.Paused {
+		l.LoopStart = i + 1
+	}
+	if item.Receipt != nil && !item.Receipt.Imported() && !l.IsValid(i) {
+		l.findPlace(i, max(l.lastReply[agent]-1, l.Folds.Start))
+	}
+	l.lastReply[agent] = i + 1
+	return nil
+}
+
+// digest extends the chain of history digests with message i.
+func (l *Ledger) digest(i int, m *history.Message) (err error) {
+	item := &l.Items[i]
+	var content digest.Sum
+	if r := item.Receipt; r != nil && r.Sums.Exact != 0 && r.Sums.Exact == exact(m) && (r.Carried == nil || m.Issuer == r.Carried.Issuer && m.Paused == r.Carried.Paused) {
+		content = r.Sums.Reply
+	} else if content, err = l.inspect(i, m); err != nil {
+		return err
+	}
+	item.hash = content.Int(int(m.Role[0])).Text(clip.Mend(m.Agent))
+	if f := m.Fold; f != nil {
+		item.hash = item.hash.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
+	}
+	item.chain = l.chain(i).Sum(item.hash)
+	return nil
+}
+
+// inspect returns the canonical digest of message i, and notes any copy that is
+// to be sent in its place.
+func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
+	var h hasher
+	if err := h.check(i, m); err != nil {
+		return 0, err
+	}
+	item, content := &l.Items[i], h.content("", m.Blocks)
+	if r := item.Receipt; r != nil {
+		if item.Edited = content != r.Sums.Reply; !item.Edited && r.Carried != nil {
+			carried := *r.Carried
+			carried.Role, carried.Agent, carried.Fold = m.Role, m.Agent, nil
+			if err := h.check(i, &carried); err != nil {
+				return 0, err
+			}
+			h.content("", carried.Blocks)
+			m, item.Mended = &carried, &carried
+		}
+		item.Rethought = thought(m.Blocks) != r.Sums.Thought
+	}
+	if h.flawed {
+		item.Mended, item.Mends = mend(m)
+	}
+	return content, nil
+}
+
+// judge takes in the receipt of message i, and reports whether it is the agent's.
+func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
+	if r.Sums.Agent != l.AgentSum {
+		return false
+	}
+	valid := false
+	if r.Sums.Lane == l.Lane {
+		l.Own = append(l.Own, i)
+		if i >= l.Folds.After {
+			if r.Base != "" && r.Sums.Base != l.BaseID {
+				l.rebase(i, r.Sums.Base)
+			}
+			seen := l.Seen(r)
+			valid = seen <= i && seen >= l.Folds.After && (len(l.Valid) == 0 || seen > l.Valid[len(l.Valid)-1]) &&
+				r.Sums.History == l.History(seen)
+		}
+	}
+	if valid {
+		l.Valid = append(l.Valid, i)
+	}
+	l.record(i, r, valid)
+	return true
+}
+
+// findPlace puts a reply that is not replayed after the last message that it saw.
+func (l *Ledger) findPlace(i, floor int) {
+	for j := i - 1; j >= max(floor, i-maxLookBack); j-- {
+		if l.Items[j].hash == l.Items[i].Receipt.Sums.Last {
+			l.Items[i].Follows = j
+			return
+		}
+	}
+}
+
+// Message returns what is sent for message i, which is stored.
+func (l *Ledger) Message(i int, stored *history.Message) *history.Message {
+	if mended := l.Items[i].Mended; mended != nil {
+		return mended
+	}
+	return stored
+}
+
+// IsValid reports whether message i has a valid receipt of this lane.
+func (l *Ledger) IsValid(i int) bool {
+	_, found := slices.BinarySearch(l.Valid, i)
+	return found
+}
+
+// Seen returns the index of the first message that the request behind r did not see.
+func (l *Ledger) Seen(r *receipt.Receipt) int { return l.Folds.Start + min(r.Seen, maxMessages+1) }
+
+// History returns the digest that a request compiled from the first n messages
+// has: of those messages, and of the newest valid receipt.
+func (l *Ledger) History(n int) digest.Sum {
+	var link digest.Sum
+	if len(l.Valid) > 0 {
+		link = l.Items[l.Valid[len(l.Valid)-1]].Receipt.ID
+	}
+	return l.chain(n).Sum(link)
+}
+
+// Last returns the digest of the newest message.
+func (l *Ledger) Last() digest.Sum {
+	if len(l.Items) == 0 {
+		return 0
+	}
+	return l.Items[len(l.Items)-1].hash
+}
+
+func (l *Ledger) chain(n int) digest.Sum {
+	if n <= l.Folds.Start {
+		return 0
+	}
+	return l.Items[n-1].chain
+}
+
+// Base returns the lane's base, or nil if it has none.
+func (l *Ledger) Base() (*receipt.Base, error) {
+	if l.base == nil && l.BaseAt >= 0 {
+		base, err := receipt.DecodeBase(l.Items[l.BaseAt].Receipt.Base)
+		if err != nil {
+			return nil, receiptError(l.BaseAt, err)
+		}
+		l.base = base
+	}
+	return l.base, nil
+}
+
+// says reports whether a reply holds more than thinking and blank text.
+func says(blocks []history.Block) bool {
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind != history.KindThinking && (b.Kind != history.KindText || strings.TrimSpace(b.Text) != "") {
+			return true
+		}
+	}
+	return false
+}
+
+func receiptError(i int, err error) error {
+	if errors.Is(err, history.ErrNewer) {
+		return inputerr.New(history.ErrNewer, inputerr.Message(i), "or clear this receipt and accept a cache break", "its receipt cannot be read: %v", err)
+	}
+	return inputerr.New(inputerr.ErrDamaged, inputerr.Message(i), "store receipts as strings, unchanged; clearing this one costs one cache break", "its receipt is damaged: %v", err)
+}

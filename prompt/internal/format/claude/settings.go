@@ -1,0 +1,169 @@
+package claude
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/wire"
+)
+
+const (
+	minBudget = 1024
+	// answerRoom is what the default output limit leaves beyond a thinking budget.
+	answerRoom = 4096
+)
+
+// A Layout gives the path at which a format keeps each setting.
+type Layout struct {
+	MaxTokens, Thinking, Effort, Temperature, TopP, TopK []string
+}
+
+// Settings are the top-level fields of a body, as they are being put right.
+// A compile reports the faults as repairs, and a check as findings.
+type Settings struct {
+	Model  Model
+	Layout *Layout
+	Body   jsonx.Value
+	faults []fault
+}
+
+type fault struct {
+	path    []string
+	problem string
+	fix     jsonx.Value
+}
+
+// Get returns the setting at path.
+func (s *Settings) Get(path ...string) jsonx.Value { return s.Body.Get(path...) }
+
+// Set changes the setting at path.
+func (s *Settings) Set(v jsonx.Value, path ...string) { s.Body = s.Body.With(v, path...) }
+
+// Fix records a problem with the setting at path, and replaces the setting by
+// v, or removes it if v is empty.
+func (s *Settings) Fix(path []string, v jsonx.Value, problem string) {
+	s.faults = append(s.faults, fault{path, problem, v})
+	for v == "" && len(path) > 0 { // an object that is left empty goes too
+		last := len(path) - 1
+		if parent := s.Get(path[:last]...).Without(path[last]); parent != "{}" || last == 0 {
+			v = parent
+		}
+		path = path[:last]
+	}
+	s.Set(v, path...)
+}
+
+// Notices returns what was fixed.
+func (s *Settings) Notices() []wire.Notice {
+	var notices []wire.Notice
+	for _, f := range s.faults {
+		outcome := "left out"
+		if f.fix != "" {
+			outcome = "sent as " + string(f.fix)
+		}
+		notices = append(notices, codec.Notice(wire.Repair, wire.ParamChanged, strings.Join(f.path, "."), "%s; %s", f.problem, outcome))
+	}
+	return notices
+}
+
+// Findings returns what had to be fixed.
+func (s *Settings) Findings() codec.Findings {
+	var found codec.Findings
+	for _, f := range s.faults {
+		remedy := "leave it out"
+		if f.fix != "" {
+			remedy = "send " + string(f.fix)
+		}
+		found.Add(strings.Join(f.path, "."), remedy, "%s", f.problem)
+	}
+	return found
+}
+
+// Think sets the nearest thing to t that the model takes.
+func (s *Settings) Think(t wire.Thinking) {
+	m, at := s.Model, s.Layout
+	switch {
+	case t == wire.Thinking{}:
+	case t.Effort == "none" && m.Has(BetweenTools):
+		s.Set(`{"type":"between_tools"}`, at.Thinking...)
+	case t.Effort == "none" && m.Has(AlwaysThinks):
+		s.Fix(at.Effort, `"low"`, "this model cannot turn thinking off")
+	case t.Effort == "none":
+		s.Set(`{"type":"disabled"}`, at.Thinking...)
+	case m.Lacks(Budget) && m.Has(Adaptive), t.Effort != "" && !m.Lacks(Adaptive):
+		s.Set(`{"type":"adaptive"}`, at.Thinking...)
+		s.Set(jsonx.Quote(m.NearestEffort(codec.Effort(t))), at.Effort...)
+	default:
+		s.Set(budgeted(codec.Budget(t)), at.Thinking...)
+		if t.Effort != "" && m.Has(Effort) {
+			s.Set(jsonx.Quote(m.NearestEffort(t.Effort)), at.Effort...)
+		}
+	}
+}
+
+// NearestEffort returns the level closest to the given one that m takes.
+func (m Model) NearestEffort(level string) string {
+	switch {
+	case level == "none", level == "minimal":
+		return "low"
+	case level == "xhigh" && m.Lacks(EffortXHigh), level == "max" && m.Lacks(EffortMax):
+		return "high"
+	}
+	return level
+}
+
+// DefaultMaxTokens sets an output limit if there is none. It is small enough
+// for the official SDKs to send without streaming.
+func (s *Settings) DefaultMaxTokens() {
+	if s.Get(s.Layout.MaxTokens...).Exists() {
+		return
+	}
+	limit := 8192
+	if s.Model.MaxOutput >= 64_000 {
+		limit = 16_384
+	}
+	limit = max(limit, s.Get(s.Layout.Thinking...).Get("budget_tokens").Int()+answerRoom)
+	if s.Model.Known() {
+		limit = min(limit, s.Model.MaxOutput)
+	}
+	s.Set(Number(limit), s.Layout.MaxTokens...)
+}
+
+// Number returns n as JSON.
+func Number(n int) jsonx.Value { return jsonx.Value(strconv.Itoa(n)) }
+
+func budgeted(tokens int) jsonx.Value {
+	return `{"type":"enabled","budget_tokens":` + Number(tokens) + `}`
+}
+
+// OpensWithoutThinking reports whether messages end inside a turn of the
+// assistant, such as a tool loop, that did not begin with thinking.
+func OpensWithoutThinking(messages []wire.Message) bool {
+	bare, inTurn := false, true
+	for i := len(messages) - 1; i >= 0; i-- {
+		m := &messages[i]
+		switch {
+		case len(m.Blocks) == 0:
+		case m.Role == history.RoleUser:
+			inTurn = m.Blocks[0].Kind == history.KindResult // the first of a run decides
+		case m.Role == history.RoleAssistant && !inTurn:
+			return bare
+		case m.Role == history.RoleAssistant:
+			bare = m.Blocks[0].Kind != history.KindThinking
+		}
+	}
+	return bare
+}
+
+// Offers reports whether the model may call the named tool now.
+func Offers(r *wire.Request, name string) bool {
+	if r.Callable != nil {
+		return slices.Contains(r.Callable, name)
+	}
+	named := func(t history.Tool) bool { return t.Name == name }
+	return slices.ContainsFunc(r.Tools, named) || slices.ContainsFunc(r.Added, named)
+}
