@@ -46,7 +46,7 @@ func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
 // breaks off, it returns an error together with a reply of the blocks that were
 // complete, which the host may store.
 func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Reply, error) {
-	acc, err := r.NewAccumulator()
+	acc, err := r.newAccumulator()
 	if err != nil {
 		return wire.Reply{}, err
 	}
@@ -65,6 +65,9 @@ func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Re
 		}
 		delta, err := acc.Add(name, data)
 		emit(delta)
+		for next, ok := acc.NextDelta(); ok; next, ok = acc.NextDelta() {
+			emit(next)
+		}
 		return err
 	})
 	if !started && err == nil && len(head.bytes) > 0 {
@@ -107,11 +110,19 @@ func (w *headWriter) Write(p []byte) (int, error) {
 // NewAccumulator returns an accumulator for the raw events that an SDK hands
 // out. Its Reply has the receipt. It fails if the format reads no streams.
 func (r *Request) NewAccumulator() (wire.Accumulator, error) {
+	acc, err := r.newAccumulator()
+	if err != nil {
+		return nil, err
+	}
+	return acc, nil
+}
+
+func (r *Request) newAccumulator() (*accumulator, error) {
 	streamer, ok := r.compiler.model.Format.(wire.Streamer)
 	if !ok {
 		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.compiler.model.Format.Name())
 	}
-	return accumulator{streamer.NewAccumulator(), r}, nil
+	return &accumulator{streamer.NewAccumulator(), r}, nil
 }
 
 type accumulator struct {
@@ -119,7 +130,14 @@ type accumulator struct {
 	request *Request
 }
 
-func (a accumulator) Reply() wire.Reply { return a.request.AcceptReply(a.Accumulator.Reply()) }
+func (a *accumulator) NextDelta() (wire.Delta, bool) {
+	if queue, ok := a.Accumulator.(wire.DeltaQueue); ok {
+		return queue.NextDelta()
+	}
+	return wire.Delta{}, false
+}
+
+func (a *accumulator) Reply() wire.Reply { return a.request.AcceptReply(a.Accumulator.Reply()) }
 
 // AcceptReply gives its receipt to a reply that the host decoded or made itself,
 // such as a scripted one in a test. It does not change its argument.

@@ -61,6 +61,10 @@ func ThinkingBudget(n int) Option {
 	return set(func(s *settings) { s.params.Thinking.Budget = n })
 }
 
+// ShowThinking asks the provider for readable thinking, which most leave out by
+// default. It does not switch thinking on: use [Effort] for that.
+func ShowThinking() Option { return set(func(s *settings) { s.params.ShowThinking = true }) }
+
 // ToolChoice says whether the model must call a tool. With wire.ToolsRequired,
 // name may say which; it is otherwise empty.
 func ToolChoice(choice wire.ToolChoice, name string) Option {

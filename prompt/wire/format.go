@@ -87,6 +87,37 @@ type Delta struct {
 	Text string
 	// Thinking continues the readable thinking. It is for showing, not for storing.
 	Thinking string
+	// Call starts or continues a tool call. It is zero if the event did neither.
+	Call CallDelta
+}
+
+// A CallDelta is a piece of a tool call, for showing while the model writes it.
+// Run a call only once the finished reply has it.
+type CallDelta struct {
+	// Index counts the calls of the reply before this one.
+	Index int
+	// ID is the call's id. Only the first piece has it.
+	ID string
+	// Name is the tool's name. Only the first piece has it.
+	Name string
+	// Args continues the JSON text of the arguments.
+	Args string
+}
+
+// A DeltaQueue is an Accumulator whose events can hold more than one [Delta]
+// does, such as several calls.
+type DeltaQueue interface {
+	// NextDelta returns what the last event added after the deltas that Add and
+	// NextDelta have returned. It reports false when nothing is left.
+	NextDelta() (Delta, bool)
+}
+
+// A Warmer is a Format whose provider can fill or renew its cache without
+// writing a reply.
+type Warmer interface {
+	// WarmEnvelope is like Envelope, for a request that caches the same prefix and
+	// asks for no output and no stream. It reports false if r has no such form.
+	WarmEnvelope(r *Request) (Envelope, bool)
 }
 
 // An Importer is a Format that reads request bodies.

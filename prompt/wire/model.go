@@ -23,6 +23,8 @@ type Model struct {
 
 	Traits Traits
 	Cache  CacheRules
+	// Price is the list price. Set it to what you pay.
+	Price Price
 }
 
 // Issuer returns the value of history.Message.Issuer for this model's replies.

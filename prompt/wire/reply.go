@@ -14,6 +14,10 @@ type Reply struct {
 	Usage   Usage
 	// ID is the provider's id for the response, if it gives one.
 	ID string
+	// Extra is a JSON object of what else the provider said about the reply, in
+	// its own spelling: why it refused, say, or the sources that it grounded the
+	// answer in. It is empty if there is nothing, and is never sent back.
+	Extra string
 	// Notices tells of anything that the provider says it dropped or missed.
 	Notices []Notice
 }
@@ -41,6 +45,24 @@ type Usage struct {
 	// Output is the whole reply, including Thinking.
 	Output   int `json:"output"`
 	Thinking int `json:"thinking"`
+
+	// CacheWriteLong is the part of CacheWrite that was written with the model's
+	// longer cache lifetime, which costs more.
+	CacheWriteLong int `json:"cache_write_long,omitempty"`
+	// WebSearches counts the web searches that the provider ran.
+	WebSearches int `json:"web_searches,omitempty"`
+	// WebFetches counts the pages that the provider fetched.
+	WebFetches int `json:"web_fetches,omitempty"`
+	// CompactionInput is the tokens that the provider read to write a summary of
+	// its own. They are billed in addition to Input.
+	CompactionInput int `json:"compaction_input,omitempty"`
+	// CompactionOutput is the tokens of that summary, in addition to Output.
+	CompactionOutput int `json:"compaction_output,omitempty"`
+
+	// Model is the id of the model that served the request, if the provider says.
+	Model string `json:"model,omitempty"`
+	// Raw is the provider's own usage object, as JSON text.
+	Raw string `json:"raw,omitempty"`
 }
 
 // A ProviderError is an error that a provider sent in place of a reply.

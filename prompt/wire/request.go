@@ -90,6 +90,8 @@ type Params struct {
 	MaxTokens int
 	Stream    bool
 	Thinking  Thinking
+	// ShowThinking asks for thinking that a person can read, where the model thinks.
+	ShowThinking bool
 	// ToolChoice is one of the constants; with ToolsRequired, ToolName may name the tool.
 	ToolChoice ToolChoice
 	ToolName   string
