@@ -225,7 +225,7 @@ func hasWords(content jsonx.Value) bool {
 func (c *checker) systemMessage(path string, m jsonx.Value) (effortOnly bool) {
 	content, effort := m.Get("content"), m.Get("output_config").Len() > 0
 	effortOnly = effort && content.Len() == 0 && content.Str() == ""
-	if !c.facts.Known() || c.facts.Has(claude.Unconfirmed) {
+	if !c.facts.Known() {
 		return effortOnly
 	}
 	if effort && !c.model.Traits.ChangesEffort {

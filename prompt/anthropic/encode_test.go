@@ -25,7 +25,7 @@ func TestTraits(t *testing.T) {
 	for id, want := range map[string]summary{
 		"claude-opus-5-5":   {system: true, effort: true, binds: true},
 		"claude-opus-4-8":   {system: true},
-		"claude-haiku-5-5":  {effort: true, binds: true},
+		"claude-haiku-5-5":  {system: true, effort: true, binds: true},
 		"claude-sonnet-5":   {},
 		"claude-sonnet-4-5": {prefill: true},
 		"tiny.gguf":         {binds: true},

@@ -42,14 +42,18 @@ const (
 // that Bedrock or Vertex uses. An unknown id gets cautious traits. For a private
 // alias of a known model, look that model up and then change the ID.
 func Model(id string) wire.Model {
-	facts := claude.Lookup(id)
+	return format{id: id, facts: claude.Lookup(id)}.model()
+}
+
+func (f format) model() wire.Model {
+	facts := f.facts
 	traits := facts.Traits()
 	traits.CallID = callIDRule
 	traits.ToolName = toolNameRule
 	if !facts.Has(claude.Modern) {
 		traits.ToolName.Max = 64 // the limit of older models and compatible servers
 	}
-	if facts.Has(claude.SystemMessages) && !facts.Has(claude.Unconfirmed) {
+	if facts.Has(claude.SystemMessages) {
 		traits.SystemMessages = wire.BeforeReply
 		traits.AddsTools, traits.RemovesTools = true, true
 	}
@@ -66,8 +70,8 @@ func Model(id string) wire.Model {
 	}
 	traits.MaxMediaBytes = 28_000_000 // the rest is for text
 	return wire.Model{
-		ID: id, Format: format{facts}, Unknown: !facts.Known(), Window: facts.Window, MaxBodyBytes: maxBodyBytes,
-		Traits: traits, Cache: facts.Cache(),
+		ID: f.id, Format: f, Unknown: !facts.Listed, Window: facts.Window, MaxBodyBytes: maxBodyBytes,
+		Traits: traits, Cache: facts.Cache(), Price: facts.Price,
 	}
 }
 
@@ -87,8 +91,24 @@ func imageRule() wire.MediaRule {
 }
 
 // format carries the model's facts, so that they outlast a change of its ID.
-type format struct{ facts claude.Model }
+type format struct {
+	id    string
+	facts claude.Model
+}
 
 func (format) Name() string { return formatName }
 
 func (format) Model(id string) wire.Model { return Model(id) }
+
+func (f format) Stock(render int) wire.Model {
+	f.facts = f.facts.At(render)
+	return f.model()
+}
+
+func (f format) Facts() string { return f.facts.Facts() }
+
+func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
+	f.facts = f.facts.Resume(render, facts)
+	model.Format = f
+	return model
+}

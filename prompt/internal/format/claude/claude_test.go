@@ -23,13 +23,31 @@ func TestLookup(t *testing.T) {
 		"global.anthropic.claude-opus-4-6-v1":          "opus-4-6",
 		"us.anthropic.claude-sonnet-4-5-20250929-v1:0": "sonnet-4-5",
 		"anthropic.claude-3-haiku-20240307-v1:0:200k":  "3-haiku",
-		"claude-opus-5-7":                              "",
+		"claude-fable-5-2-fast":                        "fable-5-2",
+		"claude-opus-5-7":                              "opus-5-5",
+		"claude-opus-5-10":                             "opus-5-5",
+		"claude-haiku-6-20270301":                      "haiku-5-5",
+		"us.anthropic.claude-sonnet-6-1-v1:0":          "sonnet-5-5",
+		"claude-fable-6-preview":                       "fable-5-2",
+		"claude-opus-4-9":                              "",
+		"claude-opus-5-0613":                           "",
+		"claude-opus-next":                             "",
+		"claude-ode-6":                                 "",
 		"claude-2.1":                                   "",
 		"tiny.gguf":                                    "",
 		"":                                             "",
 	} {
-		if got := Lookup(id); got != table[key] || got.Known() != (key != "") {
+		if got := Lookup(id); got.has != table[key].features || got.readPrice != table[key].readPrice || got.Known() != (key != "") {
 			t.Errorf("Lookup(%q) = %+v, want the row %q", id, got, key)
+		}
+	}
+}
+
+func TestNewestNamesTheNewestRowOfEachFamily(t *testing.T) {
+	for key := range table {
+		family, version, _ := strings.Cut(key, "-")
+		if _, named := table[newest[family]]; family != "3" && (!named || isNewer(version, newest[family])) {
+			t.Errorf("%s is newer than %q", key, newest[family])
 		}
 	}
 }
@@ -57,7 +75,7 @@ func TestThink(t *testing.T) {
 		{"3-opus", wire.Thinking{Effort: "high"}, `{}`},
 		{"unknown", wire.Thinking{Effort: "minimal"}, `{"thinking":{"type":"adaptive"},"output":{"effort":"low"}}`},
 	} {
-		s := Settings{Model: table[c.model], Layout: &flat, Body: "{}"}
+		s := Settings{Model: current(c.model), Layout: &flat, Body: "{}"}
 		s.Think(c.ask)
 		if s.Review(Turn{}); s.Body != c.want {
 			t.Errorf("%s, %+v: got %s, want %s", c.model, c.ask, s.Body, c.want)
@@ -89,7 +107,7 @@ func TestReview(t *testing.T) {
 		{"opus-4-6", Turn{}, `{"thinking":{"type":"adaptive","budget_tokens":9},"output":{"effort":"huge"}}`, `{"thinking":{"type":"adaptive"}}`},
 		{"unknown", Turn{}, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`},
 	} {
-		s := Settings{Model: table[c.model], Layout: &flat, Body: c.given}
+		s := Settings{Model: current(c.model), Layout: &flat, Body: c.given}
 		s.Review(c.turn)
 		if s.Body != c.want || (len(s.Notices()) > 0) != (c.given != c.want) || len(s.Findings()) != len(s.Notices()) {
 			t.Errorf("%s, %s: got %s, want %s; notices %v", c.model, c.given, s.Body, c.want, s.Notices())

@@ -1,0 +1,137 @@
+package claude
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A row is one model of a table.
+type row struct {
+	window, maxOutput int
+	minCached         int
+	readPrice         float64
+	features          Feature
+	price             wire.Price
+}
+
+const (
+	gen45 = Budget | OneSampler | Modern | Strict
+	gen46 = gen45 | Adaptive | Effort | EffortMax | NoPrefill
+	gen47 = gen46&^Budget | EffortXHigh | NoSampling | SmallTokens
+	gen5  = gen47 | SystemMessages | CapsEffort | ThinksByDefault
+	gen51 = gen5 | EffortMessages | Binds | NoForcedTools | AlwaysThinks
+)
+
+var table = map[string]row{
+	"fable-5-2":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(8, 40)},
+	"mythos-5-2":     {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(8, 40)},
+	"fable-5-1":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(10, 50)},
+	"mythos-5-1":     {1_000_000, 128_000, 512, 0.025, gen51, dollars(10, 50)},
+	"fable-5":        {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
+	"mythos-5":       {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
+	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault | SmallTokens, dollars(25, 125)},
+	"opus-5-5":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault, dollars(4, 20)},
+	"opus-5":         {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages, dollars(5, 25)},
+	"opus-4-8":       {1_000_000, 128_000, 1024, 0.1, gen47 | SystemMessages, dollars(5, 25)},
+	"opus-4-7":       {1_000_000, 128_000, 2048, 0.1, gen47, dollars(5, 25)},
+	"opus-4-6":       {1_000_000, 128_000, 4096, 0.1, gen46, dollars(5, 25)},
+	"opus-4-5":       {200_000, 64_000, 4096, 0.1, gen45 | Effort, dollars(5, 25)},
+	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler | Strict, dollars(15, 75)},
+	"opus-4":         {200_000, 32_000, 1024, 0.1, Budget, dollars(15, 75)},
+	"sonnet-5-5":     {1_000_000, 128_000, 512, 0.05, gen51 | BetweenTools | SteadyEffort, dollars(2, 10)},
+	"sonnet-5":       {1_000_000, 128_000, 1024, 0.1, gen47 | ThinksByDefault, dollars(2, 10)},
+	"sonnet-4-6":     {1_000_000, 128_000, 1024, 0.1, gen46, dollars(3, 15)},
+	"sonnet-4-5":     {200_000, 64_000, 1024, 0.1, gen45, dollars(3, 15)},
+	"sonnet-4":       {200_000, 64_000, 1024, 0.1, Budget, dollars(3, 15)},
+	"haiku-5-5":      {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages | SteadyEffort | Binds | MediumByDefault, haiku55Price()},
+	"haiku-4-5":      {200_000, 64_000, 4096, 0.1, gen45, dollars(1, 5)},
+	"3-7-sonnet":     {200_000, 128_000, 1024, 0.1, Budget, dollars(3, 15)},
+	"3-5-sonnet":     {200_000, 8192, 1024, 0.1, 0, dollars(3, 15)},
+	"3-5-haiku":      {200_000, 8192, 2048, 0.1, 0, dollars(0.8, 4)},
+	"3-opus":         {200_000, 4096, 1024, 0.1, 0, dollars(15, 75)},
+	"3-sonnet":       {200_000, 4096, 1024, 0.1, 0, dollars(3, 15)},
+	"3-haiku":        {200_000, 4096, 2048, 0.1, 0, dollars(0.25, 1.25)},
+}
+
+// newest has the key of each family's newest row.
+var newest = map[string]string{
+	"fable":  "fable-5-2",
+	"mythos": "mythos-5-2",
+	"opus":   "opus-5-5",
+	"sonnet": "sonnet-5-5",
+	"haiku":  "haiku-5-5",
+}
+
+// dollars returns a price for a million tokens of input and of output.
+func dollars(input, output float64) wire.Price {
+	return wire.Price{Input: input, Output: output, WebSearch: 0.01, Date: "2026-12-25"}
+}
+
+func haiku55Price() wire.Price {
+	price := dollars(0.1, 0.5)
+	price.Step = 100_000
+	price.StepInput = 0.5
+	price.StepOutput = 2.5
+	return price
+}
+
+// idPattern finds a table key between a platform's prefix and a date or version.
+var idPattern = regexp.MustCompile(`(?:^|[-/])claude-([a-z0-9-]+?)(?:-0|-latest)?(?:-\d{8})?(?:-v\d+)?(?:[@:\[].*)?$`)
+
+// Lookup finds a model by the id that Anthropic, Bedrock, Vertex, Foundry or a
+// gateway gives it. An id that is newer than its family's newest row gets that row.
+func Lookup(id string) Model {
+	match := idPattern.FindStringSubmatch(strings.ReplaceAll(strings.ToLower(id), ".", "-"))
+	if match == nil {
+		return current("")
+	}
+	return current(match[1])
+}
+
+// current returns the model that today's table has for key.
+func current(key string) Model {
+	name, fast := strings.CutSuffix(key, "-fast")
+	r, listed := table[name]
+	if family, version, _ := strings.Cut(name, "-"); !listed && isNewer(version, newest[family]) {
+		r = table[newest[family]]
+	}
+	m := r.model(key, newestRender)
+	m.Listed = listed
+	if !listed || fast { // fast mode has prices of its own
+		m.Price = wire.Price{}
+	}
+	return m
+}
+
+func (r row) model(key string, render int) Model {
+	if r.window == 0 {
+		return Model{key: key, Render: render}
+	}
+	return Model{
+		Window: r.window, MaxOutput: r.maxOutput, Price: r.price, Listed: true, Render: render,
+		key: key, minCached: r.minCached, readPrice: r.readPrice, has: r.features, lacks: ^r.features,
+	}
+}
+
+// isNewer reports whether a version such as "5-7" comes after that of a table key.
+func isNewer(version, key string) bool {
+	_, listed, ok := strings.Cut(key, "-")
+	return ok && slices.Compare(leadingNumbers(version), leadingNumbers(listed)) > 0
+}
+
+// leadingNumbers returns the major and minor number of a version, as far as it has them.
+func leadingNumbers(version string) []int {
+	var numbers []int
+	for part := range strings.SplitSeq(version, "-") {
+		n, err := strconv.Atoi(part)
+		if err != nil || len(part) > 2 || len(numbers) == 2 { // a longer number is a date
+			break
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
