@@ -1,11 +1,13 @@
 package gemini
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -15,12 +17,11 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := checker{family: lookUp(model.ID), body: body}
-	if f, ok := model.Format.(format); ok && f.version != unknown {
-		c.family = f.family
-	} else if model.ID == "" {
-		c.family = lookUp(body.Get("model").Str())
+	f, ours := model.Format.(format)
+	if !ours || f.today == nil || !f.today.Known() {
+		f = Model(cmp.Or(model.ID, body.Get("model").Str())).Format.(format)
 	}
+	c := checker{row: f.today, version: f.today.Version, body: body}
 	if model.MaxBodyBytes > 0 && len(data) > model.MaxBodyBytes {
 		c.Add("contents", "upload large media and refer to it with fileData", "the body has %d bytes; the limit is %d", len(data), model.MaxBodyBytes)
 	}
@@ -32,7 +33,8 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 }
 
 type checker struct {
-	*family
+	row     *google.Model
+	version google.Version
 	codec.Findings
 	body jsonx.Value
 }
@@ -146,21 +148,21 @@ func (c *checker) settings() {
 	}
 	level, budget := get(c.body, levelPath...), get(c.body, budgetPath...)
 	switch n := integer(budget); {
-	case level.Exists() && c.before(v3):
+	case level.Exists() && c.version.Before(google.V3):
 		c.Add(c.at(levelPath...), "use thinkingBudget", "models before Gemini 3 have no thinking levels")
 	case !budget.Exists():
-	case c.version >= v4:
+	case c.version >= google.V4:
 		c.Add(c.at(budgetPath...), "use thinkingLevel", "Gemini 4 takes no thinking budget")
 	case level.Exists():
 		c.Add(c.at(budgetPath...), "keep only thinkingLevel", "both a thinking level and a budget are set")
-	case c.nearestBudget(n) != n:
-		c.Add(c.at(budgetPath...), "use -1, or a budget in that range", "%d is outside the model's range of %d to %d", n, c.minBudget, c.maxBudget)
+	case c.row.NearestBudget(n) != n:
+		c.Add(c.at(budgetPath...), "use -1, or a budget in that range", "%d is outside the model's range of %d to %d", n, c.row.MinBudget, c.row.MaxBudget)
 	}
 
 	if !c.cached() {
 		return
 	}
-	if c.version >= v4 {
+	if c.version >= google.V4 {
 		c.Add(c.at("cachedContent"), "put the content in the request", "Gemini 4 has no explicit cache")
 		return
 	}

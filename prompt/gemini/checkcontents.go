@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/google"
 )
 
 // A turn is what the rules between contents need to know of one.
@@ -46,7 +47,7 @@ func (c *checker) contents() {
 	}
 	c.pairing(turns)
 	c.signatures(turns)
-	if last := turns[len(turns)-1]; last.model && c.version >= v36 {
+	if last := turns[len(turns)-1]; last.model && c.version >= google.V36 {
 		c.Add(last.path, "end with a user content", "the model does not continue its own turn")
 	}
 }
@@ -80,7 +81,7 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 	if parts == 0 {
 		c.Add(path+".parts", "give a part, or drop the content", "it is missing or empty")
 	}
-	if t.other != "" && len(t.responses) > 0 && c.version >= v36 {
+	if t.other != "" && len(t.responses) > 0 && c.version >= google.V36 {
 		c.Add(t.other, "nest media in the response's parts, and add text to its output", "no other part may stand beside a functionResponse")
 	}
 	return t
@@ -138,7 +139,7 @@ func (c *checker) response(path string, response jsonx.Value) {
 	}
 	for path, part := range elements(path, response, "parts") {
 		switch name, _ := dataOf(part); {
-		case c.before(v3):
+		case c.version.Before(google.V3):
 			c.Add(path, "move it to a following user content", "models before Gemini 3 take no media in a response")
 		case name == "text" || name == "functionCall" || name == "functionResponse":
 			c.Add(path, "put text in the response object", "a response's parts can only hold media")
@@ -181,7 +182,7 @@ func (c *checker) pairing(turns []turn) {
 // signatures checks the steps of the current turn, which starts at the last user
 // content with ordinary parts.
 func (c *checker) signatures(turns []turn) {
-	if c.version < v3 {
+	if c.version < google.V3 {
 		return
 	}
 	start := len(turns)

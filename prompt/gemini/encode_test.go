@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -34,17 +35,17 @@ func ready(blocks ...history.Block) []wire.Block {
 }
 
 func TestModel(t *testing.T) {
-	for id, want := range map[string]version{
-		"gemini-1.5-flash-002": 105, "gemini-2.0-flash-exp": 105, "models/gemini-2.5-pro-preview-03-25": v25,
-		flash3: v3, "gemini-3.1-pro-preview": 301, "gemini-3.5-flash-lite": v35, "gemini-3.8-flash": 307, pro4: v4,
+	for id, want := range map[string]google.Version{
+		"gemini-1.5-flash-002": 105, "gemini-2.0-flash-exp": 105, "models/gemini-2.5-pro-preview-03-25": google.V25,
+		flash3: google.V3, "gemini-3.1-pro-preview": 301, "gemini-3.5-flash-lite": google.V35, "gemini-3.8-flash": 307, pro4: google.V4,
 		"projects/flash/locations/global/publishers/google/models/gemini-3.1-pro@001": 301,
-		"": unknown, "gemini-flash-latest": unknown, "gemini-9-pro": unknown, "gemini-30": unknown, "gemma-3-27b-it": unknown,
+		"": google.Unknown, "gemini-flash-latest": 307, "gemini-9-pro": google.V4, "gemini-30": google.Unknown, "gemma-3-27b-it": google.Unknown,
 	} {
 		m := Model(id)
 		if got := m.Format.(format).version; got != want || m.ID != id {
 			t.Errorf("Model(%q) has version %d and id %q, want version %d", id, got, m.ID, want)
 		}
-		if m.Traits.Prefill != (want != unknown && want < v36) || m.Traits.Media[0].InResults != (want >= v3) {
+		if m.Traits.Prefill != (want != google.Unknown && want < google.V36) || m.Traits.Media[0].InResults != (want >= google.V3) {
 			t.Errorf("Model(%q) has the traits %+v", id, m.Traits)
 		}
 	}

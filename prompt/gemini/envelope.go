@@ -8,11 +8,12 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
 
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := settings{family: f.family, body: "{}"}
+	s := settings{row: f.row, body: "{}"}
 	if r.Params.Extra != "" {
 		var err error
 		if s.body, err = jsonx.ParseObject(r.Params.Extra); err != nil {
@@ -29,6 +30,9 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		s.set(number(r.Params.MaxTokens), maxTokensPath...)
 	}
 	s.thinking(r.Params.Thinking)
+	if r.Params.ShowThinking {
+		s.showThinking()
+	}
 	system, tools := r.System, r.Tools
 	if s.usesExplicitCache(r) {
 		system, tools = nil, nil
@@ -76,7 +80,7 @@ func requestPath(id string, stream bool) string {
 // are the ones that the provider reads.
 func (f format) signatureNotices(messages []wire.Message) []wire.Notice {
 	var notices []wire.Notice
-	for i := len(messages) - 1; i >= 0 && !f.before(v3); i-- {
+	for i := len(messages) - 1; i >= 0 && !f.version.Before(google.V3); i-- {
 		m := &messages[i]
 		if m.Role == history.RoleUser && len(m.Blocks) > 0 && m.Blocks[0].Kind != history.KindResult {
 			break

@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -14,6 +15,7 @@ var (
 	maxTokensPath = []string{"generationConfig", "maxOutputTokens"}
 	budgetPath    = []string{"generationConfig", "thinkingConfig", "thinkingBudget"}
 	levelPath     = []string{"generationConfig", "thinkingConfig", "thinkingLevel"}
+	thoughtsPath  = []string{"generationConfig", "thinkingConfig", "includeThoughts"}
 	callingPath   = []string{"toolConfig", "functionCallingConfig"}
 	modePath      = []string{"toolConfig", "functionCallingConfig", "mode"}
 	allowedPath   = []string{"toolConfig", "functionCallingConfig", "allowedFunctionNames"}
@@ -23,7 +25,7 @@ var (
 // extra parameters, and the neutral ones fill the gaps: a plain merge would send
 // a field twice where the host spells it in snake_case.
 type settings struct {
-	*family
+	row     *google.Model
 	body    jsonx.Value
 	notices []wire.Notice
 }
@@ -53,31 +55,31 @@ func (s *settings) thinking(t wire.Thinking) {
 	if hasLevel || hasBudget {
 		t = thinkingOf(s.body)
 	}
-	if hasLevel && s.before(v3) {
+	if hasLevel && s.row.Version.Before(google.V3) {
 		s.changed(place, "thinkingLevel is dropped, since the model takes none")
 		s.set("", levelPath...)
 		hasLevel = false
 	}
-	if hasBudget && (hasLevel || s.version >= v4) {
+	if hasBudget && (hasLevel || s.row.Version >= google.V4) {
 		s.changed(place, "thinkingBudget gives way to a thinking level")
 		s.set("", budgetPath...)
 		hasBudget = false
 	}
 	switch {
 	case hasBudget:
-		if asked := integer(get(s.body, budgetPath...)); s.nearestBudget(asked) != asked {
+		if asked := integer(get(s.body, budgetPath...)); s.row.NearestBudget(asked) != asked {
 			s.budget(place, asked)
 		}
 	case hasLevel || t == wire.Thinking{}:
-	case s.before(v25):
+	case s.row.Version.Before(google.V25):
 		if t.Effort != "none" {
 			s.changed(place, "thinking is dropped, since the model does not think")
 		}
-	case s.before(v3) || s.before(v4) && t.Effort == "":
+	case s.row.Version.Before(google.V3) || s.row.Version.Before(google.V4) && t.Effort == "":
 		s.budget(place, codec.Budget(t))
 	default:
 		asked := codec.Effort(t)
-		level := s.nearestLevel(asked)
+		level := s.row.NearestLevel(asked)
 		if level != asked {
 			s.changed(place, "the model has no thinking level %q, so %q is sent", asked, level)
 		}
@@ -86,28 +88,25 @@ func (s *settings) thinking(t wire.Thinking) {
 }
 
 func (s *settings) budget(place string, asked int) {
-	budget := s.nearestBudget(asked)
+	budget := s.row.NearestBudget(asked)
 	if budget != asked {
 		s.changed(place, "a thinking budget of %d is outside the model's range, so %d is sent", asked, budget)
 	}
 	s.set(number(budget), budgetPath...)
 }
 
-func (f *family) nearestBudget(n int) int {
-	if f.maxBudget == 0 || n == -1 || n == 0 && f.canStop {
-		return n
-	}
-	return min(max(n, f.minBudget), f.maxBudget)
-}
-
-func (f *family) nearestLevel(effort string) string {
+// showThinking asks for summaries of the thinking. Vertex AI refuses that while
+// thinking is off.
+func (s *settings) showThinking() {
+	budget := get(s.body, budgetPath...)
 	switch {
-	case slices.Contains(f.levels, effort):
-		return effort
-	case effort == "none" || effort == "minimal":
-		return f.levels[0]
+	case get(s.body, thoughtsPath...).Exists():
+	case s.row.Version.Before(google.V25):
+	case budget.Exists() && integer(budget) == 0:
+	case !budget.Exists() && s.row.ThinksIfAsked:
+	default:
+		s.set("true", thoughtsPath...)
 	}
-	return "high"
 }
 
 // usesExplicitCache reports whether the request names an explicit cache, which
@@ -116,7 +115,7 @@ func (s *settings) usesExplicitCache(r *wire.Request) bool {
 	if get(s.body, "cachedContent").Str() == "" {
 		return false
 	}
-	if s.version >= v4 {
+	if s.row.Version >= google.V4 {
 		s.changed("cachedContent", "it is dropped, since the model has no explicit cache; put what it held in the request")
 		s.set("", "cachedContent")
 		return false
@@ -126,7 +125,8 @@ func (s *settings) usesExplicitCache(r *wire.Request) bool {
 		s.set("", "toolConfig")
 	}
 	if hasConfig || len(r.System) > 0 || len(r.Tools) > 0 || r.Params.ToolChoice != wire.ToolsAuto {
-		s.changed("cachedContent", "the system prompt, tools and tool choice are left out, since the provider takes them only from the named cache")
+		s.changed("cachedContent",
+			"the system prompt, tools and tool choice are left out, since the provider takes them only from the named cache")
 	}
 	return true
 }

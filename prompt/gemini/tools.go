@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -29,7 +30,7 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 				t.Schema = string(object)
 			}
 		}
-		if t.Strict && f.version < v25 {
+		if t.Strict && f.version < google.V25 {
 			t.Strict, lost = false, append(lost, "the model is not known to enforce schemas, so the tool is not strict")
 		}
 		return t, lost, nil
