@@ -17,47 +17,48 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/wire"
 )
 
 func TestBadInputNamesThePlaceAndTheRemedy(t *testing.T) {
 	huge := strings.Repeat("x", 65<<20)
 	for name, c := range map[string]struct {
-		spoil func(h *host)
+		spoil func(h *host.Host)
 		place string
 		kind  error
 	}{
-		"cut receipt":      {func(h *host) { h.History[1].Receipt = h.History[1].Receipt[:50] }, "history[1]", prompt.ErrDamaged},
-		"newer receipt":    {func(h *host) { h.History[1].Receipt = "stet2.x" }, "history[1]", history.ErrNewer},
-		"role":             {func(h *host) { h.History[2].Role = "tool" }, "history[2]", prompt.ErrInvalid},
-		"kind":             {func(h *host) { h.History[0].Blocks[0].Kind = "" }, "history[0]", prompt.ErrInvalid},
-		"media":            {func(h *host) { h.History[0].Blocks[0].Kind = history.KindMedia }, "history[0]", prompt.ErrInvalid},
-		"raw":              {func(h *host) { h.History[1].Blocks[0].Raw = "{" }, "history[1]", prompt.ErrInvalid},
-		"fold with blocks": {func(h *host) { h.History[2].Fold = new(history.Fold) }, "history[2]", prompt.ErrInvalid},
-		"schema":           {func(h *host) { h.Tools[0].Schema = `{"type":` }, `tool "run"`, prompt.ErrInvalid},
-		"deep schema":      {func(h *host) { h.Tools[0].Schema = strings.Repeat("[", 1e6) }, `tool "run"`, prompt.ErrInvalid},
-		"nameless tool":    {func(h *host) { h.Tools[0].Name = "" }, "tools", prompt.ErrInvalid},
-		"position":         {func(h *host) { h.inject(inject.Injection{Position: 7, Text: "x"}) }, `source "m"`, prompt.ErrInvalid},
-		"repeated source":  {func(h *host) { h.Context = []inject.Result{{Source: "m"}, {Source: "m"}} }, "context[1]", prompt.ErrInvalid},
-		"repeated section": {func(h *host) { h.System = append(h.System, h.System[0]) }, "system[1]", prompt.ErrInvalid},
-		"large injection":  {func(h *host) { h.inject(state(huge)) }, "input", prompt.ErrTooLarge},
-		"large body":       {func(h *host) { h.say(huge[:33<<20]) }, "history", prompt.ErrTooLarge},
-		"large history": {func(h *host) {
+		"cut receipt":      {func(h *host.Host) { h.History[1].Receipt = h.History[1].Receipt[:50] }, "history[1]", prompt.ErrDamaged},
+		"newer receipt":    {func(h *host.Host) { h.History[1].Receipt = "stet2.x" }, "history[1]", history.ErrNewer},
+		"role":             {func(h *host.Host) { h.History[2].Role = "tool" }, "history[2]", prompt.ErrInvalid},
+		"kind":             {func(h *host.Host) { h.History[0].Blocks[0].Kind = "" }, "history[0]", prompt.ErrInvalid},
+		"media":            {func(h *host.Host) { h.History[0].Blocks[0].Kind = history.KindMedia }, "history[0]", prompt.ErrInvalid},
+		"raw":              {func(h *host.Host) { h.History[1].Blocks[0].Raw = "{" }, "history[1]", prompt.ErrInvalid},
+		"fold with blocks": {func(h *host.Host) { h.History[2].Fold = new(history.Fold) }, "history[2]", prompt.ErrInvalid},
+		"schema":           {func(h *host.Host) { h.Tools[0].Schema = `{"type":` }, `tool "run"`, prompt.ErrInvalid},
+		"deep schema":      {func(h *host.Host) { h.Tools[0].Schema = strings.Repeat("[", 1e6) }, `tool "run"`, prompt.ErrInvalid},
+		"nameless tool":    {func(h *host.Host) { h.Tools[0].Name = "" }, "tools", prompt.ErrInvalid},
+		"position":         {func(h *host.Host) { h.Inject(inject.Injection{Position: 7, Text: "x"}) }, `source "m"`, prompt.ErrInvalid},
+		"repeated source":  {func(h *host.Host) { h.Context = []inject.Result{{Source: "m"}, {Source: "m"}} }, "context[1]", prompt.ErrInvalid},
+		"repeated section": {func(h *host.Host) { h.System = append(h.System, h.System[0]) }, "system[1]", prompt.ErrInvalid},
+		"large injection":  {func(h *host.Host) { h.Inject(state(huge)) }, "input", prompt.ErrTooLarge},
+		"large body":       {func(h *host.Host) { h.Say(huge[:33<<20]) }, "history", prompt.ErrTooLarge},
+		"large history": {func(h *host.Host) {
 			for range 16 {
 				h.History[0].Blocks = append(h.History[0].Blocks, history.Text(huge))
 			}
 		}, "history[0]", prompt.ErrTooLarge},
-		"result in itself": {func(h *host) {
+		"result in itself": {func(h *host.Host) {
 			blocks := []history.Block{history.Result("a", "")}
 			blocks[0].Content = blocks
-			h.add(history.User(blocks...))
+			h.Add(history.User(blocks...))
 		}, "history[3]", prompt.ErrInvalid},
 	} {
-		h := newHost(t, older).say("1").turn().say("2")
+		h := newHost(t, older).Say("1").Turn().Say("2")
 		c.spoil(h)
 		for _, h.Memo = range []*prompt.Memo{nil, new(prompt.Memo)} {
 			var got *prompt.InputError
-			if _, err := h.c.Compile(h.Input); !errors.As(err, &got) || !errors.Is(err, c.kind) || got.Place != c.place || got.Remedy == "" {
+			if _, err := h.Compiler().Compile(h.Input); !errors.As(err, &got) || !errors.Is(err, c.kind) || got.Place != c.place || got.Remedy == "" {
 				t.Errorf("%s: got %v, want %v at %s", name, err, c.kind, c.place)
 			}
 		}
@@ -83,13 +84,13 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestStrictRefusesOnlyWhatIsNew(t *testing.T) {
-	h := newHost(t, older).say("1").inject(state("\xff")).turn(call("a")).say("2")
-	strict := must(h.c.With(prompt.Strict()))
+	h := newHost(t, older).Say("1").Inject(state("\xff")).Turn(call("a")).Say("2")
+	strict := h.Compiler(prompt.Strict())
 	var refusal *prompt.StrictError
 	if _, err := strict.Compile(h.Input); !errors.As(err, &refusal) || !strings.Contains(err.Error(), "missing_result at history[1]") {
 		t.Fatalf("a repair gives %v", err)
 	}
-	if _, err := strict.Compile(h.turn().say("3").Input); err != nil {
+	if _, err := strict.Compile(h.Turn().Say("3").Input); err != nil {
 		t.Fatalf("a repair that was already sent gives %v", err)
 	}
 	h.System = nil
@@ -99,9 +100,9 @@ func TestStrictRefusesOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestReportPrintsAndLogs(t *testing.T) {
-	h := newHost(t, older).say("1").turn().say("2")
+	h := newHost(t, older).Say("1").Turn().Say("2")
 	h.System, h.Context = nil, []inject.Result{{Source: "m\x1b[2J", Err: errors.New("down\nforged")}}
-	report := h.compile().req.Report()
+	report := h.Compile().Request.Report()
 	lines := strings.Split(report.String(), "\n")
 	if len(lines) != 4 || !strings.HasPrefix(lines[2], "cache break (rebase) at system (section:rules)") || strings.Contains(lines[3], "\x1b") {
 		t.Errorf("printed %q", lines)
@@ -114,28 +115,28 @@ func TestReportPrintsAndLogs(t *testing.T) {
 }
 
 func TestUsageCorrectsTheEstimateAndTheWindowIsWatched(t *testing.T) {
-	h := newHost(t, older).say(strings.Repeat("word ", 40000)).compile()
-	if got := h.req.Report().Tokens; got < 50000 || got > 50100 {
+	h := newHost(t, older).Say(strings.Repeat("word ", 40000)).Compile()
+	if got := h.Request.Report().Tokens; got < 50000 || got > 50100 {
 		t.Fatalf("estimated %d tokens", got)
 	}
-	h.add(h.req.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("ok")), Usage: wire.Usage{Input: 110_000}}).Message)
-	if got := h.say(strings.Repeat("word ", 40000)).compile().reports(wire.Repair, wire.OverWindow).req.Report().Tokens; got < 219_000 || got > 221_000 {
+	h.Add(h.Request.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("ok")), Usage: wire.Usage{Input: 110_000}}).Message)
+	if got := h.Say(strings.Repeat("word ", 40000)).Compile().ReportsAt(wire.Repair, wire.OverWindow).Request.Report().Tokens; got < 219_000 || got > 221_000 {
 		t.Errorf("estimated %d tokens, want about twice the provider's count", got)
 	}
 }
 
 func TestAccept(t *testing.T) {
-	h := newHost(t, older).say("1")
+	h := newHost(t, older).Say("1")
 	h.Tools[0].Name = "fs.read"
-	sent := h.compile().req.Tools()[0].Name
-	reply := must(h.req.Accept([]byte(`{"content":[{"type":"tool_use","id":"a","name":"` + sent + `","input":{}}],"usage":{"input_tokens":3,"cache_read_input_tokens":4}}`)))
+	sent := h.Compile().Request.Tools()[0].Name
+	reply := must(h.Request.Accept([]byte(`{"content":[{"type":"tool_use","id":"a","name":"` + sent + `","input":{}}],"usage":{"input_tokens":3,"cache_read_input_tokens":4}}`)))
 	if got := reply.Message.Calls()[0].Name; sent == "fs.read" || got != "fs.read" || reply.Usage.Input != 7 {
 		t.Errorf("%q came back as %q, with %+v", sent, got, reply.Usage)
 	}
 
 	const refusal = `{"type":"error","error":{"type":"overloaded_error","message":"Later."}}`
-	_, whole := h.req.Accept([]byte(refusal))
-	_, streamed := h.req.AcceptStream(strings.NewReader(refusal), nil)
+	_, whole := h.Request.Accept([]byte(refusal))
+	_, streamed := h.Request.AcceptStream(strings.NewReader(refusal), nil)
 	for _, err := range []error{whole, streamed} {
 		var got *wire.ProviderError
 		if !errors.As(err, &got) || got.Type != "overloaded_error" {
@@ -143,7 +144,7 @@ func TestAccept(t *testing.T) {
 		}
 	}
 
-	streaming := must(must(h.c.With(prompt.Stream())).Compile(h.Input))
+	streaming := must(h.Compiler(prompt.Stream()).Compile(h.Input))
 	if _, err := streaming.Accept([]byte("<html>502 Bad Gateway</html>")); err == nil || !strings.Contains(err.Error(), "502 Bad Gateway") {
 		t.Errorf("a gateway's page gives %v", err)
 	}
@@ -151,7 +152,7 @@ func TestAccept(t *testing.T) {
 		t.Errorf("Accept on events gives %v", err)
 	}
 
-	reply, err := h.req.AcceptStream(strings.NewReader(`data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"whole"}}
+	reply, err := h.Request.AcceptStream(strings.NewReader(`data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"whole"}}
 
 data: {"type":"content_block_stop","index":0}
 
@@ -169,18 +170,18 @@ func TestMemoSeesEveryField(t *testing.T) {
 }
 
 func TestConcurrentCompilesShareInputAndMemo(t *testing.T) {
-	h := newHost(t, binding).say("1").inject(state("A")).turn(call("a")).add(result("a")).turn().say("2")
-	memo := new(prompt.Memo)
+	h := newHost(t, binding).Say("1").Inject(state("A")).Turn(call("a")).Add(result("a")).Turn().Say("2")
+	c, memo := h.Compiler(), new(prompt.Memo)
 	var wg sync.WaitGroup
 	for i := range 16 {
 		in := h.Input
 		in.History = in.History[:1+i%3*2]
-		want := must(h.c.Compile(in))
+		want := must(c.Compile(in))
 		in.Memo = memo
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
-			got := must(h.c.Compile(in))
+			got := must(c.Compile(in))
 			if !bytes.Equal(got.Body, want.Body) || !reflect.DeepEqual(got.Messages(), want.Messages()) {
 				t.Errorf("got %s, want %s", got.Body, want.Body)
 			}
@@ -191,9 +192,9 @@ func TestConcurrentCompilesShareInputAndMemo(t *testing.T) {
 
 // FuzzReceipt compiles a history whose receipt says anything at all, under a correct checksum.
 func FuzzReceipt(f *testing.F) {
-	h := newHost(new(testing.T), binding).say("1").inject(state("A")).turn(thought("t"), call("a")).add(result("a"))
+	h := newHost(new(testing.T), binding).Say("1").Inject(state("A")).Turn(thought("t"), call("a")).Add(result("a"))
 	h.Tools = append(h.Tools, history.Tool{Name: "grep"})
-	h.turn().say("2")
+	h.Turn().Say("2")
 	for _, i := range []int{1, 3} {
 		f.Add(i == 1, strings.SplitN(h.History[i].Receipt, ".", 3)[2])
 	}
@@ -202,7 +203,7 @@ func FuzzReceipt(f *testing.F) {
 		in.History = stored(in.History)
 		in.History[map[bool]int{true: 1, false: 3}[first]].Receipt = "stet1." + digest.Of(body).Hex() + "." + body
 		var refusal *prompt.InputError
-		if req, err := h.c.Compile(in); err != nil && !errors.As(err, &refusal) {
+		if req, err := h.Compiler().Compile(in); err != nil && !errors.As(err, &refusal) {
 			t.Fatal(err)
 		} else if err == nil && (!json.Valid(req.Body) || req.Report().String() == "") {
 			t.Fatalf("compiled to %s", req.Body)
@@ -211,8 +212,8 @@ func FuzzReceipt(f *testing.F) {
 }
 
 func TestAnUnknownModelIsReportedOnce(t *testing.T) {
-	h := newHost(t, "claude-opsu-5-5").say("1").turn().reports(wire.Advice, wire.UnknownModel)
-	if notices := h.say("2").compile().req.Report().Notices; len(notices) > 0 {
+	h := newHost(t, "claude-opsu-5-5").Say("1").Turn().ReportsAt(wire.Advice, wire.UnknownModel)
+	if notices := h.Say("2").Compile().Request.Report().Notices; len(notices) > 0 {
 		t.Errorf("the second request has %v", notices)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -25,7 +26,7 @@ func TestOptionsReachTheBody(t *testing.T) {
 		{anthropic.Model(older), prompt.Stream(), `{"stream":true,`},
 		{anthropic.Model(older), prompt.Extra(`{ "novel": 1.0 }`), `"novel":1.0`},
 	} {
-		body := must(must(prompt.New(c.model, c.opt)).Compile(newHost(t, older).say("1").Input)).Body
+		body := must(must(prompt.New(c.model, c.opt)).Compile(newHost(t, older).Say("1").Input)).Body
 		if !strings.Contains(string(body), c.want) {
 			t.Errorf("no %s in %s", c.want, body)
 		}
@@ -39,5 +40,6 @@ func TestWhatAnImportLosesIsReported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	(&host{Input: in, t: t, c: c}).compile().systemIs("Rules.").reports(wire.Repair, wire.Fallback)
+	h := &host.Host{T: t, Request: must(c.Compile(in))}
+	h.SystemIs("Rules.").ReportsAt(wire.Repair, wire.Fallback)
 }

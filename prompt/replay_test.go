@@ -15,88 +15,90 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/wire"
 )
 
 func TestResultsFollowTheirCallsInOrder(t *testing.T) {
-	h := newHost(t, older).say("1").add(history.Assistant(call("a")), history.Assistant(call("b"), call("c")), result("c"))
-	h.say("well?").add(result("a"), result("a"), result("z"))
-	h.shows("1 / A: call a, call b, call c / result a, stand-in b, result c / well? / [done]")
-	h.reports(wire.Repair, wire.MissingResult).reports(wire.Repair, wire.DuplicateResult).reports(wire.Repair, wire.OrphanResult)
+	h := newHost(t, older).Say("1").Add(history.Assistant(call("a")), history.Assistant(call("b"), call("c")), result("c"))
+	h.Say("well?").Add(result("a"), result("a"), result("z"))
+	h.CompilesTo("1 / A: call a, call b, call c / result a, stand-in b, result c / well? / [done]")
+	h.ReportsAt(wire.Repair, wire.MissingResult).ReportsAt(wire.Repair, wire.DuplicateResult).ReportsAt(wire.Repair, wire.OrphanResult)
 }
 
 func TestAStandInThatWasSentStays(t *testing.T) {
-	h := newHost(t, binding, prompt.Strict()).say("1").turn(call("a"))
+	h := newHost(t, binding, prompt.Strict()).Say("1").Turn(call("a"))
 	h.Running = []string{"a"}
-	h.say("2").turn().add(result("a")).Running = nil
-	h.shows("1 / A: call a / stand-in a / 2 / A: ok / [done]").extends().reports(wire.Info, wire.LateResult)
-	if b := h.req.Messages()[2].Blocks[0]; b.IsError || !strings.Contains(b.Text, `"status":"running"`) {
+	h.Say("2").Turn().Add(result("a")).Running = nil
+	h.CompilesTo("1 / A: call a / stand-in a / 2 / A: ok / [done]").DeclaresNoBreak().ReportsAt(wire.Info, wire.LateResult)
+	if b := h.Request.Messages()[2].Blocks[0]; b.IsError || !strings.Contains(b.Text, `"status":"running"`) {
 		t.Errorf("the stand-in is %+v", b)
 	}
 }
 
 func TestMessagesThatArriveDuringAReplyGoAfterIt(t *testing.T) {
-	h := newHost(t, binding).say("1").compile().say("2").add(result("a")).answer(call("a"))
-	h.shows("1 / A: call a / result a / 2").extends().reports(wire.Info, wire.Reordered)
-	h.c = must(prompt.New(anthropic.Model(older))) // also where the receipt is another lane's
-	h.shows("1 / A: call a / result a / 2").reports(wire.Info, wire.Reordered)
+	h := newHost(t, binding).Say("1").Compile().Say("2").Add(result("a")).AnswerWith(call("a"))
+	h.CompilesTo("1 / A: call a / result a / 2").DeclaresNoBreak().ReportsAt(wire.Info, wire.Reordered)
+	h.Model = anthropic.Model(older) // also where the receipt is another lane's
+	h.CompilesTo("1 / A: call a / result a / 2").ReportsAt(wire.Info, wire.Reordered)
 }
 
 func TestAVoidReceiptVoidsNoLaterOne(t *testing.T) {
-	h := newHost(t, older).say("1").inject(state("A")).turn().say("2").inject(state("B")).turn().say("3")
+	h := newHost(t, older).Say("1").Inject(state("A")).Turn().Say("2").Inject(state("B")).Turn().Say("3")
 	h.History[2] = history.UserText("two")
-	h.shows("1 / [A] / A: ok / two / A: ok / 3 / [B]").breaks(prompt.CauseEdit, "host").reports(wire.Info, wire.VoidReceipt)
-	if b := h.req.Report().Break; b.Place != "history[1:3]" {
+	h.CompilesTo("1 / [A] / A: ok / two / A: ok / 3 / [B]").Declares(prompt.CauseEdit, "host").ReportsAt(wire.Info, wire.VoidReceipt)
+	if b := h.Request.Report().Break; b.Place != "history[1:3]" {
 		t.Errorf("the break is at %s", b.Place)
 	}
-	h.answer().say("4").shows("1 / [A] / A: ok / two / A: ok / 3 / [B] / A: ok / 4").extends()
+	h.AnswerWith().Say("4").CompilesTo("1 / [A] / A: ok / two / A: ok / 3 / [B] / A: ok / 4").DeclaresNoBreak()
 }
 
 func TestRespellingAMessageKeepsReceiptsValid(t *testing.T) {
-	h := newHost(t, older).say("one").inject(state("A")).turn(history.Call("a", "run", `{"z":1.0,"a":"<"}`)).add(result("a")).inject(state("B")).turn().say("2")
+	h := newHost(t, older).Say("one").Inject(state("A")).Turn(history.Call("a", "run", `{"z":1.0,"a":"<"}`)).Add(result("a")).Inject(state("B")).Turn().Say("2")
 	h.History[0] = history.User(history.Text("o"), history.Text("ne"))
 	h.History[0].Meta = map[string]string{"read": "yes"}
 	h.History[1].Blocks[0].Args = `{"a":"\u003c","z":1}`
-	h.shows("o, ne / [A] / A: call a / result a / [B] / A: ok / 2").breaks(prompt.CauseEdit, "host")
+	h.CompilesTo("o, ne / [A] / A: call a / result a / [B] / A: ok / 2").Declares(prompt.CauseEdit, "host")
 }
 
 func TestCarriedRepliesOutliveALossyHost(t *testing.T) {
 	const args = `{"z":1.0,"id":9007199254740993}`
-	h := newHost(t, binding, prompt.CarryReplies()).say("1").turn(thought("t"), history.Text("a"), history.Call("x", "run", args), history.Text("b"))
+	h := newHost(t, binding, prompt.CarryReplies()).Say("1").Turn(thought("t"), history.Text("a"), history.Call("x", "run", args), history.Text("b"))
 	h.History[1] = history.Message{Role: history.RoleAssistant, Receipt: h.History[1].Receipt, Blocks: []history.Block{
 		history.Text("ab"), history.Call("x", "run", `{"id":9007199254740992,"z":1}`),
 	}}
-	if h.add(result("x")).shows("1 / A: thinking t, a, call x, b / result x"); !bytes.Contains(h.req.Body, []byte(args)) {
-		t.Errorf("the arguments were rewritten: %s", h.req.Body)
+	if h.Add(result("x")).CompilesTo("1 / A: thinking t, a, call x, b / result x"); !bytes.Contains(h.Request.Body, []byte(args)) {
+		t.Errorf("the arguments were rewritten: %s", h.Request.Body)
 	}
 	h.History[1].Blocks[0].Text = "edited"
-	h.shows("1 / A: edited, call x / result x")
+	h.CompilesTo("1 / A: edited, call x / result x")
 }
 
 func TestAReplyOfOnlyThinkingIsSkippedWithItsReceipt(t *testing.T) {
-	newHost(t, binding).say("1").inject(state("A")).turn(thought("t")).say("2").shows("1 / 2 / [A]").extends()
+	newHost(t, binding).Say("1").Inject(state("A")).Turn(thought("t")).Say("2").CompilesTo("1 / 2 / [A]").DeclaresNoBreak()
 }
 
 func TestBoundThinking(t *testing.T) {
 	for name, c := range map[string]struct {
-		change func(h *host)
+		change func(h *host.Host)
 		want   string
 	}{
-		"unchanged":       {func(*host) {}, "t1 t2"},
-		"earlier edit":    {func(h *host) { h.History[2] = history.UserText("two") }, "t1"},
-		"system changed":  {func(h *host) { h.System[0].Text = escape.Const("New.") }, ""},
-		"reply edited":    {func(h *host) { h.History[3].Blocks[1].Text = "no" }, "t1"},
-		"thinking edited": {func(h *host) { h.History[1].Blocks[0].Text = "t0" }, ""},
-		"no receipt":      {func(h *host) { h.History[3].Receipt = "" }, "t1"},
-		"model that does not bind": {func(h *host) {
-			h.History[0], h.c = history.UserText("one"), must(prompt.New(anthropic.Model(older)))
+		"unchanged":       {func(*host.Host) {}, "t1 t2"},
+		"earlier edit":    {func(h *host.Host) { h.History[2] = history.UserText("two") }, "t1"},
+		"system changed":  {func(h *host.Host) { h.System[0].Text = escape.Const("New.") }, ""},
+		"reply edited":    {func(h *host.Host) { h.History[3].Blocks[1].Text = "no" }, "t1"},
+		"thinking edited": {func(h *host.Host) { h.History[1].Blocks[0].Text = "t0" }, ""},
+		"no receipt":      {func(h *host.Host) { h.History[3].Receipt = "" }, "t1"},
+		"model that does not bind": {func(h *host.Host) {
+			h.History[0] = history.UserText("one")
+			h.Model = anthropic.Model(older)
 		}, "t1 t2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHost(t, binding).say("1").turn(thought("t1"), history.Text("ok")).say("2").turn(thought("t2"), history.Text("ok")).say("3")
+			h := newHost(t, binding).Say("1").Turn(thought("t1"), history.Text("ok")).Say("2").Turn(thought("t2"), history.Text("ok")).Say("3")
 			c.change(h)
 			var kept []string
-			for _, b := range h.compile().req.Report().Blocks {
+			for _, b := range h.Compile().Request.Report().Blocks {
 				if b.Kind == history.KindThinking {
 					kept = append(kept, b.Text)
 				}
@@ -109,27 +111,27 @@ func TestBoundThinking(t *testing.T) {
 }
 
 func TestThinkingIsKeptOnlyUpToAnAlteredBlock(t *testing.T) {
-	h := newHost(t, binding).say("1").turn(thought("t1"), history.Call("a", "run", `{"p":`), thought("t2"), call("b"))
-	h.add(result("a"), result("b")).shows("1 / A: thinking t1, call a, call b / result a, result b").reports(wire.Repair, wire.ArgsRepaired)
+	h := newHost(t, binding).Say("1").Turn(thought("t1"), history.Call("a", "run", `{"p":`), thought("t2"), call("b"))
+	h.Add(result("a"), result("b")).CompilesTo("1 / A: thinking t1, call a, call b / result a, result b").ReportsAt(wire.Repair, wire.ArgsRepaired)
 }
 
 func TestOpeningAndClosingTurnsStay(t *testing.T) {
-	h := newHost(t, "claude-sonnet-4").add(history.Assistant(history.Text("hi"))).inject(state("A"))
-	h.shows("[[The conversation starts here.]] / A: hi / [A] / [[Continue]]").reports(wire.Repair, wire.TurnAdded).answer()
+	h := newHost(t, "claude-sonnet-4").Add(history.Assistant(history.Text("hi"))).Inject(state("A"))
+	h.CompilesTo("[[The conversation starts here.]] / A: hi / [A] / [[Continue]]").ReportsAt(wire.Repair, wire.TurnAdded).AnswerWith()
 	h.Closing = escape.Const("Go on.")
-	h.inject(state("B")).turn().Closing = escape.Text{}
-	h.say("1").shows("[[The conversation starts here.]] / A: hi / [A] / [[Continue]] / A: ok / Go on. / [B] / A: ok / 1").extends()
+	h.Inject(state("B")).Turn().Closing = escape.Text{}
+	h.Say("1").CompilesTo("[[The conversation starts here.]] / A: hi / [A] / [[Continue]] / A: ok / Go on. / [B] / A: ok / 1").DeclaresNoBreak()
 }
 
 func TestNothingFollowsAnUnfinishedReply(t *testing.T) {
-	h := newHost(t, older, prompt.Prefill()).say("1").add(history.Assistant(history.Text("It is "))).inject(state("A"))
-	h.shows("1 / A: It is").reports(wire.Advice, wire.Deferred).answer().say("2").shows("1 / A: It is, ok / 2 / [A]").extends()
+	h := newHost(t, older, prompt.Prefill()).Say("1").Add(history.Assistant(history.Text("It is "))).Inject(state("A"))
+	h.CompilesTo("1 / A: It is").ReportsAt(wire.Advice, wire.Deferred).AnswerWith().Say("2").CompilesTo("1 / A: It is, ok / 2 / [A]").DeclaresNoBreak()
 
-	h = newHost(t, binding).say("1").compile()
+	h = newHost(t, binding).Say("1").Compile()
 	search := history.Block{Kind: history.KindOpaque, Name: "search", Raw: `{"type":"server_tool_use"}`, Pending: true}
-	h.add(h.req.AcceptReply(wire.Reply{Message: history.Message{Paused: true, Blocks: []history.Block{history.Text("so"), search}}}).Message)
-	h.inject(state("A")).shows("1 / A: so, opaque search")
-	h.say("stop").shows("1 / A: so / stop / [A]").reports(wire.Repair, wire.BlockDropped)
+	h.Add(h.Request.AcceptReply(wire.Reply{Message: history.Message{Paused: true, Blocks: []history.Block{history.Text("so"), search}}}).Message)
+	h.Inject(state("A")).CompilesTo("1 / A: so, opaque search")
+	h.Say("stop").CompilesTo("1 / A: so / stop / [A]").ReportsAt(wire.Repair, wire.BlockDropped)
 }
 
 func TestResultsAreBoundedAfterEscaping(t *testing.T) {
@@ -139,8 +141,8 @@ func TestResultsAreBoundedAfterEscaping(t *testing.T) {
 		"escapes": history.Result("a", strings.Repeat("<space>", 1100)),
 		"parts":   history.Result("a", strings.Repeat("x", 5000), history.Text(strings.Repeat("y", 5000)), history.Text("z")),
 	} {
-		h := newHost(t, older, prompt.MaxResultBytes(8192, escape.Const("Read less."))).say("1").turn(call("a")).add(history.User(block))
-		sent := h.compile().reports(wire.Repair, wire.ResultCut).req.Messages()[2].Blocks[0]
+		h := newHost(t, older, prompt.MaxResultBytes(8192, escape.Const("Read less."))).Say("1").Turn(call("a")).Add(history.User(block))
+		sent := h.Compile().ReportsAt(wire.Repair, wire.ResultCut).Request.Messages()[2].Blocks[0]
 		text := sent.Text + strings.Join(blockTexts(sent.Content), "")
 		if len(text) > 8192 || len(text) < 8100 || !utf8.ValidString(text) || strings.Contains(text, "<space>") || !strings.HasSuffix(text, " Read less.]") {
 			t.Errorf("%s: %d bytes, ending %q", name, len(text), text[len(text)-200:])
@@ -149,11 +151,11 @@ func TestResultsAreBoundedAfterEscaping(t *testing.T) {
 }
 
 func TestVerbatimTextIsNotEscaped(t *testing.T) {
-	h := newHost(t, older).add(history.User(history.Block{Kind: history.KindText, Text: "<space>", Verbatim: true}))
+	h := newHost(t, older).Add(history.User(history.Block{Kind: history.KindText, Text: "<space>", Verbatim: true}))
 	h.Tools[0].Verbatim = true
-	h.turn(history.Text("<space>"), call("a")).add(history.User(history.Result("a", "<space>"))).compile()
-	if n := strings.Count(string(h.req.Body), `"\u003cspace\u003e"`); n != 3 {
-		t.Errorf("%d of the brief, the reply and the result are unchanged: %s", n, h.req.Body)
+	h.Turn(history.Text("<space>"), call("a")).Add(history.User(history.Result("a", "<space>"))).Compile()
+	if n := strings.Count(string(h.Request.Body), `"\u003cspace\u003e"`); n != 3 {
+		t.Errorf("%d of the brief, the reply and the result are unchanged: %s", n, h.Request.Body)
 	}
 }
 
@@ -165,11 +167,11 @@ func TestOldMediaGoesInBatches(t *testing.T) {
 		}
 		return history.User(history.File("", "image/png", data.Bytes()))
 	}
-	h := newHost(t, older).add(picture(8001)).turn().reports(wire.Repair, wire.MediaReplaced)
+	h := newHost(t, older).Add(picture(8001)).Turn().ReportsAt(wire.Repair, wire.MediaReplaced)
 	var broke []int
 	for i := 1; i <= 35; i++ { // more than 20 must all be small
-		if h.add(picture(2001)).turn(); h.req.Report().Break != nil {
-			h.breaks(prompt.CauseMedia, "user")
+		if h.Add(picture(2001)).Turn(); h.Request.Report().Break != nil {
+			h.Declares(prompt.CauseMedia, "user")
 			broke = append(broke, i)
 		}
 	}
@@ -179,30 +181,30 @@ func TestOldMediaGoesInBatches(t *testing.T) {
 }
 
 func TestMarkers(t *testing.T) {
-	marked := func(h *host) (places []string) {
-		for i, m := range h.compile().req.Messages() {
+	marked := func(h *host.Host) (places []string) {
+		for i, m := range h.Compile().Request.Messages() {
 			for n, b := range m.Blocks {
 				if b.Mark {
 					places = append(places, fmt.Sprint(i, ".", n))
 				}
 			}
 		}
-		if !h.req.System()[0].Mark {
+		if !h.Request.System()[0].Mark {
 			t.Error("the system prompt has no marker")
 		}
 		return places
 	}
 	var calls []history.Block
-	h := newHost(t, older).say("1").compile()
+	h := newHost(t, older).Say("1").Compile()
 	for i := range 12 {
 		calls = append(calls, call(fmt.Sprint(i)))
 	}
-	for _, c := range h.answer(calls...).History[1].Calls() {
-		h.add(result(c.ID))
+	for _, c := range h.AnswerWith(calls...).History[1].Calls() {
+		h.Add(result(c.ID))
 	}
 	moving := state("x")
 	moving.PlacedEachCompile = true
-	if got := marked(h.inject(moving)); !slices.Equal(got, []string{"0.0", "2.11"}) {
+	if got := marked(h.Inject(moving)); !slices.Equal(got, []string{"0.0", "2.11"}) {
 		t.Errorf("markers at %v; want one where the last request wrote, and one on the last lasting block", got)
 	}
 }
@@ -223,15 +225,15 @@ func TestReceiptsAreSmall(t *testing.T) {
 }
 
 func TestAReplyThatCannotBeSentStillFollowsItsSystemMessage(t *testing.T) {
-	h := newHost(t, binding).say("1").turn().say("2")
+	h := newHost(t, binding).Say("1").Turn().Say("2")
 	h.Tools = append(h.Tools, history.Tool{Name: "grep"})
-	h.turn(thought("t"), history.Block{Kind: history.KindOpaque, Name: "search", Raw: `{"type":"server_tool_use"}`, Pending: true})
-	h.say("stop").shows("1 / A: ok / 2 / S: add_tool grep / A: [This reply cannot be shown.] / stop").extends()
+	h.Turn(thought("t"), history.Block{Kind: history.KindOpaque, Name: "search", Raw: `{"type":"server_tool_use"}`, Pending: true})
+	h.Say("stop").CompilesTo("1 / A: ok / 2 / S: add_tool grep / A: [This reply cannot be shown.] / stop").DeclaresNoBreak()
 }
 
 func TestEmptyMessagesAreReported(t *testing.T) {
-	newHost(t, older).say("1").add(history.User()).shows("1").reports(wire.Repair, wire.BlankDropped)
-	newHost(t, older).say("1").turn(history.Text(" ")).shows("1").reports(wire.Info, wire.BlankDropped)
+	newHost(t, older).Say("1").Add(history.User()).CompilesTo("1").ReportsAt(wire.Repair, wire.BlankDropped)
+	newHost(t, older).Say("1").Turn(history.Text(" ")).CompilesTo("1").ReportsAt(wire.Info, wire.BlankDropped)
 }
 
 func TestDocumentsAreSealedWhateverTheSpellingOfTheirType(t *testing.T) {
@@ -245,17 +247,17 @@ func TestDocumentsAreSealedWhateverTheSpellingOfTheirType(t *testing.T) {
 }
 
 func TestAFoldDuringAReplyIsTheCauseOfTheBreak(t *testing.T) {
-	h := newHost(t, older).say("1").turn().say("2").compile()
-	h.add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).answer()
-	h.say("3").shows("[so far] / 2 / A: ok / 3").breaks(prompt.CauseFold, "host")
+	h := newHost(t, older).Say("1").Turn().Say("2").Compile()
+	h.Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).AnswerWith()
+	h.Say("3").CompilesTo("[so far] / 2 / A: ok / 3").Declares(prompt.CauseFold, "host")
 }
 
 func TestMessagesThatASummaryReplacesNeedNotBeLoaded(t *testing.T) {
-	h := newHost(t, binding).say("1").inject(state("A")).turn().say("2")
-	h.add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).turn(thought("t"), history.Text("ok")).say("3")
-	whole := h.compile().req.Body
+	h := newHost(t, binding).Say("1").Inject(state("A")).Turn().Say("2")
+	h.Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 1, Summary: "so far"}}).Turn(thought("t"), history.Text("ok")).Say("3")
+	whole := h.Compile().Request.Body
 	h.History = h.History[2:]
-	if h.shows("[so far] / 2 / [A] / A: thinking t, ok / 3").extends(); !bytes.Equal(h.req.Body, whole) {
-		t.Errorf("got %s, want %s", h.req.Body, whole)
+	if h.CompilesTo("[so far] / 2 / [A] / A: thinking t, ok / 3").DeclaresNoBreak(); !bytes.Equal(h.Request.Body, whole) {
+		t.Errorf("got %s, want %s", h.Request.Body, whole)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -25,75 +26,75 @@ func pngOf(width int) []byte {
 func picture(width int) history.Block { return history.File("chart.png", "image/png", pngOf(width)) }
 
 func TestMediaTheTargetRefuses(t *testing.T) {
-	claude := speaks("anthropic", "bedrock")
+	claude := host.Speaks("anthropic", "bedrock")
 	for name, c := range map[string]struct {
 		block   history.Block
-		applies func(target) bool
+		applies func(host.Target) bool
 	}{
 		"too many pixels": {picture(9000), claude},
-		"too many bytes":  {history.File("chart.png", "image/png", append(pngOf(1), make([]byte, 4<<20)...)), func(to target) bool { return claude(to) && to.Binds }},
+		"too many bytes":  {history.File("chart.png", "image/png", append(pngOf(1), make([]byte, 4<<20)...)), func(to host.Target) bool { return claude(to) && to.Binds }},
 		"unknown type":    {history.File("chart.bin", "application/x-unknown", []byte("data")), nil},
 		"not base64":      {history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", Name: "chart.png", Data: "%%%"}}, nil},
 		"local URL":       {history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", Name: "chart.png", URL: "file:///chart.png"}}, nil},
 	} {
-		everywhere(t, name, func(h *host) {
-			h.add(history.User(history.Text("see"), c.block))
+		host.Everywhere(t, name, func(h *host.Host) {
+			h.Add(history.User(history.Text("see"), c.block))
 			for range 50 {
-				h.add(said("ok")).say("more")
+				h.Add(said("ok")).Say("more")
 			}
-			if h.send().tells(1, c.block.Media.Name).reports(wire.MediaReplaced); len(h.atoms("other")) > 0 {
-				h.fail("the media is still sent")
+			if h.Send().Tells(1, c.block.Media.Name).Reports(wire.MediaReplaced); len(h.Atoms("other")) > 0 {
+				h.Failf("the media is still sent")
 			}
-			h.ok().say("more").send().extends()
-		}, func(to target) bool { return c.applies == nil || c.applies(to) })
+			h.OK().Say("more").Send().Extends()
+		}, func(to host.Target) bool { return c.applies == nil || c.applies(to) })
 	}
-	everywhere(t, "too many large images", func(h *host) {
+	host.Everywhere(t, "too many large images", func(h *host.Host) {
 		breaks := 0
 		for n := range 26 {
 			newest := picture(2100 + n)
-			h.add(history.User(history.Text("see"), newest)).send().holds(newest.Media.Data)
-			if len(h.atoms("other")) > 20 {
-				h.fail("%d images", len(h.atoms("other")))
+			h.Add(history.User(history.Text("see"), newest)).Send().Holds(newest.Media.Data)
+			if len(h.Atoms("other")) > 20 {
+				h.Failf("%d images", len(h.Atoms("other")))
 			}
-			if h.req.Report().Break != nil {
+			if h.Request.Report().Break != nil {
 				breaks++
-				h.breaks(prompt.CauseMedia).reports(wire.MediaReplaced)
+				h.Breaks(prompt.CauseMedia).Reports(wire.MediaReplaced)
 			} else if n > 0 {
-				h.extends()
+				h.Extends()
 			}
-			h.ok()
+			h.OK()
 		}
 		if breaks != 1 {
-			h.fail("%d cache breaks, want one batch", breaks)
+			h.Failf("%d cache breaks, want one batch", breaks)
 		}
 	}, claude)
-	everywhere(t, "too many bytes in all", func(h *host) {
-		h.model.Traits.MaxMediaBytes = 3 * len(picture(1).Media.Data)
+	host.Everywhere(t, "too many bytes in all", func(h *host.Host) {
+		h.Model.Traits.MaxMediaBytes = 3 * len(picture(1).Media.Data)
 		for range 5 {
-			h.add(history.User(history.Text("see"), picture(1)), said("ok"))
+			h.Add(history.User(history.Text("see"), picture(1)), said("ok"))
 		}
-		if h.say("more").send().reports(wire.MediaReplaced); len(h.atoms("other")) > 3 || len(h.atoms("other")) == 0 {
-			h.fail("%d images", len(h.atoms("other")))
+		if h.Say("more").Send().Reports(wire.MediaReplaced); len(h.Atoms("other")) > 3 || len(h.Atoms("other")) == 0 {
+			h.Failf("%d images", len(h.Atoms("other")))
 		}
 	}, seesImages)
-	everywhere(t, "a body too large", func(h *host) {
-		h.model.MaxBodyBytes = 20_000
-		h.say(strings.Repeat("x", 30_000))
-		if _, err := must(prompt.New(h.model)).Compile(h.Input); !errors.Is(err, prompt.ErrTooLarge) {
+	host.Everywhere(t, "a body too large", func(h *host.Host) {
+		h.Model.MaxBodyBytes = 20_000
+		h.Say(strings.Repeat("x", 30_000))
+		if _, err := h.Compiler().Compile(h.Input); !errors.Is(err, prompt.ErrTooLarge) {
 			h.Fatalf("got %v, want a refusal", err)
 		}
 	})
-	everywhere(t, "documents of one name", func(h *host) {
+	host.Everywhere(t, "documents of one name", func(h *host.Host) {
 		for n := range 7 {
-			h.add(history.User(history.File("my  report.v2.pdf", "application/pdf", fmt.Append(nil, "%PDF-1.4 ", n))), said("ok"))
+			h.Add(history.User(history.File("my  report.v2.pdf", "application/pdf", fmt.Append(nil, "%PDF-1.4 ", n))), said("ok"))
 		}
-		h.say("more").send().ok().say("again").send().extends()
+		h.Say("more").Send().OK().Say("again").Send().Extends()
 	})
-	everywhere(t, "an image as a result", func(h *host) {
-		h.say("hi").send().calls("a", "b").add(result("a", "", picture(1)), result("b", "B")).send().extends().holds(picture(1).Media.Data)
+	host.Everywhere(t, "an image as a result", func(h *host.Host) {
+		h.Say("hi").Send().Calls("a", "b").Add(result("a", "", picture(1)), result("b", "B")).Send().Extends().Holds(picture(1).Media.Data)
 		if h.Format == "openai-chat" {
-			h.shows(user("hi"), aCall, aCall, `user result \S`, answered("B"), framed("tool_output", id("a")), "user other").reports(wire.MediaMoved)
+			h.Shows(user("hi"), aCall, aCall, `user result \S`, answered("B"), framed("tool_output", host.ID("a")), "user other").Reports(wire.MediaMoved)
 		}
-		h.ok().say("more").send().extends()
+		h.OK().Say("more").Send().Extends()
 	}, seesImages)
 }
