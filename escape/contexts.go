@@ -46,7 +46,8 @@ func JSON(text string) Text {
 func Fence(language, code string) string {
 	longest, run := 2, 0
 	for i := range len(code) {
-		if run++; code[i] != '`' {
+		run++
+		if code[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

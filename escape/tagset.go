@@ -13,7 +13,9 @@ type name struct {
 }
 
 func (n *name) add(c byte) {
-	n.letters[n.size], n.size, n.hash = c, n.size+1, (n.hash*131+uint32(c))%prefixBits
+	n.letters[n.size] = c
+	n.size++
+	n.hash = (n.hash*131 + uint32(c)) % prefixBits
 }
 
 func (n *name) gap() {
@@ -30,7 +32,8 @@ func (n *name) begins(tag *name) bool {
 func (n *name) String() string {
 	var out []byte
 	for i, c := range n.letters[:n.size] {
-		if out = append(out, c); n.gaps>>(i+1)&1 != 0 {
+		out = append(out, c)
+		if n.gaps>>(i+1)&1 != 0 {
 			out = append(out, '_')
 		}
 	}

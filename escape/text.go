@@ -186,7 +186,8 @@ func (t Text) mapPieces(f func(piece string, free bool) string) Text {
 		out.WriteString(f(t.s[done:span[0]], false))
 		start := out.Len()
 		out.WriteString(f(t.s[span[0]:span[1]], true))
-		m.Free, done = append(m.Free, [2]int{start, out.Len()}), span[1]
+		m.Free = append(m.Free, [2]int{start, out.Len()})
+		done = span[1]
 	}
 	out.WriteString(f(t.s[done:], false))
 	return Text{s: out.String(), marks: &m}

@@ -73,16 +73,21 @@ func (c Config) EndTurn(p Plan, run Run) Verdict {
 	v := Verdict{Obligations: obligations(p, run), Continuations: run.Continuations}
 	switch {
 	case v.Obligations == nil && run.LiveChildren > 0 && !run.Delivered:
-		v.Outcome, v.Continuations = RunParked, 0
+		v.Outcome = RunParked
+		v.Continuations = 0
 	case v.Obligations == nil:
 		v.Outcome = RunSucceeded
 	case run.Continuations < cmp.Or(c.MaxContinuations, defaultMaxContinuations):
-		v.Outcome, v.Messages = RunContinues, c.continuation(v.Obligations)
+		v.Outcome = RunContinues
+		v.Messages = c.continuation(v.Obligations)
 		v.Continuations++
 	case v.Obligations[0].Kind == KindResult:
-		v.Outcome, v.Code, v.Messages = RunFailed, "output-schema", c.notice(v.Obligations)
+		v.Outcome = RunFailed
+		v.Code = "output-schema"
+		v.Messages = c.notice(v.Obligations)
 	default:
-		v.Outcome, v.Messages = RunUnfinished, c.notice(v.Obligations)
+		v.Outcome = RunUnfinished
+		v.Messages = c.notice(v.Obligations)
 	}
 	return v
 }

@@ -68,7 +68,8 @@ func (p Plan) Running() (id string, ok bool) {
 			if ok {
 				return "", false
 			}
-			id, ok = s.ID, true
+			id = s.ID
+			ok = true
 		}
 	}
 	return id, ok
@@ -84,7 +85,8 @@ func (p Plan) Resolve(step string, children []Outcome, now time.Time) Plan {
 	}
 	return p.edit(now, func(s *Step) {
 		if s.ID == step && !s.Status.terminal() {
-			s.Status, s.ResolvedBy = Done, ByRuntime
+			s.Status = Done
+			s.ResolvedBy = ByRuntime
 		}
 	})
 }

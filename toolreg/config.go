@@ -70,7 +70,9 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fieldError("CallVerb", "must differ from ReadVerb")
 	}
 	c.Directory = strings.TrimSuffix(cmp.Or(c.Directory, "tools"), "/") + "/"
-	c.Reserved, c.Runtimes, c.Verbs = slices.Clone(c.Reserved), slices.Clone(c.Runtimes), slices.Clone(c.Verbs)
+	c.Reserved = slices.Clone(c.Reserved)
+	c.Runtimes = slices.Clone(c.Runtimes)
+	c.Verbs = slices.Clone(c.Verbs)
 	if len(c.Runtimes) == 0 {
 		c.Runtimes = []Runtime{{Name: "typescript"}, {Name: "python"}}
 	}
@@ -148,7 +150,8 @@ func (c Config) newTool(d Document, kind Kind) (t tool, err error) {
 		}
 		d.Output = t.output.text
 	}
-	d.Description, d.Source = strings.ToValidUTF8(d.Description, "\ufffd"), strings.ToValidUTF8(d.Source, "\ufffd")
+	d.Description = strings.ToValidUTF8(d.Description, "\ufffd")
+	d.Source = strings.ToValidUTF8(d.Source, "\ufffd")
 	d.Summary = summarize(d, c.MaxSummaryBytes)
 	t.doc = d
 	return t, nil

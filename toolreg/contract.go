@@ -86,7 +86,8 @@ func (r *Registry) listing() string {
 		if len(docs) == 0 {
 			return
 		}
-		if parts = append(parts, heading); note != "" {
+		parts = append(parts, heading)
+		if note != "" {
 			parts = append(parts, note)
 		}
 		var lines []string
@@ -147,7 +148,8 @@ func split(text string, limit int) []string {
 		if i := strings.LastIndexByte(page, '\n'); len(page) < len(text) && i > len(page)/2 {
 			page = page[:i+1]
 		}
-		pages, text = append(pages, page), text[len(page):]
+		pages = append(pages, page)
+		text = text[len(page):]
 	}
 	return pages
 }

@@ -152,7 +152,8 @@ func (r *Registry) Narrow(name, property string, values ...string) (*Registry, e
 	}
 	var all, kept []string
 	for _, value := range enum.Items() {
-		if all = append(all, value.Str()); value.IsString() && slices.Contains(values, value.Str()) {
+		all = append(all, value.Str())
+		if value.IsString() && slices.Contains(values, value.Str()) {
 			kept = append(kept, string(value))
 		}
 	}

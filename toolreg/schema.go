@@ -198,7 +198,8 @@ func explain(root string, v jsonx.Value, err error) []*FieldError {
 	paths := pointers{"": {root, v}}
 	for todo := []*jsonschema.ValidationError{tree}; len(todo) > 0; {
 		e := todo[0]
-		if todo = append(todo[1:], e.Causes...); len(e.Causes) > 0 {
+		todo = append(todo[1:], e.Causes...)
+		if len(e.Causes) > 0 {
 			continue
 		}
 		message := e.Message

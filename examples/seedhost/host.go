@@ -66,7 +66,8 @@ func newHost(ctx context.Context, model wire.Model, agent system.Agent) (h *host
 	}
 
 	documents := markdown.Seed()
-	documents.Fetch, documents.KnowledgeBase.Target = fetch, "hm://z6MkDocs"
+	documents.Fetch = fetch
+	documents.KnowledgeBase.Target = "hm://z6MkDocs"
 	if h.agent.Prompt, err = documents.Resolve(ctx, markdown.SeedGuide()); err != nil {
 		return nil, err
 	}
@@ -106,7 +107,8 @@ func (h *host) open(id string) *conversation {
 
 // begin starts a run with the given messages.
 func (c *conversation) begin(run string, msgs ...history.Message) {
-	c.run, c.continuations = run, 0
+	c.run = run
+	c.continuations = 0
 	c.plan, _ = c.plan.Retire(run) // a real host keeps the retired plan with its run
 	c.msgs = append(c.msgs, msgs...)
 }
@@ -131,7 +133,8 @@ func (h *host) compile(ctx context.Context, c *conversation) (*prompt.Request, e
 		return nil, err
 	}
 	if c.task != nil {
-		in.System, in.Tools = delegate.Seed().System(*c.task, in.System), delegate.Seed().Tools(*c.task, in.Tools)
+		in.System = delegate.Seed().System(*c.task, in.System)
+		in.Tools = delegate.Seed().Tools(*c.task, in.Tools)
 	}
 	if in.Context, err = h.modules.Gather(ctx, inject.Turn{Conversation: c.id}); err != nil {
 		return nil, err
@@ -174,7 +177,8 @@ func (h *host) work(ctx context.Context, c *conversation, replies ...history.Mes
 
 // take stores a reply, runs its calls and decides whether to ask again.
 func (h *host) take(c *conversation, reply history.Message) plan.Outcome {
-	c.msgs, c.notes = append(c.msgs, reply), nil
+	c.msgs = append(c.msgs, reply)
+	c.notes = nil
 	var results []history.Block
 	if c.task != nil {
 		results, c.outcome = delegate.Seed().Review(*c.task, c.msgs)
@@ -200,7 +204,8 @@ func (h *host) take(c *conversation, reply history.Message) plan.Outcome {
 		LiveChildren:  len(c.children),
 		Continuations: c.continuations,
 	})
-	c.msgs, c.continuations = append(c.msgs, verdict.Messages...), verdict.Continuations
+	c.msgs = append(c.msgs, verdict.Messages...)
+	c.continuations = verdict.Continuations
 	c.plan = c.plan.Finish(verdict.Outcome, now())
 	return verdict.Outcome
 }
@@ -217,7 +222,8 @@ func (h *host) runChild(ctx context.Context, parent *conversation, callID string
 	if c.outcome == nil {
 		c.outcome = &delegate.Outcome{Status: delegate.Failed, Code: delegate.CodeOutputSchema, Message: "The child gave no result."}
 	}
-	c.outcome.RunID, c.outcome.SessionID = c.run, c.id
+	c.outcome.RunID = c.run
+	c.outcome.SessionID = c.id
 
 	delete(parent.children, callID)
 	parent.msgs = append(parent.msgs, history.User(c.outcome.Result(callID)))

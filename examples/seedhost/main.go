@@ -47,7 +47,8 @@ func printRequests(w io.Writer, requests []request) {
 		from, continues := printed[r.conversation]
 		if report.Break != nil {
 			fmt.Fprintf(w, "cache break: %v\n", report.Break)
-			from, continues = 0, false
+			from = 0
+			continues = false
 		}
 		if !continues {
 			for _, tool := range r.Tools() {

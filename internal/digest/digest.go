@@ -81,10 +81,12 @@ func wyhash(s string, seed uint64) uint64 {
 		for ; len(rest) > 16; rest = rest[16:] {
 			seed = mix(le64.Load(rest)^secret1, le64.Load(rest[8:16])^seed)
 		}
-		a, b = le64.Load(s[n-16:]), le64.Load(s[n-8:])
+		a = le64.Load(s[n-16:])
+		b = le64.Load(s[n-8:])
 	case n >= 4:
 		step := n >> 3 << 2
-		a, b = half(s)<<32|half(s[step:]), half(s[n-4:])<<32|half(s[n-4-step:])
+		a = half(s)<<32 | half(s[step:])
+		b = half(s[n-4:])<<32 | half(s[n-4-step:])
 	case n > 0:
 		a = uint64(s[0])<<16 | uint64(s[n>>1])<<8 | uint64(s[n-1])
 	}

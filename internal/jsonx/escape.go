@@ -44,11 +44,15 @@ func appendEscaped(dst []byte, s string) []byte {
 		case len(s) >= chunkBytes+pieceBytes:
 			dst = slices.Grow(dst, len(chunkRoom{}))
 			read, written := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
-			dst, s = dst[:len(dst)+written], s[read:]
+			dst = dst[:len(dst)+written]
+			s = s[read:]
 		default:
 			n := plainRun(s)
-			if dst, s = append(dst, s[:n]...), s[n:]; s != "" && s[0] < utf8.RuneSelf {
-				dst, s = append(dst, spellings[s[0]].bytes()...), s[1:]
+			dst = append(dst, s[:n]...)
+			s = s[n:]
+			if s != "" && s[0] < utf8.RuneSelf {
+				dst = append(dst, spellings[s[0]].bytes()...)
+				s = s[1:]
 			}
 		}
 	}
@@ -81,7 +85,8 @@ func spellChunk(out *chunkRoom, s string) (read, written int) {
 		}
 		spelled := &spellings[s[next]]
 		*(*spelling)(out[written&511:]) = *spelled
-		read, written = next+1, written+int(spelled[7])
+		read = next + 1
+		written += int(spelled[7])
 	}
 	return read, written
 }
@@ -115,7 +120,9 @@ func appendString(dst []byte, s string) ([]byte, string) {
 		case s[i] == '\\':
 			i = min(i+2, len(s))
 		case s[i] < utf8.RuneSelf:
-			dst, s, i = append(append(dst, s[:i]...), spellings[s[i]].bytes()...), s[i+1:], 0
+			dst = append(append(dst, s[:i]...), spellings[s[i]].bytes()...)
+			s = s[i+1:]
+			i = 0
 		default:
 			dst, s = appendNonASCII(append(dst, s[:i]...), s[i:])
 			i = 0
@@ -138,7 +145,8 @@ func appendNonASCII(dst []byte, s string) ([]byte, string) {
 			escape = `\u2029`
 		}
 		if escape != "" {
-			dst, done = append(append(dst, s[done:i]...), escape...), i+size
+			dst = append(append(dst, s[done:i]...), escape...)
+			done = i + size
 		}
 		i += size
 	}

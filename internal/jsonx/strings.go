@@ -80,7 +80,8 @@ func (p *parser) unusualString() string {
 		case r != '\\':
 			p.broken = p.broken || r == utf8.RuneError && size == 1
 		case len(rest) > 1 && unescaped[rest[1]] != 0:
-			r, size = rune(unescaped[rest[1]]), 2
+			r = rune(unescaped[rest[1]])
+			size = 2
 		default:
 			if r, size = unicodeEscape(rest); size == 0 {
 				p.i++
@@ -89,7 +90,8 @@ func (p *parser) unusualString() string {
 			}
 			p.broken = p.broken || utf16.IsSurrogate(r)
 		}
-		if p.i += size; p.hash && r < utf8.RuneSelf && shortEscape[r] != 0 {
+		p.i += size
+		if p.hash && r < utf8.RuneSelf && shortEscape[r] != 0 {
 			usual = append(usual, '\\', shortEscape[r])
 		} else if p.hash {
 			usual = utf8.AppendRune(usual, r)
@@ -114,7 +116,8 @@ func Repair(v Value) Value {
 		i += n
 		r, size := unicodeEscape(s[i:])
 		if utf16.IsSurrogate(r) {
-			out, done = append(append(out, s[done:i]...), `\ufffd`...), i+size
+			out = append(append(out, s[done:i]...), `\ufffd`...)
+			done = i + size
 		}
 		i = min(i+max(size, 2), len(s))
 	}

@@ -198,13 +198,16 @@ func appendUnescaped(dst []byte, s string) []byte {
 		if n < 0 || n == len(s)-1 {
 			return append(dst, s...)
 		}
-		dst, s = append(dst, s[:n]...), s[n:]
+		dst = append(dst, s[:n]...)
+		s = s[n:]
 		if s[1] != 'u' {
-			dst, s = append(dst, unescaped[s[1]]), s[2:]
+			dst = append(dst, unescaped[s[1]])
+			s = s[2:]
 			continue
 		}
 		r, size := unicodeEscape(s)
-		dst, s = utf8.AppendRune(dst, r), s[max(size, 2):]
+		dst = utf8.AppendRune(dst, r)
+		s = s[max(size, 2):]
 	}
 }
 

@@ -67,7 +67,8 @@ func (w *Writer) Raw(v Value) *Writer {
 		case isSpace(c):
 			s = s[1:]
 		default:
-			dst, s = append(dst, c), s[1:]
+			dst = append(dst, c)
+			s = s[1:]
 		}
 	}
 	w.Buf = dst

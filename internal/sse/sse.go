@@ -24,7 +24,8 @@ func Read(r io.Reader, event func(name string, data []byte, complete bool) error
 		if len(data) > 1 {
 			err = event(name, data[1:], complete)
 		}
-		name, data = "", data[:0]
+		name = ""
+		data = data[:0]
 		return err
 	}
 	for lines.Scan() {

@@ -99,7 +99,8 @@ func (c Config) attachments(files []Attachment) (escape.Text, error) {
 		if seen[f.ID] {
 			continue
 		}
-		if seen[f.ID] = true; len(seen) <= c.MaxAttachments {
+		seen[f.ID] = true
+		if len(seen) <= c.MaxAttachments {
 			lines = append(lines, escape.Format(`- "%s" (%s, %s bytes) — attachment id %s`,
 				c.name(f.Name), c.name(cmp.Or(f.Type, "unknown type")), escape.Trust(strconv.FormatInt(f.Size, 10)), escape.Line(f.ID)))
 		}

@@ -51,7 +51,8 @@ func public(blocks []Block, withThinking bool) []Block {
 			if b.Media != nil {
 				media := *b.Media
 				// An upload's id, or a URL such as s3://, names something in the host's account.
-				if media.FileID = ""; !strings.HasPrefix(media.URL, "https://") && !strings.HasPrefix(media.URL, "http://") {
+				media.FileID = ""
+				if !strings.HasPrefix(media.URL, "https://") && !strings.HasPrefix(media.URL, "http://") {
 					media.URL = ""
 				}
 				out = append(out, Block{Kind: KindMedia, Media: &media})

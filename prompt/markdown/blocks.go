@@ -32,15 +32,20 @@ func (d *draft) nodes(nodes []Node, depth int, mark string) {
 		}
 		own, below := outer+strings.Repeat(" ", len(mark)), outer
 		if mark == "> " {
-			own, below = outer+mark, outer+mark
+			own = outer + mark
+			below = outer + mark
 		}
-		d.margin, d.gap = own, d.separator(outer, mark)
+		d.margin = own
+		d.gap = d.separator(outer, mark)
 		room := d.room
-		if d.block(node, depth); d.room != room {
+		d.block(node, depth)
+		if d.room != room {
 			// A block that shows nothing gives its place to its children.
-			below, d.previous = below+"  ", written{outer, mark}
+			below += "  "
+			d.previous = written{outer, mark}
 		}
-		if d.gap = ""; node.Block.Type != "Table" {
+		d.gap = ""
+		if node.Block.Type != "Table" {
 			d.margin = below
 			d.nodes(node.Children, depth+1, marker(node.Block.Attributes.ChildrenType))
 		}
@@ -110,7 +115,8 @@ func (d *draft) table(children []Node) {
 		if _, known := columns[child.Block.ID]; child.Block.Type == "TableColumn" && !known {
 			columns[child.Block.ID] = len(columns)
 		} else if child.Block.Type == "TableRow" {
-			rows, width = append(rows, child), max(width, len(child.Children))
+			rows = append(rows, child)
+			width = max(width, len(child.Children))
 		}
 	}
 	if width = cmp.Or(len(columns), width); width == 0 || rows == nil {

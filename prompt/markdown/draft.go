@@ -81,7 +81,8 @@ func (d *draft) lookUp(l lookup, fallback string) {
 		d.pieces = append(d.pieces, piece{text: before})
 	}
 	l.margin = d.margin + l.margin
-	d.pieces, d.gap = append(d.pieces, piece{fallback, &l}), ""
+	d.pieces = append(d.pieces, piece{fallback, &l})
+	d.gap = ""
 	d.text.Reset()
 }
 

@@ -44,14 +44,16 @@ func (d *draft) inline(b Block, fit func(string) string) {
 		if e.at > done && active["Embed"] == 0 {
 			w.text(string(text[done:e.at]), d.spans(active, link), active["Code"] > 0)
 		}
-		if done = e.at; e.annotation == nil || d.room < 0 {
+		done = e.at
+		if e.annotation == nil || d.room < 0 {
 			break
 		}
 		a := e.annotation
 		if a.Type == "Link" && e.step > 0 {
 			link = a.Link
 		}
-		if active[a.Type] += e.step; a.Type == "Embed" && e.step > 0 {
+		active[a.Type] += e.step
+		if a.Type == "Embed" && e.step > 0 {
 			target := d.config.KnowledgeBase.rewrite(a.Link)
 			w.restyle(nil)
 			w.started = true
@@ -95,7 +97,8 @@ func (w *inlineWriter) text(s string, spans []span, code bool) {
 		return
 	}
 	w.restyle(spans)
-	w.space, w.started = rest[len(core):], true
+	w.space = rest[len(core):]
+	w.started = true
 	if code {
 		core = codeSpan(core)
 	} else if len(spans) > 0 && spans[0].open == "[" {
@@ -116,7 +119,8 @@ func (w *inlineWriter) restyle(wanted []span) {
 		w.draft.write(s.close)
 	}
 	w.draft.write(w.fit(w.space))
-	w.open, w.space = w.open[:keep], ""
+	w.open = w.open[:keep]
+	w.space = ""
 	for _, s := range wanted {
 		if !slices.Contains(w.open, s) {
 			w.draft.write(s.open)

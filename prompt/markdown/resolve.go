@@ -47,7 +47,8 @@ type fetched struct {
 func (r *resolver) fill(ctx context.Context, parts []part, within []string) escape.Text {
 	texts := make([]escape.Text, len(parts))
 	for i, p := range parts {
-		if texts[i] = p.text; p.lookup == nil || ctx.Err() != nil && r.lookups > 0 {
+		texts[i] = p.text
+		if p.lookup == nil || ctx.Err() != nil && r.lookups > 0 {
 			continue
 		}
 		found, err := r.look(ctx, *p.lookup, len(p.text.String()), within)
@@ -206,10 +207,12 @@ func excerpt(b Block, start, end int) Block {
 	text := []rune(b.Text)
 	part := Block{Type: "Paragraph", Text: string(text[min(start, len(text)):min(end, len(text))])}
 	if b.Type == "Code" {
-		part.Type, part.Attributes = b.Type, b.Attributes
+		part.Type = b.Type
+		part.Attributes = b.Attributes
 	}
 	for _, a := range b.Annotations {
-		a.Starts, a.Ends = slices.Clone(a.Starts), slices.Clone(a.Ends)
+		a.Starts = slices.Clone(a.Starts)
+		a.Ends = slices.Clone(a.Ends)
 		for i := range a.Starts {
 			a.Starts[i] -= start
 			a.Ends[i] -= start

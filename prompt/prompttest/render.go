@@ -56,7 +56,8 @@ func render(reqs []*prompt.Request) string {
 				out.WriteString(markerLabel + "\n")
 			}
 		}
-		previous, tools = blocks, req.Tools()
+		previous = blocks
+		tools = req.Tools()
 	}
 	return out.String()
 }

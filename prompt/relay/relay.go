@@ -103,7 +103,8 @@ func substitute(r *http.Request, req *prompt.Request) *http.Request {
 	// What lies below may make requests of its own, as for an access token.
 	r = r.Clone(context.WithValue(r.Context(), exchangeKey{}, nil))
 	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(req.Body)), nil }
-	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(req.Body)), int64(len(req.Body))
+	r.Body = io.NopCloser(bytes.NewReader(req.Body))
+	r.ContentLength = int64(len(req.Body))
 	if r.Header == nil {
 		r.Header = http.Header{}
 	}

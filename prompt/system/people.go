@@ -51,7 +51,8 @@ func (c Config) members(members []Member) (escape.Text, error) {
 			return escape.Text{}, &FieldError{fmt.Sprintf("Members[%d].AccountID", i), "is listed twice; give each member one role"}
 		}
 		seen[m.AccountID] = true
-		if m.DisplayName = c.cutName(m.DisplayName); m.Role == Owner {
+		m.DisplayName = c.cutName(m.DisplayName)
+		if m.Role == Owner {
 			owners = append(owners, m)
 		} else {
 			others = append(others, m)

@@ -83,7 +83,8 @@ func (c Config) Parse(args string) (Request, error) {
 	}
 	brief := cmp.Or(given["input"], given["brief"])
 	if brief == "" && given["script"] == "" {
-		brief, given["prompt"] = given["prompt"], ""
+		brief = given["prompt"]
+		given["prompt"] = ""
 	}
 	if req.Detached {
 		if err := refuse("await: false, which takes only a brief and a title", "script", "prompt", "agentId", "tools", "output"); err != nil {
@@ -94,14 +95,16 @@ func (c Config) Parse(args string) (Request, error) {
 		if err := refuse("script, which takes only an input and a title", "brief", "prompt", "agentId", "tools", "output"); err != nil {
 			return Request{}, err
 		}
-		req.Script, req.Input = given["script"].Str(), string(given["input"])
+		req.Script = given["script"].Str()
+		req.Input = string(given["input"])
 		return req, nil
 	}
 	if brief == "" {
 		return Request{}, invalid("brief", "is required: say what the child should do, with all that it needs to know")
 	}
 	req.Brief = history.Block{Kind: history.KindText, Text: briefText(brief), Verbatim: true}
-	req.Prompt, req.AgentID = given["prompt"].Str(), given["agentId"].Str()
+	req.Prompt = given["prompt"].Str()
+	req.AgentID = given["agentId"].Str()
 
 	if given["tools"] != "" {
 		if err := json.Unmarshal([]byte(given["tools"]), &req.Tools); err != nil {

@@ -67,7 +67,8 @@ func model() []byte {
 	kinds := []int32{2, 3, 3, 1} // 1 normal, 2 unknown, 3 control, 6 byte
 	firstByte := len(tokens)
 	for b := range 256 {
-		tokens, kinds = append(tokens, fmt.Sprintf("<0x%02X>", b)), append(kinds, 6)
+		tokens = append(tokens, fmt.Sprintf("<0x%02X>", b))
+		kinds = append(kinds, 6)
 	}
 	vocab := uint64(len(tokens))
 

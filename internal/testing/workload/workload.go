@@ -53,7 +53,8 @@ func Plain(n int) prompt.Input {
 
 // New is like Plain, but every reply has the receipt that model's compiler gave it.
 func New(model wire.Model, n int) (prompt.Input, error) {
-	model.Format, model.MaxBodyBytes = bodiless{model.Format}, 0
+	model.Format = bodiless{model.Format}
+	model.MaxBodyBytes = 0
 	c, err := prompt.New(model)
 	if err != nil {
 		return prompt.Input{}, err
@@ -73,7 +74,8 @@ func New(model wire.Model, n int) (prompt.Input, error) {
 
 // Prefix returns the input as it was when the history had n messages.
 func Prefix(in prompt.Input, n int) prompt.Input {
-	in.History, in.Context = in.History[:n:n], Clock(n)
+	in.History = in.History[:n:n]
+	in.Context = Clock(n)
 	return in
 }
 

@@ -67,7 +67,8 @@ func (p Provider) Reply(r *Request, a Answer) (body []byte, exact []string) {
 		}
 		calls = append(calls, fmt.Sprintf(spelling.call, quote(c.ID), quote(c.Name), c.Args))
 	}
-	if exact = append(exact, calls...); p.Format == "openai-chat" && len(calls) > 0 {
+	exact = append(exact, calls...)
+	if p.Format == "openai-chat" && len(calls) > 0 {
 		calls = []string{`"tool_calls":[` + strings.Join(calls, ",") + "]"}
 	}
 	return fmt.Appendf(nil, spelling.body, strings.Join(append(blocks, calls...), ",")), exact

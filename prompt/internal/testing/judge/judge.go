@@ -103,7 +103,8 @@ func (p Provider) pairing(r *Request) error {
 		case len(open) > 0 && (a.Role != "assistant" || r.Atoms[i-1].Role != "assistant"):
 			return fmt.Errorf("atom %d comes before the results of %q", i, open)
 		case a.Kind == "call":
-			open, used[a.ID] = append(open, a.ID), p.Format != "gemini" && p.Format != "openai-chat"
+			open = append(open, a.ID)
+			used[a.ID] = p.Format != "gemini" && p.Format != "openai-chat"
 		}
 	}
 	if len(open) > 0 {

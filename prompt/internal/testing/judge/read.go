@@ -63,7 +63,8 @@ func read(format string, body []byte) (*Request, error) {
 	messages := append(append(top.list("messages"), top.list("input")...), top.list("contents")...)
 	system := append(top.parts("system"), top.obj("systemInstruction").list("parts")...)
 	if strings.HasPrefix(format, "openai") && len(messages) > 0 && role(messages[0]) == "system" {
-		system, messages = messages[0].parts("content"), messages[1:]
+		system = messages[0].parts("content")
+		messages = messages[1:]
 	}
 	r.add("", "head", "", r.flat(append(top.list("tools"), top.obj("toolConfig").list("tools")...))+r.flat(system))
 	for _, m := range messages {
@@ -143,7 +144,9 @@ func (r *Request) part(role string, p object) {
 		kind, id, from := "result", response.str("id"), 0
 		for _, at := range frameStart.FindAllStringSubmatchIndex(text, -1) {
 			r.add(role, kind, id, text[from:at[0]])
-			kind, id, from = "text", "", at[2]
+			kind = "text"
+			id = ""
+			from = at[2]
 		}
 		r.add(role, kind, id, text[from:])
 	case strings.HasPrefix(kind, "tool_") || p["toolAddition"] != nil || p["toolRemoval"] != nil:
