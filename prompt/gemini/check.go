@@ -146,6 +146,11 @@ func (c *checker) settings() {
 			c.object(key, config)
 		}
 	}
+	for _, path := range [][]string{maxTokensPath, budgetPath} {
+		if limit := get(c.body, path...); limit.Exists() && !isNumber(limit) {
+			c.Add(c.at(path...), "give a number", "it is not a number")
+		}
+	}
 	level, budget := get(c.body, levelPath...), get(c.body, budgetPath...)
 	switch n := integer(budget); {
 	case level.Exists() && c.version.Before(google.V3):

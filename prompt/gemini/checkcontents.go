@@ -137,6 +137,14 @@ func (c *checker) response(path string, response jsonx.Value) {
 	if v := response.Get("response"); !v.IsObject() {
 		c.Add(path+".response", `wrap the result, as in {"output":"..."}`, "it is missing or not an object")
 	}
+	var names []string
+	for _, part := range repeated(response.Get("parts")) {
+		names = appendDisplayName(names, part)
+	}
+	if name, found := strayReference(response.Get("response"), names); found {
+		c.Add(path+".response", `send the result as text, as in {"output":"..."}`,
+			"%s is reserved for naming one of the response's parts, and none is named %.140q", referenceKey, name)
+	}
 	for path, part := range elements(path, response, "parts") {
 		switch name, _ := dataOf(part); {
 		case c.version.Before(google.V3):

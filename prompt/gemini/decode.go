@@ -11,12 +11,12 @@ import (
 )
 
 // Decode also reads an array of chunks, which is how a stream arrives without alt=sse.
-func (format) Decode(body []byte) (wire.Reply, error) {
+func (f format) Decode(body []byte) (wire.Reply, error) {
 	v, err := parseReply(body)
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	a := accumulator{ended: v.IsObject()}
+	a := accumulator{storesToken: !f.renderOne, ended: v.IsObject()}
 	for _, chunk := range repeated(v) {
 		if err := a.add(chunk); err != nil {
 			return wire.Reply{}, err
@@ -50,16 +50,6 @@ func stopOf(reason string, hasCalls bool) wire.Stop {
 		return wire.StopRefusal
 	}
 	return wire.Stop(reason)
-}
-
-func usageOf(u jsonx.Value) wire.Usage {
-	thinking := integer(get(u, "thoughtsTokenCount"))
-	return wire.Usage{
-		Input:     integer(get(u, "promptTokenCount")),
-		CacheRead: integer(get(u, "cachedContentTokenCount")),
-		Output:    integer(get(u, "candidatesTokenCount")) + thinking,
-		Thinking:  thinking,
-	}
 }
 
 // contentRaw returns the fields of a content that this package does not know.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -138,7 +139,7 @@ func TestStreamedArguments(t *testing.T) {
 		arg(`{"jsonPath":"$.rows[0]['it\\'s']","numberValue":1.0},{"jsonPath":"$.rows[1]","nullValue":null},{"jsonPath":"$[\"a.b\"]","boolValue":false}`),
 		`{"functionCall":{}}`, `{"functionCall":{"name":"g","willContinue":true}}`, `{"functionCall":{}}`)
 	want := decode(t, chunk(`{"functionCall":{"name":"f","args":{"z":"ab","rows":[{"it's":1.0},null],"a.b":false}},"thoughtSignature":"s"},{"functionCall":{"name":"g"}}`, "STOP"))
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(history.Block{}, "ID")); diff != "" {
 		t.Error(diff)
 	}
 	if _, err := (format{}).NewAccumulator().Add("", []byte(chunk(arg(`{"jsonPath":"$.a[999999999999]"}`), ""))); err == nil {

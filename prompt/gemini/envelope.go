@@ -33,6 +33,9 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if r.Params.ShowThinking {
 		s.showThinking()
 	}
+	if last := len(r.Messages) - 1; last >= 0 && tokenOf(&r.Messages[last]) != "" {
+		s.set(tokenOf(&r.Messages[last]), tokenField)
+	}
 	system, tools := r.System, r.Tools
 	if s.usesExplicitCache(r) {
 		system, tools = nil, nil
@@ -54,7 +57,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		Before:  w.Open(`"contents":[`).Buf,
 		After:   []byte("]}"),
 		Path:    requestPath(r.Model.ID, r.Params.Stream),
-		Notices: append(s.notices, f.signatureNotices(r.Messages)...),
+		Notices: slices.Concat(s.notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
 	}, nil
 }
 

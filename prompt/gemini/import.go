@@ -20,6 +20,11 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 	if !body.Get("contents").Exists() {
 		return wire.Conversation{}, pathError("contents", "missing; this is not a request of generateContent")
 	}
+	for _, path := range [][]string{maxTokensPath, budgetPath} {
+		if limit := get(body, path...); limit.Exists() && !isNumber(limit) {
+			return wire.Conversation{}, pathError(strings.Join(spell(body, path...), "."), "expected a number")
+		}
+	}
 	im := importer{Conversation: wire.Conversation{
 		Format: formatName,
 		Model:  strings.TrimPrefix(body.Get("model").Str(), "models/"),
@@ -44,9 +49,10 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 
 func paramsOf(body jsonx.Value) wire.Params {
 	p := wire.Params{
-		MaxTokens: max(integer(get(body, maxTokensPath...)), 0),
-		Stream:    body.Get("stream").Bool(),
-		Thinking:  thinkingOf(body),
+		MaxTokens:    max(integer(get(body, maxTokensPath...)), 0),
+		Stream:       body.Get("stream").Bool(),
+		Thinking:     thinkingOf(body),
+		ShowThinking: get(body, thoughtsPath...).Bool(),
 	}
 	switch modeOf(body) {
 	case "NONE":

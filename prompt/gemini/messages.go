@@ -29,6 +29,9 @@ const (
 const fallbackSignature = `"c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="`
 
 func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
+	if tokenOf(m) != "" {
+		return dst
+	}
 	w := jsonx.Writer{Buf: dst}
 	results := 0
 	for results < len(m.Blocks) && m.Blocks[results].Kind == history.KindResult {
@@ -56,8 +59,8 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 	}
 	empty := len(w.Buf)
 	for i := range rest {
-		if b := &rest[i]; absorbed == nil || b.Moving {
-			writePart(&w, b, b == unsigned)
+		if absorbed == nil || rest[i].Moving {
+			writePart(&w, &rest[i], &rest[i] == unsigned)
 		}
 	}
 	if len(w.Buf) == empty {
@@ -95,6 +98,7 @@ func signed(part jsonx.Value) bool { return get(part, "thoughtSignature").Str() 
 func writePart(w *jsonx.Writer, b *wire.Block, sign bool) {
 	raw := jsonx.Value(b.Raw)
 	switch {
+	case isToken(b):
 	case b.Kind == history.KindCall:
 		writeCall(w, b, sign)
 	case b.Kind == history.KindMedia && b.Media != nil:

@@ -32,6 +32,8 @@ var _ interface {
 	wire.Versioner
 } = format{}
 
+var _ wire.DeltaQueue = (*accumulator)(nil)
+
 func (format) Name() string { return formatName }
 
 func (format) Model(id string) wire.Model { return Model(id) }

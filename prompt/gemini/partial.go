@@ -2,8 +2,6 @@ package gemini
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -12,8 +10,15 @@ import (
 // A partialCall gathers a call whose arguments are streamed value by value, as
 // Vertex AI does under streamFunctionCallArguments.
 type partialCall struct {
+	id   string
 	part jsonx.Value // the pieces so far, merged, without their arguments
 	args node
+
+	// open leads from args to the value that came last. These are the nodes
+	// whose JSON text has been begun for the host and not yet closed.
+	open []*node
+	// shown is the JSON text that the host has yet to see.
+	shown strings.Builder
 }
 
 func isPartial(call jsonx.Value) bool {
@@ -23,25 +28,20 @@ func isPartial(call jsonx.Value) bool {
 // add takes one piece. After the last it returns the whole part.
 func (c *partialCall) add(piece jsonx.Value) (jsonx.Value, error) {
 	key, call := find(piece, "functionCall")
+	if c.isOther(call) {
+		return "", fmt.Errorf("functionCall: a call of %.80q began inside another call; send the request again", call.Get("name").Str())
+	}
 	for _, arg := range repeated(get(call, "partialArgs")) {
-		path := get(arg, "jsonPath").Str()
-		n := c.args.at(path)
-		if n == nil {
-			return "", fmt.Errorf("functionCall.partialArgs: cannot follow the jsonPath %.80q", path)
-		}
-		for name, value := range arg.Members() {
-			switch camel(name) {
-			case "stringValue":
-				n.isText = true
-				n.text.WriteString(value.Str())
-			case "numberValue", "boolValue":
-				n.scalar = value
-			case "nullValue":
-				n.scalar = "null"
-			}
+		if err := c.addArg(arg); err != nil {
+			return "", err
 		}
 	}
 	rest := set(set(call, "", "partialArgs"), "", "willContinue")
+	for _, name := range []string{"id", "name"} {
+		if rest.Get(name).Str() == "" {
+			rest = rest.Without(name)
+		}
+	}
 	c.part = jsonx.Merge(c.part, piece.With(rest, key))
 	switch {
 	case get(call, "willContinue").Bool():
@@ -49,77 +49,95 @@ func (c *partialCall) add(piece jsonx.Value) (jsonx.Value, error) {
 	case c.args.children == nil:
 		return c.part, nil
 	}
+	c.moveTo(nil)
 	var w jsonx.Writer
 	c.args.write(&w)
 	return set(c.part, w.Value(), "functionCall", "args"), nil
 }
 
-// A node is a JSON value under construction.
-type node struct {
-	key      string
-	children []*node
-	byKey    map[string]*node // nil in an array
-	scalar   jsonx.Value
-	text     strings.Builder
-	isText   bool
+// isOther reports whether a piece belongs to another call than c.
+func (c *partialCall) isOther(call jsonx.Value) bool {
+	own := get(c.part, "functionCall")
+	differs := func(field string) bool {
+		mine, theirs := own.Get(field).Str(), call.Get(field).Str()
+		return mine != "" && theirs != "" && mine != theirs
+	}
+	startsAgain := call.Get("name").Str() != "" && call.Get("id").Str() == "" &&
+		get(call, "willContinue").Bool() && !get(call, "partialArgs").Exists()
+	return differs("id") || differs("name") || startsAgain && c.args.children != nil
 }
 
-var pathStep = regexp.MustCompile(`^(?:\.([^.\[]+)|\['((?:[^'\\]|\\.)*)'\]|\[("(?:[^"\\]|\\.)*")\]|\[(\d+)\])`)
-
-// at returns the node at a JSON path such as "$.rows[0]['first name']", making
-// it if need be, or nil if the path cannot be followed.
-func (n *node) at(path string) *node {
-	path, ok := strings.CutPrefix(path, "$")
-	for depth := 0; ok && depth < jsonx.MaxDepth/2; depth++ {
-		if path == "" {
-			return n
+func (c *partialCall) addArg(arg jsonx.Value) error {
+	path := get(arg, "jsonPath").Str()
+	trail := c.args.follow(path)
+	if len(trail) < 2 {
+		return fmt.Errorf("functionCall.partialArgs: cannot follow the jsonPath %.80q", path)
+	}
+	n, value := trail[len(trail)-1], valueOf(arg)
+	if n.done {
+		if value == "" || value == `""` || value == n.scalar || value.IsString() && value.Str() == n.text.String() {
+			return nil // the piece was sent again
 		}
-		step := pathStep.FindStringSubmatch(path)
-		if step == nil {
-			break
-		}
-		path = path[len(step[0]):]
-		if step[4] != "" {
-			i, _ := strconv.Atoi(step[4])
-			if n.byKey != nil || i > len(n.children) {
-				break
-			}
-			if i == len(n.children) {
-				n.children = append(n.children, new(node))
-			}
-			n = n.children[i]
-			continue
-		}
-		key := step[1] + jsonx.Value(`"`+strings.ReplaceAll(step[2], `\'`, "'")+`"`).Str() + jsonx.Value(step[3]).Str()
-		if n.byKey == nil {
-			n.byKey, n.children = map[string]*node{}, nil
-		}
-		if n.byKey[key] == nil {
-			n.byKey[key] = &node{key: key}
-			n.children = append(n.children, n.byKey[key])
-		}
-		n = n.byKey[key]
+		return fmt.Errorf("functionCall.partialArgs: %.80q got two values; send the request again", path)
+	}
+	if value == "" || value.IsString() {
+		n.text.WriteString(value.Str())
+	} else {
+		n.scalar = value
+	}
+	n.done = !get(arg, "willContinue").Bool() && (n.scalar != "" || n.text.Len() > 0)
+	c.moveTo(trail)
+	if n.scalar == "" {
+		c.shown.WriteString(inQuotes(value.Str()))
 	}
 	return nil
 }
 
-func (n *node) write(w *jsonx.Writer) {
-	switch {
-	case n.byKey != nil:
-		w.Open("{")
-		for _, child := range n.children {
-			child.write(w.Key(child.key))
+func valueOf(arg jsonx.Value) jsonx.Value {
+	for name, value := range arg.Members() {
+		switch camel(name) {
+		case "stringValue", "numberValue", "boolValue":
+			if value.Exists() {
+				return value
+			}
+		case "nullValue":
+			return "null"
 		}
-		w.Lit("}")
-	case n.children != nil:
-		w.Open("[")
-		for _, child := range n.children {
-			child.write(w)
-		}
-		w.Lit("]")
-	case n.scalar != "" && !n.isText:
-		w.Raw(n.scalar)
-	default:
-		w.Str(n.text.String())
 	}
+	return ""
+}
+
+// moveTo shows the JSON text that leads from the last value to the one at the end of trail.
+func (c *partialCall) moveTo(trail []*node) {
+	common := 0
+	for common < min(len(trail), len(c.open)) && trail[common] == c.open[common] {
+		common++
+	}
+	for i := len(c.open) - 1; i >= common; i-- {
+		_, closer := c.open[i].brackets()
+		c.shown.WriteString(closer)
+	}
+	for i := common; i < len(trail); i++ {
+		if i == common && i > 0 {
+			c.shown.WriteString(",")
+		}
+		if i > 0 && trail[i-1].byKey != nil {
+			c.shown.WriteString(`"` + inQuotes(trail[i].key) + `":`)
+		}
+		opener, _ := trail[i].brackets()
+		c.shown.WriteString(opener)
+	}
+	c.open = trail
+}
+
+func (c *partialCall) takeShown() string {
+	text := c.shown.String()
+	c.shown.Reset()
+	return text
+}
+
+// inQuotes returns text as it stands between the quotes of a call's arguments.
+func inQuotes(text string) string {
+	quoted := readable(jsonx.Quote(text))
+	return quoted[1 : len(quoted)-1]
 }

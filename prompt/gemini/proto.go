@@ -105,4 +105,10 @@ func elements(path string, v jsonx.Value, name string) iter.Seq2[string, jsonx.V
 // integer reads a number, which may be in quotes.
 func integer(v jsonx.Value) int { return jsonx.Value(strings.Trim(string(v), `"`)).Int() }
 
+// isNumber reports whether v is a number, which may be in quotes.
+func isNumber(v jsonx.Value) bool {
+	inner, err := jsonx.Parse(strings.Trim(string(v), `"`))
+	return err == nil && strings.ContainsAny(string(inner[:1]), "-0123456789")
+}
+
 func number(n int) jsonx.Value { return new(jsonx.Writer).Int(n).Value() }

@@ -87,7 +87,7 @@ func writeResponse(w *jsonx.Writer, shape jsonx.Value, b *wire.Block, frames []w
 		return
 	}
 	if alone && shape == hole {
-		if object, ok := structured(b.Text); ok {
+		if object, ok := structured(b.Text); ok && !refersToNothing(b) {
 			if b.IsError && !object.Get("error").Exists() {
 				object = jsonx.Value("").With(object, "error")
 			}

@@ -2,6 +2,8 @@ package gemini
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,21 +13,34 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (format) NewAccumulator() wire.Accumulator { return new(accumulator) }
+func (f format) NewAccumulator() wire.Accumulator { return &accumulator{storesToken: !f.renderOne} }
 
 // An accumulator joins chunks, each of which has the form of a whole reply.
 type accumulator struct {
+	metadata
+	// storesToken says that a continuation token may be stored on the message.
+	// The release of render version 1 would send it back as a part.
+	storesToken bool
+
 	blocks []history.Block
+	// raw is the Raw of the message.
+	raw string
 	// text is that of the last block, while the next chunk may continue it.
 	text strings.Builder
 	// call is one whose arguments are still arriving.
 	call *partialCall
-	// delta is what the last chunk added.
-	delta wire.Delta
+	// calls counts the complete calls.
+	calls int
+	// earlier counts the blocks that came before the current chunk.
+	earlier int
+	// idChunks counts the chunks that had the reply's id.
+	idChunks int
 
-	id, raw, finishReason, blockReason string
-	usage                              wire.Usage
-	recognised, ended, moreCandidates  bool
+	// shown is the text and thinking that the last chunk added, and pieces its calls.
+	shown  wire.Delta
+	pieces []wire.CallDelta
+
+	recognised, ended, moreCandidates bool
 }
 
 func (a *accumulator) Add(_ string, data []byte) (wire.Delta, error) {
@@ -37,23 +52,36 @@ func (a *accumulator) Add(_ string, data []byte) (wire.Delta, error) {
 		return wire.Delta{}, err
 	}
 	err = a.add(chunk)
-	return a.delta, err
+	delta, _ := a.NextDelta()
+	delta.Text = a.shown.Text
+	delta.Thinking = a.shown.Thinking
+	return delta, err
+}
+
+func (a *accumulator) NextDelta() (wire.Delta, bool) {
+	if len(a.pieces) == 0 {
+		return wire.Delta{}, false
+	}
+	delta := wire.Delta{Call: a.pieces[0]}
+	a.pieces = a.pieces[1:]
+	return delta, true
 }
 
 func (a *accumulator) add(chunk jsonx.Value) error {
-	a.delta = wire.Delta{}
+	a.shown = wire.Delta{}
+	a.pieces = nil
+	a.earlier = len(a.blocks)
 	if err := codec.Error(chunk); err != nil {
 		return err
 	}
-	a.id = cmp.Or(a.id, get(chunk, "responseId").Str())
-	usage, feedback, candidates := get(chunk, "usageMetadata"), get(chunk, "promptFeedback"), chunk.Get("candidates")
-	a.recognised = a.recognised || usage.IsObject() || feedback.IsObject() || candidates.IsArray()
-	if u := usageOf(usage); u != (wire.Usage{}) {
-		a.usage = u
+	if err := a.identify(get(chunk, "responseId").Str()); err != nil {
+		return err
 	}
-	if reason := get(feedback, "blockReason").Str(); reason != "" {
-		a.blockReason, a.ended = reason, true
+	candidates := chunk.Get("candidates")
+	if candidates.IsArray() || get(chunk, "usageMetadata").IsObject() || get(chunk, "promptFeedback").IsObject() {
+		a.recognised = true
 	}
+	a.addChunk(chunk)
 	for i, candidate := range candidates.Items() {
 		if index := candidate.Get("index"); index.Int() != 0 || i > 0 && !index.Exists() {
 			a.moreCandidates = true
@@ -66,73 +94,156 @@ func (a *accumulator) add(chunk jsonx.Value) error {
 				return err
 			}
 		}
-		if reason := get(candidate, "finishReason").Str(); reason != "" && reason != "FINISH_REASON_UNSPECIFIED" {
-			a.finishReason, a.ended = reason, true
-		}
+		a.addCandidate(candidate)
+	}
+	a.ended = a.ended || a.finishReason != "" || a.feedback != ""
+	return nil
+}
+
+// identify notes a chunk's response id. Some gateways make up an id for each
+// chunk, so only a change from a steady id shows that a second reply has begun.
+func (a *accumulator) identify(id string) error {
+	a.id = cmp.Or(a.id, id)
+	switch {
+	case id == "":
+	case id == a.id:
+		a.idChunks++
+	case a.idChunks > 1:
+		return fmt.Errorf("responseId: the stream of reply %.80q goes on as reply %.80q; send the request again", a.id, id)
 	}
 	return nil
 }
 
 func (a *accumulator) addPart(part jsonx.Value, opensChunk bool) error {
-	if call := get(part, "functionCall"); call.IsObject() && (a.call != nil || isPartial(call)) {
-		if a.call == nil {
-			a.call = new(partialCall)
-		}
-		whole, err := a.call.add(part)
-		if whole == "" {
-			return err
-		}
-		part, a.call = whole, nil
+	call := get(part, "functionCall")
+	switch {
+	case call.IsObject() && (a.call != nil || isPartial(call)):
+		return a.addPiece(part)
+	case call.IsObject() && call.Len() == 0:
+		return nil // the end of a streamed call, repeated
 	}
 	b := readPart(part)
-	if isEmpty(b) {
+	switch {
+	case isEmpty(b):
 		return nil
-	}
-	switch b.Kind {
-	case history.KindText:
-		a.delta.Text += b.Text
-	case history.KindThinking:
-		a.delta.Thinking += b.Text
+	case b.Kind == history.KindCall:
+		return a.addCall(b, signed(part))
+	case b.Kind == history.KindText:
+		a.shown.Text += b.Text
+	case b.Kind == history.KindThinking:
+		a.shown.Thinking += b.Text
 	}
 	// A signature vouches for its own part, so that part is joined to no other.
 	joinable := b.Text != "" && b.Kind != history.KindOpaque && !signed(part)
-	last := len(a.blocks) - 1
-	if !joinable || !opensChunk || a.text.Len() == 0 || a.blocks[last].Raw != b.Raw {
-		a.text.Reset()
-		a.blocks, last = append(a.blocks, b), last+1
+	if !joinable || !opensChunk || a.text.Len() == 0 || a.blocks[len(a.blocks)-1].Raw != b.Raw {
+		a.push(b)
 	}
 	if joinable {
 		a.text.WriteString(b.Text)
-		a.blocks[last].Text = a.text.String()
+		a.blocks[len(a.blocks)-1].Text = a.text.String()
+	}
+	return nil
+}
+
+func (a *accumulator) push(b history.Block) {
+	a.text.Reset()
+	a.blocks = append(a.blocks, b)
+	if b.Kind == history.KindCall {
+		a.calls++
+	}
+}
+
+// addCall adds a call that came whole, unless an earlier chunk had it. Only an
+// id or a signature tells a repeated chunk from a second call like the first.
+func (a *accumulator) addCall(call history.Block, signed bool) error {
+	for i, old := range a.blocks[:a.earlier] {
+		if old.Kind != history.KindCall || old.Name != call.Name {
+			continue
+		}
+		sameID := old.ID == call.ID
+		switch {
+		case sameID && old.Args != call.Args:
+			return fmt.Errorf("functionCall: the call %.80q came twice, with different arguments; send the request again", call.ID)
+		case sameID && signed:
+			a.blocks[i].Raw = call.Raw
+			return nil
+		case sameID, signed && call.ID == "" && old.Raw == call.Raw && old.Args == call.Args:
+			return nil
+		}
+	}
+	if call.ID == "" {
+		call.ID = madeID(a.id, a.calls, call)
+	}
+	a.pieces = append(a.pieces, wire.CallDelta{Index: a.calls, ID: call.ID, Name: call.Name, Args: call.Args})
+	a.push(call)
+	return nil
+}
+
+// addPiece adds a piece of a call whose arguments are streamed.
+func (a *accumulator) addPiece(part jsonx.Value) error {
+	piece := wire.CallDelta{Index: a.calls}
+	if a.call == nil {
+		start := readCall(part)
+		if start.Name == "" {
+			return errors.New("functionCall: arguments came for a call that has not begun; send the request again")
+		}
+		// The host sees the id before the arguments, so they cannot go into it.
+		piece.ID = cmp.Or(start.ID, madeID(a.id, a.calls, history.Block{Name: start.Name}))
+		piece.Name = start.Name
+		a.call = &partialCall{id: piece.ID}
+	}
+	whole, err := a.call.add(part)
+	if err != nil {
+		return err
+	}
+	piece.Args = a.call.takeShown()
+	if whole != "" {
+		call := readCall(whole)
+		call.ID = cmp.Or(call.ID, a.call.id)
+		if a.call.args.children == nil {
+			piece.Args = call.Args
+		}
+		a.push(call)
+		a.call = nil
+	}
+	if piece.Name != "" || piece.Args != "" {
+		a.pieces = append(a.pieces, piece)
 	}
 	return nil
 }
 
 func (a *accumulator) Reply() wire.Reply {
-	blocks := slices.Clone(a.blocks)
-	calls := 0
-	for i, b := range blocks {
-		if b.Kind == history.KindCall {
-			if b.ID == "" {
-				blocks[i].ID = madeID(a.id, calls, b)
-			}
-			calls++
-		}
+	r := wire.Reply{
+		Message: history.Message{Role: history.RoleAssistant, Blocks: slices.Clone(a.blocks), Raw: a.raw},
+		Stop:    stopOf(a.finishReason, a.calls > 0),
+		Usage:   a.fullUsage(),
+		ID:      a.id,
 	}
-	r := wire.Reply{ID: a.id, Usage: a.usage, Stop: stopOf(a.finishReason, calls > 0)}
+	notify := func(level wire.Level, place, detail string, args ...any) {
+		r.Notices = append(r.Notices, codec.Notice(level, wire.BlockDropped, place, detail, args...))
+	}
 	switch {
 	case !a.ended:
-		r.Stop, blocks = wire.StopInterrupted, a.complete(blocks)
-	case a.blockReason != "":
+		r.Stop = wire.StopInterrupted
+		r.Message.Blocks = a.complete(r.Message.Blocks)
+	case a.feedback != "":
 		r.Stop = wire.StopRefusal
-		r.Notices = append(r.Notices, codec.Notice(wire.Advice, wire.BlockDropped, "promptFeedback", "the provider blocked the prompt: %q", a.blockReason))
+		notify(wire.Advice, "promptFeedback", "the provider blocked the prompt: %q", get(a.feedback, "blockReason").Str())
 	case a.call != nil:
-		r.Notices = append(r.Notices, codec.Notice(wire.Advice, wire.BlockDropped, "candidates[0]", "the reply ended inside a call, which is left out"))
+		notify(wire.Advice, "candidates[0]", "the reply ended inside a call, which is left out")
+	case a.finishReason == "CONTINUATION" && a.calls > 0:
+		r.Stop = wire.StopToolCalls // their results have to come next
+	case a.finishReason == "CONTINUATION" && a.token != "" && a.storesToken:
+		r.Stop = wire.StopPaused
+		r.Message.Paused = true
+		r.Message.Blocks = append(r.Message.Blocks, tokenBlock(a.token))
+	case r.Stop == wire.Stop(a.finishReason) && a.finishMessage != "":
+		notify(wire.Advice, "candidates[0]", "the provider ended the reply with %.80q: %.400q", a.finishReason, a.finishMessage.Str())
 	}
 	if a.moreCandidates {
-		r.Notices = append(r.Notices, codec.Notice(wire.Info, wire.BlockDropped, "candidates", "only the first candidate is read"))
+		notify(wire.Info, "candidates", "only the first candidate is read")
 	}
-	r.Message = history.Message{Role: history.RoleAssistant, Blocks: blocks, Raw: a.raw}
+	r.Extra = a.extra(r.Stop)
 	return r
 }
 

@@ -89,10 +89,12 @@ func TestEveryReplyIsRead(t *testing.T) {
 		}
 		u := raw.UsageMetadata
 		want := wire.Usage{
-			Input: u.PromptTokenCount, CacheRead: u.CachedContentTokenCount, Thinking: u.ThoughtsTokenCount,
+			Input: u.PromptTokenCount + u.ToolUsePromptTokenCount, CacheRead: u.CachedContentTokenCount, Thinking: u.ThoughtsTokenCount,
 			Output: u.TotalTokenCount - u.PromptTokenCount - u.ToolUsePromptTokenCount,
 		}
-		if err != nil || reply.Usage != want || reply.Stop == wire.StopInterrupted {
+		got := reply.Usage
+		counts := wire.Usage{Input: got.Input, CacheRead: got.CacheRead, Thinking: got.Thinking, Output: got.Output}
+		if err != nil || counts != want || got.Model == "" || got.Raw == "" || reply.Stop == wire.StopInterrupted {
 			t.Errorf("%s: error %v, stop %q, usage %+v; want %+v", e.Name, err, reply.Stop, reply.Usage, want)
 		}
 	}
