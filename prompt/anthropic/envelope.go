@@ -26,6 +26,7 @@ var layout = claude.Layout{
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := f.settings(r)
 	env := wire.Envelope{After: []byte("]}"), Path: "/v1/messages", Header: http.Header{}, Notices: s.Notices()}
+	env.Settings = f.cacheSettings(s.Body)
 	flags := betasFor(r, s.Body)
 	stream := r.Params.Stream
 	version := s.Get("anthropic_version").Str()

@@ -48,9 +48,10 @@ func (f format) newSettings(given jsonx.Value) *claude.Settings {
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := f.settings(r)
 	env := wire.Envelope{
-		After:   []byte("]}"),
-		Path:    "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
-		Notices: s.Notices(),
+		After:    []byte("]}"),
+		Path:     "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
+		Notices:  s.Notices(),
+		Settings: f.cacheSettings(s.Body),
 	}
 	if r.Params.Stream {
 		env.Path += "-stream"

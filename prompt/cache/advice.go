@@ -3,7 +3,8 @@ package cache
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/stet/stet/prompt/wire"
 )
 
 // Advice points at a cost that is no break: markers that are missing or badly
@@ -33,8 +34,8 @@ func (list *adviser) add(cause Cause, path, format string, args ...any) {
 // blocks as the last request.
 func (s *Simulator) advise(r *request, common int) []Advice {
 	var list adviser
-	if r.held != "" {
-		list.add(HeldByProvider, strings.Clone(r.held), "the provider holds part of this prompt, which the figures leave out")
+	if r.outline.Held != "" {
+		list.add(HeldByProvider, r.outline.Held, "the provider holds part of this prompt, which the figures leave out")
 	}
 	if r.model.Cache.Markers > 0 {
 		list.markers(r)
@@ -83,6 +84,12 @@ func (list *adviser) markers(r *request) {
 // reach explains why r cannot read all that it shares with the last request.
 func (list *adviser) reach(entries *store, last, r *request, common int) {
 	rules := r.model.Cache
+	for common > 0 && r.blocks[common-1].kind == kindSettings {
+		common--
+	}
+	if common == 0 {
+		return
+	}
 	stored := common - 1 // the end of the longest shared prefix that has an entry
 	for ; stored >= 0; stored-- {
 		if _, found, _ := entries.find(r.blocks[stored].key); found {
@@ -106,7 +113,7 @@ func (list *adviser) reach(entries *store, last, r *request, common int) {
 		return
 	}
 	switch newest := written[len(written)-1]; {
-	case newest >= common && end.section == inMessages && end.kind != kindSetting:
+	case newest >= common && end.section == wire.SectionMessages:
 		list.add(WastedMarker, last.blocks[newest].path(),
 			"the last request was cached up to a block that did not last, so about %d tokens that did cannot be read", unread)
 	case newest < common && unread >= max(rules.MinTokens, 1):

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A change is two requests and the index of the first block in which they differ.
@@ -26,7 +28,7 @@ type verdict struct {
 
 // section returns the section that the change is in. If the requests have
 // reached different ones, it is the one that grew or shrank.
-func (c *change) section() section {
+func (c *change) section() wire.Section {
 	s := c.prev.blocks[c.at].section
 	if c.at < len(c.next.blocks) {
 		s = min(s, c.next.blocks[c.at].section)
@@ -46,10 +48,18 @@ func (c *change) blocks() (a, b *block) {
 	return a, b
 }
 
+// setting returns the first setting that differs, before and after, if the change is one of settings.
+func (c *change) setting() [2]wire.CacheSetting {
+	if pairs := changedSettings(c.prev, c.next, c.section()); len(pairs) > 0 {
+		return pairs[0]
+	}
+	return [2]wire.CacheSetting{}
+}
+
 func (c *change) diagnose() verdict {
 	a, b := c.blocks()
-	isSetting := a != nil && a.kind == kindSetting
-	if !isSetting && c.section() == inMessages {
+	isSetting := a != nil && a.kind == kindSettings
+	if !isSetting && c.section() == wire.SectionMessages {
 		return c.messages()
 	}
 	related := c.sharesMessages()
@@ -59,8 +69,8 @@ func (c *change) diagnose() verdict {
 	var v verdict
 	switch {
 	case isSetting:
-		v = verdict{SettingChanged, "the setting " + quote(a.list) + ", which is part of the cache key, changed", false}
-	case c.section() == inTools:
+		v = verdict{SettingChanged, "the setting " + quote(c.setting()[0].Path) + ", which is part of the cache key, changed", false}
+	case c.section() == wire.SectionTools:
 		v = c.tools(a, b)
 	default:
 		v = c.system(a, b)
@@ -73,17 +83,17 @@ func (c *change) diagnose() verdict {
 }
 
 func (c *change) sharesMessages() bool {
-	sent := indexOf(c.prev.part(inMessages))
-	return len(sent) == 0 || c.next.partial || slices.ContainsFunc(c.next.part(inMessages), func(b block) bool { return len(sent[b.sum]) > 0 })
+	sent := indexOf(c.prev.part(wire.SectionMessages))
+	return len(sent) == 0 || c.next.outline.Continues || slices.ContainsFunc(c.next.part(wire.SectionMessages), func(b block) bool { return len(sent[b.sum]) > 0 })
 }
 
 // quotesMessages reports whether the later request has the earlier one's user
 // text inside a message, as when a transcript is pasted into a prompt.
 func (c *change) quotesMessages() bool {
-	earlier, later := c.prev.part(inMessages), c.next.part(inMessages)
+	earlier, later := c.prev.part(wire.SectionMessages), c.next.part(wire.SectionMessages)
 	i := slices.IndexFunc(earlier, func(b block) bool { return b.isContext() })
 	return i >= 0 && slices.ContainsFunc(later, func(b block) bool {
-		return b.kind == kindText && strings.Contains(b.text(), earlier[i].text())
+		return b.kind == history.KindText && strings.Contains(b.text(), earlier[i].text())
 	})
 }
 
@@ -92,18 +102,18 @@ var asideWords = regexp.MustCompile(`(?i)summar|\btitle\b|\bcompact|\bclassif`)
 // isAside reports whether the later request looks like a host's own errand: it
 // drops all tools, or has a short new system prompt that asks for a summary or the like.
 func (c *change) isAside() bool {
-	if len(c.prev.part(inTools)) > 0 && len(c.next.part(inTools)) == 0 {
+	if len(c.prev.part(wire.SectionTools)) > 0 && len(c.next.part(wire.SectionTools)) == 0 {
 		return true
 	}
 	const opening = 400
-	before, after := clip.Bytes(joined(c.prev.part(inSystem)), opening), clip.Bytes(joined(c.next.part(inSystem)), opening)
+	before, after := clip.Bytes(joined(c.prev.part(wire.SectionSystem)), opening), clip.Bytes(joined(c.next.part(wire.SectionSystem)), opening)
 	return commonPrefix(before, after) <= min(len(before), len(after))/2 && asideWords.MatchString(after) && !asideWords.MatchString(before)
 }
 
 func (c *change) tools(a, b *block) verdict {
 	before, after := toolNames(c.prev), toolNames(c.next)
-	if a != nil && b != nil && toolName(a.raw) == toolName(b.raw) {
-		what := "the definition of tool " + quote(toolName(a.raw))
+	if a != nil && b != nil && a.tool == b.tool {
+		what := "the definition of tool " + quote(a.tool)
 		if v, ok := respelled(differ(a, b), what); ok {
 			return v
 		}
@@ -127,8 +137,8 @@ func (c *change) tools(a, b *block) verdict {
 
 func toolNames(r *request) []string {
 	var names []string
-	for _, tool := range r.part(inTools) {
-		names = append(names, toolName(tool.raw))
+	for _, tool := range r.part(wire.SectionTools) {
+		names = append(names, tool.tool)
 	}
 	return names
 }
@@ -149,7 +159,7 @@ func missing(names, others []string) string {
 }
 
 func (c *change) system(a, b *block) verdict {
-	before, after := joined(c.prev.part(inSystem)), joined(c.next.part(inSystem))
+	before, after := joined(c.prev.part(wire.SectionSystem)), joined(c.next.part(wire.SectionSystem))
 	inside := a != nil && b != nil && a.digest != b.digest
 	if before == after {
 		return verdict{SystemEdited, "the system prompt has the same text in other blocks or another role", inside}

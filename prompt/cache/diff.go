@@ -10,6 +10,8 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A difference is the first and innermost place where two blocks differ.
@@ -22,17 +24,21 @@ type difference struct {
 }
 
 func differ(a, b *block) difference {
-	d := difference{from: canonical(a.raw), to: canonical(b.raw)}
+	d := difference{from: jsonx.Value(a.spelled().Canonical), to: jsonx.Value(b.spelled().Canonical)}
 	same := jsonx.Equal(d.from, d.to)
-	raw := b.raw // followed alongside, so that the path is spelled as in the body
+	raw := jsonx.Value(b.spelled().JSON) // followed alongside, so that the path is spelled as in the body
 	for d.descend(&raw) {
 	}
 	if d.to.IsString() {
 		if raw.IsArray() {
-			d.path, raw = d.path+"[0]", raw.Index(0)
+			d.path += "[0]"
+			raw = raw.Index(0)
 		}
-		if raw.Get("text").Exists() {
-			d.path += ".text"
+		for key, member := range raw.Members() {
+			if member.IsString() && member.Str() == d.to.Str() {
+				d.path += selector(key)
+				break
+			}
 		}
 	}
 	from, to := jsonx.Value(d.from.Str()), jsonx.Value(d.to.Str())
@@ -65,7 +71,7 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 		}
 		key := toKeys[i]
 		for spelled := range raw.Members() {
-			if camel(spelled) == toKeys[i] {
+			if strings.EqualFold(strings.ReplaceAll(spelled, "_", ""), strings.ReplaceAll(toKeys[i], "_", "")) {
 				key = spelled
 			}
 		}
@@ -109,17 +115,19 @@ func textOf(v jsonx.Value) string {
 	return string(v)
 }
 
+// readable undoes the escapes that compact JSON has for the sake of HTML.
+var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
 // text returns a text block's words, or else the block's JSON.
 func (b *block) text() string {
-	if text := b.raw.Get("text"); text.IsString() {
-		return text.Str()
+	spelled := b.spelled()
+	if form := jsonx.Value(spelled.Canonical); form.IsString() {
+		return form.Str()
 	}
-	if b.raw.IsString() {
-		return b.raw.Str()
+	if b.kind == history.KindText {
+		return spelled.Text
 	}
-	var w jsonx.Writer
-	respell(&w, b.raw)
-	return string(w.Buf)
+	return readable.Replace(jsonx.Compact(jsonx.Value(spelled.JSON)))
 }
 
 // show returns the path and excerpts of a change: of the place inside the two
@@ -127,7 +135,12 @@ func (b *block) text() string {
 // the two lists of tool names.
 func (c *change) show(inside bool) (path, before, after string) {
 	a, b := c.blocks()
-	if c.section() == inTools && !inside {
+	if a != nil && a.kind == kindSettings {
+		pair := c.setting()
+		before, after = excerpts(textOf(jsonx.Value(pair[0].Value)), textOf(jsonx.Value(pair[1].Value)))
+		return pair[0].Path, before, after
+	}
+	if c.section() == wire.SectionTools && !inside {
 		before, after = excerpts(strings.Join(toolNames(c.prev), ", "), strings.Join(toolNames(c.next), ", "))
 		return cmp.Or(b, a).path(), before, after
 	}
@@ -151,7 +164,7 @@ func (c *change) show(inside bool) (path, before, after string) {
 
 // speaker tells apart two blocks with the same content.
 func (b *block) speaker() string {
-	who := strings.TrimSpace(b.role + " " + b.label)
+	who := strings.TrimSpace(string(b.role) + " " + b.label)
 	if b.opens {
 		return "(new " + who + " message) "
 	}

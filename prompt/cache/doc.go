@@ -1,6 +1,7 @@
 // Package cache explains why a provider's prompt cache missed, and simulates what
 // a run of requests costs. It reads request bodies alone, so it works on any
-// host's, in the formats of packages anthropic, bedrock, gemini and openai.
+// host's. A format tells it how to read them through [wire.CacheReader]. Of a
+// format that does not, it compares the tools, system prompt and messages as JSON.
 //
 // [Explain] takes two bodies and finds where the second stops extending the
 // first: the JSON path, both excerpts, the tokens lost, a [Cause] and the fix.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -36,11 +37,12 @@ func (b Break) String() string {
 // previous, or nil if it extends it. If model has no ID, the one that each body
 // names is looked up. The error is for a body that is not a request in the model's format.
 func Explain(model wire.Model, previous, next []byte) (*Break, error) {
-	a, err := read(model, nil, previous, nil)
+	var rd reader
+	a, err := rd.read(model, previous)
 	if err != nil {
 		return nil, fmt.Errorf("cache: the earlier body: %w", err)
 	}
-	b, err := read(model, nil, next, a)
+	b, err := rd.read(model, next)
 	if err != nil {
 		return nil, fmt.Errorf("cache: the later body: %w", err)
 	}
@@ -59,7 +61,7 @@ func shared(prev, next *request, start int) int {
 // losesThinking reports whether the requests part at block i only because the
 // provider takes out thinking, whether or not the host sent it again.
 func losesThinking(prev, next *request, i int) bool {
-	return i < len(prev.blocks) && prev.blocks[i].kind == kindThinking && next.strippedUpTo() >= i
+	return i < len(prev.blocks) && prev.blocks[i].kind == history.KindThinking && next.strippedUpTo() >= i
 }
 
 // explain describes the break at block i, if there is one.
@@ -70,7 +72,7 @@ func explain(prev, next *request, i int) *Break {
 		prev, i = &stripped, shared(&stripped, next, i)
 	}
 	extends := func(i int) bool {
-		return i == len(prev.blocks) || next.partial && prev.blocks[i].section >= inSystem && prev.blocks[i].list == "input"
+		return i == len(prev.blocks) || next.outline.Continues && prev.blocks[i].isMessage()
 	}
 	if extends(i) {
 		return nil
@@ -80,8 +82,8 @@ func explain(prev, next *request, i int) *Break {
 		kept += sharedPieces(&prev.blocks[i], &next.blocks[i])
 	}
 	// A cache key is often a digest of the tools and system prompt, which are then the cause.
-	if prev.blocks[i].list == cacheKeyField {
-		if j := shared(prev, next, i+1); !extends(j) && (&change{prev, next, j}).section() < inMessages {
+	if onlyRouteChanged(prev, next, i) {
+		if j := shared(prev, next, i+1); !extends(j) && (&change{prev, next, j}).section() < wire.SectionMessages {
 			i = j
 		}
 	}
@@ -91,6 +93,20 @@ func explain(prev, next *request, i int) *Break {
 	b.Path, b.Before, b.After = c.show(v.inside)
 	b.Path, b.Before, b.After = strings.Clone(b.Path), strings.Clone(b.Before), strings.Clone(b.After)
 	return b
+}
+
+// isMessage reports whether a block is in the list of messages, which may open with the system prompt.
+func (b *block) isMessage() bool {
+	return b.kind != kindSettings && (b.section == wire.SectionMessages || b.section == wire.SectionSystem && b.index >= 0)
+}
+
+// onlyRouteChanged reports whether two requests differ at block i in nothing but the name of their cache.
+func onlyRouteChanged(prev, next *request, i int) bool {
+	if prev.blocks[i].kind != kindSettings {
+		return false
+	}
+	pairs := changedSettings(prev, next, prev.blocks[i].section)
+	return len(pairs) > 0 && !slices.ContainsFunc(pairs, func(pair [2]wire.CacheSetting) bool { return !pair[0].Routes })
 }
 
 // sharedPieces returns the tokens with which two different blocks both begin.

@@ -207,7 +207,7 @@ func TestExcerpts(t *testing.T) {
 		before, after string
 	}{
 		{hi.withTools("write", "read"), "read, write", "write, read"},
-		{hi.with(`"thinking": {"type": "enabled", "budget_tokens": 2000}`), "", `{"type":"enabled","budget_tokens":2000}`},
+		{hi.with(`"thinking": {"type": "enabled", "budget_tokens": 2000}`), "", `{"budget_tokens":2000,"type":"enabled"}`},
 		{hi.withSystem(), "Follow the rules.", ""},
 		{base(say("hi")), "(user) hi", "(assistant) hi"},
 	} {

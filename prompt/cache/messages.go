@@ -7,12 +7,16 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // isContext reports whether a block could be text that a host injected.
-func (b *block) isContext() bool { return b.kind == kindText && b.role != roleAssistant }
+func (b *block) isContext() bool {
+	return b.kind == history.KindText && b.role != history.RoleAssistant
+}
 
-func isReply(b block) bool { return b.role == roleAssistant && b.kind != kindThinking }
+func isReply(b block) bool { return b.role == history.RoleAssistant && b.kind != history.KindThinking }
 
 func all(blocks []block, f func(*block) bool) bool {
 	return !slices.ContainsFunc(blocks, func(b block) bool { return !f(&b) })
@@ -33,16 +37,16 @@ func (c *change) messages() verdict {
 	}
 
 	removed, added, resumes := align(old, now)
-	first := len(old) == len(c.prev.part(inMessages))
+	first := len(old) == len(c.prev.part(wire.SectionMessages))
 	alike := a.kind == b.kind && a.role == b.role && len(removed) > 0 && len(added) > 0
 	switch {
-	case resumes && len(removed) > len(added) && (slices.ContainsFunc(removed, isReply) || first && b.role == roleAssistant):
+	case resumes && len(removed) > len(added) && (slices.ContainsFunc(removed, isReply) || first && b.role == history.RoleAssistant):
 		return verdict{Trimmed, fmt.Sprintf("%s cut from the history", count(len(removed), "old block was", "old blocks were")), false}
-	case a.kind == kindThinking && !alike:
+	case a.kind == history.KindThinking && !alike:
 		return verdict{ThinkingDropped, "thinking that was sent before is gone", false}
-	case b.kind == kindThinking && len(removed) == 0 && c.prev.strippedUpTo() >= c.at:
+	case b.kind == history.KindThinking && len(removed) == 0 && c.prev.strippedUpTo() >= c.at:
 		return verdict{MovedInjection, "user text after this step is gone, so the provider shows its thinking again", false}
-	case a.kind == kindMedia && !alike && len(removed) > 0:
+	case a.kind == history.KindMedia && !alike && len(removed) > 0:
 		return verdict{Trimmed, "an old image or document was taken out", false}
 	case len(removed) == 0 && a.isContext() && slices.ContainsFunc(added, isReply):
 		return verdict{MovedInjection, "text that stood here now comes later", false}
@@ -58,7 +62,7 @@ func (c *change) messages() verdict {
 	if first && !resumes {
 		return verdict{NewConversation, "the history starts differently, and no message is shared", false}
 	}
-	return verdict{HistoryEdited, "an earlier " + speakerName(a.role) + " message changed", alike}
+	return verdict{HistoryEdited, "an earlier " + speakerName(string(a.role)) + " message changed", alike}
 }
 
 // frame matches the start of text that a host has wrapped.
@@ -69,20 +73,20 @@ func rewritten(a, b *block) (verdict, bool) {
 	d := differ(a, b)
 	what := "an earlier message"
 	switch a.kind {
-	case kindCall:
+	case history.KindCall:
 		what = "an earlier tool call"
-	case kindResult:
+	case history.KindResult:
 		what = "an earlier tool result"
 	}
-	if v, ok := respelled(d, what); ok && a.kind != kindMedia && a.kind != kindThinking {
+	if v, ok := respelled(d, what); ok && a.kind != history.KindMedia && a.kind != history.KindThinking {
 		return v, true
 	}
 	from, to := textOf(d.from), textOf(d.to)
 	cut, wasCut := strings.CutPrefix(from, to)
 	switch {
-	case a.kind == kindResult && wasCut && frame.MatchString(cut):
+	case a.kind == history.KindResult && wasCut && frame.MatchString(cut):
 		return verdict{MovedInjection, "text that was appended to a tool result is gone", true}, true
-	case a.kind == kindResult && (b.media < a.media || len(to) < len(from)):
+	case a.kind == history.KindResult && (b.media < a.media || len(to) < len(from)):
 		return verdict{Trimmed, "an old tool result was shortened or cleared", true}, true
 	case a.isContext() && (strings.Contains(from, to) || frame.MatchString(from) || frame.MatchString(to)):
 		return verdict{MovedInjection, "text that was injected into an earlier turn changed or is gone", true}, true

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -21,7 +22,7 @@ func (r *request) lifetime(ttl time.Duration) wire.Lifetime {
 		return wire.Lifetime{WritePrice: 1}
 	}
 	if ttl == 0 {
-		ttl = r.ttl
+		ttl = r.outline.TTL
 	}
 	return choices[max(slices.IndexFunc(choices, func(l wire.Lifetime) bool { return l.TTL == ttl }), 0)]
 }
@@ -44,10 +45,12 @@ func (s *store) billTokens(r *request) Bill {
 	for i := range r.blocks {
 		b := &r.blocks[i]
 		for _, p := range b.pieces {
-			visit(key.Text(b.role).Sum(p.sum), r.before(i)+p.tokens)
+			visit(key.Text(string(b.role)).Sum(p.sum), r.before(i)+p.tokens)
 		}
 		key = b.key
-		visit(key, b.end)
+		if b.kind != kindSettings {
+			visit(key, b.end)
+		}
 	}
 	if rules.Step > 0 {
 		bill.Read -= bill.Read % rules.Step
@@ -136,7 +139,7 @@ func (r *request) breakpoints() (reads, writes []int) {
 
 	const oldestRead, latestRead = 2, 50
 	reads = slices.Concat(marked[:min(len(marked), oldestRead)], latest(marked, latestRead))
-	if endings, opening := r.endings(); !r.explicit && len(endings) > 0 {
+	if endings, opening := r.endings(); !r.outline.Explicit && len(endings) > 0 {
 		const markersBesideOwn, earlierEndings = 3, 20
 		writes = slices.Concat(latest(writes, markersBesideOwn), latest(endings, 1))
 		reads = slices.Concat(reads, opening, latest(endings, 1+earlierEndings))
@@ -146,15 +149,13 @@ func (r *request) breakpoints() (reads, writes []int) {
 
 // window returns the blocks that are searched from the marker on block i.
 func (r *request) window(i int) []int {
-	// On Anthropic's own API a run of calls, or of results, is one position.
-	collapses := r.model.Format.Name() == "anthropic"
 	var window []int
-	for positions, last := 0, kindSetting; i >= 0; i-- {
+	for positions, last := 0, kindSettings; i >= 0; i-- {
 		b := &r.blocks[i]
-		if b.kind == kindSetting {
+		if b.kind == kindSettings {
 			continue
 		}
-		if !collapses || b.kind != last || b.kind != kindCall && b.kind != kindResult {
+		if !r.outline.JoinsRuns || b.kind != last || b.kind != history.KindCall && b.kind != history.KindResult {
 			positions++
 		}
 		if positions > max(r.model.Cache.LookBack, 1) {
@@ -169,14 +170,15 @@ func (r *request) window(i int) []int {
 // the ends of user messages, of runs of results, and of the opening instructions.
 func (r *request) endings() (endings, opening []int) {
 	for i := range r.blocks {
-		b, next := &r.blocks[i], &block{section: inMessages, opens: true}
+		b, next := &r.blocks[i], &block{content: &content{}, section: wire.SectionMessages, opens: true}
 		if i+1 < len(r.blocks) {
 			next = &r.blocks[i+1]
 		}
 		switch {
-		case b.section == inSystem && next.section != inSystem:
+		case b.kind == kindSettings:
+		case b.section == wire.SectionSystem && next.section != wire.SectionSystem:
 			endings, opening = append(endings, i), []int{i}
-		case b.role == roleUser && next.opens, b.kind == kindResult && next.kind != kindResult:
+		case b.role == history.RoleUser && next.opens, b.kind == history.KindResult && next.kind != history.KindResult:
 			endings = append(endings, i)
 		}
 	}

@@ -22,6 +22,7 @@ type Simulator struct {
 	// the provider's own framing are always estimated.
 	Count func(text string) int
 
+	reader  reader
 	last    *request
 	entries store
 	// aside holds the last requests of conversations that others have interrupted.
@@ -83,7 +84,8 @@ func (b Bill) Compare(actual wire.Usage) Comparison {
 // it was sent. With zero times nothing expires. The error is for a body that is
 // not a request in the model's format, and leaves the simulator as it was.
 func (s *Simulator) Add(body []byte, sent time.Time) (Step, error) {
-	r, err := read(s.Model, s.Count, body, s.last)
+	s.reader.count = s.Count
+	r, err := s.reader.read(s.Model, body)
 	if err != nil {
 		return Step{}, fmt.Errorf("cache: %w", err)
 	}

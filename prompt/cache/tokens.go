@@ -1,50 +1,19 @@
 package cache
 
 import (
-	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/wire"
 )
 
-// Guesses for what a token counter cannot see.
-const (
-	messageTokens          = 4
-	unknownMediaTokens     = 1000
-	encryptedBytesPerToken = 6
-)
+// messageTokens is a guess at what a provider adds around each message.
+const messageTokens = 4
 
-// mediaTokens guesses the cost of media from its base64, data URL or address.
-func mediaTokens(source string) int {
-	if _, data, ok := strings.Cut(source, ";base64,"); ok {
-		source = data
+// scaled applies a [wire.CacheOutline]'s TokenScale.
+func scaled(tokens int, scale float64) int {
+	if scale <= 0 {
+		return tokens
 	}
-	// An image is scaled down to about 1,600 tokens, at one for each 750 pixels.
-	if side := min(codec.LongerSide(source), 1460); side > 0 {
-		return 1 + side*side*3/4/750
-	}
-	return unknownMediaTokens
-}
-
-// A meter counts the tokens of one model.
-type meter struct {
-	count func(string) int
-	// toolPreamble is the size of the provider's own instructions for using tools.
-	toolPreamble int
-}
-
-func newMeter(model wire.Model, count func(string) int) meter {
-	m := meter{count: estimate}
-	if model.Format.Name() == "anthropic" || strings.Contains(model.ID, "claude") || strings.Contains(model.ID, "amazon.nova") {
-		m.toolPreamble = 500
-		m.count = func(text string) int { return estimate(text) * 112 / 100 }
-	}
-	if count != nil {
-		m.count = func(text string) int { return max(count(text), 0) }
-	}
-	return m
+	return int(float64(tokens) * scale)
 }
 
 // estimate guesses tokens from how byte-pair encoders split text: a word with

@@ -52,6 +52,7 @@ func (f chat) writer(dst []byte, model *wire.Model, ttl time.Duration) contentWr
 func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := settings{profile: f.profile, chat: true}
 	w := f.writer(s.open(r), r.Model, r.Params.CacheTTL)
+	keyed := f.cacheSettings(w.Value())
 	f.writeTools(&w.Writer, r)
 	w.Open(`"messages":[`)
 	switch {
@@ -65,7 +66,7 @@ func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if f.known() {
 		s.noteReasoning(r)
 	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/chat/completions"), Notices: s.notices}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/chat/completions"), Notices: s.notices, Settings: keyed}, nil
 }
 
 // noteReasoning reports reasoning from a server that has no name of its own as

@@ -40,6 +40,7 @@ func (p profile) hostRole() string {
 func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := settings{profile: f.profile}
 	w := f.writer(s.open(r), r.Model, r.Params.CacheTTL)
+	keyed := f.cacheSettings(w.Value(), r.Model)
 	if len(r.Tools) > 0 {
 		w.Open(`"tools":[`)
 		for i := range r.Tools {
@@ -63,7 +64,7 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 			}
 		}
 	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/responses"), Notices: s.notices}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/responses"), Notices: s.notices, Settings: keyed}, nil
 }
 
 // needsReasoning reports whether b is a call that the provider ran. Such an

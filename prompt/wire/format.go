@@ -8,8 +8,8 @@
 // A host meets this package in three places: a Model, which a provider's package
 // returns and the host may adjust; the [Reply] that comes back; and the [Notice]
 // values in a report. To add a format, implement Format and whichever of
-// [Streamer], [Importer], [Checker], [Marker], [ToolAdapter] and [Catalog] apply,
-// and run package wiretest on it.
+// [Streamer], [Importer], [Checker], [Marker], [ToolAdapter], [CacheReader] and
+// [Catalog] apply, and run package wiretest on it.
 package wire
 
 import (
@@ -48,6 +48,9 @@ type Envelope struct {
 	Header http.Header
 	// Notices tells of any setting or content that had to be changed.
 	Notices []Notice
+	// Settings lists the settings, as they are sent, that are part of the provider's
+	// cache key. The compiler declares a break when one changes.
+	Settings []CacheSetting
 }
 
 // A Marker is a Format with explicit cache markers.

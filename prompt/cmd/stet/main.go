@@ -6,8 +6,8 @@
 //	stet check -format FORMAT [-model M] [FILE]
 //	stet explain -format FORMAT [-model M] [-json] [-html OUT] [FILE]
 //
-// FORMAT is anthropic, openai-responses, openai-chat, gemini or bedrock. With no
-// FILE, or with "-", it reads standard input. The exit status is 0 if all is
+// FORMAT names a provider's format, such as anthropic; "stet -h" lists them. With
+// no FILE, or with "-", it reads standard input. The exit status is 0 if all is
 // fine, 1 for findings, and 2 for bad usage or unreadable input.
 // "stet COMMAND -h" describes a command.
 package main
@@ -19,12 +19,6 @@ import (
 	"io"
 	"os"
 	"slices"
-
-	"github.com/stet/stet/prompt/anthropic"
-	"github.com/stet/stet/prompt/bedrock"
-	"github.com/stet/stet/prompt/gemini"
-	"github.com/stet/stet/prompt/openai"
-	"github.com/stet/stet/prompt/wire"
 )
 
 const (
@@ -33,14 +27,12 @@ const (
 	exitTrouble  = 2
 )
 
-const formatNames = "anthropic, openai-responses, openai-chat, gemini or bedrock"
-
-const commonHelp = `
-FORMAT is ` + formatNames + `.
+var commonHelp = `
+FORMAT is ` + formatNames() + `.
 With no FILE, or with -, standard input is read. Nothing is sent anywhere.
 `
 
-const help = `stet compiles, checks and explains requests to language models.
+var help = `stet compiles, checks and explains requests to language models.
 
 Usage:
   ` + compileUsage + `
@@ -153,23 +145,4 @@ func parse(flags *flag.FlagSet, args []string) (file string, err error) {
 		return files[0], nil
 	}
 	return "", fmt.Errorf("expected one file, but got %q", files)
-}
-
-// lookUp returns the model with the given id, in the format that a flag names.
-func lookUp(flagName, format, id string) (wire.Model, error) {
-	switch format {
-	case "anthropic":
-		return anthropic.Model(id), nil
-	case "openai-responses":
-		return openai.Responses(id), nil
-	case "openai-chat":
-		return openai.Chat(id), nil
-	case "gemini":
-		return gemini.Model(id), nil
-	case "bedrock":
-		return bedrock.Model(id), nil
-	case "":
-		return wire.Model{}, fmt.Errorf("%s is required: %s", flagName, formatNames)
-	}
-	return wire.Model{}, fmt.Errorf("unknown format %q for %s; use %s", format, flagName, formatNames)
 }

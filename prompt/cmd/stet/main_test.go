@@ -70,7 +70,7 @@ func TestBadUsage(t *testing.T) {
 		"":                                       "Usage:",
 		"compil":                                 `unknown command "compil"`,
 		"check":                                  "-format is required",
-		"check -format openai":                   formatNames,
+		"check -format openai":                   formatNames(),
 		"check -formt x":                         "usage: stet check",
 		"check -format gemini a b":               "expected one file",
 		"check -format gemini no-such-file":      "no-such-file",

@@ -10,9 +10,10 @@
 //
 // It compiles conversations with package prompt and looks at the bytes. It checks
 // [wire.Streamer], [wire.Importer], [wire.Checker], [wire.Marker],
-// [wire.ToolAdapter] and [wire.Catalog] if the format implements them. It cannot
-// know what the provider accepts: that is for the format's own tests. Run it with
-// the race detector, since it calls the format concurrently.
+// [wire.ToolAdapter], [wire.CacheReader] and [wire.Catalog] if the format
+// implements them. It cannot know what the provider accepts: that is for the
+// format's own tests. Run it with the race detector, since it calls the format
+// concurrently.
 package wiretest
 
 import (
@@ -70,6 +71,7 @@ func TestFormat(model wire.Model, samples ...Sample) error {
 		{"Streamer", ifIs(model, s.streamer)},
 		{"Importer", ifIs(model, s.importer)},
 		{"Checker", ifIs(model, s.checker)},
+		{"CacheReader", ifIs(model, s.cacheReader)},
 		{"Catalog", ifIs(model, s.catalog)},
 	} {
 		if err := guarded(c.run); err != nil {

@@ -1,0 +1,34 @@
+package claude
+
+import (
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// AddCacheSettings adds the settings that cost Claude the cache of its messages.
+// The paths are where the format keeps them.
+func (m Model) AddCacheSettings(s *cacheread.Settings, thinkingPath string, thinking jsonx.Value, effortPath string, effort jsonx.Value) {
+	if thinking.Exists() {
+		s.Add(wire.SectionMessages, thinkingPath, thinking.Without("display", "block_binding"), m.defaultThinking())
+	}
+	s.Add(wire.SectionMessages, effortPath, effort, m.defaultEffort())
+}
+
+func (m Model) defaultThinking() jsonx.Value {
+	if m.Has(AlwaysThinks) {
+		return `{"type":"adaptive"}`
+	}
+	return `{"type":"disabled"}`
+}
+
+func (m Model) defaultEffort() jsonx.Value { return `"high"` }
+
+// CountTokens says in o how the model counts tokens.
+func (m Model) CountTokens(o *wire.CacheOutline) {
+	o.ToolTokens = 500
+	o.TokenScale = 1.12
+	if m.Has(NoSampling) { // these models came with a tokenizer that needs about 30% more
+		o.TokenScale *= 1.3
+	}
+}
