@@ -113,7 +113,8 @@ func (z *Sealer) read(s string) (isTag bool, open string) {
 		case n.size == maxTagBytes:
 			return false, ""
 		default:
-			if n.add(c); !tags.mayBegin(&n) {
+			n.add(c)
+			if !tags.mayBegin(&n) {
 				return false, ""
 			}
 		}

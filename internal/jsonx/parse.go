@@ -84,7 +84,8 @@ func (p *parser) document() (Value, digest.Sum, error) {
 	sum := p.value(0)
 	end := p.i
 	if p.problem == "" {
-		if p.peek(); p.i < len(p.s) {
+		p.peek()
+		if p.i < len(p.s) {
 			p.fail(trailing)
 		}
 	}

@@ -144,7 +144,8 @@ func (d *draft) table(children []Node) {
 			d.inline(cell, fitCell)
 			d.write(" ")
 		}
-		if d.write("|"); i == 0 {
+		d.write("|")
+		if i == 0 {
 			d.write("\n" + strings.Repeat("| --- ", width) + "|")
 		}
 	}
