@@ -86,7 +86,11 @@ func (b *baseline) run(w *workload, model wire.Model, folds folds) (run, error) 
 				}
 			}
 			b.fold(f)
-			b.sent, b.offered, b.lastLasting, b.lastEnd, p = map[string]string{}, 0, 0, 0, refill
+			b.sent = map[string]string{}
+			b.offered = 0
+			b.lastLasting = 0
+			b.lastEnd = 0
+			p = refill
 		}
 		if err := send(s, p); err != nil {
 			return run{}, err
@@ -136,7 +140,8 @@ func (b *baseline) request(w *workload, model *wire.Model, s step, p purpose) *w
 	case b.placement == inSystem && b.thrifty:
 		points = nil
 	case b.placement == reanchored && (inLoop || !b.thrifty):
-		if points = append(points, len(r.Messages)); lasting == b.lastLasting {
+		points = append(points, len(r.Messages))
+		if lasting == b.lastLasting {
 			points = append(points, b.lastEnd)
 		}
 	}
@@ -145,7 +150,8 @@ func (b *baseline) request(w *workload, model *wire.Model, s step, p purpose) *w
 			markBefore(r, n)
 		}
 	}
-	b.lastLasting, b.lastEnd = lasting, len(r.Messages)
+	b.lastLasting = lasting
+	b.lastEnd = len(r.Messages)
 
 	if p == summarize {
 		at := len(r.Messages)
@@ -194,13 +200,15 @@ func (b *baseline) placeContext(s step, p purpose) (moving []wire.Message) {
 // offerTools appends new tools to the conversation where the model allows it.
 func (b *baseline) offerTools(r *wire.Request, tools []history.Tool) {
 	if b.offered == 0 || !r.Model.Traits.AddsTools {
-		b.declared, b.offered = len(tools), len(tools)
+		b.declared = len(tools)
+		b.offered = len(tools)
 	}
 	for ; b.offered < len(tools); b.offered++ {
 		tool := &tools[b.offered]
 		b.inject(wire.Message{Role: history.RoleSystem, Blocks: []wire.Block{{Kind: wire.KindAddTool, Name: tool.Name, Tool: tool}}})
 	}
-	r.Tools, r.Added = tools[:b.declared], tools[b.declared:]
+	r.Tools = tools[:b.declared]
+	r.Added = tools[b.declared:]
 }
 
 // markBefore marks the last block of the first n messages that can carry a marker.
@@ -209,7 +217,8 @@ func markBefore(r *wire.Request, n int) {
 	for i := min(n, len(r.Messages)) - 1; ok && i >= 0; i-- {
 		m := &r.Messages[i]
 		if last := len(m.Blocks) - 1; marker.CanMark(m.Role, &m.Blocks[last]) {
-			m.Blocks, m.TTL = slices.Clone(m.Blocks), r.Params.CacheTTL
+			m.Blocks = slices.Clone(m.Blocks)
+			m.TTL = r.Params.CacheTTL
 			m.Blocks[last].Mark = true
 			return
 		}

@@ -137,7 +137,8 @@ func (a *author) useTools(n, words int) {
 	reply, results := []history.Block{history.Text(a.prose(a.between(8, 40)))}, []history.Block(nil)
 	for range n {
 		call := a.call()
-		reply, results = append(reply, call), append(results, history.Result(call.ID, a.prose(a.between(words/20, words))))
+		reply = append(reply, call)
+		results = append(results, history.Result(call.ID, a.prose(a.between(words/20, words))))
 	}
 	a.modelSays(reply...)
 	a.wait(time.Second, 20*time.Second)
@@ -158,7 +159,8 @@ func (a *author) startPlan() {
 func (a *author) advancePlan() {
 	a.useTools(1, 20)
 	i := slices.IndexFunc(a.plan.Steps, func(s plan.Step) bool { return s.Status == plan.Running })
-	if a.plan.Steps[i].Status = plan.Done; i+1 < len(a.plan.Steps) {
+	a.plan.Steps[i].Status = plan.Done
+	if i+1 < len(a.plan.Steps) {
 		a.plan.Steps[i+1].Status = plan.Running
 	}
 }
