@@ -41,6 +41,8 @@ func (m Model) Issuer() string {
 type Traits struct {
 	// SystemMessages says where a system message may stand in a conversation.
 	SystemMessages Placement `json:"system_messages,omitempty"`
+	// ExpiresSystem says that a system message can be one that [Message.Expires].
+	ExpiresSystem bool `json:"expires_system,omitempty"`
 
 	// AddsTools, RemovesTools and RedefinesTools say which tool changes can be
 	// appended. A model that removes tools can also restore them.

@@ -25,16 +25,22 @@ type Price struct {
 // Cost returns what a request with the given usage costs at m's prices, in US
 // dollars. It reports false if the price of m is unknown.
 func (m Model) Cost(u Usage) (dollars float64, known bool) {
-	const million = 1e6
 	if m.Price.Input == 0 && m.Price.Output == 0 {
 		return 0, false
 	}
-	input, output := m.Price.perMillion(u.Input)
-	dollars = (m.Cache.weigh(u)*input + float64(u.Output)*output) / million
+	compaction := Usage{
+		Input:      u.CompactionInput,
+		CacheRead:  u.CompactionCacheRead,
+		CacheWrite: u.CompactionCacheWrite,
+		Output:     u.CompactionOutput,
+	}
+	return m.tokenCost(u) + m.tokenCost(compaction) + float64(u.WebSearches)*m.Price.WebSearch, true
+}
 
-	input, output = m.Price.perMillion(u.CompactionInput)
-	dollars += (float64(u.CompactionInput)*input + float64(u.CompactionOutput)*output) / million
-	return dollars + float64(u.WebSearches)*m.Price.WebSearch, true
+func (m Model) tokenCost(u Usage) float64 {
+	const million = 1e6
+	input, output := m.Price.perMillion(u.Input)
+	return (m.Cache.weigh(u)*input + float64(u.Output)*output) / million
 }
 
 func (p Price) perMillion(promptTokens int) (input, output float64) {

@@ -1,10 +1,6 @@
 package wire
 
-import (
-	"fmt"
-
-	"github.com/stet/stet/prompt/history"
-)
+import "github.com/stet/stet/prompt/history"
 
 // A Reply is a provider's answer.
 type Reply struct {
@@ -56,6 +52,10 @@ type Usage struct {
 	// CompactionInput is the tokens that the provider read to write a summary of
 	// its own. They are billed in addition to Input.
 	CompactionInput int `json:"compaction_input,omitempty"`
+	// CompactionCacheRead is the part of CompactionInput that was read from the cache.
+	CompactionCacheRead int `json:"compaction_cache_read,omitempty"`
+	// CompactionCacheWrite is the part of CompactionInput that was written to the cache.
+	CompactionCacheWrite int `json:"compaction_cache_write,omitempty"`
 	// CompactionOutput is the tokens of that summary, in addition to Output.
 	CompactionOutput int `json:"compaction_output,omitempty"`
 
@@ -63,23 +63,4 @@ type Usage struct {
 	Model string `json:"model,omitempty"`
 	// Raw is the provider's own usage object, as JSON text.
 	Raw string `json:"raw,omitempty"`
-}
-
-// A ProviderError is an error that a provider sent in place of a reply.
-type ProviderError struct {
-	// Type and Code are in the provider's words, as in "overloaded_error".
-	Type, Code string
-	Message    string
-	// Param locates the fault in the request, if the provider says where it is.
-	Param string
-}
-
-func (e *ProviderError) Error() string {
-	text := "provider error"
-	for _, label := range []string{e.Type, e.Code, e.Param} {
-		if label != "" {
-			text += fmt.Sprintf(" %q", label)
-		}
-	}
-	return fmt.Sprintf("%s: %q", text, e.Message)
 }

@@ -40,6 +40,10 @@ type Message struct {
 	Raw string
 	// Stripped says that thinking was taken out of this reply.
 	Stripped bool
+	// Expires says that the model sees this system message only until the next user
+	// message. It costs nothing after that, but every later request must still have
+	// it. It holds only text, takes no cache marker, and needs Traits.ExpiresSystem.
+	Expires bool
 	// TTL is the lifetime of any marker in this message, or 0 for the default.
 	TTL time.Duration
 }

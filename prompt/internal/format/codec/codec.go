@@ -2,6 +2,7 @@
 package codec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,11 +36,16 @@ func Error(body jsonx.Value) error {
 	if !code.IsString() && code.Exists() {
 		code = jsonx.Quote(string(code))
 	}
+	message := e.Get("message").Str()
+	if upstream := e.Get("metadata", "raw").Str(); upstream != "" { // a gateway's own message may say nothing
+		message += ": " + upstream
+	}
 	return &wire.ProviderError{
-		Type:    e.Get("type").Str() + e.Get("status").Str(),
-		Code:    code.Str(),
-		Message: e.Get("message").Str(),
-		Param:   e.Get("param").Str(),
+		Type:      e.Get("type").Str() + e.Get("status").Str(),
+		Code:      cmp.Or(code.Str(), e.Get("details", "error_code").Str()),
+		Message:   message,
+		Param:     e.Get("param").Str(),
+		RequestID: cmp.Or(body.Get("request_id").Str(), e.Get("request_id").Str()),
 	}
 }
 
