@@ -56,6 +56,9 @@ type Traits struct {
 	BindsThinking bool `json:"binds_thinking,omitempty"`
 	// TrailingThinking says that thinking may be the last block of a reply.
 	TrailingThinking bool `json:"trailing_thinking,omitempty"`
+	// SharedIssuer says that unrelated models have this model's issuer. Thinking
+	// and other Raw data then return only to the model that wrote them.
+	SharedIssuer bool `json:"shared_issuer,omitempty"`
 
 	// AnyFirst says that a conversation need not open with the user.
 	AnyFirst bool `json:"any_first,omitempty"`
@@ -63,6 +66,8 @@ type Traits struct {
 	Prefill bool `json:"prefill,omitempty"`
 	// Alternate says that neighbouring messages of one role must be merged.
 	Alternate bool `json:"alternate,omitempty"`
+	// AfterResults says where text goes that would directly follow tool results.
+	AfterResults AfterResults `json:"after_results,omitempty"`
 
 	// ErrorFlag says that a result can be marked as an error. Otherwise its text says so.
 	ErrorFlag bool `json:"error_flag,omitempty"`
@@ -70,6 +75,13 @@ type Traits struct {
 	NeedsTool bool `json:"needs_tool,omitempty"`
 	// MaxTools is the most tools in a request, or 0 for any number.
 	MaxTools int `json:"max_tools,omitempty"`
+	// MaxCalls is the most calls in one message, or 0 for any number. A reply with
+	// more is sent as several, each followed by its results.
+	MaxCalls int `json:"max_calls,omitempty"`
+	// CallIDForm is the form of call id that the model was trained on, if it
+	// depends on one. "{name}" stands for the tool's name and "{n}" for a count.
+	// Calls that another model made, and repeated ids, are sent in this form.
+	CallIDForm string `json:"call_id_form,omitempty"`
 	// RepeatedIDs says that a call may have the id of one in an earlier turn.
 	RepeatedIDs bool     `json:"repeated_ids,omitempty"`
 	CallID      NameRule `json:"call_id,omitzero"`
@@ -91,6 +103,22 @@ const (
 	Anywhere Placement = "anywhere" // except between a call and its result
 	// BeforeReply is after a user message, and either last or directly before a reply.
 	BeforeReply Placement = "before_reply"
+)
+
+// AfterResults says what a model takes directly after tool results.
+type AfterResults string
+
+// The choices.
+const (
+	// TextFollows is for a model that takes any text there.
+	TextFollows AfterResults = ""
+	// TextJoined is for a chat template that starts a new turn at any user message,
+	// and drops the reasoning of the tool loop. Injected text joins the last
+	// result. A user's own words still follow the results.
+	TextJoined AfterResults = "joined"
+	// TextAfterReply is for a model that takes nothing but a reply there. Injected
+	// text joins the last result, and a short reply goes before anything else.
+	TextAfterReply AfterResults = "after_reply"
 )
 
 // A NameRule says which ids or names are legal: ASCII letters and digits, and

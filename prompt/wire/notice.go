@@ -74,5 +74,6 @@ const (
 	PileUp          Code = "pile_up"    // old injections take much of the prompt
 	UnknownModel    Code = "unknown_model"
 	OverWindow      Code = "over_window"
-	CacheMiss       Code = "cache_miss" // a changed setting costs the cache, or the provider says so
+	ServerState     Code = "server_state" // the request continues a conversation that the provider holds
+	CacheMiss       Code = "cache_miss"   // a changed setting costs the cache, or the provider says so
 )

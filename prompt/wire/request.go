@@ -110,6 +110,9 @@ type Params struct {
 	// Extra is a JSON object of further top-level fields. It is merged over what
 	// the format writes for the fields above, object by object.
 	Extra string
+	// Raw is a JSON object in which an [Importer] notes how a body was spelled, so
+	// that the same format can spell it alike. It is empty unless a body was imported.
+	Raw string
 }
 
 // Thinking asks the model to reason before it answers. Each format sends the
