@@ -72,7 +72,8 @@ func covers[S ~string](pattern, path S) bool {
 			return false
 		}
 		var segment string
-		if segment, rest, more = strings.Cut(rest, "."); want != "*" && want != segment {
+		segment, rest, more = strings.Cut(rest, ".")
+		if want != "*" && want != segment {
 			return false
 		}
 	}

@@ -35,7 +35,7 @@ func (c Content) convert() (string, []inject.Media) {
 
 // media returns an image or recording given by its data, or an image on the web.
 func (b Block) media() (inject.Media, bool) {
-	if b.Type != "image" && b.Type != "audio" {
+	if b.Disposition != "" || b.Type != "image" && b.Type != "audio" {
 		return inject.Media{}, false
 	}
 	mimeType, _, err := mime.ParseMediaType(b.MIMEType)
@@ -55,6 +55,8 @@ func (b Block) media() (inject.Media, bool) {
 func (b Block) stub() string {
 	kind := clip.Ellipsis(cmp.Or(b.Type, "untyped"), 40)
 	switch {
+	case b.Disposition != "": // a signed URI is a credential
+		return fmt.Sprintf("[%s not shown: its server withholds it]", kind)
 	case b.URI != "":
 		return fmt.Sprintf("[%s not shown: %s]", kind, clip.Ellipsis(b.URI, maxStubURIBytes))
 	case b.Type == "image" || b.Type == "audio":

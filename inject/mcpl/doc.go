@@ -14,8 +14,8 @@
 // A server may do what it advertises and the host's [Policy] allows. The zero
 // Policy allows everything but [InjectSystem]. A server without [Observe] is
 // never sent the user's text. Each injection is checked against the grant as it
-// stands when the answer arrives, and one that is denied or unreadable is dropped
-// alone and logged.
+// stands when the answer arrives. One that is denied, unreadable, or at a position
+// that its feature set does not list in its uses is dropped alone and logged.
 //
 // [Server.SetPolicy] changes the grant at any time. When a position is taken
 // away, so is the text that the server put there, from each conversation at its

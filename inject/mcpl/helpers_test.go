@@ -18,9 +18,13 @@ import (
 const (
 	beforeUser = inject.BeforeUser //nolint:staticcheck // The protocol has the deprecated position.
 
-	// everything advertises all hooks, and a feature set that any policy with lifecycle leaves on.
+	// everything advertises all hooks, and feature sets for one, two and all three positions.
 	everything = `{"contextHooks":true,"inferenceLifecycle":true,"pushEvents":true,"inferenceRequest":true,"tools":true,
-		"featureSets":{"memory":{"description":"d","uses":["inferenceLifecycle"]}}}`
+		"featureSets":{
+			"notes":{"uses":["` + string(mcpl.InjectAfterUser) + `"]},
+			"memory":{"description":"d","uses":["pushEvents","inferenceRequest",` + userPositions + `]},
+			"all":{"uses":["` + string(mcpl.InjectSystem) + `",` + userPositions + `]}}}`
+	userPositions = `"` + string(mcpl.InjectBeforeUser) + `","` + string(mcpl.InjectAfterUser) + `"`
 
 	everywhere = `{"featureSet":"memory","contextInjections":[
 		{"namespace":"n","position":"system","content":"system"},
@@ -121,6 +125,9 @@ func without(denied ...mcpl.Capability) mcpl.Policy { return mcpl.Policy{Disable
 func injections(items string) string {
 	return `{"featureSet":"memory","contextInjections":[` + items + `]}`
 }
+
+// under puts an answer under another feature set.
+func under(featureSet, answer string) string { return strings.Replace(answer, "memory", featureSet, 1) }
 
 func texts(result inject.Result) string {
 	var all []string

@@ -71,7 +71,8 @@ func (s *Server) read(ctx context.Context, raw json.RawMessage) ([]inject.Inject
 		return nil, errors.New("unreadable answer: it is not an object")
 	}
 	perms := s.permissions() // as they are now, not as they were when the server was asked
-	if err := perms.checkSet(result.Get("featureSet").Str()); err != nil {
+	featureSet := result.Get("featureSet").Str()
+	if err := perms.checkSet(featureSet); err != nil {
 		s.log(ctx, slog.LevelDebug, "answer skipped", err)
 		return nil, nil
 	}
@@ -85,6 +86,9 @@ func (s *Server) read(ctx context.Context, raw json.RawMessage) ([]inject.Inject
 	var injections []inject.Injection
 	for i, item := range list.Items() {
 		in, err := readInjection(item, perms.grant)
+		if err == nil {
+			err = s.manifest.checkUse(featureSet, needs[in.Position])
+		}
 		if err != nil {
 			s.log(ctx, slog.LevelWarn, "injection dropped", fmt.Errorf("contextInjections[%d]: %w", i, err))
 			continue

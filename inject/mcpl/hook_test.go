@@ -18,9 +18,9 @@ func TestHookRequestAndResult(t *testing.T) {
 	p := connect(t, everything, mcpl.Config{Policy: withSystem, Model: func(id string) mcpl.ModelInfo {
 		return mcpl.ModelInfo{ID: id, Vendor: "v", ContextWindow: 9, Capabilities: []string{"vision"}}
 	}})
-	p.results[mcpl.MethodBeforeInference] = injections(`
+	p.results[mcpl.MethodBeforeInference] = under("all", injections(`
 		{"namespace":"a","position":"system","content":"one","metadata":{"k":1}},
-		{"namespace":"b","position":"afterUser","content":"two","placedEachCompile":true,"trusted":"x","note":false,"source":"host"}`)
+		{"namespace":"b","position":"afterUser","content":"two","placedEachCompile":true,"trusted":"x","note":false,"source":"host"}`))
 	equal(t, p.gather(turn), inject.Result{Source: "srv", Injections: []inject.Injection{
 		{Namespace: "a", Position: inject.System, Text: "one"},
 		{Namespace: "b", Text: "two", Note: true},
@@ -78,6 +78,41 @@ func TestContentBlocks(t *testing.T) {
 	}
 }
 
+func TestWithheldBlockShowsNeitherDataNorURI(t *testing.T) {
+	for _, disposition := range []string{"never", "ref", "unheard of"} {
+		for kind, members := range map[string]string{
+			"resource": `"uri":"https://example.com/a?signature=secret"`,
+			"image":    `"uri":"https://example.com/a?signature=secret"`,
+			"audio":    `"data":"aGk=","mimeType":"audio/wav"`,
+		} {
+			block := `{"type":"` + kind + `","disposition":"` + disposition + `",` + members + `}`
+			got := connect(t, everything, mcpl.Config{}).answer(injections(`{"position":"afterUser","content":[` + block + `]}`))
+			equal(t, got.Injections, []inject.Injection{{Text: "[" + kind + " not shown: its server withholds it]", Note: true}})
+		}
+	}
+}
+
+func TestFeatureSetIsHeldToItsUses(t *testing.T) {
+	p := connect(t, everything, mcpl.Config{Policy: withSystem})
+	equal(t, texts(p.answer(under("notes", everywhere))), "after")
+	equal(t, p.logged("declaration mismatch"), 2)
+
+	var refusal *mcpl.Error
+	if err := p.Authorize(mcpl.PushEvents, "notes"); !errors.As(err, &refusal) {
+		t.Fatalf("Authorize = %v", err)
+	}
+	equal(t, refusal.Code, mcpl.CodeCapabilityDenied)
+	equal(t, refusal.Data, mcpl.ErrorData{Capability: mcpl.PushEvents, FeatureSet: "notes", Reason: "declaration_mismatch"})
+}
+
+func TestDegradedServerIsLogged(t *testing.T) {
+	p := connect(t, everything, mcpl.Config{})
+	p.results[mcpl.MethodUpdate] = `{"accepted":true,"mode":"degraded","unavailableFeatures":[{"featureSet":"notes"}]}`
+	p.setPolicy(mcpl.Policy{})
+	equal(t, p.logged("server is degraded"), 1)
+	equal(t, p.logged("notes"), 1)
+}
+
 func TestBadInjectionIsDroppedAlone(t *testing.T) {
 	for _, bad := range []string{
 		`null`, `7`, `{"content":"x"}`, `{"position":null,"content":"x"}`, `{"position":0,"content":"x"}`,
@@ -112,9 +147,9 @@ func TestBadAnswerIsAFailure(t *testing.T) {
 
 func TestAnswersThatCountAsEmpty(t *testing.T) {
 	for answer, policy := range map[string]mcpl.Policy{
-		everywhere: {DisabledFeatureSets: []string{"memory"}},
-		strings.Replace(everywhere, "memory", "unknown", 1): {},
-		`{"featureSet":"memory","contextInjections":null}`:  {},
+		everywhere:                   {DisabledFeatureSets: []string{"memory"}},
+		under("unknown", everywhere): {},
+		`{"featureSet":"memory","contextInjections":null}`: {},
 		`null`: {},
 	} {
 		p := connect(t, everything, mcpl.Config{Policy: policy})
@@ -125,6 +160,7 @@ func TestAnswersThatCountAsEmpty(t *testing.T) {
 
 func TestAuthorizedWhenTheAnswerArrives(t *testing.T) {
 	p := connect(t, everything, mcpl.Config{Policy: withSystem})
+	p.results[mcpl.MethodBeforeInference] = under("notes", everywhere)
 	p.during = func(_ context.Context, method string) error {
 		if method == mcpl.MethodBeforeInference {
 			p.setPolicy(without(mcpl.InjectBeforeUser))
@@ -135,7 +171,7 @@ func TestAuthorizedWhenTheAnswerArrives(t *testing.T) {
 	got, err := p.Inject(t.Context(), turn)
 	equal(t, err, nil)
 	equal(t, got, []inject.Injection{{Namespace: "n", Text: "after", Note: true}})
-	equal(t, p.logged("injection dropped"), 2)
+	equal(t, p.logged("is not granted"), 2)
 }
 
 func TestRevokedEvenIfTheServerIsGone(t *testing.T) {
@@ -152,6 +188,7 @@ func TestRevokedEvenIfTheServerIsGone(t *testing.T) {
 
 func TestSystemNeedsTheRegistryToo(t *testing.T) {
 	p := connect(t, everything, mcpl.Config{Policy: withSystem})
+	p.results[mcpl.MethodBeforeInference] = under("all", everywhere)
 	p.modules.Remove("srv")
 	equal(t, p.modules.Add("srv", p.Server), nil)
 	equal(t, texts(p.gather(turn)), "before,after")

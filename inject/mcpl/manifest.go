@@ -51,7 +51,8 @@ func parseManifest(capabilities []byte) (manifest, error) {
 
 func advertises(node jsonx.Value, c Capability) bool {
 	for segment := range strings.SplitSeq(string(c), ".") {
-		if node = node.Get(segment); node.Bool() {
+		node = node.Get(segment)
+		if node.Bool() {
 			return true
 		}
 	}
@@ -71,4 +72,13 @@ func parseUses(list jsonx.Value) []Capability {
 		uses = append(uses, c)
 	}
 	return uses
+}
+
+// checkUse refuses a capability that a feature set has not declared.
+func (m manifest) checkUse(featureSet string, c Capability) error {
+	if slices.Contains(m.featureSets[featureSet], c) {
+		return nil
+	}
+	message := fmt.Sprintf("declaration mismatch: feature set %.100q does not list %s in its uses", featureSet, c)
+	return &Error{CodeCapabilityDenied, message, ErrorData{Capability: c, FeatureSet: featureSet, Reason: "declaration_mismatch"}}
 }

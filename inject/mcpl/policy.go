@@ -105,7 +105,8 @@ func (p permissions) checkSet(name string) error {
 	case !declared:
 		return &Error{CodeUnknownFeatureSet, fmt.Sprintf("unknown feature set %.100q", name), ErrorData{FeatureSet: name}}
 	case reason != "":
-		return &Error{CodeFeatureSetDisabled, fmt.Sprintf("feature set %.100q is off (%s)", name, reason), ErrorData{FeatureSet: name, Reason: reason}}
+		message := fmt.Sprintf("feature set %.100q is off (%s)", name, reason)
+		return &Error{CodeFeatureSetDisabled, message, ErrorData{FeatureSet: name, Reason: reason}}
 	}
 	return nil
 }

@@ -151,7 +151,7 @@ func TestRefusalLeavesOnlyTools(t *testing.T) {
 
 	p.results[mcpl.MethodUpdate] = `{}`
 	p.setPolicy(withSystem)
-	equal(t, texts(p.gather(inject.Turn{})), "system,before,after")
+	equal(t, texts(p.answer(under("all", everywhere))), "system,before,after")
 }
 
 func TestConnectRefuses(t *testing.T) {

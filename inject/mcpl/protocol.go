@@ -84,6 +84,9 @@ type Block struct {
 	Data     string `json:"data,omitempty"` // base64
 	MIMEType string `json:"mimeType,omitempty"`
 	URI      string `json:"uri,omitempty"`
+	// Disposition is "never" or "ref" for a block that the server wants kept out of
+	// the prompt. The model is then shown its type, and neither its data nor its URI.
+	Disposition string `json:"disposition,omitempty"`
 }
 
 // UpdateParams are the parameters of [MethodUpdate].
@@ -147,7 +150,8 @@ type ErrorData struct {
 	Capability Capability `json:"capability,omitempty"`
 	FeatureSet string     `json:"featureSet,omitempty"`
 	// Reason says why a feature set is disabled: "invalid_uses", "disabled",
-	// "not_selected" or "capability_denied".
+	// "not_selected" or "capability_denied". It is "declaration_mismatch" if the
+	// feature set is enabled and does not list the capability among its uses.
 	Reason string `json:"reason,omitempty"`
 }
 

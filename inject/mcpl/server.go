@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/jsonx"
 )
 
 // A Conn is the host's JSON-RPC 2.0 connection to one server.
@@ -43,8 +44,8 @@ type Config struct {
 	// fails with [inject.ErrTooLarge]. The default is 12 MiB. It is for the Conn
 	// to limit what it reads into memory.
 	MaxAnswerBytes int
-	// Logger is told of dropped injections and lost notifications, and at the
-	// debug level of skipped answers. The default is [slog.Default].
+	// Logger is told of dropped injections, lost notifications and a degraded
+	// server, and at the debug level of skipped answers. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -142,6 +143,7 @@ func (s *Server) update(ctx context.Context) error {
 			return err
 		}
 	}
+	s.logDegraded(ctx, raw)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,6 +153,18 @@ func (s *Server) update(ctx context.Context) error {
 	}
 	s.setCurrent(offered)
 	return nil
+}
+
+// logDegraded passes on a server's word that it does less under its grant.
+func (s *Server) logDegraded(ctx context.Context, updateResult json.RawMessage) {
+	result, err := jsonx.Parse(string(updateResult))
+	if err != nil {
+		return
+	}
+	unavailable := result.Get("unavailableFeatures")
+	if result.Get("mode").Str() == "degraded" || unavailable.Len() > 0 {
+		s.log(ctx, slog.LevelWarn, "server is degraded under its grant", fmt.Errorf("unavailableFeatures: %.1000s", unavailable))
+	}
 }
 
 // setCurrent puts as much of p in force as the newest policy allows. s.mu is held.
@@ -180,7 +194,8 @@ func (s *Server) Terms() *inject.Terms { return &s.terms }
 
 // Authorize reports whether the host may serve a request from the server that
 // needs c and is labelled with featureSet. Only push events and inference
-// requests must have a label. The error is an [*Error] to send back.
+// requests must have a label. A feature set serves only for the capabilities that
+// it lists in its uses. The error is an [*Error] to send back.
 //
 // A hook must not cause an inference, and nothing tells which requests come from
 // one. So inference requests are denied while any hook of this server is running.
@@ -193,7 +208,7 @@ func (s *Server) Authorize(c Capability, featureSet string) error {
 	case infers && s.hooks.Load() > 0:
 		return denied(c, "is not available while a context hook is running")
 	case featureSet != "" || infers || c == PushEvents:
-		return perms.checkSet(featureSet)
+		return cmp.Or(perms.checkSet(featureSet), s.manifest.checkUse(featureSet, c))
 	}
 	return nil
 }
@@ -202,7 +217,11 @@ func denied(c Capability, why string) error {
 	return &Error{CodeCapabilityDenied, fmt.Sprintf("%s %s", c, why), ErrorData{Capability: c}}
 }
 
-func send[P BeforeInferenceParams | UpdateParams | LifecycleParams](ctx context.Context, s *Server, method string, params P) (json.RawMessage, error) {
+type anyParams interface {
+	BeforeInferenceParams | UpdateParams | LifecycleParams
+}
+
+func send[P anyParams](ctx context.Context, s *Server, method string, params P) (json.RawMessage, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
 		return nil, err
