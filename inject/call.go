@@ -7,20 +7,25 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 )
 
 // A call asks one module about one turn.
 type call struct {
-	source *source
-	ctx    context.Context
-	cancel context.CancelFunc
-	unlink func() bool // detaches cancel from the source's life
+	source   *source
+	ctx      context.Context
+	cancel   context.CancelFunc
+	unlink   func() bool // detaches cancel from the source's life
+	deadline time.Time   // by the source's timeout; that of ctx may be earlier
 
 	// The channel is this call's alone, so a late answer can reach no other turn.
 	done   chan answer
 	answer answer // set by wait
 
-	finished, abandoned bool // guarded by source.strays.mu
+	// These are guarded by source.strays.mu.
+	finished bool
+	stray    bool
+	overdue  *time.Timer // makes an abandoned call a stray at its deadline
 }
 
 // An answer is the outcome of a call. It shares no memory with the module.
@@ -31,8 +36,8 @@ type answer struct {
 
 // start begins a call, which must then be waited for.
 func (s *source) start(ctx context.Context, turn Turn) *call {
-	c := &call{source: s, done: make(chan answer, 1)}
-	c.ctx, c.cancel = context.WithTimeout(ctx, s.timeout)
+	c := &call{source: s, deadline: time.Now().Add(s.timeout), done: make(chan answer, 1)}
+	c.ctx, c.cancel = context.WithDeadline(ctx, c.deadline)
 	c.unlink = context.AfterFunc(s.life, c.cancel)
 	go c.run(turn)
 	return c

@@ -36,7 +36,8 @@ func (c Clock) Inject(context.Context, Turn) ([]Injection, error) {
 	text := t.Format("Today is Monday, 2006-01-02.")
 	if step < 24*time.Hour {
 		// Time.Truncate would count from midnight in UTC.
-		minutes, every := t.Hour()*60+t.Minute(), int(step/time.Minute)
+		minutes := t.Hour()*60 + t.Minute()
+		every := int(step / time.Minute)
 		minutes -= minutes % every
 		text += fmt.Sprintf(" The time is %02d:%02d (UTC%s)", minutes/60, minutes%60, t.Format("-07:00"))
 		if every > 1 {

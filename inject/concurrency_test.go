@@ -184,6 +184,39 @@ func TestHungCallsDoNotPileUp(t *testing.T) {
 	})
 }
 
+func TestCancelledCallsAreNotAHangUntilTheirTimeout(t *testing.T) {
+	for name, end := range map[string]func(context.Context) (context.Context, context.CancelFunc){
+		"cancelled": func(ctx context.Context) (context.Context, context.CancelFunc) {
+			ctx, cancel := context.WithCancel(ctx)
+			time.AfterFunc(time.Millisecond, cancel)
+			return ctx, cancel
+		},
+		"host's deadline": func(ctx context.Context) (context.Context, context.CancelFunc) {
+			return context.WithTimeout(ctx, time.Millisecond)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				hung := &hanger{release: make(chan struct{})}
+				h := newHost(t)
+				h.add("slow", after(2*time.Second))
+				h.add("hung", hung)
+				for range 20 {
+					ctx, cancel := end(t.Context())
+					_, _ = h.Gather(ctx, inject.Turn{})
+					cancel()
+				}
+				h.want(inject.Turn{ID: "1"}, "slow:1", "hung!")
+				if err := h.want(inject.Turn{ID: "2"}, "slow:2", "hung!")[1].Err; !errors.Is(err, inject.ErrStuck) {
+					t.Errorf("after their timeout, the calls that hang give %v", err)
+				}
+				close(hung.release)
+				h.want(inject.Turn{ID: "3"}, "slow:3", "hung:3")
+			})
+		})
+	}
+}
+
 func TestBurstOfTimeoutsIsNotAHang(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t)

@@ -13,8 +13,8 @@ var (
 	ErrPanic = errors.New("panic")
 	// ErrTooLarge means that an answer was past a size limit.
 	ErrTooLarge = errors.New("too large")
-	// ErrStuck means that the module was not called, because 8 or more calls that
-	// were given up on are still running. It is called again once there are fewer.
+	// ErrStuck means that the module was not called, because 8 or more calls are
+	// still running after their timeout. It is called again once there are fewer.
 	ErrStuck = errors.New("not called while earlier calls hang: Inject must return when its context is done")
 )
 

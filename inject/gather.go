@@ -34,7 +34,8 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 		if s.required {
 			// Watched apart, so that its failure ends the other calls at once.
 			required.Go(func() error {
-				if c.wait(); c.answer.err != nil && s.life.Err() == nil {
+				c.wait()
+				if c.answer.err != nil && s.life.Err() == nil {
 					return c.answer.err
 				}
 				return nil

@@ -88,7 +88,8 @@ func (s *source) check(in Injection, allowed positionSet) error {
 func (s *source) checkSize(injections []Injection) error {
 	var parts, text, media int
 	for _, in := range injections {
-		if parts += 1 + len(in.Media); parts > maxParts {
+		parts += 1 + len(in.Media)
+		if parts > maxParts {
 			return fmt.Errorf("answer %w: it has over %d injections and media items: join some", ErrTooLarge, maxParts)
 		}
 		text += len(in.Namespace) + len(in.Text) + len(in.Trusted.String())

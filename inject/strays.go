@@ -11,12 +11,12 @@ const (
 	// every conversation.
 	maxStrays = 8
 	// strayGrace lets a module that does heed its context return from a burst of
-	// cancelled calls before it is taken for stuck.
+	// timeouts before it is taken for stuck.
 	strayGrace = 100 * time.Millisecond
 )
 
-// strays counts a module's calls that were given up on and still run. Nothing
-// can end them, so the only way to bound them is to start no more.
+// strays counts a module's calls that still run after their timeout. Nothing can
+// end them, so the only way to bound them is to start no more.
 type strays struct {
 	mu    sync.Mutex
 	count int
@@ -41,17 +41,37 @@ func (s *strays) admit(ctx context.Context, grace time.Duration) bool {
 }
 
 // abandon gives up on a call. It reports false if the call has just finished.
+//
+// A call that the host cancelled says nothing about the module's health, so it
+// counts only if it still runs when its own timeout has passed.
 func (s *strays) abandon(c *call) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.finished {
 		return false
 	}
-	c.abandoned = true
-	if s.count++; s.count == maxStrays {
+	left := time.Until(c.deadline)
+	if left <= 0 {
+		s.add(c)
+		return true
+	}
+	c.overdue = time.AfterFunc(left, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !c.finished {
+			s.add(c)
+		}
+	})
+	return true
+}
+
+// add counts a call as a stray. s.mu is held.
+func (s *strays) add(c *call) {
+	c.stray = true
+	s.count++
+	if s.count == maxStrays {
 		s.full = make(chan struct{})
 	}
-	return true
 }
 
 // finish records that a call has ended.
@@ -59,10 +79,14 @@ func (s *strays) finish(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.finished = true
-	if !c.abandoned {
+	if c.overdue != nil {
+		c.overdue.Stop()
+	}
+	if !c.stray {
 		return
 	}
-	if s.count--; s.count == maxStrays-1 {
+	s.count--
+	if s.count == maxStrays-1 {
 		close(s.full)
 		s.full = nil
 	}
