@@ -39,7 +39,7 @@ func (s *source) start(ctx context.Context, turn Turn) *call {
 	c := &call{source: s, deadline: time.Now().Add(s.timeout), done: make(chan answer, 1)}
 	c.ctx, c.cancel = context.WithDeadline(ctx, c.deadline)
 	c.unlink = context.AfterFunc(s.life, c.cancel)
-	go c.run(turn)
+	go c.run(turn.seenBy(s.name))
 	return c
 }
 

@@ -1,31 +1,26 @@
 package inject
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/textfile"
 )
 
-// Instructions is a [Module] that shows the model a file, such as a project's
-// AGENTS.md. It reads the file for each request, so an edit arrives with the
-// next one. A missing or blank file is no state.
+// Instructions is a [Module] that shows the model one file. It reads the file for
+// each request, so an edit arrives with the next one. A missing or blank file is
+// no state. For all the AGENTS.md files of a project, use package
+// [github.com/stet/stet/inject/rules].
 //
-// The text is foreign, since whoever can write the file wrote it, but a line before
+// The text is untrusted, since whoever can write the file wrote it, but a line before
 // it tells the model to follow it. Line endings and a byte-order mark, for UTF-8
 // or UTF-16, make no difference.
 type Instructions struct {
-	// FS holds the file. That of an [os.Root] follows no link out of its directory.
+	// FS holds the file. Use the FS of an [os.Root] to keep links inside a directory.
 	FS fs.FS
 	// Path names the file in FS, and is the injection's namespace.
 	Path string
@@ -60,40 +55,13 @@ func (m Instructions) Inject(context.Context, Turn) ([]Injection, error) {
 }
 
 func (m Instructions) read() (string, error) {
-	file, err := m.FS.Open(m.Path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-
-	// The limit is on the text, and a line break can take four bytes on disk.
-	limit := min(cmp.Or(m.MaxBytes, 32<<10), 1<<28)
-	onDisk := 4*limit + 16
-	data, err := io.ReadAll(io.LimitReader(file, int64(onDisk)+1))
-	if err != nil {
-		return "", err
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decode(data))
-	text = strings.TrimLeft(strings.TrimRightFunc(text, unicode.IsSpace), "\n")
+	limit := cmp.Or(m.MaxBytes, 32<<10)
+	text, err := textfile.Read(m.FS, m.Path, limit)
 	switch {
-	case len(data) > onDisk || len(text) > limit:
+	case errors.Is(err, textfile.ErrTooLarge):
 		return "", fmt.Errorf("%s is %w: shorten it to %d bytes, or raise Instructions.MaxBytes", m.Path, ErrTooLarge, limit)
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return "", fmt.Errorf("%s is not Unicode text: save it as UTF-8", m.Path)
+	case errors.Is(err, textfile.ErrNotText):
+		return "", fmt.Errorf("%s is %w", m.Path, err)
 	}
-	return text, nil
-}
-
-// decode returns a file's text in the encoding that its byte-order mark names.
-func decode(data []byte) string {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && len(data)%2 == 0 && order.Uint16(data) == 0xFEFF {
-			units := make([]uint16, len(data)/2-1)
-			for i := range units {
-				units[i] = order.Uint16(data[2+2*i:])
-			}
-			return string(utf16.Decode(units))
-		}
-	}
-	return string(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	return text, err
 }

@@ -20,27 +20,6 @@ type Func func(ctx context.Context, turn Turn) ([]Injection, error)
 // Inject calls f.
 func (f Func) Inject(ctx context.Context, turn Turn) ([]Injection, error) { return f(ctx, turn) }
 
-// A Turn says which request context is wanted for. The host fills in what it
-// knows; every field may be empty. Anything else that a host's own modules need
-// can travel in the context.
-type Turn struct {
-	// Conversation identifies the conversation, for modules that keep state for each.
-	Conversation string
-	// Agent names the agent that is about to speak.
-	Agent string
-	// Channel is the agent's home channel, if it is bound to one. See [Registry.IsChannel].
-	Channel string
-	// ID identifies this one inference. A retry has a new one.
-	ID string
-	// Index counts the conversation's turns from 0.
-	Index int
-	// Model is the provider's id of the model that will be asked.
-	Model string
-	// UserText is the user's message, which is foreign text. It is empty when the
-	// model carries on without a new one, as after tool results.
-	UserText string
-}
-
 // A Declarer is a [Module] with terms of its own, such as a remote server whose
 // permissions change while it is registered. Few modules need to be one.
 type Declarer interface {
@@ -57,6 +36,8 @@ type Terms struct {
 	Kind string
 	// Timeout replaces the default timeout. The host's [Timeout] option wins.
 	Timeout time.Duration
+	// MaxBytes replaces the default size budget. The host's [MaxBytes] option wins.
+	MaxBytes int
 
 	denied atomic.Uint32 // a positionSet
 }

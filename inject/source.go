@@ -52,6 +52,9 @@ func newSource(name string, module Module, opts []Option) (*source, error) {
 	if s.terms.Timeout > 0 {
 		s.timeout = s.terms.Timeout
 	}
+	if s.terms.MaxBytes > 0 {
+		s.maxBytes = s.terms.MaxBytes
+	}
 	for _, opt := range opts {
 		if opt.apply == nil {
 			continue

@@ -23,67 +23,100 @@ const (
 // result does not bind, or one slow call could hold up every fold. And none is
 // past a result or media that no reply has seen.
 func findCuts(msgs []history.Message, start int, running []string) []cut {
-	type call struct{ index, turn int }
-	var (
-		calls = map[string]call{}
-		// The last message that answers a call of each message, on time and late.
-		answered, late = make([]int, len(msgs)), make([]int, len(msgs))
-		candidates     []cut
-		turn           int
-		unseen         = len(msgs)
-		inReply, open  bool // open: the provider has yet to finish the last reply
-	)
+	s := scan{
+		running:  running,
+		calls:    map[string]call{},
+		answered: make([]int, len(msgs)),
+		late:     make([]int, len(msgs)),
+		unseen:   len(msgs),
+		end:      len(msgs),
+	}
 	for i := start; i < len(msgs); i++ {
-		m := &msgs[i]
-		if m.Fold != nil {
-			continue
-		}
-		isReply, speaks := m.Role == history.RoleAssistant, m.Role == history.RoleUser
-		if isReply && !inReply {
-			if turn++; !open {
-				candidates = append(candidates, cut{i, insideLoop})
-			}
-		}
-		if inReply = isReply; isReply {
-			open, unseen = m.Paused, len(msgs)
-		}
-		for n := range m.Blocks {
-			b := &m.Blocks[n]
-			open = open || b.Pending
-			if !isReply && (b.Kind == history.KindResult || b.Kind == history.KindMedia) {
-				unseen = min(unseen, i)
-			}
-			switch b.Kind {
-			case history.KindCall:
-				if calls[b.ID] = (call{i, turn}); slices.Contains(running, b.ID) {
-					late[i] = len(msgs)
-				}
-			case history.KindResult:
-				speaks = false
-				if c, ok := calls[b.ID]; ok && c.turn == turn {
-					answered[c.index] = i
-				} else if ok {
-					late[c.index] = max(late[c.index], i)
-				}
-			}
-		}
-		if speaks {
-			candidates = append(candidates, cut{i, 0})
+		if msgs[i].Fold == nil {
+			s.read(i, &msgs[i])
 		}
 	}
 
 	cuts := []cut{{start, 0}}
-	next, bound, awaited := start, -1, -1
-	for _, c := range candidates {
+	next := start
+	bound := -1   // the last on-time answer to a call before next
+	awaited := -1 // the last late one
+	for _, c := range s.candidates {
 		for ; next < c.index; next++ {
-			bound, awaited = max(bound, answered[next]), max(awaited, late[next])
+			bound = max(bound, s.answered[next])
+			awaited = max(awaited, s.late[next])
 		}
 		if c.index <= awaited {
 			c.flaws |= partsLate
 		}
-		if c.index > max(bound, start) && c.index <= unseen {
+		if c.index > max(bound, start) && c.index <= s.unseen {
 			cuts = append(cuts, c)
 		}
 	}
 	return cuts
+}
+
+// A scan finds where turns begin, and how far each message's calls reach.
+type scan struct {
+	running []string
+	end     int
+
+	candidates []cut
+	answered   []int // for each message, the last that answers one of its calls on time
+	late       []int // and the last that answers one late
+	unseen     int   // the first message with a result or media that no reply has seen
+
+	calls   map[string]call
+	turn    int
+	inReply bool
+	open    bool // the provider has yet to finish the last reply
+}
+
+// A call is known by the index of its message, and by the reply that it is part of.
+type call struct{ index, turn int }
+
+func (s *scan) read(i int, m *history.Message) {
+	isReply := m.Role == history.RoleAssistant
+	if isReply && !s.inReply {
+		s.turn++
+		if !s.open {
+			s.candidates = append(s.candidates, cut{i, insideLoop})
+		}
+	}
+	s.inReply = isReply
+	if isReply {
+		s.open = m.Paused
+		s.unseen = s.end
+	}
+
+	speaks := m.Role == history.RoleUser
+	for n := range m.Blocks {
+		b := &m.Blocks[n]
+		s.open = s.open || b.Pending
+		if !isReply && (b.Kind == history.KindResult || b.Kind == history.KindMedia) {
+			s.unseen = min(s.unseen, i)
+		}
+		switch b.Kind {
+		case history.KindCall:
+			s.calls[b.ID] = call{i, s.turn}
+			if slices.Contains(s.running, b.ID) {
+				s.late[i] = s.end
+			}
+		case history.KindResult:
+			speaks = false
+			s.answer(i, b.ID)
+		}
+	}
+	if speaks {
+		s.candidates = append(s.candidates, cut{i, 0})
+	}
+}
+
+func (s *scan) answer(i int, id string) {
+	switch c, called := s.calls[id]; {
+	case called && c.turn == s.turn:
+		s.answered[c.index] = i
+	case called:
+		s.late[c.index] = max(s.late[c.index], i)
+	}
 }

@@ -8,22 +8,13 @@
 // anew, removes thinking that is no longer valid, and restates current state.
 // System messages of the host's stay in force.
 //
-// Before compiling a request, ask whether a fold is due (errors left out):
+// Before compiling a request, and after gathering its context, apply a [Policy]:
 //
-//	if plan, _ := policy.Plan(c, in); plan != nil {
-//		msg, enough := plan.Clear(in.History) // needs no model
-//		if !enough {
-//			ask, _ := plan.SummaryRequest(c) // reads the cache
-//			reply, _ := ask.Accept(send(ask))
-//			summary, _ := fold.Summary(reply)
-//			msg, _ = plan.Summarize(in.History, summary)
-//		}
-//		in.History = append(in.History, msg)
-//	}
+//	in.History, err = policy.Apply(ctx, compiler, in, client.Send)
 //
-// If any step fails, append nothing: the conversation is as it was. A history
-// that is several times the model's window is folded a window at a time, so
-// after a fold it is worth asking again.
+// If that fails, the conversation is as it was and can go on. [Policy.Plan] gives
+// the same steps one by one, for a host that writes the summary in the background
+// or with another model.
 //
 // A fold applies to the agent that it was planned for, or to all if that agent
 // has no name. A summary can repeat what a module injected, and revoking that

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -55,10 +57,12 @@ func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 	if !p.clearIsEnough || p.isStale(msgs) {
 		return history.Message{}, false
 	}
-	return p.message(len(msgs)-p.clearCut, clearing()), true
+	return p.message(len(msgs)-p.clearCut, p.clearing()), true
 }
 
-func clearing() history.Fold { return history.Fold{ClearResults: true, ClearMedia: true} }
+func (p *Plan) clearing() history.Fold {
+	return history.Fold{ClearResults: true, ClearMedia: true}
+}
 
 // SummaryRequest returns the request that asks the model for the summary. With
 // the conversation's own compiler it extends the last request, tools and all,
@@ -73,7 +77,8 @@ func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
 
 // question returns the input that asks for a summary of the first n messages.
 func (p *Plan) question(n int) prompt.Input {
-	in, ask := p.in, p.instruction
+	in := p.in
+	ask := p.instruction
 	if strings.TrimSpace(ask.String()) == "" {
 		ask = escape.Const(instruction)
 	}
@@ -112,8 +117,10 @@ func (p *Plan) Folded() (earlier string, msgs []history.Message) {
 	return p.earlier, slices.DeleteFunc(msgs, func(m history.Message) bool { return m.Fold != nil })
 }
 
-// Summarize returns a fold that shows summary, which is foreign text, in place
-// of the older messages. The error is [ErrNoSummary] or [ErrStale].
+// Summarize returns a fold that shows summary, which is untrusted text, in place
+// of the older messages. Its Receipt holds what must outlast those messages, such
+// as which skills are loaded. The error is [ErrNoSummary] or [ErrStale], or that
+// of a damaged receipt.
 func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Message, error) {
 	switch {
 	case strings.TrimSpace(summary) == "":
@@ -121,7 +128,26 @@ func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Messag
 	case p.isStale(msgs):
 		return history.Message{}, ErrStale
 	}
-	return p.message(len(msgs)-p.summaryCut, history.Fold{Summary: summary}), nil
+	carryover, err := replay.CarryOver(msgs, p.in.Agent, p.summaryCut, stateKeys(p.in.Context))
+	if err != nil {
+		return history.Message{}, err
+	}
+	fold := p.message(len(msgs)-p.summaryCut, history.Fold{Summary: summary})
+	fold.Receipt = carryover.String()
+	return fold, nil
+}
+
+// stateKeys returns the keys of the appended state that has a namespace.
+func stateKeys(results []inject.Result) []receipt.Key {
+	var keys []receipt.Key
+	for _, result := range results {
+		for _, in := range result.Injections {
+			if in.Namespace != "" && in.Position == inject.AfterUser && !in.Note && !in.Moves() {
+				keys = append(keys, receipt.Key{Slot: receipt.State, Source: result.Source, Name: in.Namespace})
+			}
+		}
+	}
+	return keys
 }
 
 func (p *Plan) message(keep int, fold history.Fold) history.Message {

@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // unbounded is the size of a request that is too large to compile.
@@ -20,8 +21,9 @@ const unbounded = math.MaxInt32
 // Sizes are those of prompt.Report, which real usage corrects.
 type Policy struct {
 	// Budget is the size of a request, in tokens, past which a fold is due. The
-	// default is 80% of the model's window, or 100,000 if that is unknown. It is
-	// at most 90% of the window, which leaves room to ask for a summary.
+	// default is 80% of the model's window, or 100,000 if that is unknown, and no
+	// more than 80% of the size at which the model's price steps up. Budget is at
+	// most 90% of the window, which leaves room to ask for a summary.
 	Budget int
 	// Keep is how many tokens of the newest messages stay as they are. The
 	// default is a quarter of Budget, and the most is half of what the system
@@ -29,71 +31,101 @@ type Policy struct {
 	Keep int
 	// Instruction asks the model for the summary, in place of the default.
 	Instruction escape.Text
+	// Force makes a fold due however small the request is, as when the user asks for
+	// one or the provider says that the prompt is too long. The request's present
+	// size then stands for a larger Budget.
+	Force bool
 }
 
 // Plan returns the fold that is due before c compiles in. It returns nil if the
 // request is within the budget, or if it fits the window and a fold would free
-// less than a tenth of the budget, and so be due again at once.
+// less than a tenth of the budget, and so be due again at once. With Force, it
+// returns nil only if there is nothing older than the newest exchange.
 //
 // It costs a compile, which in.Memo makes cheap, and several more when the
 // request is over the budget. The error is Compile's, unless a fold would cure it.
 func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
-	window := c.Model().Window
-	budget := cmp.Or(max(p.Budget, 0), window/5*4, 100_000)
-	window = cmp.Or(window, unbounded-1)
-	budget = min(budget, window/10*9)
+	window := cmp.Or(c.Model().Window, unbounded-1)
+	budget := min(p.budget(c.Model()), window/10*9)
 	now, err := size(c, in)
-	if now <= budget {
+	if now == 0 || now <= budget && !p.Force {
 		return nil, err
 	}
+	budget = min(budget, now)
 
-	in.History, in.Memo, in.Rebase = slices.Clone(in.History), nil, false // a fold rebases anyway
+	in.History = slices.Clone(in.History)
+	in.Memo = nil
+	in.Rebase = false // a fold rebases anyway
 	earlier := replay.FindFolds(in.History, in.Agent)
 	plan := &Plan{in: in, start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction}
-	// Folds are measured by compiling them. An error would be the one in hand.
-	after := func(cut int, fold history.Fold) int {
-		trial := in
-		trial.History = append(slices.Clip(in.History), plan.message(len(in.History)-cut, fold))
-		tokens, _ := size(c, trial)
-		return tokens
-	}
-	asking := func(upTo int) int {
-		tokens, _ := size(c, plan.question(upTo))
-		return tokens
-	}
 	// The next summary is taken to be as long as the last.
 	summary := history.Fold{Summary: cmp.Or(earlier.Summary, "summary")}
 	cuts := findCuts(in.History, earlier.Start, in.Running)
-	worthwhile := func(tokens int) bool {
-		return tokens < unbounded && now-tokens >= budget/10 || tokens <= window && now > window
-	}
-	if !worthwhile(after(cuts[len(cuts)-1].index, summary)) {
+
+	least := plan.sizeAfter(c, cuts[len(cuts)-1].index, summary)
+	frees := least < unbounded && now-least >= budget/10
+	rescues := least <= window && now > window
+	forced := p.Force && least < unbounded && len(cuts) > 1
+	if !frees && !rescues && !forced {
 		return nil, err
 	}
 
-	bare := after(len(in.History), summary)
+	bare := plan.sizeAfter(c, len(in.History), summary)
 	keep := min(cmp.Or(max(p.Keep, 0), budget/4), (budget-bare)/2)
-	first := sort.Search(len(cuts)-1, func(i int) bool { return after(cuts[i].index, summary)-bare <= keep })
+	first := sort.Search(len(cuts)-1, func(i int) bool { return plan.sizeAfter(c, cuts[i].index, summary)-bare <= keep })
+	if forced {
+		first = max(first, 1)
+	}
 	plan.clearCut = slices.MinFunc(cuts[first:], func(a, b cut) int { return a.flaws - b.flaws }).index
-	plan.summaryCut, plan.shown = plan.clearCut, len(in.History)
+	plan.summaryCut = plan.clearCut
+	plan.shown = len(in.History)
 
 	// Clearing must win back half of the room that a summary would.
-	summarized := after(plan.summaryCut, summary)
-	plan.clearIsEnough = after(plan.clearCut, clearing()) <= summarized+max(budget-summarized, 0)/2
+	summarized := plan.sizeAfter(c, plan.summaryCut, summary)
+	cleared := plan.sizeAfter(c, plan.clearCut, plan.clearing())
+	plan.clearIsEnough = cleared < now && cleared <= summarized+max(budget-summarized, 0)/2
 
-	// The summary needs room in the window. Of a request that leaves too little,
-	// show only the messages to be folded, and fold no more than can be shown.
 	if limit := window / 20 * 19; now > limit {
-		fitting := sort.Search(len(cuts), func(i int) bool {
-			return cuts[i].index > plan.clearCut || asking(cuts[i].index) > limit
-		})
-		if fitting > 1 {
-			plan.summaryCut = cuts[fitting-1].index
-		}
-		plan.shown = plan.summaryCut
+		plan.fitQuestion(c, cuts, limit)
 	}
 	plan.sum = sum(in.History)
 	return plan, nil
+}
+
+func (p Policy) budget(model wire.Model) int {
+	if p.Budget > 0 {
+		return p.Budget
+	}
+	budget := cmp.Or(model.Window/5*4, 100_000)
+	if step := model.Price.Step; step > 0 {
+		budget = min(budget, step/5*4)
+	}
+	return budget
+}
+
+// sizeAfter measures a fold by compiling it. An error would be the one that the
+// request has without the fold.
+func (p *Plan) sizeAfter(c *prompt.Compiler, cut int, fold history.Fold) int {
+	trial := p.in
+	trial.History = append(slices.Clip(trial.History), p.message(len(trial.History)-cut, fold))
+	tokens, _ := size(c, trial)
+	return tokens
+}
+
+// fitQuestion leaves the summary room in the window: the summary request shows only
+// the messages to be folded, and no more are folded than fit in limit tokens.
+func (p *Plan) fitQuestion(c *prompt.Compiler, cuts []cut, limit int) {
+	fitting := sort.Search(len(cuts), func(i int) bool {
+		if cuts[i].index > p.clearCut {
+			return true
+		}
+		tokens, _ := size(c, p.question(cuts[i].index))
+		return tokens > limit
+	})
+	if fitting > 1 {
+		p.summaryCut = cuts[fitting-1].index
+	}
+	p.shown = p.summaryCut
 }
 
 // size returns the tokens in a request, also of one that strict mode refuses.

@@ -18,6 +18,8 @@ import (
 // an error in any method ends the test.
 type Script struct {
 	Modules *inject.Registry
+	// WithPast fills in [inject.Turn.Past], which skills and project rules need.
+	WithPast bool
 	// Input is compiled for each request, with what Modules say after its Context.
 	// Send appends to its History.
 	Input prompt.Input
@@ -71,14 +73,18 @@ func (s *Script) Send(msg history.Message, reply ...history.Block) *prompt.Reque
 	if msg.Text() != "" {
 		s.turns++
 	}
-	gathered, err := s.Modules.Gather(s.t.Context(), inject.Turn{
+	turn := inject.Turn{
 		Conversation: s.t.Name(),
 		Agent:        s.Input.Agent,
 		ID:           strconv.Itoa(len(s.Requests) + 1),
 		Index:        max(s.turns-1, 0),
 		Model:        s.compiler.Model().ID,
 		UserText:     msg.Text(),
-	})
+	}
+	if s.WithPast {
+		turn.Past = s.compiler.Turn(turn.Conversation, s.Input).Past
+	}
+	gathered, err := s.Modules.Gather(s.t.Context(), turn)
 	must(s.t, err)
 	in := s.Input
 	in.Context = slices.Concat(in.Context, gathered)

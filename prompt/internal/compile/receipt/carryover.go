@@ -1,0 +1,47 @@
+package receipt
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/stet/stet/internal/digest"
+)
+
+// A carryover's text is "stetfold1.CHECKSUM.JSON".
+const carryoverHead = "stetfold1"
+
+// A Carryover is what must outlast the messages that a summary replaces, for a host
+// that no longer loads them. It is stored as the Receipt of the fold's message. It
+// adds nothing to a request, and the first release ignores it.
+type Carryover struct {
+	// Turns counts the user's turns in the replaced messages, and in all before them.
+	Turns int `json:"turns,omitempty"`
+	// Held lists the modules' state by its keys.
+	Held []Key `json:"held,omitempty"`
+}
+
+// String returns the stored text.
+func (c *Carryover) String() string {
+	body, _ := json.Marshal(c) // the type always marshals
+	return carryoverHead + "." + digest.Of(string(body)).Hex() + "." + string(body)
+}
+
+// DecodeCarryover reads the Receipt of a fold's message. Text that is no carryover,
+// as on a fold that the host made itself, gives an empty one.
+func DecodeCarryover(text string) (Carryover, error) {
+	var c Carryover
+	rest, ok := strings.CutPrefix(text, carryoverHead+".")
+	if !ok {
+		return c, nil
+	}
+	checksum, body, _ := strings.Cut(rest, ".")
+	if checksum != digest.Of(body).Hex() {
+		return c, errors.New("its checksum is wrong, so it was cut short or rewritten")
+	}
+	if err := json.Unmarshal([]byte(body), &c); err != nil {
+		return Carryover{}, fmt.Errorf("it is unreadable: %w", err)
+	}
+	return c, nil
+}

@@ -1,0 +1,73 @@
+package replay
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+)
+
+// StartsTurn reports whether the user says something in m: text or media, as
+// opposed to tool results and the host's frames.
+func StartsTurn(m *history.Message) bool {
+	return m.Role == history.RoleUser && slices.ContainsFunc(m.Blocks, func(b history.Block) bool {
+		return b.Kind == history.KindMedia || b.Kind == history.KindText && strings.TrimSpace(b.Text) != ""
+	})
+}
+
+// CountTurns returns how many turns the user has had before message end, which
+// must not be one that a summary replaces.
+func CountTurns(msgs []history.Message, agent string, end int) int {
+	carried, from := CarriedOver(msgs, agent)
+	turns := carried.Turns
+	for i := from; i < end; i++ {
+		if StartsTurn(&msgs[i]) {
+			turns++
+		}
+	}
+	return turns
+}
+
+// CarriedOver returns the newest carryover that applies to an agent, and the first
+// message that its summary keeps. A damaged one is passed over, since the messages
+// that it stands for may still be there.
+func CarriedOver(msgs []history.Message, agent string) (c receipt.Carryover, start int) {
+	for i := len(msgs) - 1; i >= 0; i-- {
+		m := &msgs[i]
+		if m.Fold == nil || m.Receipt == "" || m.Agent != "" && m.Agent != agent {
+			continue
+		}
+		c, err := receipt.DecodeCarryover(m.Receipt)
+		if err != nil {
+			continue
+		}
+		if m.Agent != agent {
+			c.Held = nil // it is the state of the agent that has no name
+		}
+		return c, i - min(max(m.Fold.Keep, 0), i)
+	}
+	return receipt.Carryover{}, 0
+}
+
+// CarryOver returns what a summary of the messages before cut has to carry over.
+// Fresh lists the keys of state that no receipt has recorded yet.
+func CarryOver(msgs []history.Message, agent string, cut int, fresh []receipt.Key) (receipt.Carryover, error) {
+	l := New(agent, "", FindFolds(msgs, agent))
+	if err := l.Read(msgs); err != nil {
+		return receipt.Carryover{}, err
+	}
+	earlier, _ := CarriedOver(msgs, agent)
+	held := slices.DeleteFunc(earlier.Held, func(k receipt.Key) bool { return l.units[k] != nil })
+	for _, u := range l.Units {
+		if u.Slot == receipt.State && u.Name != "" && len(u.Known) > 0 && !u.Known[0].Gone {
+			held = append(held, u.Key)
+		}
+	}
+	for _, key := range fresh {
+		if !slices.Contains(held, key) {
+			held = append(held, key)
+		}
+	}
+	return receipt.Carryover{Turns: CountTurns(msgs, agent, cut), Held: held}, nil
+}

@@ -1,0 +1,85 @@
+package prompt
+
+import (
+	"slices"
+
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+)
+
+// Turn describes the request that in would make, for the modules that are asked for
+// its context. Conversation is the host's id for the conversation, and may be empty.
+//
+//	in.Context, err = modules.Gather(ctx, compiler.Turn(conversation, in))
+//
+// Turn reads in.History and in.Agent, and leaves only the Channel and ID to the host.
+func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
+	msgs := in.History
+	past := &inject.Past{Calls: callsBy(in.Agent, msgs)}
+	turn := inject.Turn{
+		Conversation: conversation,
+		Agent:        in.Agent,
+		Index:        max(replay.CountTurns(msgs, in.Agent, len(msgs))-1, 0),
+		Model:        c.Model().ID,
+		Past:         past,
+	}
+	carried, _ := replay.CarriedOver(msgs, in.Agent)
+	for _, key := range carried.Held {
+		past.Held = append(past.Held, inject.Key{Source: key.Source, Namespace: key.Name})
+	}
+
+	asked := lastIndex(msgs, replay.StartsTurn)
+	replied := lastIndex(msgs, func(m *history.Message) bool { return m.Role == history.RoleAssistant && m.Agent == in.Agent })
+	if asked >= 0 {
+		past.UserText = msgs[asked].Text()
+	}
+	if replied < 0 || asked >= seenBy(msgs, replied) {
+		turn.UserText = past.UserText
+	} else {
+		past.InToolLoop = msgs[replied].Paused || len(msgs[replied].Calls()) > 0
+	}
+	return turn
+}
+
+// callsBy returns an agent's calls. Ids can repeat, so a result answers the newest call with its id.
+func callsBy(agent string, msgs []history.Message) []inject.Call {
+	var calls []inject.Call
+	byID := map[string]int{}
+	for _, m := range msgs {
+		for _, b := range m.Blocks {
+			switch {
+			case b.Kind == history.KindCall && m.Role == history.RoleAssistant && m.Agent == agent:
+				byID[b.ID] = len(calls)
+				calls = append(calls, inject.Call{Name: b.Name, Args: b.Args})
+			case b.Kind == history.KindCall:
+				delete(byID, b.ID)
+			case b.Kind == history.KindResult:
+				if i, ok := byID[b.ID]; ok {
+					calls[i].Succeeded = !b.IsError
+				}
+			}
+		}
+	}
+	return slices.Clip(calls)
+}
+
+// seenBy returns how many messages a reply had seen. A message that arrived while
+// the reply was being written is stored before it, and is still unanswered.
+func seenBy(msgs []history.Message, reply int) int {
+	var r receipt.Receipt
+	if r.Decode(msgs[reply].Receipt) != nil || r.Imported() {
+		return reply
+	}
+	return min(replay.FindFolds(msgs[:reply], msgs[reply].Agent).Start+r.Seen, reply)
+}
+
+func lastIndex(msgs []history.Message, match func(*history.Message) bool) int {
+	for i := len(msgs) - 1; i >= 0; i-- {
+		if match(&msgs[i]) {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,113 @@
+package prompt_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/fold"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/prompttest"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func turnCompiler(t *testing.T) *prompt.Compiler {
+	t.Helper()
+	c, err := prompt.New(anthropic.Model("claude-opus-5-5"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestTurnFollowsFromTheHistory(t *testing.T) {
+	c := turnCompiler(t)
+	var (
+		first, second = history.UserText("first"), history.UserText("second")
+		calls         = history.Assistant(history.Call("1", "read", "{}"))
+		result        = history.User(history.Result("1", "ok"))
+		failure       = history.User(history.ErrorResult("1", "no"))
+		answer        = history.Assistant(history.Text("answer"))
+		notice        = history.User(history.Frame(escape.Const("A job has ended.")))
+		othersCalls   = history.Message{Role: history.RoleAssistant, Agent: "other", Blocks: calls.Blocks}
+		succeeded     = inject.Call{Name: "read", Args: "{}", Succeeded: true}
+	)
+	req, err := c.Compile(prompt.Input{History: []history.Message{first}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	callsForFirst := req.AcceptReply(wire.Reply{Message: calls}).Message
+
+	type msgs = []history.Message
+	for name, tt := range map[string]struct {
+		history  msgs
+		index    int
+		userText string
+		past     inject.Past
+	}{
+		"empty":       {},
+		"second turn": {msgs{first, answer, second}, 1, "second", inject.Past{UserText: "second"}},
+		"tool loop":   {msgs{first, calls, result, notice}, 0, "", inject.Past{UserText: "first", InToolLoop: true, Calls: []inject.Call{succeeded}}},
+		"host wakes":  {msgs{first, answer, notice}, 0, "", inject.Past{UserText: "first"}},
+		"user breaks in": {
+			msgs{first, calls, result, second}, 1, "second", inject.Past{UserText: "second", Calls: []inject.Call{succeeded}},
+		},
+		"user wrote during the reply": {
+			msgs{first, second, callsForFirst, result}, 1, "second", inject.Past{UserText: "second", Calls: []inject.Call{succeeded}},
+		},
+		"repeated id": {
+			msgs{first, calls, result, calls, failure}, 0, "",
+			inject.Past{UserText: "first", InToolLoop: true, Calls: []inject.Call{succeeded, {Name: "read", Args: "{}"}}},
+		},
+		"another agent": {msgs{first, othersCalls, result}, 0, "first", inject.Past{UserText: "first"}},
+	} {
+		want := inject.Turn{Conversation: "id", Model: "claude-opus-5-5", Index: tt.index, UserText: tt.userText, Past: &tt.past}
+		if diff := cmp.Diff(want, c.Turn("id", prompt.Input{History: tt.history})); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTurnIsTheSameWithoutTheSummarizedMessages(t *testing.T) {
+	c := turnCompiler(t)
+	s := prompttest.NewScript(t, c.Model())
+	s.WithPast = true
+	held := make(chan []inject.Key, 100)
+	for _, name := range []string{"mine", "theirs"} {
+		s.Add(name, inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
+			if name == "mine" {
+				held <- turn.Past.Held
+			}
+			return []inject.Injection{{Namespace: "state", Text: name}, {Namespace: "note", Text: name, Note: true}}, nil
+		}))
+	}
+	for round := 1; round <= 2; round++ {
+		for range 10 {
+			s.Send(history.UserText(strings.Repeat("More. ", 200)), history.Text("Done."))
+		}
+		msgs, err := fold.Policy{Force: true}.Apply(t.Context(), c, s.Input, func(context.Context, *prompt.Request) (wire.Reply, error) {
+			return wire.Reply{Message: history.Assistant(history.Text("A summary."))}, nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		last := len(msgs) - 1
+		s.Input.History = msgs[last-msgs[last].Fold.Keep:]
+		whole, part := c.Turn("", prompt.Input{History: msgs}), c.Turn("", s.Input)
+		if diff := cmp.Diff(whole, part); diff != "" || part.Index != 10*round-1 {
+			t.Errorf("turn %d differs (-whole +part):\n%s", part.Index, diff)
+		}
+	}
+	for len(held) > 1 {
+		<-held
+	}
+	if diff := cmp.Diff([]inject.Key{{Source: "mine", Namespace: "state"}}, <-held); diff != "" {
+		t.Errorf("a module is shown these keys (-want +got):\n%s", diff)
+	}
+}
