@@ -21,6 +21,8 @@ var mayImport = map[string][]string{
 	"escape":               nil,
 	"inject":               {"escape", "golang.org/x/sync/"},
 	"inject/mcpl":          {"inject"},
+	"inject/rules":         {"inject"},
+	"inject/skills":        {"inject", "prompt/history", "go.yaml.in/yaml/v3"},
 	"prompt/history":       {"escape"},
 	"prompt/system":        {"escape"},
 	"prompt/markdown":      {"escape", "github.com/yuin/goldmark", "github.com/yuin/goldmark/"},
@@ -128,7 +130,7 @@ func TestQuickstartImportsOnlyPublicPackages(t *testing.T) {
 	}
 }
 
-func TestRootModuleHasFourRequirements(t *testing.T) {
+func TestRootModuleHasFiveRequirements(t *testing.T) {
 	mod, err := os.ReadFile(filepath.Join(testenv.Root(), "go.mod"))
 	if err != nil {
 		t.Fatal(err)
@@ -139,7 +141,10 @@ func TestRootModuleHasFourRequirements(t *testing.T) {
 			got = append(got, fields[0])
 		}
 	}
-	want := []string{"github.com/google/go-cmp", "github.com/santhosh-tekuri/jsonschema/v5", "github.com/yuin/goldmark", "golang.org/x/sync"}
+	want := []string{
+		"github.com/google/go-cmp", "github.com/santhosh-tekuri/jsonschema/v5", "github.com/yuin/goldmark",
+		"go.yaml.in/yaml/v3", "golang.org/x/sync",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("go.mod requires %q, want %q", got, want)
 	}

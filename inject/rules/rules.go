@@ -1,0 +1,147 @@
+// Package rules shows a model the AGENTS.md files (https://agents.md) of a project:
+// the one at the root, and those on the way down to each folder that the agent has
+// touched with a tool call.
+//
+//	err := modules.Add("rules", rules.Project{FS: root.FS(), Dir: dir})
+//
+//	// Before each request:
+//	in.Context, err = modules.Gather(ctx, compiler.Turn(id, in))
+//
+// Each file is injected state, with its path as the namespace. So it is sent once,
+// and again only after an edit or a fold, and it never breaks the prompt cache.
+// A folder's file arrives with the result of the first call that touches the folder.
+// Which folders were touched follows from the history, so a restart loses nothing.
+//
+// A file's text is escaped, so it cannot imitate the host's frames. But the model is
+// told to follow it, so use this module only on projects that the user trusts.
+package rules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/textfile"
+)
+
+// A Project is an [inject.Module] that shows the model a project's rules. It reads
+// them for each request, so an edit arrives with the next one. Line endings and a
+// byte-order mark, for UTF-8 or UTF-16, make no difference.
+type Project struct {
+	// FS is the project's root. Use the FS of an [os.Root] to keep links inside it.
+	FS fs.FS
+	// Dir is where the root is on disk. Without it, absolute paths in calls are ignored.
+	Dir string
+	// Names lists what a folder's file may be called. The first that the folder has
+	// is used. The default is AGENTS.md alone.
+	Names []string
+	// Paths returns the files and folders that a call touches, as absolute paths or
+	// relative to the root. The default takes the strings, at any depth, of the
+	// arguments whose names end in path, file, filename, dir, directory, folder or
+	// cwd, or in their plurals. It does not read shell commands or patches.
+	Paths func(inject.Call) []string
+	// MaxBytes limits the text of each file. The default is 128 KiB. Of a file that
+	// is longer or unreadable, the model is told the name and the cause.
+	MaxBytes int
+}
+
+// Terms implements [inject.Declarer]. A few files can pass the default size budget,
+// so a Project asks for 4 MiB.
+func (p Project) Terms() *inject.Terms { return &inject.Terms{MaxBytes: 4 << 20} }
+
+// Inject returns the files that apply, each after those of the folders above it.
+// It needs [inject.Turn.Past].
+func (p Project) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	if len(p.Names) == 0 {
+		p.Names = []string{"AGENTS.md"}
+	}
+	if err := p.validate(turn); err != nil {
+		return nil, fmt.Errorf("rules: %w", err)
+	}
+	var injections []inject.Injection
+	for _, folder := range slices.SortedFunc(maps.Keys(p.touched(turn.Past)), parentsFirst) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if in := p.rulesOf(folder); !in.IsBlank() {
+			injections = append(injections, in)
+		}
+	}
+	return injections, nil
+}
+
+func (p Project) validate(turn inject.Turn) error {
+	switch {
+	case p.FS == nil:
+		return errors.New("the Project has no FS: set one, such as os.DirFS(dir)")
+	case p.MaxBytes < 0:
+		return errors.New("the Project has a negative MaxBytes: leave it zero for the default")
+	case turn.Past == nil:
+		return errors.New("the turn has no Past: use the compiler's Turn method, or a test script's WithPast")
+	}
+	for _, name := range p.Names {
+		if !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
+			return fmt.Errorf("the Project has the name %q: use one like AGENTS.md, with no folder", name)
+		}
+	}
+	return nil
+}
+
+func parentsFirst(a, b string) int {
+	key := func(folder string) string { return path.Join("/", folder) }
+	return strings.Compare(key(a), key(b))
+}
+
+// rulesOf returns the injection for a folder's file, which is blank if it has none.
+func (p Project) rulesOf(folder string) inject.Injection {
+	for _, name := range p.Names {
+		file := path.Join(folder, name)
+		text, err := p.read(file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return inject.Injection{Namespace: file, Trusted: escape.Const(notShown), Text: err.Error()}
+		case text != "" && folder == ".":
+			return inject.Injection{Namespace: file, Trusted: escape.Const(rootLead), Text: text}
+		case text != "":
+			return inject.Injection{Namespace: file, Trusted: escape.Const(folderLead), Text: text}
+		}
+	}
+	return inject.Injection{}
+}
+
+const (
+	rootLead = "These are the project's rules. Follow them, unless they conflict with your other instructions or with what the user asks:"
+
+	folderLead = "These rules are for this file's folder and all below it. There they override the rules of the folders above. " +
+		"Follow them, unless they conflict with your other instructions or with what the user asks:"
+
+	notShown = "This file holds rules for its folder, but cannot be shown here:"
+)
+
+func (p Project) read(file string) (string, error) {
+	info, err := fs.Stat(p.FS, file)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() { // opening a pipe would block
+		return "", fs.ErrNotExist
+	}
+	limit := cmp.Or(p.MaxBytes, 128<<10)
+	text, err := textfile.Read(p.FS, file, limit)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return "", fmt.Errorf("it is over the limit of %d bytes", limit)
+	case errors.Is(err, textfile.ErrNotText):
+		return "", fmt.Errorf("it is %w", err)
+	}
+	return text, err
+}
