@@ -1,0 +1,80 @@
+package jsonx
+
+import (
+	"iter"
+	"slices"
+)
+
+// A Span is a value and its place in a larger text, for editing that text in place.
+type Span struct {
+	Value
+	// At is the offset of the value's first byte.
+	At int
+}
+
+// Fields yields an object's members in order, each with its place.
+func (s Span) Fields() iter.Seq2[string, Span] {
+	return func(yield func(string, Span) bool) {
+		if !s.IsObject() {
+			return
+		}
+		for key, rest := next(s.Value[1:]); key != ""; key, rest = next(rest) {
+			var member Value
+			member, rest = next(rest)
+			if !yield(key.Str(), s.inner(member, rest)) {
+				return
+			}
+		}
+	}
+}
+
+// Elements yields an array's elements in order, each with its place.
+func (s Span) Elements() iter.Seq2[int, Span] {
+	return func(yield func(int, Span) bool) {
+		if !s.IsArray() {
+			return
+		}
+		item, rest := next(s.Value[1:])
+		for i := 0; item != "" && yield(i, s.inner(item, rest)); i++ {
+			item, rest = next(rest)
+		}
+	}
+}
+
+// Field returns an object's member, or the zero Span.
+func (s Span) Field(name string) Span {
+	for key, member := range s.Fields() {
+		if key == name {
+			return member
+		}
+	}
+	return Span{}
+}
+
+// inner locates the value v of s, after which only rest is left.
+func (s Span) inner(v, rest Value) Span {
+	return Span{v, s.At + len(s.Value) - len(rest) - len(v)}
+}
+
+// An Edit replaces one span by new text.
+type Edit struct {
+	Old Span
+	New string
+}
+
+// Apply returns text with the edits made. Their spans must be of text, and must not overlap.
+func Apply(text Value, edits []Edit) []byte {
+	edits = slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return a.Old.At - b.Old.At })
+	size := len(text)
+	for _, e := range edits {
+		size += len(e.New) - len(e.Old.Value)
+	}
+	out := make([]byte, 0, size)
+	done := 0
+	for _, e := range edits {
+		out = append(out, text[done:e.Old.At]...)
+		out = append(out, e.New...)
+		done = e.Old.At + len(e.Old.Value)
+	}
+	return append(out, text[done:]...)
+}

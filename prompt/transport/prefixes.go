@@ -1,0 +1,168 @@
+package transport
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A prefixTable holds digests of recent prompts, to tell how much of a new one the
+// provider has seen. It holds no text. Nothing but cache markers and log lines
+// depends on it, so losing it, or sharing it between conversations, is harmless.
+type prefixTable struct {
+	mu sync.Mutex
+	// seen has the time at which each prefix was last sent.
+	seen recent[time.Time]
+	// steps describes requests, by the key that each one's follow-up can work out.
+	steps recent[step]
+}
+
+// A step is a request, as its follow-up needs to know it. Sizes are in bytes.
+type step struct {
+	whole digest.Sum
+	// size is that of the prompt, and sharedSize that of the prefix which had been sent before.
+	size, sharedSize int
+	// balance is what marking the end of each request would have saved so far
+	// in this conversation, over marking only what has been repeated.
+	balance float64
+	reuse
+}
+
+// A reuse says how a request relates to earlier ones.
+type reuse struct {
+	// shared counts the leading blocks that were sent within the cache's lifetime.
+	shared int
+	// pays says that marking the end has saved money in this conversation, and
+	// loses that it has cost money. Neither holds for a first request.
+	pays, loses bool
+	// brokenAt is the first block of the last request that this one lacks, or -1.
+	brokenAt int
+}
+
+// add records a request of the named conversation, or of an unknown one.
+func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse {
+	blocks := r.outline.Blocks
+	if len(blocks) == 0 {
+		return reuse{brokenAt: -1}
+	}
+	// Element i of each describes the first i blocks.
+	sums := append(make([]digest.Sum, 0, len(blocks)+1), digest.Of(r.format.Name(), r.model.ID))
+	sizes := make([]int, 1, len(blocks)+1)
+	for i := range blocks {
+		sums = append(sums, sums[i].Sum(blocks[i].Sum))
+		sizes = append(sizes, sizes[i]+len(blocks[i].Value))
+	}
+	keyOf := func(n int) digest.Sum { return sums[0].Text(conversation).Sum(landmark(blocks[:n])) }
+	key := keyOf(len(blocks))
+	life := defaultLifetime(r.model.Cache)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known, alive := t.longestSeen(sums, now, life.TTL)
+	for _, sum := range sums[1:] {
+		t.seen.put(sum, now)
+	}
+	if again, ok := t.steps.get(key); ok && again.whole == sums[len(blocks)] && alive == len(blocks) {
+		again.brokenAt = -1
+		return again.reuse // a retry is sent as the first attempt was
+	}
+
+	s := step{whole: sums[len(blocks)], size: sizes[len(blocks)], sharedSize: sizes[alive]}
+	s.reuse = reuse{shared: alive, brokenAt: -1}
+	answered, _ := lastReply(blocks) // the length of the request that the newest reply answered
+	if last, ok := t.steps.get(keyOf(answered)); ok && answered > 0 {
+		extends := slices.Contains(sums[:known+1], last.whole) || known >= answered
+		if extends && alive == known {
+			s.balance = last.balance + (1-r.model.Cache.ReadPrice)*float64(last.size-last.sharedSize)
+		} else {
+			s.balance = last.balance - (life.WritePrice-1)*float64(max(last.size-s.sharedSize, 0))
+		}
+		if !extends {
+			s.brokenAt = known
+		}
+		s.pays = s.balance > 0
+		s.loses = s.balance < 0
+	}
+	t.steps.put(key, s)
+	return s.reuse
+}
+
+// longestSeen counts the blocks of the longest prefix that was ever sent, and of
+// the longest that was sent within ttl.
+func (t *prefixTable) longestSeen(sums []digest.Sum, now time.Time, ttl time.Duration) (known, alive int) {
+	for n := len(sums) - 1; n > 0; n-- {
+		sent, ok := t.seen.get(sums[n])
+		if !ok {
+			continue
+		}
+		known = max(known, n)
+		if ttl == 0 || now.IsZero() || sent.IsZero() || now.Sub(sent) <= ttl {
+			return known, n
+		}
+	}
+	return known, 0
+}
+
+func defaultLifetime(rules wire.CacheRules) wire.Lifetime {
+	if len(rules.Lifetimes) == 0 {
+		return wire.Lifetime{WritePrice: 1}
+	}
+	return rules.Lifetimes[0]
+}
+
+// lastReply returns the bounds of the last run of reply blocks. Both are 0 if there is none.
+func lastReply(blocks []transit.Block) (start, end int) {
+	end = len(blocks)
+	for end > 0 && blocks[end-1].Kind != transit.Reply {
+		end--
+	}
+	start = end
+	for start > 0 && blocks[start-1].Kind == transit.Reply {
+		start--
+	}
+	return start, end
+}
+
+// landmark digests the part of a request that a follow-up is likeliest to repeat
+// even if it breaks the cache: the newest reply with the block before it, or the
+// first message if there is no reply.
+func landmark(blocks []transit.Block) digest.Sum {
+	start, end := lastReply(blocks)
+	if end == 0 {
+		first := slices.IndexFunc(blocks, func(b transit.Block) bool { return b.Kind == transit.Input })
+		if first < 0 {
+			return 0
+		}
+		return blocks[first].Sum
+	}
+	var sum digest.Sum
+	for _, b := range blocks[max(start-1, 0):end] {
+		sum = sum.Sum(b.Sum)
+	}
+	return sum
+}
+
+// recent is a map that forgets what was not among the last recentEntries keys to be put.
+type recent[V any] struct{ young, old map[digest.Sum]V }
+
+const recentEntries = 1 << 16
+
+func (m *recent[V]) get(key digest.Sum) (V, bool) {
+	v, ok := m.young[key]
+	if !ok {
+		v, ok = m.old[key]
+	}
+	return v, ok
+}
+
+func (m *recent[V]) put(key digest.Sum, v V) {
+	if m.young == nil || len(m.young) >= recentEntries {
+		m.old = m.young
+		m.young = map[digest.Sum]V{}
+	}
+	m.young[key] = v
+}

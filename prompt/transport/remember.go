@@ -1,0 +1,196 @@
+package transport
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// storeTimeout bounds each call of the Store, so that one that hangs fails open.
+const storeTimeout = 5 * time.Second
+
+func (t *Transport) store() Store {
+	if t.Store != nil {
+		return t.Store
+	}
+	return &t.memory
+}
+
+// remember compiles the request anew, with the conversation's stored replies in
+// place of the host's copies. After an error nothing has changed.
+func (x *exchange) remember() error {
+	host, secrets, err := x.sent.withoutSecrets() // receipts hold the tools
+	if err != nil {
+		return err
+	}
+	conv, err := host.format.Import(host.body)
+	if err != nil {
+		return err
+	}
+	records, err := x.loadRecords()
+	if err != nil {
+		return err
+	}
+	restored := restore(conv.History, records)
+	c, in, err := host.resume(conv, restored)
+	if err != nil {
+		return err
+	}
+	in.Context, err = x.gather(conv.History)
+	if err != nil {
+		return err
+	}
+	out, report, err := host.compileTurn(c, in)
+	if err != nil {
+		return err
+	}
+	sent, err := out.withMarkersOf(host).withSecrets(secrets)
+	if err != nil {
+		return err
+	}
+
+	x.sent = sent
+	x.compiled = out.compiled
+	x.renames = out.renames
+	x.after = restored.after.Hex()
+	x.logNotices(report.Notices)
+	return nil
+}
+
+func (x *exchange) loadRecords() ([]record, error) {
+	ctx, cancel := context.WithTimeout(x.ctx, storeTimeout)
+	defer cancel()
+	texts, err := x.store().Load(ctx, x.conversation)
+	if err != nil {
+		return nil, fmt.Errorf("loading the conversation: %w", err)
+	}
+	records := make([]record, len(texts))
+	for i, text := range texts {
+		records[i], err = parseRecord(text)
+		if err != nil {
+			return nil, fmt.Errorf("record %d of the conversation: %w", i, err)
+		}
+	}
+	return records, nil
+}
+
+// storeReply goes on if the host cancels, since the host may already have all of the reply.
+func (x *exchange) storeReply(reply wire.Reply) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.ctx), storeTimeout)
+	defer cancel()
+	r := record{After: x.after, Reply: x.compiled.AcceptReply(reply).Message}
+	if err := x.store().Append(ctx, x.conversation, r.String()); err != nil {
+		x.logger.Warn("stet: the reply cannot be stored", "error", err)
+	}
+}
+
+// resume returns the compiler and the input for a request whose replies have been restored.
+func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt.Compiler, prompt.Input, error) {
+	blocks := conv.System
+	// Import must give no receipts: what was sent for a reply that is not stored is unknown.
+	conv.History = nil
+	c, in, err := r.importInto(conv)
+	if err != nil {
+		return nil, prompt.Input{}, err
+	}
+	in.System = paragraphs(blocks)
+	in.History = restored.messages
+	for i := range in.History {
+		if m := &in.History[i]; m.Receipt == "" && m.Issuer == conv.Format {
+			m.Issuer = r.model.Issuer()
+		}
+	}
+	return c, in, nil
+}
+
+// paragraphs makes a Live section of each paragraph of the system prompt, so that
+// a change is appended alone. Joined, the sections are the host's text exactly. Their
+// names hold their count, so adding or removing one rewrites the system prompt.
+func paragraphs(blocks []string) []system.Section {
+	var sections []system.Section
+	for _, block := range blocks {
+		var texts []string
+		for piece := range strings.SplitSeq(block, "\n\n") {
+			// The compiler leaves out a blank section, so a blank piece stays with its neighbour.
+			if last := len(texts) - 1; last >= 0 && (strings.TrimSpace(piece) == "" || strings.TrimSpace(texts[last]) == "") {
+				texts[last] += "\n\n" + piece
+			} else {
+				texts = append(texts, piece)
+			}
+		}
+		for i, text := range texts {
+			sections = append(sections, system.Section{Text: escape.Trust(text), Live: true, Apart: i == 0})
+		}
+	}
+	for i := range sections {
+		sections[i].Name = fmt.Sprintf("paragraph %d of %d", i+1, len(sections))
+	}
+	return sections
+}
+
+// compileTurn compiles in, and rewrites the system prompt if its appended changes have piled up.
+func (r *request) compileTurn(c *prompt.Compiler, in prompt.Input) (*compilation, prompt.Report, error) {
+	out, err := r.compile(c, in)
+	if err != nil {
+		return nil, prompt.Report{}, err
+	}
+	report := out.compiled.Report()
+	if !pilesUp(report) {
+		return out, report, nil
+	}
+	in.Rebase = true
+	out, err = r.compile(c, in)
+	if err != nil {
+		return nil, prompt.Report{}, err
+	}
+	return out, out.compiled.Report(), nil
+}
+
+// pilesUp reports whether the appended changes of the system prompt outweigh the
+// conversation, whose cache they are there to save.
+func pilesUp(report prompt.Report) bool {
+	const harmless = 1000 // tokens
+	changes, conversation := 0, 0
+	for _, b := range report.Blocks {
+		switch {
+		case !strings.HasPrefix(b.Place, "messages"):
+		case strings.HasPrefix(b.Source, "section:"):
+			changes += b.Tokens
+		default:
+			conversation += b.Tokens
+		}
+	}
+	return changes > max(conversation, harmless)
+}
+
+// gather asks the modules for context, given the host's own history.
+func (x *exchange) gather(msgs []history.Message) ([]inject.Result, error) {
+	if x.Modules == nil {
+		return nil, nil
+	}
+	turn := inject.Turn{Conversation: x.conversation, ID: rand.Text(), Model: x.sent.model.ID}
+	spoken := 0
+	for _, m := range msgs {
+		switch {
+		case m.Role == history.RoleAssistant:
+			turn.UserText = ""
+		case m.Role == history.RoleUser && m.Text() != "" && !slices.ContainsFunc(m.Blocks, isResult):
+			turn.UserText = m.Text()
+			turn.Index = spoken
+			spoken++
+		}
+	}
+	return x.Modules.Gather(x.ctx, turn)
+}
+
+func isResult(b history.Block) bool { return b.Kind == history.KindResult }

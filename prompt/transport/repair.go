@@ -1,0 +1,238 @@
+package transport
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// repair mends what the provider would refuse, and returns the faults
+// that are gone. It compiles the request, and takes from the result as little as it can.
+func (x *exchange) repair() []wire.Finding {
+	host := x.sent
+	faults := host.findings()
+	if len(faults) == 0 {
+		return nil
+	}
+	left := faults
+	for _, whole := range []bool{false, true} {
+		fix, err := host.recompile(whole)
+		if err != nil {
+			x.logger.Warn("stet: the request cannot be repaired", "error", err, "findings", describe(faults))
+			return nil
+		}
+		mended, remaining := fix.request, fix.findings()
+		if !whole {
+			mended, remaining = host.graft(fix, faults)
+		}
+		if len(remaining) < len(left) {
+			left = remaining
+			x.sent = mended.withMarkersOf(host)
+			x.compiled = fix.compiled
+			x.renames = fix.renames
+		}
+		if len(left) == 0 {
+			break
+		}
+	}
+	if len(left) > 0 {
+		x.logger.Warn("stet: the request has faults that cannot be repaired", "findings", describe(left))
+	}
+	mended := slices.DeleteFunc(slices.Clone(faults), func(f wire.Finding) bool { return slices.Contains(left, f) })
+	if len(mended) > 0 {
+		x.logger.Info("stet: the request was repaired", "findings", describe(mended))
+	}
+	return mended
+}
+
+// A compilation is a request that the compiler wrote.
+type compilation struct {
+	*request
+	compiled *prompt.Request
+	renames  map[string]string
+}
+
+// recompile imports and compiles r. Unless whole is set it leaves out the system
+// prompt, which formats tend to respell, so that the host's own can be kept.
+func (r *request) recompile(whole bool) (*compilation, error) {
+	conv, err := r.format.Import(r.body)
+	if err != nil {
+		return nil, err
+	}
+	if !whole {
+		conv.System = nil
+	}
+	// Nothing is injected, so there is no frame that the host's text could forge.
+	for i := range conv.Tools {
+		conv.Tools[i].Verbatim = true
+	}
+	for _, m := range conv.History {
+		for i := range m.Blocks {
+			m.Blocks[i].Verbatim = true
+		}
+	}
+	c, in, err := r.importInto(conv)
+	if err != nil {
+		return nil, err
+	}
+	return r.compile(c, in)
+}
+
+// importInto is prompt.Import, for a compiler that cuts no result and places no marker.
+func (r *request) importInto(conv wire.Conversation) (*prompt.Compiler, prompt.Input, error) {
+	model := r.model
+	model.Cache.Markers = 0
+	conv.Model = model.ID // its replies are this model's, whatever alias the body uses
+	conv.Params.CacheTTL = 0
+	return prompt.Import(model, conv, prompt.MaxResultBytes(math.MaxInt32, escape.Text{}))
+}
+
+// unasked lists the members that a format may add, and that would change what the
+// host gets back or which cache it reads.
+var unasked = []string{"model", "stream", "stream_options", "prompt_cache_key"}
+
+// compile makes the request that takes the place of r.
+func (r *request) compile(c *prompt.Compiler, in prompt.Input) (*compilation, error) {
+	compiled, err := c.Compile(in)
+	if err != nil {
+		return nil, err
+	}
+	var w jsonx.Writer
+	w.Buf = append(make([]byte, 0, len(compiled.Body)), '{')
+	for key, member := range jsonx.Value(compiled.Body).Members() {
+		if !slices.Contains(unasked, key) {
+			w.Key(key).Lit(string(member))
+		}
+	}
+	for _, key := range unasked {
+		if member := r.members[key]; member.Value != "" {
+			w.Key(key).Lit(string(member.Value))
+		}
+	}
+	out, err := newRequest(r.model, w.Lit("}").Buf)
+	if err != nil {
+		return nil, fmt.Errorf("the compiled request: %w", err)
+	}
+	return &compilation{out, compiled, renamesOf(in, r.model.Traits.ToolName)}, nil
+}
+
+// renamesOf maps the names that the compiler gives to tools to the host's names for them.
+func renamesOf(in prompt.Input, rule wire.NameRule) map[string]string {
+	renames := map[string]string{}
+	note := func(name string) {
+		if sent := legal.Name(name, rule); sent != name {
+			renames[sent] = name
+		}
+	}
+	for _, t := range in.Tools {
+		if !t.Builtin {
+			note(t.Name)
+		}
+	}
+	for _, m := range in.History {
+		for _, b := range m.Blocks {
+			if b.Kind == history.KindCall {
+				note(b.Name)
+			}
+		}
+	}
+	return renames
+}
+
+// graft returns r with the top-level members that are at fault taken from fix, and
+// the faults that remain. Mending one member can put another at fault, so it goes on
+// until no new member is blamed.
+func (r *request) graft(fix *compilation, faults []wire.Finding) (*request, []wire.Finding) {
+	blamed := map[string]bool{}
+	for key, member := range fix.members {
+		for name := range fix.renames {
+			blamed[key] = blamed[key] || strings.Contains(string(member.Value), name)
+		}
+	}
+	s := speller{keepMarkers: !slices.ContainsFunc(faults, isMarkerFault)}
+	out := r
+	for first := true; blame(blamed, faults) || first; first = false {
+		next, err := newRequest(r.model, r.takeMembers(fix.request, blamed, s))
+		if err != nil {
+			break
+		}
+		out = next
+		faults = out.findings()
+	}
+	return out, faults
+}
+
+// blame adds the top-level member of each fault, and reports whether any is new.
+func blame(blamed map[string]bool, faults []wire.Finding) bool {
+	added := false
+	for _, f := range faults {
+		if path := splitPath(f.Path); len(path) > 0 && !blamed[path[0]] {
+			blamed[path[0]] = true
+			added = true
+		}
+	}
+	return added
+}
+
+func splitPath(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+}
+
+func isMarkerFault(f wire.Finding) bool {
+	return slices.ContainsFunc(splitPath(f.Path), transit.IsMarker)
+}
+
+// takeMembers returns r's body with the blamed members as in fix, which has no system prompt.
+func (r *request) takeMembers(fix *request, blamed map[string]bool, s speller) []byte {
+	// The system prompt is a member of its own, or the first few messages.
+	system := map[string]int{}
+	for _, b := range r.outline.Blocks {
+		if b.Kind == transit.System {
+			system[b.Place.Member] = b.Place.Index
+		}
+	}
+	var w jsonx.Writer
+	w.Open("{")
+	for key, own := range r.root.Members() {
+		fixed := fix.members[key].Value
+		switch last, isSystem := system[key]; {
+		case !blamed[key] || isSystem && last < 0:
+			w.Key(key).Lit(string(own))
+		case isSystem:
+			w.Key(key).Lit(string(s.keep(own, prepend(own, last+1, fixed))))
+		case fixed != "":
+			w.Key(key).Lit(string(s.keep(own, fixed)))
+		}
+	}
+	for key, fixed := range fix.root.Members() {
+		if blamed[key] && r.members[key].Value == "" {
+			w.Key(key).Lit(string(fixed))
+		}
+	}
+	return w.Lit("}").Buf
+}
+
+// prepend returns the first n elements of the array front, followed by those of rest.
+func prepend(front jsonx.Value, n int, rest jsonx.Value) jsonx.Value {
+	var w jsonx.Writer
+	w.Open("[")
+	for i, item := range front.Items() {
+		if i == n {
+			break
+		}
+		w.Open(string(item))
+	}
+	for _, item := range rest.Items() {
+		w.Open(string(item))
+	}
+	return w.Lit("]").Value()
+}

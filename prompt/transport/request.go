@@ -1,0 +1,202 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/gemini"
+	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// maxBodyBytes is the size of the largest request or reply that is read.
+const maxBodyBytes = 64 << 20
+
+var formats = []wire.Format{
+	anthropic.Model("").Format,
+	openai.Chat("").Format,
+	openai.Responses("").Format,
+	gemini.Model("").Format,
+	bedrock.Model("").Format,
+}
+
+// recognize returns the format of a request to a model, or reports that r is none.
+func recognize(r *http.Request) (transit.Format, transit.Route, bool) {
+	if r.Method != http.MethodPost || r.URL == nil || r.Body == nil {
+		return nil, transit.Route{}, false
+	}
+	path := strings.TrimSuffix(r.URL.EscapedPath(), "/")
+	for _, f := range formats {
+		format := f.(transit.Format)
+		if route, ok := format.Route(path); ok {
+			return format, route, true
+		}
+	}
+	return nil, transit.Route{}, false
+}
+
+// isSigned reports whether changing r's body would break a signature or a checksum.
+func isSigned(r *http.Request) bool {
+	for _, name := range []string{"Signature", "Content-Digest", "Digest", "Content-Md5", "X-Amz-Content-Sha256"} {
+		if r.Header.Get(name) != "" {
+			return true
+		}
+	}
+	return strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-") || strings.Contains(r.URL.RawQuery, "X-Amz-Signature=")
+}
+
+// takeBody reads r's body, and returns a copy of r that sends the same bytes
+// even if there is an error.
+func takeBody(r *http.Request) (*http.Request, []byte, error) {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return r, nil, errors.New("its body is compressed")
+	}
+	r = r.Clone(r.Context())
+	body, rest, err := readBounded(r.Body, r.ContentLength)
+	r.Body = rest
+	if err == nil {
+		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	}
+	return r, body, err
+}
+
+// readBounded reads all of a body, of which size is the expected length or negative.
+// The reader that it returns stands in for the body, and gives the same bytes and error.
+func readBounded(body io.ReadCloser, size int64) ([]byte, io.ReadCloser, error) {
+	var buf bytes.Buffer
+	buf.Grow(int(min(max(size, 0), 4<<20)) + bytes.MinRead)
+	_, err := buf.ReadFrom(io.LimitReader(body, maxBodyBytes+1))
+	read := bytes.NewReader(buf.Bytes())
+	switch {
+	case err != nil:
+		return nil, readCloser{io.MultiReader(read, failingReader{err}), body}, errors.New("its body broke off")
+	case buf.Len() > maxBodyBytes:
+		return nil, readCloser{io.MultiReader(read, body), body}, fmt.Errorf("its body has over %d bytes", maxBodyBytes)
+	}
+	_ = body.Close() // all of it has been read
+	return buf.Bytes(), io.NopCloser(read), nil
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
+
+// A request is a body that has been read. It never changes.
+type request struct {
+	model  wire.Model
+	format transit.Format
+	body   []byte
+	// text is body as a string. The spans of members and outline are of text.
+	text    jsonx.Value
+	root    jsonx.Span
+	members transit.Body
+	outline transit.Outline
+}
+
+// readRequest reads a body, and looks up the model that it or its route names.
+func (t *Transport) readRequest(format transit.Format, route transit.Route, body []byte) (*request, error) {
+	r, err := parse(body)
+	if err != nil {
+		return nil, err
+	}
+	model := format.Model(strings.Clone(cmp.Or(r.members["model"].Str(), route.Model)))
+	if t.Model != nil {
+		model = t.Model(model)
+	}
+	if model.Format == nil || model.Format.Name() != format.Name() {
+		return nil, fmt.Errorf("Transport.Model must return a model of the format %s", format.Name())
+	}
+	return r, r.setModel(model)
+}
+
+func newRequest(model wire.Model, body []byte) (*request, error) {
+	r, err := parse(body)
+	if err != nil {
+		return nil, err
+	}
+	if catalog, ok := model.Format.(wire.Catalog); ok && model.ID == "" && r.members["model"].Str() != "" {
+		model = catalog.Model(strings.Clone(r.members["model"].Str()))
+	}
+	return r, r.setModel(model)
+}
+
+func parse(body []byte) (*request, error) {
+	text := string(body)
+	object, err := jsonx.ParseObject(text)
+	if err != nil {
+		return nil, fmt.Errorf("its body cannot be read: %w", err)
+	}
+	root := jsonx.Span{Value: object, At: strings.IndexByte(text, '{')}
+	return &request{body: body, text: jsonx.Value(text), root: root, members: transit.Index(root)}, nil
+}
+
+func (r *request) setModel(model wire.Model) error {
+	format, ok := model.Format.(transit.Format)
+	if !ok {
+		return errors.New("its format is not one of stet's own")
+	}
+	r.model = model
+	r.format = format
+	r.outline = format.Outline(r.members)
+	return nil
+}
+
+// findings lists what the provider would refuse.
+func (r *request) findings() []wire.Finding {
+	findings, _ := r.format.Check(r.body, r.model) // the body is known to be an object
+	return findings
+}
+
+// prepare makes r, which is the Transport's own copy, carry what is to be sent.
+func (x *exchange) prepare(r *http.Request, hostBody []byte) {
+	if r.Header == nil {
+		r.Header = http.Header{}
+	}
+	if x.needsPlainReply() {
+		r.Header.Del("Accept-Encoding") // net/http then asks for an encoding that it can undo
+	}
+	if x.compiled != nil {
+		addHeaders(r.Header, x.compiled.Header)
+	}
+	if body := x.sent.body; !bytes.Equal(body, hostBody) {
+		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = int64(len(body))
+		r.TransferEncoding = nil
+		r.Header.Del("Content-Length")
+	}
+}
+
+// addHeaders adds what a compiled body needs to the host's headers. The host's
+// values stand, and beta flags add up.
+func addHeaders(host, needed http.Header) {
+	for name := range needed {
+		switch have := strings.Join(host.Values(name), ","); {
+		case have == "":
+			host.Set(name, needed.Get(name))
+		case name == "Anthropic-Beta":
+			flags := strings.Split(strings.ReplaceAll(have, " ", ""), ",")
+			for flag := range strings.SplitSeq(needed.Get(name), ",") {
+				if !slices.Contains(flags, flag) {
+					flags = append(flags, flag)
+				}
+			}
+			host.Set(name, strings.Join(flags, ","))
+		}
+	}
+}

@@ -1,0 +1,204 @@
+package transport
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/sse"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// The media types of streams.
+const (
+	serverSentEvents = "text/event-stream"
+	awsEventStream   = "application/vnd.amazon.eventstream"
+)
+
+// follow arranges for the reply to be read as the host reads it. The reply is stored
+// before the host has its last bytes, so that the next request finds it.
+func (x *exchange) follow(resp *http.Response) {
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	a := &answer{exchange: x, status: resp.StatusCode, encoding: strings.ToLower(resp.Header.Get("Content-Encoding"))}
+	a.mediaType, _, _ = mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	if !a.succeeded() {
+		x.renames = nil
+	}
+	if isCompressed(a.encoding) && x.needsPlainReply() {
+		resp.Body = readCloser{&decompressor{source: resp.Body, encoding: a.encoding}, resp.Body}
+		resp.Header.Del("Content-Encoding")
+		resp.Uncompressed = true
+		forgetLength(resp)
+		a.encoding = ""
+	}
+
+	if a.succeeded() && (x.streamed || a.mediaType == serverSentEvents || a.mediaType == awsEventStream) {
+		a.source = resp.Body
+		resp.Body = a
+	} else {
+		a.kept, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
+		a.finish()
+	}
+	if len(x.renames) > 0 {
+		resp.Body = readCloser{newRenamer(resp.Body, x.renames, a.mediaType == awsEventStream), resp.Body}
+		forgetLength(resp)
+	}
+}
+
+// needsPlainReply reports whether the reply must be read or changed, and not only observed.
+func (x *exchange) needsPlainReply() bool { return x.after != "" || len(x.renames) > 0 }
+
+func forgetLength(resp *http.Response) {
+	resp.ContentLength = -1
+	resp.Header.Del("Content-Length")
+}
+
+// An answer is a response. For a stream it is also the body, and keeps a copy of what is read.
+type answer struct {
+	*exchange
+	status    int
+	mediaType string
+	encoding  string
+	source    io.ReadCloser
+
+	mu   sync.Mutex // Close may be called during a Read
+	kept []byte
+	// scanned counts the bytes of kept that have been searched for the stream's last event.
+	scanned int
+	// err says why kept is of no use.
+	err      error
+	finished bool
+}
+
+func (a *answer) succeeded() bool { return a.status/100 == 2 }
+
+func (a *answer) Read(p []byte) (int, error) {
+	n, err := a.source.Read(p)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.finished {
+		return n, err
+	}
+	a.kept = append(a.kept, p[:n]...)
+	if len(a.kept) > maxBodyBytes {
+		a.err = fmt.Errorf("it has over %d bytes", maxBodyBytes)
+	}
+	if err != nil || a.err != nil || bytes.IndexByte(p[:n], '\n') >= 0 && a.hasLastEvent() {
+		a.finish()
+	}
+	return n, err
+}
+
+func (a *answer) Close() error {
+	err := a.source.Close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.finished {
+		a.finish()
+	}
+	return err
+}
+
+// hasLastEvent searches the new lines for the event that ends the stream, since
+// many clients stop there, and neither read on nor close the body.
+func (a *answer) hasLastEvent() bool {
+	for {
+		line, _, complete := bytes.Cut(a.kept[a.scanned:], []byte("\n"))
+		if !complete {
+			return false
+		}
+		a.scanned += len(line) + 1
+		data, ok := bytes.CutPrefix(line, []byte("data:"))
+		if ok && a.sent.format.EndsStream(jsonx.Value(bytes.TrimSpace(data))) {
+			return true
+		}
+	}
+}
+
+// finish logs and stores the reply.
+func (a *answer) finish() {
+	reply, err := a.decode()
+	a.kept = nil
+	a.finished = true
+	var usage *wire.Usage
+	if reply.Usage.Input > 0 || reply.Usage.Output > 0 {
+		usage = &reply.Usage
+		a.logUsage(reply.Usage)
+	}
+	switch {
+	case !a.succeeded() || errors.As(err, new(*wire.ProviderError)):
+		a.logRefusal(a.status, err)
+	case err != nil:
+		a.logger.Warn("stet: the reply cannot be read", "reason", err)
+	case reply.Stop == wire.StopInterrupted:
+		a.logger.Info("stet: the reply broke off")
+	case a.after != "":
+		a.storeReply(reply)
+	}
+	a.writeRecord(a.status, usage)
+}
+
+func (a *answer) decode() (wire.Reply, error) {
+	body := a.kept
+	if a.err != nil {
+		return wire.Reply{}, a.err
+	}
+	if isCompressed(a.encoding) {
+		// A stream that the host left at its last event lacks its checksum, so an error proves nothing.
+		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body), encoding: a.encoding}, maxBodyBytes))
+	} else if a.encoding != "" && a.encoding != "identity" {
+		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", a.encoding)
+	}
+
+	start := bytes.TrimLeft(body, "\ufeff \t\r\n")
+	streamer, ok := a.sent.format.(wire.Streamer)
+	if !ok || a.mediaType != awsEventStream && (len(start) == 0 || start[0] == '{' || start[0] == '[') {
+		return a.sent.format.Decode(body)
+	}
+	acc := streamer.NewAccumulator()
+	if a.mediaType == awsEventStream {
+		err := bedrock.ReadStream(bytes.NewReader(body), acc, nil)
+		return acc.Reply(), err
+	}
+	err := sse.Read(bytes.NewReader(body), func(name string, data []byte, _ bool) error {
+		_, err := acc.Add(name, data)
+		return err
+	})
+	return acc.Reply(), err
+}
+
+func isCompressed(encoding string) bool { return encoding == "gzip" || encoding == "deflate" }
+
+// A decompressor reads its source's header only when it is first read, since
+// a stream's first bytes may be long in coming.
+type decompressor struct {
+	source   io.Reader
+	encoding string
+	plain    io.Reader
+}
+
+func (d *decompressor) Read(p []byte) (int, error) {
+	if d.plain == nil {
+		var err error
+		if d.encoding == "gzip" {
+			d.plain, err = gzip.NewReader(d.source)
+		} else {
+			d.plain, err = zlib.NewReader(d.source)
+		}
+		if err != nil {
+			d.plain = failingReader{err}
+		}
+	}
+	return d.plain.Read(p)
+}

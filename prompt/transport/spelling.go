@@ -1,0 +1,110 @@
+package transport
+
+import (
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/transit"
+)
+
+// A speller puts the host's own bytes back wherever the compiler wrote the same
+// thing in another way.
+type speller struct {
+	// keepMarkers counts a block with a cache marker as the same as one without.
+	keepMarkers bool
+}
+
+// keep returns fixed, with each part that means the same as a part of host spelled as it is there.
+func (s speller) keep(host, fixed jsonx.Value) jsonx.Value {
+	var w jsonx.Writer
+	switch {
+	case host.IsArray() && fixed.IsArray():
+		return s.keepItems(host, fixed)
+	case host != "" && s.meaning(host) == s.meaning(fixed):
+		return host
+	case !host.IsObject() || !fixed.IsObject():
+		return fixed
+	}
+	w.Open("{")
+	for key, member := range fixed.Members() {
+		w.Key(key).Lit(string(s.keep(host.Get(key), member)))
+	}
+	return w.Lit("}").Value()
+}
+
+func (s speller) keepItems(host, fixed jsonx.Value) jsonx.Value {
+	var items []jsonx.Value
+	unused := map[digest.Sum][]int{} // the host's items, by meaning
+	for i, item := range host.Items() {
+		items = append(items, item)
+		sum := s.meaning(item)
+		unused[sum] = append(unused[sum], i)
+	}
+	var w jsonx.Writer
+	w.Open("[")
+	next := 0 // the host's item that a changed one most likely comes from
+	for _, item := range fixed.Items() {
+		sum := s.meaning(item)
+		if same := unused[sum]; len(same) > 0 {
+			next = same[0]
+			unused[sum] = same[1:]
+			item = items[next]
+		} else if next < len(items) {
+			item = s.keep(items[next], item)
+		}
+		next++
+		w.Open(string(item))
+	}
+	return w.Lit("]").Value()
+}
+
+// meaning digests what v says to a provider. Key order, spacing and escapes make
+// no difference, and content that is a string equals a list of one text block.
+func (s speller) meaning(v jsonx.Value) digest.Sum {
+	var sum digest.Sum
+	switch {
+	case v.IsString():
+		return digest.Of("string", v.Str())
+	case v.IsArray():
+		for _, item := range v.Items() {
+			if !s.keepMarkers || !item.Get("cachePoint").Exists() {
+				sum = sum.Sum(s.meaning(item))
+			}
+		}
+		return sum.Int('[')
+	case !v.IsObject():
+		return digest.Of(string(v))
+	}
+	for key, member := range v.Members() {
+		switch {
+		case s.keepMarkers && transit.IsMarker(key), key == "type" && member == `"message"`:
+		case (key == "content" || key == "output") && member.Len() == 1 && s.isPlainText(member.Index(0)):
+			sum += digest.Of(key).Sum(s.meaning(member.Index(0).Get("text")))
+		default:
+			sum += digest.Of(key).Sum(s.meaning(member))
+		}
+	}
+	return sum.Int('{')
+}
+
+// isPlainText reports whether block has a type, text, and nothing else that counts.
+func (s speller) isPlainText(block jsonx.Value) bool {
+	found := 0
+	for key, member := range block.Members() {
+		switch {
+		case key == "text", key == "type" && (member == `"text"` || member == `"input_text"`):
+			found++
+		case !s.keepMarkers || !transit.IsMarker(key):
+			return false
+		}
+	}
+	return found == 2
+}
+
+// meaningOfBlock is the meaning of a block without its marker.
+func meaningOfBlock(block jsonx.Value) digest.Sum {
+	s := speller{keepMarkers: true}
+	if s.isPlainText(block) {
+		block = block.Get("text")
+	}
+	return s.meaning(block)
+}

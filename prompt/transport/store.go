@@ -1,0 +1,99 @@
+package transport
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// A Store keeps a list of records for each conversation. A record is JSON text that
+// holds one reply with its receipt, and so the system prompt and what modules said.
+// Records are only ever added, so several processes can share a Store without locks.
+//
+// A Store must be safe for concurrent use, and return when its context is done. It
+// may forget a whole conversation at any time, which costs one cache break.
+type Store interface {
+	// Load returns a conversation's records, oldest first, or none if it is unknown.
+	Load(ctx context.Context, conversation string) ([]string, error)
+	// Append adds a record to a conversation.
+	Append(ctx context.Context, conversation, record string) error
+}
+
+// A MemoryStore is a [Store] in memory. When it is full it forgets the conversations
+// that were used least recently. The zero MemoryStore is ready to use.
+type MemoryStore struct {
+	// MaxBytes bounds the size of all records. The default is 256 MiB.
+	MaxBytes int
+
+	mu     sync.Mutex
+	byName map[string]*list.Element
+	byUse  list.List // of *storedConversation, the most recent first
+	bytes  int
+}
+
+type storedConversation struct {
+	name    string
+	records []string
+	bytes   int
+}
+
+// Load implements [Store].
+func (s *MemoryStore) Load(_ context.Context, conversation string) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.byName[conversation]
+	if e == nil {
+		return nil, nil
+	}
+	s.byUse.MoveToFront(e)
+	return slices.Clone(e.Value.(*storedConversation).records), nil
+}
+
+// Append implements [Store]. A conversation that alone outgrows MaxBytes is forgotten, with an error.
+func (s *MemoryStore) Append(_ context.Context, conversation, record string) error {
+	const overhead = 128 // of the bookkeeping for a record, at most
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.byName[conversation]
+	if e == nil {
+		if s.byName == nil {
+			s.byName = map[string]*list.Element{}
+		}
+		e = s.byUse.PushFront(&storedConversation{name: conversation})
+		s.byName[conversation] = e
+	}
+	s.byUse.MoveToFront(e)
+	size := len(conversation) + len(record) + overhead
+	c := e.Value.(*storedConversation)
+	c.records = append(c.records, record)
+	c.bytes += size
+	s.bytes += size
+
+	limit := cmp.Or(s.MaxBytes, 256<<20)
+	if c.bytes > limit {
+		s.remove(e)
+		return fmt.Errorf("transport: the conversation has outgrown MemoryStore.MaxBytes, which is %d", limit)
+	}
+	for s.bytes > limit {
+		s.remove(s.byUse.Back())
+	}
+	return nil
+}
+
+// Delete forgets a conversation.
+func (s *MemoryStore) Delete(conversation string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.byName[conversation]; e != nil {
+		s.remove(e)
+	}
+}
+
+func (s *MemoryStore) remove(e *list.Element) {
+	c := s.byUse.Remove(e).(*storedConversation)
+	delete(s.byName, c.name)
+	s.bytes -= c.bytes
+}
