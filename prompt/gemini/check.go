@@ -8,7 +8,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
-	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -112,9 +111,7 @@ func (c *checker) parameters(path string, d jsonx.Value) {
 			c.Add(path+".parameters.type", "wrap the value in a property", "the parameters are not an object")
 		}
 	case s.Exists():
-		if _, _, err := schema.Object(s, true); err != nil {
-			c.Add(path+"."+key, "give an object schema that is complete in itself", "the schema does not describe an object")
-		}
+		checkSchema(&c.Findings, path+"."+key, s)
 	}
 }
 

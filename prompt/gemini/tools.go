@@ -15,6 +15,10 @@ import (
 const plainTool = `{"name":null,"description":null,"parametersJsonSchema":null}`
 
 func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
+	render := 2
+	if f.renderOne {
+		render = 1
+	}
 	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
 		var lost []string
 		if t.Schema != "" {
@@ -22,19 +26,29 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 			if err != nil {
 				return t, nil, err
 			}
-			object, gone, err := schema.Object(s, true)
+			var fitted jsonx.Value
+			fitted, lost, err = schema.Gemini.Tool(s, render)
 			if err != nil {
 				return t, nil, err
 			}
-			if lost = gone; object != s {
-				t.Schema = string(object)
+			if fitted != s {
+				t.Schema = string(fitted)
 			}
 		}
 		if t.Strict && f.version < google.V25 {
-			t.Strict, lost = false, append(lost, "the model is not known to enforce schemas, so the tool is not strict")
+			t.Strict = false
+			lost = append(lost, "the model is not known to enforce schemas, so the tool is not strict")
 		}
 		return t, lost, nil
 	})
+}
+
+func checkSchema(found *codec.Findings, path string, s jsonx.Value) {
+	if _, _, err := schema.Object(s, true); err != nil {
+		found.Add(path, "give an object schema that is complete in itself", "the schema does not describe an object")
+		return
+	}
+	schema.Gemini.CheckTool(found, path, s)
 }
 
 func writeTools(w *jsonx.Writer, tools []history.Tool) {
@@ -137,11 +151,13 @@ func importDeclaration(d jsonx.Value) history.Tool {
 	} else if parameters.Exists() {
 		t.Schema = readable(schemaOf(parameters))
 		var faults codec.Findings
-		if checkOpenAPI(&faults, "", parameters); faults != nil {
+		checkOpenAPI(&faults, "", parameters)
+		if faults != nil {
 			d = d.Without("parameters")
 		}
 	}
-	if t.Raw = codec.Template(d, plainTool, "name", "description", key); t.Raw != "" {
+	t.Raw = codec.Template(d, plainTool, "name", "description", key)
+	if t.Raw != "" {
 		t.Issuer = formatName
 	}
 	return t

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -54,13 +53,7 @@ func (c *checker) checkSettings() []wire.Finding {
 	if stream := c.body.Get("stream"); stream.Exists() && stream != "true" && stream != "false" {
 		c.Add("stream", "use true or false", "it is not a boolean")
 	}
-	format, path := c.body.Get("text", "format"), "text.format.schema"
-	if c.chat {
-		format, path = c.body.Get("response_format", "json_schema"), "response_format.json_schema.schema"
-	}
-	if format.Get("strict").Bool() && c.server == "" {
-		c.strict(format.Get("schema"), path)
-	}
+	c.output()
 	return c.Findings
 }
 
@@ -114,40 +107,6 @@ func (c *checker) callID(v jsonx.Value, path, key string) string {
 		c.Add(path+"."+key, remedy, "it has %d characters; the limit is %d", len(id), rule.Max)
 	}
 	return id
-}
-
-func (c *checker) function(v jsonx.Value, path string) {
-	c.tools[c.name(v, path)] = true
-	s, path := v.Get("parameters"), path+".parameters"
-	strict := v.Get("strict").Bool()
-	switch {
-	case !s.Exists() || s.IsObject() && s.Len() == 0 && !strict:
-		return
-	case !s.IsObject() || s.Get("type") != `"object"` && (c.server == "" || s.Get("type") != ""):
-		c.Add(path, `give it "type":"object"`, "the schema does not describe an object")
-		return
-	case c.server != "":
-		return
-	}
-	for _, key := range [...]string{"anyOf", "oneOf", "allOf"} {
-		if s.Get(key) != "" {
-			c.Add(path+"."+key, "move it under a property", "a union cannot be the root of a schema")
-		}
-	}
-	schema.Walk(s, func(at string, sub jsonx.Value) {
-		if lacksItems(sub) {
-			c.Add(path+at, `add "items"`, "the array does not describe its elements")
-		}
-	})
-	if strict {
-		c.strict(s, path)
-	}
-}
-
-func (c *checker) strict(s jsonx.Value, path string) {
-	if at, problem := strictFault(s); problem != "" {
-		c.Add(path+at, "change the schema, or set strict to false", "a strict schema %s", problem)
-	}
 }
 
 // marker checks any cache marker on v. Where names a place that takes none, or is empty.

@@ -257,7 +257,7 @@ func TestBodiesReturnExactly(t *testing.T) {
 			`,{"type":"computer_call","id":"cu_1","call_id":"a"},{"type":"computer_call_output","call_id":"a","output":{"type":"computer_screenshot"}}]`},
 		"effort": {openai.Responses("gpt-6-sol"), `"input":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"a"}]},` +
 			`{"type":"configuration_update","reasoning":{"effort":"low"}},{"type":"compaction_trigger"}]`},
-		"legacy functions": {openai.Chat("gpt-4"), `"functions":[{"name":"f","parameters":{"type":"object"}}],"messages":[{"role":"user","name":"u","content":[{"type":"text","text":"hi"}]},` +
+		"legacy functions": {openai.Chat("gpt-4"), `"functions":[{"name":"f","parameters":{"type":"object","properties":{}}}],"messages":[{"role":"user","name":"u","content":[{"type":"text","text":"hi"}]},` +
 			`{"role":"assistant","content":null,"function_call":{"name":"f","arguments":"{}"}},{"role":"function","name":"f","content":"ok"}]`},
 		"chat custom tool": {openai.Chat("gpt-5-pro"), `"tools":[{"type":"custom","custom":{"name":"run"}}],"messages":[{"role":"user","content":[{"type":"text","text":"hi"}]},` +
 			`{"role":"assistant","content":null,"tool_calls":[{"id":"a","type":"custom","custom":{"name":"run","input":"ls"}}]},{"role":"tool","tool_call_id":"a","content":"ok"}]`},

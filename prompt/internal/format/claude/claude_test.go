@@ -166,7 +166,7 @@ func TestStrictLimitsOfARequest(t *testing.T) {
 	const closed = `{"type":"object","additionalProperties":false,`
 	for schema, want := range map[string]int{
 		closed + `"properties":{}}`:                                                20,
-		closed + `"properties":{"a":{},"b":{}}}`:                                   12,
+		closed + `"properties":{"a":{"const":1},"b":{"const":2}}}`:                 12,
 		closed + `"properties":{"a":{"type":["string","null"]}},"required":["a"]}`: 16,
 	} {
 		tools := make([]history.Tool, 30)

@@ -1,18 +1,25 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
 )
 
 // Empty is the schema of a tool that takes no arguments.
 const Empty jsonx.Value = `{"type":"object","properties":{}}`
 
-// maxBranches bounds the work of flattening, and so ends reference cycles.
-const maxBranches = 256
+// These bound the work of flattening, and so end reference cycles.
+const (
+	maxBranches = 256
+	maxWork     = 64 << 20
+)
+
+var errTooLarge = errors.New("the root of its schema is too large to flatten; give it plain properties")
 
 var errNotObject = errors.New(`its schema does not describe an object; wrap the value in a property of {"type":"object"}`)
 
@@ -25,15 +32,16 @@ func Object(s jsonx.Value, rootUnions bool) (out jsonx.Value, lost []string, err
 	if !s.Exists() || s == "true" || s.IsObject() && s.Len() == 0 {
 		return Empty, nil, nil
 	}
-	f := flattener{root: s, keepUnions: rootUnions}
+	f := flattener{resolve: dialect.Pointers(s), keepUnions: rootUnions}
 	if out, err = f.flatten(s); err != nil {
 		return "", nil, err
 	}
 	if out == s {
 		return s, nil, nil
 	}
-	Walk(out, func(_ string, sub jsonx.Value) {
-		if ref := sub.Get("$ref").Str(); Resolve(out, ref) == "" && Resolve(s, ref) != "" {
+	resolve := dialect.Pointers(out)
+	dialect.Walk(out, func(sub jsonx.Value) {
+		if ref := sub.Get("$ref").Str(); resolve(ref) == "" && f.resolve(ref) != "" {
 			err = fmt.Errorf("its schema refers to %q, inside a root union that has to be flattened; move that part to $defs", ref)
 		}
 	})
@@ -45,15 +53,21 @@ func Object(s jsonx.Value, rootUnions bool) (out jsonx.Value, lost []string, err
 }
 
 type flattener struct {
-	root       jsonx.Value
+	resolve    func(ref string) jsonx.Value
 	keepUnions bool
 	branches   int
+	work       int // bytes read and written
 	lost       []string
 }
 
 func (f *flattener) flatten(s jsonx.Value) (jsonx.Value, error) {
-	if f.branches++; f.branches > maxBranches {
+	f.branches++
+	f.work += len(s)
+	if f.branches > maxBranches {
 		return "", fmt.Errorf("the root of its schema refers to itself, or has over %d branches", maxBranches)
+	}
+	if f.work > maxWork {
+		return "", errTooLarge
 	}
 	if s == "true" {
 		s = "{}"
@@ -70,7 +84,8 @@ func (f *flattener) flatten(s jsonx.Value) (jsonx.Value, error) {
 		case key == "type":
 			typ = member
 		case key == "$ref":
-			if part = Resolve(f.root, member.Str()); part == "" {
+			part = f.resolve(member.Str())
+			if part == "" {
 				return "", fmt.Errorf("its schema refers to %q, which is not in it; inline that part", member.Str())
 			}
 			part, err = f.flatten(part)
@@ -85,6 +100,9 @@ func (f *flattener) flatten(s jsonx.Value) (jsonx.Value, error) {
 		}
 		if part != "" {
 			out = f.both(out.Without(key), part)
+		}
+		if part != "" && f.work > maxWork {
+			return "", errTooLarge
 		}
 	}
 	switch {
@@ -130,8 +148,8 @@ func (f *flattener) either(keyword string, branches jsonx.Value) (jsonx.Value, e
 	f.lost = append(f.lost, "the branches of the root "+keyword+" are merged, so the schema no longer says which properties go together")
 	required := stringsOf(objects[0].Get("required"))
 	for _, o := range objects[1:] {
-		also := stringsOf(o.Get("required"))
-		required = slices.DeleteFunc(required, func(name string) bool { return !slices.Contains(also, name) })
+		also := setOf(o.Get("required"))
+		required = slices.DeleteFunc(required, func(name string) bool { return !also[name] })
 	}
 	return withRequired(Empty.With(properties("anyOf", objects...), "properties"), required), nil
 }
@@ -140,15 +158,19 @@ func (f *flattener) either(keyword string, branches jsonx.Value) (jsonx.Value, e
 func (f *flattener) both(a, b jsonx.Value) jsonx.Value {
 	out := a
 	for key, member := range b.Members() {
+		f.work += len(out)
+		if f.work > maxWork {
+			break
+		}
 		switch old := a.Get(key); {
 		case old == "":
 			out = out.With(member, key)
 		case key == "properties":
 			out = out.With(properties("allOf", a, b), key)
 		case key == "required":
-			names := stringsOf(old)
-			more := slices.DeleteFunc(stringsOf(member), func(name string) bool { return slices.Contains(names, name) })
-			out = withRequired(out, append(names, more...))
+			known := setOf(old)
+			more := slices.DeleteFunc(stringsOf(member), func(name string) bool { return known[name] })
+			out = withRequired(out, append(stringsOf(old), more...))
 		case key != "type" && key != "title" && key != "description" && !jsonx.Equal(old, member):
 			f.lost = append(f.lost, fmt.Sprintf("only the first %q of the root's parts is kept", key))
 		}
@@ -173,7 +195,8 @@ func properties(keyword string, schemas ...jsonx.Value) jsonx.Value {
 	var w jsonx.Writer
 	w.Open("{")
 	for _, name := range names {
-		if w.Key(name); len(variants[name]) == 1 {
+		w.Key(name)
+		if len(variants[name]) == 1 {
 			w.Raw(variants[name][0])
 			continue
 		}
@@ -204,4 +227,54 @@ func stringsOf(array jsonx.Value) []string {
 		out = append(out, item.Str())
 	}
 	return out
+}
+
+func setOf(array jsonx.Value) map[string]bool {
+	set := map[string]bool{}
+	for _, item := range array.Items() {
+		set[item.Str()] = true
+	}
+	return set
+}
+
+// outline returns the root unions of s, with only what tells their branches
+// apart: the properties that each requires, and those that have a fixed value.
+func outline(s jsonx.Value) jsonx.Value {
+	resolve := dialect.Pointers(s)
+	var out jsonx.Value
+	for _, keyword := range [...]string{"anyOf", "oneOf"} {
+		if s.Get(keyword).Len() < 2 {
+			continue
+		}
+		var w jsonx.Writer
+		w.Open("[")
+		for _, branch := range s.Get(keyword).Items() {
+			branch = cmp.Or(resolve(branch.Get("$ref").Str()), branch)
+			w.Open("{")
+			if required := branch.Get("required"); required.Len() > 0 {
+				w.Key("required").Raw(required)
+			}
+			if fixed := fixedProperties(branch); fixed != "{}" {
+				w.Key("properties").Raw(fixed)
+			}
+			w.Lit("}")
+		}
+		out = out.With(w.Lit("]").Value(), keyword)
+	}
+	return out
+}
+
+func fixedProperties(s jsonx.Value) jsonx.Value {
+	var w jsonx.Writer
+	w.Open("{")
+	for name, property := range s.Get("properties").Members() {
+		value := property.Get("const")
+		if enum := property.Get("enum"); enum.Len() == 1 {
+			value = enum.Index(0)
+		}
+		if value != "" {
+			w.Key(name).Open(`{"const":`).Raw(value).Lit("}")
+		}
+	}
+	return w.Lit("}").Value()
 }

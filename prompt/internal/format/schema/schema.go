@@ -1,12 +1,10 @@
-// Package schema fits the JSON Schemas of tools to what providers take.
+// Package schema fits the JSON Schemas of tools and of typed output to what providers take.
 package schema
 
 import (
-	"net/url"
 	"strconv"
 	"strings"
 
-	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -41,50 +39,4 @@ func Adapt(tools []history.Tool, adapt func(history.Tool) (history.Tool, []strin
 		out = append(out, adapted)
 	}
 	return out, notices
-}
-
-// Walk visits s and every schema object inside it, parents first. The path is ""
-// for s, and otherwise as in ".properties.tags.items" or ".anyOf[1]", to be
-// appended to the path of s. References are not followed.
-func Walk(s jsonx.Value, visit func(path string, sub jsonx.Value)) { walk("", s, visit) }
-
-func walk(path string, s jsonx.Value, visit func(string, jsonx.Value)) {
-	if !s.IsObject() {
-		return
-	}
-	visit(path, s)
-	for key, member := range s.Members() {
-		switch key {
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
-			for name, sub := range member.Members() {
-				walk(path+"."+key+"."+name, sub, visit)
-			}
-		case "items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "if", "then", "else", "contains", "contentSchema",
-			"additionalProperties", "additionalItems", "propertyNames", "unevaluatedProperties", "unevaluatedItems":
-			if member.IsObject() {
-				walk(path+"."+key, member, visit)
-			}
-			for i, sub := range member.Items() {
-				walk(path+"."+key+"["+strconv.Itoa(i)+"]", sub, visit)
-			}
-		}
-	}
-}
-
-// Resolve returns what a local reference such as "#/$defs/Node" points at in
-// root, or "" if the reference is external or points at nothing.
-func Resolve(root jsonx.Value, ref string) jsonx.Value {
-	pointer, err := url.PathUnescape(ref)
-	steps := strings.Split(pointer, "/")
-	if err != nil || steps[0] != "#" {
-		return ""
-	}
-	for _, step := range steps[1:] {
-		if i, err := strconv.Atoi(step); err == nil && root.IsArray() {
-			root = root.Index(i)
-		} else {
-			root = root.Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
-		}
-	}
-	return root
 }

@@ -71,15 +71,6 @@ func TestObjectRefuses(t *testing.T) {
 	}
 }
 
-func TestWalk(t *testing.T) {
-	var got []string
-	Walk(`{"properties":{"items":{"items":{}}},"default":{"not":{}},"anyOf":[true,{}],"additionalProperties":false}`,
-		func(path string, _ jsonx.Value) { got = append(got, path) })
-	if diff := cmp.Diff([]string{"", ".properties.items", ".properties.items.items", ".anyOf[1]"}, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestAdapt(t *testing.T) {
 	in := []history.Tool{{Name: "search", Builtin: true}, {Name: "bad"}, {Name: "lossy"}, {Name: "respelled", Schema: "{}"}, {Name: "bare"}}
 	tools, notices := Adapt(in, func(tool history.Tool) (history.Tool, []string, error) {
