@@ -108,6 +108,7 @@ func (b *betas) addSettings(settings jsonx.Value) {
 }
 
 func (b *betas) addMessage(m *wire.Message) {
+	b.add(m.Expires, betaClearAt)
 	if raw := jsonx.Value(m.Raw); raw != "" {
 		b.add(raw.Get("clear_at").Exists(), betaClearAt)
 		b.add(raw.Get("output_config").Exists(), betaEffort)

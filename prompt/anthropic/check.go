@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,8 +15,8 @@ import (
 
 type checker struct {
 	codec.Findings
+	format
 	model   wire.Model
-	facts   claude.Model
 	schemas claude.Schemas
 	markers claude.Markers
 	outline claude.Outline
@@ -25,23 +26,26 @@ type checker struct {
 	// lastMarker is that of the last block which could have one.
 	lastMarker jsonx.Value
 	images     []image
+	// efforts has the level of each change of effort.
+	efforts []string
 }
 
-func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
+func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	request, err := codec.Parse(body)
 	if err != nil {
 		return nil, fmt.Errorf("anthropic: request: %w", err)
 	}
 	settings := request.Without("messages", "system", "tools")
-	if model.ID == "" {
-		model = Model(settings.Get("model").Str())
-	} else if _, ours := model.Format.(format); !ours {
-		model = Model(model.ID)
+	own, ours := model.Format.(format)
+	if !ours || model.ID == "" {
+		model = f.Model(cmp.Or(model.ID, settings.Get("model").Str()))
+		own = model.Format.(format)
 	}
-	c := checker{model: model, facts: model.Format.(format).facts, declared: map[string]bool{}}
-	c.schemas = c.facts.Schemas()
-	if len(body) > maxBodyBytes {
-		c.Add("messages", "send less media, or upload it as files", "the body has %d bytes; the limit is %d", len(body), maxBodyBytes)
+	c := checker{format: own, model: model, schemas: own.facts.Schemas(), declared: map[string]bool{}}
+	c.platform = own.platformFor(settings, model.ID)
+	c.version = cmp.Or(settings.Get("anthropic_version").Str(), own.version)
+	if limit := c.platform.maxBodyBytes(); len(body) > limit {
+		c.Add("messages", "send less media, or upload it as files", "the body has %d bytes; the limit is %d", len(body), limit)
 	}
 	c.tools(request.Get("tools"))
 	c.system(request.Get("system"))
@@ -50,7 +54,8 @@ func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.outline.CheckPairs(&c.Findings)
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
-	c.outline.CheckEnds(&c.Findings, model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists())
+	continues := model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists()
+	c.outline.CheckEnds(&c.Findings, continues || settings.Get("compaction").Exists())
 	c.settings(settings)
 	return c.Findings, nil
 }
@@ -65,20 +70,29 @@ func (c *checker) needString(path string, v jsonx.Value, key string) (string, bo
 }
 
 func (c *checker) settings(body jsonx.Value) {
-	if !body.Get("anthropic_version").Exists() {
+	if !c.platform.isCloud() {
 		c.needString("", body, "model")
+	}
+	for _, key := range []string{"model", "stream"} {
+		if c.platform == bedrock && body.Get(key).Exists() {
+			c.Add(key, "leave it out; the path tells it", "Bedrock does not take this field")
+		}
 	}
 	if _, err := strconv.Atoi(string(body.Get("max_tokens"))); err != nil {
 		c.Add("max_tokens", "send the most tokens that the reply may have", "max_tokens is missing or not a whole number")
 		body = body.Without("max_tokens")
 	}
 	s := &claude.Settings{Model: c.facts, Layout: &layout, Body: body}
-	forced := reviewToolChoice(s, len(c.declared) > 0 || c.unlisted, func(name string) bool { return c.declared[name] || c.unlisted })
-	reviewPrewarm(s, forced || body.Get("stream").Bool())
-	s.Review(claude.Turn{Forced: forced, Bare: c.outline.Bare()})
+	c.review(s, use{
+		id:       c.model.ID,
+		stream:   body.Get("stream").Bool(),
+		hasTools: len(c.declared) > 0 || c.unlisted,
+		offers:   func(name string) bool { return c.declared[name] || c.unlisted },
+		turn:     claude.Turn{Bare: c.outline.Bare(), Efforts: c.efforts},
+	})
 	c.Findings = append(c.Findings, s.Findings()...)
 
-	switch automatic := body.Get("cache_control"); {
+	switch automatic := s.Get("cache_control"); {
 	case !automatic.Exists():
 	case c.lastMarker.Exists() && claude.TTL(c.lastMarker) != claude.TTL(automatic):
 		c.Add("cache_control.ttl", "give both the same lifetime", "the lifetime differs from that of the last block's marker")
@@ -223,15 +237,21 @@ func hasWords(content jsonx.Value) bool {
 
 // systemMessage checks that the model takes m, and reports whether m only changes effort.
 func (c *checker) systemMessage(path string, m jsonx.Value) (effortOnly bool) {
-	content, effort := m.Get("content"), m.Get("output_config").Len() > 0
+	content := m.Get("content")
+	effort := m.Get("output_config").Len() > 0
 	effortOnly = effort && content.Len() == 0 && content.Str() == ""
+	if level := m.Get("output_config", "effort").Str(); level != "" {
+		c.efforts = append(c.efforts, level)
+	}
 	if !c.facts.Known() {
 		return effortOnly
 	}
-	if effort && !c.model.Traits.ChangesEffort {
-		c.Add(path+".output_config", "set the effort at the top level", "this model takes no change of effort in a conversation")
+	// Traits that are off may only be cautious, and the host may have turned some on.
+	takesEffort := c.facts.Has(claude.EffortMessages) || c.model.Traits.ChangesEffort
+	if effort && (!takesEffort || !c.platform.takesEffortMessages(c.facts)) {
+		c.Add(path+".output_config", "set the effort at the top level", "this model takes no change of effort in a conversation here")
 	}
-	if !effortOnly && c.model.Traits.SystemMessages == wire.Nowhere {
+	if !effortOnly && !c.facts.Has(claude.SystemMessages) && c.model.Traits.SystemMessages == wire.Nowhere {
 		c.Add(path+".role", "use the top-level system field, or a user message", "this model takes no system message in a conversation")
 	}
 	return effortOnly

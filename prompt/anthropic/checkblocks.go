@@ -113,7 +113,11 @@ func (c *checker) result(path string, v jsonx.Value) {
 }
 
 func (c *checker) toolChange(path string, tool jsonx.Value) {
-	switch typeName, _ := c.needString(path, tool, "type"); typeName {
+	typeName, _ := c.needString(path, tool, "type")
+	if c.platform == bedrock || c.platform == vertex && typeName == "tool_definition" {
+		c.Add(path, "change the top-level tools", "%s does not take this change of tools", c.platform)
+	}
+	switch typeName {
 	case "tool_definition":
 		c.tool(path+".definition", tool.Get("definition"))
 	case "tool_reference":
@@ -161,7 +165,11 @@ func (c *checker) source(path string, source jsonx.Value, isImage bool) {
 	if isImage {
 		types = imageRule().Types
 	}
-	switch typeName, _ := c.needString(path, source, "type"); typeName {
+	typeName, _ := c.needString(path, source, "type")
+	if c.platform.isCloud() && (typeName == "url" || typeName == "file") {
+		c.Add(path+".type", "send the data in base64", "%s takes no source of type %s", c.platform, typeName)
+	}
+	switch typeName {
 	case "url":
 		c.needString(path, source, "url")
 	case "file":
@@ -180,7 +188,11 @@ func (c *checker) source(path string, source jsonx.Value, isImage bool) {
 	if !isImage {
 		return
 	}
-	if limit := imageRule().MaxBytes; len(data) > limit {
+	limit := imageRule().MaxBytes
+	if c.platform.isCloud() {
+		limit = smallImageBytes
+	}
+	if len(data) > limit {
 		c.Add(path+".data", "shrink the image", "the image has %d bytes in base64; the limit is %d", len(data), limit)
 	}
 	c.images = append(c.images, image{path, codec.LongerSide(data)})

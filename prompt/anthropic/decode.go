@@ -1,6 +1,8 @@
 package anthropic
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,7 +20,7 @@ const (
 )
 
 func (format) Decode(body []byte) (wire.Reply, error) {
-	message, err := codec.Parse(body)
+	message, err := parse(body)
 	if err != nil {
 		return wire.Reply{}, fmt.Errorf("anthropic: reply: %w", err)
 	}
@@ -39,6 +41,15 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 	return newReply(message, blocks), nil
 }
 
+// parse reads a reply or an event.
+func parse(data []byte) (jsonx.Value, error) {
+	v, err := codec.Parse(data)
+	if err != nil && bytes.Contains(data[:min(len(data), 256)], []byte(":message-type")) {
+		return "", errors.New("this is a stream in AWS's binary framing; read it with bedrock.ReadStream")
+	}
+	return v, err
+}
+
 // providerError also knows the bare message with which Bedrock refuses a request.
 func providerError(body jsonx.Value) error {
 	if message := body.Get("message"); message.IsString() && body.Get("content") == "" && body.Get("error") == "" {
@@ -49,24 +60,69 @@ func providerError(body jsonx.Value) error {
 
 // newReply reads all of a message but its content.
 func newReply(message jsonx.Value, blocks []history.Block) wire.Reply {
-	usage := message.Get("usage")
-	read, written := usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()
 	reply := wire.Reply{
 		Message: history.Assistant(blocks...),
 		ID:      message.Get("id").Str(),
 		Stop:    stopOf(message.Get("stop_reason").Str()),
+		Usage:   usageOf(message),
+		Extra:   extraOf(message),
 		Notices: noticesOf(message),
-		Usage: wire.Usage{
-			Input:      usage.Get("input_tokens").Int() + read + written,
-			CacheRead:  read,
-			CacheWrite: written,
-			Output:     usage.Get("output_tokens").Int(),
-			Thinking:   usage.Get("output_tokens_details", "thinking_tokens").Int(),
-		},
 	}
 	pending := claude.MarkPending(blocks, serverPart)
 	reply.Message.Paused = reply.Stop == wire.StopPaused || pending && reply.Stop == wire.StopToolCalls
 	return reply
+}
+
+func usageOf(message jsonx.Value) wire.Usage {
+	raw := message.Get("usage")
+	usage := tokensOf(raw)
+	usage.Thinking = raw.Get("output_tokens_details", "thinking_tokens").Int()
+	usage.CacheWriteLong = raw.Get("cache_creation", "ephemeral_1h_input_tokens").Int()
+	usage.WebSearches = raw.Get("server_tool_use", "web_search_requests").Int()
+	usage.WebFetches = raw.Get("server_tool_use", "web_fetch_requests").Int()
+	usage.Model = message.Get("model").Str()
+	if raw.IsObject() {
+		usage.Raw = jsonx.Compact(raw)
+	}
+	for _, iteration := range raw.Get("iterations").Items() {
+		switch iteration.Get("type").Str() {
+		case "compaction":
+			summary := tokensOf(iteration)
+			usage.CompactionInput += summary.Input
+			usage.CompactionCacheRead += summary.CacheRead
+			usage.CompactionCacheWrite += summary.CacheWrite
+			usage.CompactionOutput += summary.Output
+		case "fallback_message": // a stream names only the model that began
+			usage.Model = cmp.Or(iteration.Get("model").Str(), usage.Model)
+		}
+	}
+	return usage
+}
+
+// tokensOf reads the counts that a usage object shares with its iterations.
+func tokensOf(usage jsonx.Value) wire.Usage {
+	read := usage.Get("cache_read_input_tokens").Int()
+	written := usage.Get("cache_creation_input_tokens").Int()
+	return wire.Usage{
+		Input:      usage.Get("input_tokens").Int() + read + written,
+		CacheRead:  read,
+		CacheWrite: written,
+		Output:     usage.Get("output_tokens").Int(),
+	}
+}
+
+// extraOf returns the members of a message that have a value and no neutral field.
+func extraOf(message jsonx.Value) string {
+	var w jsonx.Writer
+	for key, v := range message.Without("id", "type", "role", "model", "content", "stop_reason", "usage").Members() {
+		if v.Exists() {
+			w.Key(key).Raw(v)
+		}
+	}
+	if len(w.Buf) == 0 {
+		return ""
+	}
+	return "{" + string(w.Buf) + "}"
 }
 
 func stopOf(reason string) wire.Stop {
@@ -98,6 +154,10 @@ func noticesOf(message jsonx.Value) []wire.Notice {
 		}
 		notices = append(notices, codec.Notice(level, code, change.Get("path").Str(),
 			"the provider reports %q, because of %q", kind, change.Get("reason").Str()))
+	}
+	for _, edit := range message.Get("context_management", "applied_edits").Items() {
+		notices = append(notices, codec.Notice(wire.Info, wire.BlockDropped, "context_management",
+			"the provider reports %q, which cleared %d tokens", edit.Get("type").Str(), edit.Get("cleared_input_tokens").Int()))
 	}
 	miss := message.Get("diagnostics", "cache_miss_reason")
 	if reason := miss.Get("type").Str(); strings.HasSuffix(reason, "_changed") {

@@ -2,9 +2,7 @@ package anthropic_test
 
 import (
 	"bytes"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt"
@@ -35,43 +33,6 @@ func TestTraits(t *testing.T) {
 		if got != want || tr.AddsTools != want.system || tr.RedefinesTools {
 			t.Errorf("%s: got %+v, want %+v", id, tr, want)
 		}
-	}
-}
-
-func TestSettings(t *testing.T) {
-	force := prompt.ToolChoice(wire.ToolsRequired, "read")
-	for name, c := range map[string]struct {
-		model    string
-		opts     []prompt.Option
-		want     string
-		repaired bool
-	}{
-		"default limit":     {"claude-opus-5-5", nil, `"max_tokens":16384,"tools"`, false},
-		"old model's limit": {"claude-3-opus-latest", nil, `"max_tokens":4096,`, false},
-		"limit over budget": {"claude-haiku-4-5", []prompt.Option{prompt.ThinkingBudget(30000)}, `30000},"max_tokens":34096`, false},
-		"stream first":      {"x", []prompt.Option{prompt.Stream()}, `{"stream":true,"model":"x"`, false},
-		"forced":            {"claude-opus-5", []prompt.Option{force}, `"tool_choice":{"type":"tool","name":"read"}`, false},
-		"cannot be forced":  {"claude-opus-5-5", []prompt.Option{force}, `"tool_choice":{"type":"auto"}`, true},
-		"absent tool":       {"x", []prompt.Option{prompt.Extra(`{"tool_choice":{"type":"tool","name":"gone"}}`)}, `{"type":"auto"}`, true},
-		"extra wins":        {"x", []prompt.Option{force, prompt.Extra(`{"tool_choice":{"type":"any"}}`)}, `"tool_choice":{"type":"any"}`, false},
-		"extra is merged":   {"x", []prompt.Option{force, prompt.Extra(`{"tool_choice":{"disable_parallel_tool_use":true}}`)}, `"read","disable_`, false},
-		"prewarm":           {"x", []prompt.Option{prompt.Extra(`{"max_tokens":0}`)}, `"max_tokens":0,`, false},
-		"streamed prewarm":  {"x", []prompt.Option{prompt.Stream(), prompt.Extra(`{"max_tokens":0}`)}, `"max_tokens":1,`, true},
-		"automatic marker":  {"x", []prompt.Option{prompt.Extra(`{"cache_control":{"type":"ephemeral"}}`)}, `"x","cache_control"`, false},
-		"clashing marker":   {"x", []prompt.Option{prompt.CacheTTL(time.Hour), prompt.Extra(`{"cache_control":{"type":"ephemeral"}}`)}, `"x","max_tokens"`, true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			model := anthropic.Model(c.model)
-			req := compile(t, start(t, model, c.opts...), prompt.Input{History: hi(), Tools: []history.Tool{{Name: "read"}}})
-			wantParts(t, req.Body, c.want)
-			notices := req.Report().Notices
-			if slices.ContainsFunc(notices, func(n wire.Notice) bool { return n.Level == wire.Repair }) != c.repaired {
-				t.Errorf("notices: %v", notices)
-			}
-			if found := check(t, model, req.Body); len(found) > 0 {
-				t.Error(found)
-			}
-		})
 	}
 }
 
@@ -126,22 +87,6 @@ func TestImportedBodiesGetTheirBetas(t *testing.T) {
 		if got, found := req.Header.Get("anthropic-beta"), check(t, model, req.Body); got != want || len(found) > 0 {
 			t.Errorf("%s: got %q, want %q; findings %v", fields, got, want, found)
 		}
-	}
-}
-
-func TestOtherPlatforms(t *testing.T) {
-	body := func(version string) []byte {
-		return []byte(`{"stream":true,"anthropic_version":"` + version + `","max_tokens":9,"speed":"fast","messages":[` + hello + `]}`)
-	}
-	vertex := recompile(t, anthropic.Model("claude-opus-4-5@20251101"), body("vertex-2023-10-16"))
-	wantParts(t, vertex.Body, `{"stream":true,"anthropic_version":"vertex-2023-10-16","max_tokens":9,"speed":"fast","messages"`)
-	if vertex.Path != "/publishers/anthropic/models/claude-opus-4-5@20251101:streamRawPredict" || vertex.Header.Get("anthropic-beta") == "" {
-		t.Error(vertex.Path, vertex.Header)
-	}
-	aws := recompile(t, anthropic.Model("anthropic.claude-opus-4-5-20251101-v1:0"), body("bedrock-2023-05-31"))
-	wantParts(t, aws.Body, `{"anthropic_version":"bedrock-2023-05-31","max_tokens":9,"speed":"fast","anthropic_beta":["fast-mode-2026-02-01"],"messages"`)
-	if aws.Path != "/model/anthropic.claude-opus-4-5-20251101-v1%3A0/invoke-with-response-stream" || aws.Header.Get("anthropic-beta")+aws.Header.Get("anthropic-version") != "" {
-		t.Error(aws.Path, aws.Header)
 	}
 }
 

@@ -1,11 +1,10 @@
 package anthropic
 
 import (
-	"fmt"
+	"cmp"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -14,40 +13,48 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-var layout = claude.Layout{
-	MaxTokens:   []string{"max_tokens"},
-	Thinking:    []string{"thinking"},
-	Effort:      []string{"output_config", "effort"},
-	Temperature: []string{"temperature"},
-	TopP:        []string{"top_p"},
-	TopK:        []string{"top_k"},
+func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
+	return f.envelope(r, f.settings(r), r.Params.Stream), nil
 }
 
-func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
+// WarmEnvelope changes no setting but the output limit, since thinking, effort
+// and the tool choice are all part of what is cached.
+func (f format) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 	s := f.settings(r)
-	env := wire.Envelope{After: []byte("]}"), Path: "/v1/messages", Header: http.Header{}, Notices: s.Notices()}
-	env.Settings = f.cacheSettings(s.Body)
-	flags := betasFor(r, s.Body)
-	stream := r.Params.Stream
-	version := s.Get("anthropic_version").Str()
 	switch {
-	case version == "":
-		env.Header.Set("Anthropic-Version", "2023-06-01")
-	case strings.HasPrefix(version, "bedrock"):
-		// InvokeModel takes streaming from the path and beta flags from the body.
-		env.Path = "/model/" + url.QueryEscape(r.Model.ID) + choose(stream, "/invoke-with-response-stream", "/invoke")
-		s.AddBetas(flags, "anthropic_beta")
-		stream, flags = false, nil
+	case !f.facts.Known(): // another server may take a limit of 0 for no limit
+	case forcesCall(s), hasOutputFormat(s), s.Get("thinking", "type").Str() == "enabled":
+	case s.Get("compaction").Exists(), s.Get("thread").Exists(): // these do more than answer
 	default:
-		env.Path = "/publishers/anthropic/models/" + url.PathEscape(r.Model.ID) + choose(stream, ":streamRawPredict", ":rawPredict")
+		s.Set("0", layout.MaxTokens...)
+		return f.envelope(r, s, false), true
 	}
-	if len(flags) > 0 {
+	return wire.Envelope{}, false
+}
+
+func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.Envelope {
+	p := f.platformFor(s.Body, r.Model.ID)
+	env := wire.Envelope{
+		After:   []byte("]}"),
+		Path:    p.path(r.Model.ID, stream),
+		Header:  http.Header{},
+		Notices: slices.Concat(s.Notices(), p.refusals(r, f.facts), threadNotices(s.Get("thread"))),
+	}
+	if !p.isCloud() {
+		env.Header.Set("Anthropic-Version", cmp.Or(f.version, p.defaultVersion()))
+	}
+	if flags := betasFor(r, s.Body); p == bedrock {
+		s.AddBetas(flags, "anthropic_beta")
+	} else if len(flags) > 0 {
 		env.Header.Set("Anthropic-Beta", strings.Join(flags, ","))
 	}
 
 	w := &jsonx.Writer{Buf: make([]byte, 0, claude.EnvelopeSize(r))}
-	w.Lit(choose(stream, `{"stream":true`, "{"))
-	if version == "" {
+	w.Lit("{")
+	if stream && p != bedrock { // InvokeModel takes it from the path
+		w.Lit(`"stream":true`)
+	}
+	if !p.isCloud() {
 		w.Open(`"model":`).Str(r.Model.ID)
 	}
 	codec.Fill(w, string(s.Body), nil, nil)
@@ -60,7 +67,18 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		w.Lit("]")
 	}
 	env.Before = w.Open(`"messages":[`).Buf
-	return env, nil
+	return env
+}
+
+// threadNotices tells what continuing a thread that the server holds does to the prompt.
+func threadNotices(thread jsonx.Value) []wire.Notice {
+	if thread.Get("type").Str() != "continue" {
+		return nil
+	}
+	return []wire.Notice{codec.Notice(wire.Advice, wire.Fallback, "thread",
+		"the server puts the thread's earlier turns before these messages. The whole history is still sent, so the model "+
+			"reads any earlier turn and its injections twice. Injections that the server holds cannot be moved, revoked "+
+			"or erased, and the report does not count them; leave thread out to avoid this")}
 }
 
 func choose(condition bool, yes, no string) string {
@@ -100,96 +118,3 @@ func writeTools(w *jsonx.Writer, r *wire.Request) {
 }
 
 func isDeferred(t *history.Tool) bool { return jsonx.Value(t.Raw).Get("defer_loading").Bool() }
-
-// settings returns the top-level fields other than the model and the prompt.
-func (f format) settings(r *wire.Request) *claude.Settings {
-	p := &r.Params
-	s := &claude.Settings{Model: f.facts, Layout: &layout, Body: "{}"}
-	if p.MaxTokens > 0 {
-		s.Set(claude.Number(p.MaxTokens), "max_tokens")
-	}
-	s.Think(p.Thinking)
-	hasTools := len(r.Tools)+len(r.Added) > 0
-	switch {
-	case jsonx.Value(p.Extra).Get("tool_choice", "type").Exists(): // a union: merging would mix two choices
-	case p.ToolChoice == wire.ToolsNone && hasTools:
-		s.Set(`{"type":"none"}`, "tool_choice")
-	case p.ToolChoice == wire.ToolsRequired && p.ToolName != "":
-		s.Set(`{"type":"tool","name":`+jsonx.Quote(p.ToolName)+`}`, "tool_choice")
-	case p.ToolChoice == wire.ToolsRequired:
-		s.Set(`{"type":"any"}`, "tool_choice")
-	}
-	s.Body = jsonx.Merge(s.Body, jsonx.Value(p.Extra))
-	s.DefaultMaxTokens()
-	forced := reviewToolChoice(s, hasTools, func(name string) bool { return claude.Offers(r, name) })
-	reviewPrewarm(s, p.Stream || forced)
-	s.Review(claude.Turn{Forced: forced, Bare: claude.OpensWithoutThinking(r.Messages)})
-	reviewAutomaticMarker(s, r)
-	return s
-}
-
-// reviewToolChoice fixes the tool choice and reports whether it then forces a call.
-func reviewToolChoice(s *claude.Settings, hasTools bool, offers func(name string) bool) bool {
-	path := []string{"tool_choice"}
-	choice := s.Get(path...)
-	kind, name := choice.Get("type").Str(), choice.Get("name").Str()
-	auto := func() jsonx.Value { return choice.Without("name").With(`"auto"`, "type") }
-	remote := s.Get("mcp_servers").Len() > 0 // their tools are not in the body
-	switch {
-	case !choice.Exists() || kind == "none":
-	case !hasTools && !remote:
-		s.Fix(path, "", "there is a tool choice but no tool")
-	case kind == "":
-		s.Fix(path, auto(), "the tool choice is not an object with a type")
-	case kind == "auto":
-	case kind != "any" && kind != "tool":
-		s.Fix(path, auto(), fmt.Sprintf("%q is not a tool choice", kind))
-	case s.Model.Has(claude.NoForcedTools):
-		s.Fix(path, auto(), "this model cannot be forced to call a tool")
-	case kind == "tool" && !remote && !offers(name):
-		s.Fix(path, auto(), fmt.Sprintf("the chosen tool %q is not offered", name))
-	default:
-		return true
-	}
-	return false
-}
-
-// reviewPrewarm fixes an output limit of 0, which only fills the cache, in a
-// request that expects output.
-func reviewPrewarm(s *claude.Settings, wantsOutput bool) {
-	switch limit := s.Get("max_tokens"); {
-	case limit == "0" && (wantsOutput || s.Get("output_config", "format").Exists()):
-		s.Fix(layout.MaxTokens, "1", "a limit of 0 cannot go with streaming, a forced tool or an output format")
-	case limit.Int() < 0:
-		s.Fix(layout.MaxTokens, "1", "the limit is negative")
-	}
-}
-
-// reviewAutomaticMarker removes a top-level cache_control that cannot stand
-// beside the request's own markers.
-func reviewAutomaticMarker(s *claude.Settings, r *wire.Request) {
-	automatic := s.Get("cache_control")
-	if !automatic.Exists() {
-		return
-	}
-	markers := 0
-	count := func(blocks []wire.Block) {
-		for i := range blocks {
-			if blocks[i].Mark {
-				markers++
-			}
-		}
-	}
-	if count(r.System); r.MarkTools {
-		markers++
-	}
-	for i := range r.Messages {
-		count(r.Messages[i].Blocks)
-	}
-	switch path := []string{"cache_control"}; {
-	case markers >= claude.MaxMarkers:
-		s.Fix(path, "", "all four cache markers are already placed")
-	case markers > 0 && claude.TTL(automatic) >= time.Hour != (r.Params.CacheTTL >= time.Hour):
-		s.Fix(path, "", "its lifetime differs from that of the other cache markers")
-	}
-}

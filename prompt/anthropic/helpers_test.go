@@ -1,6 +1,7 @@
 package anthropic_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,5 +56,25 @@ func wantParts(t *testing.T, body []byte, parts ...string) {
 		if !strings.Contains(string(body), part) {
 			t.Errorf("no %s\nin %s", part, body)
 		}
+	}
+}
+
+func repaired(req *prompt.Request) bool {
+	return slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Level == wire.Repair })
+}
+
+func wantNoParts(t *testing.T, body []byte, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(string(body), part) {
+			t.Errorf("%s\nis in %.2000s", part, body)
+		}
+	}
+}
+
+func wantLegal(t *testing.T, req *prompt.Request) {
+	t.Helper()
+	if found := check(t, req.Model(), req.Body); len(found) > 0 {
+		t.Errorf("%v\nin %.2000s", found, req.Body)
 	}
 }

@@ -31,6 +31,14 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 		level := f.facts.NearestEffort(m.Blocks[0].Text)
 		return w.Open(`{"role":"system","content":[],"output_config":{"effort":`).Str(level).Lit("}}").Buf
 	}
+	if m.Expires {
+		w.Open(`{"role":"system","clear_at":"next_user_message","content":[`)
+		for i := range m.Blocks {
+			writeContent(w.Open("{"), &m.Blocks[i]) // with no marker
+			w.Lit("}")
+		}
+		return w.Lit("]}").Buf
+	}
 	codec.Fill(w.Open("{"), m.Raw, messageKeys, func(key string, _ jsonx.Value) {
 		if key == "role" {
 			w.Open(`"role":`).Str(string(m.Role))

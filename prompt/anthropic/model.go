@@ -18,60 +18,95 @@
 // Without a limit of your own, max_tokens is 16384 on current models. A setting
 // that the model would reject is changed or left out, and reported.
 //
+// # Replies
+//
+// Reply.Extra holds the members of a reply that have no neutral form, such as
+// stop_details after a refusal, container, and context_management.
+//
 // # Other platforms
 //
-// For Vertex AI or Bedrock's InvokeModel, give that platform's anthropic_version
-// as an extra field. The body then names no model, and Path does: on Vertex it
-// is the part after the project and location. Compatible servers, such as
-// llama-server, work under any id.
+// Use [Vertex], [Bedrock] or [Foundry] in place of [Model]. Compatible servers,
+// such as llama-server, work with Model under any id.
 package anthropic
 
 import (
+	"cmp"
+
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/wire"
 )
 
-const (
-	formatName   = "anthropic"
-	maxBodyBytes = 32_000_000
-	// Models with no more than smallWindow tokens take fewer images.
-	smallWindow, smallWindowImages = 200_000, 100
-)
+const formatName = "anthropic"
 
-// Model returns the model with the given id, which may be dated or in the form
-// that Bedrock or Vertex uses. An unknown id gets cautious traits. For a private
-// alias of a known model, look that model up and then change the ID.
-func Model(id string) wire.Model {
-	return format{id: id, facts: claude.Lookup(id)}.model()
+// Model returns the model with the given id on Anthropic's own API, or on a server
+// that takes the same requests. The id may be dated or in the form that Bedrock
+// or Vertex uses. An id that is newer than any of its family is taken to be like
+// the newest, and any other unknown id gets cautious traits. For a private alias
+// of a known model, look that model up and then change the ID.
+func Model(id string) wire.Model { return format{}.Model(id) }
+
+// Vertex returns the model with the given id on Google's Vertex AI. A request's
+// Path is the part that follows "/v1/projects/PROJECT/locations/LOCATION".
+// Media must be given as data, not by URL.
+func Vertex(id string) wire.Model { return format{platform: vertex}.Model(id) }
+
+// Bedrock returns the model with the given id, inference profile or ARN on Amazon
+// Bedrock's InvokeModel. Its streams are not server-sent events: read them with
+// bedrock.ReadStream. Media must be given as data, not by URL, and a change of
+// tools rewrites the prefix. For Bedrock's Converse API, see package bedrock.
+func Bedrock(id string) wire.Model { return format{platform: bedrock}.Model(id) }
+
+// Foundry returns the model with the given id on Microsoft Foundry. If your
+// deployment has another name, set the ID to that name afterwards. System messages
+// and tool changes inside a conversation are off, since sources differ on whether
+// Foundry takes them. They are sent if Traits asks for them.
+func Foundry(id string) wire.Model { return format{platform: foundry}.Model(id) }
+
+// WithAPIVersion returns model with its requests under another version of the API,
+// in place of "2023-06-01" or the platform's equivalent. From "2026-10-21" on, the
+// API refuses temperature, top_p and top_k, so they are left out and reported.
+// A model of another package is returned unchanged.
+func WithAPIVersion(model wire.Model, version string) wire.Model {
+	if f, ours := model.Format.(format); ours {
+		f.version = version
+		model.Format = f
+	}
+	return model
+}
+
+// format carries the model's facts, so that they outlast a change of its ID.
+type format struct {
+	id       string
+	facts    claude.Model
+	platform platform
+	// version is the API version that the host chose, if any.
+	version string
+}
+
+func (format) Name() string { return formatName }
+
+func (f format) Model(id string) wire.Model {
+	f.id = id
+	f.facts = claude.Lookup(id)
+	return f.model()
 }
 
 func (f format) model() wire.Model {
-	facts := f.facts
-	traits := facts.Traits()
-	traits.CallID = callIDRule
-	traits.ToolName = toolNameRule
-	if !facts.Has(claude.Modern) {
-		traits.ToolName.Max = 64 // the limit of older models and compatible servers
+	// The official SDKs send an ordinary body on to Bedrock or Vertex, so an id in
+	// the form of either gets that platform's limits. Render version 1 had none.
+	host := cmp.Or(f.platform, platformOfID(f.id))
+	if f.facts.Render == 1 {
+		host = f.platform
 	}
-	if facts.Has(claude.SystemMessages) {
-		traits.SystemMessages = wire.BeforeReply
-		traits.AddsTools, traits.RemovesTools = true, true
-	}
-	traits.ChangesEffort = facts.Has(claude.EffortMessages)
-
-	images := imageRule()
-	if facts.Window <= smallWindow {
-		images.MaxCount = smallWindowImages
-	}
-	traits.Media = []wire.MediaRule{
-		images,
-		{Types: []string{"application/pdf"}, Schemes: []string{"https", "http"}, InResults: true},
-		{Types: []string{"text/*"}, InResults: true},
-	}
-	traits.MaxMediaBytes = 28_000_000 // the rest is for text
 	return wire.Model{
-		ID: f.id, Format: f, Unknown: !facts.Listed, Window: facts.Window, MaxBodyBytes: maxBodyBytes,
-		Traits: traits, Cache: facts.Cache(), Price: facts.Price,
+		ID:           f.id,
+		Format:       f,
+		Unknown:      !f.facts.Listed,
+		Window:       f.facts.Window,
+		MaxBodyBytes: host.maxBodyBytes(),
+		Traits:       host.restrict(f.traits(), f.facts),
+		Cache:        f.facts.Cache(),
+		Price:        f.facts.Price,
 	}
 }
 
@@ -80,35 +115,52 @@ var (
 	toolNameRule = wire.NameRule{Max: 128, Extra: "_-"}
 )
 
+// traits returns the model's traits on Anthropic's own API.
+func (f format) traits() wire.Traits {
+	traits := f.facts.Traits()
+	traits.CallID = callIDRule
+	traits.ToolName = toolNameRule
+	if !f.facts.Has(claude.Modern) {
+		traits.ToolName.Max = 64 // the limit of older models and compatible servers
+	}
+	if f.facts.Has(claude.SystemMessages) {
+		traits.SystemMessages = wire.BeforeReply
+		traits.ExpiresSystem = f.facts.Render > 1
+		traits.AddsTools = true
+		traits.RemovesTools = true
+	}
+	traits.ChangesEffort = f.facts.Has(claude.EffortMessages)
+
+	images := imageRule()
+	if f.facts.Window <= smallWindow {
+		images.MaxCount = smallWindowImages
+	}
+	if f.facts.Render == 1 || !f.facts.Known() {
+		images.MaxBytes = smallImageBytes
+	}
+	traits.Media = []wire.MediaRule{
+		images,
+		{Types: []string{"application/pdf"}, Schemes: []string{"https", "http"}, InResults: true},
+		{Types: []string{"text/*"}, InResults: true},
+	}
+	traits.MaxMediaBytes = direct.maxMediaBytes()
+	return traits
+}
+
+const (
+	// Models whose window is no larger than smallWindow take smallWindowImages images.
+	smallWindow       = 200_000
+	smallWindowImages = 100
+	// smallImageBytes is the size of the largest image, in base64, on Bedrock and Vertex.
+	smallImageBytes = 5 << 20
+)
+
 func imageRule() wire.MediaRule {
 	return wire.MediaRule{
 		Types:     []string{"image/png", "image/jpeg", "image/gif", "image/webp"},
 		Schemes:   []string{"https", "http"},
 		InResults: true,
-		MaxBytes:  5 << 20, MaxPixels: 8000, MaxCount: 600,
+		MaxBytes:  10 << 20, MaxPixels: 8000, MaxCount: 600,
 		MaxWithLarge: 20, LargePixels: 2000,
 	}
-}
-
-// format carries the model's facts, so that they outlast a change of its ID.
-type format struct {
-	id    string
-	facts claude.Model
-}
-
-func (format) Name() string { return formatName }
-
-func (format) Model(id string) wire.Model { return Model(id) }
-
-func (f format) Stock(render int) wire.Model {
-	f.facts = f.facts.At(render)
-	return f.model()
-}
-
-func (f format) Facts() string { return f.facts.Facts() }
-
-func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
-	f.facts = f.facts.Resume(render, facts)
-	model.Format = f
-	return model
 }

@@ -2,7 +2,10 @@ package anthropic
 
 import (
 	"cmp"
+	"encoding/base64"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -13,155 +16,265 @@ import (
 )
 
 func (format) NewAccumulator() wire.Accumulator {
-	return &accumulator{message: "{}", byIndex: map[int]*streamedBlock{}}
+	return &accumulator{message: "{}", byIndex: map[int]*streamedBlock{}, finished: map[string]bool{}}
 }
 
+// An accumulator also reads the streams of gateways, which may give every block
+// the same index, leave out an event or send one twice. Where the pieces could
+// mean more than one reply, it gives an error.
 type accumulator struct {
 	message jsonx.Value // all but the content
 	blocks  []*streamedBlock
+	// byIndex has the newest block of each index.
 	byIndex map[int]*streamedBlock
-	unshown codec.Unshown
-	ended   bool
-}
+	// finished has each closed call, and each block whose index was used again.
+	finished map[string]bool
+	calls    int
 
-type streamedBlock struct {
-	start                  jsonx.Value
-	text, signature, input claude.Pieces
-	citations              jsonx.Writer
-	closed                 bool
+	unshown      codec.Unshown
+	unshownCalls []wire.CallDelta
+
+	// reusesIndexes says that indexes do not tell the order of the blocks.
+	reusesIndexes bool
+	// restarted says that message_start came again after a block.
+	restarted bool
+	ended     bool
 }
 
 func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+	a.unshownCalls = nil
 	err := a.add(name, data)
-	return a.unshown.Take(a.ended), err
+	var refusal *wire.ProviderError
+	if err != nil && !errors.As(err, &refusal) {
+		err = fmt.Errorf("anthropic: stream event: %w", err)
+	}
+	delta := a.unshown.Take(a.ended)
+	if next, ok := a.NextDelta(); ok {
+		delta.Call = next.Call
+	}
+	return delta, err
+}
+
+func (a *accumulator) NextDelta() (wire.Delta, bool) {
+	if len(a.unshownCalls) == 0 {
+		return wire.Delta{}, false
+	}
+	next := a.unshownCalls[0]
+	a.unshownCalls = a.unshownCalls[1:]
+	return wire.Delta{Call: next}, true
 }
 
 func (a *accumulator) add(name string, data []byte) error {
 	if strings.TrimSpace(string(data[:min(len(data), 16)])) == "[DONE]" { // some gateways add it
 		return nil
 	}
-	event, err := codec.Parse(data)
+	event, err := parseEvent(data)
 	if err != nil {
-		return fmt.Errorf("anthropic: stream event: %w", err)
+		return err
 	}
-	index := event.Get("index").Int()
+	index := indexOf(event)
 	switch kind := cmp.Or(event.Get("type").Str(), name); kind {
 	case "message_start":
-		a.update(event.Get("message"))
+		return a.startMessage(event.Get("message"))
 	case "message_delta":
 		a.update(event.Get("delta"))
 		a.update(event.Without("type", "delta"))
 	case "message_stop":
-		a.ended = true
+		return a.stopMessage()
 	case "content_block_start":
-		if !event.Get("content_block", "type").IsString() {
-			return fmt.Errorf("anthropic: stream event: block %d starts without a type", index)
-		}
-		a.byIndex[index] = &streamedBlock{start: event.Get("content_block")}
-		a.blocks = append(a.blocks, a.byIndex[index])
-		a.show(a.byIndex[index], event.Get("content_block"))
+		return a.startBlock(index, event.Get("content_block"))
 	case "content_block_delta", "content_block_stop":
 		b := a.byIndex[index]
 		if b == nil {
-			return fmt.Errorf("anthropic: stream event: %s for block %d, which has not started; pass every event in order", kind, index)
+			return fmt.Errorf("%s for block %d, which has not started; pass every event in order", kind, index)
 		}
-		b.add(event.Get("delta"))
+		if err := b.add(event.Get("delta")); err != nil {
+			return err
+		}
 		a.show(b, event.Get("delta"))
-		b.closed = kind == "content_block_stop"
+		if kind == "content_block_stop" {
+			return a.close(b)
+		}
 	default:
 		return providerError(event)
 	}
 	return nil
 }
 
-// show notes what a piece of b, which is its start or a delta, gives to read.
-func (a *accumulator) show(b *streamedBlock, piece jsonx.Value) {
-	switch b.start.Get("type").Str() {
-	case "text":
-		a.unshown.Text.Add(piece.Get("text"))
-	case "thinking":
-		a.unshown.Thinking.Add(piece.Get("thinking"))
+// parseEvent also takes an event as Bedrock's InvokeModel wraps it.
+func parseEvent(data []byte) (jsonx.Value, error) {
+	event, err := parse(data)
+	if err != nil || event.Get("type").Exists() || !event.Get("bytes").IsString() {
+		return event, err
 	}
+	inner, err := base64.StdEncoding.DecodeString(event.Get("bytes").Str())
+	if err != nil {
+		return "", fmt.Errorf("bytes: %w", err)
+	}
+	return parse(inner)
+}
+
+func indexOf(event jsonx.Value) int {
+	index := event.Get("index")
+	if index.IsString() {
+		index = jsonx.Value(index.Str())
+	}
+	return index.Int()
+}
+
+var errResent = errors.New("the server sent part of the reply twice; send the request again")
+
+func (a *accumulator) startMessage(message jsonx.Value) error {
+	if len(a.blocks) > 0 {
+		if a.ended || message.Get("id") != a.message.Get("id") {
+			return errors.New("a second reply starts in this stream; use a new accumulator for each request")
+		}
+		a.restarted = true
+	}
+	a.update(message)
+	for _, whole := range message.Get("content").Items() { // a resumed turn may arrive with blocks
+		if err := a.close(a.begin(-1, whole)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *accumulator) stopMessage() error {
+	a.ended = true
+	for _, b := range a.blocks {
+		// A late piece may have changed a call that was already closed.
+		if err := b.settleInput(); err != nil {
+			return err
+		}
+		if b.isCall() && b.hasWholeInput() {
+			if err := a.close(b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // update takes in fields of the message. Null leaves the earlier value standing.
 func (a *accumulator) update(fields jsonx.Value) {
 	for key, v := range fields.Members() {
-		switch key {
-		case "usage":
+		switch {
+		case key == "usage":
 			for name, count := range v.Members() {
 				if count.Exists() {
 					a.message = a.message.With(count, key, name)
 				}
 			}
-		case "content": // a resumed turn may arrive with blocks already whole
-			for _, block := range v.Items() {
-				a.blocks = append(a.blocks, &streamedBlock{start: block, closed: true})
-				a.show(a.blocks[len(a.blocks)-1], block)
-			}
-		default:
-			if v.Exists() {
-				a.message = a.message.With(v, key)
-			}
+		case key != "content" && v.Exists():
+			a.message = a.message.With(v, key)
 		}
 	}
 }
 
-func (b *streamedBlock) add(delta jsonx.Value) {
-	switch delta.Get("type").Str() {
-	case "text_delta":
-		b.text.Add(delta.Get("text"))
-	case "thinking_delta":
-		b.text.Add(delta.Get("thinking"))
-	case "signature_delta":
-		b.signature.Add(delta.Get("signature"))
-	case "input_json_delta":
-		b.input.Add(delta.Get("partial_json"))
-	case "citations_delta":
-		if citation := delta.Get("citation"); citation.Exists() {
-			b.citations.Raw(citation)
-		}
-	case "compaction_delta":
-		b.start = jsonx.Merge(b.start, delta.Without("type"))
+func (a *accumulator) startBlock(index int, start jsonx.Value) error {
+	if !start.Get("type").IsString() {
+		return fmt.Errorf("block %d starts without a type", index)
 	}
+	old := a.byIndex[index]
+	if old != nil && !old.closed && old.isEmpty() && old.start == start {
+		return nil // the same event again
+	}
+	if old != nil {
+		if err := a.replace(old, start); err != nil {
+			return err
+		}
+	}
+	a.byIndex[index] = a.begin(index, start)
+	a.byIndex[index].mayRepeat = old != nil
+	return nil
 }
 
-// whole returns the block as a whole reply would have it, and any arguments that
-// are not JSON.
-func (b *streamedBlock) whole() (block jsonx.Value, broken string) {
-	block = b.start
-	extend := func(key string, more claude.Pieces) {
-		if len(more) > 0 {
-			var all claude.Pieces
-			all.Add(block.Get(key))
-			block = block.With(append(all, more...).Value(), key)
+// replace ends a block whose index another block takes.
+func (a *accumulator) replace(old *streamedBlock, start jsonx.Value) error {
+	id := start.Get("id").Str()
+	switch {
+	case a.restarted, id != "" && id == old.start.Get("id").Str():
+		return errResent
+	case !old.closed && old.start.Get("type") == start.Get("type") && !old.hasWholeInput():
+		return fmt.Errorf("block %d starts again before it has ended, so its pieces cannot be told apart", old.index)
+	case !old.closed && old.isCall() && !old.hasWholeInput():
+		return fmt.Errorf("another block takes the index of call %d before its arguments have ended", old.index)
+	}
+	a.reusesIndexes = true
+	err := a.close(old)
+	a.finished[old.identity()] = true
+	return err
+}
+
+func (a *accumulator) begin(index int, start jsonx.Value) *streamedBlock {
+	b := &streamedBlock{index: index, start: start}
+	a.blocks = append(a.blocks, b)
+	if b.isCall() {
+		b.call = a.calls
+		a.calls++
+		first := wire.CallDelta{Index: b.call, ID: start.Get("id").Str(), Name: start.Get("name").Str()}
+		if input := start.Get("input"); input.Len() > 0 {
+			first.Args = jsonx.Compact(input)
+		}
+		a.unshownCalls = append(a.unshownCalls, first)
+	}
+	a.show(b, start)
+	return b
+}
+
+// close ends a block, unless it repeats an earlier one.
+func (a *accumulator) close(b *streamedBlock) error {
+	if b.closed {
+		return nil
+	}
+	if err := b.settleInput(); err != nil {
+		return err
+	}
+	if b.mayRepeat || b.start.Get("id").Str() != "" {
+		identity := b.identity()
+		if a.finished[identity] {
+			return errResent
+		}
+		a.finished[identity] = true
+	}
+	b.closed = true
+	return nil
+}
+
+// show notes what a piece of b, which is its start or a delta, gives to read.
+func (a *accumulator) show(b *streamedBlock, piece jsonx.Value) {
+	switch b.kind() {
+	case "text":
+		a.unshown.Text.Add(piece.Get("text"))
+	case "thinking":
+		a.unshown.Thinking.Add(piece.Get("thinking"))
+	case "tool_use":
+		b.unshownInput.Text.Add(piece.Get("partial_json"))
+		if args := b.unshownInput.Take(false).Text; args != "" {
+			a.unshownCalls = append(a.unshownCalls, wire.CallDelta{Index: b.call, Args: args})
 		}
 	}
-	extend(choose(block.Get("type").Str() == "thinking", "thinking", "text"), b.text)
-	extend("signature", b.signature)
-	if len(b.citations.Buf) > 0 {
-		block = block.With("["+b.citations.Value()+"]", "citations")
-	}
-	if len(b.input) > 0 || block.Get("type").Str() == "tool_use" && !block.Get("input").Exists() {
-		var input jsonx.Value
-		input, broken = b.input.Input()
-		block = block.With(input, "input")
-	}
-	return block, broken
 }
 
 func (a *accumulator) Reply() wire.Reply {
+	ordered := slices.Clone(a.blocks)
+	if !a.reusesIndexes {
+		slices.SortStableFunc(ordered, func(x, y *streamedBlock) int { return cmp.Compare(x.index, y.index) })
+	}
 	var blocks []history.Block
 	var notices []wire.Notice
 	callsDue := a.ended && a.message.Get("stop_reason").Str() == "tool_use"
-	for i, b := range a.blocks {
+	for i, b := range ordered {
 		v, broken := b.whole()
 		block := replyBlock(v)
 		switch {
 		case broken != "" && callsDue && block.Kind == history.KindCall:
 			block.Args = broken // the model meant it, so the host has to answer it
+			notices = append(notices, codec.Notice(wire.Advice, wire.ArgsRepaired, codec.Index("content", i),
+				"the call's arguments are not JSON; answer it with an error"))
 		case broken != "",
-			!b.closed && (!a.ended || block.Kind != history.KindText),
+			!b.closed && (!a.ended || block.Kind != history.KindText && !isSigned(v)),
 			!a.ended && block.Kind == history.KindThinking && block.Raw == "":
 			notices = append(notices, claude.Unfinished(i))
 			continue
@@ -171,7 +284,8 @@ func (a *accumulator) Reply() wire.Reply {
 	reply := newReply(a.message, blocks)
 	reply.Notices = append(reply.Notices, notices...)
 	if !a.ended {
-		reply.Stop, reply.Message.Paused = wire.StopInterrupted, false
+		reply.Stop = wire.StopInterrupted
+		reply.Message.Paused = false
 	}
 	return reply
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/internal/sse"
 	"github.com/stet/stet/prompt"
@@ -189,7 +190,8 @@ func assemble(t *testing.T, events []byte) object {
 	return message
 }
 
-func usageOf(usage object) wire.Usage {
+func usageOf(message object) wire.Usage {
+	usage := message["usage"]
 	count := func(from any, key string) int {
 		fields, _ := from.(object)
 		number, _ := fields[key].(json.Number)
@@ -197,11 +199,20 @@ func usageOf(usage object) wire.Usage {
 		return int(n)
 	}
 	read, written := count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+	details := usage.(object)
 	return wire.Usage{
 		Input: count(usage, "input_tokens") + read + written, CacheRead: read, CacheWrite: written,
-		Output: count(usage, "output_tokens"), Thinking: count(usage["output_tokens_details"], "thinking_tokens"),
+		Output:         count(usage, "output_tokens"),
+		Thinking:       count(details["output_tokens_details"], "thinking_tokens"),
+		CacheWriteLong: count(details["cache_creation"], "ephemeral_1h_input_tokens"),
+		WebSearches:    count(details["server_tool_use"], "web_search_requests"),
+		WebFetches:     count(details["server_tool_use"], "web_fetch_requests"),
+		Model:          message["model"].(string),
 	}
 }
+
+var notInTopLevelCounts = cmpopts.IgnoreFields(wire.Usage{},
+	"Raw", "CompactionInput", "CompactionOutput", "CompactionCacheRead", "CompactionCacheWrite")
 
 func TestRepliesComeBackUnchanged(t *testing.T) {
 	whole, streamed, refused, empty := 0, 0, 0, 0
@@ -227,7 +238,7 @@ func TestRepliesComeBackUnchanged(t *testing.T) {
 			refused++
 			continue
 		}
-		if err != nil || reply.Usage != usageOf(want["usage"].(object)) || reply.Stop == wire.StopInterrupted {
+		if diff := cmp.Diff(usageOf(want), reply.Usage, notInTopLevelCounts); err != nil || diff != "" || reply.Stop == wire.StopInterrupted {
 			t.Errorf("%s: error %v, stop %s, usage %+v, want %v", e.Name, err, reply.Stop, reply.Usage, want["usage"])
 		}
 

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,17 +15,37 @@ type Turn struct {
 	Forced bool
 	// Bare is as [OpensWithoutThinking].
 	Bare bool
+	// Efforts has the level of each change of effort in the messages.
+	Efforts []string
 }
 
 // Review fixes every setting that the model would reject.
 func (s *Settings) Review(turn Turn) {
+	s.UnquoteNumbers()
 	if m := s.Model; m.Known() && s.Get(s.Layout.MaxTokens...).Int() > m.MaxOutput {
 		s.Fix(s.Layout.MaxTokens, Number(m.MaxOutput), "the limit is above the most that this model writes")
 	}
 	s.reviewMode()
 	s.reviewBudget(turn)
+	s.reviewEffortChanges(turn.Efforts)
 	s.reviewEffort()
 	s.reviewSampling()
+}
+
+// UnquoteNumbers fixes each number that was given as a string.
+func (s *Settings) UnquoteNumbers() {
+	at := s.Layout
+	budget := append(slices.Clip(at.Thinking), "budget_tokens")
+	for _, path := range [][]string{at.MaxTokens, budget, at.Temperature, at.TopP, at.TopK} {
+		text := s.Get(path...).Str()
+		if text == "" {
+			continue
+		}
+		number, err := jsonx.Parse(text)
+		if _, notNumber := strconv.ParseFloat(string(number), 64); err == nil && notNumber == nil {
+			s.Fix(path, number, "the number is given as a string")
+		}
+	}
 }
 
 func (s *Settings) mode() string { return s.Get(s.Layout.Thinking...).Get("type").Str() }
@@ -49,6 +70,9 @@ func (s *Settings) reviewMode() {
 		} else if !m.Has(AlwaysThinks) {
 			nearest = `{"type":"disabled"}`
 		}
+	case mode == "between_tools" && thinking.Len() > 1:
+		s.Fix(path, `{"type":"between_tools"}`, `"between_tools" thinking takes no other field`)
+		return
 	case mode != "enabled" && thinking.Get("budget_tokens").Exists():
 		s.Fix(path, thinking.Without("budget_tokens"), fmt.Sprintf("%q thinking takes no budget", mode))
 		return
@@ -80,9 +104,29 @@ func (s *Settings) reviewBudget(turn Turn) {
 	}
 }
 
+func (s *Settings) thinkingIsOff() bool {
+	mode := s.mode()
+	return mode == "disabled" || mode == "between_tools"
+}
+
+// reviewEffortChanges turns thinking on where the effort could not change without it.
+func (s *Settings) reviewEffortChanges(levels []string) {
+	if !s.Model.Has(SteadyEffort) || !s.thinkingIsOff() {
+		return
+	}
+	first := cmp.Or(s.Get(s.Layout.Effort...).Str(), s.Model.DefaultEffort())
+	if slices.ContainsFunc(levels, func(level string) bool { return s.Model.NearestEffort(level) != first }) {
+		s.Fix(s.Layout.Thinking, `{"type":"adaptive"}`, "this model takes a change of effort only while it thinks")
+	}
+}
+
 func (s *Settings) reviewEffort() {
-	m, path := s.Model, s.Layout.Effort
-	level, mode := s.Get(path...).Str(), s.mode()
+	m := s.Model
+	if today := current(m.key); today.Listed {
+		m = today // a level that a conversation began with may since have been refused
+	}
+	path := s.Layout.Effort
+	level := s.Get(path...).Str()
 	switch nearest := m.NearestEffort(level); {
 	case level == "" || !m.Known():
 	case m.Lacks(Effort):
@@ -91,42 +135,48 @@ func (s *Settings) reviewEffort() {
 		s.Fix(path, "", fmt.Sprintf("%q is not an effort level", level))
 	case nearest != level:
 		s.Fix(path, jsonx.Quote(nearest), fmt.Sprintf("this model does not take effort %q", level))
-	case (level == "xhigh" || level == "max") && m.Has(CapsEffort) && (mode == "disabled" || mode == "between_tools"):
+	case (level == "xhigh" || level == "max") && m.Has(CapsEffort) && s.thinkingIsOff():
 		s.Fix(path, `"high"`, fmt.Sprintf("effort %q needs thinking", level))
 	}
 }
 
 func (s *Settings) reviewSampling() {
-	at, mode := s.Layout, s.mode()
-	fixed := ""
-	if s.Model.Has(NoSampling) {
-		fixed = "this model does not let sampling be changed"
-	} else if mode == "enabled" || mode == "adaptive" {
-		fixed = "sampling cannot be changed while thinking is on"
+	const defaultTopP = 0.99
+	at := s.Layout
+	s.reviewFraction(at.Temperature)
+	s.reviewFraction(at.TopP)
+	switch mode := s.mode(); {
+	case s.Model.Has(NoSampling):
+		const problem = "this model does not let sampling be changed"
+		s.allowRange(at.Temperature, 1, 1, problem)
+		s.allowRange(at.TopP, defaultTopP, defaultTopP, problem)
+		s.LeaveOut(problem, at.TopK)
+	case mode == "enabled" || mode == "adaptive":
+		const problem = "sampling cannot be changed while thinking is on"
+		s.allowRange(at.Temperature, 1, 1, problem)
+		s.allowRange(at.TopP, 0.95, 1, problem)
+		s.LeaveOut(problem, at.TopK)
 	}
-	s.reviewFraction(at.Temperature, 1, fixed)
-	s.reviewFraction(at.TopP, 0.95, fixed)
-	if fixed != "" && s.Get(at.TopK...).Exists() {
-		s.Fix(at.TopK, "", fixed)
-	}
-	if s.Model.Has(OneSampler) && s.Get(at.Temperature...).Exists() && s.Get(at.TopP...).Exists() {
-		s.Fix(at.TopP, "", "this model takes temperature or top_p, not both")
+	if s.Model.Has(OneSampler) && s.Get(at.Temperature...).Exists() {
+		s.LeaveOut("this model takes temperature or top_p, not both", at.TopP)
 	}
 }
 
-// reviewFraction keeps a setting within 0 and 1, or within least and 1 if there
-// is a reason why sampling is fixed.
-func (s *Settings) reviewFraction(path []string, least float64, fixed string) {
+// reviewFraction keeps a setting within 0 and 1.
+func (s *Settings) reviewFraction(path []string) {
 	v := s.Get(path...)
-	if !v.Exists() {
-		return
-	}
 	switch n, err := strconv.ParseFloat(string(v), 64); {
+	case !v.Exists():
 	case err != nil:
 		s.Fix(path, "", "the value is not a number")
-	case fixed != "" && n < least:
-		s.Fix(path, "", fixed)
 	case n < 0 || n > 1:
 		s.Fix(path, Number(int(max(0, min(n, 1)))), "the value is outside the range from 0 to 1")
+	}
+}
+
+// allowRange removes a setting that is outside a range.
+func (s *Settings) allowRange(path []string, least, most float64, problem string) {
+	if n, err := strconv.ParseFloat(string(s.Get(path...)), 64); err == nil && (n < least || n > most) {
+		s.Fix(path, "", problem)
 	}
 }

@@ -57,6 +57,15 @@ func (s *Settings) Fix(path []string, v jsonx.Value, problem string) {
 	s.Set(v, path...)
 }
 
+// LeaveOut removes each of the settings that is there, and records the problem.
+func (s *Settings) LeaveOut(problem string, paths ...[]string) {
+	for _, path := range paths {
+		if s.Get(path...).Exists() {
+			s.Fix(path, "", problem)
+		}
+	}
+}
+
 // Notices returns what was fixed.
 func (s *Settings) Notices() []wire.Notice {
 	var notices []wire.Notice
@@ -102,6 +111,19 @@ func (s *Settings) Think(t wire.Thinking) {
 		if t.Effort != "" && m.Has(Effort) {
 			s.Set(jsonx.Quote(m.NearestEffort(t.Effort)), at.Effort...)
 		}
+	}
+}
+
+// ShowThinking asks for a readable summary of whatever thinking the settings lead
+// to, unless they say how to display it. Call it after [Settings.Review].
+func (s *Settings) ShowThinking() {
+	thinking := s.Get(s.Layout.Thinking...)
+	if !thinking.Exists() && s.Model.Has(ThinksByDefault) {
+		thinking = `{"type":"adaptive"}`
+	}
+	mode := thinking.Get("type").Str()
+	if (mode == "adaptive" || mode == "enabled") && !thinking.Get("display").Exists() {
+		s.Set(thinking.With(`"summarized"`, "display"), s.Layout.Thinking...)
 	}
 }
 
@@ -157,6 +179,23 @@ func OpensWithoutThinking(messages []wire.Message) bool {
 		}
 	}
 	return bare
+}
+
+// Efforts returns the level of each change of effort in messages.
+func Efforts(messages []wire.Message) []string {
+	var levels []string
+	for i := range messages {
+		m := &messages[i]
+		if m.Role != history.RoleSystem {
+			continue
+		}
+		if len(m.Blocks) == 1 && m.Blocks[0].Kind == history.KindEffort {
+			levels = append(levels, m.Blocks[0].Text)
+		} else if level := jsonx.Value(m.Raw).Get("output_config", "effort").Str(); level != "" {
+			levels = append(levels, level)
+		}
+	}
+	return levels
 }
 
 // Offers reports whether the model may call the named tool now.

@@ -62,12 +62,14 @@ func (m Model) Resume(render int, facts string) Model {
 func (m Model) withRefusals(today Model) Model {
 	const (
 		refusals = AlwaysThinks | CapsEffort | OneSampler | NoSampling | NoForcedTools | SteadyEffort
-		modes    = Budget | Adaptive | BetweenTools | Effort
+		// The released table did not record these.
+		unrecorded = ThinksByDefault | MediumByDefault | SmallTokens | EffortOnBedrock
+		modes      = Budget | Adaptive | BetweenTools | Effort
 	)
 	if !today.Listed {
 		return m
 	}
-	learned := refusals
+	learned := refusals | unrecorded
 	if !m.Known() {
 		learned |= modes
 	}

@@ -1,0 +1,167 @@
+package anthropic
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/wire"
+)
+
+var layout = claude.Layout{
+	MaxTokens:   []string{"max_tokens"},
+	Thinking:    []string{"thinking"},
+	Effort:      []string{"output_config", "effort"},
+	Temperature: []string{"temperature"},
+	TopP:        []string{"top_p"},
+	TopK:        []string{"top_k"},
+}
+
+// settings returns the top-level fields other than the model and the prompt.
+func (f format) settings(r *wire.Request) *claude.Settings {
+	p := &r.Params
+	s := &claude.Settings{Model: f.facts, Layout: &layout, Body: "{}"}
+	if f.platform.isCloud() {
+		s.Set(jsonx.Quote(cmp.Or(f.version, f.platform.defaultVersion())), "anthropic_version")
+	}
+	if p.MaxTokens > 0 {
+		s.Set(claude.Number(p.MaxTokens), "max_tokens")
+	}
+	s.Think(p.Thinking)
+	hasTools := len(r.Tools)+len(r.Added) > 0
+	switch {
+	case jsonx.Value(p.Extra).Get("tool_choice", "type").Exists(): // a union: merging would mix two choices
+	case p.ToolChoice == wire.ToolsNone && hasTools:
+		s.Set(`{"type":"none"}`, "tool_choice")
+	case p.ToolChoice == wire.ToolsRequired && p.ToolName != "":
+		s.Set(`{"type":"tool","name":`+jsonx.Quote(p.ToolName)+`}`, "tool_choice")
+	case p.ToolChoice == wire.ToolsRequired:
+		s.Set(`{"type":"any"}`, "tool_choice")
+	}
+	s.Body = jsonx.Merge(s.Body, jsonx.Value(p.Extra))
+	s.UnquoteNumbers()
+	s.DefaultMaxTokens()
+	f.review(s, use{
+		id:       r.Model.ID,
+		stream:   p.Stream,
+		hasTools: hasTools,
+		offers:   func(name string) bool { return claude.Offers(r, name) },
+		turn:     claude.Turn{Bare: claude.OpensWithoutThinking(r.Messages), Efforts: claude.Efforts(r.Messages)},
+	})
+	if p.ShowThinking {
+		s.ShowThinking()
+	}
+	reviewAutomaticMarker(s, r)
+	return s
+}
+
+// A use is what the rules for settings need to know of the rest of a request.
+type use struct {
+	id       string
+	stream   bool
+	hasTools bool
+	offers   func(name string) bool
+	turn     claude.Turn
+}
+
+// review fixes the settings that the platform, the API version or the model would refuse.
+func (f format) review(s *claude.Settings, u use) {
+	p := f.platformFor(s.Body, u.id)
+	p.review(s)
+	if version := cmp.Or(s.Get("anthropic_version").Str(), f.version); isStrict(version) {
+		s.LeaveOut(fmt.Sprintf("API version %q takes no sampling settings", version), layout.Temperature, layout.TopP, layout.TopK)
+	}
+	reviewToolChoice(s, u.hasTools, u.offers)
+	reviewCompaction(s)
+	reviewPrewarm(s, u.stream)
+	u.turn.Forced = forcesCall(s)
+	s.Review(u.turn)
+}
+
+func forcesCall(s *claude.Settings) bool {
+	kind := s.Get("tool_choice", "type").Str()
+	return kind == "any" || kind == "tool"
+}
+
+func hasOutputFormat(s *claude.Settings) bool {
+	return s.Get("output_config", "format").Exists() || s.Get("output_format").Exists()
+}
+
+// reviewCompaction removes from a request for a summary what only shapes a reply.
+func reviewCompaction(s *claude.Settings) {
+	if !s.Get("compaction").Exists() {
+		return
+	}
+	const problem = "a request for compaction does not take this field"
+	s.LeaveOut(problem, []string{"context_management"}, []string{"stop_sequences"})
+	s.LeaveOut(problem, []string{"output_config", "format"}, []string{"output_format"})
+	if forcesCall(s) {
+		s.LeaveOut(problem, []string{"tool_choice"})
+	}
+}
+
+// reviewToolChoice fixes the tool choice if the request cannot honour it.
+func reviewToolChoice(s *claude.Settings, hasTools bool, offers func(name string) bool) {
+	path := []string{"tool_choice"}
+	choice := s.Get(path...)
+	kind, name := choice.Get("type").Str(), choice.Get("name").Str()
+	auto := func() jsonx.Value { return choice.Without("name").With(`"auto"`, "type") }
+	remote := s.Get("mcp_servers").Len() > 0 // their tools are not in the body
+	switch {
+	case !choice.Exists() || kind == "none":
+	case !hasTools && !remote:
+		s.Fix(path, "", "there is a tool choice but no tool")
+	case kind == "":
+		s.Fix(path, auto(), "the tool choice is not an object with a type")
+	case kind == "auto":
+	case kind != "any" && kind != "tool":
+		s.Fix(path, auto(), fmt.Sprintf("%q is not a tool choice", kind))
+	case s.Model.Has(claude.NoForcedTools):
+		s.Fix(path, auto(), "this model cannot be forced to call a tool")
+	case kind == "tool" && !remote && !offers(name):
+		s.Fix(path, auto(), fmt.Sprintf("the chosen tool %q is not offered", name))
+	}
+}
+
+// reviewPrewarm fixes an output limit of 0, which only fills the cache, in a
+// request that expects output.
+func reviewPrewarm(s *claude.Settings, stream bool) {
+	switch limit := s.Get("max_tokens"); {
+	case limit == "0" && (stream || forcesCall(s) || hasOutputFormat(s)):
+		s.Fix(layout.MaxTokens, "1", "a limit of 0 cannot go with streaming, a forced tool or an output format")
+	case limit.Int() < 0:
+		s.Fix(layout.MaxTokens, "1", "the limit is negative")
+	}
+}
+
+// reviewAutomaticMarker removes a top-level cache_control that cannot stand
+// beside the request's own markers.
+func reviewAutomaticMarker(s *claude.Settings, r *wire.Request) {
+	automatic := s.Get("cache_control")
+	if !automatic.Exists() {
+		return
+	}
+	markers := 0
+	count := func(blocks []wire.Block) {
+		for i := range blocks {
+			if blocks[i].Mark {
+				markers++
+			}
+		}
+	}
+	count(r.System)
+	if r.MarkTools {
+		markers++
+	}
+	for i := range r.Messages {
+		count(r.Messages[i].Blocks)
+	}
+	switch path := []string{"cache_control"}; {
+	case markers >= claude.MaxMarkers:
+		s.Fix(path, "", "all four cache markers are already placed")
+	case markers > 0 && (claude.TTL(automatic) >= time.Hour) != (r.Params.CacheTTL >= time.Hour):
+		s.Fix(path, "", "its lifetime differs from that of the other cache markers")
+	}
+}
