@@ -4,6 +4,8 @@ package sse
 import (
 	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 )
 
@@ -14,8 +16,15 @@ const MaxEventBytes = 256 << 20
 // is valid only during the call. A last event need not end in a blank line, so
 // it may be cut short: complete says whether it did.
 func Read(r io.Reader, event func(name string, data []byte, complete bool) error) error {
+	return read(r, MaxEventBytes, event)
+}
+
+func read(r io.Reader, limit int, event func(name string, data []byte, complete bool) error) error {
+	tooLong := func() error {
+		return fmt.Errorf("an event of the stream is over the limit of %d bytes: %w", limit, bufio.ErrTooLong)
+	}
 	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, MaxEventBytes)
+	lines.Buffer(nil, limit)
 	var (
 		name string
 		data []byte
@@ -40,10 +49,14 @@ func Read(r io.Reader, event func(name string, data []byte, complete bool) error
 		case string(field) == "event":
 			name = string(value)
 		case string(field) == "data":
-			if data = append(append(data, '\n'), value...); len(data) > MaxEventBytes {
-				return bufio.ErrTooLong
+			data = append(append(data, '\n'), value...)
+			if len(data) > limit {
+				return tooLong()
 			}
 		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return tooLong()
 	}
 	if err := dispatch(false); err != nil {
 		return err

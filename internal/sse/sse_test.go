@@ -1,7 +1,10 @@
 package sse
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -15,5 +18,17 @@ func TestRead(t *testing.T) {
 	})
 	if want := []string{"a|1\n2|true", "|cut|false"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestAnOversizedEventNamesTheLimit(t *testing.T) {
+	for name, stream := range map[string]string{
+		"one line":   "data: 1\ndata: " + strings.Repeat("x", 200) + "\n\n",
+		"many lines": strings.Repeat("data: xxxxxxxxxx\n", 20) + "\n",
+	} {
+		err := read(strings.NewReader(stream), 100, func(string, []byte, bool) error { return io.ErrUnexpectedEOF })
+		if !errors.Is(err, bufio.ErrTooLong) || !strings.Contains(err.Error(), "limit of 100 bytes") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -20,6 +20,8 @@ type checker struct {
 	// declared has the names of the tools, and documents those of the documents.
 	declared, documents map[string]bool
 	counts              map[string]int // of each kind of block
+	// answering says that the user's turn so far holds a result.
+	answering bool
 }
 
 func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {

@@ -41,8 +41,24 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 		}
 		entry.Parts = append(entry.Parts, c.block(path, kind, v, entry.Role, spaced))
 	})
+	c.besideResults(entry)
 	if last && entry.Role == history.RoleAssistant && c.vendor == vendorClaude && strings.TrimRight(ending, " \t\r\n") != ending {
 		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")
+	}
+}
+
+// besideResults checks the turn of some results, for a model that takes nothing else in it.
+func (c *checker) besideResults(entry *claude.Entry) {
+	isResult := func(p claude.Part) bool { return p.Kind == claude.Result }
+	if entry.Role != history.RoleUser {
+		c.answering = false
+		return
+	}
+	c.answering = c.answering || slices.ContainsFunc(entry.Parts, isResult)
+	other := slices.IndexFunc(entry.Parts, func(p claude.Part) bool { return !isResult(p) })
+	if c.answering && other >= 0 && c.afterResults() == wire.TextAfterReply {
+		c.Add(entry.Parts[other].Path, "add it to a result's content, or put an assistant message before it",
+			"this model takes no other block in the turn of a tool result")
 	}
 }
 
@@ -61,6 +77,7 @@ func (c *checker) block(path, kind string, v jsonx.Value, role history.Role, spa
 		if !v.Get("input").IsObject() {
 			c.Add(path+".input", "send an object, not its text; {} for no arguments", "input is missing or not an object")
 		}
+		c.keys(path+".input", v.Get("input"))
 	case "toolResult":
 		part.Kind, part.ID = claude.Result, c.name(path, v, "toolUseId")
 		c.counts[kind]++
@@ -103,10 +120,21 @@ func (c *checker) result(path string, v jsonx.Value) {
 		switch kind {
 		case "text":
 			c.text(path, v, false)
+		case "json":
+			if !v.IsObject() {
+				c.Add(path, "send it as text", "json is not an object")
+			}
+			c.keys(path, v)
 		case "image", "document", "video":
 			c.media(path, kind, v, true)
 		}
 	})
+}
+
+func (c *checker) keys(path string, document jsonx.Value) {
+	if hasReservedKey(document) {
+		c.Add(path, "rename the key, or send a result as text", "it has an empty key, or a key %s below its top level", typeKey)
+	}
 }
 
 func (c *checker) media(path, kind string, v jsonx.Value, inResult bool) {
@@ -147,7 +175,8 @@ func (c *checker) limits(path, kind string, size, maxBytes, maxCount int) {
 
 func (c *checker) documentName(path, name string) {
 	if !isLegalName(name) {
-		c.Add(path, "use up to 200 letters, digits, single spaces, hyphens, parentheses and square brackets", "the document name %q is not legal", name)
+		c.Add(path, "use up to 200 letters, digits, single spaces, hyphens, parentheses and square brackets",
+			"the document name %q is not legal", name)
 	} else if c.documents[name] {
 		c.Add(path, "give each document a name of its own", "the document name %q is used twice", name)
 	}

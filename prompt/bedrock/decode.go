@@ -42,34 +42,58 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 		}
 		blocks = append(blocks, replyBlock(block))
 	}
-	return newReply(blocks, response.Get("stopReason").Str(), response.Get("usage")), nil
+	return newReply(blocks, response), nil
 }
 
 // providerError returns the error that body reports, or nil. Its type is usually
 // in a header, and so unknown.
 func providerError(typeName string, body jsonx.Value) error {
 	message := body.Get("message").Str() + body.Get("Message").Str()
-	if typeName += body.Get("__type").Str(); message == "" && typeName == "" {
+	typeName += body.Get("__type").Str()
+	if message == "" && typeName == "" {
 		return codec.Error(body)
 	}
 	return &wire.ProviderError{Type: typeName, Message: message}
 }
 
-func newReply(blocks []history.Block, reason string, usage jsonx.Value) wire.Reply {
+// extraFields are the members of a response that go in wire.Reply.Extra.
+var extraFields = []string{"additionalModelResponseFields", "trace", "performanceConfig", "serviceTier"}
+
+// newReply returns a reply of the blocks, with what the rest of the response says.
+func newReply(blocks []history.Block, response jsonx.Value) wire.Reply {
 	claude.MarkPending(blocks, serverPart)
-	read, written := usage.Get("cacheReadInputTokens").Int(), usage.Get("cacheWriteInputTokens").Int()
 	reply := wire.Reply{
 		Message: history.Assistant(blocks...),
-		Stop:    stopOf(reason),
-		Usage: wire.Usage{
-			Input:      usage.Get("inputTokens").Int() + read + written,
-			CacheRead:  read,
-			CacheWrite: written,
-			Output:     usage.Get("outputTokens").Int(),
-		},
+		Stop:    stopOf(response.Get("stopReason").Str()),
+		Usage:   usageOf(response),
 	}
 	reply.Message.Paused = reply.Stop == wire.StopPaused
+	for _, name := range extraFields {
+		if v := response.Get(name); v.Len() > 0 {
+			reply.Extra = jsonx.Compact(jsonx.Value(reply.Extra).With(v, name))
+		}
+	}
 	return reply
+}
+
+func usageOf(response jsonx.Value) wire.Usage {
+	raw := response.Get("usage")
+	usage := wire.Usage{
+		CacheRead:  raw.Get("cacheReadInputTokens").Int(),
+		CacheWrite: raw.Get("cacheWriteInputTokens").Int(),
+		Output:     raw.Get("outputTokens").Int(),
+		Model:      response.Get("trace", "promptRouter", "invokedModelId").Str(),
+	}
+	usage.Input = raw.Get("inputTokens").Int() + usage.CacheRead + usage.CacheWrite
+	for _, detail := range raw.Get("cacheDetails").Items() {
+		if claude.TTL(detail) > 0 {
+			usage.CacheWriteLong += detail.Get("inputTokens").Int()
+		}
+	}
+	if raw.IsObject() {
+		usage.Raw = jsonx.Compact(raw)
+	}
+	return usage
 }
 
 func stopOf(reason string) wire.Stop {
@@ -146,7 +170,8 @@ func replyBlock(block jsonx.Value) history.Block {
 
 // serverPart tells the calls and results of tools that the server runs from other opaque blocks.
 func serverPart(kind string, block jsonx.Value) claude.Part {
-	switch id := block.Get(kind, "toolUseId").Str(); kind {
+	id := block.Get(kind, "toolUseId").Str()
+	switch kind {
 	case "toolUse":
 		return claude.Part{Kind: claude.ServerCall, ID: id}
 	case "toolResult":

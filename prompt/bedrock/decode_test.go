@@ -22,7 +22,10 @@ import (
 var format = bedrock.Model("").Format
 
 const (
-	usage      = `"usage":{"inputTokens":1,"cacheReadInputTokens":20,"cacheWriteInputTokens":300,"outputTokens":7}`
+	rawUsage = `{"inputTokens":1,"cacheReadInputTokens":20,"cacheWriteInputTokens":300,"outputTokens":7,` +
+		`"cacheDetails":[{"ttl":"1h","inputTokens":200},{"ttl":"5m","inputTokens":100}]}`
+	trace      = `"trace":{"promptRouter":{"invokedModelId":"m"}}`
+	usage      = `"usage":` + rawUsage + "," + trace
 	wholeReply = `{"output":{"message":{"content":[{"reasoningContent":{"reasoningText":{"signature":"sig","text":"Hm"}}},` +
 		`{"reasoningContent":{"redactedContent":"YWI="}},{"citationsContent":{"citations":[{"n":1}],"content":[{"text":"Hi there"}]}},` +
 		`{"toolUse":{"input":{"z":1.0},"name":"read","toolUseId":"a"}}]}},"stopReason":"tool_use",` + usage + `}`
@@ -76,7 +79,8 @@ func read(stream io.Reader) (wire.Reply, error) {
 
 func TestStreamEqualsWholeReply(t *testing.T) {
 	want, err := format.Decode([]byte(wholeReply))
-	if err != nil || want.Usage != (wire.Usage{Input: 321, CacheRead: 20, CacheWrite: 300, Output: 7}) || want.Stop != wire.StopToolCalls {
+	wantUsage := wire.Usage{Input: 321, CacheRead: 20, CacheWrite: 300, CacheWriteLong: 200, Output: 7, Model: "m", Raw: rawUsage}
+	if err != nil || want.Usage != wantUsage || want.Extra != "{"+trace+"}" || want.Stop != wire.StopToolCalls {
 		t.Fatalf("got %+v, %v", want, err)
 	}
 	var bare, wrapped strings.Builder
@@ -125,9 +129,12 @@ func TestStreamErrors(t *testing.T) {
 		}
 	}
 	for want, data := range map[string][]byte{
-		"plain JSON": []byte(`{"message":"Access denied"}`),
-		"checksum":   bytes.Replace(frame(`{"a":1}`), []byte(`"a"`), []byte(`"b"`), 1),
-		"malformed":  frame("{}", strings.Repeat("x", 300), ""),
+		"Access denied":         []byte("\ufeff\r\n{\r\n  \"message\": \"Access denied\"\r\n}"),
+		"Bad Gateway":           []byte(`<html>Bad Gateway</html>`),
+		"empty":                 nil,
+		"the limit is 33554432": oversized(),
+		"checksum":              bytes.Replace(frame(`{"a":1}`), []byte(`"a"`), []byte(`"b"`), 1),
+		"malformed":             frame("{}", strings.Repeat("x", 300), ""),
 	} {
 		if _, err := read(bytes.NewReader(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

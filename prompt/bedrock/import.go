@@ -28,6 +28,9 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 	if request.Get("tools").Exists() {
 		im.fail("tools", "a field of a request")
 	}
+	if limit := request.Get(layout.MaxTokens...); limit.Exists() && codec.Unquoted(limit) == "" {
+		im.fail("inferenceConfig.maxTokens", "a number")
+	}
 	im.system("system", request.Get("system"))
 	im.tools(request.Get("toolConfig", "tools"))
 	for i, m := range request.Get("messages").Items() {
@@ -49,9 +52,9 @@ func paramsOf(request jsonx.Value) wire.Params {
 	fields := extra.Get(modelFields)
 	thinking := cmp.Or(fields.Get("thinking"), fields.Get("reasoning_config"), fields.Get(novaReasoning))
 	effort := cmp.Or(extra.Get("outputConfig", "effort"), extra.Get(layout.Effort...),
-		fields.Get("reasoning_effort"), thinking.Get("maxReasoningEffort"), thinking)
+		fields.Get(flatEffort), fields.Get(gptReasoning, "effort"), thinking.Get("maxReasoningEffort"), thinking)
 	p := wire.Params{
-		MaxTokens: max(0, extra.Get(layout.MaxTokens...).Int()),
+		MaxTokens: max(0, codec.Unquoted(extra.Get(layout.MaxTokens...)).Int()),
 		Thinking:  claude.ThinkingOf(thinking, effort),
 		Extra:     string(extra),
 	}
@@ -97,7 +100,8 @@ func (im *importer) system(path string, list jsonx.Value) {
 			im.fail(path, "text")
 		}
 		if block.Get("guardContent").Exists() {
-			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Fallback, path, "guarded system text becomes plain text, which the guardrail does not assess"))
+			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Fallback, path,
+				"guarded system text becomes plain text, which the guardrail does not assess"))
 		}
 		im.System = append(im.System, text.Str())
 	})

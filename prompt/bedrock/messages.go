@@ -130,8 +130,8 @@ func writeWrappedText(w *jsonx.Writer, text string, template jsonx.Value) bool {
 	case "guardContent":
 		w.Raw(template.With(jsonx.Quote(text), guardedText...))
 	case "json":
-		v, err := jsonx.Parse(text)
-		if err != nil {
+		v, ok := asDocument(text)
+		if !ok {
 			return false
 		}
 		w.Open(`{"json":`).Raw(jsonx.Repair(v)).Lit("}")
@@ -148,7 +148,11 @@ func writeCall(w *jsonx.Writer, b *wire.Block) {
 	codec.Fill(w.Open(`{"toolUse":{`), inner(b.Raw, "toolUse"), callKeys, func(key string, _ jsonx.Value) {
 		switch key {
 		case "input":
-			w.Open(`"input":`).Raw(jsonx.Value(b.Args))
+			if args := jsonx.Value(b.Args); hasReservedKey(args) {
+				writeDocument(w.Open(`"input":`), args, false)
+			} else {
+				w.Open(`"input":`).Raw(args)
+			}
 		case "name":
 			w.Open(`"name":`).Str(b.Name)
 		case "toolUseId":

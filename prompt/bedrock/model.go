@@ -1,33 +1,13 @@
-// Package bedrock is the wire format of Amazon Bedrock's Converse API.
-//
-//	c, err := prompt.New(bedrock.Model("us.anthropic.claude-sonnet-4-6"))
-//
-// Sign a request's Body and post it to its Path, which holds the escaped model
-// id and says whether the reply is streamed. A stream is not server-sent events:
-// pass it to [ReadStream].
-//
-// # Models
-//
-// Claude and Nova models get cache points. Other models get cautious traits.
-// Thinking and server-tool blocks go back only to models of the vendor that wrote
-// them. An application inference profile hides its model, so look the model up
-// and then set ID to the profile's ARN.
-//
-// System messages and tool changes inside a conversation are off, since it is not
-// known which models take them here. They are sent if Traits asks for them.
-//
-// # Documents
-//
-// Bedrock wants each document to have a name of its own from a small alphabet,
-// and text beside it. Other names are respelled, and a line of text is added
-// where there is none.
 package bedrock
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -43,11 +23,28 @@ var (
 
 // format carries the model's facts, so that they outlast a change of its ID.
 type format struct {
+	// id is the one that the model was looked up with.
+	id string
+	// name is the id without its ARN and region.
+	name string
 	// vendor is empty if the id does not tell.
 	vendor string
 	facts  claude.Model
+	// gpt is today's row at every render version, for what the model refuses.
+	gpt gpt.Model
 	family
 }
+
+var _ interface {
+	wire.Format
+	wire.Streamer
+	wire.Importer
+	wire.Checker
+	wire.Marker
+	wire.ToolAdapter
+	wire.Catalog
+	wire.Versioner
+} = format{}
 
 func (format) Name() string { return formatName }
 
@@ -61,73 +58,137 @@ type family struct {
 	documentResults   bool
 	// effortField is where additionalModelRequestFields takes an effort level.
 	effortField string
+	// input and output are list prices, in US dollars for a million tokens.
+	input, output float64
 }
 
-// families lists the models other than Claude. The first prefix that fits applies.
+const priceDate = "2026-12-25"
+
+// families lists the models that have no table of their own. The first prefix that fits applies.
 var families = []family{
+	{prefix: "amazon.nova-2-lite", window: 1_000_000, maxOutput: 65_535, nova: true, effortField: novaReasoning, input: 0.3, output: 2.5},
 	{prefix: "amazon.nova-2", window: 1_000_000, maxOutput: 65_535, nova: true, effortField: novaReasoning},
-	{prefix: "amazon.nova-premier", window: 1_000_000, maxOutput: 32_000, nova: true},
-	{prefix: "amazon.nova-pro", window: 300_000, maxOutput: 10_000, nova: true},
-	{prefix: "amazon.nova-lite", window: 300_000, maxOutput: 10_000, nova: true},
-	{prefix: "amazon.nova-micro", window: 128_000, maxOutput: 10_000, nova: true, noImages: true},
+	{prefix: "amazon.nova-premier", window: 1_000_000, maxOutput: 32_000, nova: true, input: 2.5, output: 12.5},
+	{prefix: "amazon.nova-pro", window: 300_000, maxOutput: 10_000, nova: true, input: 0.8, output: 3.2},
+	{prefix: "amazon.nova-lite", window: 300_000, maxOutput: 10_000, nova: true, input: 0.06, output: 0.24},
+	{prefix: "amazon.nova-micro", window: 128_000, maxOutput: 10_000, nova: true, noImages: true, input: 0.035, output: 0.14},
 	{prefix: "amazon.nova", nova: true},
 	{prefix: "amazon.titan-text", noImages: true},
 	{prefix: "deepseek.r1", window: 128_000, noImages: true},
 	{prefix: "mistral.pixtral", window: 128_000, documentResults: true},
-	{prefix: "openai.gpt-oss", window: 128_000, noImages: true, effortField: "reasoning_effort"},
+	{prefix: "openai.gpt-oss", window: 128_000, noImages: true, effortField: flatEffort},
+}
+
+// laterNova matches the generations of Nova that are newer than the table.
+var laterNova = regexp.MustCompile(`^amazon\.nova-[3-9]`)
+
+// familyOf returns the first of rows that covers a name.
+func familyOf(rows []family, name string) family {
+	i := slices.IndexFunc(rows, func(row family) bool { return strings.HasPrefix(name, row.prefix) })
+	if i < 0 {
+		return family{}
+	}
+	return rows[i]
 }
 
 // Model returns the model with the given id, inference profile or ARN. An
 // unknown one gets cautious traits.
-func Model(id string) wire.Model {
-	f := formatFor(id)
-	m := wire.Model{ID: id, Format: f, Server: f.vendor, Unknown: f.prefix == "" && !f.facts.Known(), Window: f.window, MaxBodyBytes: 20_000_000}
+func Model(id string) wire.Model { return formatFor(id).model() }
+
+func formatFor(id string) format {
+	f := format{id: id, name: id[strings.LastIndexByte(id, '/')+1:]}
+	if strings.Contains(f.name, "claude") {
+		f.vendor = vendorClaude
+		f.facts = claude.Lookup(f.name)
+		return f
+	}
+	first, rest, dotted := strings.Cut(f.name, ".")
+	if !dotted {
+		return f
+	}
+	if len(first) == 2 || first == "apac" || first == "global" || first == "us-gov" { // a region
+		f.name = rest
+	}
+	f.vendor, _, _ = strings.Cut(f.name, ".")
+	if f.vendor == "openai" {
+		f.gpt = gpt.Lookup(f.name)
+	}
+	f.family = f.currentFamily()
+	return f
+}
+
+func (f format) currentFamily() family {
+	switch {
+	case f.gpt.Known():
+		return family{prefix: f.gpt.Prefix, window: f.gpt.Window, effortField: gptReasoning}
+	case laterNova.MatchString(f.name):
+		return familyOf(families, "amazon.nova-2")
+	}
+	return familyOf(families, f.name)
+}
+
+func (f format) model() wire.Model {
+	m := wire.Model{ID: f.id, Format: f, Server: f.vendor, Unknown: f.prefix == "", Window: f.window, MaxBodyBytes: 20_000_000}
 	switch {
 	case f.vendor == vendorClaude:
-		m.Server, m.Window, m.Traits = "", f.facts.Window, f.facts.Traits()
-		if !f.facts.Lacks(claude.Budget|claude.Adaptive) && !strings.Contains(id, "claude-v") && !strings.Contains(id, "instant") {
-			m.Cache = f.facts.Cache()
-			if !f.facts.Has(claude.Modern) {
-				m.Cache.Lifetimes = m.Cache.Lifetimes[:1]
-			}
-		}
+		m.Server = ""
+		m.Unknown = !f.facts.Listed
+		m.Window = f.facts.Window
+		m.Traits = f.facts.Traits()
+		m.Cache = f.claudeCache()
+		m.Price = f.facts.Price
 	case f.nova:
-		m.Traits.Prefill, m.Traits.ErrorFlag = true, true
+		m.Traits = wire.Traits{Prefill: true, ErrorFlag: true}
 		m.Cache = wire.CacheRules{
 			Markers: 4, LookBack: 20, MinTokens: 1000, ReadPrice: 0.25,
 			Lifetimes: []wire.Lifetime{{TTL: 5 * time.Minute, WritePrice: 1}},
 		}
+	case f.effortField == gptReasoning:
+		m.Unknown = f.gpt.Guessed
+		m.Cache = f.gpt.Cache()
+		m.Cache.Markers = 0 // Converse has no way to send OpenAI's
+		m.Price = f.gpt.Price
 	case f.vendor == "":
 		m.Traits.BindsThinking = true // it may be any Claude
 	}
-	m.Traits.Alternate, m.Traits.NeedsTool = true, true
-	m.Traits.CallID, m.Traits.ToolName = nameRule, nameRule
-	if f.vendor != "" && f.vendor != vendorClaude && !f.nova {
-		m.Traits.CallID = wideIDRule
+	if f.input > 0 {
+		m.Price = wire.Price{Input: f.input, Output: f.output, Date: priceDate}
 	}
-	m.Traits.Media, m.Traits.MaxMediaBytes = f.mediaRules(), 18_000_000
+	m.Traits.Alternate = true
+	m.Traits.AfterResults = f.afterResults()
+	m.Traits.NeedsTool = true
+	m.Traits.ToolName = nameRule
+	m.Traits.CallID = f.idRule()
+	m.Traits.Media = f.mediaRules()
+	m.Traits.MaxMediaBytes = 18_000_000
 	return m
 }
 
-func formatFor(id string) format {
-	name := id[strings.LastIndexByte(id, '/')+1:]
-	if strings.Contains(name, "claude") {
-		return format{vendor: vendorClaude, facts: claude.Lookup(name)}
+// afterResults says what may follow tool results. Llama and Mistral refuse
+// any other block in their turn.
+func (f format) afterResults() wire.AfterResults {
+	if f.vendor == "meta" || f.vendor == "mistral" {
+		return wire.TextAfterReply
 	}
-	first, rest, dotted := strings.Cut(name, ".")
-	if !dotted {
-		return format{}
+	return wire.TextFollows
+}
+
+func (f format) idRule() wire.NameRule {
+	if f.vendor == "" || f.vendor == vendorClaude || f.nova {
+		return nameRule
 	}
-	if len(first) == 2 || first == "apac" || first == "global" || first == "us-gov" { // a region
-		name = rest
+	return wideIDRule
+}
+
+// claudeCache returns the cache rules of a Claude model. Bedrock caches from
+// generation 3.7 on, and for an hour from 4.5 on.
+func (f format) claudeCache() wire.CacheRules {
+	if f.facts.Lacks(claude.Budget|claude.Adaptive) || strings.Contains(f.id, "claude-v") || strings.Contains(f.id, "instant") {
+		return wire.CacheRules{}
 	}
-	var f format
-	f.vendor, _, _ = strings.Cut(name, ".")
-	for _, candidate := range families {
-		if strings.HasPrefix(name, candidate.prefix) {
-			f.family = candidate
-			break
-		}
+	rules := f.facts.Cache()
+	if !f.facts.Has(claude.Modern) {
+		rules.Lifetimes = rules.Lifetimes[:1]
 	}
-	return f
+	return rules
 }

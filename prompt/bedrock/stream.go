@@ -1,9 +1,9 @@
 package bedrock
 
 import (
-	"cmp"
-	"encoding/base64"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -18,26 +18,26 @@ func (format) NewAccumulator() wire.Accumulator {
 }
 
 type accumulator struct {
-	blocks  []*streamedBlock
+	blocks []*streamedBlock
+	// byIndex has the newest block of each index. Gateways use an index again.
 	byIndex map[int]*streamedBlock
-	usage   jsonx.Value
-	reason  string
-	unshown codec.Unshown
+	// calls counts the calls for the host that have begun.
+	calls int
+	// summary has the members of the events that speak of the whole reply.
+	summary jsonx.Value
 	ended   bool
-}
 
-type streamedBlock struct {
-	kind            string
-	start           jsonx.Value // the member of a block of that kind, as far as it is known
-	text, signature claude.Pieces
-	binary          []byte
-	list            jsonx.Writer // citations, or a result's content
-	closed          bool
+	unshown codec.Unshown
+	// piece is what the last event added to a call.
+	piece wire.CallDelta
 }
 
 func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+	a.piece = wire.CallDelta{}
 	err := a.add(name, data)
-	return a.unshown.Take(a.ended), err
+	delta := a.unshown.Take(a.ended)
+	delta.Call = a.piece
+	return delta, err
 }
 
 func (a *accumulator) add(name string, data []byte) error {
@@ -45,24 +45,27 @@ func (a *accumulator) add(name string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("bedrock: stream event: %w", err)
 	}
+	if name == "" && event.Get("type").Str() == "message_start" {
+		return errors.New("bedrock: this stream is of InvokeModel, not of Converse; read it with a model of package anthropic")
+	}
 	if name == "" {
 		name, event = identify(event)
 	}
+	index := event.Get("contentBlockIndex").Int()
 	switch name {
+	case "messageStart":
+		if len(a.blocks) > 0 {
+			return outOfOrder("a second reply began")
+		}
 	case "contentBlockStart":
-		b := a.block(event)
-		b.kind, b.start = member(event.Get("start"))
+		return a.start(index, event.Get("start"))
 	case "contentBlockDelta":
-		delta := event.Get("delta")
-		a.block(event).add(member(delta))
-		a.unshown.Text.Add(delta.Get("text"))
-		a.unshown.Thinking.Add(delta.Get("reasoningContent", "text"))
+		return a.extend(index, event.Get("delta"))
 	case "contentBlockStop":
-		a.block(event).closed = true
-	case "messageStop":
-		a.reason, a.ended = event.Get("stopReason").Str(), true
-	case "metadata":
-		a.usage = event.Get("usage")
+		return a.stop(index)
+	case "messageStop", "metadata":
+		a.ended = a.ended || name == "messageStop"
+		a.summary = jsonx.Merge(a.summary, event)
 	default:
 		if !isException(name) {
 			name = ""
@@ -70,6 +73,10 @@ func (a *accumulator) add(name string, data []byte) error {
 		return providerError(name, event)
 	}
 	return nil
+}
+
+func outOfOrder(problem string, args ...any) error {
+	return fmt.Errorf("bedrock: stream event: %s; send the request again", fmt.Sprintf(problem, args...))
 }
 
 func isException(name string) bool { return strings.HasSuffix(name, "Exception") }
@@ -97,101 +104,132 @@ func identify(event jsonx.Value) (string, jsonx.Value) {
 	return "", event
 }
 
-// block returns the block that an event is about. Only some kinds have a start event.
-func (a *accumulator) block(event jsonx.Value) *streamedBlock {
-	index := event.Get("contentBlockIndex").Int()
-	if a.byIndex[index] == nil {
-		a.byIndex[index] = &streamedBlock{}
-		a.blocks = append(a.blocks, a.byIndex[index])
+// open begins a block. Text and reasoning that it displaces are complete.
+func (a *accumulator) open(index int) *streamedBlock {
+	if old := a.byIndex[index]; old != nil && old.kind != "toolUse" {
+		old.closed = true
 	}
-	return a.byIndex[index]
+	b := &streamedBlock{}
+	a.byIndex[index] = b
+	a.blocks = append(a.blocks, b)
+	return b
 }
 
-func (b *streamedBlock) add(kind string, delta jsonx.Value) {
-	switch kind {
-	case "":
-		return
-	case "text":
-		b.text.Add(delta)
-	case "citation":
-		b.list.Raw(delta)
-		kind = "text"
-	case "toolUse":
-		b.text.Add(delta.Get("input"))
-	case "toolResult":
-		for _, item := range delta.Items() {
-			b.list.Raw(item)
-		}
-	case "reasoningContent":
-		b.text.Add(delta.Get("text"))
-		b.signature.Add(delta.Get("signature"))
-		b.addBinary(delta.Get("redactedContent"))
-	case "image":
-		b.addBinary(delta.Get("source", "bytes"))
-	default:
-		b.start = jsonx.Merge(b.start, delta)
+func (a *accumulator) start(index int, union jsonx.Value) error {
+	kind, start := member(union)
+	if kind == "" {
+		return nil
 	}
-	if b.kind == "" || b.kind == "text" && len(b.text) == 0 { // some models open with empty text
-		b.kind = kind
+	if first := a.sameCall(kind, start); first != nil {
+		return a.startAgain(index, first)
 	}
+	b := a.open(index)
+	b.kind = kind
+	b.start = start
+	if b.isCall() {
+		b.callIndex = a.calls
+		a.calls++
+		a.piece = wire.CallDelta{Index: b.callIndex, ID: start.Get("toolUseId").Str(), Name: start.Get("name").Str()}
+	}
+	return nil
 }
 
-// addBinary decodes each piece, since each has padding of its own.
-func (b *streamedBlock) addBinary(piece jsonx.Value) {
-	if data, err := base64.StdEncoding.AppendDecode(b.binary, []byte(piece.Str())); err == nil {
-		b.binary = data
+// sameCall returns the block that has already begun with this start, or nil.
+func (a *accumulator) sameCall(kind string, start jsonx.Value) *streamedBlock {
+	id, name := start.Get("toolUseId").Str(), start.Get("name").Str()
+	if kind != "toolUse" || id == "" {
+		return nil
 	}
+	i := slices.IndexFunc(a.blocks, func(b *streamedBlock) bool {
+		return b.kind == kind && b.start.Get("toolUseId").Str() == id && b.start.Get("name").Str() == name
+	})
+	if i < 0 {
+		return nil
+	}
+	return a.blocks[i]
 }
 
-// whole returns the block as a whole reply would have it, and any arguments that
-// are not JSON.
-func (b *streamedBlock) whole() (block jsonx.Value, broken string) {
-	kind, v := b.kind, b.start
-	list, binary := "["+b.list.Value()+"]", jsonx.Quote(base64.StdEncoding.EncodeToString(b.binary))
+// startAgain handles a start event that was resent.
+func (a *accumulator) startAgain(index int, first *streamedBlock) error {
 	switch {
-	case kind == "text" && list == "[]":
-		v = b.text.Value()
-	case kind == "text" && len(b.text) == 0:
-		kind, v = "citationsContent", `{"citations":`+list+`}`
-	case kind == "text":
-		kind, v = "citationsContent", `{"citations":`+list+`,"content":[{"text":`+b.text.Value()+`}]}`
-	case kind == "toolUse":
-		var input jsonx.Value
-		input, broken = b.text.Input()
-		v = jsonx.Merge(`{"input":`+input+`}`, v)
-	case kind == "toolResult":
-		v = jsonx.Merge(`{"content":`+list+`}`, v)
-	case kind == "reasoningContent" && len(b.binary) > 0:
-		v = `{"redactedContent":` + binary + `}`
-	case kind == "reasoningContent":
-		v = `{"reasoningText":{"signature":` + b.signature.Value() + `,"text":` + b.text.Value() + `}}`
-	case kind == "image":
-		v = v.With(binary, "source", "bytes")
+	case first.closed:
+		a.byIndex[index] = &streamedBlock{kind: first.kind, start: first.start, repeats: first}
+	case len(first.text) == 0:
+		a.byIndex[index] = first
+	default:
+		return outOfOrder("the call %.80q began again before it had ended", first.start.Get("toolUseId").Str())
 	}
-	return jsonx.Value("{}").With(cmp.Or(v, "{}"), kind), broken
+	return nil
+}
+
+func (a *accumulator) extend(index int, union jsonx.Value) error {
+	kind, delta := member(union)
+	b := a.byIndex[index]
+	switch {
+	case kind == "" || delta == `""` && b != nil && b.kind != "text":
+		return nil
+	case kind == "toolUse" && (b == nil || b.kind != kind):
+		return outOfOrder("block %d got arguments, but no call has begun there", index)
+	case kind == "toolUse":
+		return a.extendCall(b, delta.Get("input"))
+	case b == nil || !b.takes(kind):
+		b = a.open(index)
+	}
+	b.add(kind, delta)
+	a.unshown.Text.Add(union.Get("text"))
+	a.unshown.Thinking.Add(union.Get("reasoningContent", "text"))
+	return nil
+}
+
+func (a *accumulator) extendCall(b *streamedBlock, input jsonx.Value) error {
+	switch {
+	case input.Str() == "" || b.hasWhole(input):
+		return nil
+	case b.closed:
+		return outOfOrder("the call %.80q got arguments after its end", b.start.Get("toolUseId").Str())
+	}
+	b.text.Add(input)
+	if b.isCall() && b.repeats == nil {
+		b.unshown.Text.Add(input)
+		a.piece = b.takePiece()
+	}
+	return nil
+}
+
+func (a *accumulator) stop(index int) error {
+	b := a.byIndex[index]
+	if b == nil || b.closed {
+		return nil
+	}
+	b.closed = true
+	switch {
+	case b.repeats != nil && b.text.Value().Str() != b.repeats.text.Value().Str():
+		return outOfOrder("the call %.80q came twice, with different arguments", b.start.Get("toolUseId").Str())
+	case b.repeats == nil && b.isCall() && len(b.text) == 0:
+		a.piece = wire.CallDelta{Index: b.callIndex, Args: "{}"}
+	}
+	return nil
 }
 
 func (a *accumulator) Reply() wire.Reply {
 	var blocks []history.Block
 	var notices []wire.Notice
+	wantsResults := a.summary.Get("stopReason").Str() == "tool_use"
 	for i, b := range a.blocks {
-		if b.kind == "" {
-			continue
-		}
 		v, broken := b.whole()
 		block := replyBlock(v)
 		switch {
-		case broken != "" && a.reason == "tool_use" && block.Kind == history.KindCall:
+		case broken != "" && wantsResults && block.Kind == history.KindCall:
 			block.Args = broken // the model meant it, so the host has to answer it
 		case broken != "",
-			!b.closed && (!a.ended || block.Kind == history.KindCall && a.reason != "tool_use"),
+			!b.closed && (!a.ended || block.Kind == history.KindCall && !wantsResults),
 			!a.ended && block.Kind == history.KindThinking && block.Raw == "":
 			notices = append(notices, claude.Unfinished(i))
 			continue
 		}
 		blocks = append(blocks, block)
 	}
-	reply := newReply(blocks, a.reason, a.usage)
+	reply := newReply(blocks, a.summary)
 	reply.Notices = notices
 	if !a.ended {
 		reply.Stop = wire.StopInterrupted

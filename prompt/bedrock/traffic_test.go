@@ -200,7 +200,9 @@ func TestRepliesComeBackUnchanged(t *testing.T) {
 			Input: count("totalTokens") - count("outputTokens"), Output: count("outputTokens"),
 			CacheRead: count("cacheReadInputTokens"), CacheWrite: count("cacheWriteInputTokens"),
 		}
-		if err != nil || reply.Usage != want || reply.Stop == wire.StopInterrupted {
+		got := reply.Usage
+		counts := wire.Usage{Input: got.Input, Output: got.Output, CacheRead: got.CacheRead, CacheWrite: got.CacheWrite}
+		if err != nil || counts != want || got.Raw == "" || reply.Stop == wire.StopInterrupted {
 			t.Errorf("%s: error %v, stop %s, usage %+v, want %+v", e.Name, err, reply.Stop, reply.Usage, want)
 		}
 

@@ -144,7 +144,7 @@ func (c *checker) settings() {
 		}
 	}
 	for _, path := range [][]string{maxTokensPath, budgetPath} {
-		if limit := get(c.body, path...); limit.Exists() && !isNumber(limit) {
+		if limit := get(c.body, path...); limit.Exists() && codec.Unquoted(limit) == "" {
 			c.Add(c.at(path...), "give a number", "it is not a number")
 		}
 	}

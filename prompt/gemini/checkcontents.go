@@ -60,7 +60,8 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 	t := turn{path: path, model: roleOf(content) == history.RoleAssistant}
 	parts := 0
 	for path, part := range elements(path, content, "parts") {
-		if parts++; !c.object(path, part) {
+		parts++
+		if !c.object(path, part) {
 			continue
 		}
 		name, data := c.part(path, part)

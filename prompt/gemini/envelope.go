@@ -54,10 +54,11 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		w.Lit("]}")
 	}
 	return wire.Envelope{
-		Before:  w.Open(`"contents":[`).Buf,
-		After:   []byte("]}"),
-		Path:    requestPath(r.Model.ID, r.Params.Stream),
-		Notices: slices.Concat(s.notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
+		Before:   w.Open(`"contents":[`).Buf,
+		After:    []byte("]}"),
+		Path:     requestPath(r.Model.ID, r.Params.Stream),
+		Settings: f.cacheSettings(s.body),
+		Notices:  slices.Concat(s.notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
 	}, nil
 }
 

@@ -21,7 +21,7 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 		return wire.Conversation{}, pathError("contents", "missing; this is not a request of generateContent")
 	}
 	for _, path := range [][]string{maxTokensPath, budgetPath} {
-		if limit := get(body, path...); limit.Exists() && !isNumber(limit) {
+		if limit := get(body, path...); limit.Exists() && codec.Unquoted(limit) == "" {
 			return wire.Conversation{}, pathError(strings.Join(spell(body, path...), "."), "expected a number")
 		}
 	}

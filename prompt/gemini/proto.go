@@ -37,7 +37,8 @@ func find(v jsonx.Value, name string) (key string, member jsonx.Value) {
 	key = name
 	for k, m := range v.Members() {
 		if is(k, name) {
-			if key = k; m.Exists() {
+			key = k
+			if m.Exists() {
 				return k, m
 			}
 		}
@@ -103,12 +104,6 @@ func elements(path string, v jsonx.Value, name string) iter.Seq2[string, jsonx.V
 }
 
 // integer reads a number, which may be in quotes.
-func integer(v jsonx.Value) int { return jsonx.Value(strings.Trim(string(v), `"`)).Int() }
-
-// isNumber reports whether v is a number, which may be in quotes.
-func isNumber(v jsonx.Value) bool {
-	inner, err := jsonx.Parse(strings.Trim(string(v), `"`))
-	return err == nil && strings.ContainsAny(string(inner[:1]), "-0123456789")
-}
+func integer(v jsonx.Value) int { return codec.Unquoted(v).Int() }
 
 func number(n int) jsonx.Value { return new(jsonx.Writer).Int(n).Value() }

@@ -26,15 +26,41 @@ func (m Message) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads the stored form. A message without "v" is read as version
-// 1; one of a later version gives an error that wraps [ErrNewer].
+// 1; one of a later version gives an error that wraps [ErrNewer]. A message
+// in a provider's form, such as {"role":"user","content":"hi"}, is an error too.
 func (m *Message) UnmarshalJSON(data []byte) error {
-	var stored storedMessage
+	var stored struct {
+		storedMessage
+		providerFields
+	}
 	err := json.Unmarshal(data, &stored)
 	if stored.Version > version {
 		return fmt.Errorf("history: message of version %d: %w", stored.Version, ErrNewer)
 	}
-	if err == nil {
-		*m = Message(stored.fields)
+	if err != nil {
+		return err
 	}
-	return err
+	if stored.Version == 0 && len(stored.Blocks) == 0 && stored.providerFields != (providerFields{}) {
+		return errors.New(`history: the message has its content outside "blocks", as a provider's messages do; ` +
+			`read a request body with its format's Import, or make the message with history.UserText or history.Assistant`)
+	}
+	*m = Message(stored.fields)
+	return nil
+}
+
+// providerFields are the members in which providers and other libraries keep a message's content.
+type providerFields struct {
+	Content   present `json:"content"`
+	Parts     present `json:"parts"`
+	Text      present `json:"text"`
+	ToolCalls present `json:"tool_calls"`
+	CallID    present `json:"call_id"`
+}
+
+// present records that a member has a value, whatever it is.
+type present bool
+
+func (p *present) UnmarshalJSON(data []byte) error {
+	*p = string(data) != "null"
+	return nil
 }

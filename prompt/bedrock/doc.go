@@ -1,0 +1,26 @@
+// Package bedrock is the wire format of Amazon Bedrock's Converse API.
+//
+//	c, err := prompt.New(bedrock.Model("us.anthropic.claude-sonnet-4-6"))
+//
+// Sign a request's Body and post it to its Path, which holds the escaped model
+// id and says whether the reply is streamed. A stream is not server-sent events:
+// pass it to [ReadStream].
+//
+// # Models
+//
+// Claude and Nova models get cache points. Claude and GPT models have the facts and
+// list prices that their makers give; a regional profile may cost a tenth more.
+// Other models get cautious traits.
+// Thinking and server-tool blocks go back only to models of the vendor that wrote
+// them. An application inference profile hides its model, so look the model up
+// and then set ID to the profile's ARN.
+//
+// System messages and tool changes inside a conversation are off, since it is not
+// known which models take them here. They are sent if Traits asks for them.
+//
+// # Documents
+//
+// Bedrock wants each document to have a name of its own from a small alphabet,
+// and text beside it. Other names are respelled, and a line of text is added
+// where there is none.
+package bedrock

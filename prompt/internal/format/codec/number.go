@@ -1,0 +1,19 @@
+package codec
+
+import (
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+)
+
+// Unquoted returns the number that v is, or that it spells as a string, as a
+// limit taken from an environment variable often does. Otherwise it returns "".
+func Unquoted(v jsonx.Value) jsonx.Value {
+	if v.IsString() {
+		v, _ = jsonx.Parse(v.Str()) // empty unless it is JSON
+	}
+	if v == "" || !strings.Contains("-0123456789", string(v[:1])) {
+		return ""
+	}
+	return v
+}
