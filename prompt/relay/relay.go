@@ -1,4 +1,13 @@
-// Package relay sends a compiled request through an SDK that takes no encoded body.
+// Package relay sends a compiled request and accepts the answer.
+//
+// # With net/http
+//
+// A [Client] needs only the server's address and the host's credentials:
+//
+//	client := relay.Client{BaseURL: "https://api.anthropic.com", Header: http.Header{"X-Api-Key": {key}}}
+//	reply, err := client.Send(ctx, req)
+//
+// # Through an SDK that takes no encoded body
 //
 // The SDK keeps its credentials, endpoints, retries and errors, and the bytes are
 // exchanged below it. Give it an HTTP client with a [Transport], once. Then, for
@@ -111,13 +120,19 @@ func substitute(r *http.Request, req *prompt.Request) *http.Request {
 	r.Header.Del("Content-Length")
 	r.Header.Del("Content-Encoding")
 	r.Header.Del("Accept-Encoding") // net/http then decompresses the answer itself
-	for name, values := range req.Header {
-		if name = http.CanonicalHeaderKey(name); name == "Anthropic-Beta" {
-			values = []string{union(slices.Concat(r.Header[name], values))}
-		}
-		r.Header[name] = slices.Clone(values)
-	}
+	mergeHeader(r.Header, req.Header)
 	return r
+}
+
+// mergeHeader replaces the values in to with those in from, but Anthropic-Beta values add up.
+func mergeHeader(to, from http.Header) {
+	for name, values := range from {
+		name = http.CanonicalHeaderKey(name)
+		if name == "Anthropic-Beta" {
+			values = []string{union(slices.Concat(to[name], values))}
+		}
+		to[name] = slices.Clone(values)
+	}
 }
 
 // union joins comma-separated lists into one that has each item once.

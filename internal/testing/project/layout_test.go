@@ -36,7 +36,7 @@ var mayImport = map[string][]string{
 	"prompt/internal/":     {"inject", "prompt/system", "prompt/wire", "prompt/internal/"},
 	"prompt":               {"prompt/internal/"},
 	"prompt/fold":          {"prompt"},
-	"prompt/relay":         {"prompt"},
+	"prompt/relay":         {"prompt", "prompt/bedrock"},
 	"prompt/title":         {"prompt"},
 	"prompt/cache":         {"prompt/wire"},
 	"prompt/prompttest":    {"prompt", "prompt/cache", "github.com/google/go-cmp/"},
