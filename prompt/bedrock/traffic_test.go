@@ -200,9 +200,9 @@ func TestRepliesComeBackUnchanged(t *testing.T) {
 			Input: count("totalTokens") - count("outputTokens"), Output: count("outputTokens"),
 			CacheRead: count("cacheReadInputTokens"), CacheWrite: count("cacheWriteInputTokens"),
 		}
-		got := reply.Usage
-		counts := wire.Usage{Input: got.Input, Output: got.Output, CacheRead: got.CacheRead, CacheWrite: got.CacheWrite}
-		if err != nil || counts != want || got.Raw == "" || reply.Stop == wire.StopInterrupted {
+		u := reply.Usage
+		counts := wire.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+		if err != nil || counts != want || u.Raw == "" || reply.Stop == wire.StopInterrupted {
 			t.Errorf("%s: error %v, stop %s, usage %+v, want %+v", e.Name, err, reply.Stop, reply.Usage, want)
 		}
 
