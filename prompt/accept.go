@@ -7,12 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/sse"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -30,7 +27,7 @@ func (r *Request) Accept(body []byte) (wire.Reply, error) {
 }
 
 func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
-	reply, err := r.compiler.model.Format.Decode(body)
+	reply, err := r.draft.model.Format.Decode(body)
 	var refusal *wire.ProviderError
 	switch {
 	case errors.As(err, &refusal):
@@ -58,7 +55,8 @@ func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Re
 	// A provider that refuses a request answers with plain JSON, not with events.
 	head, started := headWriter{limit: 1 << 20}, false
 	err = sse.Read(io.TeeReader(events, &head), func(name string, data []byte, complete bool) error {
-		if started = true; !complete && string(data) != "[DONE]" {
+		started = true
+		if !complete && string(data) != "[DONE]" {
 			if _, err := jsonx.Parse(string(data)); err != nil {
 				return io.ErrUnexpectedEOF
 			}
@@ -118,9 +116,9 @@ func (r *Request) NewAccumulator() (wire.Accumulator, error) {
 }
 
 func (r *Request) newAccumulator() (*accumulator, error) {
-	streamer, ok := r.compiler.model.Format.(wire.Streamer)
+	streamer, ok := r.draft.model.Format.(wire.Streamer)
 	if !ok {
-		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.compiler.model.Format.Name())
+		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.draft.model.Format.Name())
 	}
 	return &accumulator{streamer.NewAccumulator(), r}, nil
 }
@@ -143,73 +141,26 @@ func (a *accumulator) Reply() wire.Reply { return a.request.AcceptReply(a.Accumu
 // such as a scripted one in a test. It does not change its argument.
 func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m := &reply.Message
-	m.Role, m.Actor, m.Agent, m.Issuer, m.Receipt = history.RoleAssistant, history.ActorAgent, r.agent, r.compiler.model.Issuer(), ""
+	m.Role = history.RoleAssistant
+	m.Actor = history.ActorAgent
+	m.Agent = r.draft.agent
+	m.Issuer = r.draft.model.Issuer()
 	m.Blocks = slices.Clone(m.Blocks)
-	goesOn, serverTools := m.Paused, false
 	for i := range m.Blocks {
-		b := &m.Blocks[i]
-		goesOn, serverTools = goesOn || b.Kind == history.KindCall, serverTools || b.Kind == history.KindOpaque
-		for _, t := range r.tools {
-			if b.Kind == history.KindCall && b.Name == t.Now.Name {
-				b.Name = t.Now.Given
-				break
-			}
+		if b := &m.Blocks[i]; b.Kind == history.KindCall {
+			b.Name = r.givenName(b.Name)
 		}
 	}
-
-	final := r.draft
-	replay.DigestReply(&final.Sums, m)
-	if !goesOn || final.Sums.Thought == 0 { // no thinking will need them again
-		final.Entries = withoutMoving(final.Entries)
-	}
-	if !serverTools && reply.Usage.Input > 0 { // with them, usage covers several calls of the model
-		final.Tokens = int(float64(min(reply.Usage.Input, 1e8)) * float64(final.Size) / float64(max(final.Size+r.movingTokens, 1)))
-	}
-	if r.compiler.carry {
-		final.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}
-	}
-	m.Receipt = final.String()
+	m.Receipt = r.draft.complete(m, reply.Usage)
 	return reply
 }
 
-// draftReceipt returns the receipt as far as it is known before the reply.
-func (j *job) draftReceipt() receipt.Receipt {
-	l, blocks := j.ledger, len(j.layout.Points)-1
-	r := receipt.Receipt{
-		Sums: receipt.Sums{
-			Lane: l.Lane, Agent: l.AgentSum, History: l.History(len(l.Items)), Last: l.Last(),
-			Base: j.plan.BaseID, Wire: j.layout.Points[blocks].Sum, Moving: j.layout.Moving, Settings: settingsSum(j.params),
-		},
-		Seen: len(l.Items) - l.Folds.Start, Blocks: blocks, Size: j.layout.Points[blocks].Tokens,
-		Ending: j.layout.Ending, Revoked: j.plan.Revoked, Base: j.plan.NewBase,
-	}
-	// Moving blocks are replayed only to keep a tool loop's thinking valid.
-	if r.Entries = slices.Concat(j.plan.Entries, r.Entries); !j.plan.Base.Traits.BindsThinking {
-		r.Entries, r.Sums.Moving = withoutMoving(r.Entries), 0
-	}
-	return r
-}
-
-func withoutMoving(entries []receipt.Entry) []receipt.Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
-}
-
-// keyedFields are the top-level fields, in any format, that providers make part of the cache key.
-var keyedFields = []string{
-	"thinking", "output_config", "tool_choice", "speed", "instructions", "reasoning", "reasoning_effort", "text",
-	"response_format", "parallel_tool_calls", "prompt_cache_key", "service_tier", "additionalModelRequestFields", "toolConfig",
-}
-
-// settingsSum digests the settings that are part of the cache key, or is 0 if there are none.
-func settingsSum(p wire.Params) (sum digest.Sum) {
-	if p.Thinking != (wire.Thinking{}) || p.ToolChoice != wire.ToolsAuto || p.CacheKey != "" {
-		sum = digest.Of(p.Thinking.Effort, string(p.ToolChoice), p.ToolName, p.CacheKey).Int(p.Thinking.Budget)
-	}
-	for key, value := range jsonx.Value(p.Extra).Members() {
-		if slices.Contains(keyedFields, key) {
-			_, meaning, _, _ := jsonx.Digest(string(value))
-			sum += digest.Of(key).Sum(meaning)
+// givenName returns the host's name for the tool that the model knows as name.
+func (r *Request) givenName(name string) string {
+	for _, t := range r.tools {
+		if t.Now.Name == name {
+			return t.Now.Given
 		}
 	}
-	return sum
+	return name
 }

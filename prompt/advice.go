@@ -34,7 +34,8 @@ func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {
 	first, void := 0, 0
 	for _, i := range l.Own {
 		if i >= l.Folds.After && !l.Items[i].Receipt.Imported() && !l.IsValid(i) {
-			if void++; void == 1 {
+			void++
+			if void == 1 {
 				first = i
 			}
 		}
@@ -56,7 +57,7 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 	}
 	size := j.layout.Points[len(j.layout.Points)-1].Tokens
 	remedy := "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
-	if j.plan.Base.Traits.BindsThinking && j.ledger.HasCalls {
+	if j.plan.Model.Traits.BindsThinking && j.ledger.HasCalls {
 		remedy = "the next fold drops them" // here what moves would cost each tool loop its thinking
 	}
 	for _, u := range j.ledger.Units {

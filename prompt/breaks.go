@@ -22,55 +22,6 @@ func (j *job) newestMatch() *receipt.Receipt {
 	return nil
 }
 
-// report compares the request with the last one, and gathers the notices of all stages.
-func (j *job) report(r *Request, matched *receipt.Receipt, more []wire.Notice) {
-	l, report := j.ledger, &r.report
-	r.kept, r.scale, r.movingTokens, r.baseTools = -1, j.scale(), j.layout.MovingTokens, len(j.plan.Base.Tools)
-	tokens := func(estimate int) int { return int(r.scale * float64(estimate)) }
-	report.Tokens = tokens(r.draft.Size + r.movingTokens)
-	if matched != nil {
-		r.kept, report.Kept = matched.Blocks, tokens(matched.Size)
-		if matched.Tokens > 0 {
-			report.Kept = matched.Tokens
-			report.Tokens = matched.Tokens + tokens(r.draft.Size+r.movingTokens-matched.Size)
-		}
-	}
-	if len(l.Own) > 0 {
-		at := l.Own[len(l.Own)-1]
-		newest := l.Items[at].Receipt
-		if report.Previous = report.Kept; newest != matched {
-			if matched == nil && newest.Sums.Base == j.plan.BaseID {
-				r.kept, report.Kept = 0, tokens(j.layout.Points[0].Tokens)
-			}
-			report.Previous = max(tokens(newest.Size), report.Kept+1)
-			report.Break = j.explainBreak(at, matched, r.kept)
-			report.Break.TokensLost = report.Previous - report.Kept
-		} else if newest.Sums.Settings != r.draft.Sums.Settings {
-			more = append(more, wire.Notice{Level: wire.Advice, Code: wire.CacheMiss, Detail: "a setting changed on which providers key their cache, such as thinking or the tool choice"})
-		}
-	}
-
-	report.Notices = append(make([]wire.Notice, 0, len(j.plan.Notices)+len(j.layout.Notices)+len(more)), j.plan.Notices...)
-	for _, n := range j.layout.Notices {
-		n.Replayed = n.At < r.kept || n.At == r.kept && n.Replayed && report.Break == nil
-		report.Notices = append(report.Notices, n.Notice)
-	}
-	report.Notices = j.advise(append(report.Notices, more...), report.Tokens)
-}
-
-// scale returns how many tokens the provider counts for each estimated one.
-func (j *job) scale() float64 {
-	own := j.ledger.Own
-	for _, i := range slices.Backward(own[max(len(own)-16, 0):]) {
-		if r := j.ledger.Items[i].Receipt; r.Tokens > 0 && r.Size > 0 {
-			// In a short prompt the provider's fixed overhead would swamp the ratio.
-			const prior = 200
-			return min(max(float64(r.Tokens+prior)/float64(r.Size+prior), 0.25), 5)
-		}
-	}
-	return 1
-}
-
 // explainBreak says why the request does not extend the one behind message newest.
 func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Break {
 	l := j.ledger

@@ -3,11 +3,27 @@ package prompt
 import (
 	"bytes"
 
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// encode writes the body in one pass, into a buffer with room for size bytes of messages.
-func encode(r *wire.Request, e wire.Envelope, size int) []byte {
+// encode returns the body. The messages before firstMarked have no cache marker.
+func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte, error) {
+	var body []byte
+	if memo := j.in.Memo; memo != nil {
+		body = memo.encoded.encode(r, e, j.layout.Bytes, min(j.layout.Settled, firstMarked))
+	} else {
+		body = encodeWhole(r, e, j.layout.Bytes)
+	}
+	if limit := j.model.MaxBodyBytes; limit > 0 && len(body) > limit {
+		return nil, inputerr.New(ErrTooLarge, "history", "fold it, or clear old results and media",
+			"the body has %d bytes and the provider takes %d", len(body), limit)
+	}
+	return body, nil
+}
+
+// encodeWhole writes the body in one pass, into a buffer with room for size bytes of messages.
+func encodeWhole(r *wire.Request, e wire.Envelope, size int) []byte {
 	body := append(make([]byte, 0, len(e.Before)+size+len(e.After)), e.Before...)
 	return append(appendMessages(body, r, r.Messages), e.After...)
 }
@@ -39,7 +55,9 @@ func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled i
 		end = p.ends[settled-1]
 	}
 	// A format needs only the byte before a message to know whether it takes a comma.
-	kept, last, comma := p.bytes[1:end], e.Before[max(len(e.Before)-1, 0):], []byte(nil)
+	kept := p.bytes[1:end]
+	last := e.Before[max(len(e.Before)-1, 0):]
+	var comma []byte
 	if len(kept) > 0 {
 		if string(last) != "[" {
 			comma = []byte(",")

@@ -49,7 +49,7 @@ type StrictError struct {
 func (e *StrictError) Error() string {
 	var problems []string
 	if e.Request != nil {
-		problems = strictProblems(e.Request.report)
+		problems = strictProblems(e.Request.summary.Report)
 	}
 	text := "prompt: strict mode refuses this request"
 	if len(problems) > 0 {
@@ -62,7 +62,7 @@ func (e *StrictError) Error() string {
 }
 
 func (r *Request) strictError() error {
-	if len(strictProblems(r.report)) == 0 {
+	if len(strictProblems(r.summary.Report)) == 0 {
 		return nil
 	}
 	return &StrictError{r}

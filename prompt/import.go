@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
-	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -89,7 +88,7 @@ func droppedParams(conv wire.Conversation) []wire.Notice {
 
 // adopt says which server issued in's replies, and gives them receipts.
 func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
-	format, issuer := conv.Format, c.model.Issuer()
+	format, issuer := conv.Format, c.target.model.Issuer()
 	if catalog, ok := c.model.Format.(wire.Catalog); ok && conv.Model != "" && conv.Model != c.model.ID {
 		issuer = catalog.Model(conv.Model).Issuer()
 	}
@@ -103,15 +102,16 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 			in.Tools[i].Issuer = issuer
 		}
 	}
-	j, err := c.layOut(in, true)
-	if err != nil {
+	j := &job{Compiler: c, in: in, importing: true}
+	if err := j.prepare(); err != nil {
 		return err
 	}
 	for n, reply := range j.layout.Imported {
 		m, point := &in.History[reply.Index], j.layout.Points[reply.Blocks]
-		r := receipt.Receipt{Blocks: reply.Blocks, Size: point.Tokens, Sums: receipt.Sums{
-			Lane: j.ledger.Lane, Base: j.plan.BaseID, Wire: point.Sum, Settings: settingsSum(c.params),
-		}}
+		r := j.newReceipt()
+		r.Blocks = reply.Blocks
+		r.Size = point.Tokens
+		r.Sums.Wire = point.Sum
 		replay.DigestReply(&r.Sums, m)
 		if n == 0 {
 			r.Base = j.plan.NewBase

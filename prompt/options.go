@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -25,6 +26,7 @@ type settings struct {
 	maxResultBytes int
 	resultAdvice   escape.Text
 	strict, carry  bool
+	pinned         render.Version // or 0
 	// imported tells of what an imported request lost.
 	imported []wire.Notice
 }
@@ -137,14 +139,15 @@ func Strict() Option { return set(func(s *settings) { s.strict = true }) }
 func (j *job) fitParams() (wire.Params, []wire.Notice) {
 	p, notices := j.params, slices.Clip(j.imported)
 	if p.ToolName != "" {
-		p.ToolName = legal.Name(p.ToolName, j.plan.Base.Traits.ToolName)
+		p.ToolName = legal.Name(p.ToolName, j.plan.Model.Traits.ToolName)
 	}
 	if asked := p.CacheTTL; asked > 0 {
 		p.CacheTTL = 0
 		offered := time.Duration(0)
-		for i, lifetime := range j.model.Cache.Lifetimes {
+		for i, lifetime := range j.plan.Model.Cache.Lifetimes {
 			if offered < asked {
-				if offered = lifetime.TTL; i > 0 {
+				offered = lifetime.TTL
+				if i > 0 {
 					p.CacheTTL = offered
 				}
 			}

@@ -78,16 +78,18 @@ func (b Break) String() string {
 
 // Report returns the report. Its cost grows with the length of the request.
 func (r *Request) Report() Report {
-	report := r.report
-	report.Notices, report.Break = slices.Clone(report.Notices), clonePointee(report.Break)
+	report, kept := r.summary.Report, r.summary.kept
+	report.Notices = slices.Clone(report.Notices)
+	report.Break = clonePointee(report.Break)
 	add := func(place string, b *wire.Block, isNew bool) {
-		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Text, b.Source, b.Foreign, b.Moving, isNew, int(r.scale * float64(layout.Tokens(b)))})
+		tokens := r.summary.tokens(layout.Tokens(b))
+		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Text, b.Source, b.Foreign, b.Moving, isNew, tokens})
 	}
 	for _, t := range r.tools[:r.baseTools] {
-		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, r.kept < 0)
+		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, kept < 0)
 	}
 	for i := range r.system {
-		add("system", &r.system[i], r.kept < 0)
+		add("system", &r.system[i], kept < 0)
 	}
 	lasting := 0
 	for i, m := range r.messages {
@@ -95,7 +97,7 @@ func (r *Request) Report() Report {
 			if !m.Blocks[n].Moving {
 				lasting++
 			}
-			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], lasting > r.kept || m.Blocks[n].Moving)
+			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], lasting > kept || m.Blocks[n].Moving)
 		}
 	}
 	return report
@@ -115,7 +117,8 @@ func (r Report) String() string {
 		lines = append(lines, r.Break.String())
 	}
 	notices, replayed := r.newNotices()
-	if lines = append(lines, notices...); replayed > 0 {
+	lines = append(lines, notices...)
+	if replayed > 0 {
 		lines = append(lines, fmt.Sprintf("notices that earlier requests had too: %d", replayed))
 	}
 	for i := range lines {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
-	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -21,17 +20,13 @@ type Request struct {
 	Path string
 
 	compiler  *Compiler
-	agent     string
 	system    []wire.Block
 	tools     []diff.ShownTool
 	baseTools int // how many of tools are declared from the start
 	messages  []wire.Message
-	draft     receipt.Receipt // lacks only what the reply will tell
 
-	report       Report // without Blocks
-	kept         int    // lasting blocks shared with the last request, or -1 for not even the base
-	movingTokens int
-	scale        float64 // real tokens to an estimated one
+	draft   draft   // for Accept
+	summary summary // for Report
 }
 
 // Model returns the model that the request is for.

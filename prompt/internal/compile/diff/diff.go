@@ -11,21 +11,22 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// MaxBytes bounds the sections, tools and injections of one request together.
-const MaxBytes = 64 << 20
-
 // Input is what the host says is true now.
 type Input struct {
-	Model *wire.Model
-	// Rules are for a new base. HostTags are those of its tags that the host declared.
-	Rules    receipt.Rules
+	// Model, Render, MaxResultBytes and ResultAdvice are what a new base gets.
+	Model          *wire.Model
+	Render         render.Version
+	MaxResultBytes int
+	ResultAdvice   string
+	// HostTags are the tags that the host has reserved.
 	HostTags []escape.Tag
 
 	System  []system.Section
@@ -34,9 +35,14 @@ type Input struct {
 	Rebase  bool
 	// KeepToolOrder leaves a new base's tools unsorted.
 	KeepToolOrder bool
+
+	// Open is the history's last segment.
+	Open *segment.Segment
+	// Prefill says that the host lets the request end with the assistant's words.
+	Prefill bool
 }
 
-// A Plan is what a request adds to the history.
+// A Plan is what a request adds to the history. Later stages only read it.
 type Plan struct {
 	Base   *receipt.Base
 	BaseID digest.Sum
@@ -46,6 +52,13 @@ type Plan struct {
 	NewBase receipt.RawJSON
 	// Rebase says why an earlier base was given up, if one was.
 	Rebase *Reason
+	// Model has the traits and the format that Base calls for.
+	Model *wire.Model
+
+	// Prefill says that the request ends with the assistant's words.
+	Prefill bool
+	// Held says that it ends in an unfinished reply, which nothing can follow.
+	Held bool
 
 	Entries []receipt.Entry
 	Revoked []receipt.Revocation
@@ -56,6 +69,25 @@ type Plan struct {
 
 // A Reason explains a rebase.
 type Reason struct{ Place, Source, Detail string }
+
+// A planner makes a plan under one base.
+type planner struct {
+	*Plan
+	ledger *replay.Ledger
+	in     *Input
+	sealer escape.Sealer // has read nothing
+	want   wanted
+	waits  bool // something new could not be appended
+}
+
+// wanted is the host's input, rendered.
+type wanted struct {
+	sections    []section
+	tools       []receipt.PinnedTool
+	toolNotices []wire.Notice
+	injections  []receipt.Entry // in order
+	byKey       map[receipt.Key][]receipt.Entry
+}
 
 // Decide makes the plan. It does not change l. The cache may be a new one.
 func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
@@ -68,113 +100,127 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 	}
 	var rebase *Reason
 	if base != nil {
-		p, w, err := want(l, in, base, &base.Rules, cache)
+		p, err := newPlanner(l, in, base, cache)
 		if err != nil {
 			return nil, err
 		}
-		p.Base, p.BaseID, p.BaseAt = base, l.BaseID, l.BaseAt
-		if rebase = p.extend(l, in, w); rebase == nil {
-			p.addModules(l, w)
-			return p, nil
+		rebase = p.extend()
+		if rebase == nil {
+			p.addInjections()
+			return p.Plan, nil
 		}
 	}
-	p, w, err := want(l, in, nil, &in.Rules, cache)
+	p, err := newPlanner(l, in, emptyBase(in), cache)
 	if err != nil {
 		return nil, err
 	}
-	p.Base = &receipt.Base{Render: receipt.RenderVersion, Rules: in.Rules, Tools: w.tools}
-	for _, s := range w.sections {
-		p.Base.Sections = append(p.Base.Sections, s.PinnedSection)
+	p.Rebase = rebase
+	p.fillBase()
+	p.addInjections()
+	return p.Plan, nil
+}
+
+// emptyBase returns a new base without its sections and tools.
+func emptyBase(in *Input) *receipt.Base {
+	base := &receipt.Base{Render: in.Render, Rules: receipt.Rules{
+		Tags:           append(in.Render.Tags(), in.HostTags...),
+		MaxResultBytes: in.MaxResultBytes,
+		ResultAdvice:   in.ResultAdvice,
+		Traits:         in.Model.Traits,
+	}}
+	if versioner, ok := in.Model.Format.(wire.Versioner); ok && in.Render > render.V1 {
+		base.Facts = versioner.Facts()
 	}
-	p.NewBase, p.Rebase, p.BaseAt = p.Base.JSON(), rebase, len(l.Items)
-	p.BaseID = digest.Of(string(p.NewBase)).Sum(l.History(len(l.Items))).Sum(l.BaseID)
-	p.Tools = showTools(p.Base, nil)
-	p.Notices = append(p.Notices, w.toolNotices...)
-	p.addModules(l, w)
-	return p, nil
+	return base
 }
 
-// wanted is the host's input, rendered.
-type wanted struct {
-	sections    []section
-	tools       []receipt.PinnedTool
-	toolNotices []wire.Notice
-	rows        []receipt.Entry // from modules, in order
-	units       map[receipt.Key][]receipt.Entry
+// Resume returns model as a conversation with the given base goes on with it.
+func Resume(model *wire.Model, base *receipt.Base) *wire.Model {
+	resumed := *model
+	resumed.Traits = base.Traits
+	if versioner, ok := model.Format.(wire.Versioner); ok {
+		resumed = versioner.Resume(resumed, int(base.Render), base.Facts)
+		resumed.Server = model.Server
+	}
+	return &resumed
 }
 
-func want(l *replay.Ledger, in *Input, base *receipt.Base, rules *receipt.Rules, cache *ToolCache) (*Plan, *wanted, error) {
-	p, w := new(Plan), new(wanted)
-	r := renderer{sealer: *escape.NewSealer(rules.Tags...), tags: rules.Tags, plan: p}
-	r.sections(w, in.System)
-	r.modules(w, l, in.Context)
-	if base != nil && pinnedAsGiven(in.Tools, base.Tools) {
-		w.tools = base.Tools
-		return p, w, nil
+// newPlanner renders the host's input by the rules of base.
+func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCache) (*planner, error) {
+	p := &planner{Plan: &Plan{Base: base, Model: Resume(in.Model, base)}, ledger: l, in: in, sealer: base.Render.Sealer(base.Tags)}
+	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
+	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
+	p.renderSections()
+	p.renderContext()
+	if pinnedAsGiven(in.Tools, base.Tools) {
+		p.want.tools = base.Tools
+		return p, nil
 	}
 	var err error
-	w.tools, w.toolNotices, err = cache.prepare(in, rules, l.HasCalls)
-	return p, w, err
+	p.want.tools, p.want.toolNotices, err = cache.prepare(in, p.Plan, l.HasCalls)
+	return p, err
 }
 
-// extend appends the changes that bring the base up to date, or says why it cannot.
-func (p *Plan) extend(l *replay.Ledger, in *Input, w *wanted) *Reason {
-	if in.Rebase {
+// fillBase puts the wanted sections and tools into a new base.
+func (p *planner) fillBase() {
+	l := p.ledger
+	p.Base.Tools = p.want.tools
+	for _, s := range p.want.sections {
+		p.Base.Sections = append(p.Base.Sections, s.PinnedSection)
+	}
+	p.NewBase = p.Base.JSON()
+	p.BaseAt = len(l.Items)
+	p.BaseID = digest.Of(string(p.NewBase)).Sum(l.History(len(l.Items))).Sum(l.BaseID)
+	p.Tools = showTools(p.Base, nil)
+	p.Notices = append(p.Notices, p.want.toolNotices...)
+}
+
+// extend appends the changes that bring the ledger's base up to date, or says why it cannot.
+func (p *planner) extend() *Reason {
+	p.BaseID = p.ledger.BaseID
+	p.BaseAt = p.ledger.BaseAt
+	if p.in.Rebase {
 		return &Reason{"system", "host", "the host asked for a rebase"}
 	}
-	for _, tag := range in.HostTags {
+	for _, tag := range p.in.HostTags {
 		if !slices.Contains(p.Base.Tags, tag) {
 			return &Reason{"system", "host", fmt.Sprintf("the tag %q is newly reserved", string(tag))}
 		}
 	}
-	if reason := p.changeTools(l, w); reason != nil {
+	if reason := p.changeTools(); reason != nil {
 		return reason
 	}
-	if reason := p.changeSections(l, w); reason != nil {
+	if reason := p.changeSections(); reason != nil {
 		return reason
 	}
-	pinned, now := p.Base.Rules, in.Rules
-	if pinned.Tags, now.Tags = nil, nil; !reflect.DeepEqual(pinned, now) {
-		p.notice(wire.Advice, wire.Pinned, "", "this conversation keeps the limits and model traits that it began with; set Input.Rebase to take the new ones")
+	if p.rulesChanged() {
+		p.notice(wire.Advice, wire.Pinned, "",
+			"this conversation keeps the limits and model traits that it began with; set Input.Rebase to take the new ones")
 	}
 	return nil
 }
 
-func (p *Plan) notice(level wire.Level, code wire.Code, source, format string, args ...any) {
+// rulesChanged reports whether a new base would have other limits or traits.
+func (p *planner) rulesChanged() bool {
+	now := &p.in.Model.Traits
+	sameTraits := reflect.DeepEqual(&p.Base.Traits, now) || reflect.DeepEqual(&p.Model.Traits, now)
+	return !sameTraits || p.Base.MaxResultBytes != p.in.MaxResultBytes || p.Base.ResultAdvice != p.in.ResultAdvice
+}
+
+// add appends e to the request. If the request is held, e waits for the next
+// one, and only a module's state is recorded.
+func (p *planner) add(e receipt.Entry) {
+	if p.Held && !e.Hidden && !p.waits {
+		p.waits = true
+		p.notice(wire.Advice, wire.Deferred, e.Label(), "nothing can follow an unfinished reply, so new context waits for the next request")
+	}
+	if p.Held && !isState(e.Slot) {
+		return
+	}
+	e.Hidden = e.Hidden || p.Held
+	p.Entries = append(p.Entries, e)
+}
+
+func (p *planner) notice(level wire.Level, code wire.Code, source, format string, args ...any) {
 	p.Notices = append(p.Notices, wire.Notice{Level: level, Code: code, Source: source, Detail: fmt.Sprintf(format, args...)})
-}
-
-func validate(in *Input) error {
-	size := 0
-	names := make(map[string]bool, len(in.System))
-	for i, s := range in.System {
-		if names[s.Name] {
-			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("system[%d]", i), "give each section its own name", "two sections are named %q", s.Name)
-		}
-		names[s.Name] = s.Name != ""
-		size += len(s.Text.String())
-	}
-	for i := range in.Tools {
-		size += len(in.Tools[i].Description) + len(in.Tools[i].Schema) + len(in.Tools[i].Raw)
-	}
-	clear(names)
-	for i, result := range in.Context {
-		if result.Source == "" || names[result.Source] {
-			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("context[%d]", i), "give each source one Result, under its own name", "the source %q is empty or repeated", result.Source)
-		}
-		names[result.Source] = true
-		for _, injection := range result.Injections {
-			if err := injection.Validate(); err != nil {
-				return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("source %q", result.Source), "fix the module", "%v", err)
-			}
-			size += len(injection.Text) + len(injection.Trusted.String())
-			for _, media := range injection.Media {
-				size += len(media.Data)
-			}
-		}
-	}
-	if size > MaxBytes {
-		return inputerr.New(inputerr.ErrTooLarge, "input", "give modules a size budget", "sections, tools and injections have %d bytes and the limit is %d", size, MaxBytes)
-	}
-	return nil
 }

@@ -5,11 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -18,16 +15,9 @@ type section struct {
 	live bool
 }
 
-// A renderer turns the host's input into the text that receipts hold.
-type renderer struct {
-	sealer escape.Sealer
-	tags   []escape.Tag
-	plan   *Plan
-}
-
-func (r *renderer) sections(w *wanted, sections []system.Section) {
-	sealer := r.sealer // sections are read as one text
-	for i, s := range sections {
+func (p *planner) renderSections() {
+	sealer := p.sealer // sections are read as one text
+	for i, s := range p.in.System {
 		if strings.TrimSpace(s.Text.String()) == "" {
 			continue
 		}
@@ -35,66 +25,87 @@ func (r *renderer) sections(w *wanted, sections []system.Section) {
 		if name == "" {
 			name = "#" + strconv.Itoa(i)
 		}
-		w.sections = append(w.sections, section{live: s.Live, PinnedSection: receipt.PinnedSection{
-			Key:  receipt.Key{Slot: receipt.Section, Name: name},
-			Text: clip.Mend(sealer.Text(s.Text)), Host: !s.Text.HasForeign(), Apart: s.Apart,
+		p.want.sections = append(p.want.sections, section{live: s.Live, PinnedSection: receipt.PinnedSection{
+			Key:   receipt.Key{Slot: receipt.Section, Name: name},
+			Text:  clip.Mend(sealer.Text(s.Text)),
+			Host:  !s.Text.HasForeign(),
+			Apart: s.Apart,
 		}})
 	}
 }
 
-// update returns the section as an appended change.
-func (s *section) update() receipt.Entry {
+// update returns s as an appended change.
+func (p *planner) update(s *section) receipt.Entry {
 	text := s.Text // a module's frame already says that it replaces the last
 	if s.Slot == receipt.Section {
-		body := escape.Format("This part of your instructions has changed. It now reads:\n\n%s", escape.Trust(text))
-		text = escape.Frame(escape.SystemUpdate, body, escape.Attr{Name: "section", Value: s.Name}).String()
+		text = p.Base.Render.SectionUpdate(s.Name, text)
 	}
 	return receipt.Entry{Key: s.Key, Text: text, Host: s.Host}
 }
 
-func (p *Plan) changeSections(l *replay.Ledger, w *wanted) *Reason {
-	changed := map[receipt.Key]string{}
-	shown := make([]receipt.Key, 0, len(p.Base.Sections))
-	for _, s := range p.Base.Sections {
-		shown = append(shown, s.Key)
+// changeSections appends the changes to live sections, or says why the system prompt must be rewritten.
+func (p *planner) changeSections() *Reason {
+	if reason := p.removedSection(); reason != nil {
+		return reason
 	}
-	for _, e := range l.Changes {
-		if e.Slot != receipt.Tool {
-			if _, again := changed[e.Key]; !again {
-				shown = append(shown, e.Key)
-			}
-			changed[e.Key] = e.Text
-		}
+	position := make(map[receipt.Key]int, len(p.Base.Sections))
+	for i, s := range slices.Backward(p.Base.Sections) {
+		position[s.Key] = i
 	}
-	for _, key := range shown {
-		if !slices.ContainsFunc(w.sections, func(s section) bool { return s.Key == key }) {
-			return &Reason{"system", key.Label(), "it was removed from the system prompt"}
-		}
-	}
-	for _, revoked := range l.Revocations {
-		// A source can be revoked and granted again while another lane is in use.
-		if i := slices.IndexFunc(shown[:len(p.Base.Sections)], revoked.Covers); i >= 0 && revoked.Before > l.BaseAt {
-			return &Reason{"system", shown[i].Label(), "it was revoked"}
-		}
+	appended := map[receipt.Key]string{}
+	for _, e := range p.ledger.Changes {
+		appended[e.Key] = e.Text
 	}
 
-	previous := -1
-	for i := range w.sections {
-		s := &w.sections[i]
-		at := slices.IndexFunc(p.Base.Sections, func(pinned receipt.PinnedSection) bool { return pinned.Key == s.Key })
-		if at >= 0 && at < previous && s.Slot == receipt.Section {
-			p.notice(wire.Advice, wire.Pinned, s.Label(), "it keeps the place that it had in the system prompt; set Input.Rebase to reorder sections")
+	furthest := -1
+	for i := range p.want.sections {
+		s := &p.want.sections[i]
+		at, inBase := position[s.Key]
+		if inBase {
+			if at < furthest && s.Slot == receipt.Section {
+				p.notice(wire.Advice, wire.Pinned, s.Label(), "it keeps the place that it had in the system prompt; set Input.Rebase to reorder sections")
+			}
+			furthest = max(furthest, at)
 		}
-		previous = max(previous, at)
-		text, appended := changed[s.Key]
+		current := inBase && p.Base.Sections[at].Text == s.Text
+		if text, changed := appended[s.Key]; changed {
+			current = text == p.update(s).Text
+		}
 		switch {
-		case appended && text == s.update().Text, !appended && at >= 0 && p.Base.Sections[at].Text == s.Text:
+		case current:
 		case s.live:
-			p.Entries = append(p.Entries, s.update())
-		case at < 0:
+			p.add(p.update(s))
+		case !inBase:
 			return &Reason{"system", s.Label(), "it was added to the system prompt; mark it Live to have it appended"}
 		default:
 			return &Reason{"system", s.Label(), "its text changed; mark it Live to have changes appended"}
+		}
+	}
+	return nil
+}
+
+// removedSection names a part of the system prompt that the model must no longer see, if there is one.
+func (p *planner) removedSection() *Reason {
+	const removed = "it was removed from the system prompt"
+	wanted := make(map[receipt.Key]bool, len(p.want.sections))
+	for i := range p.want.sections {
+		wanted[p.want.sections[i].Key] = true
+	}
+	for _, s := range p.Base.Sections {
+		if !wanted[s.Key] {
+			return &Reason{"system", s.Label(), removed}
+		}
+	}
+	for _, e := range p.ledger.Changes {
+		if e.Slot != receipt.Tool && !wanted[e.Key] {
+			return &Reason{"system", e.Label(), removed}
+		}
+	}
+	// A source can be revoked and granted again while another model is in use.
+	for _, revoked := range p.ledger.Revocations {
+		i := slices.IndexFunc(p.Base.Sections, func(s receipt.PinnedSection) bool { return revoked.Covers(s.Key) })
+		if i >= 0 && revoked.Before > p.ledger.BaseAt {
+			return &Reason{"system", p.Base.Sections[i].Label(), "it was revoked"}
 		}
 	}
 	return nil

@@ -16,13 +16,10 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// placeholder stands in where a provider refuses calls in a request with no tools.
-var placeholder = history.Tool{Name: "no_tools_available", Description: "There are no tools at present. Do not call this."}
-
 // A ToolCache remembers the last tools that were prepared for one model.
 type ToolCache struct {
 	given    []history.Tool
-	rules    *receipt.Rules
+	base     *receipt.Base
 	hasCalls bool
 
 	tools   []receipt.PinnedTool
@@ -46,27 +43,38 @@ func pinnedAsGiven(given []history.Tool, pinned []receipt.PinnedTool) bool {
 	return true
 }
 
-// prepare returns the host's tools as the provider can take them.
-func (c *ToolCache) prepare(in *Input, rules *receipt.Rules, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
-	if c.rules == rules && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
+// prepare returns the host's tools as the provider can take them under the plan's base.
+func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
+	base := plan.Base
+	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
 		return c.tools, c.notices, nil
 	}
-	model := *in.Model
-	model.Traits = rules.Traits
-	t := toolPreparer{model: &model, sealer: *escape.NewSealer(rules.Tags...), given: map[string]receipt.PinnedTool{}}
+	t := toolPreparer{model: plan.Model, sealer: base.Render.Sealer(base.Tags), given: map[string]receipt.PinnedTool{}}
 	tools := slices.Clone(in.Tools)
 	if !in.KeepToolOrder { // the order of registration must not reach the cache
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
 	}
 	pinned, err := t.all(tools)
-	if err == nil && len(pinned) == 0 && hasCalls && model.Traits.NeedsTool {
+	if err == nil && len(pinned) == 0 && hasCalls && plan.Model.Traits.NeedsTool {
+		placeholder := base.Render.PlaceholderTool()
 		t.notice(wire.Info, wire.Fallback, placeholder.Name, "the history has calls, so the provider needs a tool; a placeholder is declared")
 		pinned, err = t.all([]history.Tool{placeholder})
 	}
 	if err == nil {
-		*c = ToolCache{slices.Clone(in.Tools), rules, hasCalls, pinned, t.notices}
+		*c = ToolCache{slices.Clone(in.Tools), base, hasCalls, pinned, t.notices}
 	}
 	return pinned, t.notices, err
+}
+
+// DeclaresExactly reports whether the plan's base has the given tools, in order
+// and with nothing changed that the model reads.
+func (p *Plan) DeclaresExactly(tools []history.Tool) bool {
+	return slices.EqualFunc(p.Base.Tools, tools, func(pinned receipt.PinnedTool, given history.Tool) bool {
+		_, pinnedSchema, _, _ := jsonx.Digest(pinned.Schema)
+		_, givenSchema, _, _ := jsonx.Digest(given.Schema)
+		sameWords := pinned.Name == given.Name && pinned.Description == given.Description
+		return sameWords && pinned.Strict == given.Strict && pinnedSchema == givenSchema
+	})
 }
 
 type toolPreparer struct {
@@ -120,7 +128,8 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 		return "", inputerr.New(inputerr.ErrInvalid, "tools", "give every tool a Name", "a tool has no name")
 	}
 	before := *tool
-	tool.Name, tool.Description = clip.Mend(tool.Name), clip.Mend(tool.Description)
+	tool.Name = clip.Mend(tool.Name)
+	tool.Description = clip.Mend(tool.Description)
 	mended := *tool != before
 	sum := digest.Of(tool.Name, tool.Description).Bool(tool.Strict).Bool(tool.Verbatim).Bool(tool.Builtin)
 	for _, field := range []struct {
@@ -137,7 +146,8 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 			return "", inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("tool %q", tool.Name), "give it as the text of a JSON object", "its %s is %v", field.name, err)
 		}
 		if broken {
-			*field.text, mended = string(jsonx.Repair(v)), true
+			*field.text = string(jsonx.Repair(v))
+			mended = true
 		}
 		sum = sum.Sum(meaning)
 	}
@@ -164,11 +174,13 @@ func (t *toolPreparer) fit(tool *history.Tool) bool {
 		return sealer.Free(s)
 	}
 	before := *tool
-	tool.Description, tool.Schema = seal(tool.Description), string(jsonx.MapStrings(jsonx.Value(tool.Schema), seal))
+	tool.Description = seal(tool.Description)
+	tool.Schema = string(jsonx.MapStrings(jsonx.Value(tool.Schema), seal))
 	if *tool != before {
 		t.notice(wire.Info, wire.TagEscaped, tool.Name, "it spelled a reserved tag")
 	}
-	if tool.Name = legal.Name(tool.Name, t.model.Traits.ToolName); tool.Name != before.Name {
+	tool.Name = legal.Name(tool.Name, t.model.Traits.ToolName)
+	if tool.Name != before.Name {
 		t.notice(wire.Info, wire.Renamed, before.Name, "the model knows it as %q; calls come back under its own name", tool.Name)
 	}
 	return true

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
@@ -15,33 +14,26 @@ import (
 // moves, and last any system message, which must stand directly before the reply.
 // Placed says that the entries for before the user's message are already there.
 func (b *builder) end(placed bool, entries []receipt.Entry) {
-	// The host's closing turn stands for a user message, which injections follow.
-	hostsTurn := func(e receipt.Entry) bool { return e.Slot == receipt.Closing && e.Source == "host" }
-	if i := slices.IndexFunc(entries, hostsTurn); i >= 0 {
+	if i := slices.IndexFunc(entries, isHostsTurn); i >= 0 {
 		b.entry(&entries[i])
 	}
 	var native []wire.Block
 	for i := range entries {
 		switch e := &entries[i]; {
-		case hostsTurn(*e):
-		case e.Slot == receipt.Tool && e.Gone:
-			native = append(native, wire.Block{Kind: wire.KindRemoveTool, Name: e.Tool.Name, Source: e.Label()})
-		case e.Slot == receipt.Tool && !e.Tool.Defined():
-			native = append(native, wire.Block{Kind: wire.KindAddTool, Name: e.Tool.Name, Source: e.Label()})
+		case isHostsTurn(*e) || e.Slot.Moves():
 		case e.Slot == receipt.Tool:
-			native = append(native, wire.Block{Kind: wire.KindAddTool, Name: e.Tool.Name, Tool: &e.Tool.Tool, Redefines: e.Redefines, Source: e.Label(), Foreign: true})
-			b.noteVerbatim(e.Tool)
-		case e.Slot.ChangesBase() && b.traits.SystemMessages != wire.Nowhere && (e.Host || e.Slot == receipt.System):
-			native = append(native, entryBlock(e))
-		case e.Slot.ChangesBase():
-			b.notice(wire.Info, wire.Fallback, e.Label(), -1, "%s, so its change is a frame in the user turn", b.whyNotNative())
+			native = append(native, b.toolChange(e))
+		case !e.Slot.ChangesBase():
 			b.entry(e)
-		case !e.Slot.Moves():
+		case b.traits().SystemMessages != wire.Nowhere && (e.Host || e.Slot == receipt.System):
+			native = append(native, entryBlock(e))
+		default:
+			b.out.notice(wire.Info, wire.Fallback, e.Label(), -1, "%s, so its change is a frame in the user turn", b.whyNotNative())
 			b.entry(e)
 		}
 	}
-	if len(b.waiting)+len(native) > 0 && b.traits.SystemMessages == wire.BeforeReply && b.lastTurn != history.RoleUser {
-		b.addTurn(b.defaultTurn()) // before what moves, which must not be all that it follows
+	if len(b.waiting)+len(native) > 0 {
+		b.precedeSystem() // before what moves, which must not be all that the system message follows
 	}
 	if !placed {
 		b.entries(entries, receipt.Before)
@@ -49,8 +41,26 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 	b.entries(entries, receipt.After)
 	b.flushSystem()
 	for i := range native {
-		b.add(history.RoleSystem, i == 0, "", &native[i])
+		b.out.add(history.RoleSystem, i == 0, "", &native[i])
 	}
+}
+
+// isHostsTurn reports whether e is the host's closing turn. That stands for a
+// user message, so injections follow it.
+func isHostsTurn(e receipt.Entry) bool { return e.Slot == receipt.Closing && e.Source == "host" }
+
+func (b *builder) toolChange(e *receipt.Entry) wire.Block {
+	block := wire.Block{Kind: wire.KindAddTool, Name: e.Tool.Name, Source: e.Label()}
+	switch {
+	case e.Gone:
+		block.Kind = wire.KindRemoveTool
+	case e.Tool.Defined():
+		block.Tool = &e.Tool.Tool
+		block.Redefines = e.Redefines
+		block.Foreign = true
+		b.convert.learnTool(e.Tool)
+	}
+	return block
 }
 
 func (b *builder) entries(entries []receipt.Entry, slot receipt.Slot) {
@@ -64,11 +74,11 @@ func (b *builder) entries(entries []receipt.Entry, slot receipt.Slot) {
 // entry lays out an injection as a user message.
 func (b *builder) entry(e *receipt.Entry) {
 	out := entryBlock(e)
-	b.add(history.RoleUser, true, "", &out)
+	b.out.add(history.RoleUser, true, "", &out)
 	for i := range e.Media {
 		media := wire.Block{Kind: history.KindMedia, Media: &e.Media[i], Source: out.Source, Foreign: true, Moving: out.Moving}
-		b.fitMedia(&media, -1, "", false)
-		b.add(history.RoleUser, false, "", &media)
+		b.convert.fitMedia(&media, -1, "", false)
+		b.out.add(history.RoleUser, false, "", &media)
 	}
 }
 
@@ -78,12 +88,15 @@ func entryBlock(e *receipt.Entry) wire.Block {
 
 // needsClosing reports whether the history so far gives the model nothing to answer.
 func (b *builder) needsClosing() bool {
-	if b.traits.SystemMessages == wire.Anywhere && b.traits.AnyFirst {
-		if n := len(b.Messages); n == 0 && len(b.base.Sections) > 0 || n > 0 && b.Messages[n-1].Role == history.RoleSystem && b.Messages[n-1].Blocks[0].Kind != history.KindEffort {
-			return false
-		}
+	last := b.out.last()
+	endsOnInstruction := len(b.out.System) > 0
+	if last != nil {
+		endsOnInstruction = last.Role == history.RoleSystem && last.Blocks[0].Kind != history.KindEffort
 	}
-	return b.lastTurn != history.RoleUser
+	if endsOnInstruction && b.traits().SystemMessages == wire.Anywhere && b.traits().AnyFirst {
+		return false
+	}
+	return b.out.lastTurn != history.RoleUser
 }
 
 // closing returns the host's closing turn, or else the default.
@@ -91,18 +104,28 @@ func (b *builder) closing() receipt.Entry {
 	if strings.TrimSpace(b.in.Closing.String()) == "" {
 		return b.defaultTurn()
 	}
-	sealer := b.freshSealer
-	return receipt.Entry{Key: receipt.Key{Slot: receipt.Closing, Source: "host"}, Text: clip.Mend(sealer.Text(b.in.Closing)), Host: !b.in.Closing.HasForeign()}
+	sealer := b.convert.newSealer
+	return receipt.Entry{
+		Key:  receipt.Key{Slot: receipt.Closing, Source: "host"},
+		Text: clip.Mend(sealer.Text(b.in.Closing)),
+		Host: !b.in.Closing.HasForeign(),
+	}
 }
 
 // defaultTurn returns a user turn for a place that needs one, and reports it.
 func (b *builder) defaultTurn() receipt.Entry {
-	text, where := escape.Const("[Continue]"), "after a reply; Input.Closing can supply the last one"
-	if b.lastTurn == "" {
-		text, where = escape.Const("[The conversation starts here.]"), "to open the conversation"
+	e := receipt.Entry{Key: receipt.Key{Slot: receipt.Closing, Source: "stet"}, Host: true}
+	if b.out.lastTurn == "" {
+		e.Text = b.version().OpeningTurn()
+		b.out.change(wire.Repair, wire.TurnAdded, "stet", -1, "a user turn is added to open the conversation")
+	} else {
+		e.Text = b.version().ClosingTurn()
+		b.out.change(wire.Repair, wire.TurnAdded, "stet", -1, "a user turn is added after a reply; Input.Closing can supply the last one")
 	}
-	b.notice(wire.Repair, wire.TurnAdded, "stet", -1, "a user turn is added %s", where)
-	return receipt.Entry{Key: receipt.Key{Slot: receipt.Closing, Source: "stet"}, Text: escape.Frame(escape.HostNotice, text).String(), Host: true}
+	return e
 }
 
-func (b *builder) addTurn(e receipt.Entry) { b.entry(&e) }
+func (b *builder) addDefaultTurn() {
+	e := b.defaultTurn()
+	b.entry(&e)
+}

@@ -39,7 +39,8 @@ func (s *idSet) claim(id string, traits *wire.Traits) string {
 		}
 		s.respelled[id] = respelling{sent, last.n}
 	}
-	if s.used[sent] = struct{}{}; traits.RepeatedIDs {
+	s.used[sent] = struct{}{}
+	if traits.RepeatedIDs {
 		if s.inTurn == nil {
 			s.inTurn = map[string]struct{}{}
 		}

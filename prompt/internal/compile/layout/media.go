@@ -2,105 +2,93 @@ package layout
 
 import (
 	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A mediaUse is one item that the model would take if it were alone.
-type mediaUse struct {
-	rule, bytes int
-	large       bool
-	name        string // of a lasting item, marked so that it is never empty
-	repeat      int
-	// turn counts the replies before it.
-	turn int
-}
+// notInReply is reported, and never shown to the model.
+const notInReply render.Reason = "this model does not take it in a reply"
 
-// fitMedia makes out, a media block from message i, sendable, or replaces it
-// with a note. A reply gets no note, which the model would take for its own
-// words: the result is then false.
-func (b *builder) fitMedia(out *wire.Block, i int, issuer string, inReply bool) bool {
-	m, level := *out.Media, wire.Repair
+// fitMedia makes out, a media block from message i, sendable. If it cannot, it
+// replaces out with a note and reports false.
+func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool) bool {
+	m := *out.Media
 	m.Type = plainType(m.Type)
-	use := mediaUse{rule: mediaRule(b.traits, m.Type), bytes: len(m.Data), turn: b.replies}
-	why := b.refusal(&m, &use, issuer, inReply)
-	if i >= 0 && i < b.in.Ledger.Folds.ClearMedia {
-		why, level = "it was cleared to save space", wire.Info
+	use := mediaUse{rule: mediaRule(c.traits, m.Type), bytes: len(m.Data)}
+	level := wire.Repair
+	why := c.refusal(&m, &use, issuer, inReply)
+	if i >= 0 && i < c.folds.ClearMedia {
+		why = render.Cleared
+		level = wire.Info
 	}
 	if why == "" {
-		b.sealMedia(&m, out, i)
-		if !out.Moving {
-			use.name = "\x00" + m.Name
-			for _, earlier := range b.media[max(len(b.media)-maxRepeatSearch, 0):] {
-				if earlier.name == use.name {
-					out.Repeat = earlier.repeat + 1
-				}
-			}
-		}
-		use.repeat = out.Repeat
-		if b.media = append(b.media, use); len(b.media) > len(b.dropped) || !b.dropped[len(b.media)-1] {
+		c.sealMedia(&m, out.Source, i)
+		if c.media.admit(use, m.Name, out) {
 			out.Media = &m
 			return true
 		}
-		why = "the request has more media than the provider takes"
+		why = render.TooMuchMedia
 	}
-	what := escape.Line(clip.Ellipsis(strings.TrimSpace(m.Type+" "+m.Name), 200))
-	b.notice(level, wire.MediaReplaced, out.Source, i, "%s is left out: %s", what, why)
-	note := escape.Format("[%s left out: %s]", what, escape.Trust(why))
+	what := clip.Ellipsis(strings.TrimSpace(m.Type+" "+m.Name), 200)
+	c.out.change(level, wire.MediaReplaced, out.Source, i, "%s is left out: %s", escape.Line(what), why)
+	note := c.base.Render.LeftOut(what, why)
 	*out = wire.Block{Kind: history.KindText, Text: note.String(), Source: "stet", Foreign: true, Moving: out.Moving}
-	return !inReply
+	return false
 }
 
-// maxRepeatSearch is far more items than a provider that compares names takes.
-const maxRepeatSearch = 256
-
-func (b *builder) refusal(m *history.Media, use *mediaUse, issuer string, inReply bool) string {
+// refusal says why the model would not take m even if it were alone, or is empty.
+func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inReply bool) render.Reason {
 	if use.rule < 0 {
-		return "this model does not take that type"
+		return render.UnknownType
 	}
-	rule := &b.traits.Media[use.rule]
+	rule := &c.traits.Media[use.rule]
 	scheme, _, _ := strings.Cut(m.URL, ":")
 	switch {
 	case inReply && !rule.InReplies:
-		return "this model does not take it in a reply"
+		return notInReply
 	case m.Data == "" && m.URL != "" && !slices.Contains(rule.Schemes, strings.ToLower(scheme)):
-		return "this provider does not fetch that kind of URL"
+		return render.UnfetchedURL
 	case m.Data == "" && m.URL == "" && m.FileID == "":
-		return "it is empty"
-	case m.Data == "" && m.URL == "" && issuer != "" && issuer != b.in.Issuer:
-		return "it was uploaded to another provider"
+		return render.Empty
+	case m.Data == "" && m.URL == "" && issuer != "" && issuer != c.issuer:
+		return render.ForeignUpload
 	case m.Data == "":
 		return ""
-	case rule.MaxBytes > 0 && len(m.Data) > rule.MaxBytes, b.traits.MaxMediaBytes > 0 && len(m.Data) > b.traits.MaxMediaBytes:
-		return "it is larger than the provider takes"
+	case exceeds(len(m.Data), rule.MaxBytes) || exceeds(len(m.Data), c.traits.MaxMediaBytes):
+		return render.TooLarge
 	case strings.HasSuffix(m.Type, "/*") || !codec.IsBase64(m.Data) || strings.ContainsAny(m.Data, "\r\n"):
-		return "its type is not exact or its data is not base64"
+		return render.Malformed
 	}
 	side := codec.LongerSide(m.Data)
-	if use.large = rule.LargePixels > 0 && side > rule.LargePixels; rule.MaxPixels > 0 && side > rule.MaxPixels {
-		return fmt.Sprintf("it is more than %d pixels long", rule.MaxPixels)
+	use.large = exceeds(side, rule.LargePixels)
+	if exceeds(side, rule.MaxPixels) {
+		return render.TooManyPixels(rule.MaxPixels)
 	}
 	return ""
 }
 
+// exceeds reports whether n is over a limit. A limit of 0 is none.
+func exceeds(n, limit int) bool { return limit > 0 && n > limit }
+
 // sealMedia escapes what the model will read as text: the name, and a text document.
-func (b *builder) sealMedia(m *history.Media, out *wire.Block, i int) {
-	before := b.sealer
-	b.sealer = b.freshSealer
-	if m.Name = b.seal(m.Name, out.Source, i); isText(m) {
+func (c *converter) sealMedia(m *history.Media, source string, i int) {
+	before := c.sealer
+	c.endText()
+	m.Name = c.seal(m.Name, source, i)
+	if isText(m) {
 		data, _ := base64.StdEncoding.DecodeString(m.Data) // refusal has checked it
-		if sealed := b.seal(string(data), out.Source, i); len(sealed) != len(data) {
+		if sealed := c.seal(string(data), source, i); len(sealed) != len(data) {
 			m.Data = base64.StdEncoding.EncodeToString([]byte(sealed))
 		}
 	}
-	b.sealer = before
+	c.sealer = before
 }
 
 func isText(m *history.Media) bool {
@@ -131,54 +119,4 @@ func mediaRule(traits *wire.Traits, mimeType string) int {
 			return (f == family || f == "*") && (s == subtype || s == "*" || subtype == "*")
 		})
 	})
-}
-
-// overLimit chooses the items to drop so that the rest fit the limits on a
-// request. Each drop breaks the cache, so when a limit is passed the oldest
-// items go until half of it is free; those of the newest turn go only as needed.
-// The result does not end in false.
-func overLimit(media []mediaUse, traits *wire.Traits) []bool {
-	var (
-		dropped []bool
-		kept    []int
-		bytes   int
-		count   = make([]struct{ all, large int }, len(traits.Media))
-	)
-	tally := func(use mediaUse, sign int) {
-		bytes, count[use.rule].all = bytes+sign*use.bytes, count[use.rule].all+sign
-		if use.large {
-			count[use.rule].large += sign
-		}
-	}
-	for n, use := range media {
-		rule := &traits.Media[use.rule]
-		if rule.MaxCount == 0 && rule.MaxWithLarge == 0 && traits.MaxMediaBytes == 0 {
-			continue
-		}
-		kept = append(kept, n)
-		tally(use, +1)
-		tooMany := func(share int) bool {
-			c := count[use.rule]
-			return rule.MaxCount > 0 && c.all > rule.MaxCount/share || c.large > 0 && rule.MaxWithLarge > 0 && c.all > rule.MaxWithLarge/share
-		}
-		tooBig := func(share int) bool { return traits.MaxMediaBytes > 0 && bytes > traits.MaxMediaBytes/share }
-		byCount, bySize := tooMany(1), tooBig(1)
-		if !byCount && !bySize {
-			continue
-		}
-		kept = slices.DeleteFunc(kept, func(old int) bool {
-			share := 2
-			if media[old].turn == use.turn {
-				share = 1
-			}
-			drop := byCount && media[old].rule == use.rule && tooMany(share) || bySize && media[old].bytes > 0 && tooBig(share)
-			if drop {
-				dropped = append(dropped, make([]bool, max(old+1-len(dropped), 0))...)
-				dropped[old] = true
-				tally(media[old], -1)
-			}
-			return drop
-		})
-	}
-	return dropped
 }

@@ -1,137 +1,143 @@
 package layout
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// reply lays out an assistant message. Interrupted says that the user speaks
-// before the next reply, and prefill that the request ends with it.
+// A reply is an assistant message that is being laid out.
+type reply struct {
+	*history.Message
+	index int
+	// own says that the model's provider issued the reply.
+	own bool
+	// interrupted says that the user speaks before the next reply.
+	interrupted bool
+	// prefill says that the request ends with this reply.
+	prefill bool
+	// lastSent is the last block that is sent, thinking aside, or -1.
+	lastSent int
+	// loss says why thinking is dropped from here on, if it is.
+	loss loss
+	// stripped says that some thinking has been dropped.
+	stripped bool
+}
+
+// A fate says what becomes of a block of a reply.
+type fate int
+
+const (
+	unchanged fate = iota
+	changed
+	dropped
+)
+
+// reply lays out message i, an assistant message.
 func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
-	item, own := &b.in.Ledger.Items[i], m.Issuer == b.in.Issuer
-	b.replies++
-	if b.lastTurn == "" && !b.traits.AnyFirst {
-		b.addTurn(b.defaultTurn())
-	}
-	if b.pairs.opened == b.pairs.answered {
-		b.flushSystem()
-	}
-	if b.in.Importing && len(b.Notices) == 0 {
-		b.Imported = append(b.Imported, ImportedReply{i, b.count()})
-	}
-	if item.Follows != i-1 || i == b.hoisted {
-		b.notice(wire.Info, wire.Reordered, "assistant", i, "it is shown before the messages that arrived while it was written")
-	}
+	b.beforeReply(i)
+	r := reply{Message: m, index: i, own: m.Issuer == b.convert.issuer, interrupted: interrupted, prefill: prefill}
+	r.lastSent = b.lastSent(&r)
+	r.loss = b.thinkingLoss(&r)
+	mends := b.in.Ledger.Items[i].Mends
 
 	// Neighbouring replies are one turn, but a message's own fields need a message.
-	raw := b.ownRaw(m, m.Raw)
-	apart := b.pairs.opened == b.pairs.answered && (raw != "" || len(b.Messages) > 0 && b.Messages[len(b.Messages)-1].Raw != "")
-	level, lost := b.thinkingLost(i, m)
-	stripped, added, last := false, false, b.lastSent(m, interrupted)
-	lastWords := last
-	for lastWords >= 0 && (m.Blocks[lastWords].Kind != history.KindText || isBlank(&m.Blocks[lastWords])) {
-		lastWords--
-	}
+	raw := b.convert.ownRaw(m, m.Raw)
+	previous := b.out.last()
+	apart := !b.cursor.awaitsResults() && (raw != "" || previous != nil && previous.Raw != "")
+	added := false
 	for n := range m.Blocks {
 		block := &m.Blocks[n]
-		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: b.ownRaw(m, block.Raw)}
-		notices, keep := len(b.Notices), true
-		switch block.Kind {
-		case history.KindThinking:
-			why, level := lost, level
-			switch {
-			case why != "":
-			case block.Raw == "":
-				why, level = "the provider gave no way to send it back", wire.Info
-			case n > last && !b.traits.TrailingThinking:
-				why, level = "nothing follows it", wire.Repair
-			}
-			if out.Text, keep = block.Text, why == ""; !keep && !stripped {
-				stripped = true
-				b.notice(level, wire.ThinkingDropped, "assistant", i, "%s", why)
-			}
-		case history.KindText, history.KindFrame:
-			keep = b.replyText(i, block, &out, own && n < lastWords, prefill && n == last)
-		case history.KindCall:
-			b.call(block, &out)
-		case history.KindMedia:
-			out.Media = block.Media
-			keep = b.fitMedia(&out, i, m.Issuer, true)
-		case history.KindOpaque:
-			if out.Name, keep = block.Name, out.Raw != "" && (!block.Pending || !interrupted); out.Raw == "" {
-				b.notice(wire.Repair, wire.BlockDropped, "assistant", i, "only %s can read a %q block", m.Issuer, block.Name)
-			} else if !keep {
-				b.notice(wire.Repair, wire.BlockDropped, "assistant", i, "the user spoke before the provider had answered its %q block", block.Name)
-			}
-		case history.KindResult:
+		if block.Kind == history.KindResult {
 			continue
-		default:
-			keep = false
-			b.notice(wire.Repair, wire.BlockDropped, "assistant", i, "a %s block cannot stand here", block.Kind)
 		}
-		if keep {
-			b.add(history.RoleAssistant, apart && !added, raw, &out)
+		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: b.convert.ownRaw(m, block.Raw)}
+		outcome := b.replyBlock(&r, n, &out)
+		if outcome != dropped {
+			b.out.add(history.RoleAssistant, apart && !added, raw, &out)
 			added = true
 		}
-		if lost == "" && b.traits.BindsThinking && (len(b.Notices) > notices || len(item.Mends) > 0 && item.Mends[0].Block <= n) {
-			level, lost = wire.Repair, "a block before it had to be changed"
+		mended := len(mends) > 0 && mends[0].Block <= n
+		if (outcome != unchanged || mended) && r.loss.why == "" && b.traits().BindsThinking {
+			r.loss = loss{wire.Repair, "a block before it had to be changed"}
 		}
 	}
-	if n := len(b.Messages); !added && b.traits.SystemMessages == wire.BeforeReply && n > 0 && b.Messages[n-1].Role == history.RoleSystem {
-		b.notice(wire.Repair, wire.TurnAdded, "stet", i, "nothing of this reply can be sent, and a reply must follow the system message before it")
-		b.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: "[This reply cannot be shown.]", Source: "stet"})
+
+	if !added {
+		b.replaceEmptyReply(i)
+		return
 	}
-	if added {
-		b.sealer = b.freshSealer
-		b.Messages[len(b.Messages)-1].Stripped = b.Messages[len(b.Messages)-1].Stripped || stripped && own
+	b.convert.endText()
+	if r.stripped && r.own {
+		b.out.last().Stripped = true
 	}
 }
 
-// thinkingLost says why a reply's thinking cannot be sent at this place, if it cannot.
-func (b *builder) thinkingLost(i int, m *history.Message) (wire.Level, string) {
-	l := b.in.Ledger
-	item := &l.Items[i]
-	switch r := item.Receipt; {
-	case m.Issuer != b.in.Issuer:
-		return wire.Info, "thinking goes back only to its issuer"
-	case r != nil && item.Rethought:
-		return wire.Repair, "it was edited"
-	case !b.traits.BindsThinking || b.in.Importing && len(b.Notices) == 0:
-		return "", ""
-	case r == nil:
-		return wire.Repair, "this model binds thinking to all before it, and no receipt shows that to be unchanged"
-	case r.Sums.Lane != l.Lane:
-		return wire.Info, "it was written for another model or agent"
-	case item.Edited:
-		return wire.Repair, "the reply was edited"
-	case r.Blocks != b.count() || !b.Matches(r):
-		return wire.Repair, "the prompt before it has changed"
-	case r.Sums.Moving != b.Moving:
-		return wire.Repair, "a moving injection that it saw is gone"
+// beforeReply lays out what has to precede message i, a reply.
+func (b *builder) beforeReply(i int) {
+	b.convert.media.replies++
+	if b.out.lastTurn == "" && !b.traits().AnyFirst {
+		b.addDefaultTurn()
 	}
-	return "", ""
+	if !b.cursor.awaitsResults() {
+		b.flushSystem()
+	}
+	if b.importedIntact() {
+		b.out.Imported = append(b.out.Imported, ImportedReply{i, b.out.Blocks()})
+	}
+	if b.in.Ledger.Items[i].Follows != i-1 || i == b.cursor.Hoisted {
+		b.out.change(wire.Info, wire.Reordered, "assistant", i, "it is shown before the messages that arrived while it was written")
+	}
 }
 
-// lastSent returns the index of a reply's last block that is sent, thinking aside.
-func (b *builder) lastSent(m *history.Message, interrupted bool) int {
-	for n := len(m.Blocks) - 1; n >= 0; n-- {
-		switch block := &m.Blocks[n]; block.Kind {
+// replaceEmptyReply adds a placeholder for message i if a system message needs a reply after it.
+func (b *builder) replaceEmptyReply(i int) {
+	previous := b.out.last()
+	if b.traits().SystemMessages != wire.BeforeReply || previous == nil || previous.Role != history.RoleSystem {
+		return
+	}
+	b.out.change(wire.Repair, wire.TurnAdded, "stet", i, "nothing of this reply can be sent, and a reply must follow the system message before it")
+	b.out.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"})
+}
+
+// replyBlock converts block n of r into out.
+func (b *builder) replyBlock(r *reply, n int, out *wire.Block) fate {
+	switch block := &r.Blocks[n]; block.Kind {
+	case history.KindThinking:
+		return b.thinking(r, n, out)
+	case history.KindText, history.KindFrame:
+		return b.replyText(r, n, out)
+	case history.KindCall:
+		return b.call(r, block, out)
+	case history.KindMedia:
+		return b.replyMedia(r, block, out)
+	case history.KindOpaque:
+		return b.replyOpaque(r, block, out)
+	default:
+		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index, "a %s block cannot stand here", block.Kind)
+		return dropped
+	}
+}
+
+// lastSent returns the index of the last block of r that is sent, thinking aside, or -1.
+func (b *builder) lastSent(r *reply) int {
+	for n := len(r.Blocks) - 1; n >= 0; n-- {
+		switch block := &r.Blocks[n]; block.Kind {
 		case history.KindText, history.KindFrame, history.KindCall:
-			if !isBlank(block) {
+			if !segment.IsBlank(block) {
 				return n
 			}
 		case history.KindOpaque:
-			if b.ownRaw(m, block.Raw) != "" && (!block.Pending || !interrupted) {
+			if r.own && block.Raw != "" && (!block.Pending || !r.interrupted) {
 				return n
 			}
 		case history.KindMedia:
-			if rule := mediaRule(b.traits, plainType(block.Media.Type)); rule >= 0 && b.traits.Media[rule].InReplies {
+			if rule := mediaRule(b.traits(), plainType(block.Media.Type)); rule >= 0 && b.traits().Media[rule].InReplies {
 				return n
 			}
 		}
@@ -139,54 +145,85 @@ func (b *builder) lastSent(m *history.Message, interrupted bool) int {
 	return -1
 }
 
-// replyText renders the model's words, which are never escaped.
-func (b *builder) replyText(i int, block *history.Block, out *wire.Block, beforeOwnWords, endsPrefill bool) bool {
-	if out.Text = block.Text; block.Kind == history.KindFrame {
-		out.Text, out.Source, out.Foreign = clip.Mend(block.Frame.String()), "host", block.Frame.HasForeign()
+// replyText converts the model's words, which are never escaped.
+func (b *builder) replyText(r *reply, n int, out *wire.Block) fate {
+	block := &r.Blocks[n]
+	out.Text = block.Text
+	if block.Kind == history.KindFrame {
+		out.Text = clip.Mend(block.Frame.String())
+		out.Source = "host"
+		out.Foreign = block.Frame.HasForeign()
 	}
-	if isBlank(block) {
+	if segment.IsBlank(block) {
 		// Providers split cited text into blocks, some of which are only a space.
-		if out.Text != "" && beforeOwnWords {
-			return true
+		if out.Text != "" && r.own && n < r.lastWords() {
+			return unchanged
 		}
-		b.notice(wire.Repair, wire.BlankDropped, "assistant", i, "a blank block is left out")
-		return false
+		b.out.change(wire.Repair, wire.BlankDropped, "assistant", r.index, "a blank block is left out")
+		return dropped
 	}
-	if endsPrefill {
+	if r.prefill && n == r.lastSent {
 		if trimmed := strings.TrimRightFunc(out.Text, unicode.IsSpace); trimmed != out.Text {
 			out.Text = trimmed
-			b.notice(wire.Repair, wire.BlankDropped, "assistant", i, "a prefill cannot end in white space")
+			b.out.change(wire.Repair, wire.BlankDropped, "assistant", r.index, "a prefill cannot end in white space")
+			return changed
 		}
 	}
-	return true
+	return unchanged
 }
 
-func (b *builder) call(block *history.Block, out *wire.Block) {
-	if b.pairs.opened == b.pairs.answered && b.traits.RepeatedIDs {
+// lastWords returns the index of the last text block of r that is not blank, or -1.
+func (r *reply) lastWords() int {
+	n := r.lastSent
+	for n >= 0 && (r.Blocks[n].Kind != history.KindText || segment.IsBlank(&r.Blocks[n])) {
+		n--
+	}
+	return n
+}
+
+func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
+	if !b.cursor.awaitsResults() && b.traits().RepeatedIDs {
 		b.ids.newTurn()
 	}
-	c := &b.pairs.calls[b.pairs.opened]
-	b.pairs.opened++
-	c.id, c.name, c.raw = b.ids.claim(block.ID, b.traits), legal.Name(block.Name, b.traits.ToolName), out.Raw
-	if c.id != block.ID {
-		b.notice(wire.Info, wire.Renamed, "assistant", c.index, "the call id %q is sent as %q", block.ID, c.id)
+	out.ID = b.ids.claim(block.ID, b.traits())
+	out.Name = legal.Name(block.Name, b.traits().ToolName)
+	out.Args = block.Args
+	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw})
+
+	outcome := unchanged
+	if out.ID != block.ID {
+		b.out.change(wire.Info, wire.Renamed, "assistant", r.index, "the call id %q is sent as %q", block.ID, out.ID)
+		outcome = changed
 	}
-	if c.name != block.Name {
-		b.notice(wire.Info, wire.Renamed, "assistant", c.index, "the tool name %q is sent as %q", block.Name, c.name)
+	if out.Name != block.Name {
+		b.out.change(wire.Info, wire.Renamed, "assistant", r.index, "the tool name %q is sent as %q", block.Name, out.Name)
+		outcome = changed
 	}
-	out.ID, out.Name, out.Args = c.id, c.name, block.Args
+	return outcome
 }
 
-// endsPaused reports whether the arranged segment ends in a turn that the
-// provider has not finished.
-func (b *builder) endsPaused() bool {
-	if b.pairs.interrupted[b.pairs.turn()] {
-		return false
+// replyMedia leaves no note for media that cannot be sent, since the model would
+// take the note for its own words.
+func (b *builder) replyMedia(r *reply, block *history.Block, out *wire.Block) fate {
+	out.Media = block.Media
+	switch {
+	case !b.convert.fitMedia(out, r.index, r.Issuer, true):
+		return dropped
+	case out.Media.Name != block.Media.Name || out.Media.Data != block.Media.Data:
+		return changed
 	}
-	for _, i := range slices.Backward(b.order) {
-		if m := b.message(i); m.Role == history.RoleAssistant {
-			return m.Paused && m.Issuer == b.in.Issuer
-		}
+	return unchanged
+}
+
+func (b *builder) replyOpaque(r *reply, block *history.Block, out *wire.Block) fate {
+	out.Name = block.Name
+	switch {
+	case out.Raw == "":
+		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index, "only %s can read a %q block", r.Issuer, block.Name)
+	case block.Pending && r.interrupted:
+		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index, "the user spoke before the provider had answered its %q block", block.Name)
+	default:
+		return unchanged
 	}
-	return false
+	return dropped
 }

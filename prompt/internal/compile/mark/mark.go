@@ -49,7 +49,8 @@ func Place(r *wire.Request, lasting, earlier int, anyMoving bool) (count, first 
 	}
 
 	at := survey(r, lasting, earlier, anyMoving)
-	if count = mark(at.firstMoving); at.afterEarlier.count <= at.firstMoving.count {
+	count = mark(at.firstMoving)
+	if at.afterEarlier.count <= at.firstMoving.count {
 		mark(at.afterEarlier)
 	}
 	if at.firstMoving != at.firstFresh {
@@ -64,8 +65,8 @@ func Place(r *wire.Request, lasting, earlier int, anyMoving bool) (count, first 
 	return count, first
 }
 
-// landmarks are the blocks that markers go before. One that is missing is the
-// end of the request if it would move, and else the start.
+// landmarks are the blocks that markers go before. If no block moves, firstMoving
+// and firstFresh are the end of the request. Any other missing landmark is its start.
 type landmarks struct {
 	firstMoving  spot
 	firstFresh   spot // the first that moves and is after the last reply
@@ -85,7 +86,8 @@ func survey(r *wire.Request, lasting, earlier int, anyMoving bool) landmarks {
 		m := &r.Messages[s.message]
 		switch {
 		case m.Blocks[s.block].Moving:
-			if at.firstMoving = s; !replySeen {
+			at.firstMoving = s
+			if !replySeen {
 				at.firstFresh = s
 			}
 		case s.count == earlier:
@@ -105,8 +107,10 @@ func survey(r *wire.Request, lasting, earlier int, anyMoving bool) landmarks {
 // previous returns the block before s. A moving block has the count of the
 // lasting block after it.
 func previous(r *wire.Request, s spot) (spot, bool) {
-	if s.block--; s.block < 0 {
-		if s.message--; s.message < 0 {
+	s.block--
+	if s.block < 0 {
+		s.message--
+		if s.message < 0 {
 			return spot{}, false
 		}
 		s.block = len(r.Messages[s.message].Blocks) - 1

@@ -7,17 +7,16 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// RenderVersion numbers the wording and the rules by which history is rendered.
-// A release that changes either must keep the old ones for bases that name them.
-const RenderVersion = 1
-
 // A Base is what the start of the prompt was rendered from. It stays until a rebase.
 type Base struct {
-	Render int `json:"render"`
+	Render render.Version `json:"render"`
 	Rules
+	// Facts is what the format read from its model table: see wire.Versioner.
+	Facts string `json:"facts,omitempty"`
 	// Sections have the slots Section and System.
 	Sections []PinnedSection `json:"sections,omitempty"`
 	Tools    []PinnedTool    `json:"tools,omitempty"`
@@ -55,13 +54,16 @@ func (t *PinnedTool) Defined() bool { return t.Sum != "" }
 
 // DecodeBase reads the base of a receipt.
 func DecodeBase(text RawJSON) (b *Base, err error) {
-	b = new(Base)
+	b = &Base{Render: render.V1}
 	for key, v := range jsonx.Value(text).Members() {
 		switch key {
 		case "render":
-			if b.Render = v.Int(); b.Render > RenderVersion {
+			b.Render = render.Version(v.Int())
+			if b.Render > render.Newest {
 				return nil, fmt.Errorf("it has render version %d: %w", b.Render, history.ErrNewer)
 			}
+		case "facts":
+			b.Facts = v.Str()
 		case "tags":
 			for _, tag := range v.Items() {
 				b.Tags = append(b.Tags, escape.Tag(tag.Str()))

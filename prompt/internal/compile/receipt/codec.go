@@ -15,10 +15,10 @@ import (
 	"github.com/stet/stet/prompt/history"
 )
 
-// A receipt's text is "stet1.CHECKSUM.JSON".
+// A receipt's text is "stetVERSION.CHECKSUM.JSON".
 const (
-	magic   = "stet"
-	version = 1
+	magic         = "stet"
+	newestVersion = 2
 )
 
 // RawJSON is JSON text that is stored in place.
@@ -27,9 +27,14 @@ type RawJSON string
 // MarshalJSON returns the text.
 func (r RawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
 
-// String returns the receipt's stored text.
+// String returns the receipt's stored text. Its version is r.Version, or higher
+// if a reader of that version would misread it.
 func (r *Receipt) String() string {
 	body := marshal(r)
+	version := max(r.Version, 1)
+	if version == 1 && !fitsVersion1("", jsonx.Value(body)) {
+		version = 2
+	}
 	return magic + strconv.Itoa(version) + "." + digest.Of(body).Hex() + "." + body
 }
 
@@ -52,13 +57,14 @@ func (r *Receipt) Decode(text string) error {
 	head, rest, _ := strings.Cut(text, ".")
 	checksum, body, _ := strings.Cut(rest, ".")
 	number, isReceipt := strings.CutPrefix(head, magic)
-	switch v, err := strconv.Atoi(number); {
-	case !isReceipt || err != nil || v < version:
+	version, err := strconv.Atoi(number)
+	switch {
+	case !isReceipt || err != nil || version < 1:
 		return errors.New("it does not start as a receipt does")
-	case v > version:
-		return fmt.Errorf("it has version %d: %w", v, history.ErrNewer)
+	case version > newestVersion:
+		return fmt.Errorf("it has version %d: %w", version, history.ErrNewer)
 	}
-	*r = Receipt{ID: digest.Of(body)}
+	*r = Receipt{Version: version, ID: digest.Of(body)}
 	if checksum != r.ID.Hex() {
 		return errors.New("its checksum is wrong, so it was cut short or rewritten")
 	}
@@ -71,6 +77,15 @@ func (r *Receipt) Decode(text string) error {
 		return errors.New("it does not begin with its digests")
 	}
 	return nil
+}
+
+// LaneOf returns the lane of a receipt's text without checking the text, or 0.
+func LaneOf(text string) digest.Sum {
+	var r Receipt
+	if i := strings.IndexByte(text, '{'); i >= 0 {
+		r.decodeCounts(text[i:])
+	}
+	return r.Sums.Lane
 }
 
 // decodeCounts reads the members that every receipt begins with, and that most
@@ -172,7 +187,8 @@ func (s Sums) MarshalText() ([]byte, error) {
 	var packed []byte
 	used := 0
 	for _, sum := range s.fields() {
-		if packed = binary.BigEndian.AppendUint64(packed, uint64(*sum)); *sum != 0 {
+		packed = binary.BigEndian.AppendUint64(packed, uint64(*sum))
+		if *sum != 0 {
 			used = len(packed)
 		}
 	}

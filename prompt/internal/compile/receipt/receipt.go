@@ -1,5 +1,5 @@
 // Package receipt is the stored record of what one request added to the prompt.
-// docs/stored-format.md describes its text, which can never change.
+// docs/stored-format.md describes its text, of which a released version never changes.
 package receipt
 
 import (
@@ -29,6 +29,8 @@ type Receipt struct {
 	Base    RawJSON          `json:"base,omitempty"`
 	Carried *history.Message `json:"reply,omitempty"`
 
+	// Version is that of the stored form. Render version 2 needs stored version 2.
+	Version int `json:"-"`
 	// ID is the checksum of the stored text.
 	ID digest.Sum `json:"-"`
 }

@@ -85,7 +85,9 @@ func DigestReply(sums *receipt.Sums, m *history.Message) {
 	if h.check(0, m) != nil {
 		return // compiling it will say what is wrong
 	}
-	if sums.Reply, sums.Thought = h.content("", m.Blocks), thought(m.Blocks); !h.flawed {
+	sums.Reply = h.content("", m.Blocks)
+	sums.Thought = thought(m.Blocks)
+	if !h.flawed {
 		sums.Exact = exact(m)
 	}
 }

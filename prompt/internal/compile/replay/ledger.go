@@ -12,6 +12,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // maxLookBack bounds the search for the last message that a reply saw.
@@ -69,10 +70,15 @@ type Revocation struct {
 	Before int
 }
 
-// New returns an empty Ledger.
-func New(agent, target string, folds Folds) *Ledger {
+// Lane returns the digest that names the requests of one agent to one model.
+func Lane(agent string, model *wire.Model) digest.Sum {
+	return digest.Of(clip.Mend(agent), model.Issuer()+" "+model.ID)
+}
+
+// New returns an empty Ledger for the lane of an agent and a model.
+func New(agent string, model *wire.Model, folds Folds) *Ledger {
 	agent = clip.Mend(agent)
-	l := &Ledger{Agent: agent, Lane: digest.Of(agent, target), Folds: folds, BaseAt: -1}
+	l := &Ledger{Agent: agent, Lane: Lane(agent, model), Folds: folds, BaseAt: -1}
 	if agent != "" {
 		l.AgentSum = digest.Of(agent)
 	}
@@ -115,7 +121,8 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		}
 	}
 	m = l.Message(i, m)
-	if item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks); item.Skip || m.Role != history.RoleAssistant {
+	item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks)
+	if item.Skip || m.Role != history.RoleAssistant {
 		return nil
 	}
 
@@ -139,8 +146,8 @@ func (l *Ledger) read(i int, m *history.Message) error {
 func (l *Ledger) digest(i int, m *history.Message) (err error) {
 	item := &l.Items[i]
 	var content digest.Sum
-	if r := item.Receipt; r != nil && r.Sums.Exact != 0 && r.Sums.Exact == exact(m) && (r.Carried == nil || m.Issuer == r.Carried.Issuer && m.Paused == r.Carried.Paused) {
-		content = r.Sums.Reply
+	if isAsReceived(m, item.Receipt) {
+		content = item.Receipt.Sums.Reply
 	} else if content, err = l.inspect(i, m); err != nil {
 		return err
 	}
@@ -152,6 +159,14 @@ func (l *Ledger) digest(i int, m *history.Message) (err error) {
 	return nil
 }
 
+// isAsReceived reports whether r, which may be nil, shows m to be unchanged byte for byte.
+func isAsReceived(m *history.Message, r *receipt.Receipt) bool {
+	if r == nil || r.Sums.Exact == 0 || r.Sums.Exact != exact(m) {
+		return false
+	}
+	return r.Carried == nil || m.Issuer == r.Carried.Issuer && m.Paused == r.Carried.Paused
+}
+
 // inspect returns the canonical digest of message i, and notes any copy that is
 // to be sent in its place.
 func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
@@ -161,7 +176,8 @@ func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
 	}
 	item, content := &l.Items[i], h.content("", m.Blocks)
 	if r := item.Receipt; r != nil {
-		if item.Edited = content != r.Sums.Reply; !item.Edited && r.Carried != nil {
+		item.Edited = content != r.Sums.Reply
+		if !item.Edited && r.Carried != nil {
 			carried := *r.Carried
 			carried.Role, carried.Agent, carried.Fold = m.Role, m.Agent, nil
 			if err := h.check(i, &carried); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -19,7 +20,8 @@ type Mend struct {
 // mend returns a copy of m with valid Unicode and with an object as each call's arguments.
 func mend(m *history.Message) (*history.Message, []Mend) {
 	out := *m
-	out.Raw, out.Blocks = mendRaw(m.Raw), slices.Clone(m.Blocks)
+	out.Raw = mendRaw(m.Raw)
+	out.Blocks = slices.Clone(m.Blocks)
 	var mends []Mend
 	for i := range out.Blocks {
 		if code := mendBlock(&out.Blocks[i]); code != "" {
@@ -55,8 +57,9 @@ func mendBlock(b *history.Block) (code wire.Code) {
 		}
 	}
 	if b.Kind == history.KindCall {
-		var argsCode wire.Code
-		if b.Args, argsCode = mendArgs(b.Args); argsCode != "" {
+		args, argsCode := mendArgs(b.Args)
+		b.Args = args
+		if argsCode != "" {
 			code = argsCode
 		}
 	}
@@ -73,7 +76,7 @@ func mendArgs(args string) (string, wire.Code) {
 	case strings.TrimSpace(args) == "" || v == "null":
 		return "{}", ""
 	case err != nil || !v.IsObject():
-		return `{"invalid_arguments":` + string(jsonx.Quote(clip.Mend(args))) + "}", wire.ArgsRepaired
+		return render.InvalidArgs(clip.Mend(args)), wire.ArgsRepaired
 	}
 	if mended := string(jsonx.Repair(jsonx.Value(args))); mended != args {
 		return mended, wire.UnicodeRepaired

@@ -1,0 +1,217 @@
+package prompt
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/mark"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Compile returns the request for in. It is pure: it does no I/O, does not
+// change in, and gives the same bytes for the same input in any process. So a
+// preview is a request that is not sent, and a failed one needs no undoing.
+//
+// The error is an [*InputError], or in strict mode a [*StrictError].
+func (c *Compiler) Compile(in Input) (*Request, error) {
+	if err := c.usable(); err != nil {
+		return nil, err
+	}
+	if in.Memo != nil {
+		in.Memo.mu.Lock()
+		defer in.Memo.mu.Unlock()
+	}
+	j := &job{Compiler: c, in: &in}
+	if err := j.prepare(); err != nil {
+		return nil, inputError(err)
+	}
+	req, err := j.request()
+	if err != nil {
+		return nil, inputError(err)
+	}
+	if c.strict {
+		if err := req.strictError(); err != nil {
+			return nil, err
+		}
+	}
+	return req, nil
+}
+
+// A job is one compile. Each stage sets one field, and reads only those before it.
+type job struct {
+	*Compiler
+	in        *Input
+	importing bool
+
+	ledger *replay.Ledger
+	open   *segment.Segment
+	plan   *diff.Plan
+	layout *layout.Layout
+}
+
+// prepare runs the stages that come before marking and encoding.
+func (j *job) prepare() error {
+	model := j.target.modelFor(j.in)
+	if err := j.readHistory(model); err != nil {
+		return err
+	}
+	j.open = segment.Open(j.ledger, j.in.History)
+	if err := j.findChanges(model); err != nil {
+		return err
+	}
+	j.buildLayout()
+	return nil
+}
+
+func (j *job) readHistory(model *wire.Model) error {
+	in, memo := j.in, j.in.Memo
+	folds := replay.FindFolds(in.History, in.Agent)
+	if memo != nil && memo.resumes(model, in, folds) {
+		j.ledger = memo.ledger
+	} else {
+		j.ledger = replay.New(in.Agent, model, folds)
+	}
+	err := j.ledger.Read(in.History)
+	if memo != nil {
+		memo.remember(model, in, j.ledger, err)
+	}
+	return err
+}
+
+func (j *job) findChanges(model *wire.Model) (err error) {
+	tools := new(diff.ToolCache)
+	if j.in.Memo != nil {
+		tools = &j.in.Memo.tools
+	}
+	j.plan, err = diff.Decide(j.ledger, &diff.Input{
+		Model:          model,
+		Render:         j.target.version,
+		MaxResultBytes: j.maxResultBytes,
+		ResultAdvice:   clip.Mend(j.resultAdvice.String()),
+		HostTags:       j.tags,
+		System:         j.in.System,
+		Tools:          j.in.Tools,
+		Context:        j.in.Context,
+		Rebase:         j.in.Rebase,
+		KeepToolOrder:  j.importing,
+		Open:           j.open,
+		Prefill:        j.params.Prefill,
+	}, tools)
+	return err
+}
+
+func (j *job) buildLayout() {
+	in := &layout.Input{
+		History:   j.in.History,
+		Ledger:    j.ledger,
+		Open:      j.open,
+		Plan:      j.plan,
+		Closing:   j.in.Closing,
+		Running:   j.in.Running,
+		Importing: j.importing && j.plan.DeclaresExactly(j.in.Tools),
+	}
+	memo := j.in.Memo
+	if memo == nil {
+		j.layout, _ = layout.Build(in, nil)
+		return
+	}
+	var kept bool
+	j.layout, kept = layout.Build(in, &memo.checkpoint)
+	if !kept {
+		memo.encoded = encodedPrefix{}
+	}
+}
+
+// request marks and encodes the layout, and reports on the result.
+func (j *job) request() (*Request, error) {
+	matched := j.newestMatch()
+	neutral, notices := j.neutral()
+	marks := j.placeMarkers(neutral, matched)
+	envelope, err := neutral.Model.Format.Envelope(neutral)
+	if err != nil {
+		return nil, inputerr.New(ErrInvalid, "options", "change the model or the options", "%v", err)
+	}
+	body, err := j.encode(neutral, envelope, marks.firstMessage)
+	if err != nil {
+		return nil, err
+	}
+
+	r := &Request{
+		Body:      body,
+		Header:    envelope.Header,
+		Path:      envelope.Path,
+		compiler:  j.Compiler,
+		system:    j.markedSections(neutral),
+		tools:     j.plan.Tools,
+		baseTools: len(j.plan.Base.Tools),
+		messages:  neutral.Messages,
+		draft:     j.draft(marks.blocks),
+	}
+	if r.Header == nil {
+		r.Header = http.Header{}
+	}
+	r.Header.Set("Content-Type", "application/json")
+	r.summary = j.summarize(&r.draft.receipt, matched, append(notices, envelope.Notices...))
+	return r, nil
+}
+
+// neutral returns the request as a format takes it.
+func (j *job) neutral() (*wire.Request, []wire.Notice) {
+	r := &wire.Request{
+		Model:     j.plan.Model,
+		System:    slices.Clone(j.layout.System),
+		Tools:     make([]history.Tool, 0, len(j.plan.Base.Tools)),
+		Messages:  j.layout.Messages,
+		PrefixKey: "stet-" + j.layout.Points[0].Sum.Hex(),
+	}
+	anyRemoved := slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Removed })
+	if anyRemoved {
+		r.Callable = []string{}
+	}
+	for i, t := range j.plan.Tools {
+		if i < len(j.plan.Base.Tools) {
+			r.Tools = append(r.Tools, t.First.Tool)
+		} else {
+			r.Added = append(r.Added, t.First.Tool)
+		}
+		if anyRemoved && !t.Removed {
+			r.Callable = append(r.Callable, t.Now.Name)
+		}
+	}
+	var notices []wire.Notice
+	r.Params, notices = j.fitParams()
+	return r, notices
+}
+
+// markers says where the cache markers of a request went.
+type markers struct {
+	blocks       int // lasting blocks up to the marker that the next request will read
+	firstMessage int // the first message with a marker
+}
+
+func (j *job) placeMarkers(r *wire.Request, matched *receipt.Receipt) markers {
+	earlier := 0
+	if matched != nil {
+		earlier = matched.Mark
+	}
+	var m markers
+	m.blocks, m.firstMessage = mark.Place(r, j.layout.Blocks(), earlier, j.layout.Moving != 0)
+	return m
+}
+
+// markedSections returns the sections of the system prompt, with the marker that r has after them.
+func (j *job) markedSections(r *wire.Request) []wire.Block {
+	sections := slices.Clone(j.layout.Sections)
+	if n := len(r.System); n > 0 {
+		sections[len(sections)-1].Mark = r.System[n-1].Mark
+	}
+	return sections
+}

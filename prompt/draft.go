@@ -1,0 +1,84 @@
+package prompt
+
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A draft is all that is needed to accept a reply, as far as it is known before the reply.
+type draft struct {
+	receipt      receipt.Receipt
+	agent        string
+	model        *wire.Model // as the conversation's render version has it
+	movingTokens int
+	carry        bool
+}
+
+// draft returns the draft of a request whose cache marker follows the given count of lasting blocks.
+func (j *job) draft(marked int) draft {
+	l, plan := j.ledger, j.plan
+	end := j.layout.Points[j.layout.Blocks()]
+	r := j.newReceipt()
+	r.Sums.Agent = l.AgentSum
+	r.Sums.History = l.History(len(l.Items))
+	r.Sums.Last = l.Last()
+	r.Sums.Wire = end.Sum
+	r.Seen = len(l.Items) - l.Folds.Start
+	r.Blocks = j.layout.Blocks()
+	r.Mark = marked
+	r.Size = end.Tokens
+	r.Base = plan.NewBase
+	r.Revoked = plan.Revoked
+	r.Ending = j.layout.Ending
+	r.Entries = slices.Concat(plan.Entries, r.Entries)
+	// Moving blocks are replayed only to keep a tool loop's thinking valid.
+	if plan.Model.Traits.BindsThinking {
+		r.Sums.Moving = j.layout.Moving
+	} else {
+		r.Entries = withoutMoving(r.Entries)
+	}
+	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, movingTokens: j.layout.MovingTokens, carry: j.carry}
+}
+
+// newReceipt returns a receipt that names only its lane, base and settings.
+func (j *job) newReceipt() receipt.Receipt {
+	r := receipt.Receipt{Version: 1, Sums: receipt.Sums{
+		Lane:     j.ledger.Lane,
+		Base:     j.plan.BaseID,
+		Settings: receipt.Version1Settings(j.params),
+	}}
+	if j.plan.Base.Render > render.V1 {
+		r.Version = 2
+	}
+	return r
+}
+
+// complete returns the receipt for m, the reply.
+func (d *draft) complete(m *history.Message, usage wire.Usage) string {
+	has := func(kind history.Kind) bool {
+		return slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == kind })
+	}
+	r := d.receipt
+	replay.DigestReply(&r.Sums, m)
+	loopGoesOn := m.Paused || has(history.KindCall)
+	if !loopGoesOn || r.Sums.Thought == 0 { // no thinking will need them again
+		r.Entries = withoutMoving(r.Entries)
+	}
+	// With tools that the provider runs, usage covers several calls of the model.
+	if usage.Input > 0 && !has(history.KindOpaque) {
+		r.Tokens = int(float64(min(usage.Input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.movingTokens, 1)))
+	}
+	if d.carry {
+		r.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}
+	}
+	return r.String()
+}
+
+func withoutMoving(entries []receipt.Entry) []receipt.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
+}

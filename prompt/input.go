@@ -1,0 +1,36 @@
+package prompt
+
+import (
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
+)
+
+// Input is all that is true now. The compiler works out what of it is new.
+type Input struct {
+	// System is the system prompt. Tools may come in any order.
+	System []system.Section
+	Tools  []history.Tool
+	// History is the whole conversation, with the receipts of its replies.
+	History []history.Message
+	// Context is what each source says now, as from inject.Registry.Gather.
+	// Pass it on every request: the state of a source that is missing is withdrawn.
+	Context []inject.Result
+
+	// Agent names who is to answer, where several agents share a history. Each
+	// sees only its own injections.
+	Agent string
+	// Closing is the user turn to add if History ends with a reply.
+	Closing escape.Text
+	// Running lists the ids of calls whose results will come later. Their
+	// stand-in results say so, and the real ones are appended when they come.
+	Running []string
+	// Rebase writes the system prompt and tools anew, with all appended changes
+	// in them and with the compiler's present limits and traits. If that changes
+	// the request, it is a cache break.
+	Rebase bool
+
+	// Memo, if set, makes the next turn of a long conversation cheaper to compile.
+	Memo *Memo
+}

@@ -1,0 +1,158 @@
+package diff
+
+import (
+	"encoding/base64"
+	"slices"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// renderContext renders what the modules say now, whether or not it is new.
+func (p *planner) renderContext() {
+	w := &p.want
+	for _, result := range p.in.Context {
+		result.Source = clip.Mend(result.Source)
+		p.revoke(result)
+		if result.Err != nil {
+			p.notice(wire.Advice, wire.ModuleFailed, "module:"+result.Source, "it keeps its last state: %v", result.Err)
+			w.injections = append(w.injections, p.lastState(result.Source)...)
+		} else {
+			w.injections = append(w.injections, p.renderResult(result)...)
+		}
+	}
+	w.byKey = make(map[receipt.Key][]receipt.Entry, len(w.injections))
+	for _, e := range w.injections {
+		w.byKey[e.Key] = append(w.byKey[e.Key], e)
+		if e.Slot == receipt.System {
+			w.sections = append(w.sections, section{receipt.PinnedSection{Key: e.Key, Text: e.Text, Host: e.Host}, true})
+		}
+	}
+}
+
+// lastState returns the state that a source last gave.
+func (p *planner) lastState(source string) []receipt.Entry {
+	var entries []receipt.Entry
+	for _, u := range p.ledger.Units {
+		if u.Source != source || !isState(u.Slot) || !holds(u.Known) || p.revokes(u.Key) {
+			continue
+		}
+		for _, e := range u.Known {
+			e.Hidden = false
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// revoke records those of a result's revocations that have something to take out.
+func (p *planner) revoke(result inject.Result) {
+	for _, position := range result.Revoked {
+		revocation := receipt.Revocation{Source: result.Source, Position: position}
+		used := slices.ContainsFunc(p.ledger.Units, func(u *replay.Unit) bool { return u.Known != nil && revocation.Covers(u.Key) })
+		if used && !slices.Contains(p.Revoked, revocation) {
+			p.Revoked = append(p.Revoked, revocation)
+		}
+	}
+}
+
+func (p *planner) revokes(k receipt.Key) bool {
+	return slices.ContainsFunc(p.Revoked, func(r receipt.Revocation) bool { return r.Covers(k) })
+}
+
+// renderResult renders a source's injections, one entry each; those that share a
+// key in the system prompt become one.
+func (p *planner) renderResult(result inject.Result) []receipt.Entry {
+	var (
+		keys  []receipt.Key
+		kept  []inject.Injection
+		parts = map[receipt.Key]int{}
+	)
+	for _, in := range result.Injections {
+		key := receipt.Key{Slot: slotOf(in), Source: result.Source, Name: clip.Mend(in.Namespace)}
+		switch {
+		case in.IsBlank():
+		case slices.Contains(result.Revoked, in.Position):
+			p.notice(wire.Info, wire.BlockDropped, key.Label(), "the %v position is revoked", in.Position)
+		default:
+			keys = append(keys, key)
+			kept = append(kept, in)
+			parts[key]++
+		}
+	}
+	var entries []receipt.Entry
+	done := map[receipt.Key]int{}
+	for i, key := range keys {
+		done[key]++
+		from := render.Origin{Source: key.Source, Namespace: key.Name, IsState: isState(key.Slot)}
+		if key.Slot != receipt.Note {
+			from.Part = done[key]
+			from.Parts = parts[key]
+		}
+		e := p.renderInjection(key, kept[i], from)
+		if key.Slot == receipt.System && done[key] > 1 {
+			first := &entries[slices.IndexFunc(entries, func(e receipt.Entry) bool { return e.Key == key })]
+			first.Text += p.Base.Render.SectionGap(false) + e.Text
+			first.Host = first.Host && e.Host
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from render.Origin) receipt.Entry {
+	version, sealer := p.Base.Render, p.sealer
+	trusted := clip.Mend(sealer.Text(in.Trusted))
+	text := clip.Mend(in.Text)
+	if text != in.Text {
+		p.notice(wire.Repair, wire.UnicodeRepaired, key.Label(), "stray bytes became U+FFFD")
+	}
+	sealed := sealer.Free(text)
+	if sealed != text {
+		p.notice(wire.Info, wire.TagEscaped, key.Label(), "it spelled a reserved tag")
+	}
+
+	e := receipt.Entry{Key: key, Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
+	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(sealed))
+	for _, m := range in.Media {
+		if key.Slot == receipt.System {
+			body = escape.Join("\n", body, version.LeftOut(m.Type, render.OnlyText))
+			p.notice(wire.Repair, wire.MediaReplaced, key.Label(), "the system prompt carries only text, so a note stands for its %q", m.Type)
+			continue
+		}
+		body = escape.Join("\n", body, version.MediaFollowsFrame(m.Type))
+		e.Media = append(e.Media, history.Media{
+			Type: clip.Mend(m.Type), Name: clip.Mend(m.Name), URL: clip.Mend(m.URL), Data: base64.StdEncoding.EncodeToString(m.Data),
+		})
+	}
+	e.Text = body.String()
+	isHostsFrame := e.Text == trusted && slices.Contains(p.Base.Tags, render.FrameTag(trusted))
+	if !isHostsFrame {
+		e.Text = version.Injection(from, body)
+	}
+	return e
+}
+
+func slotOf(in inject.Injection) receipt.Slot {
+	switch {
+	case in.Position == inject.System:
+		return receipt.System
+	case in.Position != inject.AfterUser:
+		return receipt.Before
+	case in.Moves():
+		return receipt.After
+	case in.Note:
+		return receipt.Note
+	}
+	return receipt.State
+}
+
+func isState(s receipt.Slot) bool     { return s == receipt.State || s == receipt.System }
+func holds(unit []receipt.Entry) bool { return len(unit) > 0 && !unit[0].Gone }

@@ -1,0 +1,79 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// addInjections appends what modules say that the model has not seen, and records
+// any other change of their state.
+func (p *planner) addInjections() {
+	p.withdraw()
+	updated := map[receipt.Key]bool{} // by an appended change to the system prompt
+	for _, e := range p.Entries {
+		if e.Slot == receipt.System {
+			updated[e.Key] = true
+		}
+	}
+	for _, e := range p.want.injections {
+		if updated[e.Key] {
+			continue
+		}
+		u := p.ledger.Unit(e.Key)
+		e.Hidden = p.isVisible(u)
+		if !e.Hidden || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
+			p.add(e)
+		}
+	}
+	p.markOldNotices()
+}
+
+// isVisible reports whether the model can already see what is wanted under the key of u.
+func (p *planner) isVisible(u *replay.Unit) bool {
+	switch {
+	case u.Slot == receipt.System: // the base or an appended change shows it
+		return true
+	case u.Slot.Moves() && (!p.Model.Traits.BindsThinking || u.ShownAt < p.ledger.LoopStart):
+		return false
+	}
+	return receipt.Same(u.Shown, p.want.byKey[u.Key])
+}
+
+// withdraw records the state that modules no longer give, and tells the model of any that it has seen.
+func (p *planner) withdraw() {
+	for _, u := range p.ledger.Units {
+		switch {
+		case !isState(u.Slot) || p.want.byKey[u.Key] != nil || p.revokes(u.Key):
+		case u.Slot == receipt.State && holds(u.Shown):
+			hasNamespaces := slices.ContainsFunc(p.want.injections, func(e receipt.Entry) bool { return e.Source == u.Source && e.Name != "" })
+			text := p.Base.Render.Withdrawal(u.Source, u.Name, u.Shown[0].Text, hasNamespaces)
+			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: text})
+		case holds(u.Known):
+			p.add(receipt.Entry{Key: u.Key, Gone: true, Hidden: true})
+		}
+	}
+}
+
+// markOldNotices marks as replayed each notice about an injection that this
+// request does not append, since an earlier request has reported it.
+func (p *planner) markOldNotices() {
+	if p.NewBase != "" || len(p.Notices) == 0 {
+		return
+	}
+	appended := map[string]bool{}
+	for _, e := range p.Entries {
+		if !e.Hidden {
+			appended[e.Label()] = true
+		}
+	}
+	for i := range p.Notices {
+		n := &p.Notices[i]
+		if strings.HasPrefix(n.Source, "module:") && n.Level != wire.Advice && n.Code != wire.BlockDropped {
+			n.Replayed = !appended[n.Source]
+		}
+	}
+}

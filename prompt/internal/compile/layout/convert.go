@@ -1,0 +1,140 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A converter makes stored blocks sendable: escaped, within limits, and free of
+// other providers' data. Its methods take the block's message and that message's index.
+type converter struct {
+	base   *receipt.Base
+	traits *wire.Traits
+	issuer string
+	folds  replay.Folds
+	out    *output // for notices
+
+	sealer    escape.Sealer // has read the text since the last reply
+	newSealer escape.Sealer // has read nothing
+	media     mediaTally
+	verbatim  []string // tools whose results are not escaped
+	labels    []string // see toolSource
+}
+
+func newConverter(in *Input, out *output, dropped []bool) converter {
+	base := in.Plan.Base
+	sealer := base.Render.Sealer(base.Tags)
+	c := converter{
+		base: base, traits: &in.Plan.Model.Traits, issuer: in.Plan.Model.Issuer(), folds: in.Ledger.Folds, out: out,
+		sealer: sealer, newSealer: sealer, media: mediaTally{dropped: dropped},
+	}
+	for i := range base.Tools {
+		c.learnTool(&base.Tools[i])
+	}
+	return c
+}
+
+// content converts a block that is not part of a reply: text, a frame, media or
+// an opaque block. It reports false for one that is left out.
+func (c *converter) content(i int, m *history.Message, block *history.Block, source string, inResult bool) (wire.Block, bool) {
+	out := wire.Block{Kind: block.Kind, Source: source, Foreign: true, Raw: c.sealedRaw(i, m, block.Raw, source)}
+	switch {
+	case segment.IsBlank(block):
+		c.out.change(wire.Repair, wire.BlankDropped, source, i, "a blank block is left out")
+		return out, false
+	case block.Kind == history.KindText && (block.Verbatim || inResult): // a result is escaped once it is cut
+		out.Text = block.Text
+	case block.Kind == history.KindText:
+		out.Text = c.seal(block.Text, source, i)
+	case block.Kind == history.KindFrame:
+		out.Text = clip.Mend(c.sealer.Text(block.Frame))
+		out.Source = "host"
+		out.Foreign = block.Frame.HasForeign()
+	case block.Kind == history.KindMedia:
+		out.Media = block.Media
+		c.fitMedia(&out, i, m.Issuer, false)
+	case block.Kind == history.KindOpaque && out.Raw != "":
+		out.Name = block.Name
+	case block.Kind == history.KindOpaque:
+		c.out.change(wire.Repair, wire.BlockDropped, source, i, "only %s can read a %q block, so text stands for it", m.Issuer, block.Name)
+		out.Kind = history.KindText
+		out.Text = c.seal(block.Text, source, i)
+		if strings.TrimSpace(block.Text) == "" {
+			out.Text = c.base.Render.LeftOut(block.Name, render.Unreadable).String()
+		}
+	default:
+		c.out.change(wire.Repair, wire.BlockDropped, source, i, "a %s block cannot stand here", block.Kind)
+		return out, false
+	}
+	return out, true
+}
+
+// seal escapes untrusted text that continues the text before it.
+func (c *converter) seal(text, source string, i int) string {
+	sealed := c.sealer.Free(text)
+	if len(sealed) != len(text) {
+		c.out.change(wire.Info, wire.TagEscaped, source, i, "it spelled a reserved tag")
+	}
+	return sealed
+}
+
+// endText says that no tag can run on from the text so far into the next.
+func (c *converter) endText() { c.sealer = c.newSealer }
+
+// sealedRaw returns provider data from outside a reply, where its strings are
+// untrusted text like any other: a document's title, say, or a tool's output.
+func (c *converter) sealedRaw(i int, m *history.Message, raw, source string) string {
+	if c.ownRaw(m, raw) == "" {
+		return ""
+	}
+	before := c.sealer
+	sealed := jsonx.MapStrings(jsonx.Value(raw), func(s string) string {
+		c.endText()
+		return c.seal(s, source, i)
+	})
+	c.sealer = before
+	return string(sealed)
+}
+
+// ownRaw returns provider data of m if the model's provider can read it.
+func (c *converter) ownRaw(m *history.Message, raw string) string {
+	if raw == "" || m.Issuer != c.issuer {
+		return ""
+	}
+	return raw
+}
+
+// toolSource returns a tool's label. Few tools make many calls, so labels are kept.
+func (c *converter) toolSource(name string) string {
+	for _, label := range c.labels {
+		if label[len("tool:"):] == name {
+			return label
+		}
+	}
+	label := "tool:" + name
+	if len(c.labels) < 64 {
+		c.labels = append(slices.Clip(c.labels), label)
+	}
+	return label
+}
+
+// learnTool notes whether the results of t are escaped from here on.
+func (c *converter) learnTool(t *receipt.PinnedTool) {
+	if t.Verbatim == slices.Contains(c.verbatim, t.Given) {
+		return
+	}
+	c.verbatim = slices.DeleteFunc(slices.Clone(c.verbatim), func(name string) bool { return name == t.Given })
+	if t.Verbatim {
+		c.verbatim = append(c.verbatim, t.Given)
+	}
+}

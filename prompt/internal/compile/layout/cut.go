@@ -1,0 +1,119 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// MinResultBytes is the least bound on a result that leaves room for the notice
+// of a cut, not counting the host's advice.
+const MinResultBytes = 256
+
+// result converts what a tool returned into out.
+func (c *converter) result(i int, m *history.Message, block *history.Block, verbatim bool, out *wire.Block) {
+	out.IsError = block.IsError
+	out.Raw = c.sealedRaw(i, m, block.Raw, out.Source)
+	cleared := c.base.Render.ClearedResult()
+	if i < c.folds.ClearResults && (len(block.Text) > len(cleared) || len(block.Content) > 0) {
+		out.Text = cleared
+		out.Raw = ""
+		c.out.change(wire.Info, wire.ResultCut, out.Source, i, "a fold cleared it")
+		return
+	}
+	out.Text = block.Text
+	out.Foreign = true
+	if out.Text != "" && strings.TrimSpace(out.Text) == "" {
+		out.Text = ""
+		c.out.change(wire.Info, wire.BlankDropped, out.Source, i, "a result of only white space is sent empty")
+	}
+	for n := range block.Content {
+		if part, ok := c.content(i, m, &block.Content[n], out.Source, true); ok {
+			out.Content = append(out.Content, part)
+		}
+	}
+	c.bound(i, verbatim, out)
+}
+
+// bound cuts and escapes a result's text so that all of it, with any notice of
+// the cut, fits the limit.
+func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
+	var buf [4]*string
+	texts := append(buf[:0], &out.Text)
+	total := len(out.Text)
+	for n := range out.Content {
+		if part := &out.Content[n]; part.Kind == history.KindText {
+			texts = append(texts, &part.Text)
+			total += len(part.Text)
+		}
+	}
+	room := c.base.MaxResultBytes
+	if out.IsError && !c.traits.ErrorFlag {
+		room -= len(c.base.Render.ErrorLabel())
+	}
+
+	// No escape is more than six times as long as what it stands for.
+	fits := total*6 <= room || total <= room && (verbatim || c.sealedSize(texts...) <= room)
+	switch {
+	case !fits:
+		shown := c.keepStart(i, verbatim, out.Source, texts, total, room)
+		out.Content = slices.DeleteFunc(out.Content, func(part wire.Block) bool { return part.Kind == history.KindText && part.Text == "" })
+		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
+	case !verbatim:
+		for _, text := range texts {
+			*text = c.seal(*text, out.Source, i)
+		}
+	}
+}
+
+// keepStart cuts texts, which have total bytes, to the start that fits room
+// beside the notice of the cut. It returns how many bytes are shown.
+func (c *converter) keepStart(i int, verbatim bool, source string, texts []*string, total, room int) (shown int) {
+	room -= len(c.base.Render.CutNotice(total, total, c.base.ResultAdvice))
+	full := false
+	for _, text := range texts {
+		if full {
+			*text = ""
+			continue
+		}
+		cut := clip.Bytes(*text, room)
+		if !verbatim {
+			cut = c.shrink(cut, room)
+		}
+		full = len(cut) < len(*text)
+		shown += len(cut)
+		*text = cut
+		if !verbatim {
+			*text = c.seal(cut, source, i)
+		}
+		room -= len(*text)
+		if full {
+			*text += c.base.Render.CutNotice(shown, total, c.base.ResultAdvice)
+		}
+	}
+	return shown
+}
+
+// shrink returns a start of text that fits room once it is escaped.
+func (c *converter) shrink(text string, room int) string {
+	for text != "" {
+		size := c.sealedSize(&text)
+		if size <= room {
+			break
+		}
+		text = clip.Bytes(text, int(int64(len(text))*int64(room)/int64(size)))
+	}
+	return text
+}
+
+func (c *converter) sealedSize(texts ...*string) int {
+	sealer := c.sealer
+	size := 0
+	for _, text := range texts {
+		size += len(sealer.Free(*text))
+	}
+	return size
+}

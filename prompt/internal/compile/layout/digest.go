@@ -1,0 +1,51 @@
+package layout
+
+import (
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Receipts store these digests, so a block that a release could lay out keeps its digest.
+
+func blockSum(sum digest.Sum, block *wire.Block) digest.Sum {
+	kind := block.Kind
+	if kind == history.KindFrame {
+		kind = history.KindText // the provider sees no difference
+	}
+	sum = sum.Text(string(kind)).Bool(block.IsError)
+	for field, text := range [...]string{block.Text, block.ID, block.Name, block.Args, block.Raw} {
+		if text != "" {
+			sum = (sum + digest.Sum(field)).Text(text)
+		}
+	}
+	if m := block.Media; m != nil {
+		sum = sum.Sum(digest.Of(m.Type, m.Name, m.Data, m.URL, m.FileID))
+	}
+	if block.Tool != nil {
+		sum = sum.Sum(toolSum(block.Tool))
+	}
+	for i := range block.Content {
+		sum = blockSum(sum, &block.Content[i])
+	}
+	return sum
+}
+
+func toolSum(t *history.Tool) digest.Sum {
+	return digest.Of(t.Name, t.Description, t.Schema, t.Raw).Bool(t.Strict)
+}
+
+// basePoint describes the request before its first message.
+func basePoint(base *receipt.Base, system []wire.Block) Point {
+	var p Point
+	for i := range base.Tools {
+		p.Sum = p.Sum.Sum(toolSum(&base.Tools[i].Tool))
+		p.Tokens += toolTokens(&base.Tools[i].Tool)
+	}
+	for i := range system {
+		p.Sum = p.Sum.Text(system[i].Text)
+		p.Tokens += Tokens(&system[i])
+	}
+	return p
+}

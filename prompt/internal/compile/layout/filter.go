@@ -1,0 +1,72 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+)
+
+// A filter says which entries of earlier receipts are still shown. It holds all
+// that the closed segments depend on, apart from the history.
+type filter struct {
+	baseID        digest.Sum
+	baseAt        int
+	revocations   []replay.Revocation
+	bindsThinking bool
+	loopStart     int
+	// firstHeld is the first message whose moving entries were shown again, or -1.
+	firstHeld int
+}
+
+func newFilter(in *Input) filter {
+	return filter{
+		baseID:        in.Plan.BaseID,
+		baseAt:        in.Plan.BaseAt,
+		revocations:   revocations(in),
+		bindsThinking: in.Plan.Model.Traits.BindsThinking,
+		loopStart:     in.Ledger.LoopStart,
+		firstHeld:     -1,
+	}
+}
+
+func revocations(in *Input) []replay.Revocation {
+	all := slices.Clone(in.Ledger.Revocations)
+	for _, r := range in.Plan.Revoked {
+		all = append(all, replay.Revocation{Revocation: r, Before: len(in.History)})
+	}
+	return all
+}
+
+// fits reports whether the segments that f has filtered would come out the same for in.
+func (f *filter) fits(in *Input) bool {
+	sameBase := f.baseID == in.Plan.BaseID && f.baseAt == in.Plan.BaseAt
+	sameLoop := f.firstHeld < 0 || f.firstHeld >= in.Ledger.LoopStart
+	return sameBase && sameLoop && slices.Equal(f.revocations, revocations(in))
+}
+
+// shown returns the entries that are shown of r, the receipt of message index.
+func (f *filter) shown(r *receipt.Receipt, index int) []receipt.Entry {
+	entries := r.Entries
+	gone := func(e receipt.Entry) bool { return !f.shows(&e, r, index) }
+	if slices.ContainsFunc(entries, gone) {
+		entries = slices.DeleteFunc(slices.Clone(entries), gone)
+	}
+	if f.firstHeld < 0 && slices.ContainsFunc(entries, func(e receipt.Entry) bool { return e.Slot.Moves() }) {
+		f.firstHeld = index
+	}
+	return entries
+}
+
+func (f *filter) shows(e *receipt.Entry, r *receipt.Receipt, index int) bool {
+	switch {
+	case e.Hidden:
+		return false
+	case e.Slot.ChangesBase() && (index < f.baseAt || r.Sums.Base != f.baseID):
+		return false
+	case e.Slot.Moves() && (!f.bindsThinking || index < f.loopStart):
+		return false
+	}
+	return !slices.ContainsFunc(f.revocations, func(r replay.Revocation) bool { return index < r.Before && r.Covers(e.Key) })
+}

@@ -1,0 +1,105 @@
+package layout
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// slabBlocks is how many blocks are allocated at a time.
+const slabBlocks = 64
+
+// An output is a Layout that is being written.
+type output struct {
+	Layout
+	alternate bool         // neighbouring messages of one role are merged
+	lastTurn  history.Role // of the last lasting block outside a system message
+	altered   bool         // something so far is not sent as the host stored it
+	slab      []wire.Block // ends with the blocks of the last message
+}
+
+// newOutput returns an output with room for the given number of stored messages.
+func newOutput(plan *diff.Plan, messages int) output {
+	o := output{alternate: plan.Model.Traits.Alternate}
+	o.Sections, o.System = systemPrompt(plan.Base)
+	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
+	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
+	return o
+}
+
+// fork returns an output that goes on from o without changing it.
+func (o *output) fork() output {
+	f := *o
+	f.Messages = append(make([]wire.Message, 0, len(o.Messages)+8), o.Messages...)
+	f.Notices = slices.Clip(o.Notices)
+	f.slab = nil
+	return f
+}
+
+// last returns the last message, or nil.
+func (o *output) last() *wire.Message {
+	if len(o.Messages) == 0 {
+		return nil
+	}
+	return &o.Messages[len(o.Messages)-1]
+}
+
+// add appends a block to the request. Apart asks for a new message, with the
+// given Raw; a change of role always starts one.
+func (o *output) add(role history.Role, apart bool, raw string, block *wire.Block) {
+	apart = apart && (!o.alternate || role == history.RoleSystem)
+	if m := o.last(); apart || m == nil || m.Role != role {
+		o.Messages = append(o.Messages, wire.Message{Role: role, Raw: raw})
+	}
+	m := o.last()
+	n := len(m.Blocks)
+	if len(o.slab) == cap(o.slab) {
+		o.slab = append(make([]wire.Block, 0, max(2*n, slabBlocks)), m.Blocks...)
+	}
+	o.slab = append(o.slab, *block)
+	m.Blocks = o.slab[len(o.slab)-n-1 : len(o.slab) : len(o.slab)]
+
+	sum := blockSum(digest.Sum(role[0]).Bool(apart), block)
+	if raw != "" {
+		sum = sum.Text(raw)
+	}
+	o.Bytes += blockBytes(block) + len(raw)
+	if block.Moving {
+		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
+		o.MovingTokens += Tokens(block)
+		return
+	}
+	before := o.Points[o.Blocks()]
+	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + Tokens(block)})
+	if role != history.RoleSystem {
+		o.lastTurn = role
+	}
+}
+
+// change records that message i is not sent as it was stored, and reports it. A
+// negative i is no message.
+func (o *output) change(level wire.Level, code wire.Code, source string, i int, format string, args ...any) {
+	o.altered = true
+	o.notice(level, code, source, i, format, args...)
+}
+
+// notice only reports: nothing that is sent depends on it.
+func (o *output) notice(level wire.Level, code wire.Code, source string, i int, format string, args ...any) {
+	n := wire.Notice{Level: level, Code: code, Source: source, Detail: fmt.Sprintf(format, args...)}
+	if i >= 0 {
+		n.Place = inputerr.Message(i)
+	}
+	o.Notices = append(o.Notices, Notice{n, o.Blocks()})
+}
+
+// markReplayed says that an earlier request had the notices from first on.
+func (o *output) markReplayed(first int) {
+	for i := first; i < len(o.Notices); i++ {
+		o.Notices[i].Replayed = true
+	}
+}
