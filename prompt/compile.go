@@ -153,7 +153,7 @@ func (j *job) request() (*Request, error) {
 		tools:     j.plan.Tools,
 		baseTools: len(j.plan.Base.Tools),
 		messages:  neutral.Messages,
-		draft:     j.draft(marks.blocks),
+		draft:     j.draft(marks.blocks, j.keyedSettings(neutral, &envelope)),
 	}
 	if r.Header == nil {
 		r.Header = http.Header{}

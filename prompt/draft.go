@@ -20,7 +20,7 @@ type draft struct {
 }
 
 // draft returns the draft of a request whose cache marker follows the given count of lasting blocks.
-func (j *job) draft(marked int) draft {
+func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	l, plan := j.ledger, j.plan
 	end := j.layout.Points[j.layout.Blocks()]
 	r := j.newReceipt()
@@ -31,6 +31,7 @@ func (j *job) draft(marked int) draft {
 	r.Seen = len(l.Items) - l.Folds.Start
 	r.Blocks = j.layout.Blocks()
 	r.Mark = marked
+	r.Keyed = keyed
 	r.Size = end.Tokens
 	r.Base = plan.NewBase
 	r.Revoked = plan.Revoked
@@ -47,13 +48,10 @@ func (j *job) draft(marked int) draft {
 
 // newReceipt returns a receipt that names only its lane, base and settings.
 func (j *job) newReceipt() receipt.Receipt {
-	r := receipt.Receipt{Version: 1, Sums: receipt.Sums{
-		Lane:     j.ledger.Lane,
-		Base:     j.plan.BaseID,
-		Settings: receipt.Version1Settings(j.params),
-	}}
-	if j.plan.Base.Render > render.V1 {
-		r.Version = 2
+	r := receipt.Receipt{Version: 2, Sums: receipt.Sums{Lane: j.ledger.Lane, Base: j.plan.BaseID}}
+	if j.plan.Base.Render == render.V1 {
+		r.Version = 1
+		r.Sums.Settings = receipt.Version1Settings(j.params)
 	}
 	return r
 }

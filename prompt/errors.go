@@ -68,9 +68,13 @@ func (r *Request) strictError() error {
 	return &StrictError{r}
 }
 
+// isChosen reports whether a break is the known price of something that the host
+// asked for in this very request, which strict mode lets pass.
+func (c Cause) isChosen() bool { return c == CauseSettings }
+
 func strictProblems(report Report) []string {
 	var problems []string
-	if report.Break != nil {
+	if report.Break != nil && !report.Break.Cause.isChosen() {
 		problems = append(problems, printable(report.Break.String()))
 	}
 	for _, n := range report.Notices {

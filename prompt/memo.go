@@ -46,15 +46,21 @@ func (m *Memo) resumes(model *wire.Model, in *Input, folds replay.Folds) bool {
 // remember notes that ledger has read in's history, or has failed to.
 func (m *Memo) remember(model *wire.Model, in *Input, ledger *replay.Ledger, err error) {
 	if ledger != m.ledger {
-		m.model, m.agent, m.ledger, m.history = model, in.Agent, ledger, nil
-		m.tools, m.checkpoint = diff.ToolCache{}, layout.Checkpoint{}
+		m.model = model
+		m.agent = in.Agent
+		m.history = nil
+		m.ledger = ledger
+		m.tools = diff.ToolCache{}
+		m.checkpoint = layout.Checkpoint{}
 	}
 	if err != nil {
 		m.ledger = nil
 		return
 	}
 	for _, msg := range in.History[len(m.history):] {
-		msg.Blocks, msg.Fold, msg.Meta = cloneBlocks(msg.Blocks), clonePointee(msg.Fold), nil
+		msg.Blocks = cloneBlocks(msg.Blocks)
+		msg.Fold = clonePointee(msg.Fold)
+		msg.Meta = nil
 		m.history = append(m.history, msg)
 	}
 }
@@ -65,7 +71,8 @@ func cloneBlocks(blocks []history.Block) []history.Block {
 	blocks = slices.Clone(blocks)
 	for i := range blocks {
 		b := &blocks[i]
-		if b.Media = clonePointee(b.Media); b.Kind == history.KindResult {
+		b.Media = clonePointee(b.Media)
+		if b.Kind == history.KindResult {
 			b.Content = cloneBlocks(b.Content)
 		}
 	}

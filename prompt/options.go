@@ -132,7 +132,7 @@ func CarryReplies() Option { return set(func(s *settings) { s.carry = true }) }
 
 // Strict makes Compile return a [*StrictError] for a request that needs a
 // repair or breaks the cache, even by a fold or a rebase. Repairs that an
-// earlier request already had do not count.
+// earlier request already had do not count, and nor does a changed setting.
 func Strict() Option { return set(func(s *settings) { s.strict = true }) }
 
 // fitParams returns the settings as the model can take them.

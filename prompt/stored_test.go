@@ -25,7 +25,7 @@ import (
 )
 
 // pinToVersion1 is the option of a host that wants the bytes of the first release.
-var pinToVersion1 = prompt.Option{}
+var pinToVersion1 = prompt.RenderVersion(1)
 
 // A saved conversation is what a host of an earlier release stored, and the body
 // that the release compiled it to. The files are never rewritten.

@@ -35,15 +35,16 @@ func (j *job) summarize(now, matched *receipt.Receipt, more []wire.Notice) summa
 		s.Previous = s.Kept
 		if last != matched {
 			j.declareBreak(&s, own[len(own)-1], matched)
-		} else if last.Sums.Settings != now.Sums.Settings {
-			more = append(more, wire.Notice{Level: wire.Advice, Code: wire.CacheMiss,
-				Detail: "a setting changed on which providers key their cache, such as thinking or the tool choice"})
+		}
+		if j.compareSettings(&s, last, now) {
+			more = append(more, wire.Notice{Level: wire.Advice, Code: wire.CacheMiss, Detail: settingChanged})
 		}
 	}
 
+	sameBlocks := s.Break == nil || s.Break.Cause == CauseSettings
 	s.Notices = append(make([]wire.Notice, 0, len(j.plan.Notices)+len(j.layout.Notices)+len(more)), j.plan.Notices...)
 	for _, n := range j.layout.Notices {
-		n.Replayed = n.At < s.kept || n.At == s.kept && n.Replayed && s.Break == nil
+		n.Replayed = n.At < s.kept || n.At == s.kept && n.Replayed && sameBlocks
 		s.Notices = append(s.Notices, n.Notice)
 	}
 	s.Notices = j.advise(append(s.Notices, more...), s.Tokens)

@@ -111,6 +111,10 @@ func (r *Receipt) decodeCounts(body string) string {
 
 func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 	switch key {
+	case "keyed":
+		var keyed uint64
+		keyed, err = strconv.ParseUint(string(v), 10, 64)
+		r.Keyed = Keyed(keyed)
 	case "prefill":
 		r.Prefill = v.Bool()
 	case "base":

@@ -22,6 +22,8 @@ type Receipt struct {
 	// Size is the estimated tokens of those blocks, and Tokens the provider's count.
 	Size   int `json:"size,omitempty"`
 	Tokens int `json:"tokens,omitempty"`
+	// Keyed is the cache-relevant settings as they were sent.
+	Keyed Keyed `json:"keyed,omitempty"`
 
 	Ending
 	Revoked []Revocation `json:"revoked,omitempty"`
@@ -45,7 +47,7 @@ type Sums struct {
 	Reply    digest.Sum // the reply's canonical content
 	Exact    digest.Sum // the reply as it was received; 0 if it needs mending
 	Thought  digest.Sum // its thinking, and where that stood
-	Settings digest.Sum // settings that are part of the provider's cache key
+	Settings digest.Sum // see Version1Settings; 0 from stored version 2
 	Agent    digest.Sum
 	Moving   digest.Sum // the moving blocks, and where they stood
 }

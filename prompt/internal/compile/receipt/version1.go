@@ -16,7 +16,7 @@ import (
 func version1Members(parent string) string {
 	switch parent {
 	case "":
-		return "sums seen blocks mark size tokens add running prefill revoked base reply"
+		return "sums seen blocks mark size tokens keyed add running prefill revoked base reply"
 	case "add":
 		return "slot source name text media tool host gone hidden redefines"
 	case "revoked":
