@@ -144,7 +144,7 @@ func withReceipts(c *prompt.Compiler, in prompt.Input) prompt.Input {
 		panic(err)
 	}
 	clock, model := r.Entries, c.Model()
-	ledger := replay.New("", &model, replay.Folds{})
+	ledger := replay.New("", replay.Lane("", &model), replay.Folds{})
 	for i := range in.History {
 		if m := &in.History[i]; m.Role == history.RoleAssistant {
 			if err := ledger.Read(in.History[:i]); err != nil {

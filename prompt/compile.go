@@ -77,7 +77,7 @@ func (j *job) readHistory(model *wire.Model) error {
 	if memo != nil && memo.resumes(model, in, folds) {
 		j.ledger = memo.ledger
 	} else {
-		j.ledger = replay.New(in.Agent, model, folds)
+		j.ledger = replay.New(in.Agent, replay.Lane(in.Agent, model), folds)
 	}
 	err := j.ledger.Read(in.History)
 	if memo != nil {

@@ -47,6 +47,7 @@ func full() (r Receipt, b Base) {
 	fill(reflect.ValueOf(&r).Elem(), 0)
 	fill(reflect.ValueOf(&b).Elem(), 0)
 	r.Base = b.JSON()
+	r.Version = newestVersion
 	return r, b
 }
 
@@ -78,10 +79,10 @@ func TestAnyChangeIsDamage(t *testing.T) {
 }
 
 func TestLaterVersionsAreNamed(t *testing.T) {
-	if err := new(Receipt).Decode("stet2.anything"); !errors.Is(err, history.ErrNewer) {
+	if err := new(Receipt).Decode("stet3.anything"); !errors.Is(err, history.ErrNewer) {
 		t.Errorf("a later receipt gives %v", err)
 	}
-	if _, err := DecodeBase(`{"render":2}`); !errors.Is(err, history.ErrNewer) {
+	if _, err := DecodeBase(`{"render":3}`); !errors.Is(err, history.ErrNewer) {
 		t.Errorf("a later render version gives %v", err)
 	}
 }

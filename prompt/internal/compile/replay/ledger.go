@@ -75,10 +75,10 @@ func Lane(agent string, model *wire.Model) digest.Sum {
 	return digest.Of(clip.Mend(agent), model.Issuer()+" "+model.ID)
 }
 
-// New returns an empty Ledger for the lane of an agent and a model.
-func New(agent string, model *wire.Model, folds Folds) *Ledger {
+// New returns an empty Ledger for a lane of the given agent.
+func New(agent string, lane digest.Sum, folds Folds) *Ledger {
 	agent = clip.Mend(agent)
-	l := &Ledger{Agent: agent, Lane: Lane(agent, model), Folds: folds, BaseAt: -1}
+	l := &Ledger{Agent: agent, Lane: lane, Folds: folds, BaseAt: -1}
 	if agent != "" {
 		l.AgentSum = digest.Of(agent)
 	}

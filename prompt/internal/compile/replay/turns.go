@@ -53,7 +53,7 @@ func CarriedOver(msgs []history.Message, agent string) (c receipt.Carryover, sta
 // CarryOver returns what a summary of the messages before cut has to carry over.
 // Fresh lists the keys of state that no receipt has recorded yet.
 func CarryOver(msgs []history.Message, agent string, cut int, fresh []receipt.Key) (receipt.Carryover, error) {
-	l := New(agent, "", FindFolds(msgs, agent))
+	l := New(agent, 0, FindFolds(msgs, agent))
 	if err := l.Read(msgs); err != nil {
 		return receipt.Carryover{}, err
 	}
