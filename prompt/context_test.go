@@ -229,10 +229,11 @@ func TestASourceGrantedAgainIsAppended(t *testing.T) {
 	h.Turn().Say("4").Inject(rule).Turn().DeclaresNoBreak().Say("5").Turn().DeclaresNoBreak()
 }
 
-func TestAChangedSettingIsAdvisedOf(t *testing.T) {
-	for _, opt := range []prompt.Option{prompt.Effort("high"), prompt.Extra(`{"thinking":{"type":"adaptive"}}`)} {
-		h := newHost(t, binding).Say("1").Turn().Say("2")
+func TestAChangedSettingIsABreakThatStrictLetsPass(t *testing.T) {
+	for _, opt := range []prompt.Option{prompt.Effort("low"), prompt.ToolChoice(wire.ToolsNone, "")} {
+		h := newHost(t, binding, prompt.Strict()).Say("1").Turn().Say("2")
 		h.Options = append(h.Options, opt)
-		h.Compile().DeclaresNoBreak().ReportsAt(wire.Advice, wire.CacheMiss)
+		h.Turn().Declares(prompt.CauseSettings, "host").ReportsAt(wire.Advice, wire.CacheMiss)
+		h.Say("3").Compile().DeclaresNoBreak()
 	}
 }
