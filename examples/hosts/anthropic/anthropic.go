@@ -4,6 +4,10 @@
 // The SDK keeps its work: credentials, retries and middleware. Its
 // parameter types are bypassed, so the body arrives byte for byte, and the reply
 // is read from its raw JSON, so that nothing the SDK does not know is lost.
+//
+// With the SDK's option for Bedrock or Vertex, or its Foundry client's Options,
+// compile for anthropic.Bedrock, anthropic.Vertex or anthropic.Foundry. A request
+// for anthropic.Model would carry an API version that the first two do not take.
 package anthropic
 
 import (
@@ -29,7 +33,7 @@ func Send(ctx context.Context, client *sdk.Client, req *prompt.Request) (wire.Re
 }
 
 // Stream sends a request that was compiled with [prompt.Stream], and calls show
-// with each piece of text or thinking. If the stream breaks off, it returns an
+// with each piece of text, thinking or call. If the stream breaks off, it returns an
 // error together with the blocks that were complete.
 func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
 	acc, err := req.NewAccumulator()
@@ -58,6 +62,10 @@ func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show f
 func options(req *prompt.Request) []option.RequestOption {
 	// A []byte, unlike a reader, can be retried and streamed.
 	opts := []option.RequestOption{option.WithRequestBody("application/json", req.Body)}
+	if req.Header.Get("Anthropic-Version") == "" {
+		// The SDK's options for Bedrock and Vertex move this from the body to the path.
+		opts = append(opts, option.WithJSONSet("model", req.Model().ID))
+	}
 	for name, values := range req.Header {
 		set := option.WithHeader
 		if name == "Anthropic-Beta" {

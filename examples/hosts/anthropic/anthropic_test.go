@@ -26,6 +26,21 @@ const (
 		`],"stop_reason":"tool_use","usage":{"input_tokens":12,"output_tokens":3}}`
 )
 
+var events = []string{
+	`{"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":12}}}`,
+	`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"","signature":""}}`,
+	`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm."}}`,
+	`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"c2ln"}}`,
+	`{"type":"content_block_stop","index":0}`,
+	`{"type":"content_block_start","index":1,"content_block":` + unknown + `}`,
+	`{"type":"content_block_stop","index":1}`,
+	`{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"toolu_1","name":"lookup","input":{}}}`,
+	`{"type":"content_block_delta","index":2,"delta":{"type":"input_json_delta","partial_json":` + strconv.Quote(loopback.Args) + `}}`,
+	`{"type":"content_block_stop","index":2}`,
+	`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":3}}`,
+	`{"type":"message_stop"}`,
+}
+
 func client(s *loopback.Server, opts ...option.RequestOption) *sdk.Client {
 	c := sdk.NewClient(append(opts, option.WithoutEnvironmentDefaults(),
 		option.WithBaseURL(s.URL), option.WithHTTPClient(s.Client()), option.WithAPIKey("dummy"))...)
@@ -50,20 +65,7 @@ func TestStream(t *testing.T) {
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
 			return host.Stream(t.Context(), client(s), req, func(d wire.Delta) { shown += d.Thinking })
 		},
-		Answer: loopback.Events(
-			`{"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":12}}}`,
-			`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"","signature":""}}`,
-			`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm."}}`,
-			`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"c2ln"}}`,
-			`{"type":"content_block_stop","index":0}`,
-			`{"type":"content_block_start","index":1,"content_block":`+unknown+`}`,
-			`{"type":"content_block_stop","index":1}`,
-			`{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"toolu_1","name":"lookup","input":{}}}`,
-			`{"type":"content_block_delta","index":2,"delta":{"type":"input_json_delta","partial_json":`+strconv.Quote(loopback.Args)+`}}`,
-			`{"type":"content_block_stop","index":2}`,
-			`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":3}}`,
-			`{"type":"message_stop"}`,
-		),
+		Answer:  loopback.Events(events...),
 		Returns: []string{thinking, unknown, call},
 	}.Test(t)
 	if !strings.HasPrefix(shown, "Hm.") {
