@@ -1,30 +1,29 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
-	"net/http"
 	"os"
 	"strings"
 	"unicode"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/inject/skills"
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/relay"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const (
-	maxSteps      = 20
-	maxFileBytes  = 64 << 10
-	maxReplyBytes = 16 << 20
+	maxSteps     = 20
+	maxFileBytes = 64 << 10
 )
 
 var (
@@ -39,10 +38,9 @@ var (
 type agent struct {
 	compiler *prompt.Compiler
 	modules  inject.Registry
-
-	client      *http.Client
-	url         string
-	credentials http.Header
+	skills   *skills.Library
+	policy   fold.Policy
+	client   relay.Client
 
 	root *os.Root
 	file string
@@ -57,63 +55,65 @@ func (a *agent) turn(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	messages = append(messages, history.UserText(question))
+	in := prompt.Input{
+		System:  sections,
+		Tools:   []history.Tool{readTool, a.skills.Tool()},
+		History: append(messages, history.UserText(question)),
+	}
 	for range maxSteps {
-		gathered, err := a.modules.Gather(ctx, inject.Turn{Conversation: a.file, UserText: messages[len(messages)-1].Text()})
+		in.Context, err = a.modules.Gather(ctx, a.compiler.Turn(a.file, in))
 		if err != nil {
 			return err
 		}
-		req, err := a.compiler.Compile(prompt.Input{System: sections, Tools: []history.Tool{readTool}, History: messages, Context: gathered})
+		in.History, err = a.policy.Apply(ctx, a.compiler, in, a.client.Send)
+		if err != nil {
+			a.log.Warn("not folded", "error", err) // nothing is lost, and the request may still fit
+		}
+		a.policy.Force = false
+		reply, err := a.ask(ctx, in)
 		if err != nil {
 			return err
-		}
-		reply, err := a.send(ctx, req)
-		if err != nil {
-			return err
-		}
-		a.log.Info("reply", "stop", reply.Stop, "input", reply.Usage.Input, "cached", reply.Usage.CacheRead, "prompt", req.Report())
-		if text := reply.Message.Text(); text != "" {
-			fmt.Fprintln(a.out, printable(text))
 		}
 
-		messages = append(messages, reply.Message)
+		in.History = append(in.History, reply.Message)
 		calls := reply.Message.Calls()
 		for _, call := range calls {
-			messages = append(messages, history.User(a.runTool(call)))
+			in.History = append(in.History, history.User(a.runTool(call)))
 		}
-		if err := save(a.file, messages); err != nil || len(calls) == 0 {
+		if err := save(a.file, in.History); err != nil || len(calls) == 0 {
 			return err
 		}
 	}
 	return fmt.Errorf("no answer after %d requests; run again to carry on", maxSteps)
 }
 
-func (a *agent) send(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url+req.Path, bytes.NewReader(req.Body))
+// ask makes one request, and prints the text of the reply as it comes.
+func (a *agent) ask(ctx context.Context, in prompt.Input) (wire.Reply, error) {
+	req, err := a.compiler.Compile(in)
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	maps.Copy(post.Header, req.Header)
-	maps.Copy(post.Header, a.credentials)
-	resp, err := a.client.Do(post)
+	printed := false
+	reply, err := a.client.Stream(ctx, req, func(delta wire.Delta) {
+		fmt.Fprint(a.out, printable(delta.Text))
+		printed = printed || delta.Text != ""
+	})
+	if printed {
+		fmt.Fprintln(a.out)
+	}
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReplyBytes))
-	if err != nil {
-		return wire.Reply{}, fmt.Errorf("reading the reply: %w", err)
-	}
-	reply, err := req.Accept(body) // it reads error bodies too
-	if err != nil {
-		return wire.Reply{}, fmt.Errorf("%s answered %s: %w", post.URL.Redacted(), resp.Status, err)
-	}
+	a.log.Info("reply", "stop", reply.Stop, "input", reply.Usage.Input, "cached", reply.Usage.CacheRead, "prompt", req.Report())
 	return reply, nil
 }
 
 // runTool returns the result of a call. A failure goes to the model, which can try again.
 func (a *agent) runTool(call history.Block) history.Block {
 	a.log.Info("call", "tool", call.Name, "args", call.Args)
+	if call.Name == skills.ToolName {
+		return a.skills.Run(call)
+	}
 	if call.Name != readTool.Name {
 		return history.ErrorResult(call.ID, "There is no such tool.")
 	}
@@ -148,5 +148,5 @@ func printable(text string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	}, strings.ReplaceAll(text, "\r", ""))
 }

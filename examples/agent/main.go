@@ -1,5 +1,8 @@
 // Agent answers questions about the files of a directory. It is a whole agent
-// loop over net/http, with one tool and a conversation that is saved to a file.
+// loop over net/http, with a tool that reads files and a conversation that is saved
+// to a file. It follows the directory's AGENTS.md files, offers the skills in its
+// .agents/skills, and folds the conversation when that grows long. So run it only
+// on a directory whose instructions you trust.
 //
 //	go run ./examples/agent -url http://127.0.0.1:8080 -format openai-chat -model qwen3 "What is in go.mod?"
 //
@@ -13,6 +16,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"os"
@@ -21,11 +25,15 @@ import (
 	"time"
 
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/inject/rules"
+	"github.com/stet/stet/inject/skills"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/relay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -39,7 +47,10 @@ func main() {
 	}
 }
 
-const formats = "anthropic, bedrock, gemini, openai-chat or openai-responses"
+const (
+	formats   = "anthropic, bedrock, gemini, openai-chat or openai-responses"
+	skillsDir = ".agents/skills"
+)
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func() time.Time) error {
 	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
@@ -51,6 +62,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 		file      = flags.String("file", "conversation.json", "where the conversation is saved")
 		dir       = flags.String("dir", ".", "the `directory` whose files the model may read")
 		maxTokens = flags.Int("max-tokens", 4096, "the longest reply")
+		stream    = flags.Bool("stream", false, "print the reply as it is written")
+		budget    = flags.Int("budget", 0, "fold the conversation when a request passes so many `tokens`; 0 leaves that to the model's window")
+		foldNow   = flags.Bool("fold", false, "fold the conversation before asking")
 	)
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -64,7 +78,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 	if err != nil {
 		return err
 	}
-	compiler, err := prompt.New(model, prompt.MaxTokens(*maxTokens))
+	options := []prompt.Option{prompt.MaxTokens(*maxTokens)}
+	if *stream {
+		options = append(options, prompt.Stream())
+	}
+	compiler, err := prompt.New(model, options...)
 	if err != nil {
 		return err
 	}
@@ -73,21 +91,32 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 		return err
 	}
 	defer root.Close()
+	skillsFS, err := fs.Sub(root.FS(), skillsDir)
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(stderr, nil))
 	a := &agent{
-		compiler:    compiler,
-		url:         strings.TrimSuffix(strings.TrimRight(*url, "/"), "/v1"),
-		credentials: credentials,
-		client: &http.Client{
-			Timeout: 10 * time.Minute,
-			// A redirect could take the key to another host.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		compiler: compiler,
+		modules:  inject.Registry{Logger: log},
+		skills:   &skills.Library{Dirs: []skills.Dir{{FS: skillsFS, Location: skillsDir}}, Logger: log},
+		policy:   fold.Policy{Budget: *budget, Force: *foldNow},
+		client: relay.Client{
+			BaseURL:    strings.TrimSuffix(strings.TrimRight(*url, "/"), "/v1"),
+			Header:     credentials,
+			HTTPClient: &http.Client{Timeout: 10 * time.Minute},
 		},
 		root: root,
 		file: *file,
 		out:  stdout,
-		log:  slog.New(slog.NewTextHandler(stderr, nil)),
+		log:  log,
 	}
-	if err := a.modules.Add("clock", inject.Clock{Now: now}); err != nil {
+	err = errors.Join(
+		a.modules.Add("clock", inject.Clock{Now: now}),
+		a.modules.Add("rules", rules.Project{FS: root.FS(), Dir: *dir}),
+		a.modules.Add("skills", a.skills),
+	)
+	if err != nil {
 		return err
 	}
 	return a.turn(ctx, question)
@@ -96,14 +125,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 // provider returns a model, and the header in which its API takes a key.
 func provider(format, id, key string) (wire.Model, http.Header, error) {
 	var model wire.Model
-	name, value := "Authorization", "Bearer "+key
+	credentials := http.Header{"Authorization": {"Bearer " + key}}
 	switch format {
 	case "anthropic":
-		model, name, value = anthropic.Model(id), "X-Api-Key", key
+		model = anthropic.Model(id)
+		credentials = http.Header{"X-Api-Key": {key}}
 	case "bedrock":
 		model = bedrock.Model(id)
 	case "gemini":
-		model, name, value = gemini.Model(id), "X-Goog-Api-Key", key
+		model = gemini.Model(id)
+		credentials = http.Header{"X-Goog-Api-Key": {key}}
 	case "openai-chat":
 		model = openai.Chat(id)
 	case "openai-responses":
@@ -114,5 +145,5 @@ func provider(format, id, key string) (wire.Model, http.Header, error) {
 	if key == "" {
 		return model, nil, nil
 	}
-	return model, http.Header{name: {value}}, nil
+	return model, credentials, nil
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stet/stet/internal/testing/llamatest"
@@ -31,9 +32,10 @@ func newSetup(t *testing.T) setup {
 	return s
 }
 
-func (s setup) ask(t *testing.T, url, format, question string) (stdout, stderr string, err error) {
+func (s setup) ask(t *testing.T, url, format string, rest ...string) (stdout, stderr string, err error) {
 	var out, log strings.Builder
-	err = run(t.Context(), []string{"-url", url, "-format", format, "-model", "tiny", "-max-tokens", "4", "-dir", s.dir, "-file", s.file, question}, &out, &log, now)
+	args := []string{"-url", url, "-format", format, "-model", "tiny", "-max-tokens", "4", "-dir", s.dir, "-file", s.file}
+	err = run(t.Context(), append(args, rest...), &out, &log, now)
 	return out.String(), log.String(), err
 }
 
@@ -53,7 +55,7 @@ func TestRealServerKeepsItsCacheFromRunToRun(t *testing.T) {
 		t.Run(format, func(t *testing.T) {
 			s, previous := newSetup(t), 0
 			for turn := range 3 {
-				out, log, err := s.ask(t, url+"/v1/", format, fmt.Sprint("Question ", turn))
+				out, log, err := s.ask(t, url+"/v1/", format, fmt.Sprint("-stream=", turn == 1), fmt.Sprint("Question ", turn))
 				check(t, err)
 				found := counts.FindStringSubmatch(log)
 				if strings.TrimSpace(out) == "" || found == nil {
@@ -141,6 +143,65 @@ func TestPrompt(t *testing.T) {
 	check(t, err)
 	bodies := received()
 	prompttest.Body(t, "testdata/request.json", bodies[len(bodies)-1])
+}
+
+func TestSkillsAndRulesOutlastAFold(t *testing.T) {
+	s := newSetup(t)
+	check(t, os.CopyFS(s.dir, fstest.MapFS{
+		"AGENTS.md":                      {Data: []byte("the root's rule")},
+		"docs/AGENTS.md":                 {Data: []byte("the folder's rule")},
+		"docs/plan.txt":                  {Data: []byte("Ship on Monday.")},
+		"web/AGENTS.md":                  {Data: []byte("an untouched rule")},
+		".agents/skills/ship/SKILL.md":   {Data: []byte("---\r\nname: ship\r\ndescription: the description\r\n---\r\nthe skill's steps")},
+		".agents/skills/broken/SKILL.md": {Data: []byte("no front matter")},
+	}))
+	loads := strings.Replace(reads("ship"), `"read_file","input":{"path"`, `"load_skill","input":{"name"`, 1)
+	url, received := scripted(t, loads, reads("docs/plan.txt"), answer)
+	long := strings.Repeat("Tell me more. ", 200)
+	for _, args := range [][]string{{"Ship it."}, {long}, {long}, {"-fold", long}, {"-budget", "1500", long + long}} {
+		_, log, err := s.ask(t, url, "anthropic", args...)
+		check(t, err)
+		if n := strings.Count(log, ".agents/skills/broken/SKILL.md"); n != 1 {
+			t.Errorf("the broken skill is named %d times in %s", n, log)
+		}
+	}
+
+	bodies := received()
+	if len(bodies) != 9 {
+		t.Fatalf("got %d requests, want 7 and two for summaries", len(bodies))
+	}
+	prompttest.ExtendsBodies(t, anthropic.Model("tiny"), bodies[:6]...)
+	texts := []string{"the root's rule", "the description", "the skill's steps", "the folder's rule", "Ship on Monday.", "an untouched rule"}
+	for request, want := range map[int]string{0: "110000", 1: "111000", 4: "111110", 6: "111100", 8: "111100"} {
+		got := ""
+		for _, text := range texts {
+			got += strconv.Itoa(strings.Count(string(bodies[request]), text))
+		}
+		if got != want {
+			t.Errorf("request %d has %q so many times: %s, want %s", request, texts, got, want)
+		}
+	}
+}
+
+func TestStream(t *testing.T) {
+	var events string
+	for _, event := range []string{
+		`{"type":"message_start","message":{"type":"message","role":"assistant","content":[]}}`,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"One\r"}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"\ntwo\u001b"}}`,
+		`{"type":"content_block_stop","index":0}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`,
+		`{"type":"message_stop"}`,
+	} {
+		events += "data: " + event + "\n\n"
+	}
+	url, received := scripted(t, events)
+	out, _, err := newSetup(t).ask(t, url, "anthropic", "-stream", "Count.")
+	check(t, err)
+	if body := string(received()[0]); out != "One\ntwo\uFFFD\n" || !strings.Contains(body, `"stream":true`) {
+		t.Errorf("printed %q after the request %s", out, body)
+	}
 }
 
 func TestEndlessToolLoopStops(t *testing.T) {
