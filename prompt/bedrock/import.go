@@ -54,9 +54,10 @@ func paramsOf(request jsonx.Value) wire.Params {
 	effort := cmp.Or(extra.Get("outputConfig", "effort"), extra.Get(layout.Effort...),
 		fields.Get(flatEffort), fields.Get(gptReasoning, "effort"), thinking.Get("maxReasoningEffort"), thinking)
 	p := wire.Params{
-		MaxTokens: max(0, codec.Unquoted(extra.Get(layout.MaxTokens...)).Int()),
-		Thinking:  claude.ThinkingOf(thinking, effort),
-		Extra:     string(extra),
+		MaxTokens:    max(0, codec.Unquoted(extra.Get(layout.MaxTokens...)).Int()),
+		Thinking:     claude.ThinkingOf(thinking, effort),
+		ShowThinking: thinking.Get("display").Str() == "summarized",
+		Extra:        string(extra),
 	}
 	if kind, choice := member(extra.Get(toolChoicePath...)); kind == "any" || kind == "tool" {
 		p.ToolChoice, p.ToolName = wire.ToolsRequired, choice.Get("name").Str()

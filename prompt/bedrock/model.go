@@ -102,6 +102,7 @@ func formatFor(id string) format {
 		f.facts = claude.Lookup(f.name)
 		return f
 	}
+	f.facts = claude.Lookup("") // no row, at the newest render version
 	first, rest, dotted := strings.Cut(f.name, ".")
 	if !dotted {
 		return f

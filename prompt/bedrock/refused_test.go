@@ -69,3 +69,13 @@ func TestGPTHasItsMakersRow(t *testing.T) {
 	req := compile(t, start(t, model, prompt.Effort("xhigh")), prompt.Input{History: hi()})
 	wantParts(t, req.Body, `{"reasoning":{"effort":"xhigh"}}`)
 }
+
+func TestShowThinking(t *testing.T) {
+	for id, want := range map[string]bool{opus: true, sonnet: false, nova: false} {
+		model := bedrock.Model(id)
+		env, err := model.Format.Envelope(&wire.Request{Model: &model, Params: wire.Params{ShowThinking: true}})
+		if got := strings.Contains(string(env.Before), `"display":"summarized"`); err != nil || got != want {
+			t.Errorf("%s: got %s, %v", id, env.Before, err)
+		}
+	}
+}

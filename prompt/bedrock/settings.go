@@ -67,10 +67,14 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	if path := []string{"toolConfig", "tools"}; s.Get(path...) != "" {
 		s.Fix(path, "", "tools cannot be given as an extra field")
 	}
+	s.UnquoteNumbers()
 	if p.Thinking != (wire.Thinking{}) && s.Get(s.Layout.Thinking...).Get("budget_tokens").Exists() {
 		s.DefaultMaxTokens() // Bedrock's own default may be below the budget
 	}
 	f.review(s, hasTools, claude.OpensWithoutThinking(r.Messages), func(name string) bool { return claude.Offers(r, name) })
+	if p.ShowThinking && f.vendor == vendorClaude { // other models have no such setting here
+		s.ShowThinking()
+	}
 	return s
 }
 
@@ -118,9 +122,7 @@ func (f format) review(s *claude.Settings, hasTools, bare bool, offers func(name
 	default:
 		forced = true
 	}
-	if limit := s.Get(layout.MaxTokens...); limit.IsString() {
-		s.Fix(layout.MaxTokens, codec.Unquoted(limit), "the limit is a string")
-	}
+	s.UnquoteNumbers()
 	switch limit := s.Get(layout.MaxTokens...); {
 	case limit.Exists() && limit.Int() < 1:
 		s.Fix(layout.MaxTokens, "1", "the limit is not a positive number")

@@ -12,9 +12,7 @@ const factNova = "nova"
 
 func (f format) Stock(render int) wire.Model {
 	f = f.at(render)
-	if f.vendor == vendorClaude {
-		f.facts = f.facts.At(render)
-	}
+	f.facts = f.facts.At(render)
 	m := f.model()
 	if render == 1 {
 		m.Price = wire.Price{}
@@ -32,9 +30,7 @@ func (f format) Facts() string {
 
 func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
 	f = f.at(render)
-	if f.vendor == vendorClaude {
-		f.facts = f.facts.Resume(render, facts)
-	}
+	f.facts = f.facts.Resume(render, facts)
 	if render > 1 {
 		f.nova = slices.Contains(strings.Fields(facts), factNova)
 	}

@@ -12,6 +12,7 @@ package genai
 
 import (
 	"context"
+	"encoding/json"
 
 	sdk "google.golang.org/genai"
 
@@ -48,30 +49,44 @@ func (c *Client) Send(ctx context.Context, req *prompt.Request) (wire.Reply, err
 	return exchange.Reply()
 }
 
-// Stream sends a request and calls show with each piece of text or thinking. If the
-// stream breaks off, it returns an error together with the blocks that were complete.
+// Stream sends a request and calls show with each piece of text, thinking or a call.
+// If the stream breaks off, it returns an error together with the blocks that were complete.
 func (c *Client) Stream(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
+	preview, err := req.NewAccumulator()
+	if err != nil {
+		return wire.Reply{}, err
+	}
 	ctx, exchange := relay.Attach(ctx, req)
 	for chunk, err := range c.Models.GenerateContentStream(ctx, req.Model().ID, nil, config()) {
+		if err == nil {
+			err = showChunk(preview, chunk, show)
+		}
 		if err != nil {
-			partial, _ := exchange.Reply() // the SDK's error says more
+			partial, _ := exchange.Reply() // err says more
 			return partial, err
-		}
-		if len(chunk.Candidates) == 0 || chunk.Candidates[0].Content == nil {
-			continue
-		}
-		for _, part := range chunk.Candidates[0].Content.Parts {
-			if part.Text != "" && part.Thought {
-				show(wire.Delta{Thinking: part.Text})
-			} else if part.Text != "" {
-				show(wire.Delta{Text: part.Text})
-			}
 		}
 	}
 	return exchange.Reply()
 }
 
+// showChunk shows what a chunk adds. The SDK's decoding is good enough for that,
+// but not for the reply to store, so match a shown call to the reply's by its Index.
+func showChunk(preview wire.Accumulator, chunk *sdk.GenerateContentResponse, show func(wire.Delta)) error {
+	data, err := json.Marshal(chunk)
+	if err != nil {
+		return err
+	}
+	delta, err := preview.Add("", data)
+	for more := err == nil; more; delta, more = preview.(wire.DeltaQueue).NextDelta() {
+		if delta != (wire.Delta{}) {
+			show(delta)
+		}
+	}
+	return err
+}
+
 // The SDK would continue a reply by adding a token to its own body, which is not sent.
+// Store a reply that is paused and compile again, as with any provider.
 func config() *sdk.GenerateContentConfig {
 	return &sdk.GenerateContentConfig{AutomaticContinuation: sdk.Ptr(false)}
 }

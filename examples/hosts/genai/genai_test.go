@@ -67,12 +67,12 @@ func TestStream(t *testing.T) {
 	loopback.Route{
 		Model: gemini.Model(model), Options: []prompt.Option{prompt.Stream()},
 		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
-			return client(t, s, geminiAPI()).Stream(t.Context(), req, func(d wire.Delta) { shown += d.Text })
+			return client(t, s, geminiAPI()).Stream(t.Context(), req, func(d wire.Delta) { shown += d.Text + d.Call.Name })
 		},
 		Answer:  loopback.Events(`{"candidates":[{"content":{"role":"model","parts":[`+text+`]}}]}`, ending(call)),
 		Returns: []string{text, call},
 	}.Test(t)
-	if !strings.HasPrefix(shown, "Looking.") {
+	if !strings.HasPrefix(shown, "Looking.lookup") {
 		t.Errorf("the host was shown %q", shown)
 	}
 }
