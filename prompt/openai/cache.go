@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,9 +17,9 @@ func isMarker(key string) bool { return key == "prompt_cache_breakpoint" || key 
 // writeMarker adds a cache marker to an open content part.
 func (p profile) writeMarker(w *jsonx.Writer, ttl time.Duration) {
 	switch {
-	case p.server == openRouter && ttl >= time.Hour:
+	case p.CacheControl && ttl >= time.Hour:
 		w.Open(`"cache_control":{"type":"ephemeral","ttl":"1h"}`)
-	case p.server == openRouter:
+	case p.CacheControl:
 		w.Open(`"cache_control":{"type":"ephemeral"}`)
 	case ttl >= 12*time.Hour:
 		w.Open(`"prompt_cache_breakpoint":{"mode":"explicit","ttl":"12h"}`)
@@ -32,28 +33,31 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 	switch {
 	case role == history.RoleAssistant:
 		return false
+	case !p.Markers && p.dialect.Cache.Markers > 0: // the conversation began before the model had markers
+		return false
 	case b.Kind == history.KindResult && len(b.Content) > 0:
 		return p.CanMark(role, &b.Content[len(b.Content)-1])
 	case b.Kind == history.KindResult:
 		return b.Text != "" && !isLegacyCall(b.CallRaw)
 	}
-	return codec.IsText(b) || b.Kind == history.KindMedia && p.server != openRouter
+	return codec.IsText(b) || b.Kind == history.KindMedia && !p.CacheControl
 }
 
 // writeCacheSettings writes the top-level members that steer the cache.
 func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
-	key := r.Params.CacheKey
-	if p.readPrice > 0 && !p.hasMarkers() && len(r.System)+len(r.Tools) > 0 {
-		// These models route requests by key. On later ones a key only splits the cache.
+	key, model := r.Params.CacheKey, p.versioned.gpt
+	// These models route requests by key. On later ones a key only splits the cache.
+	routes := model.ReadPrice > 0 && !model.HasMarkers()
+	if routes && len(r.System)+len(r.Tools) > 0 && !p.keepsImport(r) {
 		key = cmp.Or(key, r.PrefixKey)
 	}
 	if key != "" {
 		w.Key("prompt_cache_key").Str(key)
 	}
-	if p.retains && r.Params.CacheTTL >= 24*time.Hour {
+	if p.known() && model.Has(gpt.Retains) && r.Params.CacheTTL >= 24*time.Hour {
 		w.Open(`"prompt_cache_retention":"24h"`)
 	}
-	if !p.hasMarkers() {
+	if !model.HasMarkers() {
 		return
 	}
 	// Implicit mode writes the cache at the end of the request, where a later
@@ -70,6 +74,19 @@ func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 		w.Open(`"ttl":"12h"`)
 	}
 	w.Lit("}")
+}
+
+// WarmEnvelope implements [wire.Warmer]. The models that take markers can be pre-warmed.
+func (f responses) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
+	extra := jsonx.Value(cmp.Or(r.Params.Extra, "{}"))
+	if !f.known() || !f.gpt.HasMarkers() || continuesStored(extra) {
+		return wire.Envelope{}, false
+	}
+	warm := *r
+	warm.Params.Stream = false
+	warm.Params.Extra = string(extra.Without("stream_options", "background").With("true", "prompt_cache_options", "prewarm"))
+	envelope, err := f.Envelope(&warm)
+	return envelope, err == nil
 }
 
 // endsMoving reports whether a block that moves follows the last reply.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,6 +17,8 @@ type chatChecker struct {
 	previous string // the role of the last message
 	last     jsonx.Value
 	lastPath string
+	// unsigned holds the paths of the calls since the last user message that lack Gemini's signature.
+	unsigned []string
 }
 
 // Check implements [wire.Checker].
@@ -25,7 +28,6 @@ func (f chat) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 		return nil, err
 	}
 	c := chatChecker{checker: base}
-	c.chat = true
 	c.checkTools()
 	if c.body.Get("system").Exists() {
 		c.Add("system", "send it as the first message", "the body cannot have this member")
@@ -36,6 +38,9 @@ func (f chat) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	}
 	c.objects(messages, "messages", c.message)
 	c.closeCalls()
+	for _, path := range c.unsigned {
+		c.Add(path, "send the call's own extra_content back", "Gemini needs its thought_signature within a turn")
+	}
 	if c.server == mistral && c.previous == "assistant" && !c.last.Get("prefix").Bool() {
 		c.Add(c.lastPath, `end with a user message, or set "prefix":true`, "the last message is the assistant's")
 	}
@@ -49,7 +54,7 @@ func (c *chatChecker) checkTools() {
 		c.Add("tools", "leave it out", "the list is empty")
 	case c.model.Traits.MaxTools > 0 && n > c.model.Traits.MaxTools:
 		c.Add("tools", "offer fewer tools", "there are %d; the limit is %d", n, c.model.Traits.MaxTools)
-	case n > 0 && c.toolsNeedResponses(c.model.ID):
+	case n > 0 && c.toolsNeedResponses():
 		c.Add("tools", "use the Responses format", "%s takes no tools in this format", c.model.ID)
 	}
 	c.objects(tools, "tools", func(tool jsonx.Value, path string) {
@@ -76,11 +81,15 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 	if c.server == mistral && c.last.Get("prefix").Bool() {
 		c.Add(c.lastPath+".prefix", "leave it out", "only the last message can be a prefix")
 	}
+	if role != "tool" {
+		c.members(m, path)
+	}
 	switch content := m.Get("content"); role {
 	case "system", "developer":
 		c.content(content, path+".content", "text")
 		c.system(role, path)
 	case "user":
+		c.unsigned = nil
 		c.content(content, path+".content", "text", "image_url", "input_audio", "file")
 	case "assistant":
 		c.reply(m, path)
@@ -92,19 +101,29 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 	default:
 		c.Add(path+".role", `use "system", "developer", "user", "assistant" or "tool"`, "it is missing or unknown")
 	}
-	c.previous, c.last, c.lastPath = role, m, path
+	c.previous = role
+	c.last = m
+	c.lastPath = path
+}
+
+func (c *chatChecker) members(m jsonx.Value, path string) {
+	for _, key := range c.dialect.RefusedInMessages {
+		if m.Get(key).Exists() {
+			c.Add(path+"."+key, "leave it out", "%s does not take it", c.dialect.Name)
+		}
+	}
 }
 
 func (c *chatChecker) system(role, path string) {
 	const remedy = "send the text in a user message"
 	switch {
-	case c.noSystem:
+	case c.known() && c.gpt.Has(gpt.NoSystem):
 		c.Add(path+".role", remedy, "%s takes no %s message", c.model.ID, role)
-	case role == "developer" && (c.server == mistral || c.server == deepSeek):
+	case role == "developer" && c.refusesDeveloper():
 		c.Add(path+".role", `use "system"`, "the server has no developer role")
 	case c.server == mistral && (c.previous == "assistant" || c.previous == "tool"):
 		c.Add(path+".role", remedy, "a system message cannot follow one of role %s", c.previous)
-	case c.server == vLLM && c.previous != "" && c.model.Traits.SystemMessages == wire.Nowhere:
+	case c.previous != "" && c.takesSystemFirstOnly():
 		c.Add(path+".role", remedy, "some chat templates take a system message only first")
 	}
 }
@@ -120,8 +139,8 @@ func (c *chatChecker) reply(m jsonx.Value, path string) {
 	if calls.IsArray() && calls.Index(0) == "" {
 		c.Add(path+".tool_calls", "leave it out", "the list is empty")
 	}
-	if c.server == deepSeek && c.tools[""] && !hollow(calls) && deepSeekThinks(c.body, c.model.ID) && !m.Get("reasoning_content").IsString() {
-		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "DeepSeek needs it beside calls while it thinks")
+	if !hollow(calls) {
+		c.calls(m, calls, path)
 	}
 	c.objects(calls, path+".tool_calls", func(call jsonx.Value, path string) {
 		id := c.callID(call, path, "id")
@@ -138,12 +157,26 @@ func (c *chatChecker) reply(m jsonx.Value, path string) {
 		}
 		c.name(call.Get(wrapper), path+"."+wrapper)
 		args, ok := c.str(call.Get(wrapper), path+"."+wrapper, payload)
-		if ok && wrapper == "function" && (c.server == llamaCpp || c.server == vLLM) {
+		if ok && wrapper == "function" && c.parsesArguments {
 			if _, err := jsonx.Parse(args); err != nil {
 				c.Add(path+".function.arguments", "send a JSON object as text", "the server cannot parse it: %v", err)
 			}
 		}
 	})
+}
+
+// calls checks what servers require of a message that has calls.
+func (c *chatChecker) calls(m, calls jsonx.Value, path string) {
+	if n, limit := calls.Len(), c.model.Traits.MaxCalls; limit > 0 && n > limit {
+		c.Add(path+".tool_calls", "split the message, and put each part before its results", "there are %d; the limit is %d", n, limit)
+	}
+	needsReasoning := c.dialect.NeedsReasoning && c.thinks(c.body) && (c.tools[""] || c.server != deepSeek)
+	if needsReasoning && !m.Get("reasoning_content").IsString() {
+		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "%s needs it beside calls while it thinks", c.model.ID)
+	}
+	if first := calls.Index(0); c.signsCalls && !isSigned(first.Get("id").Str(), string(first), string(m.Without("tool_calls", "content"))) {
+		c.unsigned = append(c.unsigned, path+".tool_calls[0]")
+	}
 }
 
 func (c *chatChecker) answer(id, path string) {

@@ -1,11 +1,14 @@
 package openai
 
 import (
+	"cmp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -21,9 +24,14 @@ type complete interface {
 	wire.Marker
 	wire.ToolAdapter
 	wire.Catalog
+	wire.Versioner
 }
 
-var _, _ complete = chat{}, responses{}
+var (
+	_ complete    = chat{}
+	_ complete    = responses{}
+	_ wire.Warmer = responses{}
+)
 
 const (
 	chatName      = "openai-chat"
@@ -37,47 +45,85 @@ func isLegacyCall(raw string) bool { return strings.HasPrefix(raw, `{"function_c
 
 func (chat) Name() string { return chatName }
 
-// Model implements [wire.Catalog]. A dialect stays itself, whatever the id.
-func (f chat) Model(id string) wire.Model {
-	if f.server == "" {
-		return Chat(id)
-	}
-	return chatModel(id, profile{server: f.server})
-}
-
-func (f chat) writer(dst []byte, model *wire.Model, ttl time.Duration) contentWriter {
-	return contentWriter{Writer: jsonx.Writer{Buf: dst}, profile: f.profile, chat: true, lists: model.Cache.Markers > 0, ttl: ttl}
-}
-
 func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := settings{profile: f.profile, chat: true}
-	w := f.writer(s.open(r), r.Model, r.Params.CacheTTL)
+	s := settings{profile: f.profile}
+	start, err := s.open(r)
+	if err != nil {
+		return wire.Envelope{}, err
+	}
+	w := f.writer(start, r.Model, r.Params.CacheTTL)
 	keyed := f.cacheSettings(w.Value())
 	f.writeTools(&w.Writer, r)
 	w.Open(`"messages":[`)
-	switch {
+	switch raw := f.importedSystem(r); {
 	case len(r.System) == 0:
-	case f.noSystem:
+	case f.known() && f.gpt.Has(gpt.NoSystem):
 		s.notice(wire.Info, wire.Fallback, "system", "the model takes no system message, so the system prompt is a user message")
 		w.input("user", "", r.System)
 	default:
-		w.input("system", "", r.System)
+		s.noteMembers(raw, "system")
+		w.input("system", raw, r.System)
 	}
-	if f.known() {
-		s.noteReasoning(r)
-	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/chat/completions"), Notices: s.notices, Settings: keyed}, nil
+	s.noteChatMessages(r)
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.versioned.path(), Notices: s.notices, Settings: keyed}, nil
 }
 
-// noteReasoning reports reasoning from a server that has no name of its own as
-// an issuer. OpenAI's models take none in this format.
-func (s *settings) noteReasoning(r *wire.Request) {
+// noteChatMessages reports what AppendMessage changes for the server's sake. Of
+// the changes to reasoning, it reports the first.
+func (s *settings) noteChatMessages(r *wire.Request) {
+	noted := false
 	for i := range r.Messages {
-		if blocks := r.Messages[i].Blocks; len(blocks) > 0 && blocks[0].Kind == history.KindThinking {
-			s.notice(wire.Info, wire.ThinkingDropped, "messages", "another server's reasoning is not sent to %s", r.Model.ID)
-			return
+		m := &r.Messages[i]
+		if m.Raw != "" {
+			s.noteMembers(m.Raw, codec.Index("messages", i))
+		}
+		if m.Role == history.RoleAssistant && !noted {
+			noted = s.noteReasoning(m, i)
 		}
 	}
+}
+
+func (s *settings) noteMembers(raw, place string) {
+	for key, v := range jsonx.Value(raw).Members() {
+		switch {
+		case s.refusedInMessage(key):
+			s.notice(wire.Info, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.dialect.Name, key)
+		case key == "role" && v == `"developer"` && s.NoDeveloper:
+			s.notice(wire.Info, wire.Fallback, place, "the model has no developer role, so the message is sent as system")
+		}
+	}
+}
+
+func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
+	thinks := len(m.Blocks) > 0 && isReasoningMember(&m.Blocks[0])
+	switch {
+	case thinks && (s.OpenAI || s.refusesReasoning(m.Blocks[0].Raw)):
+		s.notice(wire.Info, wire.ThinkingDropped, "messages", "the server does not take the reasoning of messages[%d], so it was left out", i)
+	case !thinks && s.dialect.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
+		s.notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
+	case s.SignsCalls && lacksSignature(m):
+		s.notice(wire.Info, wire.Fallback, "messages", "Gemini did not sign the calls of messages[%d], so its check is skipped", i)
+	default:
+		return false
+	}
+	return true
+}
+
+func (t *target) refusesReasoning(raw string) bool {
+	return slices.ContainsFunc(t.dialect.RefusedInMessages, func(key string) bool { return jsonx.Value(raw).Get(key) != "" })
+}
+
+// lacksSignature reports whether m has calls, and Gemini's signature is not on the first.
+func lacksSignature(m *wire.Message) bool {
+	i := slices.IndexFunc(m.Blocks, isCall)
+	return i >= 0 && !isSigned(m.Blocks[i].ID, m.Blocks[i].Raw, m.Raw)
+}
+
+// isSigned reports whether a call or its message has a signature, in any of the
+// places where Google and the gateways to it put one.
+func isSigned(id, call, message string) bool {
+	return strings.Contains(id, "__thought__") || strings.Contains(call, "thought_signature") ||
+		strings.Contains(message, "thought_signature") || strings.Contains(message, "reasoning_opaque")
 }
 
 func (f chat) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
@@ -117,26 +163,43 @@ func (w *contentWriter) chatResult(b *wire.Block) {
 func (w *contentWriter) chatReply(m *wire.Message) {
 	w.Open(`{"role":"assistant","content":`)
 	w.chatReplyContent(m)
-	if !w.known() {
+	if !w.OpenAI {
 		w.chatReasoning(m)
 	}
-	calls := 0
+	w.chatCalls(m)
+	// Strict servers refuse the members that only describe a reply. Mistral's
+	// prefix flag is legal on the last message only.
+	w.messageExtras(m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations", "provider_metadata", "executed_tools", "images")
+	if id := jsonx.Value(m.Raw).Get("audio", "id"); id.IsString() {
+		w.Open(`"audio":{"id":`).Raw(id).Lit("}")
+	}
+	w.Lit("}")
+}
+
+func (w *contentWriter) chatCalls(m *wire.Message) {
+	opened := false
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
 		if b.Kind != history.KindCall || isLegacyCall(b.Raw) {
 			continue
 		}
-		if calls++; calls == 1 {
+		signs := !opened && w.SignsCalls && lacksSignature(m)
+		if !opened {
 			w.Open(`"tool_calls":[`)
+			opened = true
 		}
-		if b.Raw == "" {
+		switch {
+		case signs:
+			fill(w.Open("{"), jsonx.Value(cmp.Or(b.Raw, plainChatCall)), b, "extra_content")
+			w.Open(`"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+		case b.Raw == "":
 			w.Open(`{"id":`).Str(b.ID).Lit(`,"type":"function","function":{"name":`).Str(b.Name).Lit(`,"arguments":`).Str(b.Args).Lit("}")
-		} else {
+		default:
 			fill(w.Open("{"), jsonx.Value(b.Raw), b, "")
 		}
 		w.Lit("}")
 	}
-	if calls > 0 {
+	if opened {
 		w.Lit("]")
 	}
 	for i := range m.Blocks {
@@ -144,13 +207,6 @@ func (w *contentWriter) chatReply(m *wire.Message) {
 			fill(&w.Writer, legacyCall, b, "")
 		}
 	}
-	// Strict servers refuse the members that only describe a reply. Mistral's
-	// prefix flag is legal on the last message only.
-	writeExtras(&w.Writer, m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations", "provider_metadata", "executed_tools", "images")
-	if id := jsonx.Value(m.Raw).Get("audio", "id"); id.IsString() {
-		w.Open(`"audio":{"id":`).Raw(id).Lit("}")
-	}
-	w.Lit("}")
 }
 
 // isReasoningMember reports whether b is thinking that is spelled as members
@@ -162,8 +218,9 @@ func isReasoningMember(b *wire.Block) bool {
 func isAudioTranscript(b *wire.Block) bool { return b.Raw == audioTranscript }
 
 func (w *contentWriter) chatReplyContent(m *wire.Message) {
+	recorded := jsonx.Value(m.Raw).Get("audio", "id").IsString()
 	inContent := func(b *wire.Block) bool {
-		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !jsonx.Value(m.Raw).Get("audio", "id").IsString())
+		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !recorded)
 	}
 	var last *wire.Block
 	parts := 0
@@ -204,9 +261,13 @@ func (w *contentWriter) chatReasoning(m *wire.Message) {
 			all.Raw = string(mergeReasoning(jsonx.Value(all.Raw), jsonx.Value(b.Raw)))
 		}
 	}
-	fill(&w.Writer, jsonx.Value(all.Raw), &all, "")
-	// DeepSeek documents the member as required on every reply of a request with tools.
-	if w.server == deepSeek && jsonx.Value(all.Raw).Get("reasoning_content") == "" {
+	raw := jsonx.Value(all.Raw)
+	if w.refusesReasoning(all.Raw) {
+		raw = raw.Without(w.dialect.RefusedInMessages...)
+	}
+	fill(&w.Writer, raw, &all, "")
+	needed := w.AllReasoning || w.dialect.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall)
+	if needed && raw.Get("reasoning_content") == "" {
 		w.Open(`"reasoning_content":""`)
 	}
 }
@@ -222,15 +283,4 @@ func mergeReasoning(first, second jsonx.Value) jsonx.Value {
 		return jsonx.Merge(first, second)
 	}
 	return jsonx.Merge(first, second).With("["+details.Value()+"]", "reasoning_details")
-}
-
-// path returns where the provider takes a request.
-func (p profile) path(endpoint string) string {
-	switch p.server {
-	case deepSeek, perplexity:
-		return endpoint
-	case openRouter:
-		return "/api/v1" + endpoint
-	}
-	return "/v1" + endpoint
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -31,13 +32,11 @@ func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, 
 	if model.ID == "" {
 		model = catalog.Model(body.Get("model").Str())
 	}
-	c := &checker{body: body, model: model, tools: map[string]bool{}}
-	switch f := model.Format.(type) {
-	case chat:
-		c.profile = f.profile
-	case responses:
-		c.profile = f.profile
+	p, ok := profileOf(model)
+	if !ok {
+		p, _ = profileOf(catalog.Model(model.ID))
 	}
+	c := &checker{settings: settings{profile: p}, body: body, model: model, tools: map[string]bool{}}
 	if body.Get("model").Str() == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && c.server != llamaCpp {
 		c.Add("model", "name the model", "it is missing or not a string")
 	}
@@ -83,12 +82,16 @@ func (c *checker) str(v jsonx.Value, path, key string) (s string, ok bool) {
 // name checks the name of a tool, where it is defined or called.
 func (c *checker) name(v jsonx.Value, path string) string {
 	limit := 2 * maxToolName
-	if c.chat {
+	if c.isChat {
 		limit = maxToolName
 	}
 	name, ok := c.str(v, path, "name")
-	if ok && (name == "" || len(name) > limit || notInName.MatchString(name)) {
+	switch rule := c.model.Traits.ToolName; {
+	case !ok:
+	case name == "" || len(name) > limit || notInName.MatchString(name):
 		c.Add(path+".name", "rename the tool", "%q is not 1 to %d letters, digits, underscores and hyphens", name, limit)
+	case rule.LetterFirst && !rule.Allows(name[:1]):
+		c.Add(path+".name", "rename the tool", "%q does not begin with a letter or an underscore", name)
 	}
 	return name
 }
@@ -101,7 +104,7 @@ func (c *checker) callID(v jsonx.Value, path, key string) string {
 	case !ok:
 	case id == "":
 		c.Add(path+"."+key, "give the call an id", "it is empty")
-	case c.server == mistral && c.chat && !rule.Allows(id):
+	case c.server == mistral && c.isChat && !rule.Allows(id):
 		c.Add(path+"."+key, remedy, "%q is not exactly 9 letters and digits", id)
 	case c.server == "" && len(id) > rule.Max && rule.Max > 0:
 		c.Add(path+"."+key, remedy, "it has %d characters; the limit is %d", len(id), rule.Max)
@@ -116,11 +119,11 @@ func (c *checker) marker(v jsonx.Value, path, where string) {
 	case !m.Exists():
 	case where != "":
 		c.Add(path, "put it on a part of a user message or of a tool's output", "%s takes no cache marker", where)
-	case c.known() && !c.hasMarkers():
+	case c.known() && !c.gpt.HasMarkers():
 		c.Add(path, "leave it out", "%s has no cache markers", c.model.ID)
 	case m.Get("mode") != `"explicit"`:
 		c.Add(path+".mode", `set it to "explicit"`, "it is missing or unknown")
-	case ttl.Exists() && ttl != `"30m"` && (c.chat || ttl != `"12h"`):
+	case ttl.Exists() && ttl != `"30m"` && (c.isChat || ttl != `"12h"`):
 		c.Add(path+".ttl", `use "30m"`, "the ttl %s is not offered", ttl)
 	}
 }
@@ -133,7 +136,7 @@ func (c *checker) content(content jsonx.Value, path string, types ...string) {
 	case !content.IsArray():
 		c.Add(path, "send a string or a list of parts", "it is missing or of another type")
 		return
-	case c.chat && content.Index(0) == "":
+	case c.isChat && content.Index(0) == "":
 		c.Add(path, "send a string or at least one part", "the list is empty")
 	}
 	c.objects(content, path, func(part jsonx.Value, path string) {
@@ -142,7 +145,9 @@ func (c *checker) content(content jsonx.Value, path string, types ...string) {
 			return
 		}
 		// Other servers and newer replies have parts of their own, but not those of another place or format.
-		if !slices.Contains(types, kind) && (c.known() && types[0] != "output_text" || slices.Contains(standardParts[:], kind) && c.server != openRouter) {
+		closed := c.known() && types[0] != "output_text"
+		misplaced := slices.Contains(standardParts[:], kind) && c.server != openRouter
+		if !slices.Contains(types, kind) && (closed || misplaced) {
 			c.Add(path+".type", "use "+strings.Join(types, " or "), "a part of type %q cannot stand here", kind)
 			return
 		}
@@ -185,8 +190,12 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	}
 	const remedy = "leave it out, or describe it in text"
 	switch image := strings.Contains(kind, "image"); {
-	case c.server == deepSeek || c.textOnly && image:
+	case c.server == deepSeek && !c.listing.has(seesImages) || c.known() && c.gpt.Has(gpt.TextOnly) && image:
 		c.Add(path, remedy, "%s takes only text", c.model.ID)
+	case c.server == deepSeek && !image || c.server == ollama && !image && kind != "input_audio":
+		c.Add(path, remedy, "%s takes no part of type %q", c.model.ID, kind)
+	case c.server == ollama && strings.HasPrefix(source, "http"):
+		c.Add(path, "send the image's data", "Ollama fetches no URL")
 	case source == "":
 		c.Add(path, "give its data, URL or file id", "the part has no source")
 	case damaged:
@@ -194,7 +203,7 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	case !c.known():
 	case kind == "image_url" && fields == part:
 		c.Add(path+".image_url", `send {"url":...}`, "it is not an object")
-	case kind == "input_audio" && !c.audio:
+	case kind == "input_audio" && !c.gpt.Has(gpt.Audio):
 		c.Add(path, "use an audio model, or send a transcript", "%s takes no audio", c.model.ID)
 	case image && mimeType != "" && !slices.Contains(append(imageTypes(), "image/jpg"), mimeType):
 		c.Add(path, "convert it to PNG, JPEG, WebP or GIF", "an image cannot be of type %q", mimeType)

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -14,10 +15,13 @@ import (
 type contentWriter struct {
 	jsonx.Writer
 	profile
-	chat bool
 	// lists keeps lone text in list form, so that it can gain or lose a marker.
 	lists bool
 	ttl   time.Duration
+}
+
+func (p profile) writer(dst []byte, model *wire.Model, ttl time.Duration) contentWriter {
+	return contentWriter{Writer: jsonx.Writer{Buf: dst}, profile: p, lists: p.takesMarkers(model), ttl: ttl}
 }
 
 // content writes blocks as a string if it can, and otherwise as a list.
@@ -58,7 +62,7 @@ func (w *contentWriter) part(b *wire.Block, mark bool) {
 	switch {
 	case b.Kind == history.KindMedia && b.Media != nil:
 		plain := responses{}.plainMedia(b.Media)
-		if w.chat {
+		if w.isChat {
 			plain = chat{w.profile}.plainMedia(b.Media)
 		}
 		fill(w.Open("{"), mediaTemplate(b, plain), b, "")
@@ -73,7 +77,7 @@ func (w *contentWriter) part(b *wire.Block, mark bool) {
 }
 
 func (w *contentWriter) openText(text string) {
-	if w.chat {
+	if w.isChat {
 		w.Open(`{"type":"text","text":`).Str(text)
 	} else {
 		w.Open(`{"type":"input_text","text":`).Str(text)
@@ -90,11 +94,11 @@ func (w *contentWriter) closePart(mark bool) {
 // input writes a user or system message. User content is always a list: it may
 // gain and lose blocks at its end, and the earlier ones must keep their bytes.
 func (w *contentWriter) input(role, raw string, blocks []wire.Block) {
-	if own := jsonx.Value(raw).Get("role").Str(); role != "user" && (own == "system" || own == "developer") {
+	if own := jsonx.Value(raw).Get("role").Str(); role != "user" && (own == "system" || own == "developer" && !w.NoDeveloper) {
 		role = own
 	}
 	w.Open(`{"role":`).Str(role)
-	writeExtras(&w.Writer, raw, "role", "content")
+	w.messageExtras(raw, "role", "content")
 	w.Open(`"content":`)
 	if role == "user" {
 		w.list(blocks)
@@ -102,4 +106,25 @@ func (w *contentWriter) input(role, raw string, blocks []wire.Block) {
 		w.content(blocks)
 	}
 	w.Lit("}")
+}
+
+// messageExtras writes a message's own members, less those named and those that the server refuses.
+func (w *contentWriter) messageExtras(raw string, skip ...string) {
+	for key, v := range jsonx.Value(raw).Members() {
+		if !slices.Contains(skip, key) && !w.refusedInMessage(key) {
+			w.Key(key).Raw(v)
+		}
+	}
+}
+
+func (t *target) refusedInMessage(key string) bool {
+	return t.isChat && slices.Contains(t.dialect.RefusedInMessages, key)
+}
+
+// importedSystem returns the role and other members that an imported body gave its system prompt.
+func (p profile) importedSystem(r *wire.Request) string {
+	if !p.keepsImport(r) {
+		return ""
+	}
+	return string(jsonx.Value(r.Params.Raw).Get("system"))
 }

@@ -120,7 +120,7 @@ func TestEnvelope(t *testing.T) {
 		"mistral stream":  {model: openai.Mistral("m"), request: wire.Request{Params: wire.Params{Stream: true, MaxTokens: 9}}, has: `"max_tokens":9`, lacks: "stream_options"},
 		"no storage":      {model: openai.Responses("gpt-5"), has: `"store":false,"include":["reasoning.encrypted_content"]`},
 		"own storage":     {model: openai.Responses("gpt-5"), request: wire.Request{Params: extra(`{"store":null}`)}, lacks: "store"},
-		"stored turns":    {model: openai.Responses("gpt-5"), request: wire.Request{Params: extra(`{"conversation":"c"}`)}, lacks: "store"},
+		"stored turns":    {model: openai.Responses("gpt-5"), request: wire.Request{Params: extra(`{"conversation":"c"}`)}, lacks: "store", notices: 1},
 		"developer":       {model: openai.Responses(""), request: wire.Request{System: []wire.Block{text("s")}}, has: `"input":[{"role":"developer","content":"s"}`},
 		"no system role":  {model: openai.Chat("o1-mini"), request: wire.Request{System: []wire.Block{text("s")}}, has: `{"role":"user"`, notices: 1},
 		"prefix key":      {model: openai.Responses("gpt-5"), request: wire.Request{Tools: tools, PrefixKey: "k"}, has: `"prompt_cache_key":"k"`},
@@ -171,7 +171,7 @@ func TestAdaptTools(t *testing.T) {
 	want := []history.Tool{
 		{Name: "kept", Schema: strict, Strict: true},
 		{Name: "loose", Schema: `{"type":"object","properties":{"a":{"type":"string"}}}`},
-		{Name: "list", Schema: `{"type":"object","properties":{"a":{"items":{},"type":"array"},"b":{"items":{},"type":"array"}}}`},
+		{Name: "list", Schema: `{"type":"object","properties":{"a":{"type":"array","items":{}},"b":{"type":"array","items":{}}}}`},
 	}
 	if !slices.Equal(got, want) || len(notices) < 2 {
 		t.Errorf("got %+v with %v, want %+v", got, notices, want)

@@ -97,7 +97,7 @@ func (im *importer) content(content jsonx.Value, path string) ([]history.Block, 
 		b := readPart(part, im.textType)
 		if b.Kind == history.KindOpaque {
 			b.Text = part.Get("text").Str()
-			if serverOf(im.Model) == deepSeek { // which takes only text
+			if serverOf(im.Model).kind == deepSeek { // which has no other kinds of part
 				b.Raw = ""
 			}
 		}

@@ -28,11 +28,11 @@ func (f chat) plainMedia(m *history.Media) jsonx.Value {
 		return `{"type":"file","file":{"file_id":null}}`
 	case codec.IsImage(m):
 		return `{"type":"image_url","image_url":{"url":null}}`
-	case audio && f.server == mistral:
+	case audio && f.MistralMedia:
 		return `{"type":"input_audio","input_audio":null}`
 	case audio:
 		return `{"type":"input_audio","input_audio":{"data":null,"format":null}}`
-	case f.server == mistral:
+	case f.MistralMedia:
 		return `{"type":"document_url","document_url":null,"document_name":null}`
 	}
 	return `{"type":"file","file":{"filename":null,"file_data":null}}`
@@ -103,7 +103,8 @@ func readMedia(part jsonx.Value) (history.Block, bool) {
 	if m.FileID == "" && !readSource(m, source) {
 		return history.Block{}, false
 	}
-	return history.Block{Kind: history.KindMedia, Media: m, Raw: string(template(part, append(holes, "file_id", "filename", "document_name")...))}, true
+	raw := template(part, append(holes, "file_id", "filename", "document_name")...)
+	return history.Block{Kind: history.KindMedia, Media: m, Raw: string(raw)}, true
 }
 
 // readSource sets m from a URL, a data URL or bare base64.

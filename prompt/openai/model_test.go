@@ -32,7 +32,8 @@ func TestResponsesTable(t *testing.T) {
 	for id, want := range map[string]features{
 		"":                       {},
 		"gpt-oss-120b":           {},
-		"gpt-5.99":               {},
+		"gpt-5.99":               {system: true, removes: true, adds: true, markers: true},
+		"gpt-7":                  {true, true, true, true, true, true},
 		"ft:gpt-4o:org::abc":     {system: true},
 		"gpt-5-mini-2025-08-07":  {system: true, removes: true},
 		"gpt-5.4":                {system: true, removes: true, adds: true},

@@ -79,6 +79,9 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 		}
 		c.itemIDs[id] = true
 	}
+	if prefix := idPrefix(kind); prefix != "" && c.refusesID(v.With(jsonx.Quote(kind), "type")) {
+		c.Add(path+".id", "leave it out", "it must begin with %q and be at most %d letters, digits, underscores and hyphens", prefix, itemIDs.Max)
+	}
 	switch kind {
 	case "":
 		c.Add(path+".type", `give the item a type, such as "message"`, "it is missing or not a string")
@@ -104,6 +107,9 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 }
 
 func (c *responsesChecker) message(v jsonx.Value, path, role string) {
+	if (role == "system" || role == "developer") && c.previous != "" && c.takesSystemFirstOnly() {
+		c.Add(path+".role", "send the text in a user message", "some chat templates take a system message only first")
+	}
 	switch role {
 	case "user", "system", "developer":
 		c.content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio")
@@ -121,9 +127,13 @@ func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
 	if c.server != "" {
 		return
 	}
-	c.reasoning, c.tied = path, c.known() && c.body.Get("store") != "false" && v.Get("id").Exists()
+	c.reasoning = path
+	c.tied = c.known() && c.body.Get("store") != "false" && v.Get("id").Exists()
 	if !v.Get("summary").IsArray() {
 		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
+	}
+	if c.known() && !hollow(v.Get("content")) {
+		c.Add(path+".content", "leave it out, and the whole item if it has no encrypted_content", "OpenAI takes no reasoning as text")
 	}
 	if c.body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && hollow(v.Get("content")) {
 		c.Add(path, "send its encrypted_content, or leave it out along with the ids of the items after it",
@@ -144,9 +154,6 @@ func (c *responsesChecker) call(v jsonx.Value, path, kind string) {
 		c.str(v, path, "arguments")
 	} else {
 		c.str(v, path, "input")
-	}
-	if c.known() && hasForeignID(v) {
-		c.Add(path+".id", "leave it out; call_id pairs a call with its output", `it does not begin with "fc"`)
 	}
 	c.answered[id] = false
 	if !v.Get("async").Bool() {

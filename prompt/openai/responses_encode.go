@@ -1,9 +1,9 @@
 package openai
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -22,16 +22,9 @@ const (
 
 func (responses) Name() string { return responsesName }
 
-// Model implements [wire.Catalog].
-func (responses) Model(id string) wire.Model { return Responses(id) }
-
-func (f responses) writer(dst []byte, model *wire.Model, ttl time.Duration) contentWriter {
-	return contentWriter{Writer: jsonx.Writer{Buf: dst}, profile: f.profile, lists: model.Cache.Markers > 0, ttl: ttl}
-}
-
 // hostRole returns the role in which the host speaks.
 func (p profile) hostRole() string {
-	if p.server == xAI || p.server == deepSeek {
+	if p.SystemRole {
 		return "system"
 	}
 	return "developer"
@@ -39,7 +32,15 @@ func (p profile) hostRole() string {
 
 func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := settings{profile: f.profile}
-	w := f.writer(s.open(r), r.Model, r.Params.CacheTTL)
+	start, err := s.open(r)
+	if err != nil {
+		return wire.Envelope{}, err
+	}
+	w := f.writer(start, r.Model, r.Params.CacheTTL)
+	instructions, system := s.splitInstructions(r)
+	if instructions != "" {
+		w.Key("instructions").Str(instructions)
+	}
 	keyed := f.cacheSettings(w.Value(), r.Model)
 	if len(r.Tools) > 0 {
 		w.Open(`"tools":[`)
@@ -48,23 +49,56 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 		}
 		w.Lit("]")
 	}
-	// Not "instructions", which takes no marker, and which the newest models put last and never cache.
 	w.Open(`"input":[`)
-	if len(r.System) > 0 {
-		w.input(f.hostRole(), "", r.System)
+	if len(system) > 0 {
+		w.input(f.hostRole(), f.importedSystem(r), system)
 	}
 	for i := range r.Messages {
-		m := &r.Messages[i]
-		if f.movesCalls(m) {
-			s.notice(wire.Info, wire.Reordered, codec.Index("messages", i), "DeepSeek takes nothing between a call and its output, so the reply's calls go last")
-		}
-		for j := 0; m.Stripped && j < len(m.Blocks); j++ {
-			if b := &m.Blocks[j]; needsReasoning(b) {
-				s.notice(wire.Repair, wire.BlockDropped, codec.Index("messages", i), "a %s cannot be sent without the reasoning that led to it", b.Name)
-			}
+		if m := &r.Messages[i]; m.Role == history.RoleAssistant {
+			s.noteItems(m, i)
 		}
 	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path("/responses"), Notices: s.notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.versioned.path(), Notices: s.notices, Settings: keyed}, nil
+}
+
+// splitInstructions divides the system prompt between "instructions" and a
+// leading message. Instructions take no marker, and the newest models never cache
+// them, so only an imported body has any, and only if that costs nothing.
+func (s *settings) splitInstructions(r *wire.Request) (instructions string, message []wire.Block) {
+	raw := jsonx.Value(r.Params.Raw)
+	switch {
+	case !s.keepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
+		return "", r.System
+	case s.takesMarkers(r.Model) && !continuesStored(jsonx.Value(r.Params.Extra)):
+		s.notice(wire.Info, wire.Fallback, "instructions", "they take no cache marker, so they are sent as the first message")
+		return "", r.System
+	case raw.Get("system").Exists():
+		return r.System[0].Text, r.System[1:]
+	}
+	texts := make([]string, len(r.System))
+	for i := range r.System {
+		texts[i] = r.System[i].Text
+	}
+	return strings.Join(texts, "\n\n"), nil
+}
+
+// noteItems reports what AppendMessage changes in a reply for the server's sake.
+func (s *settings) noteItems(m *wire.Message, i int) {
+	note := func(level wire.Level, code wire.Code, format string, args ...any) {
+		s.notice(level, code, codec.Index("messages", i), format, args...)
+	}
+	if s.movesCalls(m) {
+		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
+	}
+	foreign := s.hasForeignItems(m)
+	if foreign {
+		note(wire.Info, wire.Renamed, "OpenAI would refuse an id or the reasoning text of this reply, so they are left out")
+	}
+	for j := 0; (m.Stripped || foreign && s.losesReasoning(m)) && j < len(m.Blocks); j++ {
+		if b := &m.Blocks[j]; needsReasoning(b) {
+			note(wire.Repair, wire.BlockDropped, "a %s cannot be sent without the reasoning that led to it", b.Name)
+		}
+	}
 }
 
 // needsReasoning reports whether b is a call that the provider ran. Such an
@@ -75,13 +109,14 @@ func needsReasoning(b *wire.Block) bool {
 
 func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
 	w := f.writer(dst, model, m.TTL)
+	stripped := m.Stripped || f.losesReasoning(m)
 	for blocks := f.ordered(m); len(blocks) > 0; {
 		n := 1
 		switch {
 		case !isPart(&blocks[0]):
-			w.item(&blocks[0], m.Stripped)
+			w.item(&blocks[0], stripped)
 		case m.Role == history.RoleAssistant:
-			n = w.replyMessage(blocks, m.Stripped)
+			n = w.replyMessage(blocks, stripped)
 		default:
 			for n < len(blocks) && isPart(&blocks[n]) {
 				n++
@@ -101,8 +136,8 @@ func isCall(b wire.Block) bool { return b.Kind == history.KindCall }
 
 // movesCalls reports whether something follows a call in m, on a server that
 // pairs calls with outputs by position.
-func (f responses) movesCalls(m *wire.Message) bool {
-	for i := 1; f.server == deepSeek && i < len(m.Blocks); i++ {
+func (p profile) movesCalls(m *wire.Message) bool {
+	for i := 1; p.CallsLast && i < len(m.Blocks); i++ {
 		if isCall(m.Blocks[i-1]) && !isCall(m.Blocks[i]) {
 			return true
 		}
@@ -138,7 +173,7 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 			w.Open(`{"type":"function_call","call_id":`).Str(b.ID).Lit(`,"name":`).Str(b.Name).Lit(`,"arguments":`).Str(b.Args).Lit("}")
 			return
 		}
-		fill(w.Open("{"), raw, b, idIf(stripped || w.known() && hasForeignID(raw)))
+		fill(w.Open("{"), raw, b, idIf(stripped || w.refusesID(raw)))
 		w.Lit("}")
 	case history.KindResult:
 		if jsonx.Value(b.CallRaw).Get("type") == `"custom_tool_call"` {
@@ -150,19 +185,20 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 		w.Open(`"output":`)
 		w.result(b)
 		w.Lit("}")
-	case history.KindThinking, history.KindOpaque:
+	case history.KindThinking:
+		if item := w.sendableReasoning(raw); item != "" {
+			w.Raw(item)
+		}
+	case history.KindOpaque:
 		switch {
 		case raw == "" || stripped && needsReasoning(b):
-		case stripped && (b.Name == "message" || raw.Get("call_id") != ""):
+		case (stripped || w.refusesID(raw)) && (b.Name == "message" || raw.Get("call_id") != ""):
 			w.Raw(raw.Without("id"))
 		default:
 			w.Raw(raw)
 		}
 	case history.KindEffort:
-		effort := b.Text
-		if w.efforts != "" {
-			effort = w.nearestEffort(effort)
-		}
+		effort := cmp.Or(w.Efforts.Nearest(b.Text), b.Text)
 		w.Open(`{"type":"configuration_update","reasoning":{"effort":`).Str(effort).Lit("}}")
 	case wire.KindAddTool:
 		if b.Tool != nil {
@@ -170,21 +206,6 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 			w.Lit("]}")
 		}
 	}
-}
-
-// idIf names the member to leave out of an item. An item's id ties it to the
-// reasoning before it, and the provider refuses the one without the other.
-func idIf(leaveOut bool) string {
-	if leaveOut {
-		return "id"
-	}
-	return ""
-}
-
-// hasForeignID reports whether a call has an item id that OpenAI cannot have made.
-func hasForeignID(call jsonx.Value) bool {
-	id := call.Get("id")
-	return call.Get("type") == `"function_call"` && id.Exists() && !strings.HasPrefix(id.Str(), "fc")
 }
 
 // replyMessage writes one assistant message item from the leading blocks, and
@@ -212,7 +233,7 @@ func (w *contentWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 		case key == "content":
 			w.Key(key)
 			w.replyParts(blocks[:n])
-		case key != "id" || !stripped:
+		case key != "id" || !stripped && !w.refusesID(item):
 			w.Key(key).Raw(v)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 type responsesImporter struct {
 	*importer
+	openAI bool // the body names one of OpenAI's models
 	stored bool // the provider keeps items
 	// partial says that some of the conversation is at the provider only.
 	partial bool
@@ -29,6 +30,7 @@ func (responses) Import(data []byte) (wire.Conversation, error) {
 	}
 	im := responsesImporter{
 		importer: newImporter(responsesName, "input_text", body, "input", "instructions"),
+		openAI:   newTarget(body.Get("model").Str(), false, nil).known(),
 		stored:   body.Get("store") != "false",
 		partial:  continuesStored(body),
 		calls:    map[string]bool{},
@@ -115,7 +117,7 @@ func (im *responsesImporter) reply(item jsonx.Value) {
 		im.add(history.Assistant())
 	}
 	m := &im.History[len(im.History)-1]
-	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && familyOf(im.Model).known() {
+	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && im.openAI {
 		// OpenAI refuses stored reasoning unless the next item is the one it led to.
 		if last := &m.Blocks[n-1]; last.Kind == history.KindThinking && jsonx.Value(last.Raw).Get("id").Exists() {
 			last.Raw = ""

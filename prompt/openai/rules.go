@@ -1,14 +1,14 @@
 package openai
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/gpt"
 )
 
 // An offer is what the rules for settings need to know of the rest of a request.
@@ -50,7 +50,7 @@ func (f fault) remedy() string {
 func (f fault) repair(v jsonx.Value) jsonx.Value {
 	switch {
 	case f.rename != "":
-		return v.With(v.Get(f.key), f.rename).Without(f.key)
+		return v.With(cmp.Or(f.value, v.Get(f.key)), f.rename).Without(f.key)
 	case f.value != "":
 		return v.With(f.value, f.key)
 	}
@@ -65,124 +65,177 @@ const (
 // faults judges the top-level members of a body.
 func (s *settings) faults(body jsonx.Value, o offer) []fault {
 	var faults []fault
-	effort := body.Get("reasoning_effort").Str() + body.Get("reasoning", "effort").Str()
-	if s.chat && s.version == 600 && strings.Contains(o.model, "-sol") && effort != "none" && o.has("") {
+	effort := cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
+	if s.isChat && s.known() && s.gpt.Has(gpt.PlainChatTools) && effort != "none" && o.has("") {
 		effort = "none"
-		faults = append(faults, fault{key: "reasoning_effort", value: `"none"`, problem: o.model + " cannot both reason and use tools in this format"})
+		problem := o.model + " cannot both reason and use tools in this format"
+		faults = append(faults, fault{key: "reasoning_effort", value: `"none"`, problem: problem})
 	}
-	// From GPT-5.1 on, a model that is given no effort may or may not reason.
-	reasons := s.efforts != "" && effort != "none" && (effort != "" || !strings.HasPrefix(s.efforts, "none"))
 	for key, v := range body.Members() {
 		if !v.Exists() {
 			continue
 		}
-		f := fault{key: key}
-		switch key {
-		case "temperature", "top_p":
-			f.problem = s.samplingProblem(key, v, reasons)
-		case "max_tokens", "max_completion_tokens", "max_output_tokens":
-			f = s.limitFault(key, v)
-		case "tool_choice":
-			f.problem = s.choiceProblem(body, v, o)
-		case "parallel_tool_calls":
-			if s.chat && s.known() && !o.has("") {
-				f.problem = "it needs tools"
-			}
-		case "stream_options":
-			if !o.stream && s.chat {
-				f.problem = "it needs stream"
-			}
-		case "reasoning_effort", "reasoning":
-			if s.known() && s.efforts == "" && effort != "" {
-				f.problem = o.model + " does not reason"
-			}
-		case "logprobs", "top_logprobs":
-			if s.server == mistral && v != "false" {
-				f.problem = "Mistral's models give no log probabilities"
-			}
-		case "prompt_cache_key":
-			if s.known() && utf8.RuneCountInString(v.Str()) > maxCacheKey {
-				f.problem, f.value = fmt.Sprintf("it has more than %d characters", maxCacheKey), jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))
-			}
-		case "prompt_cache_options":
-			if ttl := v.Get("ttl"); s.known() && !s.hasMarkers() {
-				f.problem = o.model + " has no cache markers"
-			} else if s.known() && ttl.Exists() && ttl != `"30m"` && (s.chat || ttl != `"12h"`) {
-				f.problem, f.value = "the ttl "+string(ttl)+" is not offered", v.With(`"30m"`, "ttl")
-			}
-		case "conversation":
-			if body.Get("previous_response_id").Exists() {
-				f.problem = "it cannot be used with previous_response_id"
-			}
+		f := s.dialectFault(key, v)
+		if f.problem == "" {
+			f = s.memberFault(body, key, v, effort, o)
 		}
 		if f.problem != "" {
+			f.key = key
 			faults = append(faults, f)
 		}
 	}
 	return faults
 }
 
-func (s *settings) samplingProblem(key string, v jsonx.Value, reasons bool) string {
-	limit := 2.0
-	if key == "top_p" {
-		limit = 1
-	}
-	switch n, err := strconv.ParseFloat(string(v), 64); {
-	case err != nil:
-		return "it is not a number"
-	case n < 0 || n > limit && s.server != llamaCpp && s.server != vLLM:
-		return fmt.Sprintf("%s is not between 0 and %g", v, limit)
-	case reasons && n != 1:
-		return "a model that reasons takes only the default"
-	}
-	return ""
-}
-
-func (s *settings) limitFault(key string, v jsonx.Value) fault {
-	switch n, err := strconv.ParseFloat(string(v), 64); {
-	case err != nil || n < 1 && s.known():
-		return fault{key: key, problem: "it is not a positive number"}
-	case !s.chat && key != "max_output_tokens":
-		return fault{key: key, problem: "it belongs to Chat Completions", rename: "max_output_tokens"}
-	case !s.chat && s.known() && n < minOutputTokens:
-		return fault{key: key, problem: "it is below the minimum", value: jsonx.Value(strconv.Itoa(minOutputTokens))}
-	case key == "max_tokens" && (s.efforts != "" || s.noSystem):
-		return fault{key: key, problem: "models that reason do not take it", rename: "max_completion_tokens"}
+// dialectFault applies the dialect's lists of members.
+func (s *settings) dialectFault(key string, v jsonx.Value) fault {
+	switch rename := s.dialect.Renamed[key]; {
+	case !s.isChat || key == "logprobs" && v == "false":
+	case rename != "":
+		return fault{problem: s.dialect.Name + " has another name for it", rename: rename, value: unquotedNumber(v)}
+	case s.dialect.refuses(key):
+		return fault{problem: s.dialect.Name + " does not take it"}
 	}
 	return fault{}
 }
 
-func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
-	forced := choice != `"auto"` && choice != `"none"` && choice.Get("mode") != `"auto"`
-	switch {
-	case !choice.IsObject() && !slices.Contains([]string{"auto", "none", "required", "any"}, choice.Str()), choice == `"any"` && s.known():
-		return `it is not "auto", "none", "required" or an object`
-	case body.Get("prompt").Exists(): // a stored prompt brings its own tools
-		return ""
-	case (forced || s.chat) && !o.has(""):
-		return "there are no tools to choose from"
-	case forced && s.chat && s.server == deepSeek && deepSeekThinks(body, o.model):
-		return "DeepSeek cannot be made to call a tool while it thinks"
-	}
-	if name := toolName(choice); name != "" && choice.Get("type") != `"mcp"` && !o.has(name) {
-		return fmt.Sprintf("the tool %q is not offered", name)
-	}
-	for _, list := range [...]jsonx.Value{choice.Get("tools"), choice.Get("allowed_tools", "tools")} {
-		for _, tool := range list.Items() {
-			if name := toolName(tool); name != "" && tool.Get("type") != `"mcp"` && !o.has(name) {
-				return fmt.Sprintf("the tool %q is not offered", name)
-			}
+func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effort string, o offer) fault {
+	switch key {
+	case "temperature", "top_p":
+		return s.samplingFault(body, key, v, effort)
+	case "max_tokens", "max_completion_tokens", "max_output_tokens":
+		return s.limitFault(key, v)
+	case "reasoning_effort", "reasoning":
+		return s.effortFault(v, effort, o)
+	case "tool_choice":
+		return fault{problem: s.choiceProblem(body, v, o)}
+	case "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention":
+		return s.cacheFault(key, v, o)
+	case "n", "seed", "top_logprobs", "presence_penalty", "frequency_penalty":
+		if number := unquotedNumber(v); number != "" && s.known() {
+			return fault{problem: "it is a string", value: number}
+		}
+	case "thinking":
+		if v.Get("type") == `"disabled"` && s.listing.has(alwaysThinks) {
+			return fault{problem: o.model + " always reasons"}
+		}
+	case "parallel_tool_calls":
+		if s.isChat && s.known() && !o.has("") {
+			return fault{problem: "it needs tools"}
+		}
+	case "stream_options":
+		if s.isChat && !o.stream {
+			return fault{problem: "it needs stream"}
+		}
+	case "conversation":
+		if body.Get("previous_response_id").Exists() {
+			return fault{problem: "it cannot be used with previous_response_id"}
 		}
 	}
-	return ""
+	return fault{}
 }
 
-func deepSeekThinks(body jsonx.Value, model string) bool {
-	mode := body.Get("thinking", "type").Str()
-	return mode == "enabled" || mode == "" && model != "deepseek-chat"
+// unquotedNumber returns the number that a string spells, or nothing.
+func unquotedNumber(v jsonx.Value) jsonx.Value {
+	number, err := jsonx.Parse(v.Str())
+	if _, isNumber := numberOf(number); err != nil || !isNumber {
+		return ""
+	}
+	return number
 }
 
-// toolsNeedResponses reports whether a model refuses tools in Chat Completions.
-func (f family) toolsNeedResponses(id string) bool {
-	return f.version > 600 && !strings.Contains(id, "-terra") || f.version == 600 && strings.Contains(id, "-astra")
+func numberOf(v jsonx.Value) (float64, bool) {
+	n, err := strconv.ParseFloat(string(v), 64)
+	return n, err == nil
+}
+
+func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
+	limit, kimisOwn := 2.0, 0.6
+	switch {
+	case key == "top_p":
+		limit, kimisOwn = 1, 0.95
+	case s.thinks(body):
+		kimisOwn = 1
+	}
+	unquoted := unquotedNumber(v)
+	switch n, ok := numberOf(cmp.Or(unquoted, v)); {
+	case !ok:
+		return fault{problem: "it is not a number"}
+	case n < 0 || n > limit && s.server != llamaCpp && s.server != vLLM:
+		return fault{problem: fmt.Sprintf("%s is not between 0 and %g", v, limit)}
+	case s.known() && s.gpt.Reasons(effort) && n != 1:
+		return fault{problem: "a model that reasons takes only the default"}
+	case s.listing.has(fixedSampling) && n != kimisOwn:
+		return fault{problem: "the model takes only the default"}
+	case unquoted != "":
+		return fault{problem: "it is a string", value: unquoted}
+	}
+	return fault{}
+}
+
+func (s *settings) limitFault(key string, v jsonx.Value) fault {
+	f := fault{value: unquotedNumber(v)}
+	switch n, ok := numberOf(cmp.Or(f.value, v)); {
+	case !ok || n < 1 && s.known():
+		return fault{problem: "it is not a positive number"}
+	case !s.isChat && key != "max_output_tokens":
+		f.problem = "it belongs to Chat Completions"
+		f.rename = "max_output_tokens"
+	case !s.isChat && s.known() && n < minOutputTokens:
+		f.problem = "it is below the minimum"
+		f.value = jsonx.Value(strconv.Itoa(minOutputTokens))
+	case key == "max_tokens" && s.known() && (s.gpt.Efforts != "" || s.gpt.Has(gpt.NoSystem)):
+		f.problem = "models that reason do not take it"
+		f.rename = "max_completion_tokens"
+	case f.value != "":
+		f.problem = "it is a string"
+	}
+	return f
+}
+
+func (s *settings) effortFault(v jsonx.Value, effort string, o offer) fault {
+	switch {
+	case !s.known() || effort == "":
+	case s.gpt.Efforts == "":
+		return fault{problem: o.model + " does not reason"}
+	case s.gpt.Has(gpt.MinEffort) && s.gpt.Efforts.Below(effort):
+		lowest := jsonx.Quote(s.gpt.Efforts.Nearest(effort))
+		if v.IsObject() {
+			lowest = v.With(lowest, "effort")
+		}
+		return fault{problem: fmt.Sprintf("%s has no effort %q", o.model, effort), value: lowest}
+	}
+	return fault{}
+}
+
+func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
+	switch ttl := v.Get("ttl"); {
+	case !s.known():
+	case key == "prompt_cache_key" && utf8.RuneCountInString(v.Str()) > maxCacheKey:
+		return fault{problem: fmt.Sprintf("it has more than %d characters", maxCacheKey), value: jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))}
+	case key == "prompt_cache_retention" && v == `"in_memory"` && s.gpt.Version >= 505:
+		return fault{problem: o.model + ` takes only "24h"`}
+	case key != "prompt_cache_options":
+	case !s.gpt.HasMarkers():
+		return fault{problem: o.model + " has no cache markers"}
+	case ttl.Exists() && ttl != `"30m"` && (s.isChat || ttl != `"12h"`):
+		return fault{problem: "the ttl " + string(ttl) + " is not offered", value: v.With(`"30m"`, "ttl")}
+	}
+	return fault{}
+}
+
+// thinks reports whether a compatible server's model reasons, given a body's settings.
+func (t *target) thinks(body jsonx.Value) bool {
+	switch mode := cmp.Or(body.Get("thinking", "type"), body.Get("enable_thinking")); mode {
+	case `"enabled"`, "true":
+		return true
+	case `"disabled"`, "false":
+		return false
+	}
+	return !t.listing.has(thinksIfAsked|neverThinks) && body.Get("reasoning_effort") != `"none"`
+}
+
+// toolsNeedResponses reports whether the model refuses tools in this format.
+func (t *target) toolsNeedResponses() bool {
+	return t.isChat && t.known() && t.gpt.Has(gpt.NoChatTools)
 }

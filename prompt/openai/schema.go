@@ -11,11 +11,15 @@ import (
 // schemaRules returns what the server takes of JSON Schema, and whether it holds
 // a strict tool to OpenAI's rules.
 func (p profile) schemaRules() (rules schema.Provider, strict bool) {
-	switch {
-	case p.server == "":
+	switch p.Schemas {
+	case SchemasOpenAI:
 		return schema.OpenAI, true
-	case p.claude:
+	case SchemasClaude:
 		return schema.Claude, false
+	case SchemasGemini:
+		return schema.Gemini, false
+	case SchemasKimi:
+		return schema.Kimi, false
 	}
 	return schema.Lenient, false
 }
@@ -27,7 +31,7 @@ func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool
 		if t.Schema == "" || t.Schema == "{}" && !t.Strict {
 			return t, nil, nil
 		}
-		s, lost, err := rules.Tool(jsonx.Value(t.Schema), 1)
+		s, lost, err := rules.Tool(jsonx.Value(t.Schema), p.render)
 		if err != nil {
 			return t, nil, err
 		}
@@ -67,7 +71,7 @@ func (c *checker) function(v jsonx.Value, path string) {
 func (c *checker) output() {
 	format := c.body.Get("text", "format")
 	path := "text.format.schema"
-	if c.chat {
+	if c.isChat {
 		format = c.body.Get("response_format", "json_schema")
 		path = "response_format.json_schema.schema"
 	}

@@ -1,0 +1,146 @@
+package openai
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (s *settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
+	switch p := &r.Params; {
+	case p.ToolChoice == wire.ToolsAuto:
+	case p.ToolChoice != wire.ToolsRequired || p.ToolName == "":
+		w.Key("tool_choice").Str(string(p.ToolChoice))
+	default:
+		s.writeToolReference(w.Key("tool_choice"), r, p.ToolName)
+	}
+}
+
+// choiceProblem says why the provider would refuse a tool_choice, if it would.
+func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
+	forced := choice != `"auto"` && choice != `"none"` && choice.Get("mode") != `"auto"`
+	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !s.known()
+	switch {
+	case !choice.IsObject() && !isWord:
+		return `it is not "auto", "none", "required" or an object`
+	case body.Get("prompt").Exists(): // a stored prompt brings its own tools
+		return ""
+	case (forced || s.isChat) && !o.has(""):
+		return "there are no tools to choose from"
+	case forced && s.neverForced:
+		return o.model + " cannot be made to call a tool"
+	case forced && s.isChat && s.dialect.NoForcedTools && s.thinks(body):
+		return o.model + " cannot be made to call a tool while it thinks"
+	}
+	references := []jsonx.Value{choice}
+	for _, list := range [...]jsonx.Value{choice.Get("tools"), choice.Get("allowed_tools", "tools")} {
+		for _, tool := range list.Items() {
+			references = append(references, tool)
+		}
+	}
+	for _, tool := range references {
+		if name := toolName(tool); name != "" && tool.Get("type") != `"mcp"` && !o.has(name) {
+			return fmt.Sprintf("the tool %q is not offered", name)
+		}
+	}
+	return ""
+}
+
+// declared returns the tool of that name in a request, or nil.
+func declared(r *wire.Request, name string) *history.Tool {
+	for _, tools := range [...][]history.Tool{r.Tools, r.Added} {
+		for i := range tools {
+			if tools[i].Name == name {
+				return &tools[i]
+			}
+		}
+	}
+	return nil
+}
+
+// writeToolReference writes the object by which tool_choice names a tool.
+func (s *settings) writeToolReference(w *jsonx.Writer, r *wire.Request, name string) {
+	kind, raw := "function", jsonx.Value("")
+	if t := declared(r, name); t != nil && t.Builtin {
+		raw = jsonx.Value(t.Raw)
+		kind = raw.Get("type").Str()
+	}
+	w.Open(`{"type":`).Str(kind)
+	switch {
+	case raw.Get("server_label").Exists():
+		w.Key("server_label").Raw(raw.Get("server_label"))
+	case kind != "function" && kind != "custom" && kind != "namespace":
+	case s.isChat:
+		w.Key(kind).Open(`{"name":`).Str(name).Lit("}")
+	default:
+		w.Key("name").Str(name)
+	}
+	w.Lit("}")
+}
+
+// barRemovedTools narrows tool_choice to the tools that may still be called.
+func (s *settings) barRemovedTools(v jsonx.Value, r *wire.Request) jsonx.Value {
+	choice, mode, names := v.Get("tool_choice"), "auto", r.Callable
+	switch {
+	case choice.IsObject() || choice == `"none"`:
+		return v // one that names a removed tool is gone by now
+	case len(names) == 0:
+		return v.With(`"none"`, "tool_choice")
+	case choice == `"required"`:
+		mode = "required"
+	}
+	var w jsonx.Writer
+	w.Open(`{"type":"allowed_tools","mode":`).Str(mode).Open(`"tools":[`)
+	for _, name := range names {
+		s.writeToolReference(&w, r, name)
+	}
+	return v.With(w.Lit("]}").Value(), "tool_choice")
+}
+
+// offerOf describes a compiled request to the rules for settings.
+func offerOf(r *wire.Request) offer {
+	o := offer{model: r.Model.ID, stream: r.Params.Stream}
+	o.has = func(name string) bool {
+		switch {
+		case r.Callable != nil && name == "":
+			return len(r.Callable) > 0
+		case r.Callable != nil:
+			return slices.Contains(r.Callable, name)
+		case name == "" && len(r.Tools)+len(r.Added) > 0 || declared(r, name) != nil:
+			return true
+		}
+		// An imported conversation may define tools in a namespace or in an item.
+		for i := range r.Tools {
+			if listsTool(jsonx.Value(r.Tools[i].Raw).Get("tools"), name) {
+				return true
+			}
+		}
+		for i := range r.Messages {
+			for _, b := range r.Messages[i].Blocks {
+				if b.Kind == history.KindOpaque && listsTool(jsonx.Value(b.Raw).Get("tools"), name) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	return o
+}
+
+// listsTool reports whether a list of definitions has a tool of that name, or any if name is empty.
+func listsTool(tools jsonx.Value, name string) bool {
+	for _, t := range tools.Items() {
+		if name == "" || toolName(t) == name || listsTool(t.Get("tools"), name) {
+			return true
+		}
+	}
+	return false
+}
+
+// toolName returns the name in a tool's definition or in a reference to it, in either format.
+func toolName(tool jsonx.Value) string {
+	return tool.Get("name").Str() + tool.Get("function", "name").Str() + tool.Get("custom", "name").Str()
+}

@@ -1,0 +1,111 @@
+package openai
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Dialect says how a server that copies Chat Completions differs from OpenAI.
+// Write one for a server that has no constructor in this package. The compiler
+// repairs what the Dialect says is refused, and Check reports it.
+//
+// The zero Dialect describes a lenient server with a text-only model.
+type Dialect struct {
+	// Name becomes the model's Server, so that the server's reasoning goes to no other.
+	Name string
+	// Path is where the server takes requests. The default is "/v1/chat/completions".
+	Path string
+	// Traits are those of the server's models. A zero CallID or ToolName means OpenAI's rule.
+	Traits wire.Traits
+	// Cache describes the server's prefix cache.
+	Cache wire.CacheRules
+	// Schemas names the rules that tools' schemas must keep.
+	Schemas SchemaRules
+
+	// ThinkingOn is a JSON object of the top-level fields that ask for reasoning.
+	// The string "$effort" in it stands for the effort. The default is
+	// {"reasoning_effort":"$effort"}.
+	ThinkingOn string
+	// ThinkingOff is a JSON object of the top-level fields that turn reasoning off.
+	// The default is ThinkingOn with the effort "none".
+	ThinkingOff string
+	// Efforts lists the efforts that the server takes, lowest first. Another effort
+	// becomes the nearest of them. If Efforts is empty, any effort is passed on.
+	Efforts []string
+	// NeedsReasoning says that a message with calls is refused unless it has
+	// reasoning_content. An empty one is added where the history has none.
+	NeedsReasoning bool
+	// NoForcedTools says that a tool_choice which forces a call is refused while
+	// the model reasons.
+	NoForcedTools bool
+	// NoDeveloper says that the developer role is refused, so system is sent instead.
+	NoDeveloper bool
+
+	// Refused lists the top-level fields that the server refuses, which are left out.
+	Refused []string
+	// Renamed maps top-level fields to the names that the server has for them.
+	Renamed map[string]string
+	// RefusedInMessages lists the fields that the server refuses in any message but
+	// a tool's, which are left out.
+	RefusedInMessages []string
+}
+
+// SchemaRules name what a server requires of the JSON Schema of a tool.
+type SchemaRules string
+
+// The rules.
+const (
+	SchemasAny    SchemaRules = "" // any schema of an object
+	SchemasOpenAI SchemaRules = "openai"
+	SchemasClaude SchemaRules = "claude"
+	SchemasGemini SchemaRules = "gemini"
+	SchemasKimi   SchemaRules = "kimi"
+)
+
+// Model returns a model that the server serves through Chat Completions. If the
+// id names open weights whose chat template has known needs, such as Qwen's or
+// Mistral's, the model's traits meet those too.
+func (d Dialect) Model(id string) wire.Model {
+	d.Name = cmp.Or(d.Name, "compatible")
+	return newTarget(id, true, &server{Dialect: d.clone(), kind: hostWritten}).model()
+}
+
+func (d Dialect) clone() Dialect {
+	d.Traits = cloneTraits(d.Traits)
+	d.Cache.Lifetimes = slices.Clone(d.Cache.Lifetimes)
+	d.Efforts = slices.Clone(d.Efforts)
+	d.Refused = slices.Clone(d.Refused)
+	d.Renamed = maps.Clone(d.Renamed)
+	d.RefusedInMessages = slices.Clone(d.RefusedInMessages)
+	return d
+}
+
+func cloneTraits(t wire.Traits) wire.Traits {
+	t.Media = slices.Clone(t.Media)
+	for i := range t.Media {
+		t.Media[i].Types = slices.Clone(t.Media[i].Types)
+		t.Media[i].Schemes = slices.Clone(t.Media[i].Schemes)
+	}
+	return t
+}
+
+// thinking returns the top-level fields that ask for an effort.
+func (d *Dialect) thinking(effort string) (jsonx.Value, error) {
+	name, fields := "ThinkingOn", cmp.Or(d.ThinkingOn, `{"reasoning_effort":"$effort"}`)
+	if effort == "none" && d.ThinkingOff != "" {
+		name, fields = "ThinkingOff", d.ThinkingOff
+	}
+	v, err := jsonx.ParseObject(strings.ReplaceAll(fields, `"$effort"`, string(jsonx.Quote(effort))))
+	if err != nil {
+		return "", fmt.Errorf("openai: %s of the dialect %q must be a JSON object: %w", name, d.Name, err)
+	}
+	return v, nil
+}
+
+func (d *Dialect) refuses(field string) bool { return slices.Contains(d.Refused, field) }
