@@ -35,10 +35,11 @@ func (f format) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.Envelope {
 	p := f.platformFor(s.Body, r.Model.ID)
 	env := wire.Envelope{
-		After:   []byte("]}"),
-		Path:    p.path(r.Model.ID, stream),
-		Header:  http.Header{},
-		Notices: slices.Concat(s.Notices(), p.refusals(r, f.facts), threadNotices(s.Get("thread"))),
+		After:    []byte("]}"),
+		Path:     p.path(r.Model.ID, stream),
+		Header:   http.Header{},
+		Settings: f.cacheSettings(s.Body),
+		Notices:  slices.Concat(s.Notices(), p.refusals(r, f.facts), threadNotices(s.Get("thread"))),
 	}
 	if !p.isCloud() {
 		env.Header.Set("Anthropic-Version", cmp.Or(f.version, p.defaultVersion()))
