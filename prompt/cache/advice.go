@@ -11,10 +11,14 @@ import (
 // placed, or an entry that expired. The wording of Detail and Fix may change
 // between releases.
 type Advice struct {
-	Cause  Cause  `json:"cause"`
-	Path   string `json:"path"`
+	// Cause names the kind of cost.
+	Cause Cause `json:"cause"`
+	// Path locates it in the request, as in "messages[2].content[0]".
+	Path string `json:"path"`
+	// Detail says what happened.
 	Detail string `json:"detail"`
-	Fix    string `json:"fix"`
+	// Fix says how to avoid the cost.
+	Fix string `json:"fix"`
 }
 
 func (a Advice) String() string {
@@ -30,9 +34,8 @@ func (list *adviser) add(cause Cause, path, format string, args ...any) {
 	}
 }
 
-// advise looks at r before it changes the cache. It begins with the same common
-// blocks as the last request.
-func (s *Simulator) advise(r *request, common int) []Advice {
+// advise looks at r before it changes the cache.
+func advise(entries *store, p placement, r *request) []Advice {
 	var list adviser
 	if r.outline.Held != "" {
 		list.add(HeldByProvider, r.outline.Held, "the provider holds part of this prompt, which the figures leave out")
@@ -40,10 +43,21 @@ func (s *Simulator) advise(r *request, common int) []Advice {
 	if r.model.Cache.Markers > 0 {
 		list.markers(r)
 	}
-	if common > 0 && losesThinking(s.last, r, common) {
-		list.add(ThinkingStripped, s.last.blocks[common].path(), "this model drops earlier thinking at a new user message, and with it the cache of the last turn")
-	} else if common > 0 {
-		list.reach(&s.entries, s.last, r, common)
+	if p.previous == nil {
+		return list
+	}
+	switch b := p.unshared; {
+	case b == nil:
+	case b.Cause == SideRequest:
+		list.add(SideRequest, b.Path, "a request about a conversation has its own tools or system prompt, so it cannot read the conversation's cache")
+	default:
+		list.add(b.Cause, b.Path, "conversations cannot share their opening, since %s", b.Detail)
+	}
+	if common := commonBlocks(p.previous, r); losesThinking(p.previous, r, common) {
+		list.add(ThinkingStripped, p.previous.blocks[common].path(),
+			"this model drops earlier thinking at a new user message, and with it the cache of the last turn")
+	} else {
+		list.reach(entries, p, r, common)
 	}
 	return list
 }
@@ -82,8 +96,8 @@ func (list *adviser) markers(r *request) {
 }
 
 // reach explains why r cannot read all that it shares with the last request.
-func (list *adviser) reach(entries *store, last, r *request, common int) {
-	rules := r.model.Cache
+func (list *adviser) reach(entries *store, p placement, r *request, common int) {
+	rules, last := r.model.Cache, p.previous
 	for common > 0 && r.blocks[common-1].kind == kindSettings {
 		common--
 	}
@@ -113,7 +127,9 @@ func (list *adviser) reach(entries *store, last, r *request, common int) {
 		return
 	}
 	switch newest := written[len(written)-1]; {
-	case newest >= common && end.section == wire.SectionMessages:
+	case newest >= common && p.broken == nil && unread >= max(rules.MinTokens, 1):
+		list.add(MissingMarker, end.path(), "about %d tokens are shared with an earlier request, but had no marker after them", unread)
+	case newest >= common && p.broken != nil && end.section == wire.SectionMessages:
 		list.add(WastedMarker, last.blocks[newest].path(),
 			"the last request was cached up to a block that did not last, so about %d tokens that did cannot be read", unread)
 	case newest < common && unread >= max(rules.MinTokens, 1):

@@ -47,7 +47,7 @@ var fixes = map[Cause]string{
 	SettingChanged:  "Keep this setting the same for the whole conversation.",
 	ThinkingDropped: "Send thinking back exactly as it came, in every later request.",
 	HistoryEdited:   "Resend earlier messages exactly, and append corrections. After a deliberate edit or rewind this is paid once.",
-	NewConversation: "Nothing, if this is another conversation or a deliberate summary. Explain each conversation in a log of its own.",
+	NewConversation: "Nothing, if this is another conversation or a deliberate summary.",
 
 	MissingMarker:    "Put a cache marker on the last block that the next request will also have.",
 	WastedMarker:     "Put the marker on the last block that lasts, before any text that is meant for one request.",

@@ -53,7 +53,8 @@ func (c *change) setting() [2]wire.CacheSetting {
 	if pairs := changedSettings(c.prev, c.next, c.section()); len(pairs) > 0 {
 		return pairs[0]
 	}
-	return [2]wire.CacheSetting{}
+	// Only the server differs.
+	return [2]wire.CacheSetting{{Path: "model", Value: c.prev.model.Issuer()}, {Path: "model", Value: c.next.model.Issuer()}}
 }
 
 func (c *change) diagnose() verdict {

@@ -7,7 +7,8 @@
 // first: the JSON path, both excerpts, the tokens lost, a [Cause] and the fix.
 // A [Simulator] takes one body after another and also applies the model's
 // [wire.CacheRules], giving a [Bill] and any [Advice] on markers for each.
-// [Bill.Compare] holds that against the usage that the provider reported.
+// [Simulator.AddTo] tells mixed conversations apart, and [Step].Usage leads to money.
+// [Bill.Compare] holds a bill against the usage that the provider reported.
 //
 // # What is a break
 //

@@ -12,25 +12,31 @@ import (
 // A Break is the place where a request stops extending the one before it.
 // The wording of Detail and Fix may change between releases.
 type Break struct {
+	// Cause is the likeliest reading of the difference.
 	Cause Cause `json:"cause"`
 	// Path locates the first difference, as in "messages[2].content[0].text". It is
 	// in the later request or, for something that is gone, in the earlier one.
 	Path string `json:"path"`
-	// Before and After are excerpts of the two requests at that place. One is empty
-	// if its request has nothing there. They are prompt text: escape them for display.
+	// Before is an excerpt of the earlier request at that place, or empty if it has
+	// nothing there. It is prompt text: escape it for display.
 	Before string `json:"before"`
-	After  string `json:"after"`
-	// Kept and Lost split the tokens of the earlier request at that place.
+	// After is the same for the later request.
+	After string `json:"after"`
+	// Kept counts the tokens of the earlier request before that place.
 	Kept int `json:"kept"`
+	// Lost counts the tokens of the earlier request from that place on.
 	Lost int `json:"lost"`
 
+	// Detail says what changed.
 	Detail string `json:"detail"`
-	Fix    string `json:"fix"`
+	// Fix says how to avoid the break.
+	Fix string `json:"fix"`
 }
 
 // String describes the break in a few lines that are safe to print on a terminal.
 func (b Break) String() string {
-	return fmt.Sprintf("%s at %s: %s (about %d tokens lost)\n  - %q\n  + %q\n  fix: %s", b.Cause, b.Path, b.Detail, b.Lost, b.Before, b.After, b.Fix)
+	return fmt.Sprintf("%s at %s: %s (about %d tokens lost)\n  - %q\n  + %q\n  fix: %s",
+		b.Cause, b.Path, b.Detail, b.Lost, b.Before, b.After, b.Fix)
 }
 
 // Explain returns the place where the request body next stops extending
@@ -46,7 +52,7 @@ func Explain(model wire.Model, previous, next []byte) (*Break, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cache: the later body: %w", err)
 	}
-	return explain(a, b, shared(a, b, 0)), nil
+	return explain(a, b), nil
 }
 
 // shared returns the index of the first block, from start on, in which two requests differ.
@@ -64,12 +70,14 @@ func losesThinking(prev, next *request, i int) bool {
 	return i < len(prev.blocks) && prev.blocks[i].kind == history.KindThinking && next.strippedUpTo() >= i
 }
 
-// explain describes the break at block i, if there is one.
-func explain(prev, next *request, i int) *Break {
+// explain describes where next stops extending prev, if it does.
+func explain(prev, next *request) *Break {
+	i := commonBlocks(prev, next)
 	if losesThinking(prev, next, i) {
 		stripped := *prev
 		stripped.blocks = withoutThinking(slices.Clone(prev.blocks), len(prev.blocks))
-		prev, i = &stripped, shared(&stripped, next, i)
+		prev = &stripped
+		i = shared(prev, next, i)
 	}
 	extends := func(i int) bool {
 		return i == len(prev.blocks) || next.outline.Continues && prev.blocks[i].isMessage()
@@ -90,8 +98,10 @@ func explain(prev, next *request, i int) *Break {
 	c := &change{prev, next, i}
 	v := c.diagnose()
 	b := &Break{Cause: v.cause, Detail: v.detail, Fix: fixes[v.cause], Kept: kept, Lost: prev.tokens - prev.tail - kept}
-	b.Path, b.Before, b.After = c.show(v.inside)
-	b.Path, b.Before, b.After = strings.Clone(b.Path), strings.Clone(b.Before), strings.Clone(b.After)
+	path, before, after := c.show(v.inside)
+	b.Path = strings.Clone(path)
+	b.Before = strings.Clone(before)
+	b.After = strings.Clone(after)
 	return b
 }
 

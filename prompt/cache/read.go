@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	maxBodyBytes = 512 << 20
+	maxBodyBytes = 516 << 20
 	// rememberedBytes is how much of the items of earlier requests a reader keeps.
-	rememberedBytes = 12 << 20
+	rememberedBytes = 16 << 20
 	// blockBytes is about what a block costs in memory beside its JSON.
 	blockBytes = 256
 )
@@ -70,7 +70,9 @@ func (rd *reader) layOut(model wire.Model, body string) (*request, error) {
 				return nil, fmt.Errorf("%s: %w", itemPath(from.Path, from.Index), err)
 			}
 		}
-		rd.items.put(id, it, len(it.JSON)+blockBytes*len(it.contents))
+		bytes := len(it.JSON) + blockBytes*len(it.contents)
+		rd.items.put(id, it, bytes)
+		b.bytes += bytes
 		b.add(it, from.Index)
 	}
 	b.finish()
@@ -158,6 +160,9 @@ func (b *builder) detach() {
 func (b *builder) open(section wire.Section) {
 	for ; b.opened <= min(section, wire.SectionMessages); b.opened++ {
 		sum := digest.Of("settings").Int(int(b.opened))
+		if b.opened == wire.SectionTools {
+			sum = sum.Text(b.model.Issuer())
+		}
 		for _, s := range b.outline.Settings {
 			if s.From == b.opened {
 				sum += digest.Of(s.Path, s.Value) // in any order
@@ -235,7 +240,7 @@ func (b *builder) finish() {
 	}
 	b.blocks = withoutThinking(b.blocks, b.strippedUpTo())
 
-	key := digest.Of(b.model.Issuer())
+	var key digest.Sum
 	var role history.Role
 	toolTokens := b.outline.ToolTokens
 	for i := range b.blocks {
@@ -254,4 +259,5 @@ func (b *builder) finish() {
 		next.end = b.tokens
 	}
 	b.tokens += b.tail
+	b.replies = countReplies(b.blocks)
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"slices"
+	"sort"
 	"strconv"
 	"time"
 
@@ -20,6 +21,10 @@ type request struct {
 	tokens  int
 	// tail counts the tokens that follow the blocks and are never cached.
 	tail int
+	// replies counts the turns of the assistant.
+	replies int
+	// bytes is about how much memory the request keeps alive.
+	bytes int
 	// stray locates markers on things that are outside the cached prefix.
 	stray []string
 }
@@ -66,15 +71,39 @@ func markable(b *block) bool { return b.kind != history.KindThinking && !b.blank
 
 // part returns the blocks of a section, without its settings.
 func (r *request) part(s wire.Section) []block {
-	start := 1 + slices.IndexFunc(r.blocks, func(b block) bool { return b.section == s })
-	if s == wire.SectionMessages {
-		return r.blocks[start:]
+	return r.blocks[r.start(s)+1 : r.start(s+1)]
+}
+
+// start returns the index of a section's settings, or past the last section that of the end.
+func (r *request) start(s wire.Section) int {
+	return sort.Search(len(r.blocks), func(i int) bool { return r.blocks[i].section >= s })
+}
+
+func (r *request) firstMessage() int { return r.start(wire.SectionMessages) + 1 }
+
+// lasting returns the tokens that could be cached.
+func (r *request) lasting() int { return r.before(len(r.blocks)) }
+
+// extends reports whether r begins with all the blocks of prev.
+func (r *request) extends(prev *request) bool {
+	last := len(prev.blocks) - 1
+	return last < len(r.blocks) && r.blocks[last].key == prev.blocks[last].key
+}
+
+// commonBlocks returns the number of blocks with which two requests both begin.
+func commonBlocks(a, b *request) int {
+	return sort.Search(min(len(a.blocks), len(b.blocks)), func(i int) bool { return a.blocks[i].key != b.blocks[i].key })
+}
+
+// countReplies counts the runs of the assistant's blocks.
+func countReplies(blocks []block) int {
+	n := 0
+	for i := range blocks {
+		if blocks[i].role == history.RoleAssistant && (i == 0 || blocks[i-1].role != history.RoleAssistant) {
+			n++
+		}
 	}
-	end := start
-	for r.blocks[end].section == s {
-		end++
-	}
-	return r.blocks[start:end]
+	return n
 }
 
 // before returns the tokens that precede block i.

@@ -8,12 +8,13 @@ import (
 
 // generation is how many entries are written or renewed before the ones that
 // have not been are forgotten.
-const generation = 1 << 17
+const generation = 1 << 18
 
 // A store is a provider's cache: a set of prefixes, each with a lifetime.
 type store struct {
-	young, old map[digest.Sum]entry
-	now        time.Time
+	entries aging[entry]
+	now     int64 // in Unix milliseconds
+	timed   bool
 }
 
 type entry struct {
@@ -23,16 +24,14 @@ type entry struct {
 
 // begin starts a request.
 func (s *store) begin(now time.Time) {
-	if s.now = now; s.young == nil || len(s.young) > generation {
-		s.young, s.old = map[digest.Sum]entry{}, s.young
-	}
+	s.now = now.UnixMilli()
+	s.timed = !now.IsZero()
+	s.entries.age(generation)
 }
 
 func (s *store) find(key digest.Sum) (e entry, found, alive bool) {
-	if e, found = s.young[key]; !found {
-		e, found = s.old[key]
-	}
-	return e, found, found && (e.expires == 0 || s.now.IsZero() || s.now.UnixMilli() <= e.expires)
+	e, found = s.entries.get(key)
+	return e, found, found && (e.expires == 0 || !s.timed || s.now <= e.expires)
 }
 
 func (s *store) has(key digest.Sum) bool {
@@ -40,14 +39,17 @@ func (s *store) has(key digest.Sum) bool {
 	return alive
 }
 
-// keep makes an entry last for at least ttl from now. A ttl of 0 is for ever.
-func (s *store) keep(key digest.Sum, ttl time.Duration) {
+// keep makes an entry last for at least ttl from now, and reports whether it was
+// alive. A ttl of 0 is for ever.
+func (s *store) keep(key digest.Sum, ttl time.Duration) bool {
 	e, _, alive := s.find(key)
 	if !alive {
 		e = entry{}
 	}
-	if e.ttl = max(e.ttl, ttl); ttl > 0 && !s.now.IsZero() {
-		e.expires = max(e.expires, s.now.Add(ttl).UnixMilli())
+	e.ttl = max(e.ttl, ttl)
+	if ttl > 0 && s.timed {
+		e.expires = max(e.expires, s.now+ttl.Milliseconds())
 	}
-	s.young[key] = e
+	s.entries.put(key, e, 1)
+	return alive
 }

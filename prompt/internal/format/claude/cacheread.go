@@ -12,23 +12,18 @@ func (m Model) AddCacheSettings(s *cacheread.Settings, thinkingPath string, thin
 	if thinking.Exists() {
 		s.Add(wire.SectionMessages, thinkingPath, thinking.Without("display", "block_binding"), m.defaultThinking())
 	}
-	s.Add(wire.SectionMessages, effortPath, effort, m.defaultEffort())
+	s.Add(wire.SectionMessages, effortPath, effort, jsonx.Value(`"`+m.DefaultEffort()+`"`))
 }
 
 func (m Model) defaultThinking() jsonx.Value {
-	if m.Has(AlwaysThinks) {
+	if m.Has(ThinksByDefault | AlwaysThinks) {
 		return `{"type":"adaptive"}`
 	}
 	return `{"type":"disabled"}`
 }
 
-func (m Model) defaultEffort() jsonx.Value { return `"high"` }
-
 // CountTokens says in o how the model counts tokens.
 func (m Model) CountTokens(o *wire.CacheOutline) {
 	o.ToolTokens = 500
-	o.TokenScale = 1.12
-	if m.Has(NoSampling) { // these models came with a tokenizer that needs about 30% more
-		o.TokenScale *= 1.3
-	}
+	o.TokenScale = 1.12 * m.TokenScale()
 }

@@ -1,0 +1,269 @@
+package cache
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// The bounds on what is remembered. The least recent threads go first.
+const (
+	maxThreads     = 1024
+	maxThreadBytes = 24 << 20
+	maxBranches    = 4 // threads of one conversation
+)
+
+// A thread is a request that a later one may continue.
+type thread struct {
+	*request
+	name         string
+	conversation int
+	// aside says that it is a side request, which only its own extensions continue.
+	aside bool
+}
+
+// threads holds the last requests of recent conversations, the newest last.
+type threads struct {
+	list  []*thread
+	begun int
+}
+
+// A placement says what a request follows.
+type placement struct {
+	conversation int
+	// previous is the request to compare with, or nil. It may be of another conversation.
+	previous *request
+	broken   *Break
+	// unshared is why a side request or a new conversation cannot read what previous has.
+	unshared *Break
+}
+
+// afterLast places r in a run that is one conversation but for interruptions.
+func (ts *threads) afterLast(r *request) placement {
+	if len(ts.list) == 0 {
+		return ts.begin(thread{request: r}, placement{})
+	}
+	last := ts.list[len(ts.list)-1]
+	if r.extends(last.request) {
+		return ts.replace(last, r, nil)
+	}
+	if t := longestExtended(ts.list, r); t != nil {
+		return ts.replace(t, r, nil)
+	}
+	b := explain(last.request, r)
+	if b != nil && (b.Cause == SideRequest || b.Cause == NewConversation) {
+		return ts.begin(thread{request: r}, placement{previous: last.request, broken: b})
+	}
+	return ts.replace(last, r, b)
+}
+
+// among places r in mixed traffic.
+func (ts *threads) among(name string, r *request) placement {
+	next := thread{request: r, name: strings.Clone(name)}
+	var named []*thread
+	for _, t := range ts.list {
+		if t.name == name && t.model.Format.Name() == r.model.Format.Name() {
+			named = append(named, t)
+		}
+	}
+	if t := longestExtended(named, r); t != nil && !outgrown(t, named, r) {
+		if r.replies > t.replies || len(r.blocks) == len(t.blocks) && r.replies > 0 {
+			return ts.replace(t, r, nil)
+		}
+		if r.replies == 0 {
+			return ts.begin(next, placement{previous: t.request}) // two conversations may open alike
+		}
+		return ts.branch(t, r, nil)
+	}
+
+	t, related := closest(named, r)
+	if t == nil {
+		return ts.beginUnrelated(next)
+	}
+	b := explain(t.request, r)
+	switch {
+	case b == nil:
+		return ts.replace(t, r, nil)
+	case !related && !b.isRespelling() && b.Cause != MovedInjection:
+		return ts.beginUnrelated(next)
+	case r.replies == 0 && (t.replies > 0 || !b.isRespelling() || branchesOff(t.request, r)):
+		return ts.beginUnrelated(next)
+	case branchesOff(t.request, r):
+		return ts.branch(t, r, nil)
+	case b.Cause == SideRequest || hasOwnModelAndPrompt(t.request, r):
+		next.aside = true
+		b.Cause = SideRequest
+		return ts.begin(next, placement{previous: t.request, unshared: b})
+	case r.blocks[min(commonBlocks(t.request, r), len(r.blocks)-1)].isMessage():
+		return ts.replace(t, r, b)
+	}
+	return ts.branch(t, r, b) // the host may go back to its earlier tools or settings
+}
+
+// beginUnrelated starts a conversation, and compares it with the one whose tools
+// and system prompt are most like its own.
+func (ts *threads) beginUnrelated(next thread) placement {
+	var p placement
+	longest := 0
+	for _, t := range ts.list {
+		if common := commonBlocks(t.request, next.request); common > 0 && common >= longest {
+			longest = common
+			p.previous = t.request
+		}
+	}
+	if p.previous != nil && longest < min(next.firstMessage(), len(p.previous.blocks)) {
+		if b := explain(p.previous, next.request); b != nil && b.isRespelling() {
+			p.unshared = b
+		}
+	}
+	return ts.begin(next, p)
+}
+
+func (ts *threads) begin(next thread, p placement) placement {
+	ts.begun++
+	next.conversation = ts.begun
+	p.conversation = ts.begun
+	ts.push(&next)
+	return p
+}
+
+// replace makes r the successor of t.
+func (ts *threads) replace(t *thread, r *request, b *Break) placement {
+	ts.list = slices.DeleteFunc(ts.list, func(other *thread) bool { return other == t })
+	return ts.branch(t, r, b)
+}
+
+// branch makes r a successor of t, which may get another.
+func (ts *threads) branch(t *thread, r *request, b *Break) placement {
+	ts.push(&thread{request: r, name: t.name, conversation: t.conversation, aside: t.aside})
+	return placement{conversation: t.conversation, previous: t.request, broken: b}
+}
+
+func (ts *threads) push(next *thread) {
+	bytes, branches := next.bytes, 1
+	for i, t := range slices.Backward(ts.list) {
+		if t.conversation == next.conversation {
+			branches++
+		}
+		bytes += t.bytes
+		tooMany := t.conversation == next.conversation && branches > maxBranches || len(ts.list)-i >= maxThreads
+		// The newest is kept at any size, since a side request may have interrupted it.
+		if tooMany || bytes > maxThreadBytes && i < len(ts.list)-1 {
+			bytes -= t.bytes
+			ts.list[i] = nil
+		}
+	}
+	ts.list = append(slices.DeleteFunc(ts.list, func(t *thread) bool { return t == nil }), next)
+}
+
+// longestExtended returns the longest thread that r begins with, or nil.
+func longestExtended(list []*thread, r *request) *thread {
+	var best *thread
+	for _, t := range list {
+		if r.extends(t.request) && (best == nil || len(t.blocks) >= len(best.blocks)) {
+			best = t
+		}
+	}
+	return best
+}
+
+// outgrown reports whether r, which extends t, is more than one reply past t and closer to another thread.
+func outgrown(t *thread, list []*thread, r *request) bool {
+	return r.replies > t.replies+1 && slices.ContainsFunc(list, func(other *thread) bool { return commonBlocks(other.request, r) > len(t.blocks) })
+}
+
+// closest returns the thread that shares most messages with r, and true. Failing
+// that, it returns any thread that r could be the next turn of.
+func closest(list []*thread, r *request) (best *thread, related bool) {
+	sent := sumsOf(r.blocks)
+	messages := r.part(wire.SectionMessages)
+	var bestScore []int
+	var guess *thread
+	for _, t := range list {
+		if t.aside {
+			continue
+		}
+		if r.outline.Continues || t.replies+1 == r.replies {
+			guess = t
+		}
+		earlier := t.part(wire.SectionMessages)
+		shared := min(countIn(sent, earlier), len(messages))
+		if shared == 0 {
+			continue
+		}
+		sameOpening := earlier[0].sum == messages[0].sum
+		if 2*shared < min(len(earlier), len(messages)) && !(sameOpening && t.replies > 0 && r.replies > t.replies) {
+			continue
+		}
+		// Short replies recur between conversations, and openings seldom do.
+		weight := countDistinctIn(sent, earlier)
+		if sameOpening {
+			weight = 2*weight + 1
+		}
+		score := []int{weight, countIn(sent, t.blocks[:t.firstMessage()]), commonBlocks(t.request, r)}
+		if slices.Compare(score, bestScore) >= 0 {
+			best = t
+			bestScore = score
+		}
+	}
+	return cmp.Or(best, guess), best != nil
+}
+
+// branchesOff reports whether r only has another newest turn than prev, as after
+// a rewind or a regenerated reply. Then r pays for nothing again.
+func branchesOff(prev, r *request) bool {
+	common := commonBlocks(prev, r)
+	if common < r.firstMessage() {
+		return false
+	}
+	rest := r.blocks[common:]
+	if len(rest) > 1 && rest[len(rest)-1].sum == prev.blocks[len(prev.blocks)-1].sum && countReplies(rest) == 0 {
+		return false // something changed ahead of the same last block
+	}
+	regenerated := countReplies(rest) == 1 && rest[0].role == history.RoleAssistant && r.replies == prev.replies
+	return countReplies(rest) == 0 && r.replies <= prev.replies || regenerated
+}
+
+// hasOwnModelAndPrompt reports whether r gives the messages of prev to another model with other instructions.
+func hasOwnModelAndPrompt(prev, r *request) bool {
+	before, after := prev.part(wire.SectionSystem), r.part(wire.SectionSystem)
+	return prev.model.ID != r.model.ID && len(after) > 0 && countIn(sumsOf(before), after) == 0 &&
+		!onlyValuesDiffer(joined(before), joined(after))
+}
+
+// isRespelling reports whether both requests say much the same at the break.
+func (b *Break) isRespelling() bool {
+	return b.Cause == ChangingValue || b.Cause == Reordered || b.Cause == Reencoded
+}
+
+func sumsOf(blocks []block) map[digest.Sum]bool {
+	sums := make(map[digest.Sum]bool, len(blocks))
+	for i := range blocks {
+		sums[blocks[i].sum] = true
+	}
+	return sums
+}
+
+func countDistinctIn(sums map[digest.Sum]bool, blocks []block) int {
+	n := 0
+	for sum := range sumsOf(blocks) {
+		if sums[sum] {
+			n++
+		}
+	}
+	return n
+}
+
+func countIn(sums map[digest.Sum]bool, blocks []block) int {
+	n := 0
+	for i := range blocks {
+		if sums[blocks[i].sum] {
+			n++
+		}
+	}
+	return n
+}
