@@ -3,6 +3,7 @@ package prompt
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
@@ -28,11 +29,16 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 		return nil, Input{}, err
 	}
 	in := Input{Tools: slices.Clone(conv.Tools), History: slices.Clone(conv.History)}
+	c.imported = slices.Clone(conv.Notices)
 	for i, text := range conv.System {
+		if i == 0 && conv.Attribution != "" && conv.Format != model.Format.Name() {
+			text = strings.TrimPrefix(text, conv.Attribution)
+			c.imported = append(c.imported, wire.Notice{Level: wire.Info, Code: wire.BlockDropped, Place: "system",
+				Detail: "the billing line is left out, since it changes in every request and only its own provider ignores it"})
+		}
 		in.System = append(in.System, system.Section{Name: fmt.Sprintf("imported-%d", i+1), Text: escape.Trust(text), Apart: true})
 	}
 
-	c.imported = slices.Clone(conv.Notices)
 	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
 	if sameFormat {
 		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL}

@@ -3,6 +3,7 @@ package anthropic
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -69,7 +70,11 @@ func (f format) CacheOutline(body string, _ *wire.Model) (wire.CacheOutline, err
 	}
 	f.facts.CountTokens(&o)
 	o.Items = cacheread.AppendItems(o.Items, wire.SectionTools, "tools", top.Get("tools"))
+	tools := len(o.Items)
 	o.Items = cacheread.AppendItems(o.Items, wire.SectionSystem, "system", top.Get("system"))
+	if f.facts.Known() || o.Model == "" || strings.Contains(o.Model, "claude") {
+		o.Items = withoutAttribution(o.Items, tools)
+	}
 	o.Items = cacheread.AppendItems(o.Items, wire.SectionMessages, "messages", top.Get("messages"))
 	return o, nil
 }

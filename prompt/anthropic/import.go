@@ -25,6 +25,9 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 		im.fail("messages", "an array")
 	}
 	im.system("system", request.Get("system"))
+	if len(im.System) > 0 {
+		im.Attribution = attributionOf(im.System[0])
+	}
 	im.tools(request.Get("tools"))
 	for i, m := range request.Get("messages").Items() {
 		im.message(codec.Index("messages", i), m)

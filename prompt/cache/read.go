@@ -60,7 +60,7 @@ func (rd *reader) layOut(model wire.Model, body string) (*request, error) {
 	items := b.outline.Items
 	b.detach()
 	b.blocks = make([]block, 0, len(items)*5/4+8)
-	seed := digest.Of(b.model.Issuer()).Int(int(b.outline.TokenScale * 1000))
+	seed := digest.Of(b.model.Issuer(), b.model.ID)
 	for _, from := range items {
 		id := seed.Int(int(from.Section)).Text(from.Path).Text(from.JSON)
 		it, known := rd.items.get(id)

@@ -136,9 +136,12 @@ type Conversation struct {
 	// Model is the model's id, if the body names one.
 	Model string
 	// System holds each block of the system prompt.
-	System  []string
-	Tools   []history.Tool
-	History []history.Message
+	System []string
+	// Attribution is a billing line at the start of System, which the format's own
+	// provider takes out. No other provider should get it.
+	Attribution string
+	Tools       []history.Tool
+	History     []history.Message
 	// Params has every other top-level field of the body in Extra, exactly, for
 	// compiling to the same format. Its other fields repeat those of them that
 	// mean the same in any format.

@@ -50,7 +50,7 @@ func (want Sample) compare(reply wire.Reply, err error) error {
 		return fmt.Errorf("a whole reply has the Stop %q", reply.Stop)
 	case u.Input < u.CacheRead+u.CacheWrite || u.Output < u.Thinking:
 		return fmt.Errorf("in the usage %+v, Input must include the cache, and Output the thinking", u)
-	case want.Usage != wire.Usage{} && u != want.Usage:
+	case want.Usage != wire.Usage{} && asSampled(u, want.Usage) != want.Usage:
 		return fmt.Errorf("got the usage %+v, want %+v", u, want.Usage)
 	}
 	return nil
@@ -181,4 +181,15 @@ func sameMessage(a, b history.Message) bool {
 		a.Raw, b.Raw = "", ""
 		return same && reflect.DeepEqual(a, b)
 	})
+}
+
+// asSampled returns u without the model and the raw usage, unless a sample's usage has them.
+func asSampled(u, sample wire.Usage) wire.Usage {
+	if sample.Model == "" {
+		u.Model = ""
+	}
+	if sample.Raw == "" {
+		u.Raw = ""
+	}
+	return u
 }

@@ -37,7 +37,7 @@ type Sample struct {
 	// Text is the reply's text, and Calls the name of each tool that it calls.
 	Text  string
 	Calls []string
-	// Usage is compared unless it is zero.
+	// Usage is compared unless it is zero, and its Model and Raw unless they are empty.
 	Usage wire.Usage
 	// Replayed lists pieces of Body, such as signatures, that the next request
 	// must hold byte for byte.
