@@ -4,14 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -46,9 +43,13 @@ func (x *exchange) remember() error {
 	if err != nil {
 		return err
 	}
-	in.Context, err = x.gather(conv.History)
-	if err != nil {
-		return err
+	if x.Modules != nil {
+		turn := c.Turn(x.conversation, in)
+		turn.ID = rand.Text()
+		in.Context, err = x.Modules.Gather(x.ctx, turn)
+		if err != nil {
+			return err
+		}
 	}
 	out, report, err := host.compileTurn(c, in)
 	if err != nil {
@@ -173,24 +174,3 @@ func pilesUp(report prompt.Report) bool {
 	return changes > max(conversation, harmless)
 }
 
-// gather asks the modules for context, given the host's own history.
-func (x *exchange) gather(msgs []history.Message) ([]inject.Result, error) {
-	if x.Modules == nil {
-		return nil, nil
-	}
-	turn := inject.Turn{Conversation: x.conversation, ID: rand.Text(), Model: x.sent.model.ID}
-	spoken := 0
-	for _, m := range msgs {
-		switch {
-		case m.Role == history.RoleAssistant:
-			turn.UserText = ""
-		case m.Role == history.RoleUser && m.Text() != "" && !slices.ContainsFunc(m.Blocks, isResult):
-			turn.UserText = m.Text()
-			turn.Index = spoken
-			spoken++
-		}
-	}
-	return x.Modules.Gather(x.ctx, turn)
-}
-
-func isResult(b history.Block) bool { return b.Kind == history.KindResult }

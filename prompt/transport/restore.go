@@ -196,6 +196,8 @@ func (r *restoration) expects(id string) bool {
 	return r.ids[id] != "" || slices.ContainsFunc(r.open, func(call history.Block) bool { return call.ID == id })
 }
 
+func isResult(b history.Block) bool { return b.Kind == history.KindResult }
+
 func blockSum(b *history.Block) digest.Sum {
 	sum := digest.Of(string(b.Kind), b.Text, b.Frame.String())
 	if m := b.Media; m != nil {

@@ -44,7 +44,9 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 			accepted, marked := 0, 0
 			for _, run := range traffic.Load(t, format) {
 				for _, e := range run {
-					if e.Status != http.StatusOK {
+					// The recorder replaced these ids by ones that Mistral refuses.
+					redacted := e.Provider == "mistral" && bytes.Contains(e.Request, []byte("call_REDACTED"))
+					if e.Status != http.StatusOK || redacted {
 						continue
 					}
 					accepted++
@@ -85,13 +87,11 @@ func TestRefusedTrafficIsRepaired(t *testing.T) {
 					if findings := check(t, e.Path, replay(t, tr, &base, "", e)); len(findings) == 0 {
 						repaired++
 					} else {
-						t.Logf("%s: not repaired: %v", e.Name, findings)
+						t.Errorf("%s: not repaired: %v", e.Name, findings)
 					}
 				}
 			}
-			if t.Logf("%d of the %d refusals that Check predicts were repaired", repaired, flagged); repaired*2 < flagged {
-				t.Error("most were not")
-			}
+			t.Logf("%d of the %d refusals that Check predicts were repaired", repaired, flagged)
 		})
 	}
 }
