@@ -38,6 +38,7 @@ var mayImport = map[string][]string{
 	"prompt/fold":          {"prompt"},
 	"prompt/relay":         {"prompt", "prompt/bedrock"},
 	"prompt/title":         {"prompt"},
+	"prompt/transport":     {"prompt", "prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
 	"prompt/cache":         {"prompt/wire"},
 	"prompt/prompttest":    {"prompt", "prompt/cache", "github.com/google/go-cmp/"},
 	"prompt/cmd/stet":      {"prompt", "prompt/", "prompt/cache"},

@@ -1,10 +1,12 @@
-// Stet compiles, checks and explains requests to language models, offline.
+// Stet compiles, checks and explains requests to language models, offline. It can
+// also stand between a host and its provider.
 //
 // Usage:
 //
 //	stet compile [-from FORMAT] -to FORMAT -model M [-strict] [FILE]
 //	stet check -format FORMAT [-model M] [FILE]
 //	stet explain -format FORMAT [-model M] [-json] [-html OUT] [FILE]
+//	stet proxy -upstream URL [-listen ADDR] [-mode observe|repair] [-log FILE] [-no-markers]
 //
 // FORMAT names a provider's format, such as anthropic; "stet -h" lists them. With
 // no FILE, or with "-", it reads standard input. The exit status is 0 if all is
@@ -29,7 +31,7 @@ const (
 
 var commonHelp = `
 FORMAT is ` + formatNames() + `.
-With no FILE, or with -, standard input is read. Nothing is sent anywhere.
+With no FILE, or with -, standard input is read. Only proxy sends anything.
 `
 
 var help = `stet compiles, checks and explains requests to language models.
@@ -41,6 +43,8 @@ Usage:
         list what the provider would reject in a request body
   ` + explainUsage + `
         find where a log of request bodies breaks the prompt cache, and why
+  ` + proxyUsage + `
+        forward a host's requests to its provider, and log or repair them
 ` + commonHelp + `
 Exit status: 0 fine, 1 findings, 2 bad usage or unreadable input.
 Run "stet COMMAND -h" for more.
@@ -75,11 +79,13 @@ func run(args []string, stdin io.Reader, out *console) int {
 		cmd = new(checkCommand)
 	case "explain":
 		cmd = new(explainCommand)
+	case "proxy":
+		cmd = new(proxyCommand)
 	case "help", "-h", "-help", "--help":
 		fmt.Fprint(out.stdout, help)
 		return out.finish(exitFine)
 	default:
-		out.warnf(`stet: unknown command %q; use compile, check or explain, or see "stet -h"`, name)
+		out.warnf(`stet: unknown command %q; use compile, check, explain or proxy, or see "stet -h"`, name)
 		return exitTrouble
 	}
 	status, err := execute(cmd, args[1:], stdin, out)
@@ -101,19 +107,28 @@ func execute(cmd command, args []string, stdin io.Reader, out *console) (int, er
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	usage, help := cmd.define(flags)
+	_, serves := cmd.(*proxyCommand) // it reads no input
 	file, err := parse(flags, args)
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintf(out.stdout, "Usage: %s\n%s\nFlags:\n", usage, help)
 		flags.SetOutput(out.stdout)
 		flags.PrintDefaults()
-		fmt.Fprint(out.stdout, commonHelp)
+		if !serves {
+			fmt.Fprint(out.stdout, commonHelp)
+		}
 		return exitFine, nil
+	}
+	if err == nil && serves && file != "-" {
+		err = fmt.Errorf("unexpected argument %q", file)
 	}
 	if err == nil {
 		err = cmd.validate()
 	}
 	if err != nil {
 		return exitTrouble, usageError{err, usage}
+	}
+	if serves {
+		return cmd.run(nil, out)
 	}
 	in, err := open(file, stdin)
 	if err != nil {
