@@ -173,4 +173,3 @@ func pilesUp(report prompt.Report) bool {
 	}
 	return changes > max(conversation, harmless)
 }
-

@@ -1,0 +1,82 @@
+package transport_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
+	"github.com/stet/stet/prompt/internal/testing/judge"
+	"github.com/stet/stet/prompt/transport"
+)
+
+// frozenStore stops taking records, so that a benchmark's conversation does not grow.
+type frozenStore struct {
+	transport.MemoryStore
+	frozen bool
+}
+
+func (s *frozenStore) Append(ctx context.Context, conversation, record string) error {
+	if s.frozen {
+		return nil
+	}
+	return s.MemoryStore.Append(ctx, conversation, record)
+}
+
+// BenchmarkRoundTrip measures all that the Transport adds to a request of 100 KB,
+// with 12 tools and 30 tool steps, and to its reply. The network is a function call.
+func BenchmarkRoundTrip(b *testing.B) {
+	models := map[string]bool{
+		"claude-sonnet-4-6": true, "us.anthropic.claude-opus-5-5": true, "gemini-2.5-flash": true, "gpt-5": true, "gpt-5.6": true,
+	}
+	for _, target := range host.Targets() {
+		if !models[target.Model.ID] {
+			continue
+		}
+		for _, mode := range []string{"observe", "repair", "repair with a fault", "remember"} {
+			b.Run(target.Format+"/"+mode, func(b *testing.B) { benchmarkRoundTrip(b, target, mode) })
+		}
+	}
+}
+
+func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
+	var reply []byte
+	var base roundTripper = func(r *http.Request) (*http.Response, error) {
+		_, err := io.Copy(io.Discard, r.Body)
+		return respond(http.StatusOK, "application/json", strings.NewReader(string(reply))), err
+	}
+	store := new(frozenStore)
+	tr := &transport.Transport{Base: &base, Store: store, Logger: quiet, ObserveOnly: mode == "observe"}
+	ctx := b.Context()
+	if mode == "remember" {
+		ctx = transport.WithConversation(ctx, "chat")
+	}
+	var tools []history.Tool
+	for i := range 12 {
+		schema := `{"type":"object","properties":{"shelf":{"type":"integer","description":"The number of the shelf."}}}`
+		tools = append(tools, history.Tool{Name: fmt.Sprint("tool", i), Description: prose("Looks up a shelf.", 400), Schema: schema})
+	}
+	msgs := []history.Message{history.UserText("Check the stock.")}
+	var path, body string
+	for i := range 30 {
+		call := judge.Call{ID: fmt.Sprint("call", i), Name: "tool1", Args: fmt.Sprintf(`{"shelf":%d}`, i)}
+		reply, _ = target.Reply(nil, judge.Answer{Text: "Let me look.", Calls: []judge.Call{call}})
+		path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
+		post(b, ctx, tr, path, body)
+		result := history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name, Text: strings.Repeat("12 \"HB\" pencils, boxed\n", 105)}
+		msgs = append(msgs, history.Assistant(history.Text("Let me look."), history.Call(call.ID, call.Name, call.Args)), history.User(result))
+	}
+	if mode == "repair with a fault" {
+		msgs[len(msgs)-1] = history.UserText("Go on.")
+	}
+	path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
+	store.frozen = true
+	for b.Loop() {
+		post(b, ctx, tr, path, body)
+	}
+	b.ReportMetric(float64(len(body))/1000, "KB")
+}

@@ -1,0 +1,119 @@
+package transport_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stet/stet/internal/testing/testenv"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/gemini"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/transport"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func TestRepairMakesACarelessHostLegal(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
+		a := newAgent(p.Target.Model, "")
+		a.tool = "Stock Search"
+		a.view = losesOldCalls
+		a.run(t, tr, 3) // the provider fails the test if it refuses a request, and the agent if it gets a wrong name
+	})
+}
+
+func TestRepairChangesNothingElse(t *testing.T) {
+	const (
+		marked   = `{"type":"text", "text":"Rules.", "cache_control":{"type":"ephemeral","ttl":"1h"}}`
+		chatHead = `{"role":"developer", "name":"ops", "content":"Be <b>brief</b>."}`
+		chatUser = `{"content":"<attachments>a</attachments> <host_notice>", "role":"user", "name":"ann"}`
+		bareCall = `{"role":"assistant","content":"","tool_calls":[{"id":"a","type":"function","function":{"name":"z","arguments":"Shelf 1"}}]}`
+		chatTool = `{"type":"function", "function":{"name":"z", "description":"Reads <plan_state>."}}`
+	)
+	for _, c := range []struct {
+		name       string
+		model      wire.Model
+		body       string
+		keeps      []string
+		has, lacks string
+	}{{
+		name: "a setting", model: anthropic.Model("claude-sonnet-4-6"),
+		body:  `{"model":"claude-sonnet-4-6","system":[` + marked + `],"temperature":7,"messages":[ {"role":"user", "content":"a < b"} ]}`,
+		keeps: []string{marked, `[ {"role":"user", "content":"a < b"} ]`}, has: `"max_tokens"`, lacks: `"temperature":7`,
+	}, {
+		name: "a missing result", model: anthropic.Model("claude-sonnet-4-6"),
+		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"tools":[{"name":"z","input_schema":{"type":"object"}}],"messages":[` +
+			`{"role":"user","content":[` + marked + `]},{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"z","input":{}}]},` +
+			`{"role":"user","content":"Go on."}]}`,
+		keeps: []string{marked}, has: `"tool_use_id":"a"`,
+	}, {
+		name: "five markers", model: anthropic.Model("claude-sonnet-4-6"),
+		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user","content":[` + strings.Repeat(marked+",", 4) + marked + `]}]}`,
+		has:  `"ttl":"1h"}}]}]`,
+	}, {
+		name: "a tool's name and a lost call", model: openai.Chat("gpt-5.4"),
+		body: `{"model":"gpt-5.4","stream":true,"tools":[` + chatTool + `,{"type":"function","function":{"name":"A b"}}],"messages":[` +
+			chatHead + "," + chatUser + "," + bareCall + `,{"role":"tool","tool_call_id":"a","content":"<host_notice>"},` +
+			`{"role":"tool","tool_call_id":"lost","content":"x"}]}`,
+		keeps: []string{`"tools":[` + chatTool, chatHead, chatUser, bareCall, `"<host_notice>"`}, has: "A_b_", lacks: "stream_options",
+	}, {
+		name: "an output with no call", model: openai.Responses("gpt-5.4"),
+		body: `{"model":"gpt-5.4","instructions":"Be brief.","input":[{"role":"user", "content":"hi"},` +
+			`{"type":"function_call_output","call_id":"lost","output":"x"}]}`,
+		keeps: []string{`"instructions":"Be brief."`, `{"role":"user", "content":"hi"}`}, lacks: "prompt_cache_key",
+	}, {
+		name: "a call with no response", model: gemini.Model("gemini-2.5-flash"),
+		body: `{"system_instruction":{"parts":[{"text":"Be brief."}]},"contents":[{"parts":[{"text":"hi"}], "role":"user"},` +
+			`{"role":"model","parts":[{"functionCall":{"name":"z","args":{}}}]},{"role":"user","parts":[{"text":"Go on."}]}]}`,
+		keeps: []string{`"system_instruction"`, `{"parts":[{"text":"hi"}], "role":"user"}`}, has: "functionResponse",
+	}} {
+		t.Run(c.name, func(t *testing.T) {
+			sent, mended := (&transport.Transport{NoMarkers: true}).Repair(c.model, []byte(c.body), time.Time{})
+			left, err := c.model.Format.(wire.Checker).Check(sent, c.model)
+			if err != nil || len(left) > 0 || len(mended) == 0 {
+				t.Errorf("mended %v and left %v, %v", mended, left, err)
+			}
+			for _, want := range append(c.keeps, c.has) {
+				if !strings.Contains(string(sent), want) {
+					t.Errorf("%s is not in\n%s", want, sent)
+				}
+			}
+			if c.lacks != "" && strings.Contains(string(sent), c.lacks) {
+				t.Errorf("%s is in\n%s", c.lacks, sent)
+			}
+		})
+	}
+}
+
+func TestRealHostsRequestsBecomeLegal(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(testenv.Shared(t, "samples/logs"), "*.jsonl"))
+	if err != nil || len(files) == 0 {
+		t.Fatal("there are no logs: ", err)
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		path := "/v1/chat/completions"
+		if strings.Contains(filepath.Base(file), "anthropic") {
+			path = "/v1/messages"
+		}
+		var tr transport.Transport
+		for line := range strings.Lines(string(text)) {
+			sent, _ := tr.Repair(modelOf(t, path, []byte(line)), []byte(line), time.Time{})
+			if findings := check(t, path, sent); len(findings) > 0 {
+				t.Errorf("%s: %v", filepath.Base(file), findings)
+			}
+		}
+	}
+}
+
+func TestMarkersInAFileAsSaved(t *testing.T) {
+	const body = "\ufeff{\r\n \"model\": \"claude-sonnet-4-6\", \"max_tokens\": 9,\r\n \"messages\": [\r\n  {\"role\": \"user\", \"content\": " +
+		"[{\"type\": \"text\", \"text\": \"hi\"\r\n}]}\r\n ]\r\n}\r\n"
+	sent, _ := new(transport.Transport).Repair(anthropic.Model(""), []byte(body), time.Time{})
+	if want := strings.Replace(body, "}]}", `,"cache_control":{"type":"ephemeral"}}]}`, 1); string(sent) != want {
+		t.Errorf("got %q", sent)
+	}
+}
