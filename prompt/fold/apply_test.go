@@ -2,8 +2,10 @@ package fold_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/stet/stet/prompt"
@@ -129,4 +131,32 @@ func TestDefaultBudgetStaysUnderThePriceStep(t *testing.T) {
 	if h.plan(fold.Policy{Budget: 100_000}) != nil {
 		t.Error("the step overrode the host's own budget")
 	}
+}
+
+func TestSparedResultsAreNeverCleared(t *testing.T) {
+	inEachFormat(t, func(t *testing.T, model wire.Model) {
+		h := newChat(t, model)
+		h.Tools = append(h.Tools, history.Tool{Name: "ask", Description: "Asks the user."})
+		h.add(history.UserText("Read them all."))
+		h.reply(history.Call("q1", "ask", `{}`), history.Call("q2", "ask", `{}`))
+		h.add(history.User(history.Result("q1", text("on time.", 50))))
+		h.step(10, 500)
+		h.add(history.User(history.Result("q2", text("late.", 50))))
+		for round := range 2 {
+			for range 8 {
+				h.step(10, 500)
+			}
+			h.apply(fold.Policy{Budget: 5000, Spare: []string{"other", "ask"}})
+			saved := stored(h.History)
+			if n := strings.Count(saved, `{"v":2,`); n != round+1 {
+				t.Errorf("%d messages have stored version 2, want only the %d folds", n, round+1)
+			}
+			h.History = nil
+			if err := json.Unmarshal([]byte(saved), &h.History); err != nil {
+				t.Fatal(err)
+			}
+			h.shows(h.compile(), 1, "on time.", "late.")
+			h.shows(h.compile(), 0, "result-a1.")
+		}
+	})
 }

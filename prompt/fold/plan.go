@@ -39,6 +39,7 @@ type Plan struct {
 	in          prompt.Input
 	sum         digest.Sum // of in.History
 	instruction escape.Text
+	spare       []string
 
 	// earlier is the summary of the messages before start.
 	earlier string
@@ -61,7 +62,7 @@ func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 }
 
 func (p *Plan) clearing() history.Fold {
-	return history.Fold{ClearResults: true, ClearMedia: true}
+	return history.Fold{ClearResults: true, ClearMedia: true, Spare: strings.Join(p.spare, "\n")}
 }
 
 // SummaryRequest returns the request that asks the model for the summary. With

@@ -31,6 +31,9 @@ type Policy struct {
 	Keep int
 	// Instruction asks the model for the summary, in place of the default.
 	Instruction escape.Text
+	// Spare names the tools whose results are never cleared, such as one that asks the
+	// user a question. A summary still replaces those results with the other old messages.
+	Spare []string
 	// Force makes a fold due however small the request is, as when the user asks for
 	// one or the provider says that the prompt is too long. The request's present
 	// size then stands for a larger Budget.
@@ -57,7 +60,7 @@ func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
 	in.Memo = nil
 	in.Rebase = false // a fold rebases anyway
 	earlier := replay.FindFolds(in.History, in.Agent)
-	plan := &Plan{in: in, start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction}
+	plan := &Plan{in: in, start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction, spare: slices.Clone(p.Spare)}
 	// The next summary is taken to be as long as the last.
 	summary := history.Fold{Summary: cmp.Or(earlier.Summary, "summary")}
 	cuts := findCuts(in.History, earlier.Start, in.Running)

@@ -6,8 +6,18 @@ import (
 	"fmt"
 )
 
-// version is that of the stored form, written as "v" in each message.
-const version = 1
+// version is the newest stored form that can be read.
+const version = 2
+
+// version returns the oldest stored form that holds m, which is written as its "v".
+// An older release ignores members that it does not know, so a message that has one
+// must make that release refuse it.
+func (m *Message) version() int {
+	if m.Fold != nil && m.Fold.Spare != "" {
+		return 2
+	}
+	return 1
+}
 
 // ErrNewer means that stored data was written by a later release.
 var ErrNewer = errors.New("written by a newer release of stet; upgrade to read it")
@@ -22,7 +32,7 @@ type storedMessage struct {
 
 // MarshalJSON writes the stored form of m, which names its version.
 func (m Message) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedMessage{version, fields(m)})
+	return json.Marshal(storedMessage{m.version(), fields(m)})
 }
 
 // UnmarshalJSON reads the stored form. A message without "v" is read as version

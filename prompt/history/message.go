@@ -46,6 +46,7 @@ type Message struct {
 	Agent string `json:"agent,omitempty"`
 
 	// Receipt records what the request behind a reply added to the prompt.
+	// On a fold, it records what must outlast the summarized messages.
 	// Store it as an opaque string, unchanged.
 	Receipt string `json:"receipt,omitempty"`
 
@@ -77,6 +78,9 @@ type Fold struct {
 	// result, and of each older image or document.
 	ClearResults bool `json:"clear_results,omitempty"`
 	ClearMedia   bool `json:"clear_media,omitempty"`
+	// Spare names the tools whose results are not cleared, one on each line. That of
+	// the newest fold that clears applies to all older results.
+	Spare string `json:"spare,omitempty"`
 }
 
 // User returns a user message.

@@ -3,9 +3,12 @@ package layout
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -13,8 +16,12 @@ import (
 // of a cut, not counting the host's advice.
 const MinResultBytes = 256
 
-// result converts what a tool returned into out.
-func (c *converter) result(i int, m *history.Message, block *history.Block, verbatim bool, out *wire.Block) {
+// result converts what the named tool returned into out.
+func (c *converter) result(i int, m *history.Message, block *history.Block, tool string, verbatim bool, out *wire.Block) {
+	if folds := c.folds; folds.Spares(tool) {
+		c.folds = replay.Folds{} // for the result's media too
+		defer func() { c.folds = folds }()
+	}
 	out.IsError = block.IsError
 	out.Raw = c.sealedRaw(i, m, block.Raw, out.Source)
 	cleared := c.base.Render.ClearedResult()
@@ -59,7 +66,11 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 	fits := total*6 <= room || total <= room && (verbatim || c.sealedSize(texts...) <= room)
 	switch {
 	case !fits:
-		shown := c.keepStart(i, verbatim, out.Source, texts, total, room)
+		cut := c.keepEnds
+		if c.base.Render == render.V1 {
+			cut = c.keepStart
+		}
+		shown := cut(i, verbatim, out.Source, texts, total, room)
 		out.Content = slices.DeleteFunc(out.Content, func(part wire.Block) bool { return part.Kind == history.KindText && part.Text == "" })
 		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
 	case !verbatim:
@@ -116,4 +127,70 @@ func (c *converter) sealedSize(texts ...*string) int {
 		size += len(sealer.Free(*text))
 	}
 	return size
+}
+
+// keepEnds cuts the middle out of texts, which have total bytes, so that the rest
+// fits room beside the notice of the cut. It returns how many bytes are shown.
+// The end is kept because that is where a failing command reports its error.
+func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*string, total, room int) (shown int) {
+	room -= len(c.base.Render.GapNotice(total, total, total, c.base.ResultAdvice))
+	kept := c.fitEnds(texts, verbatim, min(room, total-1)/2, room)
+	first, last := 0, 0
+	for _, k := range kept {
+		first += len(k.start)
+		last += len(k.end)
+	}
+	notice := c.base.Render.GapNotice(first, last, total, c.base.ResultAdvice)
+	for n, k := range kept {
+		isCut := len(k.start) < len(*texts[n])
+		if !verbatim {
+			k.start = c.seal(k.start, source, i)
+			k.end = c.seal(k.end, source, i)
+		}
+		if isCut {
+			k.start += notice
+			notice = ""
+		}
+		*texts[n] = k.start + k.end
+	}
+	return first + last
+}
+
+// ends is what a cut keeps of one text: a part before the gap, and a part after it.
+type ends struct{ start, end string }
+
+// fitEnds returns up to n bytes from each end of texts, and fewer if escapes make them overflow room.
+func (c *converter) fitEnds(texts []*string, verbatim bool, n, room int) []ends {
+	for {
+		kept := endsOf(texts, n)
+		var pieces []*string
+		for k := range kept {
+			pieces = append(pieces, &kept[k].start, &kept[k].end)
+		}
+		size := c.sealedSize(pieces...)
+		if verbatim || size <= room || n <= 0 {
+			return kept
+		}
+		n = int(int64(n) * int64(room) / int64(size))
+	}
+}
+
+// endsOf returns the first and the last n bytes of texts, taken as one, in whole characters.
+func endsOf(texts []*string, n int) []ends {
+	kept := make([]ends, len(texts))
+	left := n
+	for k, text := range texts {
+		kept[k].start = clip.Bytes(*text, left)
+		left -= len(*text)
+	}
+	left = n
+	for k, text := range slices.Backward(texts) {
+		end := (*text)[len(*text)-min(max(left, 0), len(*text)):]
+		for end != "" && !utf8.RuneStart(end[0]) {
+			end = end[1:]
+		}
+		kept[k].end = end
+		left -= len(*text)
+	}
+	return kept
 }

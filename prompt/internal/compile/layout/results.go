@@ -23,7 +23,7 @@ func (b *builder) results(running []string) {
 			out.Source = b.convert.toolSource(c.Block.Name)
 			b.reportPairing(c, out.Source)
 			verbatim := slices.Contains(b.convert.verbatim, c.Block.Name)
-			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, verbatim, &out)
+			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, c.Block.Name, verbatim, &out)
 			displaced = b.displaceMedia(c.ResultIndex, &out, displaced)
 		}
 		if out.IsError {
@@ -107,7 +107,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 		b.out.change(wire.Repair, wire.OrphanResult, "tool", i, "no call has the id %q, so this result is sent as a frame", block.ID)
 	}
 	out := wire.Block{Source: "tool"}
-	b.convert.result(i, m, block, false, &out)
+	b.convert.result(i, m, block, b.sparedTool(i, block.ID), false, &out)
 
 	loose := render.LooseResult{CallID: id, Called: called, IsError: block.IsError, Texts: []string{out.Text}}
 	var media []wire.Block
@@ -127,4 +127,20 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 	for n := range media {
 		b.out.add(history.RoleUser, false, "", &media[n])
 	}
+}
+
+// sparedTool returns the tool whose call a loose result in message i answers. It
+// searches only if a fold may spare the result, and otherwise returns "".
+func (b *builder) sparedTool(i int, id string) string {
+	if folds := &b.convert.folds; folds.Spare == "" || i >= folds.ClearResults && i >= folds.ClearMedia {
+		return ""
+	}
+	for _, m := range slices.Backward(b.in.History[:i]) {
+		for _, call := range m.Calls() {
+			if call.ID == id {
+				return call.Name
+			}
+		}
+	}
+	return ""
 }

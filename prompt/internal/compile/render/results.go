@@ -29,6 +29,12 @@ func (Version) CutNotice(shown, total int, advice string) string {
 	return fmt.Sprintf(cutNotice, shown, total, strings.TrimRight(" "+advice, " "))
 }
 
+// GapNotice stands between the first and the last bytes of a result that was cut.
+// From version 2 it takes the place of CutNotice.
+func (Version) GapNotice(first, last, total int, advice string) string {
+	return fmt.Sprintf(gapNotice, first, last, total, strings.TrimRight(" "+advice, " "))
+}
+
 // A LooseResult is a result that cannot follow its call.
 type LooseResult struct {
 	CallID string

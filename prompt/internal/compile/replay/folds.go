@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
@@ -15,6 +16,13 @@ type Folds struct {
 	Summary string
 	// Results and media in messages before these indexes are cleared.
 	ClearResults, ClearMedia int
+	// Spare is that of the newest fold that clears.
+	Spare string
+}
+
+// Spares reports whether the results of a tool are exempt from clearing.
+func (f *Folds) Spares(tool string) bool {
+	return f.Spare != "" && tool != "" && slices.Contains(strings.Split(f.Spare, "\n"), tool)
 }
 
 // FindFolds reads the folds that apply to an agent.
@@ -27,13 +35,19 @@ func FindFolds(msgs []history.Message, agent string) Folds {
 		}
 		cut := i - min(max(fold.Keep, 0), i)
 		if strings.TrimSpace(fold.Summary) != "" {
-			f.After, f.Start, f.Summary = i+1, cut, fold.Summary
+			f.After = i + 1
+			f.Start = cut
+			f.Summary = fold.Summary
+		}
+		if fold.ClearResults || fold.ClearMedia {
+			f.After = i + 1
+			f.Spare = fold.Spare
 		}
 		if fold.ClearResults {
-			f.After, f.ClearResults = i+1, max(f.ClearResults, cut)
+			f.ClearResults = max(f.ClearResults, cut)
 		}
 		if fold.ClearMedia {
-			f.After, f.ClearMedia = i+1, max(f.ClearMedia, cut)
+			f.ClearMedia = max(f.ClearMedia, cut)
 		}
 	}
 	return f
