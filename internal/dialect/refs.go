@@ -35,7 +35,7 @@ type place struct {
 }
 
 func newReferences(root jsonx.Value) references {
-	return references{root: root, tree: place{value: root}, work: 64*len(root) + 1<<20, room: 4*len(root) + 1<<16}
+	return references{root: root, tree: place{value: root}, work: 64*len(root) + 1<<20, room: len(root) + 1<<16}
 }
 
 func (at *place) child(step string) *place {
