@@ -18,9 +18,14 @@ import (
 // them out of the request until they are used.
 type Config struct {
 	// Verbs are in every request. Builtins are callable: subject to grants, and
-	// reached through CallVerb. Their schemas may use all of JSON Schema, but a
-	// reference to a file or URL is an error.
+	// reached through CallVerb. Their schemas may be of any draft of JSON Schema,
+	// but a reference to a file or URL is an error. A pattern that package regexp
+	// cannot compile is shown to the model and not enforced. As in MCP, a builtin
+	// needs no description, and its name may have dots.
 	Verbs, Builtins []Document
+	// OnBadBuiltin, if set, is told of each builtin that is wrong, and [New] leaves
+	// that tool out instead of failing. Set it when the tools come from a server.
+	OnBadBuiltin func(Document, *FieldError)
 
 	// CallVerb names the verb that takes {tool, input} and runs a callable tool.
 	// ReadVerb names the verb that takes {address}, and gives a contract for
@@ -120,7 +125,8 @@ func (c Config) genericCall() Document {
 
 var (
 	authoredName = regexp.MustCompile(`^[a-z][a-z0-9_-]{1,63}$`)
-	providerName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	// The compiler respells a name that a provider would refuse.
+	builtinName = regexp.MustCompile(`^[\w.:/-]{0,127}[\w.:-]$`)
 )
 
 // newTool checks d, fills in its defaults and compiles its schemas.
@@ -129,13 +135,13 @@ func (c Config) newTool(d Document, kind Kind) (t tool, err error) {
 	switch {
 	case d.Kind != kind:
 		return t, fieldError("kind", "must be %q", kind)
-	case strings.TrimSpace(d.Description) == "":
+	case kind == Lambda && strings.TrimSpace(d.Description) == "":
 		return t, fieldError("description", "is required")
 	case kind == Lambda:
 		d.Runtime = cmp.Or(d.Runtime, c.Runtimes[0].Name)
 		err = c.checkAuthored(d)
-	case !providerName.MatchString(d.Name):
-		err = fieldError("name", "must be 1 to 64 letters, digits, _ or -")
+	case !builtinName.MatchString(d.Name):
+		err = fieldError("name", "must be 1 to 128 letters, digits or any of _ - . : /, and not end in /")
 	}
 	if err != nil {
 		return t, err

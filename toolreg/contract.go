@@ -61,7 +61,10 @@ func (r *Registry) contract(t tool) string {
 		}
 		parts = append(parts, line)
 	}
-	parts = append(parts, strings.TrimSpace(d.Description)+t.narrowed, "## Input schema", show.FencedJSON(t.input.text))
+	if description := strings.TrimSpace(strings.TrimSpace(d.Description) + t.narrowed); description != "" {
+		parts = append(parts, description)
+	}
+	parts = append(parts, "## Input schema", show.FencedJSON(t.input.text))
 	if t.output != nil {
 		parts = append(parts, "## Output schema", show.FencedJSON(t.output.text))
 	}
@@ -93,6 +96,9 @@ func (r *Registry) listing() string {
 		var lines []string
 		for _, d := range docs {
 			line := "- " + d.Name + " — " + d.Summary
+			if d.Summary == "" {
+				line = "- " + d.Name
+			}
 			if d.Kind == Lambda {
 				line += " (authored)"
 			}
@@ -113,7 +119,7 @@ func (r *Registry) unknown() string {
 
 // page returns page n of text, or the nearest that exists.
 func (r *Registry) page(text, name string, n int) string {
-	pages := split(text, r.pageBytes())
+	pages := split(text, r.pageBytes()-max(len(name)-usualNameBytes, 0))
 	if len(pages) == 1 {
 		return text
 	}
@@ -128,10 +134,13 @@ func (r *Registry) footer(name string, n, total int) string {
 	return fmt.Sprintf("\n\n[Page %d of %d. %s %s%s?page=%d]", n, total, r.config.NextPageNote, r.config.Directory, name, n+1)
 }
 
+// usualNameBytes is the length of a name for which pageBytes leaves room.
+const usualNameBytes = 64
+
 // pageBytes leaves room in a result for a footer, a note and validation errors.
 func (r *Registry) pageBytes() int {
 	c := r.config
-	longestFooter := r.footer(strings.Repeat("x", 64), 1e6, 1e7)
+	longestFooter := r.footer(strings.Repeat("x", usualNameBytes), 1e6, 1e7)
 	note := max(quotedSize(c.InvalidNote.String()), quotedSize(c.UnknownNote.String()))
 	return c.MaxResultBytes - c.MaxResultBytes/4 - quotedSize(longestFooter) - note
 }

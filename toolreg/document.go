@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/validate"
 	"github.com/stet/stet/prompt/history"
 )
 
@@ -159,7 +160,7 @@ func (d Document) Version() string {
 		var value any = text
 		if f.schema {
 			if v, err := jsonx.Parse(text); err == nil {
-				if decoded, bad := decode("$", v, 0); bad == nil {
+				if decoded, bad := validate.Decode("$", v); bad == nil {
 					value = decoded
 				}
 			}
@@ -175,7 +176,7 @@ func writeCanonical(w io.Writer, value any) {
 	case string:
 		fmt.Fprintf(w, "s%d:%s", len(v), v)
 	case json.Number:
-		exact, _ := new(big.Rat).SetString(string(v)) // decode admits only modest numbers
+		exact, _ := new(big.Rat).SetString(string(v)) // Decode admits only modest numbers
 		fmt.Fprintf(w, "n%s;", exact.RatString())
 	case bool:
 		fmt.Fprint(w, v)

@@ -167,11 +167,11 @@ func TestSummary(t *testing.T) {
 func TestBadConfigNamesTheField(t *testing.T) {
 	ok := toolreg.Document{Name: "ok", Description: "Fine."}
 	for want, c := range map[string]toolreg.Config{
-		"Builtins[0].name":        {Verbs: []toolreg.Document{ok}, Builtins: []toolreg.Document{ok}},
-		"Verbs[1].name":           {Verbs: []toolreg.Document{ok, {Name: "a b", Description: "x"}}},
-		"Builtins[0].description": {Builtins: []toolreg.Document{{Name: "a"}}},
-		"MaxResultBytes":          {MaxResultBytes: 100},
-		"CallVerb":                {CallVerb: "do", ReadVerb: "do"},
+		"Builtins[0].name":       {Verbs: []toolreg.Document{ok}, Builtins: []toolreg.Document{ok}},
+		"Verbs[1].name":          {Verbs: []toolreg.Document{ok, {Name: "a b", Description: "x"}}},
+		"Builtins[0].input.type": {Builtins: []toolreg.Document{{Name: "a", Input: `{"type":"array"}`}}},
+		"MaxResultBytes":         {MaxResultBytes: 100},
+		"CallVerb":               {CallVerb: "do", ReadVerb: "do"},
 	} {
 		if _, err := toolreg.New(c); field(err) != want {
 			t.Errorf("got %v, want an error about %s", err, want)

@@ -31,6 +31,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/validate"
 )
 
 // A Registry is a set of tools with their schemas compiled. It is immutable and
@@ -66,11 +67,16 @@ func New(config Config) (*Registry, error) {
 		}
 		t.verb = i < len(config.Verbs)
 		if bad := (*FieldError)(nil); errors.As(err, &bad) {
-			at := element("Verbs", i)
+			at := validate.Element("Verbs", i)
 			if !t.verb {
-				at = element("Builtins", i-len(config.Verbs))
+				at = validate.Element("Builtins", i-len(config.Verbs))
 			}
-			return nil, &FieldError{at + "." + bad.Field, bad.Problem}
+			bad = &FieldError{at + "." + bad.Field, bad.Problem}
+			if t.verb || config.OnBadBuiltin == nil {
+				return nil, bad
+			}
+			config.OnBadBuiltin(d, bad)
+			continue
 		}
 		r.tools[d.Name] = t
 	}
@@ -159,7 +165,7 @@ func (r *Registry) Narrow(name, property string, values ...string) (*Registry, e
 	}
 	for i, value := range values {
 		if !slices.Contains(all, value) {
-			return nil, fieldError(element("values", i), "%.64q is not one of: %s", value, strings.Join(all, ", "))
+			return nil, fieldError(validate.Element("values", i), "%.64q is not one of: %s", value, strings.Join(all, ", "))
 		}
 	}
 	switch len(kept) {

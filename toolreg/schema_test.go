@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/toolreg"
 )
 
@@ -108,4 +109,30 @@ func FuzzSchema(f *testing.F) {
 			t.Fatal(diff)
 		}
 	})
+}
+
+func TestOneOddBuiltinCostsNoOther(t *testing.T) {
+	var skipped []string
+	r := must(toolreg.New(toolreg.Config{
+		Builtins: []toolreg.Document{
+			{Name: "files.read", Description: "Reads."},
+			{Name: "mute"},
+			{Name: "far", Input: `{"type":"object","properties":{"a":{"$ref":"a.json"}}}`},
+			{Name: "mail", Input: `{"properties":{"to":{"type":"STRING","pattern":"^(?!x)","required":true}}}`},
+		},
+		OnBadBuiltin: func(d toolreg.Document, _ *toolreg.FieldError) { skipped = append(skipped, d.Name) },
+	}))
+	if len(r.Callables()) != 3 || fmt.Sprint(skipped) != "[far]" {
+		t.Fatalf("kept %v, skipped %v", r.Callables(), skipped)
+	}
+	if contract, _ := r.Contract("mail"); !strings.Contains(contract, "(?!x)") {
+		t.Errorf("the contract lacks the pattern:\n%s", contract)
+	}
+	for call, runs := range map[[2]string]bool{
+		{"files.read", `{}`}: true, {"mute", `{}`}: true, {"mail", `{"to":"a"}`}: true, {"mail", `{"to":1}`}: false, {"mail", `{}`}: false,
+	} {
+		if route := r.Route(history.Call("c", call[0], call[1])); (route.Result == nil) != runs {
+			t.Errorf("%s: got %+v", call, route)
+		}
+	}
 }

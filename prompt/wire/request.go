@@ -99,6 +99,9 @@ type Params struct {
 	// ToolChoice is one of the constants; with ToolsRequired, ToolName may name the tool.
 	ToolChoice ToolChoice
 	ToolName   string
+	// Output is a JSON Schema that the reply is to fit, as JSON text. The compiler
+	// asks an [OutputAdapter] how to say so, and adds its fields to Extra.
+	Output string
 	// Prefill lets a request end with the assistant's words, for the model to continue.
 	Prefill bool
 
