@@ -48,6 +48,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 		c.Add("messages", "send less media, or upload it as files", "the body has %d bytes; the limit is %d", len(body), limit)
 	}
 	c.tools(request.Get("tools"))
+	c.output(settings)
 	c.system(request.Get("system"))
 	c.messages(request.Get("messages"))
 	c.imageLimits()

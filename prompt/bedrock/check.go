@@ -38,7 +38,9 @@ func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 		format: model.Format.(format), model: model,
 		declared: map[string]bool{}, documents: map[string]bool{}, counts: map[string]int{},
 	}
-	c.tools(request.Get("toolConfig"))
+	schemas := c.schemas()
+	c.tools(request.Get("toolConfig"), &schemas)
+	c.output(request, &schemas)
 	c.system(request.Get("system"))
 	c.messages(request.Get("messages"), request.Get("promptVariables").Exists())
 	if c.counts["toolUse"]+c.counts["toolResult"] > 0 && !request.Get("toolConfig").Exists() {
@@ -107,14 +109,13 @@ func (c *checker) name(path string, v jsonx.Value, key string) string {
 	return name
 }
 
-func (c *checker) tools(config jsonx.Value) {
+func (c *checker) tools(config jsonx.Value, schemas *claude.Schemas) {
 	if !config.Exists() {
 		return
 	}
 	if tools := config.Get("tools"); tools.IsArray() && tools.Len() == 0 {
 		c.Add("toolConfig.tools", "leave toolConfig out", "the list of tools is empty")
 	}
-	schemas := c.schemas()
 	c.each("toolConfig.tools", config.Get("tools"), func(path, kind string, v jsonx.Value) {
 		name := c.name(path, v, "name")
 		if c.declared[name] {

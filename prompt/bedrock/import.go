@@ -56,6 +56,7 @@ func paramsOf(request jsonx.Value) wire.Params {
 	p := wire.Params{
 		MaxTokens:    max(0, codec.Unquoted(extra.Get(layout.MaxTokens...)).Int()),
 		Thinking:     claude.ThinkingOf(thinking, effort),
+		Output:       outputOf(extra),
 		ShowThinking: thinking.Get("display").Str() == "summarized",
 		Extra:        string(extra),
 	}

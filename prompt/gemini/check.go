@@ -27,6 +27,7 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 	c.system()
 	c.toolChoice(c.tools())
 	c.settings()
+	c.output()
 	c.contents()
 	return c.Findings, nil
 }

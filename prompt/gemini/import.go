@@ -52,6 +52,7 @@ func paramsOf(body jsonx.Value) wire.Params {
 		MaxTokens:    max(integer(get(body, maxTokensPath...)), 0),
 		Stream:       body.Get("stream").Bool(),
 		Thinking:     thinkingOf(body),
+		Output:       outputOf(body),
 		ShowThinking: get(body, thoughtsPath...).Bool(),
 	}
 	switch modeOf(body) {

@@ -27,6 +27,9 @@ type Dialect struct {
 	Cache wire.CacheRules
 	// Schemas names the rules that tools' schemas must keep.
 	Schemas SchemaRules
+	// NoOutputSchema says that the server has JSON mode, but takes no schema for a
+	// reply. The schema of typed output then goes in the system prompt.
+	NoOutputSchema bool
 
 	// ThinkingOn is a JSON object of the top-level fields that ask for reasoning.
 	// The string "$effort" in it stands for the effort. The default is

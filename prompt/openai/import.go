@@ -29,6 +29,7 @@ func newImporter(format, textType string, body jsonx.Value, taken ...string) *im
 	p.MaxTokens = max(0, body.Get("max_output_tokens").Int(), body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())
 	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	p.Thinking.Budget = max(0, body.Get("reasoning", "max_tokens").Int())
+	p.Output = outputOf(body)
 	switch choice := body.Get("tool_choice"); {
 	case choice == `"none"`:
 		p.ToolChoice = wire.ToolsNone

@@ -27,18 +27,21 @@ func (p profile) schemaRules() (rules schema.Provider, strict bool) {
 // AdaptTools implements [wire.ToolAdapter].
 func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
 	rules, strict := p.schemaRules()
+	if p.render == 1 && p.released.server == "" { // it took the server for OpenAI
+		strict = true
+	}
 	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
 		if t.Schema == "" || t.Schema == "{}" && !t.Strict {
 			return t, nil, nil
 		}
-		s, lost, err := rules.Tool(jsonx.Value(t.Schema), p.render)
+		s, lost, err := rules.WithRootUnions(false).Tool(jsonx.Value(t.Schema), p.render)
 		if err != nil {
 			return t, nil, err
 		}
 		t.Schema = string(s)
 		var faults codec.Findings
 		if t.Strict && strict {
-			rules.CheckStrict(&faults, "schema", s)
+			schema.OpenAI.CheckStrict(&faults, "schema", s)
 		}
 		if len(faults) > 0 {
 			t.Strict = false
@@ -64,18 +67,5 @@ func (c *checker) function(v jsonx.Value, path string) {
 		if strict && exact {
 			rules.CheckStrict(&c.Findings, path, s)
 		}
-	}
-}
-
-// output checks the schema that the reply is to fit.
-func (c *checker) output() {
-	format := c.body.Get("text", "format")
-	path := "text.format.schema"
-	if c.isChat {
-		format = c.body.Get("response_format", "json_schema")
-		path = "response_format.json_schema.schema"
-	}
-	if rules, exact := c.schemaRules(); exact && format.Get("strict").Bool() {
-		rules.CheckStrict(&c.Findings, path, format.Get("schema"))
 	}
 }

@@ -110,7 +110,7 @@ var servers = []*server{{
 		Traits:     wire.Traits{SystemMessages: wire.Anywhere, AnyFirst: true, MaxTools: maxChatTools},
 		Cache:      automatic(0.1, 0, 64, time.Hour),
 		ThinkingOn: thinkingAtEffort, ThinkingOff: thinkingDisabled,
-		NeedsReasoning: true, NoForcedTools: true, NoDeveloper: true,
+		NeedsReasoning: true, NoForcedTools: true, NoDeveloper: true, NoOutputSchema: true,
 	},
 	listings: []listing{
 		{ids: pattern(`^deepseek-chat$`), features: thinksIfAsked},
@@ -138,7 +138,7 @@ var servers = []*server{{
 		Traits:     wire.Traits{MaxTools: maxChatTools},
 		Cache:      automatic(0.2, 0, 0, unstated),
 		ThinkingOn: thinkingAtEffort, ThinkingOff: thinkingDisabled,
-		NoDeveloper: true,
+		NoDeveloper: true, NoOutputSchema: true,
 	},
 	listings: []listing{
 		{ids: pattern(`^glm-5\.3$`), efforts: []string{"low", "high", "max"}, features: alwaysThinks},
@@ -241,7 +241,7 @@ var servers = []*server{{
 		Traits:     wire.Traits{MaxTools: maxChatTools, Media: media(images)},
 		Cache:      automatic(0.2, 256, 0, unstated),
 		ThinkingOn: `{"enable_thinking":true}`, ThinkingOff: `{"enable_thinking":false}`,
-		NoForcedTools: true, NoDeveloper: true,
+		NoForcedTools: true, NoDeveloper: true, NoOutputSchema: true,
 	},
 	listings: []listing{
 		{ids: pattern(`^qwen(3\.|[4-9])|^qwq|thinking`)},

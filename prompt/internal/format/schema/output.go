@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -49,7 +50,7 @@ func (p Provider) outputDialect() dialect.Dialect {
 
 func (p Provider) output(d dialect.Dialect, s jsonx.Value) (out jsonx.Value, notices []wire.Notice, unfit string) {
 	d.Rules |= dialect.WellFormed | p.avoids
-	d.Describe = describe
+	d.Describe = render.Constraints
 	s, isObject := rootObject(s)
 	var faults []dialect.Fault
 	switch {
@@ -68,6 +69,12 @@ func (p Provider) output(d dialect.Dialect, s jsonx.Value) (out jsonx.Value, not
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.SchemaChanged, Place: "output", Detail: detail})
 	}
 	return out, notices, ""
+}
+
+// IsObject reports whether s describes one kind of object.
+func IsObject(s jsonx.Value) bool {
+	_, isObject := rootObject(s)
+	return isObject
 }
 
 // rootObject reports whether s describes one kind of object. If it does so

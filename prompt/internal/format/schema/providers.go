@@ -16,6 +16,8 @@ type Provider struct {
 	avoids dialect.Rule
 	// rootUnions says that a tool's root may be an allOf, anyOf or oneOf.
 	rootUnions bool
+	// firstAddsItems says that render version 1 gives items to an array that has none.
+	firstAddsItems bool
 
 	// strict has the further rules of a schema that constrains decoding.
 	strict dialect.Dialect
@@ -68,8 +70,9 @@ var OpenAI = Provider{
 		MaxProperties: 5000,
 		MaxLevels:     10,
 	},
-	outputAvoids: dialect.BareUnions | dialect.ScalarEnums,
-	objectOutput: true,
+	firstAddsItems: true,
+	outputAvoids:   dialect.BareUnions | dialect.ScalarEnums,
+	objectOutput:   true,
 }
 
 // Gemini ignores the keywords that it does not know, but needs a sound structure.
@@ -93,8 +96,9 @@ var Kimi = Provider{
 		MaxLevels:     30,
 		MaxBytes:      120_000,
 	},
-	avoids:       dialect.Declared | dialect.BareUnions,
-	objectOutput: true,
+	firstAddsItems: true,
+	avoids:         dialect.Declared | dialect.BareUnions,
+	objectOutput:   true,
 }
 
 // Lenient stands for a server with no known rules. It still gets a sound schema,

@@ -7,22 +7,20 @@ import (
 
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func describe(keywords jsonx.Value) string { return "Must also satisfy: " + string(keywords) }
-
 // sound has the rules under which a root can be flattened, if it is an object at all.
-var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: describe}
+var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: render.Constraints}
 
 // Tool returns the schema of a tool as the provider takes it, and a phrase for
 // each constraint that the provider no longer gets as one. At render version 1,
 // what the provider accepted stays as it was, and so does the set of tools kept.
-func (p Provider) Tool(s jsonx.Value, render int) (out jsonx.Value, lost []string, err error) {
+func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []string, err error) {
 	out, lost, err = Object(s, p.rootUnions)
-	if err != nil && render > 1 {
+	if err != nil && version > 1 {
 		var faults []dialect.Fault
 		s, faults = sound.Rewrite(s, "")
 		out, lost, err = Object(s, p.rootUnions)
@@ -32,14 +30,14 @@ func (p Provider) Tool(s jsonx.Value, render int) (out jsonx.Value, lost []strin
 		return "", nil, err
 	}
 	d := p.tool
-	d.Describe = describe
-	if render > 1 {
+	d.Describe = render.Constraints
+	if version > 1 {
 		d.Rules |= p.avoids
 		if unions := outline(s); unions != "" && !p.rootUnions {
-			text := strings.TrimSpace(out.Get("description").Str() + "\n" + describe(unions))
+			text := strings.TrimSpace(out.Get("description").Str() + "\n" + render.Constraints(unions))
 			out = out.With(jsonx.Quote(text), "description")
 		}
-	} else if d.Rules&dialect.HasItems != 0 {
+	} else if p.firstAddsItems {
 		out = withItems(out)
 	}
 	out, faults := d.Fit(out)
@@ -109,31 +107,4 @@ func (p Provider) CheckStrict(found *codec.Findings, path string, s jsonx.Value)
 // NotStrict words the loss of strict mode over the given finding.
 func NotStrict(why wire.Finding) string {
 	return "it is sent without strict mode, since " + strings.TrimPrefix(why.Problem, "in strict mode, ") + " at " + why.Path
-}
-
-// parameterName returns a name that Claude takes for a top-level property.
-func parameterName(name string) string { return legal.Name(name, wire.NameRule{Max: 64, Extra: "_.-"}) }
-
-// Renamed compares a tool's schema before and after it was adapted. It returns
-// the original name of each parameter that got a new one, by the new name.
-func Renamed(before, after jsonx.Value) map[string]string {
-	if before == after {
-		return nil
-	}
-	sent := map[string]bool{}
-	for name := range after.Get("properties").Members() {
-		sent[name] = true
-	}
-	var given map[string]string
-	// Flattening and references can bring a parameter from anywhere in the schema.
-	jsonx.MapStrings(before, func(text string) string {
-		if name := parameterName(text); sent[name] && !sent[text] {
-			if given == nil {
-				given = map[string]string{}
-			}
-			given[name] = text
-		}
-		return text
-	})
-	return given
 }
