@@ -72,6 +72,8 @@ func overruled(body, asked wire.Params) string {
 		return "Effort or ThinkingBudget"
 	case asked.ToolChoice != wire.ToolsAuto && (body.ToolChoice != wire.ToolsAuto || jsonx.Value(body.Extra).Get("tool_choice").Exists()):
 		return "ToolChoice"
+	case body.Output != "" && asked.Output != "":
+		return "Output"
 	case body.CacheKey != "" && asked.CacheKey != "":
 		return "CacheKey"
 	}
@@ -89,7 +91,7 @@ func droppedParams(conv wire.Conversation) []wire.Notice {
 		return nil
 	}
 	return []wire.Notice{{Level: wire.Advice, Code: wire.ParamChanged, Detail: fmt.Sprintf(
-		"of the %s parameters %q, only the reply's length, thinking and the tool choice carry over", conv.Format, names)}}
+		"of the %s parameters %q, only the reply's length and schema, thinking and the tool choice carry over", conv.Format, names)}}
 }
 
 // adopt says which server issued in's replies, and gives them receipts.

@@ -45,6 +45,7 @@ func paramsOf(request jsonx.Value) wire.Params {
 		MaxTokens: max(0, extra.Get("max_tokens").Int()),
 		Stream:    request.Get("stream").Bool(),
 		Thinking:  claude.ThinkingOf(extra.Get(layout.Thinking...), extra.Get(layout.Effort...)),
+		Output:    outputOf(extra),
 		CacheTTL:  claude.TTL(extra.Get("cache_control")),
 		Extra:     string(extra),
 	}

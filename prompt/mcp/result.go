@@ -43,12 +43,19 @@ func Result(callID string, data []byte) (history.Block, error) {
 		}
 	}
 	if structured.Exists() && !repeats(blocks, structured) {
-		blocks = append(blocks, history.Text(jsonx.Compact(structured)))
+		blocks = append(blocks, jsonText(structured))
 	}
 	block := codec.Result(callID, separate(blocks))
 	block.IsError = result.Get("isError").Bool()
 	return block, nil
 }
+
+// jsonText returns v as compact text in which the model can copy an address or code.
+func jsonText(v jsonx.Value) history.Block {
+	return history.Text(unescapeHTML.Replace(jsonx.Compact(v)))
+}
+
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 func forUserAlone(item jsonx.Value) bool {
 	audience := item.Get("annotations", "audience")
@@ -84,11 +91,11 @@ func readContent(item jsonx.Value) []history.Block {
 	if item.IsObject() {
 		item = item.Without("_meta", "annotations", "icons")
 	}
-	return []history.Block{history.Text(jsonx.Compact(item))}
+	return []history.Block{jsonText(item)}
 }
 
 func readResource(resource jsonx.Value) []history.Block {
-	label := history.Text(jsonx.Compact(jsonx.Merge(`{"type":"resource"}`, resource.Without("text", "blob", "_meta"))))
+	label := jsonText(jsonx.Merge(`{"type":"resource"}`, resource.Without("text", "blob", "_meta")))
 	mimeType, blob := resource.Get("mimeType").Str(), resource.Get("blob").Str()
 	if blob == "" {
 		return []history.Block{label, history.Text(resource.Get("text").Str())}

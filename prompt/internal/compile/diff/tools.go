@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -101,7 +103,7 @@ func (t *toolPreparer) all(tools []history.Tool) ([]receipt.PinnedTool, error) {
 			}
 			continue
 		}
-		t.given[tool.Name] = receipt.PinnedTool{Given: given, Sum: sum}
+		t.given[tool.Name] = receipt.PinnedTool{Tool: tool, Given: given, Sum: sum}
 		kept = append(kept, tool)
 	}
 	if adapter, ok := t.model.Format.(wire.ToolAdapter); ok && len(kept) > 0 {
@@ -115,6 +117,11 @@ func (t *toolPreparer) all(tools []history.Tool) ([]receipt.PinnedTool, error) {
 		if limit := t.model.Traits.MaxTools; limit > 0 && i >= limit {
 			t.notice(wire.Repair, wire.ToolDropped, p.Given, "the provider takes at most %d tools", limit)
 			continue
+		}
+		p.Params = schema.Renamed(jsonx.Value(p.Schema), jsonx.Value(tool.Schema))
+		if p.Params != nil {
+			t.notice(wire.Info, wire.Renamed, p.Given, "the model knows the parameters %q by other names; calls come back with their own",
+				slices.Sorted(maps.Values(p.Params)))
 		}
 		p.Tool = tool
 		pinned = append(pinned, p)

@@ -44,6 +44,8 @@ type PinnedTool struct {
 	// Given is the host's name for it, and Sum the digest of the host's definition.
 	Given string `json:"given,omitempty"`
 	Sum   string `json:"sum,omitempty"`
+	// Params gives the host's name for each parameter that the model knows by another.
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // Reference returns just the tool's name, for removing or restoring it.
@@ -116,6 +118,11 @@ func (t *PinnedTool) decode(object jsonx.Value) error {
 			t.Given = v.Str()
 		case "sum":
 			t.Sum = v.Str()
+		case "params":
+			t.Params = map[string]string{}
+			for sent, given := range v.Members() {
+				t.Params[sent] = given.Str()
+			}
 		}
 	}
 	for _, text := range [...]string{t.Schema, t.Raw} { // these are copied into the body
