@@ -26,6 +26,7 @@ type settings struct {
 	maxResultBytes int
 	resultAdvice   escape.Text
 	strict, carry  bool
+	keepPartial    bool
 	pinned         render.Version // or 0
 	// imported tells of what an imported request lost.
 	imported []wire.Notice
@@ -49,6 +50,12 @@ func MaxTokens(n int) Option {
 
 // Stream asks for a streamed reply: see [Request.AcceptStream].
 func Stream() Option { return set(func(s *settings) { s.params.Stream = true }) }
+
+// KeepPartialText makes the reply of a stream that was cancelled or broke off hold
+// all the text that its deltas showed, and not only the blocks that were complete.
+// Store that reply, and the model will see what the user saw. Unfinished calls and
+// thinking are still left out.
+func KeepPartialText() Option { return set(func(s *settings) { s.keepPartial = true }) }
 
 // Effort asks the model to think, at a level such as "low", "medium" or "high",
 // or with "none" not to. A model that takes a budget gets one to match.

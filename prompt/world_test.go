@@ -98,7 +98,7 @@ func (w *world) text(label string) string {
 
 func (w *world) image() history.Block {
 	w.serial++
-	return history.File("", "image/png", fmt.Append(nil, "png ", w.serial))
+	return history.File("", "image/png", fmt.Append(nil, "\x89PNG ", w.serial))
 }
 
 // arrive appends something that a host could append at any time.

@@ -4,6 +4,7 @@ package sse
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -58,8 +59,6 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return tooLong()
 	}
-	if err := dispatch(false); err != nil {
-		return err
-	}
-	return lines.Err()
+	err := dispatch(false)
+	return cmp.Or(lines.Err(), err) // a failed read explains an event that is cut short
 }

@@ -184,6 +184,7 @@ func (c *checker) source(path string, source jsonx.Value, isImage bool) {
 		if data, ok = c.needString(path, source, "data"); ok && !codec.IsBase64(data) {
 			c.Add(path+".data", "send standard base64, with no data: prefix", "the data is empty or not base64")
 		}
+		c.CheckMedia(path, source.Get("media_type").Str(), data, true)
 	}
 	if !isImage {
 		return

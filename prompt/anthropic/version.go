@@ -20,6 +20,7 @@ func (f format) Facts() string {
 func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
 	f.facts = f.facts.Resume(render, facts)
 	model.Format = f
+	model.Traits.ChecksImageType = true
 	if f.platform.isCloud() && !slices.Contains(strings.Fields(facts), string(f.platform)) {
 		model.Traits = f.platform.restrict(model.Traits, f.facts)
 	}

@@ -15,7 +15,7 @@ const (
 	result  = `{"toolResult":{"toolUseId":"a","content":[` + words + `]}}`
 	thought = `{"reasoningContent":{"reasoningText":{"text":"","signature":"s"}}}`
 	point   = `{"cachePoint":{"type":"default"}}`
-	picture = `{"image":{"format":"png","source":{"bytes":"YQ=="}}}`
+	picture = `{"image":{"format":"png","source":{"bytes":"iVBORw=="}}}`
 	tool    = `{"toolSpec":{"name":"t","inputSchema":{"json":{"type":"object"}}}}`
 )
 
@@ -79,7 +79,7 @@ var rejected = []struct{ model, body, path, problem string }{
 
 	{"", talk(hello, assistant(picture), hello), "messages[1].content[0].image", "cannot hold"},
 	{"", talk(user(edit(picture, "png", "bmp"))), "messages[0].content[0].image.format", "not a format"},
-	{"", talk(user(edit(picture, "YQ==", "?"))), "messages[0].content[0].image.source", "not base64"},
+	{"", talk(user(edit(picture, "iVBORw==", "?"))), "messages[0].content[0].image.source", "not base64"},
 	{"", talk(user(slices.Repeat([]string{picture}, 21)...)), "messages[0].content[20].image", "more than 20"},
 	{"", talk(user(document("a"))), "messages[0].content[0].document", "no text"},
 	{"", talk(user(words, document("a.txt"))), "messages[0].content[1].document.name", "not legal"},
@@ -101,7 +101,7 @@ func TestCheckFindsEachFault(t *testing.T) {
 			t.Errorf("%.300s\ngot %v, want %q at %s", c.body, got, c.problem, c.path)
 		}
 	}
-	huge := talk(user(edit(picture, "YQ==", strings.Repeat("A", 6<<20))))
+	huge := talk(user(edit(picture, "iVBORw==", "iVBORwAA"+strings.Repeat("A", 6<<20))))
 	if got := check(t, bedrock.Model(""), []byte(huge)); len(got) != 1 || !strings.Contains(got[0].Problem, "limit") {
 		t.Errorf("a huge image: %v", got)
 	}

@@ -144,9 +144,13 @@ func (c *checker) media(path, kind string, v jsonx.Value, inResult bool) {
 		c.Add(path+".source", "send bytes in standard base64", "the source is missing, empty or not base64")
 	}
 	name := v.Get("format").Str()
-	listed := slices.ContainsFunc(mediaTypes, func(t mediaType) bool { return t.block == kind && t.format == name })
+	isNamed := func(t mediaType) bool { return t.block == kind && t.format == name }
+	listed := slices.ContainsFunc(mediaTypes, isNamed)
 	if !listed && (kind == "image" || kind == "document" && name != "") {
 		c.Add(path+".format", "convert it, or correct the format's name", "%q is not a format of %s", name, kind)
+	}
+	if i := slices.IndexFunc(mediaTypes, isNamed); i >= 0 {
+		c.CheckMedia(path, mediaTypes[i].mime, data, true)
 	}
 	c.counts[kind]++
 	switch kind {

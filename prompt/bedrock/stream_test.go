@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/wire"
@@ -53,6 +54,10 @@ func TestInvokeModelStream(t *testing.T) {
 	err := bedrock.ReadStream(invokeModelStream(), acc, func(d wire.Delta) { shown += d.Text })
 	if reply := acc.Reply(); err != nil || shown != "Hi" || reply.Message.Text() != "Hi" || reply.Stop != wire.StopEnd {
 		t.Errorf("got %+v, %v, having shown %q", reply, err, shown)
+	}
+	req := compile(t, start(t, anthropic.Model("claude-opus-5-5"), prompt.Stream()), prompt.Input{History: hi()})
+	if reply, err := req.Accept(invokeModelStream().Bytes()); err != nil || reply.Message.Text() != "Hi" {
+		t.Errorf("Accept gives %+v, %v", reply, err)
 	}
 	if _, err := read(invokeModelStream()); err == nil || !strings.Contains(err.Error(), "package anthropic") {
 		t.Errorf("read as Converse: %v", err)

@@ -37,6 +37,7 @@ func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
 	if render == 1 && model.Traits.AfterResults == wire.TextFollows {
 		model.Traits.AfterResults = f.afterResults()
 	}
+	model.Traits.ChecksImageType = true
 	model.Format = f
 	return model
 }

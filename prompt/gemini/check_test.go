@@ -12,7 +12,7 @@ func TestCheck(t *testing.T) {
 		unsigned = `{"functionCall":{"name":"f"}}`
 		call     = `{"functionCall":{"name":"f"},"thoughtSignature":"c2ln"}`
 		response = `{"functionResponse":{"name":"f","response":{}}}`
-		image    = `{"inlineData":{"mimeType":"image/png","data":"-_8="}}`
+		image    = `{"inlineData":{"mimeType":"image/png","data":"iVBORw-_"}}`
 		nested   = `{"functionResponse":{"name":"f","response":{},"parts":[` + image + `]}}`
 	)
 	user := func(parts ...string) string { return `{"role":"user","parts":[` + strings.Join(parts, ",") + `]}` }

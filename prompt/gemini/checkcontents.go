@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 )
 
@@ -120,6 +121,7 @@ func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
 		if c.text(path, data, "data") != "" && !isBase64(data.Get("data")) {
 			c.Add(path+".data", "send bare base64, with no data: prefix", "it is not base64")
 		}
+		c.CheckMedia(path, get(data, "mimeType").Str(), codec.StandardBase64(data.Get("data").Str()), false)
 	case name == "fileData":
 		c.text(path, data, "fileUri")
 	case name == "functionCall":

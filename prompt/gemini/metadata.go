@@ -121,10 +121,12 @@ func (m *metadata) fullUsage() wire.Usage {
 func countsOf(usage jsonx.Value) wire.Usage {
 	count := func(name string) int { return integer(get(usage, name)) }
 	thinking := count("thoughtsTokenCount")
+	fromTools := count("toolUsePromptTokenCount")
 	return wire.Usage{
-		Input:     count("promptTokenCount") + count("toolUsePromptTokenCount"),
-		CacheRead: count("cachedContentTokenCount"),
-		Output:    count("candidatesTokenCount") + thinking,
-		Thinking:  thinking,
+		Input:           count("promptTokenCount") + fromTools,
+		ServerToolInput: fromTools,
+		CacheRead:       count("cachedContentTokenCount"),
+		Output:          count("candidatesTokenCount") + thinking,
+		Thinking:        thinking,
 	}
 }

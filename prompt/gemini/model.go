@@ -89,6 +89,7 @@ func (f format) model() wire.Model {
 			TrailingThinking: true,
 			Prefill:          f.version.Before(google.V36),
 			Alternate:        f.version >= google.V35, // so that frames reach the results before them
+			RepeatsRequest:   f.version >= google.V4,
 			ErrorFlag:        true,
 			MaxTools:         maxTools,
 			RepeatedIDs:      true,

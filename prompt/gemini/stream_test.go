@@ -112,7 +112,7 @@ func TestSourcesAndUsage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantUsage := wire.Usage{Input: 510, Output: 3, WebSearches: 2, WebFetches: 1, Model: "gemini-4-neon", Raw: usage}
+	wantUsage := wire.Usage{Input: 510, ServerToolInput: 500, Output: 3, WebSearches: 2, WebFetches: 1, Model: "gemini-4-neon", Raw: usage}
 	for _, reply := range []wire.Reply{streamed, decode(t, `{"candidates":[{`+want+`,`+ends)} {
 		if reply.Extra != "{"+want+"}" || reply.Usage != wantUsage {
 			t.Errorf("got %s and %+v", reply.Extra, reply.Usage)

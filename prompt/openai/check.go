@@ -187,6 +187,7 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 		mimeType = rest[:max(0, strings.IndexAny(rest, ";,"))]
 		_, data, encoded := strings.Cut(rest, ";base64,")
 		damaged = encoded && !codec.IsBase64(codec.StandardBase64(data))
+		c.CheckMedia(path, mimeType, data, false)
 	}
 	const remedy = "leave it out, or describe it in text"
 	switch image := strings.Contains(kind, "image"); {

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -76,9 +75,7 @@ func (c Client) Stream(ctx context.Context, req *prompt.Request, show func(wire.
 	switch {
 	case resp.StatusCode/100 != 2:
 		return wire.Reply{}, refusal(req, resp)
-	case mediaType == "application/vnd.amazon.eventstream":
-		return acceptEventStream(req, body, show)
-	case mediaType == "text/event-stream" || beginsWithEvent(body):
+	case mediaType == "text/event-stream" || mediaType == "application/vnd.amazon.eventstream" || beginsWithEvent(body):
 		return req.AcceptStream(body, show)
 	}
 	data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
@@ -137,13 +134,4 @@ func refusal(req *prompt.Request, resp *http.Response) error {
 func beginsWithEvent(body *bufio.Reader) bool {
 	start, _ := body.Peek(len("event:"))
 	return bytes.HasPrefix(start, []byte("event:")) || bytes.HasPrefix(start, []byte("data:"))
-}
-
-func acceptEventStream(req *prompt.Request, body io.Reader, show func(wire.Delta)) (wire.Reply, error) {
-	acc, err := req.NewAccumulator()
-	if err != nil {
-		return wire.Reply{}, err
-	}
-	err = bedrock.ReadStream(body, acc, show)
-	return acc.Reply(), err
 }

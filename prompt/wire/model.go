@@ -60,6 +60,10 @@ type Traits struct {
 	// and other Raw data then return only to the model that wrote them.
 	SharedIssuer bool `json:"shared_issuer,omitempty"`
 
+	// RepeatsRequest says that the provider continues a paused reply only from the
+	// very request that began it, so blocks that would move stay until it ends.
+	RepeatsRequest bool `json:"repeats_request,omitempty"`
+
 	// AnyFirst says that a conversation need not open with the user.
 	AnyFirst bool `json:"any_first,omitempty"`
 	// Prefill says that it may end with the assistant.
@@ -90,6 +94,9 @@ type Traits struct {
 	// Media lists what the model takes. The first rule for a type applies; media
 	// that has none, or breaks it, is replaced by a note.
 	Media []MediaRule `json:"media,omitempty"`
+	// ChecksImageType says that an image is refused unless its bytes are of the
+	// declared type. From render version 2 the type is corrected for every model.
+	ChecksImageType bool `json:"checks_image_type,omitempty"`
 	// MaxMediaBytes bounds all media of a request, in base64, or is 0.
 	MaxMediaBytes int `json:"max_media_bytes,omitempty"`
 }

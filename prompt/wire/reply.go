@@ -49,6 +49,9 @@ type Usage struct {
 	WebSearches int `json:"web_searches,omitempty"`
 	// WebFetches counts the pages that the provider fetched.
 	WebFetches int `json:"web_fetches,omitempty"`
+	// ServerToolInput is the part of Input that the provider's own tools added while
+	// the model worked, if the provider counts it apart. The request did not hold it.
+	ServerToolInput int `json:"server_tool_input,omitempty"`
 	// CompactionInput is the tokens that the provider read to write a summary of
 	// its own. They are billed in addition to Input.
 	CompactionInput int `json:"compaction_input,omitempty"`

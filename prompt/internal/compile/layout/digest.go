@@ -45,7 +45,7 @@ func basePoint(base *receipt.Base, system []wire.Block) Point {
 	}
 	for i := range system {
 		p.Sum = p.Sum.Text(system[i].Text)
-		p.Tokens += Tokens(&system[i])
+		p.Tokens += tokensAt(base.Render, &system[i])
 	}
 	return p
 }

@@ -21,14 +21,24 @@ const notInReply render.Reason = "this model does not take it in a reply"
 func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool) bool {
 	m := *out.Media
 	m.Type = plainType(m.Type)
+	given, damaged := m, false
+	if !inReply {
+		damaged = !c.correct(&m)
+	}
 	use := mediaUse{rule: mediaRule(c.traits, m.Type), bytes: len(m.Data)}
 	level := wire.Repair
 	why := c.refusal(&m, &use, issuer, inReply)
+	if why == "" && damaged {
+		why = render.Damaged
+	}
 	if i >= 0 && i < c.folds.ClearMedia {
 		why = render.Cleared
 		level = wire.Info
 	}
 	if why == "" {
+		if m != given {
+			c.out.change(wire.Info, wire.Renamed, out.Source, i, "media given as %.80q is sent as %s, in standard base64", given.Type, m.Type)
+		}
 		c.sealMedia(&m, out.Source, i)
 		if c.media.admit(use, m.Name, out) {
 			out.Media = &m

@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -17,6 +18,7 @@ const slabBlocks = 64
 // An output is a Layout that is being written.
 type output struct {
 	Layout
+	version   render.Version
 	alternate bool         // neighbouring messages of one role are merged
 	lastTurn  history.Role // of the last lasting block outside a system message
 	altered   bool         // something so far is not sent as the host stored it
@@ -25,7 +27,7 @@ type output struct {
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
-	o := output{alternate: plan.Model.Traits.Alternate}
+	o := output{version: plan.Base.Render, alternate: plan.Model.Traits.Alternate}
 	o.Sections, o.System = systemPrompt(plan.Base)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
@@ -71,11 +73,11 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	o.Bytes += blockBytes(block) + len(raw)
 	if block.Moving {
 		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
-		o.MovingTokens += Tokens(block)
+		o.MovingTokens += tokensAt(o.version, block)
 		return
 	}
 	before := o.Points[o.Blocks()]
-	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + Tokens(block)})
+	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + tokensAt(o.version, block)})
 	if role != history.RoleSystem {
 		o.lastTurn = role
 	}

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -19,9 +20,19 @@ func blockBytes(block *wire.Block) int {
 	return n
 }
 
-// Tokens estimates what a block costs: four bytes of text to a token, and a
-// flat rate for media. Real usage corrects the total.
-func Tokens(block *wire.Block) int {
+// Tokens estimates what a block costs. Real usage corrects the total.
+func Tokens(block *wire.Block) int { return plainTokens(block) + denseTokens(block) }
+
+// tokensAt is like Tokens. Receipts store the estimate, so version 1 keeps its own.
+func tokensAt(version render.Version, block *wire.Block) int {
+	if version == render.V1 {
+		return plainTokens(block)
+	}
+	return Tokens(block)
+}
+
+// plainTokens counts four bytes of text to a token, and a flat rate for media.
+func plainTokens(block *wire.Block) int {
 	const perBlock, perMedia = 4, 1500
 	n := perBlock + (len(block.Text)+len(block.Name)+len(block.Args))/4
 	switch {
@@ -35,7 +46,7 @@ func Tokens(block *wire.Block) int {
 		n += toolTokens(block.Tool)
 	}
 	for i := range block.Content {
-		n += Tokens(&block.Content[i])
+		n += plainTokens(&block.Content[i])
 	}
 	return n
 }

@@ -21,7 +21,6 @@ var signatures = []struct{ start, mimeType string }{
 	{"BM????\x00\x00\x00\x00", "image/bmp"},
 	{"II*\x00", "image/tiff"},
 	{"MM\x00*", "image/tiff"},
-	{"\x00\x00\x01\x00", "image/x-icon"},
 }
 
 // sniffedTypes are the types whose files always have their signature.
@@ -79,6 +78,11 @@ func bytesAt(data string, offset, count int) []byte {
 // HasSignature reports whether [Sniff] knows every file of a type.
 func HasSignature(mimeType string) bool { return slices.Contains(sniffedTypes, mimeType) }
 
+// IsRaster reports whether a type is that of an image made of pixels.
+func IsRaster(mimeType string) bool {
+	return strings.HasPrefix(mimeType, "image/") && mimeType != "image/svg+xml"
+}
+
 // IsCutShort reports whether a PNG or WebP image in base64 has a sound header,
 // and ends before its own structure says that it does.
 func IsCutShort(data string) bool {
@@ -109,7 +113,7 @@ func (f *Findings) CheckMedia(path, declared, data string, exact bool) {
 		return
 	}
 	actual := Sniff(data)
-	bothImages := strings.HasPrefix(actual, "image/") && strings.HasPrefix(declared, "image/") && actual != "image/svg+xml"
+	bothImages := IsRaster(actual) && IsRaster(declared)
 	switch {
 	case actual == "":
 		f.Add(path, "send the file's own bytes, in base64 once", "the data is not %s, nor any other known type", declared)
