@@ -20,7 +20,8 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 	if err != nil {
 		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
 	}
-	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str(), Params: paramsOf(request)}}
+	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str()}}
+	im.Params = paramsOf(request)
 	if !request.Get("messages").IsArray() {
 		im.fail("messages", "an array")
 	}
@@ -40,20 +41,25 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 }
 
 func paramsOf(request jsonx.Value) wire.Params {
-	extra := request.Without("model", "messages", "system", "tools", "stream")
+	given := request.Without("model", "messages", "system", "tools", "stream")
+	// Another format gets the numbers that a compile to this one would send.
+	settings := claude.Settings{Layout: &layout, Body: given}
+	settings.UnquoteNumbers()
+	extra := settings.Body
 	p := wire.Params{
 		MaxTokens: max(0, extra.Get("max_tokens").Int()),
 		Stream:    request.Get("stream").Bool(),
 		Thinking:  claude.ThinkingOf(extra.Get(layout.Thinking...), extra.Get(layout.Effort...)),
 		Output:    outputOf(extra),
 		CacheTTL:  claude.TTL(extra.Get("cache_control")),
-		Extra:     string(extra),
+		Extra:     string(given),
 	}
 	switch choice := extra.Get("tool_choice"); choice.Get("type").Str() {
 	case "none":
 		p.ToolChoice = wire.ToolsNone
 	case "any", "tool":
-		p.ToolChoice, p.ToolName = wire.ToolsRequired, choice.Get("name").Str()
+		p.ToolChoice = wire.ToolsRequired
+		p.ToolName = choice.Get("name").Str()
 	}
 	return p
 }
@@ -67,6 +73,20 @@ type importer struct {
 func (im *importer) fail(path, want string) {
 	if im.err == nil {
 		im.err = fmt.Errorf("anthropic: request: %s is not %s; is this a request for the Messages API?", path, want)
+	}
+}
+
+// report tells of something in the body that is not sent again as it is.
+func (im *importer) report(code wire.Code, path, format string, args ...any) {
+	im.Notices = append(im.Notices, codec.Notice(wire.Info, code, path, format, args...))
+}
+
+// keepOnly reports each member of v that is not among keys, and so is lost.
+func (im *importer) keepOnly(path string, v jsonx.Value, keys ...string) {
+	for key, member := range v.Without(keys...).Members() {
+		if member.Exists() {
+			im.report(wire.ParamChanged, path, "its field %q is left out", key)
+		}
 	}
 }
 
@@ -97,9 +117,15 @@ func (im *importer) unmark(v jsonx.Value) jsonx.Value {
 }
 
 func (im *importer) system(path string, content jsonx.Value) {
-	for i, b := range im.blocks(path, im.unmark(content), history.RoleUser) {
+	content = im.unmark(content)
+	for i, b := range im.blocks(path, content, history.RoleUser) {
+		at := codec.Index(path, i)
 		if b.Kind != history.KindText {
-			im.fail(codec.Index(path, i), "text")
+			im.fail(at, "text")
+		}
+		im.keepOnly(at, jsonx.Value(b.Raw), textKeys...)
+		if content.IsArray() && strings.TrimSpace(b.Text) == "" {
+			im.report(wire.BlankDropped, at, "a blank block is left out")
 		}
 		im.System = append(im.System, b.Text)
 	}
@@ -116,11 +142,16 @@ func (im *importer) tools(tools jsonx.Value) {
 		case typeName == "function", typeName == "" && !v.Get("name").IsString():
 			im.fail(codec.Index("tools", i), "a tool with a name and an input_schema")
 		case isBuiltin(v):
-			t.Builtin, t.Raw = true, codec.Template(v, "")
+			t.Builtin = true
+			t.Raw = codec.Template(v, "")
 			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, typeName))
 		default:
-			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
+			t.Description = v.Get("description").Str()
+			t.Strict = v.Get("strict").Bool()
 			t.Schema = jsonx.Compact(v.Get("input_schema"))
+			if t.Schema == "" {
+				im.report(wire.SchemaChanged, codec.Index("tools", i), "it has no input_schema, so it takes no arguments")
+			}
 			if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
 				t.Raw = codec.Template(v, "", toolKeys...)
 			}
@@ -141,6 +172,7 @@ func (im *importer) message(path string, v jsonx.Value) {
 	role := history.Role(v.Get("role").Str())
 	if role == "developer" {
 		role = history.RoleSystem
+		im.report(wire.Fallback, path+".role", "this format has no developer role, so it is sent as system")
 	}
 	if role != history.RoleUser && role != history.RoleAssistant && role != history.RoleSystem {
 		im.fail(path+".role", "user, assistant or system")
@@ -151,17 +183,25 @@ func (im *importer) message(path string, v jsonx.Value) {
 	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
 	if role != history.RoleSystem {
 		claude.MarkPending(m.Blocks, serverPart)
-		im.History = append(im.History, m) // no other field is legal on these roles
+		im.keepOnly(path, v, messageKeys...) // no other field is legal on these roles
+		im.History = append(im.History, m)
 		return
 	}
+	im.systemMessage(path, v, m)
+}
 
+// systemMessage takes in m, whose blocks have been read from v.
+func (im *importer) systemMessage(path string, v jsonx.Value, m history.Message) {
 	notText := func(b history.Block) bool { return b.Kind != history.KindText }
 	effort := v.Get("output_config", "effort").Str()
 	switch plain := codec.HasOnly(v, messageKeys...); {
 	case plain && len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, notText):
+		im.report(wire.Reordered, path, "a system message cannot be first, so it joins the system prompt")
 		im.system(path+".content", v.Get("content"))
 		return
 	case len(m.Blocks) == 0 && effort != "":
+		im.keepOnly(path, v, "role", "content", "output_config")
+		im.keepOnly(path+".output_config", v.Get("output_config"), "effort")
 		im.History = append(im.History, history.System(history.Effort(effort)))
 		return
 	case !plain:
@@ -194,7 +234,9 @@ func (im *importer) markPaused() {
 		resumed := last || im.History[i+1].Role == history.RoleAssistant
 		pending := slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Pending })
 		end := m.Blocks[len(m.Blocks)-1]
-		m.Paused = pending && (resumed || len(m.Calls()) > 0) || resumed && end.Kind == history.KindOpaque && isServerResult(end.Name)
+		midTurn := end.Kind == history.KindOpaque && (isServerResult(end.Name) || last && end.Name == "compaction")
+		summarised := last && jsonx.Value(im.Params.Extra).Get("compaction").Exists() // it needs no user turn after it
+		m.Paused = pending && (resumed || len(m.Calls()) > 0) || resumed && midTurn || summarised
 		im.Params.Prefill = last && len(m.Calls()) == 0
 	}
 }
@@ -229,7 +271,7 @@ func (im *importer) block(path string, v jsonx.Value, role history.Role) history
 		}
 		return b
 	case "image", "document":
-		if b, ok := mediaBlock(v); ok {
+		if b, ok := im.media(path, v); ok {
 			return b
 		}
 		fallthrough
@@ -241,17 +283,25 @@ func (im *importer) block(path string, v jsonx.Value, role history.Role) history
 	return replyBlock(v)
 }
 
-func mediaBlock(v jsonx.Value) (history.Block, bool) {
+// media reads an image or a document. It reports false if the source has no neutral form.
+func (im *importer) media(path string, v jsonx.Value) (history.Block, bool) {
 	source := v.Get("source")
-	media, keys := &history.Media{Type: "image/*"}, imageKeys
+	media := &history.Media{Type: "image/*"}
+	keys := imageKeys
 	if v.Get("type").Str() == "document" {
-		media, keys = &history.Media{Type: "application/pdf", Name: v.Get("title").Str()}, documentKeys
+		media = &history.Media{Type: "application/pdf", Name: v.Get("title").Str()}
+		keys = documentKeys
 	}
-	switch source.Get("type").Str() {
+	switch data := source.Get("data").Str(); source.Get("type").Str() {
 	case "base64":
-		media.Type, media.Data = source.Get("media_type").Str(), codec.StandardBase64(source.Get("data").Str())
+		media.Type = source.Get("media_type").Str()
+		media.Data = codec.StandardBase64(data)
+		if media.Data != data {
+			im.report(wire.Fallback, path+".source.data", "it is sent as standard, padded base64")
+		}
 	case "text":
-		media.Type, media.Data = "text/plain", base64.StdEncoding.EncodeToString([]byte(source.Get("data").Str()))
+		media.Type = "text/plain"
+		media.Data = base64.StdEncoding.EncodeToString([]byte(data))
 	case "url":
 		media.URL = source.Get("url").Str()
 	case "file":
@@ -259,6 +309,7 @@ func mediaBlock(v jsonx.Value) (history.Block, bool) {
 	default:
 		return history.Block{}, false
 	}
+	im.keepOnly(path+".source", source, "type", "media_type", "data", "url", "file_id")
 	b := history.Block{Kind: history.KindMedia, Media: media}
 	if !codec.HasOnly(v, keys...) {
 		b.Raw = codec.Template(v, "", keys...)
