@@ -24,6 +24,9 @@ type Injection struct {
 	// a source stops returning state, the model is told that it no longer holds;
 	// when it stops returning a note, nothing is said.
 	Note bool
+	// ID makes the injection an event: a note that is shown once for each ID, even
+	// if an earlier event had the same text. The model does not see the ID.
+	ID string
 	// PlacedEachCompile keeps an AfterUser injection out of the lasting prompt.
 	// It follows the newest user message and is paid for in full on every
 	// request, but old copies never pile up.
@@ -48,11 +51,13 @@ type Result struct {
 	// Err says why there is no answer. The source then keeps its last state.
 	Err error
 	// Revoked lists positions that the source may not use. Whatever it put there
-	// earlier is taken out of the prompt for good, as a declared cache break.
+	// earlier is taken out of this agent's prompt for good, as a declared cache break.
+	// Stored receipts and other agents' prompts keep the text: prompt.Erase removes it.
 	Revoked []Position
 }
 
-// Revoke returns a Result that takes all of a source's text out of the prompt.
+// Revoke returns a Result that takes all of a source's text out of one agent's
+// prompt. To remove the text from storage and for all agents, use prompt.Erase.
 func Revoke(source string) Result {
 	return Result{Source: source, Revoked: []Position{AfterUser, System, beforeUser}}
 }

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -64,6 +65,8 @@ func (in Injection) Validate() error {
 		return fmt.Errorf("unknown position %d: use inject.AfterUser or inject.System", int(in.Position))
 	case in.Position == System && (in.Note || in.PlacedEachCompile):
 		return fmt.Errorf("the %v position holds lasting state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
+	case in.ID != "" && (in.Position == System || in.Moves()):
+		return errors.New("an injection with an ID is a lasting note: drop the ID, or use inject.AfterUser without PlacedEachCompile")
 	}
 	return nil
 }

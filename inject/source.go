@@ -95,7 +95,7 @@ func (s *source) checkSize(injections []Injection) error {
 		if parts > maxParts {
 			return fmt.Errorf("answer %w: it has over %d injections and media items: join some", ErrTooLarge, maxParts)
 		}
-		text += len(in.Namespace) + len(in.Text) + len(in.Trusted.String())
+		text += len(in.Namespace) + len(in.ID) + len(in.Text) + len(in.Trusted.String())
 		for _, m := range in.Media {
 			text += len(m.Type) + len(m.Name) + len(m.URL)
 			media += len(m.Data)

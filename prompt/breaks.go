@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stet/stet/prompt/internal/compile/erase"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
@@ -41,6 +42,12 @@ func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Brea
 		place = fmt.Sprintf("history[%d:%d]", from, to)
 	}
 
+	if reason := j.plan.Rebase; l.Items[newest].Receipt.Erased && (reason == nil || reason.Source == "section:"+erase.Tombstone) {
+		if reason != nil {
+			place = reason.Place
+		}
+		return &Break{Cause: CauseErase, Source: "host", Place: place, Detail: "text was erased from the receipts"}
+	}
 	revoked := j.plan.Revoked
 	if i := slices.IndexFunc(l.Revocations, func(r replay.Revocation) bool { return r.Before > newest }); i >= 0 {
 		revoked = []receipt.Revocation{l.Revocations[i].Revocation}

@@ -100,6 +100,7 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 		System:         j.in.System,
 		Tools:          j.in.Tools,
 		Context:        j.in.Context,
+		Closing:        j.in.Closing,
 		Rebase:         j.in.Rebase,
 		KeepToolOrder:  j.importing,
 		Open:           j.open,

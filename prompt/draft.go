@@ -34,6 +34,9 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	r.Keyed = keyed
 	r.Size = end.Tokens
 	r.Base = plan.NewBase
+	if plan.NewBase != "" && r.Version > 1 {
+		l.Bases.Store(&r, plan.NewBase)
+	}
 	r.Revoked = plan.Revoked
 	r.Ending = j.layout.Ending
 	r.Entries = slices.Concat(plan.Entries, r.Entries)
@@ -41,7 +44,7 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = j.layout.Moving
 	} else {
-		r.Entries = withoutMoving(r.Entries)
+		dropMoving(&r)
 	}
 	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, movingTokens: j.layout.MovingTokens, carry: j.carry}
 }
@@ -65,7 +68,7 @@ func (d *draft) complete(m *history.Message, usage wire.Usage) string {
 	replay.DigestReply(&r.Sums, m)
 	loopGoesOn := m.Paused || has(history.KindCall)
 	if !loopGoesOn || r.Sums.Thought == 0 { // no thinking will need them again
-		r.Entries = withoutMoving(r.Entries)
+		dropMoving(&r)
 	}
 	// With tools that the provider runs, usage covers several calls of the model.
 	if usage.Input > 0 && !has(history.KindOpaque) {
@@ -77,6 +80,11 @@ func (d *draft) complete(m *history.Message, usage wire.Usage) string {
 	return r.String()
 }
 
-func withoutMoving(entries []receipt.Entry) []receipt.Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
+// dropMoving takes the moving entries out of r.
+func dropMoving(r *receipt.Receipt) {
+	lasting := slices.DeleteFunc(slices.Clone(r.Entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
+	if len(lasting) < len(r.Entries) && r.Version > 1 {
+		r.Unstored = true
+	}
+	r.Entries = lasting
 }

@@ -70,6 +70,7 @@ const (
 	CauseEdit     Cause = "edit"     // the host changed, removed or inserted a message
 	CauseMedia    Cause = "media"    // old media made way for new
 	CauseThinking Cause = "thinking" // thinking that had been sent is no longer valid
+	CauseErase    Cause = "erase"    // text was erased from the receipts
 	CauseSettings Cause = "settings" // a setting changed that is part of the provider's cache key
 )
 

@@ -73,6 +73,8 @@ const (
 	ToolDrift       Code = "tool_drift" // guidance names a tool that is not offered
 	PileUp          Code = "pile_up"    // old injections take much of the prompt
 	UnknownModel    Code = "unknown_model"
+	OtherModel      Code = "other_model" // a note that another model was shown is carried over, or lost
+	NotStored       Code = "not_stored"  // a replayed request lacks its per-request injections
 	OverWindow      Code = "over_window"
 	ServerState     Code = "server_state" // the request continues a conversation that the provider holds
 	CacheMiss       Code = "cache_miss"   // a changed setting costs the cache, or the provider says so

@@ -29,7 +29,9 @@ func (p *planner) renderContext() {
 	}
 	w.byKey = make(map[receipt.Key][]receipt.Entry, len(w.injections))
 	for _, e := range w.injections {
-		w.byKey[e.Key] = append(w.byKey[e.Key], e)
+		if e.ID == "" {
+			w.byKey[e.Key] = append(w.byKey[e.Key], e)
+		}
 		if e.Slot == receipt.System {
 			w.sections = append(w.sections, section{receipt.PinnedSection{Key: e.Key, Text: e.Text, Host: e.Host}, true})
 		}
@@ -45,6 +47,10 @@ func (p *planner) lastState(source string) []receipt.Entry {
 		}
 		for _, e := range u.Known {
 			e.Hidden = false
+			e.Reseal(p.Base.Render, p.ExtraTags)
+			if p.Base.Render == render.V1 {
+				e.Frames = nil
+			}
 			entries = append(entries, e)
 		}
 	}
@@ -100,6 +106,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 			first := &entries[slices.IndexFunc(entries, func(e receipt.Entry) bool { return e.Key == key })]
 			first.Text += p.Base.Render.SectionGap(false) + e.Text
 			first.Host = first.Host && e.Host
+			first.Frames = append(first.Frames, e.Frames...)
 			continue
 		}
 		entries = append(entries, e)
@@ -119,7 +126,8 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from ren
 		p.notice(wire.Info, wire.TagEscaped, key.Label(), "it spelled a reserved tag")
 	}
 
-	e := receipt.Entry{Key: key, Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
+	e := receipt.Entry{Key: key, ID: clip.Mend(in.ID), Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
+	p.recordFrames(&e, trusted)
 	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(sealed))
 	for _, m := range in.Media {
 		if key.Slot == receipt.System {
@@ -148,7 +156,7 @@ func slotOf(in inject.Injection) receipt.Slot {
 		return receipt.Before
 	case in.Moves():
 		return receipt.After
-	case in.Note:
+	case in.Note || in.ID != "":
 		return receipt.Note
 	}
 	return receipt.State

@@ -32,6 +32,7 @@ type Input struct {
 	System  []system.Section
 	Tools   []history.Tool
 	Context []inject.Result
+	Closing escape.Text
 	Rebase  bool
 	// KeepToolOrder leaves a new base's tools unsorted.
 	KeepToolOrder bool
@@ -54,10 +55,12 @@ type Plan struct {
 	Rebase *Reason
 	// Model has the traits and the format that Base calls for.
 	Model *wire.Model
+	// ExtraTags are those of the base's tags that an earlier request may not have reserved.
+	ExtraTags []escape.Tag
 
 	// Prefill says that the request ends with the assistant's words.
 	Prefill bool
-	// Held says that it ends in an unfinished reply, which nothing can follow.
+	// Held says that nothing may be appended, as after an unfinished reply.
 	Held bool
 
 	Entries []receipt.Entry
@@ -98,19 +101,20 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	tags := neededTags(l, in)
 	var rebase *Reason
 	if base != nil {
 		p, err := newPlanner(l, in, base, cache)
 		if err != nil {
 			return nil, err
 		}
-		rebase = p.extend()
+		rebase = p.extend(tags)
 		if rebase == nil {
 			p.addInjections()
 			return p.Plan, nil
 		}
 	}
-	p, err := newPlanner(l, in, emptyBase(in), cache)
+	p, err := newPlanner(l, in, emptyBase(in, tags), cache)
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +125,9 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 }
 
 // emptyBase returns a new base without its sections and tools.
-func emptyBase(in *Input) *receipt.Base {
+func emptyBase(in *Input, neededTags []escape.Tag) *receipt.Base {
 	base := &receipt.Base{Render: in.Render, Rules: receipt.Rules{
-		Tags:           append(in.Render.Tags(), in.HostTags...),
+		Tags:           baseTags(in, neededTags),
 		MaxResultBytes: in.MaxResultBytes,
 		ResultAdvice:   in.ResultAdvice,
 		Traits:         in.Model.Traits,
@@ -134,8 +138,17 @@ func emptyBase(in *Input) *receipt.Base {
 	return base
 }
 
-// Resume returns model as a conversation with the given base goes on with it.
-func Resume(model *wire.Model, base *receipt.Base) *wire.Model {
+// newPlan returns a plan that adds nothing to a conversation with the given base.
+func newPlan(model *wire.Model, base *receipt.Base) *Plan {
+	p := &Plan{Base: base, Model: resume(model, base)}
+	if base.Render > render.V1 {
+		p.ExtraTags = base.Render.ExtraTags(base.Tags)
+	}
+	return p
+}
+
+// resume returns model as a conversation with the given base goes on with it.
+func resume(model *wire.Model, base *receipt.Base) *wire.Model {
 	resumed := *model
 	resumed.Traits = base.Traits
 	if versioner, ok := model.Format.(wire.Versioner); ok {
@@ -147,7 +160,7 @@ func Resume(model *wire.Model, base *receipt.Base) *wire.Model {
 
 // newPlanner renders the host's input by the rules of base.
 func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCache) (*planner, error) {
-	p := &planner{Plan: &Plan{Base: base, Model: Resume(in.Model, base)}, ledger: l, in: in, sealer: base.Render.Sealer(base.Tags)}
+	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, sealer: base.Render.Sealer(base.Tags)}
 	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
 	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
 	p.renderSections()
@@ -176,15 +189,15 @@ func (p *planner) fillBase() {
 }
 
 // extend appends the changes that bring the ledger's base up to date, or says why it cannot.
-func (p *planner) extend() *Reason {
+func (p *planner) extend(neededTags []escape.Tag) *Reason {
 	p.BaseID = p.ledger.BaseID
 	p.BaseAt = p.ledger.BaseAt
 	if p.in.Rebase {
 		return &Reason{"system", "host", "the host asked for a rebase"}
 	}
-	for _, tag := range p.in.HostTags {
+	for _, tag := range neededTags {
 		if !slices.Contains(p.Base.Tags, tag) {
-			return &Reason{"system", "host", fmt.Sprintf("the tag %q is newly reserved", string(tag))}
+			return &Reason{"system", "host", fmt.Sprintf("the tag %q is newly reserved; prompt.Tags reserves it from the start", string(tag))}
 		}
 	}
 	if reason := p.changeTools(); reason != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -24,7 +25,7 @@ func (p *planner) addInjections() {
 			continue
 		}
 		u := p.ledger.Unit(e.Key)
-		e.Hidden = p.isVisible(u)
+		e.Hidden = p.isVisible(u, &e)
 		if !e.Hidden || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
 			p.add(e)
 		}
@@ -32,9 +33,15 @@ func (p *planner) addInjections() {
 	p.markOldNotices()
 }
 
-// isVisible reports whether the model can already see what is wanted under the key of u.
-func (p *planner) isVisible(u *replay.Unit) bool {
+// isVisible reports whether the model can already see e, and all else that is
+// wanted under the key of u, the unit of e.
+func (p *planner) isVisible(u *replay.Unit, e *receipt.Entry) bool {
+	notesFollow := p.Base.Render > render.V1
 	switch {
+	case e.ID != "":
+		return u.HasShown(e, notesFollow)
+	case notesFollow && u.Carried != nil && u.CarriedAt > u.ShownAt:
+		return receipt.Same(u.Carried, p.want.byKey[u.Key])
 	case u.Slot == receipt.System: // the base or an appended change shows it
 		return true
 	case u.Slot.Moves() && (!p.Model.Traits.BindsThinking || u.ShownAt < p.ledger.LoopStart):

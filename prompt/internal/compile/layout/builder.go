@@ -20,7 +20,8 @@ type builder struct {
 	closed  int // how many segments are done
 	cursor  cursor
 	ids     *idSet
-	waiting []wire.Message // system messages that go before the next reply
+	waiting []wire.Message  // system messages that go before the next reply
+	notes   []receipt.Entry // another model's, which go where a user may next speak
 }
 
 // A cursor says how much of a segment has been laid out.

@@ -3,8 +3,10 @@ package layout
 import (
 	"slices"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 )
 
@@ -16,6 +18,8 @@ type filter struct {
 	revocations   []replay.Revocation
 	bindsThinking bool
 	loopStart     int
+	version       render.Version
+	extraTags     []escape.Tag
 	// firstHeld is the first message whose moving entries were shown again, or -1.
 	firstHeld int
 }
@@ -27,6 +31,8 @@ func newFilter(in *Input) filter {
 		revocations:   revocations(in),
 		bindsThinking: in.Plan.Model.Traits.BindsThinking,
 		loopStart:     in.Ledger.LoopStart,
+		version:       in.Plan.Base.Render,
+		extraTags:     in.Plan.ExtraTags,
 		firstHeld:     -1,
 	}
 }
@@ -55,6 +61,23 @@ func (f *filter) shown(r *receipt.Receipt, index int) []receipt.Entry {
 	}
 	if f.firstHeld < 0 && slices.ContainsFunc(entries, func(e receipt.Entry) bool { return e.Slot.Moves() }) {
 		f.firstHeld = index
+	}
+	if index < f.baseAt && len(f.extraTags) > 0 {
+		entries = f.resealed(slices.Clone(entries))
+	}
+	return entries
+}
+
+// notes returns the notes of r, the receipt of message index, which is another model's.
+func (f *filter) notes(r *receipt.Receipt, index int) []receipt.Entry {
+	gone := func(e receipt.Entry) bool { return e.Slot != receipt.Note || !f.shows(&e, r, index) }
+	return f.resealed(slices.DeleteFunc(slices.Clone(r.Entries), gone))
+}
+
+// resealed escapes entries, in place, that were rendered under another base.
+func (f *filter) resealed(entries []receipt.Entry) []receipt.Entry {
+	for i := range entries {
+		entries[i].Reseal(f.version, f.extraTags)
 	}
 	return entries
 }

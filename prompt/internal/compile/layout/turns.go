@@ -13,16 +13,24 @@ import (
 func (b *builder) body(ending receipt.Ending) (placed bool) {
 	order := b.cursor.Order
 	anchor := b.newestUserMessage()
-	turn, inTurn := 0, false
+	turn := 0
+	inTurn, paused := false, false // of the last message, and of the last reply
 	for n, i := range order {
 		b.reportSkipped(i)
 		m := b.message(i)
 		isReply := m.Role == history.RoleAssistant
+		b.takeNotes(i)
 		if isReply && !inTurn {
 			turn++
+			closesSegment := n == 0 && b.closed > 0 // its request is laid out, and cannot change
+			if !closesSegment && !paused {
+				b.flushNotes()
+			}
 		}
 		inTurn = isReply
-		if !isReply {
+		if isReply {
+			paused = m.Paused
+		} else {
 			b.results(ending.Running)
 		}
 		if i == anchor {
@@ -41,6 +49,9 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		}
 	}
 	b.results(ending.Running)
+	if len(b.notes) > 0 && !ending.Prefill && !b.cursor.EndsPaused(b.convert.issuer) {
+		b.flushNotes()
+	}
 	b.reportSkipped(len(b.in.History))
 	return anchor >= 0
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -41,7 +42,7 @@ func (r *Receipt) String() string {
 // JSON returns the base as a receipt holds it.
 func (b *Base) JSON() RawJSON { return RawJSON(marshal(b)) }
 
-func marshal[T Receipt | Base](v *T) string {
+func marshal[T Receipt | Base | string](v *T) string {
 	var out strings.Builder
 	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)
@@ -119,6 +120,12 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		r.Prefill = v.Bool()
 	case "base":
 		r.Base = RawJSON(v)
+	case "patch":
+		r.Patch = RawJSON(v)
+	case "unstored":
+		r.Unstored = v.Bool()
+	case "erased":
+		r.Erased = v.Bool()
 	case "add":
 		for _, item := range v.Items() {
 			r.Entries = append(r.Entries, Entry{})
@@ -147,6 +154,10 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 			e.Name = v.Str()
 		case "text":
 			e.Text = v.Str()
+		case "id":
+			e.ID = v.Str()
+		case "frames":
+			e.Frames, err = unmarshal[[]escape.Tag](v)
 		case "host":
 			e.Host = v.Bool()
 		case "gone":

@@ -5,6 +5,7 @@ package receipt
 import (
 	"slices"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
@@ -28,8 +29,15 @@ type Receipt struct {
 	Ending
 	Revoked []Revocation `json:"revoked,omitempty"`
 	// Base is a [Base] as JSON, which is decoded only if it is the one in use.
-	Base    RawJSON          `json:"base,omitempty"`
+	Base RawJSON `json:"base,omitempty"`
+	// Patch stands for Base when an earlier base is nearly the same: see [Bases].
+	Patch RawJSON `json:"patch,omitempty"`
+	// Carried is a copy of the reply.
 	Carried *history.Message `json:"reply,omitempty"`
+	// Unstored says that the request had moving entries which Entries lacks.
+	Unstored bool `json:"unstored,omitempty"`
+	// Erased says that text was erased from this receipt or from an earlier one of its agent.
+	Erased bool `json:"erased,omitempty"`
 
 	// Version is that of the stored form. Render version 2 needs stored version 2.
 	Version int `json:"-"`
@@ -125,6 +133,11 @@ type Entry struct {
 	Text  string          `json:"text,omitempty"`
 	Media []history.Media `json:"media,omitempty"`
 	Tool  *PinnedTool     `json:"tool,omitempty"`
+	// ID names an event: a note that is shown once, whatever else its key holds.
+	ID string `json:"id,omitempty"`
+	// Frames lists the tags that the host itself wrote in Text, of those that not
+	// every conversation reserves.
+	Frames []escape.Tag `json:"frames,omitempty"`
 
 	// Host says that Text holds no foreign text.
 	Host bool `json:"host,omitempty"`

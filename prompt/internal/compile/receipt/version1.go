@@ -16,9 +16,9 @@ import (
 func version1Members(parent string) string {
 	switch parent {
 	case "":
-		return "sums seen blocks mark size tokens keyed add running prefill revoked base reply"
+		return "sums seen blocks mark size tokens keyed add running prefill revoked base reply erased"
 	case "add":
-		return "slot source name text media tool host gone hidden redefines"
+		return "slot source name text media tool id host gone hidden redefines"
 	case "revoked":
 		return "source position"
 	case "base":

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
@@ -31,10 +32,14 @@ type Ledger struct {
 	// LoopStart is the first message of the agent's unfinished tool loop.
 	LoopStart int
 	HasCalls  bool
+	// OneWordTags lists the built-in tags of one word whose frames the request may show.
+	OneWordTags []escape.Tag
 
 	// BaseID has been the lane's base since the receipt of message BaseAt.
 	BaseID digest.Sum
 	BaseAt int
+	// Bases has the lane's bases since the newest fold.
+	Bases receipt.Bases
 	// Changes lists the system and tool changes that replay under that base.
 	Changes []receipt.Entry
 	// Units lists what modules have said, oldest first.
@@ -42,7 +47,8 @@ type Ledger struct {
 
 	units     map[receipt.Key]*Unit
 	base      *receipt.Base
-	lastReply map[string]int // by agent
+	lastReply map[string]int     // by agent
+	lastValid map[digest.Sum]int // by lane, for the agent's other models
 	receipts  []receipt.Receipt
 	bytes     int64
 }
@@ -59,6 +65,8 @@ type Item struct {
 	Skip bool
 	// Edited says that a reply is not as it was received, and Rethought that its thinking is not.
 	Edited, Rethought bool
+	// OtherModel says that Receipt is valid, and is from the same agent on another model.
+	OtherModel bool
 
 	hash  digest.Sum // of this message
 	chain digest.Sum // of all up to it
@@ -119,6 +127,7 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		if err := l.digest(i, m); err != nil {
 			return err
 		}
+		l.noteFrames(m.Blocks)
 	}
 	m = l.Message(i, m)
 	item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks)
@@ -203,13 +212,15 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 	if r.Sums.Lane == l.Lane {
 		l.Own = append(l.Own, i)
 		if i >= l.Folds.After {
-			if r.Base != "" && r.Sums.Base != l.BaseID {
-				l.rebase(i, r.Sums.Base)
+			if r.HasBase() && r.Sums.Base != l.BaseID {
+				l.Rebase(i, r)
 			}
 			seen := l.Seen(r)
 			valid = seen <= i && seen >= l.Folds.After && (len(l.Valid) == 0 || seen > l.Valid[len(l.Valid)-1]) &&
 				r.Sums.History == l.History(seen)
 		}
+	} else if i >= l.Folds.After {
+		l.Items[i].OtherModel = l.judgeOther(i, r)
 	}
 	if valid {
 		l.Valid = append(l.Valid, i)
@@ -270,10 +281,16 @@ func (l *Ledger) chain(n int) digest.Sum {
 	return l.Items[n-1].chain
 }
 
-// Base returns the lane's base, or nil if it has none.
+// Hash returns the digest of message i, which no summary replaces.
+func (l *Ledger) Hash(i int) digest.Sum { return l.Items[i].hash }
+
+// Base returns the lane's base. It is nil if the lane has none, or if a receipt that it needs is gone.
 func (l *Ledger) Base() (*receipt.Base, error) {
-	if l.base == nil && l.BaseAt >= 0 {
-		base, err := receipt.DecodeBase(l.Items[l.BaseAt].Receipt.Base)
+	if l.base != nil {
+		return l.base, nil
+	}
+	if text := l.Bases.Newest(); text != "" {
+		base, err := receipt.DecodeBase(text)
 		if err != nil {
 			return nil, receiptError(l.BaseAt, err)
 		}
@@ -290,6 +307,15 @@ func says(blocks []history.Block) bool {
 		}
 	}
 	return false
+}
+
+// DecodeReceipt reads the receipt of message i.
+func DecodeReceipt(i int, text string) (*receipt.Receipt, error) {
+	r := new(receipt.Receipt)
+	if err := r.Decode(text); err != nil {
+		return nil, receiptError(i, err)
+	}
+	return r, nil
 }
 
 func receiptError(i int, err error) error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 )
 
 // A Unit is the story of one key of a module, or of one live section.
@@ -18,8 +19,23 @@ type Unit struct {
 	// Stale counts the bytes of the older copies that it can also see.
 	Stale int
 
+	// Carried is the newest note that only another model was shown, at message CarriedAt.
+	Carried   []receipt.Entry
+	CarriedAt int
+
 	knownAt int
+	// events has each event that a model was shown, and says whether this model was.
+	events map[digest.Sum]bool
 }
+
+// HasShown reports whether the lane's model was shown the event e, or else, if
+// anyModel is set, whether any model of the agent was.
+func (u *Unit) HasShown(e *receipt.Entry, anyModel bool) bool {
+	own, shown := u.events[eventSum(e)]
+	return own || shown && anyModel
+}
+
+func eventSum(e *receipt.Entry) digest.Sum { return digest.Of(e.ID, e.Text) }
 
 // Unit returns the story of a key. It is empty if there is none.
 func (l *Ledger) Unit(k receipt.Key) *Unit {
@@ -32,50 +48,99 @@ func (l *Ledger) Unit(k receipt.Key) *Unit {
 // record folds the receipt of message i into what modules have said.
 func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 	for _, revoked := range r.Revoked {
-		l.Revocations = append(l.Revocations, Revocation{revoked, i})
-		l.Changes = slices.DeleteFunc(l.Changes, func(e receipt.Entry) bool { return revoked.Covers(e.Key) })
-		for _, u := range l.Units {
-			if revoked.Covers(u.Key) {
-				*u = Unit{Key: u.Key}
-			}
-		}
+		l.revoke(Revocation{revoked, i})
 	}
 	for n := range r.Entries {
-		e, only := &r.Entries[n], r.Entries[n:n+1:n+1]
-		shown := valid && !e.Hidden
-		if shown && e.Slot.ChangesBase() && r.Sums.Base == l.BaseID {
+		e := &r.Entries[n]
+		if r.Version == 1 { // all built-in tags were reserved, so any that e spells is real
+			e.Frames = render.AddOneWordTags(nil, e.Text)
+		}
+		shown := valid && !e.Hidden && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID)
+		carried := l.Items[i].OtherModel && e.Slot == receipt.Note
+		if shown || carried {
+			l.OneWordTags = AddFramesOf(l.OneWordTags, e)
+		}
+		if shown && e.Slot.ChangesBase() {
 			l.Changes = append(l.Changes, *e)
-		} else if e.Slot.ChangesBase() {
-			shown = false
 		}
-		if e.Slot == receipt.Tool || e.Slot == receipt.Closing {
-			continue
-		}
-		u := l.units[e.Key]
-		if u == nil {
-			u = &Unit{Key: e.Key}
-			l.units[e.Key], l.Units = u, append(l.Units, u)
-		}
-		if u.Known != nil && u.knownAt == i {
-			u.Known = append(u.Known, *e)
-		} else {
-			u.Known, u.knownAt = only, i
-		}
-		if shown {
-			if u.ShownAt != i {
-				u.Stale += Bytes(u.Shown)
-			}
-			u.Shown, u.ShownAt = u.Known, i
+		if e.Slot != receipt.Tool && e.Slot != receipt.Closing {
+			l.unit(e.Key).record(i, r.Entries[n:n+1:n+1], shown, carried)
 		}
 	}
 }
 
-// rebase takes in the receipt of message i, which has a new base.
-func (l *Ledger) rebase(i int, id digest.Sum) {
-	l.BaseID, l.BaseAt, l.base, l.Changes = id, i, nil, nil
+func (l *Ledger) revoke(r Revocation) {
+	l.Revocations = append(l.Revocations, r)
+	l.Changes = slices.DeleteFunc(l.Changes, func(e receipt.Entry) bool { return r.Covers(e.Key) })
+	for _, u := range l.Units {
+		if r.Covers(u.Key) {
+			*u = Unit{Key: u.Key}
+		}
+	}
+}
+
+// unit returns the unit of a key, which it adds if there is none.
+func (l *Ledger) unit(k receipt.Key) *Unit {
+	u := l.units[k]
+	if u == nil {
+		u = &Unit{Key: k}
+		l.units[k] = u
+		l.Units = append(l.Units, u)
+	}
+	return u
+}
+
+// record takes in one entry of the receipt of message i.
+func (u *Unit) record(i int, entry []receipt.Entry, shown, carried bool) {
+	if entry[0].ID != "" {
+		u.recordEvent(entry, shown, carried)
+		return
+	}
+	if u.Known != nil && u.knownAt == i {
+		u.Known = append(u.Known, entry[0])
+	} else {
+		u.Known = entry
+		u.knownAt = i
+	}
+	switch {
+	case shown:
+		if u.ShownAt != i {
+			u.Stale += Bytes(u.Shown)
+		}
+		u.Shown = u.Known
+		u.ShownAt = i
+	case carried:
+		u.Carried = u.Known
+		u.CarriedAt = i
+	}
+}
+
+func (u *Unit) recordEvent(entry []receipt.Entry, shown, carried bool) {
+	if u.Known == nil { // so that a revocation has something to take out
+		u.Known = entry
+		u.knownAt = -1
+	}
+	if !shown && !carried {
+		return
+	}
+	if u.events == nil {
+		u.events = map[digest.Sum]bool{}
+	}
+	sum := eventSum(&entry[0])
+	u.events[sum] = u.events[sum] || shown
+}
+
+// Rebase takes in r, the receipt of message i, which has a new base.
+func (l *Ledger) Rebase(i int, r *receipt.Receipt) {
+	l.Bases.Add(r)
+	l.BaseID = r.Sums.Base
+	l.BaseAt = i
+	l.base = nil
+	l.Changes = nil
 	for _, u := range l.Units {
 		if u.Slot.ChangesBase() {
-			u.Shown, u.Stale = nil, 0
+			u.Shown = nil
+			u.Stale = 0
 		}
 	}
 }

@@ -1,0 +1,56 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+)
+
+// neededTags returns the tags that the request must reserve beyond those of its
+// render version: the host's own, and the one-word tags whose frames it shows.
+func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
+	used := render.AddOneWordTags(slices.Clone(l.OneWordTags), in.Closing.String())
+	for i := range in.System {
+		used = render.AddOneWordTags(used, in.System[i].Text.String())
+	}
+	for _, result := range in.Context {
+		for i := range result.Injections {
+			used = render.AddOneWordTags(used, result.Injections[i].Trusted.String())
+		}
+	}
+	for _, u := range l.Units { // a module that fails keeps its state, also from before a fold
+		for i := 0; isState(u.Slot) && i < len(u.Known); i++ {
+			used = replay.AddFramesOf(used, &u.Known[i])
+		}
+	}
+	slices.Sort(used)
+	return slices.Concat(in.HostTags, used)
+}
+
+// baseTags returns all the tags of a new base.
+func baseTags(in *Input, needed []escape.Tag) []escape.Tag {
+	tags := append(in.Render.Tags(), in.HostTags...)
+	for _, tag := range needed {
+		if !slices.Contains(tags, tag) {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// recordFrames notes on e which tags the host itself wrote in it, of those that not
+// every conversation reserves. Escaping e again will then leave them alone.
+func (p *planner) recordFrames(e *receipt.Entry, hostText string) {
+	if p.Base.Render == render.V1 || hostText == "" {
+		return
+	}
+	for _, tag := range p.ExtraTags {
+		if strings.Contains(hostText, "<"+string(tag)) && !slices.Contains(e.Frames, tag) {
+			e.Frames = append(e.Frames, tag)
+		}
+	}
+}
