@@ -61,7 +61,9 @@ func newHost(ctx context.Context, model wire.Model, agent system.Agent) (h *host
 	h = &host{agent: agent, memory: fstest.MapFS{}, conversations: map[string]*conversation{}}
 
 	limits := attach.Seed()
-	if h.compiler, err = prompt.New(model, prompt.MaxResultBytes(limits.MaxResultBytes, limits.ResultAdvice)); err != nil {
+	// Reserved from the start, these tags cost no cache break when their first frame comes.
+	oneWordTags := prompt.Tags(escape.Space, escape.Attachments)
+	if h.compiler, err = prompt.New(model, prompt.MaxResultBytes(limits.MaxResultBytes, limits.ResultAdvice), oneWordTags); err != nil {
 		return nil, err
 	}
 

@@ -27,12 +27,20 @@ type fields Message
 
 type storedMessage struct {
 	Version int `json:"v"`
+	// CodedNUL says that the message's strings are coded as by codeNUL.
+	CodedNUL bool `json:"coded_nul,omitempty"`
 	fields
 }
 
-// MarshalJSON writes the stored form of m, which names its version.
+// MarshalJSON writes the stored form of m, which names its version. It has no
+// \u0000, which PostgreSQL's jsonb refuses: a message that holds a NUL is coded.
 func (m Message) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedMessage{m.version(), fields(m)})
+	data, err := json.Marshal(storedMessage{Version: m.version(), fields: fields(m)})
+	if err != nil || !hasNUL(data) {
+		return data, err
+	}
+	data, err = json.Marshal(storedMessage{Version: 2, CodedNUL: true, fields: fields(m)})
+	return codeNUL(data), err
 }
 
 // UnmarshalJSON reads the stored form. A message without "v" is read as version
@@ -44,6 +52,10 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 		providerFields
 	}
 	err := json.Unmarshal(data, &stored)
+	if stored.CodedNUL && stored.Version <= version {
+		stored.fields = fields{}
+		err = json.Unmarshal(decodeNUL(data), &stored)
+	}
 	if stored.Version > version {
 		return fmt.Errorf("history: message of version %d: %w", stored.Version, ErrNewer)
 	}
