@@ -187,7 +187,30 @@ func stringEnd(s string, open int) int {
 		if slashes%2 == 0 {
 			return i + 1
 		}
+		i = skipEscapedQuotes(s, i+1) - 1
 	}
+}
+
+// skipEscapedQuotes returns an index, from i on, before which the string does not
+// end. One escaped quote is seldom alone, and reading words is quicker than a
+// search for each. It gives up after a run of words with no quote.
+func skipEscapedQuotes(s string, i int) int {
+	const patience = 8
+	equal := func(x uint64, c byte) uint64 { return ^(differs(x&^highBits, c) | x) & highBits }
+	for quiet := 0; quiet < patience && i+8 <= len(s); i += 8 {
+		window := s[i-2 : i+8]
+		quotes := equal(le64.Load(window[2:]), '"')
+		if quotes == 0 {
+			quiet++
+			continue
+		}
+		quiet = 0
+		escaped := equal(le64.Load(window[1:]), '\\') &^ equal(le64.Load(window), '\\')
+		if quotes&^escaped != 0 {
+			break
+		}
+	}
+	return i
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -4,18 +4,21 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/transit"
 )
 
 var _ transit.Format = format{}
 
-func (format) Route(path string) (transit.Route, bool) {
-	if model, verb := transit.ModelAndVerb(path, "/publishers/anthropic/models/", ":"); verb == "rawPredict" || verb == "streamRawPredict" {
-		return transit.Route{Model: model}, model != "count-tokens"
+func (format) Route(_, path string) (transit.Route, bool) {
+	model, verb := transit.ModelAndVerb(path, "/publishers/anthropic/models/", ":")
+	if verb == "rawPredict" || verb == "streamRawPredict" {
+		return transit.Route{Model: model, LookUp: Vertex}, model != "count-tokens"
 	}
-	if model, verb := transit.ModelAndVerb(path, "/model/", "/"); verb == "invoke" || verb == "invoke-with-response-stream" {
-		return transit.Route{Model: model, Stream: verb != "invoke"}, strings.Contains(model, "claude")
+	model, verb = transit.ModelAndVerb(path, "/model/", "/")
+	if verb == "invoke" || verb == "invoke-with-response-stream" {
+		return transit.Route{Model: model, Stream: verb != "invoke", LookUp: Bedrock}, strings.Contains(model, "claude")
 	}
 	return transit.Route{}, strings.HasSuffix(path, "/v1/messages")
 }
@@ -28,7 +31,11 @@ func (format) Outline(body transit.Body) transit.Outline {
 		}
 	}
 	o.AddSettings(body, "speed")
+	first := len(o.Blocks)
 	o.AddContent(transit.System, transit.Place{Member: "system", Index: -1}, body["system"], takesMarker)
+	if first < len(o.Blocks) {
+		ignoreAttribution(&o.Blocks[first])
+	}
 	o.AddSettings(body, "tool_choice", "thinking", "output_config")
 	for i, message := range body["messages"].Elements() {
 		m := transit.Index(message)
@@ -42,6 +49,18 @@ func (format) Outline(body transit.Body) transit.Outline {
 		o.AddContent(kind, transit.Place{Member: "messages", Index: i}, m["content"], takesMarker)
 	}
 	return o
+}
+
+// ignoreAttribution takes the billing line out of the digest of the system prompt's first block.
+func ignoreAttribution(b *transit.Block) {
+	literal := cmp.Or(b.Get("text"), b.Value)
+	if !strings.HasPrefix(string(literal), `"x-anthropic-`) {
+		return
+	}
+	text := literal.Str()
+	rest := strings.TrimPrefix(text, attributionOf(text))
+	b.Sum = digest.Of(rest)
+	b.CanMark = b.CanMark && rest != ""
 }
 
 func takesMarker(typeName string) bool {

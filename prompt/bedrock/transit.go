@@ -9,7 +9,7 @@ import (
 
 var _ transit.Format = format{}
 
-func (format) Route(path string) (transit.Route, bool) {
+func (format) Route(_, path string) (transit.Route, bool) {
 	model, verb := transit.ModelAndVerb(path, "/model/", "/")
 	return transit.Route{Model: model, Stream: verb == "converse-stream"}, verb == "converse" || verb == "converse-stream"
 }

@@ -9,7 +9,7 @@ import (
 
 var _ transit.Format = format{}
 
-func (format) Route(path string) (transit.Route, bool) {
+func (format) Route(_, path string) (transit.Route, bool) {
 	for _, collection := range []string{"/models/", "/tunedModels/", "/endpoints/"} {
 		if model, verb := transit.ModelAndVerb(path, collection, ":"); verb == "generateContent" || verb == "streamGenerateContent" {
 			return transit.Route{Model: model, Stream: verb != "generateContent"}, true

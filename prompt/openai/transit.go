@@ -5,17 +5,30 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/wire"
 )
 
 var _, _ transit.Format = chat{}, responses{}
 
-func (chat) Route(path string) (transit.Route, bool) {
-	base, ok := strings.CutSuffix(path, "/completions")
-	deployment, _ := transit.ModelAndVerb(base, "/deployments/", "/") // Azure's name for a model
-	return transit.Route{Model: deployment}, ok && strings.HasSuffix(base, "/chat")
+// serversByDomain tells the dialect of a server whose ids do not.
+var serversByDomain = map[string]func(id string) wire.Model{
+	"deepseek.com": DeepSeek, "mistral.ai": Mistral, "openrouter.ai": OpenRouter, "groq.com": Groq, "ollama.com": Ollama,
+	"moonshot.ai": Kimi, "moonshot.cn": Kimi, "z.ai": GLM, "bigmodel.cn": GLM,
+	"dashscope.aliyuncs.com": Qwen, "dashscope-intl.aliyuncs.com": Qwen, "generativelanguage.googleapis.com": Gemini,
 }
 
-func (responses) Route(path string) (transit.Route, bool) {
+func (chat) Route(host, path string) (transit.Route, bool) {
+	base, ok := strings.CutSuffix(path, "/completions")
+	deployment, _ := transit.ModelAndVerb(base, "/deployments/", "/") // Azure's name for a model
+	_, domain, _ := strings.Cut(host, ".")
+	route := transit.Route{Model: deployment, LookUp: serversByDomain[host]}
+	if route.LookUp == nil {
+		route.LookUp = serversByDomain[domain]
+	}
+	return route, ok && strings.HasSuffix(base, "/chat")
+}
+
+func (responses) Route(_, path string) (transit.Route, bool) {
 	return transit.Route{}, strings.HasSuffix(path, "/responses")
 }
 

@@ -1,3 +1,5 @@
+//go:build unix
+
 package transport_test
 
 import (
@@ -6,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/host"
@@ -75,8 +79,17 @@ func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
 	}
 	path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
 	store.frozen = true
+	start := cpuTime()
 	for b.Loop() {
 		post(b, ctx, tr, path, body)
 	}
+	b.ReportMetric(float64(cpuTime()-start)/float64(b.N)/1e6, "cpu-ms/op")
 	b.ReportMetric(float64(len(body))/1000, "KB")
+}
+
+// cpuTime returns the processor time that the process has used, which other load on the machine does not stretch.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -66,7 +66,7 @@ func modelOf(t testing.TB, path string, body []byte) wire.Model {
 	t.Helper()
 	for _, m := range []wire.Model{anthropic.Model(""), openai.Chat(""), openai.Responses(""), gemini.Model(""), bedrock.Model("")} {
 		format := m.Format.(transit.Format)
-		if route, ok := format.Route(path); ok {
+		if route, ok := format.Route("", path); ok {
 			return format.Model(cmp.Or(jsonx.Value(body).Get("model").Str(), route.Model))
 		}
 	}

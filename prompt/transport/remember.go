@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -55,7 +57,11 @@ func (x *exchange) remember() error {
 	if err != nil {
 		return err
 	}
-	sent, err := out.withMarkersOf(host).withSecrets(secrets)
+	sent, err := out.withAttribution(conv.Attribution)
+	if err != nil {
+		return err
+	}
+	sent, err = sent.withMarkersOf(host).withSecrets(secrets)
 	if err != nil {
 		return err
 	}
@@ -97,7 +103,10 @@ func (x *exchange) storeReply(reply wire.Reply) {
 
 // resume returns the compiler and the input for a request whose replies have been restored.
 func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt.Compiler, prompt.Input, error) {
-	blocks := conv.System
+	blocks := slices.Clone(conv.System)
+	if conv.Attribution != "" {
+		blocks[0] = strings.TrimPrefix(blocks[0], conv.Attribution)
+	}
 	// Import must give no receipts: what was sent for a reply that is not stored is unknown.
 	conv.History = nil
 	c, in, err := r.importInto(conv)
@@ -112,6 +121,16 @@ func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt
 		}
 	}
 	return c, in, nil
+}
+
+// withAttribution returns r with the host's billing line, if it has one, back at the
+// start of the system prompt. The line differs in every request, so it is not compiled.
+func (r *request) withAttribution(line string) (*request, error) {
+	if line == "" {
+		return r, nil
+	}
+	block := `[{"type":"text","text":` + jsonx.Quote(line) + "}]"
+	return newRequest(r.model, []byte(r.root.With(prepend(block, 1, r.members["system"].Value), "system")))
 }
 
 // paragraphs makes a Live section of each paragraph of the system prompt, so that

@@ -2,14 +2,61 @@ package transport
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/binary"
-	"hash/crc32"
 	"io"
+	"maps"
 	"regexp"
+	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/format/schema"
 )
+
+// renames maps the names that the model knows to the host's own.
+type renames struct{ tools, params map[string]string }
+
+// findRenames returns the names of in that compiled has changed.
+func findRenames(in prompt.Input, compiled *prompt.Request) renames {
+	r := renames{tools: map[string]string{}, params: map[string]string{}}
+	rule := compiled.Model().Traits.ToolName
+	sentName := func(name string) string {
+		sent := legal.Name(name, rule)
+		if sent != name {
+			r.tools[sent] = name
+		}
+		return sent
+	}
+	sentSchemas := map[string]string{}
+	for _, t := range compiled.Tools() {
+		sentSchemas[t.Name] = t.Schema
+	}
+	for _, t := range in.Tools {
+		if !t.Builtin {
+			maps.Copy(r.params, schema.Renamed(jsonx.Value(t.Schema), jsonx.Value(sentSchemas[sentName(t.Name)])))
+		}
+	}
+	for _, m := range in.History {
+		for _, call := range m.Calls() {
+			sentName(call.Name)
+		}
+	}
+	return r
+}
+
+func (r renames) isEmpty() bool { return len(r.tools)+len(r.params) == 0 }
+
+// occurIn reports whether text has any of the changed names.
+func (r renames) occurIn(text string) bool {
+	for _, names := range []map[string]string{r.tools, r.params} {
+		for name := range names {
+			if strings.Contains(text, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // nameMember matches a tool's name as every format spells it in a reply. It cannot
 // match inside a string, where the quotes would be escaped.
@@ -18,8 +65,9 @@ var nameMember = regexp.MustCompile(`("name"\s*:\s*)"([\w.:-]+)"`)
 // A renamer gives tools their host's names in a reply, as it is read. The names
 // that it looks for end in a hash, so nothing else in a reply is taken for one.
 type renamer struct {
-	source  io.Reader
-	renames map[string]string
+	source io.Reader
+	tools  map[string]string
+	params paramRenamer
 	// framed says that the reply has AWS's binary framing.
 	framed bool
 
@@ -28,8 +76,8 @@ type renamer struct {
 	err   error
 }
 
-func newRenamer(source io.Reader, renames map[string]string, framed bool) *renamer {
-	return &renamer{source: source, renames: renames, framed: framed}
+func newRenamer(source io.Reader, names renames, framed bool) *renamer {
+	return &renamer{source: source, tools: names.tools, params: paramRenamer{names: names.params}, framed: framed}
 }
 
 func (r *renamer) Read(p []byte) (int, error) {
@@ -43,8 +91,7 @@ func (r *renamer) Read(p []byte) (int, error) {
 			r.takeText(n)
 		}
 		if r.err != nil || len(r.held) > maxBodyBytes {
-			r.ready = append(r.ready, r.held...)
-			r.held = nil
+			r.takeRest()
 		}
 	}
 	n := copy(p, r.ready)
@@ -59,72 +106,35 @@ func (r *renamer) Read(p []byte) (int, error) {
 // searching the n that are new. Every event ends in such a byte, so none is held back.
 func (r *renamer) takeText(n int) {
 	start := len(r.held) - n
-	if last := bytes.LastIndexAny(r.held[start:], ",}]\n"); last >= 0 {
+	safe := ",}]\n"
+	if len(r.params.names) > 0 {
+		safe = "\n" // a piece of arguments must be read whole
+	}
+	if last := bytes.LastIndexAny(r.held[start:], safe); last >= 0 {
 		end := start + last + 1
 		r.ready = append(r.ready, r.rename(r.held[:end])...)
 		r.held = r.held[end:]
 	}
 }
 
+// takeRest moves on all that is held, since no more will come or can be held.
+func (r *renamer) takeRest() {
+	if !r.framed {
+		r.held = r.rename(r.held)
+	}
+	r.ready = append(r.ready, r.held...)
+	r.held = nil
+}
+
 func (r *renamer) rename(text []byte) []byte {
-	return nameMember.ReplaceAllFunc(text, func(member []byte) []byte {
-		parts := nameMember.FindSubmatch(member)
-		name, ok := r.renames[string(parts[2])]
-		if !ok {
-			return member
+	text = replaceMatches(nameMember, text, func(key, name string) string {
+		if own, ok := r.tools[name]; ok {
+			name = own
 		}
-		return append(bytes.Clone(parts[1]), jsonx.Quote(name)...)
+		return key + string(jsonx.Quote(name))
 	})
-}
-
-// A frame is its length, its headers' length, a checksum of those two, the headers,
-// the payload, and a checksum of all that. The numbers have four bytes each.
-const (
-	preludeBytes  = 12
-	checksumBytes = 4
-)
-
-// takeFrames moves on each frame that is complete.
-func (r *renamer) takeFrames() {
-	for len(r.held) >= preludeBytes {
-		size := int64(binary.BigEndian.Uint32(r.held))
-		payloadAt := preludeBytes + int64(binary.BigEndian.Uint32(r.held[4:]))
-		if !checksumHolds(r.held[:preludeBytes]) || size < payloadAt+checksumBytes {
-			size = int64(len(r.held)) // it is for the host's client to refuse
-			payloadAt = -1
-		}
-		if size > int64(len(r.held)) {
-			return
-		}
-		frame := r.held[:size]
-		if payloadAt >= 0 && checksumHolds(frame) {
-			frame = newFrame(frame[preludeBytes:payloadAt], r.renamePayload(frame[payloadAt:size-checksumBytes]))
-		}
-		r.ready = append(r.ready, frame...)
-		r.held = r.held[size:]
+	if len(r.params.names) > 0 {
+		text = r.params.rename(text)
 	}
-}
-
-// renamePayload also reads InvokeModel's payloads, which wrap an event in base64.
-func (r *renamer) renamePayload(payload []byte) []byte {
-	wrapper := jsonx.Value(payload)
-	event, err := base64.StdEncoding.DecodeString(wrapper.Get("bytes").Str())
-	if err != nil || len(event) == 0 {
-		return r.rename(payload)
-	}
-	return []byte(wrapper.With(jsonx.Quote(base64.StdEncoding.EncodeToString(r.rename(event))), "bytes"))
-}
-
-func checksumHolds(b []byte) bool {
-	end := len(b) - checksumBytes
-	return crc32.ChecksumIEEE(b[:end]) == binary.BigEndian.Uint32(b[end:])
-}
-
-func newFrame(headers, payload []byte) []byte {
-	frame := binary.BigEndian.AppendUint32(nil, uint32(preludeBytes+len(headers)+len(payload)+checksumBytes))
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(headers)))
-	frame = binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame))
-	frame = append(frame, headers...)
-	frame = append(frame, payload...)
-	return binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame))
+	return text
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -58,7 +56,7 @@ func (x *exchange) repair() []wire.Finding {
 type compilation struct {
 	*request
 	compiled *prompt.Request
-	renames  map[string]string
+	renames  renames
 }
 
 // recompile imports and compiles r. Unless whole is set it leaves out the system
@@ -122,30 +120,7 @@ func (r *request) compile(c *prompt.Compiler, in prompt.Input) (*compilation, er
 	if err != nil {
 		return nil, fmt.Errorf("the compiled request: %w", err)
 	}
-	return &compilation{out, compiled, renamesOf(in, r.model.Traits.ToolName)}, nil
-}
-
-// renamesOf maps the names that the compiler gives to tools to the host's names for them.
-func renamesOf(in prompt.Input, rule wire.NameRule) map[string]string {
-	renames := map[string]string{}
-	note := func(name string) {
-		if sent := legal.Name(name, rule); sent != name {
-			renames[sent] = name
-		}
-	}
-	for _, t := range in.Tools {
-		if !t.Builtin {
-			note(t.Name)
-		}
-	}
-	for _, m := range in.History {
-		for _, b := range m.Blocks {
-			if b.Kind == history.KindCall {
-				note(b.Name)
-			}
-		}
-	}
-	return renames
+	return &compilation{out, compiled, findRenames(in, compiled)}, nil
 }
 
 // graft returns r with the top-level members that are at fault taken from fix, and
@@ -154,11 +129,12 @@ func renamesOf(in prompt.Input, rule wire.NameRule) map[string]string {
 func (r *request) graft(fix *compilation, faults []wire.Finding) (*request, []wire.Finding) {
 	blamed := map[string]bool{}
 	for key, member := range fix.members {
-		for name := range fix.renames {
-			blamed[key] = blamed[key] || strings.Contains(string(member.Value), name)
-		}
+		blamed[key] = fix.renames.occurIn(string(member.Value))
 	}
-	s := speller{keepMarkers: !slices.ContainsFunc(faults, isMarkerFault)}
+	s := speller{
+		keepMarkers:   !slices.ContainsFunc(faults, isMarkerFault),
+		keepArguments: !slices.ContainsFunc(faults, func(f wire.Finding) bool { return strings.HasSuffix(f.Path, ".arguments") }),
+	}
 	out := r
 	for first := true; blame(blamed, faults) || first; first = false {
 		next, err := newRequest(r.model, r.takeMembers(fix.request, blamed, s))

@@ -38,7 +38,7 @@ func recognize(r *http.Request) (transit.Format, transit.Route, bool) {
 	path := strings.TrimSuffix(r.URL.EscapedPath(), "/")
 	for _, f := range formats {
 		format := f.(transit.Format)
-		if route, ok := format.Route(path); ok {
+		if route, ok := format.Route(r.URL.Hostname(), path); ok {
 			return format, route, true
 		}
 	}
@@ -114,7 +114,11 @@ func (t *Transport) readRequest(format transit.Format, route transit.Route, body
 	if err != nil {
 		return nil, err
 	}
-	model := format.Model(strings.Clone(cmp.Or(r.members["model"].Str(), route.Model)))
+	lookUp := route.LookUp
+	if lookUp == nil {
+		lookUp = format.Model
+	}
+	model := lookUp(strings.Clone(cmp.Or(r.members["model"].Str(), route.Model)))
 	if t.Model != nil {
 		model = t.Model(model)
 	}

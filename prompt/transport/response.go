@@ -33,7 +33,7 @@ func (x *exchange) follow(resp *http.Response) {
 	a := &answer{exchange: x, status: resp.StatusCode, encoding: strings.ToLower(resp.Header.Get("Content-Encoding"))}
 	a.mediaType, _, _ = mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if !a.succeeded() {
-		x.renames = nil
+		x.renames = renames{}
 	}
 	if isCompressed(a.encoding) && x.needsPlainReply() {
 		resp.Body = readCloser{&decompressor{source: resp.Body, encoding: a.encoding}, resp.Body}
@@ -50,14 +50,14 @@ func (x *exchange) follow(resp *http.Response) {
 		a.kept, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
 		a.finish()
 	}
-	if len(x.renames) > 0 {
+	if !x.renames.isEmpty() {
 		resp.Body = readCloser{newRenamer(resp.Body, x.renames, a.mediaType == awsEventStream), resp.Body}
 		forgetLength(resp)
 	}
 }
 
 // needsPlainReply reports whether the reply must be read or changed, and not only observed.
-func (x *exchange) needsPlainReply() bool { return x.after != "" || len(x.renames) > 0 }
+func (x *exchange) needsPlainReply() bool { return x.after != "" || !x.renames.isEmpty() }
 
 func forgetLength(resp *http.Response) {
 	resp.ContentLength = -1

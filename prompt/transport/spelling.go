@@ -1,8 +1,11 @@
 package transport
 
 import (
+	"strings"
+
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/transit"
 )
 
@@ -11,6 +14,9 @@ import (
 type speller struct {
 	// keepMarkers counts a block with a cache marker as the same as one without.
 	keepMarkers bool
+	// keepArguments counts arguments that are no JSON object as the same as the
+	// object that the compiler wraps them in.
+	keepArguments bool
 }
 
 // keep returns fixed, with each part that means the same as a part of host spelled as it is there.
@@ -63,7 +69,7 @@ func (s speller) meaning(v jsonx.Value) digest.Sum {
 	var sum digest.Sum
 	switch {
 	case v.IsString():
-		return digest.Of("string", v.Str())
+		return digest.Of("string", strings.ReplaceAll(v.Str(), `\u003c`, "<")) // as the compiler escapes a tag
 	case v.IsArray():
 		for _, item := range v.Items() {
 			if !s.keepMarkers || !item.Get("cachePoint").Exists() {
@@ -77,6 +83,8 @@ func (s speller) meaning(v jsonx.Value) digest.Sum {
 	for key, member := range v.Members() {
 		switch {
 		case s.keepMarkers && transit.IsMarker(key), key == "type" && member == `"message"`:
+		case s.keepArguments && key == "arguments" && member.IsString():
+			sum += digest.Of(key, wrapped(member.Str()))
 		case (key == "content" || key == "output") && member.Len() == 1 && s.isPlainText(member.Index(0)):
 			sum += digest.Of(key).Sum(s.meaning(member.Index(0).Get("text")))
 		default:
@@ -84,6 +92,17 @@ func (s speller) meaning(v jsonx.Value) digest.Sum {
 		}
 	}
 	return sum.Int('{')
+}
+
+// wrapped returns arguments as the compiler sends them.
+func wrapped(args string) string {
+	if _, err := jsonx.ParseObject(args); err == nil {
+		return args
+	}
+	if strings.TrimSpace(args) == "" {
+		return "{}"
+	}
+	return render.InvalidArgs(args)
 }
 
 // isPlainText reports whether block has a type, text, and nothing else that counts.

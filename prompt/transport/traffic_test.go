@@ -2,6 +2,7 @@ package transport_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -14,6 +15,11 @@ import (
 )
 
 var formatNames = []string{"anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"}
+
+// hostNames tells the Transport which dialect a recording has. Nothing is dialled.
+var hostNames = map[string]string{
+	"groq": "api.groq.com", "zai": "api.z.ai", "openrouter": "openrouter.ai", "mistral": "api.mistral.ai", "deepseek": "api.deepseek.com",
+}
 
 // replay sends a recorded request through tr, and answers with the recorded reply.
 // It returns the body that went out, and checks that the reply came back unchanged.
@@ -28,7 +34,9 @@ func replay(t *testing.T, tr *transport.Transport, base *roundTripper, conversat
 		sent, _ = io.ReadAll(r.Body)
 		return respond(e.Status, mediaType, bytes.NewReader(reply)), nil
 	}
-	got := post(t, transport.WithConversation(t.Context(), conversation), tr, e.Path, string(e.Request))
+	r := newPost(t, transport.WithConversation(t.Context(), conversation), e.Path, string(e.Request))
+	r.URL.Host = cmp.Or(hostNames[e.Provider], r.URL.Host)
+	got := send(t, tr, r)
 	if e.Status == http.StatusOK && got != string(reply) {
 		t.Errorf("%s: the reply was changed", e.Name)
 	}

@@ -72,8 +72,7 @@ type exchange struct {
 	sent *request
 	// compiled is set if any of sent was compiled.
 	compiled *prompt.Request
-	// renames maps what the model calls a tool to what the host does.
-	renames map[string]string
+	renames  renames
 	// after is the key of the reply's record, or empty if the reply is not to be stored.
 	after string
 }
@@ -143,7 +142,14 @@ func (t *Transport) newExchange(r *http.Request) *exchange {
 var errSigned = errors.New("its body is signed, so it can only be observed")
 
 // rewrite decides what to send. After an error that is the host's own request.
-func (x *exchange) rewrite(signed bool) error {
+func (x *exchange) rewrite(signed bool) (err error) {
+	unchanged := *x
+	defer func() {
+		if cause := recover(); cause != nil {
+			*x = unchanged
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
 	if x.ObserveOnly || signed {
 		x.observePrefix()
 		if x.ObserveOnly {

@@ -14,11 +14,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 	"time"
 
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/transport"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -351,6 +355,57 @@ func TestCredentialsAreNeverKept(t *testing.T) {
 		records := stored(t, store)
 		if all := kept.String() + strings.Join(records, ""); len(records) != 1 || strings.Contains(all, "secret") {
 			t.Errorf("%d records; kept %s", len(records), all)
+		}
+	}
+}
+
+func TestRenamedParameterHasTheHostsName(t *testing.T) {
+	body := strings.Replace(askStock, `{"type":"object"}`, `{"type":"object","properties":{"filter[id]":{"type":"string"}}}`, 1)
+	sentParam := regexp.MustCompile(`filter_id_\w+`)
+	model := anthropic.Model("claude-sonnet-4-6")
+	for _, size := range []int{0, 1, 5, 100} { // of the pieces of the arguments, or 0 for a whole reply
+		var base roundTripper = func(r *http.Request) (*http.Response, error) {
+			sent, _ := io.ReadAll(r.Body)
+			name, args := sentName.Find(sent), fmt.Sprintf(`{"%s":"filter, \"}"}`, sentParam.Find(sent))
+			if size == 0 {
+				call := fmt.Sprintf(`{"type":"tool_use","id":"a","name":"%s","input":%s}`, name, args)
+				return respond(http.StatusOK, "application/json", strings.NewReader(`{"type":"message","content":[`+call+"]}")), nil
+			}
+			var stream strings.Builder
+			for i, event := range callEvents(string(name)) {
+				stream.WriteString(asEvent(event))
+				for piece := range slices.Chunk([]byte(args), size) {
+					if i == 1 {
+						delta := fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, piece)
+						stream.WriteString(asEvent(`{"type":"content_block_delta","index":0,"delta":` + delta + "}"))
+					}
+				}
+			}
+			return respond(http.StatusOK, "text/event-stream", iotest.HalfReader(strings.NewReader(stream.String()))), nil
+		}
+		got := post(t, t.Context(), &transport.Transport{Base: &base, Logger: quiet}, "/v1/messages", body)
+		c, err := prompt.New(model, prompt.Stream())
+		must(t, err)
+		req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("hi")}})
+		must(t, err)
+		reply, err := req.Accept([]byte(got))
+		must(t, err)
+		if calls := reply.Message.Calls(); len(calls) != 1 || calls[0].Name != "Stock Search" || calls[0].Args != `{"filter[id]":"filter, \"}"}` {
+			t.Errorf("in pieces of %d, the host got %+v", size, calls)
+		}
+	}
+}
+
+func TestBillingLineBreaksNothing(t *testing.T) {
+	for _, conversation := range []string{"", "chat"} {
+		p, logs := sonnet(t), new(logRecorder)
+		a := newAgent(p.Target.Model, conversation)
+		a.system = func(_, request int) string {
+			return fmt.Sprintf("x-anthropic-billing-header: n=%d;\nBe brief.", request)
+		}
+		a.run(t, &transport.Transport{Base: p, Logger: logs.logger()}, 1)
+		if last := string(p.bodies[2]); strings.Count(last, "billing") != 1 || !strings.Contains(last, "n=2;") || strings.Contains(logs.String(), "break") {
+			t.Errorf("sent %s and logged %s", last, logs)
 		}
 	}
 }

@@ -18,8 +18,8 @@ type Format interface {
 	wire.Checker
 	wire.Importer
 
-	// Route reports whether an escaped URL path takes this format's requests.
-	Route(path string) (Route, bool)
+	// Route reports whether a host and an escaped path take this format's requests.
+	Route(host, path string) (Route, bool)
 	// Outline lists the blocks of a body in the order in which they are cached.
 	Outline(body Body) Outline
 	// Mark returns the text to put in place of a block that can be marked, so that
@@ -35,6 +35,8 @@ type Route struct {
 	Model string
 	// Stream says that the reply comes in pieces, whatever the body asks for.
 	Stream bool
+	// LookUp, if set, finds a model on the platform or server that the URL names.
+	LookUp func(id string) wire.Model
 }
 
 // ModelAndVerb splits a path that ends in prefix, a model's id, separator and a
