@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 
 	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
 	if sameFormat {
-		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL}
+		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL, Raw: cmp.Or(conv.Raw, "{}")}
 		if p.Extra != "" {
 			opts = append([]Option{Extra(p.Extra)}, opts...)
 		}

@@ -28,9 +28,18 @@ func (chat) Decode(body []byte) (wire.Reply, error) {
 	if err := codec.Error(choice); err != nil {
 		return wire.Reply{}, err
 	}
-	reply := wire.Reply{Message: readChatReply(choice.Get("message")), Usage: chatUsage(v.Get("usage")), ID: v.Get("id").Str()}
+	return readChatResponse(v, choice, choice.Get("message"), v.Get("usage")), nil
+}
+
+func readChatResponse(body, choice, message, usage jsonx.Value) wire.Reply {
+	reply := wire.Reply{Message: readChatReply(message), Usage: chatUsage(usage), ID: body.Get("id").Str()}
 	reply.Stop = chatStop(choice.Get("finish_reason").Str(), reply.Message)
-	return reply, nil
+	reply.Usage.Model = body.Get("model").Str()
+	reply.Extra = unlessPlain(jsonx.Merge(
+		jsonx.Value(cmp.Or(extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
+		jsonx.Value(cmp.Or(extras(choice, "index", "message", "finish_reason"), "{}")),
+	), "{}")
+	return reply
 }
 
 // parseReply checks a reply or an event, and returns any error that it reports.
@@ -38,10 +47,14 @@ func parseReply(body []byte) (jsonx.Value, error) {
 	v, err := codec.Parse(body)
 	switch {
 	case err != nil:
+		if list, _ := jsonx.Parse(string(body[:min(len(body), codec.MaxBodyBytes)])); list.Index(0).Get("error").Exists() {
+			return "", codec.Error(list.Index(0)) // Gemini puts its error in a list
+		}
 		return "", err
 	case !hollow(v.Get("error")):
 		return v, codec.Error(v)
-	case v.Get("object") == `"error"` || v.Get("type") == `"error"` || v.Get("message").IsString() && v.Get("choices") == "" && v.Get("output") == "":
+	case v.Get("object") == `"error"` || v.Get("type") == `"error"`,
+		v.Get("message").IsString() && v.Get("choices") == "" && v.Get("output") == "":
 		return v, &wire.ProviderError{
 			Type: v.Get("type").Str(), Code: textOf(v.Get("code")), Message: textOf(v.Get("message")), Param: v.Get("param").Str(),
 		}
@@ -102,7 +115,8 @@ func readReasoningMembers(message jsonx.Value) (history.Block, bool) {
 			}
 		}
 	}
-	b.Text, b.Raw = cmp.Or(b.Text, details.String()), "{"+string(w.Buf)+"}"
+	b.Text = cmp.Or(b.Text, details.String())
+	b.Raw = "{" + string(w.Buf) + "}"
 	return b, len(w.Buf) > 0
 }
 
@@ -178,35 +192,11 @@ func stopOf(m history.Message) wire.Stop {
 	stop := wire.StopEnd
 	for _, b := range m.Blocks {
 		switch {
-		case b.Kind == history.KindCall:
+		case b.Kind == history.KindCall || awaitsHost(b, m.Blocks):
 			return wire.StopToolCalls
 		case b.Kind == history.KindText && strings.Contains(b.Raw, `"refusal":null`):
 			stop = wire.StopRefusal
 		}
 	}
 	return stop
-}
-
-func chatUsage(v jsonx.Value) wire.Usage {
-	u := readUsage(v, "prompt_tokens", "completion_tokens")
-	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(), v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
-	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
-	if u.CacheRead > u.Input { // the server counts them apart
-		u.Input += u.CacheRead
-	}
-	return u
-}
-
-func readUsage(v jsonx.Value, input, output string) wire.Usage {
-	u := wire.Usage{
-		Input:      v.Get(input).Int(),
-		CacheRead:  v.Get(input+"_details", "cached_tokens").Int(),
-		CacheWrite: v.Get(input+"_details", "cache_write_tokens").Int(),
-		Output:     v.Get(output).Int(),
-		Thinking:   v.Get(output+"_details", "reasoning_tokens").Int(),
-	}
-	if v.Get("total_tokens").Int() == u.Input+u.Output+u.Thinking { // xAI counts reasoning apart
-		u.Output += u.Thinking
-	}
-	return u
 }

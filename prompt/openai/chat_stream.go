@@ -3,7 +3,6 @@ package openai
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -19,21 +18,30 @@ type chatStream struct {
 	message draft
 	parts   []*draft // of content that comes as a list
 	details []*draft
-	calls   []*draft
+	calls   streamedCalls
 	// open is the kind of block that the last delta added to.
-	open       history.Kind
-	id, finish string
-	usage      jsonx.Value
-	unshown    codec.Unshown
-	ended      bool
+	open history.Kind
+	// body and choice hold the newest value of each member beside the deltas.
+	body, choice draft
+	id, finish   string
+	usage        jsonx.Value
+	ended        bool
+
+	unshown codec.Unshown
+	callDeltas
 }
 
 // isDone reports whether an event is the marker that some servers end a stream with.
 func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
 
 func (s *chatStream) Add(_ string, data []byte) (wire.Delta, error) {
+	s.queue = nil
+	s.calls.event++
 	err := s.add(data)
-	return s.unshown.Take(s.ended), err
+	if err == nil && s.ended {
+		err = s.finishCalls()
+	}
+	return s.first(s.unshown.Take(s.ended)), err
 }
 
 func (s *chatStream) add(data []byte) error {
@@ -46,6 +54,7 @@ func (s *chatStream) add(data []byte) error {
 		return err
 	}
 	s.id = cmp.Or(s.id, chunk.Get("id").Str())
+	s.body.replace(chunk, "choices", "usage")
 	for _, usage := range [...]jsonx.Value{chunk.Get("x_groq", "usage"), chunk.Get("usage")} {
 		if !hollow(usage) {
 			s.usage = usage
@@ -58,21 +67,58 @@ func (s *chatStream) add(data []byte) error {
 		if err := codec.Error(choice); err != nil {
 			return err
 		}
-		s.addDelta(choice.Get("delta"))
-		s.show(choice.Get("delta"))
-		if reason := choice.Get("finish_reason").Str(); reason != "" {
-			s.finish, s.ended = reason, true
-		}
+		s.addChoice(choice)
 	}
 	return nil
 }
 
+func (s *chatStream) addChoice(choice jsonx.Value) {
+	s.choice.replace(choice, "delta", "message", "logprobs")
+	s.addDelta(choice.Get("delta"))
+	reason := choice.Get("finish_reason").Str()
+	if reason == "" {
+		return
+	}
+	s.finish = reason
+	s.ended = true
+	// Some servers end with the whole message, and put nothing, or no calls, in deltas.
+	switch whole := choice.Get("message"); {
+	case s.open == "":
+		s.addDelta(whole)
+	case len(s.calls.calls) == 0 && !hollow(whole.Get("tool_calls")):
+		s.addDelta(jsonx.Value("{}").With(whole.Get("tool_calls"), "tool_calls"))
+	}
+}
+
+// finishCalls shows the rest of each call, unless one of them is in doubt.
+func (s *chatStream) finishCalls() error {
+	calls, err := s.calls.settle(s.wasCut())
+	if err != nil {
+		return err
+	}
+	for _, call := range calls {
+		s.push(s.calls.show(call, true))
+	}
+	if legacy := s.message.get("function_call"); !hollow(legacy) && s.calls.shown == 0 {
+		s.calls.shown++
+		s.push(wire.CallDelta{ID: legacyCallID, Name: toolName(legacy), Args: textOf(legacy.Get("arguments"))})
+	}
+	return nil
+}
+
+func (s *chatStream) wasCut() bool {
+	return !s.ended || chatStop(s.finish, history.Message{}) != wire.StopEnd
+}
+
 func (s *chatStream) addDelta(delta jsonx.Value) {
+	s.show(delta)
 	for key, v := range delta.Members() {
 		switch {
 		case key == "tool_calls":
-			for _, call := range v.Items() {
-				s.addCall(call)
+			for _, piece := range v.Items() {
+				if call := s.calls.add(piece); call != nil {
+					s.push(s.calls.show(call, false))
+				}
 			}
 		case key == "reasoning_details":
 			for _, detail := range v.Items() {
@@ -127,24 +173,6 @@ func (s *chatStream) show(delta jsonx.Value) {
 	}
 }
 
-// addCall adds to the latest call with the delta's index. Some servers give
-// every call the same index, or none, so a new id begins a new call too.
-func (s *chatStream) addCall(delta jsonx.Value) {
-	s.open = history.KindCall
-	index, id := delta.Get("index"), delta.Get("id")
-	for _, call := range slices.Backward(s.calls) {
-		if index.Exists() && call.get("index") != index {
-			continue
-		}
-		if known := call.get("id"); hollow(id) || hollow(known) || id == known {
-			call.add(delta)
-			return
-		}
-		break
-	}
-	s.calls = append(s.calls, new(draft).add(delta))
-}
-
 // addDetail continues the last reasoning detail, unless that is sealed.
 func (s *chatStream) addDetail(delta jsonx.Value) {
 	if n := len(s.details); n > 0 {
@@ -191,38 +219,45 @@ func (s *chatStream) Reply() wire.Reply {
 	if len(s.details) > 0 {
 		v = v.With(listOf(s.details), "reasoning_details")
 	}
-	if len(s.calls) > 0 {
-		v = v.With(listOf(s.calls, "index"), "tool_calls")
+	calls, doubt := s.calls.settle(s.wasCut())
+	if len(calls) > 0 && doubt == nil {
+		var list jsonx.Writer
+		for _, call := range calls {
+			list.Open(string(call.value()))
+		}
+		v = v.With("["+list.Value()+"]", "tool_calls")
 	}
-	reply := wire.Reply{Message: readChatReply(v), Usage: chatUsage(s.usage), ID: s.id}
-	reply.Stop = chatStop(s.finish, reply.Message)
-	if !s.ended {
-		reply.Stop, reply.Message = wire.StopInterrupted, s.completed(reply.Message)
+	reply := readChatResponse(s.body.value(), s.choice.value(), v, s.usage)
+	reply.ID = s.id
+	if !s.ended || doubt != nil {
+		reply.Stop = wire.StopInterrupted
+		reply.Message = s.completed(reply.Message, calls)
 	}
 	return reply
 }
 
 // completed returns m less the blocks that the stream was still adding to. A
 // call is whole once its arguments close, wherever it stands.
-func (s *chatStream) completed(m history.Message) history.Message {
+func (s *chatStream) completed(m history.Message, calls []*streamedCall) history.Message {
 	var blocks []history.Block
-	call := 0
+	n := 0
 	for _, b := range m.Blocks {
 		whole := b.Kind != s.open
-		if b.Kind == history.KindCall {
-			args := s.message.get("function_call").Get("arguments")
-			if call < len(s.calls) {
-				args = s.calls[call].get("function").Get("arguments")
-			}
-			call++
-			_, err := jsonx.ParseObject(textOf(args))
-			whole = err == nil || hollow(args) && call < len(s.calls)
+		switch {
+		case b.Kind != history.KindCall:
+		case isLegacyCall(b.Raw):
+			whole = isObject(textOf(s.message.get("function_call").Get("arguments")))
+		default:
+			args := &calls[n].args
+			n++
+			whole = b.Name != "" && (isObject(args.text()) && !args.doubtful() || args.empty() && n < len(calls))
 		}
 		if whole {
 			blocks = append(blocks, b)
 		}
 	}
-	if m.Blocks = blocks; len(m.Calls()) == 0 {
+	m.Blocks = blocks
+	if len(m.Calls()) == 0 {
 		m.Raw = ""
 	}
 	return m

@@ -26,6 +26,20 @@ func (d *draft) add(piece jsonx.Value) *draft {
 	return d
 }
 
+// replace takes the members of object whole, but for those named and those that say nothing.
+func (d *draft) replace(object jsonx.Value, skip ...string) {
+	for key, v := range object.Members() {
+		if slices.Contains(skip, key) || hollow(v) {
+			continue
+		}
+		if m := d.find(key); m != nil {
+			m.whole = v
+		} else {
+			d.members = append(d.members, &member{key: key, whole: v})
+		}
+	}
+}
+
 func (d *draft) find(key string) *member {
 	for _, m := range d.members {
 		if m.key == key {
@@ -46,7 +60,8 @@ func (d *draft) set(key string, v jsonx.Value) {
 	}
 	switch {
 	case v.IsString() && streamsText(key):
-		m.text, m.whole = append(m.text, v[1:len(v)-1]...), ""
+		m.text = append(m.text, v[1:len(v)-1]...)
+		m.whole = ""
 	case v.IsObject() && (isWrapper(key) || key == "audio"):
 		if m.object == nil {
 			m.object = new(draft)
@@ -55,7 +70,8 @@ func (d *draft) set(key string, v jsonx.Value) {
 		m.whole = ""
 	case v.IsArray() && (key == "thinking" || key == "annotations"):
 		for _, part := range v.Items() {
-			m.list, m.whole = addPart(m.list, part), ""
+			m.list = addPart(m.list, part)
+			m.whole = ""
 		}
 	case !hollow(v): // servers repeat ids and names, or blank them
 		m.whole = v
@@ -86,22 +102,20 @@ func (d *draft) get(key string) jsonx.Value {
 	}
 }
 
-func (d *draft) value(skip ...string) jsonx.Value {
+func (d *draft) value() jsonx.Value {
 	var w jsonx.Writer
 	w.Open("{")
 	for _, m := range d.members {
-		if !slices.Contains(skip, m.key) {
-			w.Key(m.key).Raw(d.get(m.key))
-		}
+		w.Key(m.key).Raw(d.get(m.key))
 	}
 	return w.Lit("}").Value()
 }
 
-func listOf(drafts []*draft, skip ...string) jsonx.Value {
+func listOf(drafts []*draft) jsonx.Value {
 	var w jsonx.Writer
 	w.Open("[")
 	for _, d := range drafts {
-		w.Open(string(d.value(skip...)))
+		w.Open(string(d.value()))
 	}
 	return w.Lit("]").Value()
 }

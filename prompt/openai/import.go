@@ -22,22 +22,66 @@ type importer struct {
 // newImporter reads a body's settings. Taken names the members that are not settings.
 func newImporter(format, textType string, body jsonx.Value, taken ...string) *importer {
 	im := &importer{textType: textType}
-	im.Format, im.Model = format, body.Get("model").Str()
+	im.Format = format
+	im.Model = body.Get("model").Str()
 	p := &im.Params
 	p.Extra = unlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
-	p.Stream, p.CacheKey = body.Get("stream").Bool(), body.Get("prompt_cache_key").Str()
-	p.MaxTokens = max(0, body.Get("max_output_tokens").Int(), body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())
+	p.Stream = body.Get("stream").Bool()
+	p.CacheKey = body.Get("prompt_cache_key").Str()
+	for _, key := range [...]string{"max_output_tokens", "max_completion_tokens", "max_tokens"} {
+		p.MaxTokens = max(p.MaxTokens, im.count(body.Get(key), key))
+	}
+	switch stream := body.Get("stream"); {
+	case stream == `"true"`:
+		p.Stream = true
+		im.notice(wire.Repair, "stream", "it is a string, and is read as true")
+	case stream.Exists() && stream != "true" && stream != "false":
+		im.notice(wire.Repair, "stream", "it is not a boolean, and is read as false")
+	}
 	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
-	p.Thinking.Budget = max(0, body.Get("reasoning", "max_tokens").Int())
+	p.Thinking.Budget = im.count(body.Get("reasoning", "max_tokens"), "reasoning.max_tokens")
 	p.Output = outputOf(body)
 	switch choice := body.Get("tool_choice"); {
 	case choice == `"none"`:
 		p.ToolChoice = wire.ToolsNone
 	case choice == `"required"` || choice == `"any"` || choice.Get("mode") == `"required"` || toolName(choice) != "":
-		p.ToolChoice, p.ToolName = wire.ToolsRequired, toolName(choice)
+		p.ToolChoice = wire.ToolsRequired
+		p.ToolName = toolName(choice)
 	}
 	im.noteTTL(body.Get("prompt_cache_options", "ttl"))
 	return im
+}
+
+// count reads a number of tokens, which some hosts send as a string.
+func (im *importer) count(v jsonx.Value, path string) int {
+	number := cmp.Or(unquotedNumber(v), v)
+	if _, ok := numberOf(number); !ok && v.Exists() {
+		im.notice(wire.Repair, path, "it is not a number, so it is not carried over")
+	}
+	return max(number.Int(), 0)
+}
+
+func (im *importer) notice(level wire.Level, path, format string, args ...any) {
+	im.Notices = append(im.Notices, codec.Notice(level, wire.ParamChanged, path, format, args...))
+}
+
+// noteSpelling records in Raw how the body spelled something.
+func (im *importer) noteSpelling(key string, v jsonx.Value) {
+	im.Raw = string(jsonx.Value(cmp.Or(im.Raw, "{}")).With(v, key))
+}
+
+// noteSystem records the role and the other members of a message that is part of the system prompt.
+func (im *importer) noteSystem(v jsonx.Value, path string) {
+	members := jsonx.Value(extras(v, "type", "content"))
+	switch first := jsonx.Value(im.Raw).Get("system"); {
+	case first == "":
+		im.noteSpelling("system", members)
+	case jsonx.Equal(first, members):
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it"))
+	default:
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
+			"it is joined to the system message before it, and takes that message's role and name"))
+	}
 }
 
 func (im *importer) noteTTL(v jsonx.Value) {
@@ -126,6 +170,9 @@ func (im *importer) input(v jsonx.Value, path, hostRole string) error {
 		im.add(m)
 		return err
 	}
+	if len(im.History) == 0 {
+		im.noteSystem(v, path)
+	}
 	var frames, others []history.Block
 	for _, b := range blocks {
 		switch {
@@ -142,7 +189,9 @@ func (im *importer) input(v jsonx.Value, path, hostRole string) error {
 		system.Raw = m.Raw
 		im.add(system)
 	}
-	if len(others) > 0 { // only text can speak for the host
+	if len(others) > 0 {
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.MediaMoved, path,
+			"only text can speak for the host, so the rest is a user message"))
 		im.add(history.User(others...))
 	}
 	return err
@@ -152,6 +201,7 @@ func (im *importer) input(v jsonx.Value, path, hostRole string) error {
 func (im *importer) result(v jsonx.Value, id, key, path string) (history.Block, error) {
 	content := v.Get(key)
 	if content.Exists() && !content.IsString() && content.Index(0).Get("type") == "" && content != "[]" {
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text"))
 		content = jsonx.Quote(textOf(content)) // data that the host forgot to make a string
 	}
 	blocks, err := im.content(content, path+"."+key)

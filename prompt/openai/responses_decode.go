@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -30,8 +31,9 @@ func (responses) Decode(body []byte) (wire.Reply, error) {
 func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 	reply := wire.Reply{
 		Message: history.Message{Role: history.RoleAssistant},
-		Usage:   readUsage(v.Get("usage"), "input_tokens", "output_tokens"),
+		Usage:   responsesUsage(v, items),
 		ID:      v.Get("id").Str(),
+		Extra:   responseExtra(v),
 		Notices: responseNotices(v),
 	}
 	stored := v.Get("store").Bool()
@@ -49,6 +51,42 @@ func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 		reply.Stop = wire.Stop(status)
 	}
 	return reply
+}
+
+// responseExtra returns the members of a response that neither repeat the request nor are read elsewhere.
+func responseExtra(v jsonx.Value) string {
+	var w jsonx.Writer
+	w.Open("{")
+	for key, member := range v.Members() {
+		switch key {
+		case "service_tier", "incomplete_details", "prompt_cache_diagnostics", "input_transformations", "content_filters",
+			"moderation", "citations", "tool_usage":
+			if !hollow(member) {
+				w.Key(key).Raw(member)
+			}
+		}
+	}
+	return unlessPlain(w.Lit("}").Value(), "{}")
+}
+
+// awaitsHost reports whether b is an item, other than a function call, that the
+// host has to answer. The provider answers those that it runs in the same reply.
+func awaitsHost(b history.Block, reply []history.Block) bool {
+	if b.Kind != history.KindOpaque {
+		return false
+	}
+	item := jsonx.Value(b.Raw)
+	switch b.Name {
+	case "mcp_approval_request":
+		return true
+	case "tool_search_call":
+		return item.Get("execution") == `"client"`
+	case "shell_call", "local_shell_call", "apply_patch_call", "computer_call":
+		return !slices.ContainsFunc(reply, func(other history.Block) bool {
+			return other.Name == b.Name+"_output" && jsonx.Value(other.Raw).Get("call_id") == item.Get("call_id")
+		})
+	}
+	return false
 }
 
 // appendOutput appends the blocks of an item that the model wrote. Stored says

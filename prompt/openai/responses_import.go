@@ -45,6 +45,7 @@ func (im *responsesImporter) read(body jsonx.Value) error {
 	switch instructions := body.Get("instructions"); {
 	case instructions.Str() != "":
 		im.System = append(im.System, instructions.Str())
+		im.noteSpelling("instructions", "true")
 	case instructions.Exists() && !instructions.IsString():
 		return im.shapeError("instructions", "a string")
 	}
@@ -96,7 +97,7 @@ func (im *responsesImporter) item(v jsonx.Value, path string) error {
 		b, err := im.result(v, v.Get("call_id").Str(), "output", path)
 		im.add(history.User(b))
 		return err
-	case kind == "configuration_update" && v.Without("type").Len() == 1 && v.Get("reasoning").Len() == 1 && v.Get("reasoning", "effort").IsString():
+	case kind == "configuration_update" && changesOnlyEffort(v):
 		im.add(history.System(history.Effort(v.Get("reasoning", "effort").Str())))
 	case kind == "configuration_update" || kind == "additional_tools":
 		m := history.System(codec.Opaque(kind, v))
@@ -124,6 +125,11 @@ func (im *responsesImporter) reply(item jsonx.Value) {
 		}
 	}
 	m.Blocks = appendOutput(m.Blocks, item, im.stored)
+}
+
+func changesOnlyEffort(update jsonx.Value) bool {
+	reasoning := update.Get("reasoning")
+	return update.Without("type").Len() == 1 && reasoning.Len() == 1 && reasoning.Get("effort").IsString()
 }
 
 func isCallOutput(kind string) bool {

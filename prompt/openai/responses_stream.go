@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -15,15 +16,19 @@ import (
 // NewAccumulator implements [wire.Streamer].
 func (responses) NewAccumulator() wire.Accumulator { return new(responsesStream) }
 
-// A responsesStream needs deltas only to show them, since every item is sent
+// A responsesStream needs deltas mostly to show them, since every item is sent
 // whole when it is done.
 type responsesStream struct {
 	response jsonx.Value // the latest snapshot
 	done     []doneItem
-	ended    bool
+	calls    responseCalls
+	// seen has a digest of each event that has a sequence number, to tell one that is sent again.
+	seen  map[digest.Sum]bool
+	ended bool
 
 	unshown        codec.Unshown
 	text, thinking progress
+	callDeltas
 }
 
 type doneItem struct {
@@ -32,18 +37,37 @@ type doneItem struct {
 }
 
 func (s *responsesStream) Add(name string, data []byte) (wire.Delta, error) {
+	s.queue = nil
 	if isDone(data) {
 		return wire.Delta{}, nil
 	}
 	event, err := parseReply(data)
-	if err != nil {
+	if err != nil || s.isRepeat(event) {
 		return wire.Delta{}, err
 	}
+	delta, err := s.add(cmp.Or(event.Get("type").Str(), name), event)
+	return s.first(delta), err
+}
+
+func (s *responsesStream) isRepeat(event jsonx.Value) bool {
+	if event.Get("sequence_number").Int() == 0 {
+		return false
+	}
+	if s.seen == nil {
+		s.seen = map[digest.Sum]bool{}
+	}
+	sum := digest.Of(string(event))
+	repeat := s.seen[sum]
+	s.seen[sum] = true
+	return repeat
+}
+
+func (s *responsesStream) add(kind string, event jsonx.Value) (wire.Delta, error) {
 	response := event.Get("response")
 	if response.IsObject() {
 		s.response = response
 	}
-	switch cmp.Or(event.Get("type").Str(), name) {
+	switch kind {
 	case "response.output_text.delta", "response.refusal.delta":
 		s.unshown.Text.Add(event.Get("delta"))
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
@@ -52,20 +76,64 @@ func (s *responsesStream) Add(name string, data []byte) (wire.Delta, error) {
 		if event.Get("summary_index").Int() > 0 {
 			s.unshown.Thinking.Add(`"\n\n"`)
 		}
+	case "response.output_item.added":
+		s.push(s.calls.begin(event))
+	case "response.function_call_arguments.delta", "response.function_call_arguments.done":
+		s.push(s.calls.extend(event))
 	case "response.output_item.done":
-		if item := event.Get("item"); item.IsObject() {
-			s.done = append(s.done, doneItem{event.Get("output_index").Int(), item})
-			return s.catchUp(appendOutput(nil, item, false)), nil
-		}
+		return s.addItem(event), nil
 	case "response.completed", "response.incomplete", "response.done":
-		s.ended = true
-		s.text.whole, s.thinking.whole = nil, nil
-		return s.catchUp(s.Reply().Message.Blocks), nil
+		return s.end()
 	case "response.failed":
 		return wire.Delta{}, cmp.Or[error](codec.Error(response), &wire.ProviderError{Message: "the response failed"})
 	}
 	delta := s.unshown.Take(false)
 	return wire.Delta{Text: s.text.add(delta.Text), Thinking: s.thinking.add(delta.Thinking)}, nil
+}
+
+// addItem takes in a finished item. One that comes again replaces itself.
+func (s *responsesStream) addItem(event jsonx.Value) wire.Delta {
+	d := doneItem{event.Get("output_index").Int(), event.Get("item")}
+	if !d.item.IsObject() {
+		return wire.Delta{}
+	}
+	if i := slices.IndexFunc(s.done, d.repeats); i >= 0 {
+		s.done[i].item = d.item
+		return wire.Delta{}
+	}
+	s.done = append(s.done, d)
+	s.push(s.calls.finish(d.item, d.index))
+	return s.catchUp(appendOutput(nil, d.item, false))
+}
+
+func (d doneItem) repeats(earlier doneItem) bool {
+	id := cmp.Or(d.item.Get("call_id"), d.item.Get("id"))
+	if !id.Exists() || id != cmp.Or(earlier.item.Get("call_id"), earlier.item.Get("id")) || d.item.Get("type") != earlier.item.Get("type") {
+		return false
+	}
+	if isCallItem(d.item) { // some servers give all calls one id
+		before := callOf(earlier.item)
+		now := callOf(d.item)
+		return now.Name == before.Name && (now.Args == before.Args || hollow(earlier.item.Get("arguments")) && d.index == earlier.index)
+	}
+	return d.index == earlier.index || d.item == earlier.item
+}
+
+func (s *responsesStream) end() (wire.Delta, error) {
+	s.ended = true
+	items := s.items()
+	if s.response.Get("status") != `"incomplete"` {
+		if err := s.calls.check(items); err != nil {
+			s.ended = false
+			return wire.Delta{}, err
+		}
+	}
+	for _, item := range items {
+		s.push(s.calls.finish(item, -1))
+	}
+	s.text.whole = nil
+	s.thinking.whole = nil
+	return s.catchUp(readResponse(s.response, items).Message.Blocks), nil
 }
 
 // catchUp takes in whole blocks, and returns what of them no delta has told.
@@ -96,7 +164,8 @@ func (p *progress) add(piece string) string {
 		p.blank = append(p.blank, piece...)
 		return ""
 	}
-	piece, p.blank = string(p.blank)+piece, nil
+	piece = string(p.blank) + piece
+	p.blank = nil
 	p.shown = append(p.shown, piece...)
 	return piece
 }
@@ -113,27 +182,36 @@ func (p *progress) rest() string {
 }
 
 func (s *responsesStream) Reply() wire.Reply {
+	reply := readResponse(s.response, s.items())
+	if !s.ended {
+		reply.Stop = wire.StopInterrupted
+	}
+	return reply
+}
+
+// items returns the output so far.
+func (s *responsesStream) items() []jsonx.Value {
 	var items []jsonx.Value
 	for _, d := range slices.SortedStableFunc(slices.Values(s.done), func(a, b doneItem) int { return cmp.Compare(a.index, b.index) }) {
 		items = append(items, d.item)
 	}
-	if !s.ended {
-		reply := readResponse(s.response, items)
-		reply.Stop = wire.StopInterrupted
-		return reply
-	}
 	// The last snapshot may have items that were never announced as done. Of the
 	// others, the announced form is the one whose encrypted content can be replayed.
-	if output := s.response.Get("output"); output.Len() > len(items) {
+	output := s.response.Get("output")
+	if s.ended && output.Len() > len(items) {
 		announced := make(map[jsonx.Value]jsonx.Value, len(items))
 		for _, item := range items {
-			announced[item.Get("id")] = item
+			if item.Get("id").Exists() && !isCallItem(item) {
+				announced[item.Get("id")] = item
+			}
 		}
-		delete(announced, "")
 		items = nil
 		for _, item := range output.Items() {
 			items = append(items, cmp.Or(announced[item.Get("id")], item))
 		}
 	}
-	return readResponse(s.response, items)
+	for i, item := range items {
+		items[i] = s.calls.withArguments(item, output)
+	}
+	return items
 }

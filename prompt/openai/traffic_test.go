@@ -172,7 +172,12 @@ func TestRecordedRepliesAreRead(t *testing.T) {
 		if err != nil || reply.Stop == wire.StopInterrupted || reply.Stop == "" {
 			t.Errorf("%s: stop %q, error %v", e.Name, reply.Stop, err)
 		}
-		if want := rawUsage(t, e); reply.Usage != want {
+		if usage := reply.Usage; usage.Input > 0 && (usage.Model == "" && e.Provider == "openai" || !json.Valid([]byte(usage.Raw))) {
+			t.Errorf("%s: the usage names the model %q, and is %q", e.Name, usage.Model, usage.Raw)
+		}
+		counts := reply.Usage
+		counts.Model, counts.Raw, counts.WebSearches, counts.WebFetches = "", "", 0, 0
+		if want := rawUsage(t, e); counts != want {
 			t.Errorf("%s: usage %+v, want %+v", e.Name, reply.Usage, want)
 		}
 		if len(e.Events) > 0 {

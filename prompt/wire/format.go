@@ -146,6 +146,9 @@ type Conversation struct {
 	// compiling to the same format. Its other fields repeat those of them that
 	// mean the same in any format.
 	Params Params
+	// Raw is a JSON object in which the format notes how the body was spelled, so
+	// that it can spell the conversation alike. It may be empty.
+	Raw string
 	// Notices tells of anything in the body that the fields above cannot hold.
 	Notices []Notice
 }
