@@ -73,6 +73,10 @@ func (p *Plan) clearing() history.Fold {
 // If the conversation is too near the model's window, only the messages to be
 // folded are sent.
 func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
+	c, err := c.With(prompt.Output("")) // a summary is free text
+	if err != nil {
+		return nil, err
+	}
 	return c.Compile(p.question(p.shown))
 }
 

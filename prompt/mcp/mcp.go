@@ -50,7 +50,8 @@ func Tools(data []byte) (List, error) {
 	if result.IsObject() {
 		entries = result.Get("tools")
 	}
-	if !entries.IsArray() && entries != "null" {
+	emptyList := result.IsObject() && entries == "null" // as Go writes one
+	if !entries.IsArray() && !emptyList {
 		return List{}, errors.New(`mcp: the JSON has no array "tools"; pass the result of tools/list`)
 	}
 	list := List{NextCursor: result.Get("nextCursor").Str()}

@@ -75,7 +75,7 @@ func TestDecode(t *testing.T) {
 		{`{"type":"array"}`, []string{"Here:\r\n```json\r\n[\"```\"]\r\n```\r\n"}, "[\"```\"]"},
 		{`{"type":"array"}`, []string{"I will search.", "[1]"}, `[1]`},
 		{`{"type":"array"}`, []string{"[1,", "2]"}, `[1,2]`},
-		{"\ufeff" + `{"type":"STRING","nullable":true,"pattern":"(?!x)"}`, []string{`null`}, `null`},
+		{"\ufeff" + `{"items":{"type":"STRING","nullable":true,"pattern":"(?!x)"}}`, []string{`[null]`}, `[null]`},
 	} {
 		if got, err := decode(t, c.schema, wire.StopEnd, c.texts...); got != c.want || err != nil {
 			t.Errorf("%q: got %s, %v; want %s", c.texts, got, err, c.want)

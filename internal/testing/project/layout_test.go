@@ -37,6 +37,8 @@ var mayImport = map[string][]string{
 	"prompt":               {"prompt/internal/"},
 	"prompt/fold":          {"prompt"},
 	"prompt/relay":         {"prompt", "prompt/bedrock"},
+	"prompt/mcp":           {"prompt/history", "prompt/internal/format/codec"},
+	"prompt/typed":         {"prompt/wire", "prompt/internal/format/schema"},
 	"prompt/title":         {"prompt"},
 	"prompt/transport":     {"prompt", "prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
 	"prompt/cache":         {"prompt/wire"},
@@ -45,7 +47,7 @@ var mayImport = map[string][]string{
 	"plan":                 blockRights,
 	"trigger":              blockRights,
 	"space":                blockRights,
-	"toolreg":              append([]string{"github.com/santhosh-tekuri/jsonschema/v5"}, blockRights...),
+	"toolreg":              blockRights,
 	"toolreg/delegate":     {"toolreg"},
 }
 
@@ -104,6 +106,7 @@ func TestImports(t *testing.T) {
 			standard := !strings.Contains(strings.Split(imported, "/")[0], ".")
 			private := strings.HasPrefix(to, "internal/") && !strings.HasPrefix(path, "internal/") || owner != "prompt" && strings.HasPrefix(to, owner+"/internal/")
 			plumbing := strings.HasPrefix(path, "internal/") && (strings.HasPrefix(to, "internal/") || path == "internal/show" && to == "escape")
+			plumbing = plumbing || path == "internal/validate" && to == "github.com/santhosh-tekuri/jsonschema/v5"
 			if !standard && !private && !plumbing && !allowed(owner, to, map[string]bool{}) {
 				t.Errorf("%s may not import %s", path, to)
 			}
@@ -148,5 +151,13 @@ func TestRootModuleHasFiveRequirements(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("go.mod requires %q, want %q", got, want)
+	}
+}
+
+func TestOnlyValidatingPackagesLinkTheValidator(t *testing.T) {
+	for path, pkg := range packages(t) {
+		if slices.Contains(pkg.Imports, module+"internal/validate") && path != "toolreg" && path != "prompt/typed" {
+			t.Errorf("%s may not import internal/validate", path)
+		}
 	}
 }
