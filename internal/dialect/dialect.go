@@ -107,11 +107,10 @@ func (d Dialect) Faults(s jsonx.Value) []Fault {
 // Fit returns s in the dialect, and the faults that it had. A schema with no
 // faults is returned byte for byte. If a fault is Unfit, the result is of no use.
 func (d Dialect) Fit(s jsonx.Value) (jsonx.Value, []Fault) {
-	faults := d.Faults(s)
-	if len(faults) == 0 {
+	if len(d.Faults(s)) == 0 {
 		return s, nil
 	}
-	return d.rewrite(s, faults, "")
+	return d.Rewrite(s, "")
 }
 
 // Rewrite is like Fit, but also brings a schema with no faults to draft 2020-12.
@@ -119,23 +118,14 @@ func (d Dialect) Fit(s jsonx.Value) (jsonx.Value, []Fault) {
 // that name and holds the value.
 func (d Dialect) Rewrite(s jsonx.Value, wrapper string) (jsonx.Value, []Fault) {
 	d.Rules |= WellFormed
-	return d.rewrite(s, d.Faults(s), wrapper)
-}
-
-// maxPasses bounds rewriting, in which one repair can call for another.
-const maxPasses = 6
-
-// antitone lists the keywords that can refuse more when another accepts more.
-var antitone = []string{"not", "if", "oneOf", "maxContains", "unevaluatedProperties", "unevaluatedItems"}
-
-func (d Dialect) rewrite(s jsonx.Value, faults []Fault, wrapper string) (jsonx.Value, []Fault) {
-	d.Rules |= WellFormed
-	if Worst(faults).Effect == Loosened {
-		d.Refused = slices.Concat(d.Refused, antitone)
-	}
-	faults = nil
+	p := newPass(d, s)
+	p.run()
+	var faults []Fault
 	for i := range maxPasses {
-		p := newPass(d, s)
+		if p.widened {
+			d.Refused = slices.Concat(d.Refused, antitone)
+		}
+		p = newPass(d, s)
 		p.rewriting = true
 		if i == 0 {
 			p.wrapper = wrapper
@@ -149,3 +139,9 @@ func (d Dialect) rewrite(s jsonx.Value, faults []Fault, wrapper string) (jsonx.V
 	}
 	return s, append(faults, Fault{Problem: "the schema is too tangled to rewrite", Effect: Unfit})
 }
+
+// maxPasses bounds rewriting, in which one repair can call for another.
+const maxPasses = 6
+
+// antitone lists the keywords that can refuse more when another accepts more.
+var antitone = []string{"not", "if", "oneOf", "maxContains", "unevaluatedProperties", "unevaluatedItems"}

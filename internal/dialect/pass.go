@@ -30,6 +30,8 @@ type pass struct {
 	properties int
 	// rootMoved says that "#" no longer means what it did.
 	rootMoved bool
+	// widened says that some part now accepts more than it did.
+	widened bool
 
 	faults []Fault
 	counts [Unfit + 1]int
@@ -153,6 +155,7 @@ func (p *pass) child(step string, s jsonx.Value) jsonx.Value {
 // fault records a fault in a keyword of the schema being visited or, if key is
 // empty, in that schema as a whole.
 func (p *pass) fault(effect Effect, key, format string, args ...any) {
+	p.widened = p.widened || effect == Loosened
 	p.counts[effect]++
 	if p.counts[effect] > maxFaults {
 		return
@@ -182,6 +185,7 @@ func (p *pass) loosen(n *node, key, format string, args ...any) {
 }
 
 func (p *pass) describeMoved(n *node) {
+	p.widened = p.widened || n.moved != nil
 	if n.moved == nil || p.Describe == nil {
 		return
 	}

@@ -184,17 +184,8 @@ func (p *pass) bareUnion(n *node) {
 	others := beside(n, "anyOf", constrains)
 	switch {
 	case len(others) == 0:
-	case len(others) == 1 && others[0] == "type":
-		p.fault(Respelled, "anyOf", "type beside anyOf is not supported")
-		var branches []jsonx.Value
-		for _, sub := range union.Items() {
-			if sub.IsObject() && !parseNode(sub).hasAny("type", "$ref") {
-				sub = sub.With(respellType(n.get("type")), "type")
-			}
-			branches = append(branches, sub)
-		}
-		n.set("anyOf", array(branches...))
-		n.remove("type")
+	case len(others) == 1 && others[0] == "type" && typeNames.allows(n.get("type")):
+		p.distributeType(n)
 	case p.has(Closed) && n.hasAny("properties") && strings.Contains(string(union), `"properties"`):
 		p.fault(Unfit, "anyOf", "properties both in and beside anyOf are not supported")
 	case n.hasAny("type", "properties"):
@@ -204,6 +195,31 @@ func (p *pass) bareUnion(n *node) {
 			p.loosen(n, key, "%s beside anyOf is not supported", key)
 		}
 	}
+}
+
+// distributeType moves the type of n into the branches of its anyOf.
+func (p *pass) distributeType(n *node) {
+	const problem = "type beside anyOf is not supported"
+	typ := n.get("type")
+	exact := true
+	branches := items(n.get("anyOf"))
+	for i, sub := range branches {
+		switch own := sub.Get("type"); {
+		case !sub.IsObject() || sub.Get("$ref") != "":
+			exact = false
+		case own == "":
+			branches[i] = sub.With(typ, "type")
+		case slices.ContainsFunc(names(own), func(name string) bool { return !hasType(typ, name) }):
+			exact = false
+		}
+	}
+	n.set("anyOf", array(branches...))
+	if !exact {
+		p.loosen(n, "type", problem)
+		return
+	}
+	p.fault(Respelled, "type", problem)
+	n.remove("type")
 }
 
 // shape applies the rules on what arrays and objects must say of their parts.
