@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -45,21 +47,40 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m.Agent = r.draft.agent
 	m.Issuer = r.draft.model.Issuer()
 	m.Blocks = slices.Clone(m.Blocks)
-	for i := range m.Blocks {
-		if b := &m.Blocks[i]; b.Kind == history.KindCall {
-			b.Name = r.givenName(b.Name)
-		}
-	}
-	m.Receipt = r.draft.complete(m, reply.Usage)
+	renamed := r.restoreNames(m.Blocks)
+	m.Receipt = r.draft.complete(m, reply.Usage, renamed)
 	return reply
 }
 
-// givenName returns the host's name for the tool that the model knows as name.
-func (r *Request) givenName(name string) string {
-	for _, t := range r.tools {
-		if t.Now.Name == name {
-			return t.Now.Given
+// restoreNames gives calls the host's names for their tools and parameters. It
+// returns what undoes that for the parameters, as a receipt holds it.
+func (r *Request) restoreNames(blocks []history.Block) map[string]map[string]string {
+	renamed := map[string]map[string]string{}
+	for i := range blocks {
+		call := &blocks[i]
+		if call.Kind != history.KindCall {
+			continue
+		}
+		tool := r.toolNamed(call.Name)
+		call.Name = tool.Given
+		if args, undo := schema.RenameArgs(call.Args, tool.Params); undo != nil {
+			call.Args = args
+			renamed[call.ID] = undo
 		}
 	}
-	return name
+	return renamed
 }
+
+// toolNamed returns the tool that the model knows as name. One that the request
+// lacks keeps that name.
+func (r *Request) toolNamed(name string) *receipt.PinnedTool {
+	for _, t := range r.tools {
+		if t.Now.Name == name {
+			return t.Now
+		}
+	}
+	return &receipt.PinnedTool{Given: name}
+}
+
+// givenName returns the host's name for the tool that the model knows as name.
+func (r *Request) givenName(name string) string { return r.toolNamed(name).Given }

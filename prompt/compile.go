@@ -51,6 +51,7 @@ type job struct {
 	in        *Input
 	importing bool
 
+	output wire.Output
 	ledger *replay.Ledger
 	open   *segment.Segment
 	plan   *diff.Plan
@@ -60,6 +61,7 @@ type job struct {
 // prepare runs the stages that come before marking and encoding.
 func (j *job) prepare() error {
 	model := j.target.modelFor(j.in)
+	j.output = j.adaptOutput(model, j.in.Tools)
 	if err := j.readHistory(model); err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 		MaxResultBytes: j.maxResultBytes,
 		ResultAdvice:   clip.Mend(j.resultAdvice.String()),
 		HostTags:       j.tags,
-		System:         j.in.System,
+		System:         j.sections(),
 		Tools:          j.in.Tools,
 		Context:        j.in.Context,
 		Closing:        j.in.Closing,
@@ -189,7 +191,8 @@ func (j *job) neutral() (*wire.Request, []wire.Notice) {
 	}
 	var notices []wire.Notice
 	r.Params, notices = j.fitParams()
-	return r, notices
+	r.Params.Extra = j.withOutput(r.Params.Extra)
+	return r, append(notices, j.output.Notices...)
 }
 
 // markers says where the cache markers of a request went.

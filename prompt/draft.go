@@ -60,11 +60,12 @@ func (j *job) newReceipt() receipt.Receipt {
 }
 
 // complete returns the receipt for m, the reply.
-func (d *draft) complete(m *history.Message, usage wire.Usage) string {
+func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[string]map[string]string) string {
 	has := func(kind history.Kind) bool {
 		return slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == kind })
 	}
 	r := d.receipt
+	r.Renamed = renamed
 	replay.DigestReply(&r.Sums, m)
 	loopGoesOn := m.Paused || has(history.KindCall)
 	if !loopGoesOn || r.Sums.Thought == 0 { // no thinking will need them again

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -35,35 +36,35 @@ func Output(schema string) Option {
 	return set(func(s *settings) { s.params.Output = compact })
 }
 
-// typedOutput is how a request asks for typed output. It is zero if it does not.
-type typedOutput struct{ wire.Output }
-
-func (c *Compiler) typedOutput(model *wire.Model, in *Input) typedOutput {
+// adaptOutput says how to ask the model for typed output, if the host wants any.
+func (c *Compiler) adaptOutput(model *wire.Model, tools []history.Tool) wire.Output {
 	if c.params.Output == "" {
-		return typedOutput{}
+		return wire.Output{}
 	}
 	out := wire.Output{Unsupported: "this format takes no schema for a reply"}
 	if adapter, ok := model.Format.(wire.OutputAdapter); ok {
-		out = adapter.AdaptOutput(model, c.params, in.Tools)
+		out = adapter.AdaptOutput(model, c.params, tools)
 	}
 	if out.Unsupported != "" {
 		out.Notices = append(slices.Clip(out.Notices), wire.Notice{
 			Level: wire.Advice, Code: wire.Fallback, Place: "output",
-			Detail: out.Unsupported + ", so the system prompt asks for it and nothing enforces it; validate the reply with package typed",
+			Detail: out.Unsupported + ", so only the system prompt gives the schema; validate the reply with package typed",
 		})
 	}
-	return typedOutput{out}
+	return out
 }
 
-// sections returns the host's sections, and one with the schema if the provider cannot take it.
-func (o typedOutput) sections(given []system.Section, schema string) []system.Section {
-	if o.Unsupported == "" {
-		return given
+// sections returns the host's sections, and one with the schema of typed output
+// if the provider cannot take it.
+func (j *job) sections() []system.Section {
+	if j.output.Unsupported == "" {
+		return j.in.System
 	}
-	return append(slices.Clip(given), system.Section{Name: "stet-output", Text: render.OutputRequest(schema), Live: true})
+	request := system.Section{Name: "stet-output", Text: render.OutputRequest(j.params.Output), Live: true}
+	return append(slices.Clip(j.in.System), request)
 }
 
-// extra returns the host's extra fields, laid over those that ask for the output.
-func (o typedOutput) extra(given string) string {
-	return string(jsonx.Merge(jsonx.Value(o.Fields), jsonx.Value(given)))
+// withOutput lays the host's extra fields over those that ask for typed output.
+func (j *job) withOutput(extra string) string {
+	return string(jsonx.Merge(jsonx.Value(j.output.Fields), jsonx.Value(extra)))
 }

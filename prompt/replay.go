@@ -60,6 +60,13 @@ func (c *Compiler) replay(msgs []history.Message, reply int) (*Request, error) {
 	case !rebuilt:
 		return nil, unverified("a message or receipt before it has been changed, removed or inserted", "pass the history as it was stored")
 	}
+	var tools []history.Tool
+	for _, t := range j.plan.Tools {
+		if !t.Removed {
+			tools = append(tools, t.Now.Tool)
+		}
+	}
+	j.output = j.adaptOutput(model, tools)
 	req, err := j.request()
 	if err != nil {
 		return nil, err

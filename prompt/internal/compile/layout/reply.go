@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -187,7 +188,7 @@ func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
 	}
 	out.ID = b.ids.claim(block.ID, b.traits())
 	out.Name = legal.Name(block.Name, b.traits().ToolName)
-	out.Args = block.Args
+	out.Args, _ = schema.RenameArgs(block.Args, b.parameterNames(r, block))
 	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw})
 
 	outcome := unchanged
@@ -200,6 +201,25 @@ func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
 		outcome = changed
 	}
 	return outcome
+}
+
+// parameterNames returns the model's name for each parameter of a call that the
+// host knows by another. The model's own calls go back as it wrote them.
+func (b *builder) parameterNames(r *reply, call *history.Block) map[string]string {
+	ledger := b.in.Ledger
+	if own := ledger.Items[r.index].Receipt; own != nil && own.Sums.Lane == ledger.Lane && !own.Imported() {
+		return own.Renamed[call.ID]
+	}
+	var names map[string]string
+	for i := range b.in.Plan.Base.Tools {
+		if tool := &b.in.Plan.Base.Tools[i]; tool.Params != nil && tool.Given == call.Name {
+			names = map[string]string{}
+			for sent, given := range tool.Params {
+				names[given] = sent
+			}
+		}
+	}
+	return names
 }
 
 // replyMedia leaves no note for media that cannot be sent, since the model would

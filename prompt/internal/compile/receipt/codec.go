@@ -137,6 +137,8 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		r.Running, err = unmarshal[[]string](v)
 	case "revoked":
 		r.Revoked, err = unmarshal[[]Revocation](v)
+	case "renamed":
+		r.Renamed, err = unmarshal[map[string]map[string]string](v)
 	case "reply":
 		r.Carried, err = unmarshal[*history.Message](v)
 	}

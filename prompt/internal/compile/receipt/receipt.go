@@ -32,6 +32,9 @@ type Receipt struct {
 	Base RawJSON `json:"base,omitempty"`
 	// Patch stands for Base when an earlier base is nearly the same: see [Bases].
 	Patch RawJSON `json:"patch,omitempty"`
+	// Renamed gives, by call id and then by the host's name for a parameter, the
+	// other name that the model wrote for it.
+	Renamed map[string]map[string]string `json:"renamed,omitempty"`
 	// Carried is a copy of the reply.
 	Carried *history.Message `json:"reply,omitempty"`
 	// Unstored says that the request had moving entries which Entries lacks.

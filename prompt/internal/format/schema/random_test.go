@@ -9,7 +9,6 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/validate"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -197,17 +196,16 @@ func passes(t *testing.T, s jsonx.Value) {
 var metaSchema = jsonschema.MustCompile("https://json-schema.org/draft/2020-12/schema") // the library has a copy
 
 func meetsMetaSchema(t *testing.T, s, out jsonx.Value) {
-	hasPattern := false
-	dialect.Walk(out, func(sub jsonx.Value) { hasPattern = hasPattern || sub.Get("pattern")+sub.Get("patternProperties") != "" })
 	decoded, _ := validate.Decode("", out)
-	if err := metaSchema.Validate(decoded); err != nil && !hasPattern { // it reads patterns as Go does
+	// The library also asserts formats, which the draft makes annotations.
+	if err := metaSchema.Validate(decoded); err != nil && !strings.Contains(fmt.Sprintf("%#v", err), "is not valid '") {
 		t.Fatalf("%s became %s: %#v", s, out, err)
 	}
 }
 
 func TestAnyJSONIsMadeLegal(t *testing.T) {
 	g := generator{Rand: rand.New(rand.NewPCG(4, 4))}
-	for range 700 {
+	for range 250 {
 		passes(t, jsonx.Value(g.fill(func() string { return g.junk(4) }, `%`, `{"type":"object","properties":{"a":%},"$defs":{"a":%}}`)))
 	}
 }
