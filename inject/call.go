@@ -32,6 +32,7 @@ type call struct {
 type answer struct {
 	injections []Injection
 	err        *Error
+	skipped    bool
 }
 
 // start begins a call, which must then be waited for.
@@ -39,6 +40,11 @@ func (s *source) start(ctx context.Context, turn Turn) *call {
 	c := &call{source: s, deadline: time.Now().Add(s.timeout), done: make(chan answer, 1)}
 	c.ctx, c.cancel = context.WithDeadline(ctx, c.deadline)
 	c.unlink = context.AfterFunc(s.life, c.cancel)
+	if s.oncePerTurn && turn.inToolLoop() {
+		c.finished = true
+		c.done <- answer{skipped: true}
+		return c
+	}
 	go c.run(turn.seenBy(s.name))
 	return c
 }

@@ -12,12 +12,13 @@
 // Before each request, also those that follow tool results, the host gathers the
 // answers and gives them to the compiler as prompt.Input.Context:
 //
-//	results, err := modules.Gather(ctx, inject.Turn{Conversation: id, UserText: text})
+//	in.Context, err = modules.Gather(ctx, compiler.Turn(id, in))
 //
 // An [Injection] is state unless it is marked as a note, and is appended to the
 // request unless it names another [Position]. Each position's documentation says
-// what it costs. [Clock] and [Instructions] are ready modules, and package
-// [github.com/stet/stet/inject/mcpl] makes one of an MCPL server.
+// what it costs. [Clock] and [Instructions] are ready modules, and there are more
+// in the packages skills, rules and mcpl below this one. For retrieval, see
+// [OncePerTurn] and [Document].
 //
 // # What a module cannot do
 //

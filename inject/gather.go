@@ -72,7 +72,8 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 // collect keeps the part of an answer that the source may say in this turn.
 func (r *Registry) collect(ctx context.Context, turn Turn, s *source, a answer) Result {
 	allowed := s.allowed()
-	result := Result{Source: s.name, Revoked: allowed.missing()}
+	result := Result{Source: s.name, Revoked: allowed.missing(), Skipped: a.skipped}
+	result.Stands = s.oncePerTurn && !a.skipped && a.err == nil
 	if a.err != nil {
 		result.Err = a.err
 		attrs := []slog.Attr{slog.String("conversation", turn.Conversation), slog.Any("error", a.err)}

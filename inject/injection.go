@@ -20,6 +20,11 @@ type Injection struct {
 	// Media follows the text. The System position carries only a note of it.
 	Media []Media
 
+	// Document, unless it is zero, makes the injection a passage that the model can
+	// cite by number. A passage is a note of its own: it is not sent again while the
+	// model can still see it, whatever is found beside it.
+	Document Document
+
 	// Note marks something that happened or was found, as opposed to state. When
 	// a source stops returning state, the model is told that it no longer holds;
 	// when it stops returning a note, nothing is said.
@@ -31,6 +36,16 @@ type Injection struct {
 	// It follows the newest user message and is paid for in full on every
 	// request, but old copies never pile up.
 	PlacedEachCompile bool
+}
+
+// A Document says where a passage comes from. Both fields are untrusted, and the
+// model sees them. Passages with an equal Document share one number, which stays the
+// same through the conversation. Function prompt.Documents maps the numbers back.
+type Document struct {
+	// Title is the document's name for people.
+	Title string
+	// Source is where the document is: a URL, a path or an id.
+	Source string
 }
 
 // Media is an image, a document or a recording, given by Data or by URL.
@@ -50,6 +65,12 @@ type Result struct {
 	Injections []Injection
 	// Err says why there is no answer. The source then keeps its last state.
 	Err error
+	// Stands says that Injections is the answer for the whole user turn, as with
+	// [OncePerTurn]. The reply's receipt then keeps the answer for the tool loop.
+	Stands bool
+	// Skipped says that the source was not asked. It keeps its last state, and the
+	// rest of an answer that Stands.
+	Skipped bool
 	// Revoked lists positions that the source may not use. Whatever it put there
 	// earlier is taken out of this agent's prompt for good, as a declared cache break.
 	// Stored receipts and other agents' prompts keep the text: prompt.Erase removes it.

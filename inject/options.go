@@ -35,6 +35,19 @@ func Required() Option {
 	}}
 }
 
+// OncePerTurn asks the module only for the first request of each user turn, as suits
+// a search for the user's words. Its answer stands through the tool loop that follows,
+// and if it fails it is not asked again in that loop. The answer is kept on the
+// conversation's receipts, even text that is PlacedEachCompile, and not in the registry.
+//
+// A tool loop is known by [Past.InToolLoop], or in a Turn with no Past by an empty UserText.
+func OncePerTurn() Option {
+	return Option{func(s *source) error {
+		s.oncePerTurn = true
+		return nil
+	}}
+}
+
 // Grant lists all the positions that the module may use. The default is every
 // position but [System]. An injection at any other is dropped and logged, and
 // what the source put there earlier is taken out of the prompt.

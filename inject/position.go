@@ -65,6 +65,8 @@ func (in Injection) Validate() error {
 		return fmt.Errorf("unknown position %d: use inject.AfterUser or inject.System", int(in.Position))
 	case in.Position == System && (in.Note || in.PlacedEachCompile):
 		return fmt.Errorf("the %v position holds lasting state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
+	case in.Position == System && in.Document != Document{}:
+		return errors.New("a document cannot go in the system prompt: drop the Document, or use inject.AfterUser")
 	case in.ID != "" && (in.Position == System || in.Moves()):
 		return errors.New("an injection with an ID is a lasting note: drop the ID, or use inject.AfterUser without PlacedEachCompile")
 	}

@@ -22,6 +22,7 @@ type source struct {
 
 	timeout       time.Duration
 	required      bool
+	oncePerTurn   bool
 	granted       positionSet
 	agents        []string // nil for all
 	maxBytes      int
@@ -96,6 +97,7 @@ func (s *source) checkSize(injections []Injection) error {
 			return fmt.Errorf("answer %w: it has over %d injections and media items: join some", ErrTooLarge, maxParts)
 		}
 		text += len(in.Namespace) + len(in.ID) + len(in.Text) + len(in.Trusted.String())
+		text += len(in.Document.Title) + len(in.Document.Source)
 		for _, m := range in.Media {
 			text += len(m.Type) + len(m.Name) + len(m.URL)
 			media += len(m.Data)

@@ -40,6 +40,7 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	r.Revoked = plan.Revoked
 	r.Ending = j.layout.Ending
 	r.Entries = slices.Concat(plan.Entries, r.Entries)
+	r.LastDocument = receipt.LastDocument(r.Entries)
 	// Moving blocks are replayed only to keep a tool loop's thinking valid.
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = j.layout.Moving
@@ -68,6 +69,9 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 	r.Renamed = renamed
 	replay.DigestReply(&r.Sums, m)
 	loopGoesOn := m.Paused || has(history.KindCall)
+	if !loopGoesOn {
+		dropStanding(&r)
+	}
 	if !loopGoesOn || r.Sums.Thought == 0 { // no thinking will need them again
 		dropMoving(&r)
 	}
@@ -81,11 +85,31 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 	return r.String()
 }
 
-// dropMoving takes the moving entries out of r.
+// dropMoving takes the moving entries out of r. It keeps a hidden record of one that
+// stands through the tool loop, and of the number of a new document.
 func dropMoving(r *receipt.Receipt) {
-	lasting := slices.DeleteFunc(slices.Clone(r.Entries), func(e receipt.Entry) bool { return e.Slot.Moves() })
-	if len(lasting) < len(r.Entries) && r.Version > 1 {
-		r.Unstored = true
+	var kept []receipt.Entry
+	for _, e := range r.Entries {
+		switch {
+		case !e.Slot.Moves():
+			kept = append(kept, e)
+			continue
+		case e.Stands:
+			e.Hidden = true
+			kept = append(kept, e)
+		case e.Introduces:
+			kept = append(kept, receipt.Entry{Key: e.Key, Document: e.Document, Hidden: true, Introduces: true})
+		}
+		r.Unstored = r.Version > 1
 	}
-	r.Entries = lasting
+	r.Entries = kept
+}
+
+// dropStanding takes out of r what only a tool loop would have needed.
+func dropStanding(r *receipt.Receipt) {
+	isSpare := func(e receipt.Entry) bool { return e.Stands && e.Hidden && e.Slot == receipt.Note }
+	r.Entries = slices.DeleteFunc(slices.Clone(r.Entries), isSpare)
+	for i := range r.Entries {
+		r.Entries[i].Stands = false
+	}
 }

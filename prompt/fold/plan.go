@@ -70,8 +70,9 @@ func (p *Plan) clearing() history.Fold {
 // and so reads the cache; but c must not force a tool call. The reply is not
 // stored: pass it to [Summary].
 //
-// If the conversation is too near the model's window, only the messages to be
-// folded are sent.
+// From render version 2 the instruction ends the request, and new context waits
+// for the request after the fold. If the conversation is too near the model's
+// window, only the messages to be folded are sent.
 func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
 	c, err := c.With(prompt.Output("")) // a summary is free text
 	if err != nil {
@@ -96,7 +97,7 @@ func (p *Plan) question(n int) prompt.Input {
 			in.History = append(in.History, m)
 		}
 	}
-	in.History = append(in.History, history.User(history.Frame(escape.Frame(escape.HostNotice, ask))))
+	in.History = append(in.History, replay.Final(escape.Frame(escape.HostNotice, ask)))
 	return in
 }
 

@@ -20,12 +20,7 @@ func (p *planner) renderContext() {
 	for _, result := range p.in.Context {
 		result.Source = clip.Mend(result.Source)
 		p.revoke(result)
-		if result.Err != nil {
-			p.notice(wire.Advice, wire.ModuleFailed, "module:"+result.Source, "it keeps its last state: %v", result.Err)
-			w.injections = append(w.injections, p.lastState(result.Source)...)
-		} else {
-			w.injections = append(w.injections, p.renderResult(result)...)
-		}
+		w.injections = append(w.injections, p.answerOf(result)...)
 	}
 	w.byKey = make(map[receipt.Key][]receipt.Entry, len(w.injections))
 	for _, e := range w.injections {
@@ -38,6 +33,22 @@ func (p *planner) renderContext() {
 	}
 }
 
+// answerOf returns all that a source has to say for this request.
+func (p *planner) answerOf(result inject.Result) []receipt.Entry {
+	switch {
+	case result.Err != nil:
+		p.notice(wire.Advice, wire.ModuleFailed, "module:"+result.Source, "it keeps its last state: %v", result.Err)
+		return p.lastState(result.Source)
+	case result.Skipped:
+		return append(p.lastState(result.Source), p.standingAnswer(result.Source)...)
+	}
+	entries := p.renderResult(result)
+	if result.Stands {
+		markStanding(entries)
+	}
+	return entries
+}
+
 // lastState returns the state that a source last gave.
 func (p *planner) lastState(source string) []receipt.Entry {
 	var entries []receipt.Entry
@@ -46,15 +57,20 @@ func (p *planner) lastState(source string) []receipt.Entry {
 			continue
 		}
 		for _, e := range u.Known {
-			e.Hidden = false
-			e.Reseal(p.Base.Render, p.ExtraTags)
-			if p.Base.Render == render.V1 {
-				e.Frames = nil
-			}
-			entries = append(entries, e)
+			entries = append(entries, p.restate(e))
 		}
 	}
 	return entries
+}
+
+// restate returns a recorded entry as this request would show it.
+func (p *planner) restate(e receipt.Entry) receipt.Entry {
+	e.Hidden = false
+	e.Reseal(p.Base.Render, p.ExtraTags)
+	if p.Base.Render == render.V1 {
+		e.Frames = nil
+	}
+	return e
 }
 
 // revoke records those of a result's revocations that have something to take out.
@@ -142,7 +158,10 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from ren
 	}
 	e.Text = body.String()
 	isHostsFrame := e.Text == trusted && slices.Contains(p.Base.Tags, render.FrameTag(trusted))
-	if !isHostsFrame {
+	if isDocument(in) {
+		from = p.numberDocument(&e, in.Document)
+	}
+	if !isHostsFrame || isDocument(in) {
 		e.Text = version.Injection(from, body)
 	}
 	return e
@@ -156,7 +175,7 @@ func slotOf(in inject.Injection) receipt.Slot {
 		return receipt.Before
 	case in.Moves():
 		return receipt.After
-	case in.Note || in.ID != "":
+	case in.Note || in.ID != "" || isDocument(in):
 		return receipt.Note
 	}
 	return receipt.State

@@ -76,11 +76,12 @@ type Reason struct{ Place, Source, Detail string }
 // A planner makes a plan under one base.
 type planner struct {
 	*Plan
-	ledger *replay.Ledger
-	in     *Input
-	sealer escape.Sealer // has read nothing
-	want   wanted
-	waits  bool // something new could not be appended
+	ledger  *replay.Ledger
+	in      *Input
+	sealer  escape.Sealer // has read nothing
+	want    wanted
+	numbers map[inject.Document]int // of the documents that are new
+	waits   bool                    // something new could not be appended
 }
 
 // wanted is the host's input, rendered.
@@ -163,6 +164,7 @@ func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCach
 	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, sealer: base.Render.Sealer(base.Tags)}
 	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
 	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
+	p.Held = p.Held || l.EndsFinal && base.Render > render.V1
 	p.renderSections()
 	p.renderContext()
 	if pinnedAsGiven(in.Tools, base.Tools) {
@@ -225,13 +227,20 @@ func (p *planner) rulesChanged() bool {
 func (p *planner) add(e receipt.Entry) {
 	if p.Held && !e.Hidden && !p.waits {
 		p.waits = true
-		p.notice(wire.Advice, wire.Deferred, e.Label(), "nothing can follow an unfinished reply, so new context waits for the next request")
+		p.notice(wire.Advice, wire.Deferred, e.Label(), "nothing can follow %s, so new context waits for the next request", p.heldBy())
 	}
-	if p.Held && !isState(e.Slot) {
+	if p.Held && !isState(e.Slot) && !e.Stands {
 		return
 	}
 	e.Hidden = e.Hidden || p.Held
 	p.Entries = append(p.Entries, e)
+}
+
+func (p *planner) heldBy() string {
+	if p.ledger.EndsFinal {
+		return "the instruction to summarize"
+	}
+	return "an unfinished reply"
 }
 
 func (p *planner) notice(level wire.Level, code wire.Code, source, format string, args ...any) {

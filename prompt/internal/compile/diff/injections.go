@@ -26,7 +26,7 @@ func (p *planner) addInjections() {
 		}
 		u := p.ledger.Unit(e.Key)
 		e.Hidden = p.isVisible(u, &e)
-		if !e.Hidden || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
+		if !e.Hidden || e.Stands || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
 			p.add(e)
 		}
 	}
@@ -38,6 +38,8 @@ func (p *planner) addInjections() {
 func (p *planner) isVisible(u *replay.Unit, e *receipt.Entry) bool {
 	notesFollow := p.Base.Render > render.V1
 	switch {
+	case e.ID != "" && e.Document != nil:
+		return p.showsDocument(e, notesFollow)
 	case e.ID != "":
 		return u.HasShown(e, notesFollow)
 	case notesFollow && u.Carried != nil && u.CarriedAt > u.ShownAt:

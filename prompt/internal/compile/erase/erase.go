@@ -130,9 +130,10 @@ func (e *eraser) base(ln *lane, r *receipt.Receipt) (lost bool, err error) {
 // carryover returns the new Receipt of a fold's message.
 func (e *eraser) carryover(text string) (string, error) {
 	c, err := receipt.DecodeCarryover(text)
-	count := len(c.Held)
+	count := len(c.Held) + len(c.Documents)
 	c.Held = slices.DeleteFunc(c.Held, e.matches)
-	if err != nil || len(c.Held) == count {
+	c.Documents = slices.DeleteFunc(c.Documents, func(entry receipt.Entry) bool { return e.matches(entry.Key) })
+	if err != nil || len(c.Held)+len(c.Documents) == count {
 		return text, err
 	}
 	return c.String(), nil

@@ -14,12 +14,16 @@ const carryoverHead = "stetfold1"
 
 // A Carryover is what must outlast the messages that a summary replaces, for a host
 // that no longer loads them. It is stored as the Receipt of the fold's message. It
-// adds nothing to a request, and the first release ignores it.
+// adds no text to a request, and the first release ignores it.
 type Carryover struct {
 	// Turns counts the user's turns in the replaced messages, and in all before them.
 	Turns int `json:"turns,omitempty"`
 	// Held lists the modules' state by its keys.
 	Held []Key `json:"held,omitempty"`
+	// Documents has an entry without text for each document that has a number.
+	Documents []Entry `json:"documents,omitempty"`
+	// LastDocument is the highest number that a document has had.
+	LastDocument int `json:"last_document,omitempty"`
 }
 
 // String returns the stored text.

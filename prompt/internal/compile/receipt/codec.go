@@ -116,6 +116,8 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		var keyed uint64
 		keyed, err = strconv.ParseUint(string(v), 10, 64)
 		r.Keyed = Keyed(keyed)
+	case "last_document":
+		r.LastDocument = v.Int()
 	case "prefill":
 		r.Prefill = v.Bool()
 	case "base":
@@ -160,6 +162,10 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 			e.ID = v.Str()
 		case "frames":
 			e.Frames, err = unmarshal[[]escape.Tag](v)
+		case "document":
+			e.Document, err = unmarshal[*Document](v)
+		case "stands":
+			e.Stands = v.Bool()
 		case "host":
 			e.Host = v.Bool()
 		case "gone":

@@ -35,6 +35,9 @@ type Receipt struct {
 	// Renamed gives, by call id and then by the host's name for a parameter, the
 	// other name that the model wrote for it.
 	Renamed map[string]map[string]string `json:"renamed,omitempty"`
+	// LastDocument is the highest number of a document in Entries. It outlasts
+	// erasure, so that no number is given twice.
+	LastDocument int `json:"last_document,omitempty"`
 	// Carried is a copy of the reply.
 	Carried *history.Message `json:"reply,omitempty"`
 	// Unstored says that the request had moving entries which Entries lacks.
@@ -138,6 +141,8 @@ type Entry struct {
 	Tool  *PinnedTool     `json:"tool,omitempty"`
 	// ID names an event: a note that is shown once, whatever else its key holds.
 	ID string `json:"id,omitempty"`
+	// Document is set for a passage that the model can cite.
+	Document *Document `json:"document,omitempty"`
 	// Frames lists the tags that the host itself wrote in Text, of those that not
 	// every conversation reserves.
 	Frames []escape.Tag `json:"frames,omitempty"`
@@ -148,6 +153,10 @@ type Entry struct {
 	Gone bool `json:"gone,omitempty"`
 	// Hidden says that the entry records a module's state and was not appended.
 	Hidden bool `json:"hidden,omitempty"`
+	// Stands says that the entry is part of its source's answer for the whole user turn.
+	Stands bool `json:"stands,omitempty"`
+	// Introduces says that no earlier receipt has the number of Document.
+	Introduces bool `json:"-"`
 	// Redefines says that Tool replaces another definition.
 	Redefines bool `json:"redefines,omitempty"`
 }

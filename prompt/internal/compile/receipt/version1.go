@@ -18,7 +18,7 @@ func version1Members(parent string) string {
 	case "":
 		return "sums seen blocks mark size tokens keyed add running prefill revoked base reply erased"
 	case "add":
-		return "slot source name text media tool id host gone hidden redefines"
+		return "slot source name text media tool id host gone hidden stands redefines"
 	case "revoked":
 		return "source position"
 	case "base":

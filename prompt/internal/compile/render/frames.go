@@ -52,6 +52,9 @@ type Origin struct {
 	IsState bool
 	// Part numbers the frame, from 1, among the Parts frames of one answer.
 	Part, Parts int
+	// Number is that of a document, or 0. Title and Location then describe the document.
+	Number          int
+	Title, Location string
 }
 
 // Injection returns the frame around what a module said.
@@ -62,6 +65,12 @@ func (Version) Injection(from Origin, body escape.Text) string {
 	}
 	if from.Parts > 1 {
 		attrs = append(attrs, escape.Attr{Name: "part", Value: fmt.Sprintf(partOf, from.Part, from.Parts)})
+	}
+	if from.Number > 0 {
+		attrs = append(attrs,
+			escape.Attr{Name: "cite_as", Value: fmt.Sprintf(citation, from.Number)},
+			escape.Attr{Name: "title", Value: from.Title},
+			escape.Attr{Name: "location", Value: from.Location})
 	}
 	return escape.Frame(escape.InjectedContext, body, attrs...).String()
 }

@@ -44,6 +44,11 @@ type Ledger struct {
 	Changes []receipt.Entry
 	// Units lists what modules have said, oldest first.
 	Units []*Unit
+	// Standing has the answers that stand through the present tool loop, by source.
+	Standing  map[string]Standing
+	Documents Documents
+	// EndsFinal says that the newest message was made by [Final].
+	EndsFinal bool
 
 	units     map[receipt.Key]*Unit
 	base      *receipt.Base
@@ -129,6 +134,13 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		}
 		l.noteFrames(m.Blocks)
 	}
+	if err := l.readCarryover(i, m); err != nil {
+		return err
+	}
+	if l.Standing != nil && StartsTurn(m) {
+		l.Standing = nil
+	}
+	l.EndsFinal = isFinal(m)
 	m = l.Message(i, m)
 	item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks)
 	if item.Skip || m.Role != history.RoleAssistant {
@@ -143,6 +155,7 @@ func (l *Ledger) read(i int, m *history.Message) error {
 	}
 	if agent == l.Agent && !calls && !m.Paused {
 		l.LoopStart = i + 1
+		l.Standing = nil
 	}
 	if item.Receipt != nil && !item.Receipt.Imported() && !l.IsValid(i) {
 		l.findPlace(i, max(l.lastReply[agent]-1, l.Folds.Start))
@@ -163,6 +176,9 @@ func (l *Ledger) digest(i int, m *history.Message) (err error) {
 	item.hash = content.Int(int(m.Role[0])).Text(clip.Mend(m.Agent))
 	if f := m.Fold; f != nil {
 		item.hash = item.hash.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
+		if f.Spare != "" {
+			item.hash = item.hash.Text(clip.Mend(f.Spare))
+		}
 	}
 	item.chain = l.chain(i).Sum(item.hash)
 	return nil
@@ -226,6 +242,8 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 		l.Valid = append(l.Valid, i)
 	}
 	l.record(i, r, valid)
+	l.recordStanding(i, r)
+	l.Documents.learn(r.Entries, r.LastDocument)
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 )
@@ -69,5 +70,20 @@ func CarryOver(msgs []history.Message, agent string, cut int, fresh []receipt.Ke
 			held = append(held, key)
 		}
 	}
-	return receipt.Carryover{Turns: CountTurns(msgs, agent, cut), Held: held}, nil
+	return receipt.Carryover{
+		Turns: CountTurns(msgs, agent, cut), Held: held, Documents: l.Documents.List, LastDocument: l.Documents.Last,
+	}, nil
+}
+
+// finalName marks the frame that must end its request. Such a frame is never stored.
+const finalName = "stet: final"
+
+// Final returns a user message after which a request adds no context.
+func Final(frame escape.Text) history.Message {
+	return history.User(history.Block{Kind: history.KindFrame, Frame: frame, Name: finalName})
+}
+
+// isFinal reports whether [Final] made m.
+func isFinal(m *history.Message) bool {
+	return len(m.Blocks) == 1 && m.Blocks[0].Kind == history.KindFrame && m.Blocks[0].Name == finalName
 }

@@ -56,7 +56,7 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 			e.Frames = render.AddOneWordTags(nil, e.Text)
 		}
 		shown := valid && !e.Hidden && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID)
-		carried := l.Items[i].OtherModel && e.Slot == receipt.Note
+		carried := l.Items[i].OtherModel && e.Slot == receipt.Note && !e.Hidden
 		if shown || carried {
 			l.OneWordTags = AddFramesOf(l.OneWordTags, e)
 		}
@@ -71,6 +71,7 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 
 func (l *Ledger) revoke(r Revocation) {
 	l.Revocations = append(l.Revocations, r)
+	l.revokeStanding(r.Revocation)
 	l.Changes = slices.DeleteFunc(l.Changes, func(e receipt.Entry) bool { return r.Covers(e.Key) })
 	for _, u := range l.Units {
 		if r.Covers(u.Key) {
