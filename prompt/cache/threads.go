@@ -195,13 +195,12 @@ func closest(list []*thread, r *request) (best *thread, related bool) {
 		if shared == 0 {
 			continue
 		}
-		sameOpening := earlier[0].sum == messages[0].sum
-		if 2*shared < min(len(earlier), len(messages)) && !(sameOpening && t.replies > 0 && r.replies > t.replies) {
+		if 2*shared < min(len(earlier), len(messages)) && !answerAlike(earlier, messages) {
 			continue
 		}
 		// Short replies recur between conversations, and openings seldom do.
 		weight := countDistinctIn(sent, earlier)
-		if sameOpening {
+		if earlier[0].sum == messages[0].sum {
 			weight = 2*weight + 1
 		}
 		score := []int{weight, countIn(sent, t.blocks[:t.firstMessage()]), commonBlocks(t.request, r)}
@@ -211,6 +210,19 @@ func closest(list []*thread, r *request) (best *thread, related bool) {
 		}
 	}
 	return cmp.Or(best, guess), best != nil
+}
+
+// answerAlike reports whether two histories are the same up to a first reply.
+func answerAlike(a, b []block) bool {
+	for i := range min(len(a), len(b)) {
+		if a[i].role == history.RoleAssistant && b[i].role == history.RoleAssistant {
+			return i > 0
+		}
+		if a[i].sum != b[i].sum {
+			break
+		}
+	}
+	return false
 }
 
 // branchesOff reports whether r only has another newest turn than prev, as after

@@ -63,7 +63,7 @@ func TestMixedTraffic(t *testing.T) {
 		{"a title with the history", []prompt{base(apples), title(apples, red, ask("Go.")), base(apples, red, next)}, "[1 2 1]"},
 		{"a side request that extends", []prompt{base(apples), base(apples, red, ask("[Suggest a reply]")), base(apples, red, next)}, "[1 1 1]"},
 		{"a side request before the reply", []prompt{base(hi, ok, apples), base(hi, ok, apples, ask("Sum up.")), base(hi, ok, apples, red, next)}, "[1 1 1]"},
-		{"a regenerated reply", []prompt{base(hi, ok, apples, red, next), base(hi, ok, apples, wet, more)}, "[1 1]"},
+		{"a regenerated reply", []prompt{base(apples, red, next), base(apples, wet, more)}, "[1 1]"},
 
 		{"a clock in both", []prompt{at(0, apples), at(1, boats), at(2, apples, ok, next), at(3, boats, ok, next)},
 			"[1 2 1:changing_value 2:changing_value]"},
@@ -72,6 +72,7 @@ func TestMixedTraffic(t *testing.T) {
 			"[1 2 1:history_edited 2]"},
 		{"an injection that moves", []prompt{base(apples, ask(plan)), base(boats), base(apples, red, next, ask(plan))}, "[1 2 1:moved_injection]"},
 		{"an injection in the opening", []prompt{base(ask("hi\n\n" + plan)), base(hi, ok, ask("next\n\n"+plan))}, "[1 1:moved_injection]"},
+		{"steps that are dropped", []prompt{base(apples, red, next, ok, more), base(apples, wet, boats)}, "[1 1:history_edited]"},
 		{"a window", []prompt{base(apples, red, next, ok, more), base(boats), base(next, ok, more, wet, hi)}, "[1 2 1:trimmed]"},
 		{"a tool that comes and goes", []prompt{base(apples), base(apples, red, next).withTools("read"), base(apples, red, next, ok, more)},
 			"[1 1:tools_changed 1]"},

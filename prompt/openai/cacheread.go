@@ -98,14 +98,14 @@ func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 	return s.List
 }
 
-// addSharedSettings adds the settings that both formats have on OpenAI's own servers.
+// addSharedSettings adds the settings that both formats have.
 func (p profile) addSharedSettings(s *cacheread.Settings, top cacheread.Object) {
-	if p.server != "" {
-		return
+	if p.server == "" {
+		s.Add(wire.SectionTools, "service_tier", top.Get("service_tier"), `"auto"`, `"default"`)
+		s.Add(wire.SectionTools, "parallel_tool_calls", top.Get("parallel_tool_calls"), "true")
 	}
-	s.Add(wire.SectionTools, "service_tier", top.Get("service_tier"), `"auto"`, `"default"`)
-	s.Add(wire.SectionTools, "parallel_tool_calls", top.Get("parallel_tool_calls"), "true")
-	if key := top.Get("prompt_cache_key").Str(); key != "" {
+	routesByKey := p.server == "" || p.server == mistral || p.server == xAI || p.server == openRouter
+	if key := top.Get("prompt_cache_key").Str(); key != "" && routesByKey {
 		s.List = append(s.List, wire.CacheSetting{Path: "prompt_cache_key", Value: string(jsonx.Quote(key)), Routes: true})
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/stet/stet/internal/clip"
 )
 
 // A console is where a command writes. Its methods keep control characters in
@@ -22,7 +24,10 @@ type console struct {
 }
 
 func newConsole(stdout, stderr io.Writer) *console {
-	return &console{stdout: bufio.NewWriter(stdout), stderr: stderr, stdoutIsTerminal: isTerminal(stdout), stderrIsTerminal: isTerminal(stderr)}
+	return &console{
+		stdout: bufio.NewWriter(stdout), stderr: stderr,
+		stdoutIsTerminal: isTerminal(stdout), stderrIsTerminal: isTerminal(stderr),
+	}
 }
 
 func isTerminal(w io.Writer) bool {
@@ -100,6 +105,9 @@ func escapeInvisible(s string, escape func(rune) string) string {
 	}
 	return b.String()
 }
+
+// quoted writes a name from a log, short.
+func quoted(name string) string { return strconv.Quote(clip.Ellipsis(name, 64)) }
 
 // number writes n with thousands separators.
 func number(n int) string {

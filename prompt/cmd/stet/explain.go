@@ -4,54 +4,51 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
-	"runtime/debug"
-	"time"
-
-	"github.com/stet/stet/prompt/cache"
-	"github.com/stet/stet/prompt/wire"
 )
 
-const explainUsage = "stet explain -format FORMAT [-model M] [-json] [-html OUT] [FILE]"
+const explainUsage = "stet explain [-format FORMAT] [-model M] [-json] [-html OUT] [FILE]"
 
 const explainHelp = `
-Explain reads consecutive request bodies, from any host: JSON Lines, an array, or
-pretty-printed bodies one after another. For each it simulates the provider's
-prompt cache. Where a request stops extending the one before it, it gives the
-JSON path, both excerpts, the tokens lost, the cause and the fix. Missing or
-badly placed cache markers are advice, not a break.
+Explain reads a log of requests, from any host, and simulates the provider's
+prompt cache. Where a request stops extending its conversation, it gives the JSON
+path, both excerpts, the tokens lost, the cause and the fix. It also checks each
+request as check does. It ends with what the log cost, what it would cost through
+stet, and the causes of waste, dearest first.
 
-Tokens are estimated, and the cache starts cold and never expires. The log may be
-of any length. A damaged line is named, and the rest is still explained.
+The log may hold bare bodies, or records around them: a HAR file, a batch file,
+lines with a prefix, or the logs of stet proxy, claude-trace, LiteLLM and the like.
+Conversations may be mixed. Times and usage are used where the log has them; else
+nothing expires and tokens are estimated. The log may be of any length. A damaged
+line is named, and the rest is still explained.
 
 Exit status: 1 if any request breaks the prefix; else 2 for bad usage or if any
-input was unreadable; else 0.
+input was unreadable; else 0. Advice and findings do not change it.
 
 Example:
-  stet explain -format anthropic -html cache.html requests.jsonl
+  stet explain -html cache.html requests.jsonl
 `
 
+var errNoRequest = errors.New("no request body could be read")
+
 type explainCommand struct {
-	format, id, html string
-	json             bool
-	model            wire.Model
+	detector
+	html string
+	json bool
 }
 
 func (c *explainCommand) define(flags *flag.FlagSet) (usage, help string) {
-	flags.StringVar(&c.format, "format", "", "the `FORMAT` of the bodies (required)")
-	flags.StringVar(&c.id, "model", "", modelFlagHelp)
+	c.detector.define(flags)
 	flags.BoolVar(&c.json, "json", false, "print one JSON object instead of text")
 	flags.StringVar(&c.html, "html", "", "also write a self-contained page to the file `OUT`")
 	return explainUsage, explainHelp
 }
 
-func (c *explainCommand) validate() (err error) {
+func (c *explainCommand) validate() error {
 	if c.html == "-" {
 		return errors.New("-html takes the name of a file")
 	}
-	c.model, err = lookUp("-format", c.format, c.id)
-	return err
+	return c.detector.validate()
 }
 
 func (c *explainCommand) run(in *input, out *console) (int, error) {
@@ -67,11 +64,11 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 		}
 	}
 
-	var report reporter = textReporter{out}
+	var report reporter = &textReporter{out: out}
 	if c.json {
 		report = jsonReporter{out}
 	}
-	sum := &summary{Name: in.name, Format: c.format}
+	sum := &summary{Name: in.name}
 	err := c.follow(in, out, sum, report)
 	report.end(sum)
 	if pageFile != nil {
@@ -82,7 +79,7 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 	case err != nil:
 		return exitTrouble, err
 	case sum.Requests == 0:
-		return exitTrouble, in.fault(errors.New("no request body could be read"))
+		return exitTrouble, in.fault(errNoRequest)
 	case sum.Breaks > 0:
 		return exitFindings, nil
 	case sum.Unreadable > 0:
@@ -91,73 +88,23 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 	return exitFine, nil
 }
 
-// follow simulates the log as it is read.
+// follow explains the log as it is read.
 func (c *explainCommand) follow(in *input, out *console, sum *summary, report reporter) error {
-	// With bodies of tens of megabytes, the collector would let the heap double.
-	const softLimit = 160 << 20
-	before := debug.SetMemoryLimit(-1)
-	debug.SetMemoryLimit(min(before, softLimit))
-	defer debug.SetMemoryLimit(before)
-
-	sim := cache.Simulator{Model: c.model}
-	split := newSplitter(func(r record) {
-		step, err := cache.Step{}, r.err
-		if err == nil {
-			step, err = sim.Add(r.body, time.Time{})
-		}
+	a := &analysis{detector: &c.detector}
+	log := logReader{tally: &sum.tally, command: "explain", in: in, out: out}
+	log.status = func() string { return plural(sum.Breaks, "break") }
+	log.take = func(f found, line int) error {
+		r, err := a.explain(f)
 		if err != nil {
-			line, problem := r.locate(err)
-			if d := (damage{line, problem}); sum.addDamage(d) {
-				out.warnf("stet explain: %s: line %d: %s", in.name, d.Line, d.Problem)
-			}
-			return
-		}
-		if sum.Requests == 0 {
-			sum.Model, sum.Note = step.Model, c.note(step.Model)
-		}
-		request := request{Number: sum.Requests + 1, Line: r.line, Step: step}
-		report.add(request, sum)
-		sum.add(request)
-	})
-
-	buf := make([]byte, in.Size())
-	for done, shown := int64(0), int64(0); ; {
-		n, err := in.Read(buf)
-		split.write(buf[:n])
-		if err != nil {
-			split.close()
-			sum.Total = sim.Total()
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
 			return err
 		}
-		const progressBytes = 8 << 20
-		if done += int64(n); done-shown >= progressBytes {
-			shown = done
-			out.progress(progress(shown, in.info, sum))
-		}
+		r.Number = sum.Requests + 1
+		r.Line = line
+		report.add(r, sum)
+		sum.add(r)
+		return nil
 	}
-}
-
-func progress(done int64, info os.FileInfo, sum *summary) string {
-	text := fmt.Sprintf("%d MB", done/1e6)
-	if info != nil && info.Size() >= done {
-		text += fmt.Sprintf(" of %d (%d%%)", info.Size()/1e6, 100*done/info.Size())
-	}
-	return fmt.Sprintf("%s, %s, %s", text, plural(sum.Requests, "request"), plural(sum.Breaks, "break"))
-}
-
-// note says what is doubtful about the rules for a model, if anything.
-func (c *explainCommand) note(id string) string {
-	model, _ := lookUp("", c.format, id)
-	switch cached := model.Cache.Automatic || model.Cache.Markers > 0; {
-	case !cached && id == "":
-		return "The bodies name no model, so no cache is simulated. Give one with -model."
-	case !cached:
-		return "No cache rules are known for this model, so no cache is simulated. Choose other rules with -model."
-	case id == "":
-		return "The bodies name no model, so typical rules are applied. Give one with -model."
-	}
-	return ""
+	err := log.read()
+	sum.Total = a.logged.Total()
+	return err
 }

@@ -17,8 +17,8 @@ var formats = []func(id string) wire.Model{anthropic.Model, openai.Responses, op
 // formatNames lists the formats for a sentence.
 func formatNames() string {
 	var names []string
-	for _, model := range formats {
-		names = append(names, model("").Format.Name())
+	for _, m := range blankModels() {
+		names = append(names, m.Format.Name())
 	}
 	last := len(names) - 1
 	return strings.Join(names[:last], ", ") + " or " + names[last]
@@ -29,9 +29,9 @@ func lookUp(flagName, format, id string) (wire.Model, error) {
 	if format == "" {
 		return wire.Model{}, fmt.Errorf("%s is required: %s", flagName, formatNames())
 	}
-	for _, model := range formats {
-		if m := model(id); m.Format.Name() == format {
-			return m, nil
+	for i, m := range blankModels() {
+		if m.Format.Name() == format {
+			return formats[i](id), nil
 		}
 	}
 	return wire.Model{}, fmt.Errorf("unknown format %q for %s; use %s", format, flagName, formatNames())

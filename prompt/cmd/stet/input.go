@@ -31,7 +31,9 @@ func open(name string, stdin io.Reader) (*input, error) {
 		if err != nil {
 			return nil, err
 		}
-		in.name, in.file, source = name, f, f
+		in.name = name
+		in.file = f
+		source = f
 	}
 	if f, ok := source.(*os.File); ok {
 		in.info, _ = f.Stat()
@@ -58,10 +60,15 @@ func (in *input) close() {
 	}
 }
 
+// unread puts back what has been read.
+func (in *input) unread(data []byte) {
+	in.Reader = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(data), in.Reader), in.Size())
+}
+
 func (in *input) fault(err error) error {
 	var syntax *jsonx.SyntaxError
 	if errors.As(err, &syntax) && syntax.Trailing() {
-		return fmt.Errorf("%s: %w; this command takes one body, and explain takes a log", in.name, err)
+		return fmt.Errorf("%s: %w; this command takes one body, and check and explain take a log", in.name, err)
 	}
 	return fmt.Errorf("%s: %w", in.name, err)
 }

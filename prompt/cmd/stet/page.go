@@ -21,6 +21,7 @@ func writePage(w io.Writer, sum *summary) error {
 		"share":    func(part, whole int) string { return fmt.Sprintf("%.0f%%", percent(part, whole)) },
 		"minus":    func(a, b int) int { return a - b },
 		"sentence": sentence,
+		"join":     strings.Join,
 		"title":    func(c cache.Cause) string { return sentence(strings.ReplaceAll(string(c), "_", " ")) },
 	}).Parse(pageSource)
 	if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/stet/stet/prompt/cache"
 )
@@ -14,14 +15,29 @@ type reporter interface {
 	end(sum *summary)
 }
 
-type textReporter struct{ out *console }
+type textReporter struct {
+	out  *console
+	seen findingSet
+}
 
-func (t textReporter) add(r request, sum *summary) {
-	const row = "%7s %6s %10s %10s %10s %10s %6s"
+func (t *textReporter) add(r request, sum *summary) {
+	const row = "%7s %6s %10s %10s %10s %10s %6s %12s"
 	if r.Number == 1 {
-		t.out.printf(row, "request", "line", "tokens", "read", "written", "uncached", "cost")
+		t.out.printf(row, "request", "line", "tokens", "read", "written", "uncached", "cost", "conversation")
 	}
-	t.out.printf(row, fmt.Sprint(r.Number), fmt.Sprint(r.Line), number(r.Input), number(r.Read), number(r.Written), number(r.Uncached), relative(r.Bill))
+	if r.Failure != "" {
+		t.out.printf("%7d %6d  did not succeed (%s), and is not costed", r.Number, r.Line, r.Failure)
+	} else {
+		t.out.printf(row, fmt.Sprint(r.Number), fmt.Sprint(r.Line),
+			number(r.Input), number(r.Read), number(r.Written), number(r.Uncached), relative(r.Bill), fmt.Sprint(r.Conversation))
+	}
+	if u := r.Reported; u != nil && !r.Compare(*u).Agrees {
+		t.out.printf("  the provider reported %s of %s read", number(u.CacheRead), plural(u.Input, "token"))
+	}
+	for _, f := range t.seen.news(r.Findings) {
+		t.out.printf("  finding: %s: %s", f.Path, f.Problem)
+		t.out.printf("    fix: %s", f.Remedy)
+	}
 	if b := r.Break; b != nil {
 		t.out.printf("  break: %s at %s, %s lost", b.Cause, b.Path, plural(b.Lost, "token"))
 		t.out.printf("    %s", b.Detail)
@@ -49,24 +65,52 @@ func relative(b cache.Bill) string { return fmt.Sprintf("%.2fx", b.Relative()) }
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-func (t textReporter) end(sum *summary) {
+func (t *textReporter) end(sum *summary) {
 	if sum.Requests == 0 {
 		return
 	}
 	t.out.printf("")
 	t.out.printf("%s, %s. Simulated: %.0f%% of %s read from the cache, at %s the uncached cost.",
-		plural(sum.Requests, "request"), plural(sum.Breaks, "break"), percent(sum.Total.Read, sum.Total.Input), plural(sum.Total.Input, "token"), relative(sum.Total))
+		plural(sum.Requests, "request"), plural(sum.Breaks, "break"),
+		percent(sum.Total.Read, sum.Total.Input), plural(sum.Total.Input, "token"), relative(sum.Total))
 	for _, c := range sum.Causes {
 		t.out.printf("  %s: %s, %s lost", c.Cause, plural(c.Count, "break"), plural(c.Lost, "token"))
 	}
 	for _, a := range sum.Advice {
 		t.out.printf("  %s: advice on %s", a.Cause, plural(a.Count, "request"))
 	}
+	t.out.printf("%s", sum.Reading())
+	if sum.Faulty > 0 {
+		t.out.printf("The provider would refuse %s; see the findings above.", plural(sum.Faulty, "request"))
+	}
 	if sum.Unreadable > 0 {
 		t.out.printf("Skipped %s of the input.", plural(sum.Unreadable, "unreadable part"))
 	}
-	if sum.Note != "" {
-		t.out.printf("%s", sum.Note)
+	if note := sum.Note(); note != "" {
+		t.out.printf("%s", note)
+	}
+	t.endWithMoney(sum)
+}
+
+func (t *textReporter) endWithMoney(sum *summary) {
+	if sum.Total.Input == 0 {
+		return
+	}
+	t.out.printf("")
+	t.out.printf("%s", sum.CostHeading())
+	for _, line := range sum.CostLines() {
+		t.out.printf("%s", strings.TrimRight(fmt.Sprintf("  %-42s %12s  %s", line.Label, line.Figure, line.Change), " "))
+	}
+	for _, caveat := range sum.Caveats() {
+		t.out.printf("%s", caveat)
+	}
+	if len(sum.Wastes) > 0 {
+		t.out.printf("")
+		t.out.printf("Paid for again, dearest first:")
+	}
+	for _, w := range sum.Wastes {
+		t.out.printf("  %-18s %12s  %s in %s", w.Cause, sum.WasteFigure(w), plural(w.Tokens, "token"), plural(w.Requests, "request"))
+		t.out.printf("    fix: %s", w.Fix)
 	}
 }
 
@@ -100,5 +144,17 @@ func (j jsonReporter) end(sum *summary) {
 		Unreadable   int      `json:"unreadable"`
 		Damage       []damage `json:"damage,omitempty"`
 		Note         string   `json:"note,omitempty"`
-	}{sum.Requests, sum.Breaks, sum.Lost, sum.Total, sum.Total.Relative(), sum.Unreadable, sum.Damage, sum.Note}))
+
+		Formats       []string `json:"formats,omitempty"`
+		Conversations int      `json:"conversations"`
+		Timed         int      `json:"timed"`
+		Failed        int      `json:"failed"`
+		Faulty        int      `json:"with_findings"`
+		Skipped       int      `json:"skipped"`
+		Money         money    `json:"money"`
+		Causes        []*waste `json:"causes,omitempty"`
+	}{
+		sum.Requests, sum.Breaks, sum.Lost, sum.Total, sum.Total.Relative(), sum.Unreadable, sum.Damage, sum.Note(),
+		sum.Formats, sum.Conversations, sum.Timed, sum.Failed, sum.Faulty, sum.Skipped, sum.Money, sum.Wastes,
+	}))
 }

@@ -3,47 +3,59 @@ package main
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // What a summary keeps is bounded, whatever the length of the log.
 const (
 	maxBars     = 512
 	maxExamples = 100 // breaks of one cause
-	maxDamage   = 100
+	maxFindings = 100
 )
-
-// A request is one body of the log, explained.
-type request struct {
-	Number int `json:"request"`
-	Line   int `json:"line"`
-	cache.Step
-}
-
-type damage struct {
-	Line    int    `json:"line"`
-	Problem string `json:"problem"`
-}
 
 // A summary is what is said of the whole log.
 type summary struct {
-	Name, Format, Note string
+	tally
+	Name string
+	// Formats lists those of the requests, in the order in which they first came.
+	Formats []string
 	// Model is that of the first request.
 	Model       string
 	OtherModels bool
 
-	Requests, Breaks, Lost, Unreadable int
-	Total                              cache.Bill
+	Conversations int
+	Breaks        int
+	Lost          int
+	// Failed counts the requests that the log shows to have failed.
+	Failed int
+	// Faulty counts the requests with findings.
+	Faulty int
+	Total  cache.Bill
+	Money  money
 
-	Causes []*causeSummary // dearest first
-	Advice []*adviceSummary
-	Damage []damage
-	Bars   []bar
-
+	Causes   []*causeSummary // by tokens lost
+	Wastes   []*waste        // dearest first
+	Advice   []*adviceSummary
+	Findings []findingSummary
+	Bars     []bar
 	// PerBar is how many requests a bar stands for. It doubles when the bars run out.
-	PerBar     int
-	lastDamage int
+	PerBar int
+
+	doubt string
+	// Timed counts the requests with a time.
+	Timed             int
+	lastTime          time.Time
+	forward, backward int
+	seen              findingSet
+}
+
+type findingSummary struct {
+	wire.Finding
+	Request, Line int
 }
 
 type causeSummary struct {
@@ -78,13 +90,16 @@ func (b bar) plus(next bar) bar {
 }
 
 func (s *summary) add(r request) {
-	s.Requests, s.lastDamage = s.Requests+1, 0
-	s.OtherModels = s.OtherModels || r.Model != s.Model
+	s.describe(r)
+	s.addMoney(r)
+	s.addFindings(r)
 	b := bar{First: r.Number, Last: r.Number, Read: r.Read, Written: r.Written, Uncached: r.Uncached}
 	if r.Break != nil {
-		b.Breaks, b.Example = 1, s.addBreak(r)
+		b.Breaks = 1
+		b.Example = s.addBreak(r)
 		b.Lost = max(min(r.Break.Kept+r.Break.Lost-max(r.Read, r.Break.Kept), b.Written+b.Uncached), 0)
-		b.Written, b.Uncached = max(b.Written-b.Lost, 0), b.Uncached-max(b.Lost-b.Written, 0)
+		b.Uncached -= max(b.Lost-b.Written, 0)
+		b.Written = max(b.Written-b.Lost, 0)
 	}
 	s.addBar(b)
 	for _, a := range r.Advice {
@@ -92,6 +107,71 @@ func (s *summary) add(r request) {
 			known.Count++
 		} else {
 			s.Advice = append(s.Advice, &adviceSummary{a, r.Number, 1})
+		}
+	}
+}
+
+// describe notes what kind of log r is from.
+func (s *summary) describe(r request) {
+	if r.Number == 1 {
+		s.Model = r.Model
+	}
+	s.OtherModels = s.OtherModels || r.Model != s.Model
+	if !slices.Contains(s.Formats, r.Format) {
+		s.Formats = append(s.Formats, r.Format)
+	}
+	s.Conversations = max(s.Conversations, r.Conversation)
+	s.doubt = cmp.Or(s.doubt, r.doubt)
+	if r.Failure != "" {
+		s.Failed++
+	}
+	if r.Time.IsZero() {
+		return
+	}
+	if r.Time.Before(s.lastTime) {
+		s.backward++
+	} else if s.Timed > 0 && r.Time.After(s.lastTime) {
+		s.forward++
+	}
+	s.Timed++
+	s.lastTime = r.Time
+}
+
+// Note says what makes the figures doubtful, if anything does.
+func (s *summary) Note() string {
+	note := s.doubt
+	if s.backward > s.forward {
+		note += " The times run backward, so the figures are wrong. Put the oldest request first, as with tac."
+	}
+	return strings.TrimSpace(note)
+}
+
+func (s *summary) addMoney(r request) {
+	s.Money.add(r.money)
+	for _, w := range r.wastes {
+		i := slices.IndexFunc(s.Wastes, func(known *waste) bool { return known.Cause == w.Cause })
+		if i < 0 {
+			s.Wastes = append(s.Wastes, &w)
+			continue
+		}
+		known := s.Wastes[i]
+		known.Requests++
+		known.Tokens += w.Tokens
+		known.amount = known.plus(w.amount)
+	}
+	slices.SortStableFunc(s.Wastes, func(a, b *waste) int { return b.compare(a.amount) })
+}
+
+func (s *summary) addFindings(r request) {
+	if len(r.Findings) > 0 {
+		s.Faulty++
+	}
+	if len(s.Findings) >= maxFindings {
+		return
+	}
+	for _, f := range s.seen.news(r.Findings) {
+		if len(s.Findings) < maxFindings {
+			s.Findings = append(s.Findings, findingSummary{f, r.Number, r.Line})
 		}
 	}
 }
@@ -107,15 +187,19 @@ func (s *summary) advised(cause cache.Cause) *adviceSummary {
 func (s *summary) addBreak(r request) int {
 	i := slices.IndexFunc(s.Causes, func(c *causeSummary) bool { return c.Cause == r.Break.Cause })
 	if i < 0 {
-		i, s.Causes = len(s.Causes), append(s.Causes, &causeSummary{Cause: r.Break.Cause, Fix: r.Break.Fix})
+		i = len(s.Causes)
+		s.Causes = append(s.Causes, &causeSummary{Cause: r.Break.Cause, Fix: r.Break.Fix})
 	}
 	c := s.Causes[i]
-	c.Count, c.Lost = c.Count+1, c.Lost+r.Break.Lost
-	s.Breaks, s.Lost = s.Breaks+1, s.Lost+r.Break.Lost
+	c.Count++
+	c.Lost += r.Break.Lost
+	s.Breaks++
+	s.Lost += r.Break.Lost
 	slices.SortStableFunc(s.Causes, func(a, b *causeSummary) int { return b.Lost - a.Lost })
 	if len(c.Examples) == maxExamples {
 		return 0
 	}
+	r.Findings = nil
 	c.Examples = append(c.Examples, r)
 	return r.Number
 }
@@ -130,19 +214,8 @@ func (s *summary) addBar(b bar) {
 		for i := range maxBars / 2 {
 			s.Bars[i] = s.Bars[2*i].plus(s.Bars[2*i+1])
 		}
-		s.Bars, s.PerBar = s.Bars[:maxBars/2], s.PerBar*2
+		s.Bars = s.Bars[:maxBars/2]
+		s.PerBar *= 2
 	}
 	s.Bars = append(s.Bars, b)
-}
-
-// addDamage reports whether d is news, and not a second symptom on one line.
-func (s *summary) addDamage(d damage) bool {
-	if d.Line == s.lastDamage {
-		return false
-	}
-	s.Unreadable, s.lastDamage = s.Unreadable+1, d.Line
-	if len(s.Damage) < maxDamage {
-		s.Damage = append(s.Damage, d)
-	}
-	return true
 }

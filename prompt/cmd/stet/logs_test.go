@@ -1,0 +1,276 @@
+package main
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/internal/testing/traffic"
+)
+
+type fullExplanation struct {
+	Requests []request
+	Summary  struct {
+		Requests, Breaks, Unreadable, Conversations, Skipped, Failed int
+		Formats                                                      []string
+		Damage                                                       []damage
+		Note                                                         string
+		Money                                                        money
+		Causes                                                       []struct {
+			Cause   cache.Cause
+			Dollars float64
+		}
+	}
+}
+
+func explainAny(t *testing.T, log string) (fullExplanation, int) {
+	t.Helper()
+	got := stet(log, "explain -json")
+	var e fullExplanation
+	if err := json.Unmarshal([]byte(got.stdout), &e); err != nil {
+		t.Fatalf("%v in %s", err, got.stdout)
+	}
+	return e, got.status
+}
+
+func q(s string) string { return string(jsonx.Quote(s)) }
+
+var (
+	longRules = strings.Repeat("rule ", 2000)
+	nine      = time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC)
+)
+
+// chatMessages returns the messages of turn n of a conversation whose system prompt has a clock.
+func chatMessages(n int) string {
+	return fmt.Sprintf(`[{"role":"system","content":"At 09:0%d. %s"},`, n, longRules) +
+		strings.Repeat(`{"role":"user","content":"hi"},{"role":"assistant","content":"ok"},`, n) + `{"role":"user","content":"hi"}]`
+}
+
+func chatBody(n int) string { return `{"model":"gpt-4.1","messages":` + chatMessages(n) + `}` }
+
+func TestWrappedRequests(t *testing.T) {
+	const usage = `{"prompt_tokens":2100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":128}}`
+	const reply = `{"choices":[{"message":{"role":"assistant","content":"ok"},"finish_reason":"stop"}],"usage":` + usage + `}`
+	const stream = `data: {"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}]}` + "\n\n" +
+		`data: {"choices":[],"usage":` + usage + "}\n\ndata: [DONE]\n\n"
+	const url = `"https://example.invalid/v1/chat/completions?key=x"`
+	const harEntry = `{"startedDateTime":"RFC","time":12.5,"request":{"url":` + url + `,"postData":{"text":QUOTED}},"response":{"status":200,"content":`
+	const other = `{"request":{"url":"https://example.invalid/v1/embeddings","postData":{"text":"{\"model\":\"e\",\"input\":\"x\"}"}}},`
+
+	for _, tc := range []struct {
+		name, open, record, between, close string
+		timed, usage                       bool
+	}{
+		{"stet", "", `{"time":"RFC","format":"openai-chat","status":200,"request":BODY,"usage":{"input":2100,"cache_read":128}}`, "\n", "", true, true},
+		{"HAR", `{"log":{"version":"1.2","pages":[{"id":"a"}],"entries":[` + other, harEntry + `{"text":` + q(reply) + `}}}`, ",", `],"comment":""}}`, true, true},
+		{"HAR of streams", `{"log":{"entries":[`,
+			harEntry + `{"encoding":"base64","text":"` + base64.StdEncoding.EncodeToString([]byte(stream)) + `"}}}`, ",", `]}}`, true, true},
+		{"batch", "", `{"custom_id":"a","url":"/v1/chat/completions","body":BODY}`, "\n", "", false, false},
+		{"batch in one object", `{"requests":[`, `{"custom_id":"a","params":BODY}`, ",", "]}", false, false},
+		{"list under any key", `{"count":2,"calls":[`, `{"ts":MILLIS,"kwargs":BODY}`, ",", "]}", true, false},
+		{"trace", "", `{"request":{"timestamp":SECONDS.0,"url":` + url + `,"body":BODY},"response":{"body_raw":` + q(stream) + `}}`, "\n", "", true, true},
+		{"LiteLLM", "", `{"startTime":SECONDS,"model":"gpt-4.1","messages":MESSAGES,"model_parameters":{},"response":` + reply + `}`, "\n", "", true, true},
+		{"members added to the body", "", `{"timestamp":"RFC","model":"gpt-4.1","messages":MESSAGES,"usage":` + usage + `}`, "\n", "", true, true},
+		{"slog as JSON", `{"level":"INFO","msg":"started"}` + "\n", `{"time":"RFC","level":"DEBUG","msg":"request","body":QUOTED}`, "\n", "", true, false},
+		{"slog as text", "", `time=RFC level=DEBUG msg=request body=GOQUOTED n=1`, "\nlevel=INFO msg=done\n", "", true, false},
+		{"prefix", "[INFO] starting\n", `[PLAIN,000] DEBUG {worker 1} {"try":1} request: BODY (sent)`, "\r\nwaiting\r\n", "", true, false},
+		{"prefix and pretty", "", "PLAIN request: PRETTY", "\n", "", true, false},
+	} {
+		var records []string
+		for n := range 2 {
+			at := nine.Add(time.Duration(n) * time.Minute)
+			records = append(records, strings.NewReplacer(
+				"BODY", chatBody(n), "GOQUOTED", strconv.Quote(chatBody(n)), "QUOTED", q(chatBody(n)), "PRETTY", indented(chatBody(n), "", "  "),
+				"MESSAGES", chatMessages(n), "RFC", at.In(time.FixedZone("", 3600)).Format(time.RFC3339), "PLAIN", at.Format(time.DateTime),
+				"SECONDS", fmt.Sprint(at.Unix()), "MILLIS", fmt.Sprint(at.UnixMilli()),
+			).Replace(tc.record))
+		}
+		log := tc.open + strings.Join(records, tc.between) + tc.close
+		logs := []string{log}
+		if json.Valid([]byte(log)) {
+			logs = append(logs, indented(log, "", " "))
+		}
+		for _, log := range logs {
+			got, status := explainAny(t, log)
+			if status != 1 || len(got.Requests) != 2 || got.Summary.Unreadable != 0 || !slices.Equal(got.Summary.Formats, []string{"openai-chat"}) {
+				t.Errorf("%s: status %d, %+v", tc.name, status, got.Summary)
+				continue
+			}
+			r := got.Requests[1]
+			if r.Break.Cause != cache.ChangingValue || r.Time.Equal(nine.Add(time.Minute)) != tc.timed || r.Findings != nil ||
+				(r.Reported != nil && r.Reported.CacheRead == 128) != tc.usage {
+				t.Errorf("%s: got %+v", tc.name, r)
+			}
+			stet(log, "check").want(t, 0, "", "no findings in 2 requests")
+		}
+	}
+}
+
+func TestLongListsAreReadPieceByPiece(t *testing.T) {
+	entry := `{"request":{"postData":{"text":"[{"}}}`
+	log := `{"log":{"version":"1.2","creator":{"name":"a [b]"},"entries":[` + entry + ",\n" + entry + `],"more":[{"a":1}]}}` + "\n" + entry
+	for _, chunk := range []int{1, 7, 1 << 20} {
+		if whole, damaged := split(log, chunk); !slices.Equal(whole, []int{1, 2, 3}) || damaged != nil {
+			t.Errorf("in chunks of %d: records on lines %v and damage on %v", chunk, whole, damaged)
+		}
+	}
+}
+
+func TestWhatCannotBeReadIsNamed(t *testing.T) {
+	good, cut := chatBody(0), chatBody(1)[:80]
+	for log, want := range map[string]string{
+		`DEBUG Request options: {'method': 'post', 'json_data': {'messages': [{'role': 'user'}]}}`: "Python dict",
+		`{'model': 'gpt-4.1', 'messages': []}`:                                                     "Python dict",
+		"request: " + good + "\nrequest: " + cut:                                                   "line 2: invalid JSON at column 90",
+		`{"body":` + q(good) + "}\n" + `{"body":` + q(cut+"...") + "}":                             "shortens long values",
+		`{"model":"gpt-4.1","messages":"redacted","model_parameters":{}}`:                          "redacted",
+		`{"log":{"entries":[{"request":{"body":` + good + `}},`:                                    "not closed",
+		`{"format":"gemini","request":` + good + `}`:                                               "it reads as openai-chat",
+		`{"model":"m","messages":[7]}`:                                                             "name one with -format",
+	} {
+		stet(log, "explain").want(t, 2, "", want)
+	}
+	backward := `{"time":"2026-01-01T09:01:00Z","request":` + chatBody(1) + "}\n" + `{"time":"2026-01-01T09:00:00Z","request":` + good + "}"
+	stet(backward, "explain").want(t, 0, "The times run backward", "")
+}
+
+// A recording's format is found from its first body alone. A few bodies are valid in two formats.
+func TestFormatsOfRecordedBodies(t *testing.T) {
+	for _, m := range blankModels() {
+		right, all := 0, 0
+		for _, run := range traffic.Load(t, m.Format.Name()) {
+			e := run[0]
+			if e.Status != 200 {
+				continue
+			}
+			all++
+			bodies, err := unwrap(record{body: e.Request})
+			if err != nil || len(bodies) != 1 || bodies[0].wrapped {
+				t.Errorf("%s: %d bodies, %v", e.Name, len(bodies), err)
+				continue
+			}
+			if got, err := new(detector).model(bodies[0], true); err == nil && got.Format.Name() == m.Format.Name() {
+				right++
+			} else {
+				t.Logf("%s is taken for another format: %.300s", e.Name, e.Request)
+			}
+		}
+		t.Logf("%s: %d of %d", m.Format.Name(), right, all)
+		if right < all*98/100 {
+			t.Errorf("%s: only %d of %d formats are found", m.Format.Name(), right, all)
+		}
+	}
+}
+
+// claudeLog returns the records of a conversation with a long opening and the given pause between turns.
+func claudeLog(turns int, pause time.Duration, system func(turn int) string, more string) string {
+	var log strings.Builder
+	messages := `{"role":"user","content":` + q(strings.Repeat("text ", 8000)) + `}`
+	for n := range turns {
+		fmt.Fprintf(&log, `{"time":%q,"request":{"model":"claude-sonnet-4-6","max_tokens":9,%s"system":%s,"messages":[%s]}}`+"\n",
+			nine.Add(time.Duration(n)*pause).Format(time.RFC3339), more, q(system(n)), messages)
+		messages += fmt.Sprintf(`,{"role":"assistant","content":"Answer %d."},{"role":"user","content":"Question %d?"}`, n, n)
+	}
+	return log.String()
+}
+
+func TestSavings(t *testing.T) {
+	const marker = `"cache_control":{"type":"ephemeral"},`
+	fixed := func(int) string { return longRules }
+	clock := func(n int) string { return fmt.Sprintf("%s\n\nIt is 09:%02d.", longRules, n) }
+	// Of twenty requests, one writes the prompt at 1.25 and the others read it at 0.1.
+	const cached = (1.25 + 19*0.1) / 20
+	for _, tc := range []struct {
+		name                string
+		log                 string
+		cause               cache.Cause
+		transport, compiled float64 // as shares of the cost as sent
+	}{
+		{"sound", claudeLog(20, time.Minute, fixed, marker), "", 1, 1},
+		{"no markers", claudeLog(20, time.Minute, fixed, ""), cache.MissingMarker, cached, cached},
+		{"a clock", claudeLog(20, time.Minute, clock, marker), cache.ChangingValue, 1, cached / 1.25},
+	} {
+		got, _ := explainAny(t, tc.log)
+		m, causes := got.Summary.Money, got.Summary.Causes
+		near := func(a amount, share float64) bool { return math.Abs(a.Dollars/m.Simulated.Dollars-share) < 0.02 }
+		if !near(m.Repaired, tc.transport) || !near(m.Compiled, tc.compiled) || m.Uncompiled != 0 || m.Input != m.Simulated {
+			t.Errorf("%s: got %+v", tc.name, m)
+		}
+		if tc.cause == "" && causes != nil || tc.cause != "" && (len(causes) != 1 || causes[0].Cause != tc.cause || causes[0].Dollars < 0.8*m.Input.Dollars) {
+			t.Errorf("%s: the causes are %+v, of $%v", tc.name, causes, m.Input.Dollars)
+		}
+	}
+
+	log := claudeLog(3, time.Hour, fixed, marker) + strings.ReplaceAll(claudeLog(2, time.Minute, clock, marker), "text", "word")
+	got, _ := explainAny(t, log)
+	if c := got.Summary.Causes; len(c) != 2 || c[0].Cause != cache.Expired || c[1].Cause != cache.ChangingValue || got.Summary.Conversations != 2 {
+		t.Errorf("got %+v", got.Summary)
+	}
+	stet(log, "explain").want(t, 1, "dearest first:\n  expired ", "")
+	if html := page(t, log); !strings.Contains(html, dollars(got.Summary.Money.Compiled.Dollars)) || !strings.Contains(html, "<strong>Expired</strong>") {
+		t.Error("the page lacks the money")
+	}
+}
+
+func TestReportedUsageAndFailures(t *testing.T) {
+	record := func(status, turns int, usage string) string {
+		return fmt.Sprintf(`{"status":%d,"path":"/v1/messages","request":%s,"usage":%s}`+"\n", status, body(longRules, turns), usage)
+	}
+	got, status := explainAny(t, record(529, 0, "null")+
+		record(200, 0, `{"input":10000,"cache_read":0,"cache_write":10000,"output":1000}`)+
+		record(200, 1, `{"input_tokens":0,"cache_creation_input_tokens":10000,"output_tokens":1000}`))
+	// At $3 a million, written at 1.25, with output at $15.
+	m, causes := got.Summary.Money, got.Summary.Causes
+	if status != 0 || got.Summary.Failed != 1 || math.Abs(m.Input.Dollars-0.075) > 1e-9 || math.Abs(m.OutputDollars-0.03) > 1e-9 {
+		t.Errorf("status %d, %+v", status, got.Summary)
+	}
+	if got.Requests[1].Read != 0 || len(causes) != 1 || causes[0].Cause != unexplainedMiss {
+		t.Errorf("read %d after a failure; the causes are %+v", got.Requests[1].Read, causes)
+	}
+}
+
+func TestModelFromURL(t *testing.T) {
+	got, _ := explainAny(t,
+		`{"url":"https://example.invalid/v1beta/models/gemini-2.5-flash:generateContent","body":{"contents":[{"parts":[{"text":"hi"}]}]}}`+
+			`{"modelId":"us.anthropic.claude-sonnet-4-6","input":{"inputBodyJson":{"messages":[{"role":"user","content":[{"text":"hi"}]}]}}}`)
+	var found []string
+	for _, r := range got.Requests {
+		found = append(found, r.Format, r.Model)
+	}
+	if want := []string{"gemini", "gemini-2.5-flash", "bedrock", "us.anthropic.claude-sonnet-4-6"}; !slices.Equal(found, want) {
+		t.Errorf("got %q, want %q", found, want)
+	}
+}
+
+func TestFindingsInALog(t *testing.T) {
+	log := sound + "\n" + strings.Repeat(jsonx.Compact(jsonx.Value(unanswered))+"\n", 2)
+	got := stet(log, "check")
+	got.want(t, 1, "line 2: messages[1]", "findings in 2 of 3 requests")
+	if strings.Contains(got.stdout, "line 3") {
+		t.Errorf("a finding is repeated: %s", got.stdout)
+	}
+	stet(log[len(sound):], "explain").want(t, 0, "finding: messages[1]", "")
+	stet(sound+"\n{\"mod\n"+sound, "check -format anthropic").want(t, 2, "", "line 2")
+	stet(unanswered, "check").want(t, 2, "", "reads as anthropic and as openai-chat")
+	stet(`{"contents":[{"parts":[{"text":"hi"}]}]}`, "check").want(t, 0, "", "no findings")
+}
+
+func FuzzExplain(f *testing.F) {
+	f.Add(`{"log":{"entries":[{"request":{"postData":{"text":` + q(sound) + `}},"response":{"usage":{"input_tokens":5}}}]}}`)
+	f.Add("09:00 request: " + sound + "\nrequest: {\n" + unanswered[1:])
+	f.Add(`{"model":"gpt-5","input":"hi"}{"contents":[]}{"ts":1e30,"messages":[],"model_parameters":{}}`)
+	f.Fuzz(func(t *testing.T, log string) {
+		if got := stet(log, "explain -json"); got.stdout != "" && !json.Valid([]byte(got.stdout)) {
+			t.Errorf("the output is not JSON: %s", got.stdout)
+		}
+		stet(log, "check")
+	})
+}

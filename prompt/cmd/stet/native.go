@@ -1,0 +1,155 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A nativeHost sends a log's requests as a host would that compiles them with stet
+// and stores its receipts. It keeps the log's own messages and tools, and never looks
+// ahead. A paragraph of the system prompt is a Live section once it has been seen to change.
+type nativeHost struct {
+	chats []*nativeChat // the most recent last
+	live  map[string]bool
+}
+
+// A nativeChat is what the host keeps of one conversation.
+type nativeChat struct {
+	number int
+	// last awaits its reply, which the conversation's next request shows.
+	last       *prompt.Request
+	paragraphs map[string]digest.Sum
+	receipts   map[digest.Sum]string
+	bytes      int
+}
+
+// The bounds on what a nativeHost keeps. A conversation that it forgets starts anew.
+const (
+	maxNativeBytes = 24 << 20
+	maxNativeChats = 1024
+)
+
+// compile returns the body that the host would send in place of the logged one.
+func (h *nativeHost) compile(e *entry, conversation int) ([]byte, error) {
+	importer, ok := e.model.Format.(wire.Importer)
+	if !ok {
+		return nil, fmt.Errorf("format %s has no importer", e.model.Format.Name())
+	}
+	conv, err := importer.Import(e.body)
+	if err != nil {
+		return nil, err
+	}
+	// Nothing may be saved by leaving out thinking or cutting results.
+	model := e.model
+	model.Traits.BindsThinking = false
+	msgs := conv.History
+	conv.History = nil // or Import would give receipts for requests that this host did not send
+	c, in, err := prompt.Import(model, conv, prompt.MaxResultBytes(math.MaxInt32, escape.Text{}))
+	if err != nil {
+		return nil, err
+	}
+	chat := h.chat(conversation)
+	in.System = h.sections(chat, in.System, conv.Attribution)
+	in.History = chat.withReceipts(msgs, model)
+	req, err := c.Compile(in)
+	if err != nil {
+		return nil, err
+	}
+	chat.last = req
+	h.trim()
+	return req.Body, nil
+}
+
+func (h *nativeHost) chat(number int) *nativeChat {
+	chat := &nativeChat{number: number}
+	if i := slices.IndexFunc(h.chats, func(c *nativeChat) bool { return c.number == number }); i >= 0 {
+		chat = h.chats[i]
+		h.chats = slices.Delete(h.chats, i, i+1)
+	}
+	h.chats = append(h.chats, chat)
+	return chat
+}
+
+// trim forgets the least recent conversations, but never the newest two.
+func (h *nativeHost) trim() {
+	const copies = 3 // that a Request holds of its text
+	bytes := 0
+	for i, chat := range slices.Backward(h.chats) {
+		if chat.last != nil {
+			bytes += chat.bytes + copies*len(chat.last.Body)
+		}
+		if kept := len(h.chats) - 1 - i; kept >= 2 && (bytes > maxNativeBytes || kept == maxNativeChats) {
+			h.chats = slices.Delete(h.chats, 0, i+1)
+			return
+		}
+	}
+}
+
+// sections splits the imported blocks of the system prompt into paragraphs.
+func (h *nativeHost) sections(chat *nativeChat, blocks []system.Section, attribution string) []system.Section {
+	const maxLive = 1 << 12
+	var sections []system.Section
+	for _, block := range blocks {
+		for i, text := range strings.Split(strings.TrimPrefix(block.Text.String(), attribution), "\n\n") {
+			sections = append(sections, system.Section{Text: escape.Trust(text), Apart: i == 0})
+		}
+	}
+	if h.live == nil || len(h.live) > maxLive {
+		h.live = map[string]bool{}
+	}
+	paragraphs := map[string]digest.Sum{}
+	for i := range sections {
+		s := &sections[i]
+		s.Name = fmt.Sprintf("paragraph %d of %d", i+1, len(sections))
+		paragraphs[s.Name] = digest.Of(s.Text.String())
+		if before, ok := chat.paragraphs[s.Name]; ok && before != paragraphs[s.Name] {
+			h.live[s.Name] = true
+		}
+		s.Live = h.live[s.Name]
+	}
+	chat.paragraphs = paragraphs
+	return sections
+}
+
+// withReceipts gives each reply the receipt of the request that it answered.
+func (c *nativeChat) withReceipts(msgs []history.Message, model wire.Model) []history.Message {
+	kept := map[digest.Sum]string{}
+	seen := map[digest.Sum]int{}
+	newest := len(msgs) - 1
+	for newest >= 0 && msgs[newest].Role != history.RoleAssistant {
+		newest--
+	}
+	c.bytes = 0
+	for i := range msgs {
+		m := &msgs[i]
+		if m.Role != history.RoleAssistant {
+			continue
+		}
+		if m.Issuer == model.Format.Name() {
+			m.Issuer = model.Issuer()
+		}
+		key := digest.Of(m.Text())
+		for _, call := range m.Calls() {
+			key = key.Text(call.ID)
+		}
+		seen[key]++
+		key = key.Int(seen[key])
+		m.Receipt = c.receipts[key]
+		if i == newest && m.Receipt == "" && c.last != nil {
+			m.Receipt = c.last.AcceptReply(wire.Reply{Message: *m}).Message.Receipt
+		}
+		kept[key] = m.Receipt
+		c.bytes += len(m.Receipt)
+	}
+	c.receipts = kept
+	return msgs
+}
