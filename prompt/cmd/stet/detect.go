@@ -62,24 +62,31 @@ func (d *detector) validate() error {
 // stated returns the model in the format that a flag, the record or its URL
 // gives. It has no Format if none does.
 func (d *detector) stated(f found) wire.Model {
-	format, id := "", f.model
-	for _, m := range blankModels() {
-		if m.Format.Name() == f.format {
-			format = f.format
-		}
-		router, ok := m.Format.(transit.Format)
-		if !ok || f.path == "" {
-			continue
-		}
-		if route, ok := router.Route(f.path); ok {
-			format = cmp.Or(format, m.Format.Name())
-			id = cmp.Or(id, route.Model)
-		}
+	format := d.format
+	if format == "" && slices.ContainsFunc(blankModels(), func(m wire.Model) bool { return m.Format.Name() == f.format }) {
+		format = f.format
 	}
-	id = strings.Clone(cmp.Or(d.id, id))
-	model, _ := lookUp("", cmp.Or(d.format, format), id)
+	routed, route := routeOf(f.host, f.path)
+	format = cmp.Or(format, routed)
+	id := strings.Clone(cmp.Or(d.id, f.model, route.Model))
+	if format == routed && route.LookUp != nil && d.id == "" {
+		return route.LookUp(id)
+	}
+	model, _ := lookUp("", format, id) // which fails if nothing gives the format
 	model.ID = id
 	return model
+}
+
+// routeOf returns the name of the format whose requests a URL takes, or "".
+func routeOf(host, path string) (string, transit.Route) {
+	for _, m := range blankModels() {
+		if router, ok := m.Format.(transit.Format); ok && path != "" {
+			if route, ok := router.Route(host, path); ok {
+				return m.Format.Name(), route
+			}
+		}
+	}
+	return "", transit.Route{}
 }
 
 // model returns the model of a body. It keeps to an earlier guess for the same id unless anew is set.

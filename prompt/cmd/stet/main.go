@@ -4,8 +4,8 @@
 // Usage:
 //
 //	stet compile [-from FORMAT] -to FORMAT -model M [-strict] [FILE]
-//	stet check -format FORMAT [-model M] [FILE]
-//	stet explain -format FORMAT [-model M] [-json] [-html OUT] [FILE]
+//	stet check [-format FORMAT] [-model M] [FILE]
+//	stet explain [-format FORMAT] [-model M] [-json] [-html OUT] [FILE]
 //	stet proxy -upstream URL [-listen ADDR] [-mode observe|repair] [-log FILE] [-no-markers]
 //
 // FORMAT names a provider's format, such as anthropic; "stet -h" lists them. With
@@ -40,9 +40,9 @@ Usage:
   ` + compileUsage + `
         print a request body for a provider, repaired where needed
   ` + checkUsage + `
-        list what the provider would reject in a request body
+        list what the provider would reject in a request body, or in a log
   ` + explainUsage + `
-        find where a log of request bodies breaks the prompt cache, and why
+        find where a log of requests breaks the prompt cache, and what that costs
   ` + proxyUsage + `
         forward a host's requests to its provider, and log or repair them
 ` + commonHelp + `

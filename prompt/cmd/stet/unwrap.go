@@ -21,7 +21,7 @@ type wrapping struct {
 	// wrapped says that there is such a record, or text before the body.
 	wrapped      bool
 	time         time.Time
-	path         string // of the URL
+	host, path   string // of the URL
 	format       string
 	model        string
 	conversation string
@@ -271,6 +271,7 @@ func (w wrapping) within(layer cacheread.Object) wrapping {
 		}
 	}
 	if u, err := url.Parse(first(layer, urlKeys).Str()); err == nil && strings.Contains(u.Path, "/") {
+		w.host = u.Hostname()
 		w.path = strings.TrimSuffix(u.EscapedPath(), "/")
 	}
 	w.format = cmp.Or(layer.Get("format").Str(), w.format)
