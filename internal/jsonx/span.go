@@ -51,6 +51,22 @@ func (s Span) Field(name string) Span {
 	return Span{}
 }
 
+// Strings yields every string in v, keys included, with its place in v.
+func (v Value) Strings() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for i := 0; i < len(v); i++ {
+			if v[i] != '"' {
+				continue
+			}
+			end := stringEnd(string(v), i)
+			if !yield(Span{v[i:end], i}) {
+				return
+			}
+			i = end - 1
+		}
+	}
+}
+
 // inner locates the value v of s, after which only rest is left.
 func (s Span) inner(v, rest Value) Span {
 	return Span{v, s.At + len(s.Value) - len(rest) - len(v)}

@@ -106,6 +106,8 @@ type request struct {
 	root    jsonx.Span
 	members transit.Body
 	outline transit.Outline
+
+	brokenUnicode bool
 }
 
 // readRequest reads a body, and looks up the model that it or its route names.
@@ -141,12 +143,15 @@ func newRequest(model wire.Model, body []byte) (*request, error) {
 
 func parse(body []byte) (*request, error) {
 	text := string(body)
-	object, err := jsonx.ParseObject(text)
+	value, broken, err := jsonx.Inspect(strings.TrimPrefix(text, "\ufeff"))
 	if err != nil {
 		return nil, fmt.Errorf("its body cannot be read: %w", err)
 	}
-	root := jsonx.Span{Value: object, At: strings.IndexByte(text, '{')}
-	return &request{body: body, text: jsonx.Value(text), root: root, members: transit.Index(root)}, nil
+	if !value.IsObject() {
+		return nil, errors.New("its body is not a JSON object")
+	}
+	root := jsonx.Span{Value: value, At: strings.IndexByte(text, '{')}
+	return &request{body: body, text: jsonx.Value(text), root: root, members: transit.Index(root), brokenUnicode: broken}, nil
 }
 
 func (r *request) setModel(model wire.Model) error {
@@ -158,12 +163,6 @@ func (r *request) setModel(model wire.Model) error {
 	r.format = format
 	r.outline = format.Outline(r.members)
 	return nil
-}
-
-// findings lists what the provider would refuse.
-func (r *request) findings() []wire.Finding {
-	findings, _ := r.format.Check(r.body, r.model) // the body is known to be an object
-	return findings
 }
 
 // prepare makes r, which is the Transport's own copy, carry what is to be sent.
