@@ -23,7 +23,21 @@ func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.UnknownModel,
 			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
 	}
-	return j.toolDrift(j.pileUps(j.voidReceipts(notices)))
+	return j.toolDrift(j.pileUps(j.voidReceipts(j.unusedCopies(notices))))
+}
+
+// unusedCopies tells of replies whose receipts carry a copy that is not sent.
+func (j *job) unusedCopies(notices []wire.Notice) []wire.Notice {
+	l := j.ledger
+	for _, i := range l.Own {
+		if item := &l.Items[i]; i >= l.Folds.Start && item.Edited && item.Receipt.Carried != nil {
+			notices = append(notices, wire.Notice{
+				Level: wire.Advice, Code: wire.BlockDropped, Source: "assistant", Place: inputerr.Message(i), Replayed: i != l.Own[len(l.Own)-1],
+				Detail: "its text or calls differ from the copy that CarryReplies kept, so that copy and its thinking are not sent; store both unchanged",
+			})
+		}
+	}
+	return notices
 }
 
 func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {

@@ -3,6 +3,7 @@ package gemini
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
@@ -138,6 +139,9 @@ var jsonEscape = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\.`)
 // readable returns v with only the escapes that JSON requires, so that the
 // compiler sees the characters that the model will.
 func readable(v jsonx.Value) string {
+	if !strings.Contains(string(v), `\u`) && !strings.Contains(string(v), `\/`) {
+		return string(v) // the usual case, for which the pattern is slow
+	}
 	return jsonEscape.ReplaceAllStringFunc(string(v), func(sequence string) string {
 		var w jsonx.Writer
 		for _, r := range jsonx.Value(`"` + sequence + `"`).Str() {

@@ -1,6 +1,7 @@
 package transit
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -130,4 +131,26 @@ func (o *Outline) sum(b *Block, v jsonx.Value) digest.Sum {
 		}
 	}
 	return sum
+}
+
+// SharedMarkers returns wire.Conversation.Marked for a request.
+func SharedMarkers(f Format, request jsonx.Value) []int {
+	if !slices.ContainsFunc(markerKeys, func(key string) bool { return strings.Contains(string(request), key) }) {
+		return nil
+	}
+	blocks := f.Outline(Index(jsonx.Span{Value: request})).Blocks
+	var marked []int
+	index := -1
+	for i, b := range blocks {
+		if b.Kind == Reply || i == len(blocks)-1 {
+			break
+		}
+		if b.Kind == System || b.Kind == Input {
+			index++
+		}
+		if b.Marker != "" {
+			marked = append(marked, index)
+		}
+	}
+	return slices.Compact(marked)
 }

@@ -5,6 +5,7 @@ package transit
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -66,10 +67,10 @@ func Index(request jsonx.Span) Body {
 	return body
 }
 
+var markerKeys = []string{"cache_control", "prompt_cache_breakpoint", "cachePoint"}
+
 // IsMarker reports whether key names a cache marker in any format.
-func IsMarker(key string) bool {
-	return key == "cache_control" || key == "prompt_cache_breakpoint" || key == "cachePoint"
-}
+func IsMarker(key string) bool { return slices.Contains(markerKeys, key) }
 
 // WithMarker returns a block with marker, a member such as `"cache_control":{}`,
 // as its last. A string becomes a list of one block of the type textType.
