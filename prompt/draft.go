@@ -41,11 +41,8 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	r.Ending = j.layout.Ending
 	r.Entries = slices.Concat(plan.Entries, r.Entries)
 	r.LastDocument = receipt.LastDocument(r.Entries)
-	// Moving blocks are replayed only to keep a tool loop's thinking valid.
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = j.layout.Moving
-	} else {
-		dropMoving(&r)
 	}
 	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, movingTokens: j.layout.MovingTokens, carry: j.carry}
 }
@@ -72,12 +69,16 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 	if !loopGoesOn {
 		dropStanding(&r)
 	}
-	if !loopGoesOn || r.Sums.Thought == 0 { // no thinking will need them again
+	// Moving blocks are replayed only for a tool loop's thinking, or to continue a paused reply.
+	thinkingNeedsThem := d.model.Traits.BindsThinking && loopGoesOn && r.Sums.Thought != 0
+	pauseNeedsThem := d.model.Traits.RepeatsRequest && m.Paused
+	if !thinkingNeedsThem && !pauseNeedsThem {
 		dropMoving(&r)
 	}
 	// With tools that the provider runs, usage covers several calls of the model.
-	if usage.Input > 0 && !has(history.KindOpaque) {
-		r.Tokens = int(float64(min(usage.Input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.movingTokens, 1)))
+	input := usage.Input - usage.ServerToolInput
+	if input > 0 && !has(history.KindOpaque) {
+		r.Tokens = int(float64(min(input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.movingTokens, 1)))
 	}
 	if d.carry {
 		r.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}

@@ -5,13 +5,15 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const (
-	placeholderTools = `"toolConfig":{"tools":[{"toolSpec":{"name":"no_tools","description":"No tool is available. Do not call this.",` +
+	placeholderTools = `"toolConfig":{"tools":[{"toolSpec":{"name":"` + render.NoToolsName + `",` +
+		`"description":"` + render.NoToolsDescription + `",` +
 		`"inputSchema":{"json":{"type":"object","properties":{}}}}}]}`
 )
 

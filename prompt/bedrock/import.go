@@ -61,7 +61,8 @@ func paramsOf(request jsonx.Value) wire.Params {
 		Extra:        string(extra),
 	}
 	if kind, choice := member(extra.Get(toolChoicePath...)); kind == "any" || kind == "tool" {
-		p.ToolChoice, p.ToolName = wire.ToolsRequired, choice.Get("name").Str()
+		p.ToolChoice = wire.ToolsRequired
+		p.ToolName = choice.Get("name").Str()
 	}
 	return p
 }
@@ -117,10 +118,12 @@ func (im *importer) tools(list jsonx.Value) {
 		case !v.IsObject():
 			im.fail(path, "a tool")
 		case kind != "toolSpec":
-			t.Builtin, t.Raw = true, codec.Template(tool, "")
+			t.Builtin = true
+			t.Raw = codec.Template(tool, "")
 			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, kind))
 		default:
-			t.Description, t.Strict = v.Get("description").Str(), v.Get("strict").Bool()
+			t.Description = v.Get("description").Str()
+			t.Strict = v.Get("strict").Bool()
 			t.Schema = jsonx.Compact(v.Get("inputSchema", "json"))
 			if !codec.HasOnly(v, toolKeys...) || v.Get("strict") == "false" {
 				t.Raw = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema"))
@@ -155,6 +158,10 @@ func (im *importer) message(path string, v jsonx.Value) {
 		im.fail(path+".role", "user, assistant or system")
 	}
 	im.Params.Prefill = m.Role == history.RoleAssistant && len(m.Calls()) == 0
+	if n := len(im.History); n > 0 && im.History[n-1].Role == m.Role && m.Role != history.RoleSystem {
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
+			"it is joined to the message before it, of the same role"))
+	}
 	im.History = append(im.History, m)
 }
 

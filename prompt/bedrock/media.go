@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -170,7 +171,7 @@ func documentName(b *wire.Block) string {
 	}
 	words := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
 	if len(words) == 0 {
-		words = []string{"document"}
+		words = []string{render.UnnamedDocument}
 	}
 	sum := digest.Of(name).Int(b.Repeat)
 	if b.Moving { // Repeat leaves those out

@@ -6,17 +6,18 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Bedrock takes neither a document without text beside it nor blank text.
 const (
-	documentCaption = `{"text":"(document attached)"}`
-	emptyResult     = `{"text":"(no output)"}`
+	documentCaption = `{"text":"` + render.DocumentCaption + `"}`
+	emptyResult     = `{"text":"` + render.NoOutput + `"}`
 )
 
-const uploadNote = `{"text":"[an uploaded file is left out: this provider cannot read it]"}`
+const uploadNote = `{"text":"` + render.UploadLeftOut + `"}`
 
 // The members that are written from neutral fields, in their plain order.
 var (

@@ -15,7 +15,8 @@ var vocabulary = &cacheread.Vocabulary{
 		"functionCall": history.KindCall, "functionResponse": history.KindResult,
 	},
 	Keys: map[string]cacheread.Use{
-		"args": cacheread.Verbatim, "response": cacheread.Verbatim, "parameters": cacheread.Verbatim, "parametersJsonSchema": cacheread.Verbatim,
+		"args": cacheread.Verbatim, "response": cacheread.Verbatim,
+		"parameters": cacheread.Verbatim, "parametersJsonSchema": cacheread.Verbatim,
 		"thoughtSignature": cacheread.Unread, "data": cacheread.Source, "fileUri": cacheread.Source,
 	},
 	Respell: camel,

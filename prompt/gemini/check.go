@@ -22,7 +22,8 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 	}
 	c := checker{row: f.today, version: f.today.Version, body: body}
 	if model.MaxBodyBytes > 0 && len(data) > model.MaxBodyBytes {
-		c.Add("contents", "upload large media and refer to it with fileData", "the body has %d bytes; the limit is %d", len(data), model.MaxBodyBytes)
+		c.Add("contents", "upload large media and refer to it with fileData",
+			"the body has %d bytes; the limit is %d", len(data), model.MaxBodyBytes)
 	}
 	c.system()
 	c.toolChoice(c.tools())
@@ -159,7 +160,8 @@ func (c *checker) settings() {
 	case level.Exists():
 		c.Add(c.at(budgetPath...), "keep only thinkingLevel", "both a thinking level and a budget are set")
 	case c.row.NearestBudget(n) != n:
-		c.Add(c.at(budgetPath...), "use -1, or a budget in that range", "%d is outside the model's range of %d to %d", n, c.row.MinBudget, c.row.MaxBudget)
+		c.Add(c.at(budgetPath...), "use -1, or a budget in that range",
+			"%d is outside the model's range of %d to %d", n, c.row.MinBudget, c.row.MaxBudget)
 	}
 
 	if !c.cached() {

@@ -34,7 +34,8 @@ func (c *checker) contents() {
 		t := c.content(path, content)
 		// The provider reads neighbouring model contents as one step.
 		if last := len(turns) - 1; t.model && last >= 0 && turns[last].model {
-			turns[last].path, turns[last].calls = t.path, append(turns[last].calls, t.calls...)
+			turns[last].path = t.path
+			turns[last].calls = append(turns[last].calls, t.calls...)
 		} else {
 			turns = append(turns, t)
 		}
@@ -55,7 +56,8 @@ func (c *checker) contents() {
 
 func (c *checker) content(path string, content jsonx.Value) turn {
 	role := content.Get("role")
-	if role.Exists() && (!role.IsString() || !slices.Contains([]string{"", "user", "model", "function", "tool"}, strings.ToLower(role.Str()))) {
+	known := slices.Contains([]string{"", "user", "model", "function", "tool"}, strings.ToLower(role.Str()))
+	if role.Exists() && (!role.IsString() || !known) {
 		c.Add(path+".role", `use "user" or "model"; system text goes in systemInstruction`, "%.40s is not a role", role)
 	}
 	t := turn{path: path, model: roleOf(content) == history.RoleAssistant}
@@ -149,15 +151,22 @@ func (c *checker) response(path string, response jsonx.Value) {
 			"%s is reserved for naming one of the response's parts, and none is named %.140q", referenceKey, name)
 	}
 	for path, part := range elements(path, response, "parts") {
-		switch name, _ := dataOf(part); {
+		name, media := dataOf(part)
+		switch {
 		case c.version.Before(google.V3):
 			c.Add(path, "move it to a following user content", "models before Gemini 3 take no media in a response")
 		case name == "text" || name == "functionCall" || name == "functionResponse":
 			c.Add(path, "put text in the response object", "a response's parts can only hold media")
+		case isRecording(get(media, "mimeType").Str()):
+			c.Add(path, "move it to a following user content", "a response's parts can hold images and documents, but no audio or video")
 		default:
 			c.part(path, part)
 		}
 	}
+}
+
+func isRecording(mimeType string) bool {
+	return strings.HasPrefix(mimeType, "audio/") || strings.HasPrefix(mimeType, "video/")
 }
 
 // isBase64 allows either alphabet, as the provider does.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
@@ -37,11 +38,20 @@ func accept(t *testing.T, req *prompt.Request, body []byte) wire.Reply {
 	return reply
 }
 
+// clock returns the time as state, and in a block that only one request has.
+func clock(now string) []inject.Result {
+	return []inject.Result{{Source: "clock", Injections: []inject.Injection{
+		{Namespace: "state", Position: inject.AfterUser, Text: "state " + now},
+		{Namespace: "moving", Position: inject.AfterUser, PlacedEachCompile: true, Text: "moving " + now},
+	}}}
+}
+
 func TestALongReplyIsContinued(t *testing.T) {
 	c := argon(t, prompt.Strict())
-	in := prompt.Input{History: []history.Message{history.UserText("Write.")}}
+	in := prompt.Input{History: []history.Message{history.UserText("Write.")}, Context: clock("09:00"), Memo: new(prompt.Memo)}
 	req := compile(t, c, in)
 	first := string(req.Body)
+	in.Context = clock("09:05")
 	for _, h := range []struct{ parts, token string }{{``, "dDE="}, {`{"text":"One, "}`, "dDI="}, {`{"text":"two, "}`, "dDM="}} {
 		reply := accept(t, req, hop(h.parts, h.token))
 		if reply.Stop != wire.StopPaused || !reply.Message.Paused {
@@ -56,6 +66,9 @@ func TestALongReplyIsContinued(t *testing.T) {
 	in.History = append(in.History, accept(t, req, hop(`{"text":"three."}`, "")).Message, history.UserText("Thanks."))
 	body := string(compile(t, c, in).Body)
 	const turn = `{"role":"model","parts":[{"text":"One, "},{"text":"two, "},{"text":"three."}]}`
+	if strings.Contains(body, "moving 09:00") || !strings.Contains(body, "state 09:05") {
+		t.Errorf("the context is stale in %s", body)
+	}
 	if !strings.Contains(body, turn) || strings.Contains(body, "continuationToken") {
 		t.Errorf("got %s", body)
 	}
@@ -74,6 +87,21 @@ func TestAnAbandonedContinuationIsAnOrdinaryTurn(t *testing.T) {
 		if !strings.Contains(body, `{"role":"model","parts":[{"text":"One"}]}`) || strings.Contains(body, "continuationToken") {
 			t.Errorf("%s: got %s", name, body)
 		}
+	}
+}
+
+func TestVersionOneStoresNoToken(t *testing.T) {
+	req := compile(t, argon(t, prompt.RenderVersion(1)), prompt.Input{History: []history.Message{history.UserText("Write.")}})
+	reply := accept(t, req, hop(`{"text":"One"}`, "dDE="))
+	if reply.Stop != "CONTINUATION" || reply.Message.Paused || len(reply.Message.Blocks) != 1 || reply.Extra != `{"continuationToken":"dDE="}` {
+		t.Errorf("got %+v", reply)
+	}
+}
+
+func TestRegroupedContentsAreReported(t *testing.T) {
+	c, in := imported(t, []byte(`{"contents":[{"parts":[{"text":"a"}]},{"parts":[{"text":"b"}]}]}`), gemini.Model("gemini-3.5-flash"))
+	if notices := compile(t, c, in).Report().Notices; len(notices) != 1 || notices[0].Place != "contents[1]" {
+		t.Errorf("got %v", notices)
 	}
 }
 

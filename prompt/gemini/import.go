@@ -108,7 +108,8 @@ func asPart(path string, v jsonx.Value) (jsonx.Value, error) {
 
 // system reads instructions: the system prompt, or a later message of the host's.
 func (im *importer) system(path string, content jsonx.Value) error {
-	if content = asContent(content); !content.IsObject() {
+	content = asContent(content)
+	if !content.IsObject() {
 		return pathError(path, "expected an object")
 	}
 	for path, part := range elements(path, content, "parts") {
@@ -128,7 +129,8 @@ func (im *importer) system(path string, content jsonx.Value) error {
 }
 
 func (im *importer) content(path string, content jsonx.Value) error {
-	if content = asContent(content); !content.IsObject() {
+	content = asContent(content)
+	if !content.IsObject() {
 		return pathError(path, "expected an object")
 	}
 	if content.Get("parts") == "" && content.Get("content") != "" {
@@ -159,7 +161,8 @@ func (im *importer) content(path string, content jsonx.Value) error {
 				b.ID = madeID(path, 0, b)
 			}
 			if newStep {
-				im.open, newStep = nil, false
+				im.open = nil
+				newStep = false
 			}
 			im.open = append(im.open, b)
 		case b.Kind == history.KindOpaque && role == history.RoleUser:
@@ -167,8 +170,22 @@ func (im *importer) content(path string, content jsonx.Value) error {
 		}
 		m.Blocks = append(m.Blocks, b)
 	}
+	im.reportGrouping(path, m)
 	im.History = append(im.History, m)
 	return nil
+}
+
+// reportGrouping tells of a content whose parts a compile may group in another way.
+func (im *importer) reportGrouping(path string, m history.Message) {
+	isResult := func(b history.Block) bool { return b.Kind == history.KindResult }
+	isOther := func(b history.Block) bool { return !isResult(b) }
+	switch {
+	case slices.ContainsFunc(m.Blocks, isResult) && slices.ContainsFunc(m.Blocks, isOther):
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "the parts beside its responses are sent after them"))
+	case m.Role == im.lastRole() && !slices.ContainsFunc(im.History[len(im.History)-1].Blocks, isResult):
+		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
+			"it may be joined to the content before it, of the same role"))
+	}
 }
 
 // roleOf returns whose turn a content is, or "" if its role is unknown.
@@ -176,7 +193,8 @@ func roleOf(content jsonx.Value) history.Role {
 	var calls, responses bool
 	for _, part := range repeated(content.Get("parts")) {
 		name, _ := dataOf(part)
-		calls, responses = calls || name == "functionCall", responses || name == "functionResponse"
+		calls = calls || name == "functionCall"
+		responses = responses || name == "functionResponse"
 	}
 	switch role := strings.ToLower(content.Get("role").Str()); {
 	case role == "system":

@@ -61,6 +61,7 @@ const (
 	Reordered       Code = "reordered"
 	ThinkingDropped Code = "thinking_dropped"
 	MediaReplaced   Code = "media_replaced"
+	MediaCorrected  Code = "media_corrected" // its type or encoding was put right
 	MediaMoved      Code = "media_moved"
 	ToolDropped     Code = "tool_dropped"
 	SchemaChanged   Code = "schema_changed"

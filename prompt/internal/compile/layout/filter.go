@@ -13,28 +13,42 @@ import (
 // A filter says which entries of earlier receipts are still shown. It holds all
 // that the closed segments depend on, apart from the history.
 type filter struct {
-	baseID        digest.Sum
-	baseAt        int
-	revocations   []replay.Revocation
-	bindsThinking bool
-	loopStart     int
-	version       render.Version
-	extraTags     []escape.Tag
+	baseID      digest.Sum
+	baseAt      int
+	revocations []replay.Revocation
+	version     render.Version
+	extraTags   []escape.Tag
+	// movingFrom is the first message whose moving entries are shown again.
+	movingFrom int
 	// firstHeld is the first message whose moving entries were shown again, or -1.
 	firstHeld int
 }
 
 func newFilter(in *Input) filter {
 	return filter{
-		baseID:        in.Plan.BaseID,
-		baseAt:        in.Plan.BaseAt,
-		revocations:   revocations(in),
-		bindsThinking: in.Plan.Model.Traits.BindsThinking,
-		loopStart:     in.Ledger.LoopStart,
-		version:       in.Plan.Base.Render,
-		extraTags:     in.Plan.ExtraTags,
-		firstHeld:     -1,
+		baseID:      in.Plan.BaseID,
+		baseAt:      in.Plan.BaseAt,
+		revocations: revocations(in),
+		movingFrom:  movingFrom(in),
+		version:     in.Plan.Base.Render,
+		extraTags:   in.Plan.ExtraTags,
+		firstHeld:   -1,
 	}
+}
+
+// movingFrom returns the first message whose moving entries have to stay: those
+// that a tool loop's thinking saw, or that a paused reply is continued from.
+func movingFrom(in *Input) int {
+	traits, from := &in.Plan.Model.Traits, len(in.History)
+	if traits.BindsThinking {
+		return in.Ledger.LoopStart
+	}
+	if traits.RepeatsRequest && in.Plan.Held {
+		for from > 0 && (in.History[from-1].Paused || in.Ledger.Items[from-1].Skip) {
+			from--
+		}
+	}
+	return from
 }
 
 func revocations(in *Input) []replay.Revocation {
@@ -48,7 +62,7 @@ func revocations(in *Input) []replay.Revocation {
 // fits reports whether the segments that f has filtered would come out the same for in.
 func (f *filter) fits(in *Input) bool {
 	sameBase := f.baseID == in.Plan.BaseID && f.baseAt == in.Plan.BaseAt
-	sameLoop := f.firstHeld < 0 || f.firstHeld >= in.Ledger.LoopStart
+	sameLoop := f.firstHeld < 0 || f.firstHeld >= movingFrom(in)
 	return sameBase && sameLoop && slices.Equal(f.revocations, revocations(in))
 }
 
@@ -88,7 +102,7 @@ func (f *filter) shows(e *receipt.Entry, r *receipt.Receipt, index int) bool {
 		return false
 	case e.Slot.ChangesBase() && (index < f.baseAt || r.Sums.Base != f.baseID):
 		return false
-	case e.Slot.Moves() && (!f.bindsThinking || index < f.loopStart):
+	case e.Slot.Moves() && index < f.movingFrom:
 		return false
 	}
 	return !slices.ContainsFunc(f.revocations, func(r replay.Revocation) bool { return index < r.Before && r.Covers(e.Key) })

@@ -112,7 +112,7 @@ func Build(in *Input, from *Checkpoint) (l *Layout, kept bool) {
 			closed = newBuilder(in, dropped)
 		}
 		closed.in = in
-		closed.filter.loopStart = in.Ledger.LoopStart
+		closed.filter.movingFrom = movingFrom(in)
 		closed.closedSegments()
 		open := closed
 		if from != nil {

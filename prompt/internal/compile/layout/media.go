@@ -37,7 +37,7 @@ func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool
 	}
 	if why == "" {
 		if m != given {
-			c.out.change(wire.Info, wire.Renamed, out.Source, i, "media given as %.80q is sent as %s, in standard base64", given.Type, m.Type)
+			c.out.change(wire.Info, wire.MediaCorrected, out.Source, i, "media given as %.80q is sent as %s, in standard base64", given.Type, m.Type)
 		}
 		c.sealMedia(&m, out.Source, i)
 		if c.media.admit(use, m.Name, out) {

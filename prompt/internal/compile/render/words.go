@@ -64,3 +64,14 @@ const (
 	TooLarge      Reason = "it is larger than the provider takes"
 	Malformed     Reason = "its type is not exact or its data is not base64"
 )
+
+// What Bedrock's encoder adds. It writes these into JSON as they are, so they
+// hold nothing that needs an escape.
+const (
+	DocumentCaption    = "(document attached)"
+	NoOutput           = "(no output)"
+	UploadLeftOut      = "[an uploaded file is left out: this provider cannot read it]"
+	UnnamedDocument    = "document"
+	NoToolsName        = "no_tools"
+	NoToolsDescription = "No tool is available. Do not call this."
+)

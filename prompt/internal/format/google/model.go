@@ -88,7 +88,10 @@ var (
 		{Version: V3, tier: "flash", Window: million, minCached: 4096, Levels: fromMinimal},
 		{Version: 301, Window: million, minCached: 4096, Levels: threeLevels},
 		{Version: V3, Window: million, minCached: 4096, Levels: twoLevels},
-		{Version: V25, tier: "flash-lite", Window: million, minCached: 2048, MinBudget: 512, MaxBudget: 24576, CanStop: true, ThinksIfAsked: true},
+		{
+			Version: V25, tier: "flash-lite", Window: million, minCached: 2048,
+			MinBudget: 512, MaxBudget: 24576, CanStop: true, ThinksIfAsked: true,
+		},
 		{Version: V25, tier: "flash", Window: million, minCached: 2048, MinBudget: 1, MaxBudget: 24576, CanStop: true},
 		{Version: V25, Window: million, minCached: 2048, MinBudget: 128, MaxBudget: 32768},
 		{Version: 105, Window: million},
