@@ -27,7 +27,9 @@ const (
 )
 
 var (
-	sections = []system.Section{{Name: "role", Text: escape.Const("You answer questions about a project. Read its files instead of guessing.")}}
+	sections = []system.Section{
+		{Name: "role", Text: escape.Const("You answer questions about a project. Read its files instead of guessing.")},
+	}
 	readTool = history.Tool{
 		Name:        "read_file",
 		Description: "Read a text file. The path is relative to the project's directory.",

@@ -22,7 +22,9 @@ var (
 	ErrStale     = errors.New("fold: the history was edited or rewound since the fold was planned; plan again")
 )
 
-const instruction = `The conversation is about to be shortened: its older messages will be replaced by a summary that you write now, and the newest few will follow it unchanged. Do not call a tool or go on with the task. Reply with the summary alone.
+const instruction = "The conversation is about to be shortened: " +
+	"its older messages will be replaced by a summary that you write now, and the newest few will follow it unchanged. " +
+	`Do not call a tool or go on with the task. Reply with the summary alone.
 
 Write it for someone who has to carry on with nothing else to go by. Include:
 - what the user wants, with their constraints and preferences, in their words where the words matter;
@@ -30,7 +32,8 @@ Write it for someone who has to carry on with nothing else to go by. Include:
 - the names, paths, ids, figures and error messages that will be needed again, exactly;
 - what is still open, with the id of any call that is still running, and the next step.
 
-Say where each claim came from if it was a tool or a document and not the user. Leave out current state that the host supplies, such as the time or the plan: it will be given again.`
+Say where each claim came from if it was a tool or a document and not the user. ` +
+	"Leave out current state that the host supplies, such as the time or the plan: it will be given again."
 
 // A Plan is a fold that is due. Its methods take the history as it is by then,
 // which may have grown, and return a message to append to that very history.

@@ -67,7 +67,8 @@ func (e *Exchange) Reply() (wire.Reply, error) {
 	a := e.answer.Load()
 	switch {
 	case a == nil:
-		return wire.Reply{}, errors.New("relay: no answer has come; the SDK needs an HTTP client with a relay.Transport, and the context from relay.Attach")
+		return wire.Reply{}, errors.New("relay: no answer has come; " +
+			"the SDK needs an HTTP client with a relay.Transport, and the context from relay.Attach")
 	case a.streamed:
 		return e.request.AcceptStream(bytes.NewReader(a.soFar()), nil)
 	}

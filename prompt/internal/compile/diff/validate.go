@@ -32,7 +32,8 @@ func validate(in *Input) error {
 			if err := injection.Validate(); err != nil {
 				return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("source %q", result.Source), "fix the module", "%v", err)
 			}
-			size += len(injection.Text) + len(injection.Trusted.String()) + len(injection.Document.Title) + len(injection.Document.Source)
+			size += len(injection.Text) + len(injection.Trusted.String())
+			size += len(injection.Document.Title) + len(injection.Document.Source)
 			for _, media := range injection.Media {
 				size += len(media.Data)
 			}

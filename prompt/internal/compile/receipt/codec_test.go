@@ -48,6 +48,7 @@ func full() (r Receipt, b Base) {
 	fill(reflect.ValueOf(&b).Elem(), 0)
 	r.Base = b.JSON()
 	r.Version = newestVersion
+	r.Entries[0].Introduces = false // it is not stored
 	return r, b
 }
 
