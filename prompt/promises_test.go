@@ -31,7 +31,7 @@ func TestPromises(t *testing.T) {
 			for seed := range uint64(*conversations) {
 				newTrial(t, seed, n, seen).run(40)
 			}
-			for _, want := range []string{"extended", "edit", "rebase", "fold", "revoke", "came back", string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut)} {
+			for _, want := range []string{"extended", "edit", "rebase", "fold", "revoke", "came back", "replayed", string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut)} {
 				if seen[want] == 0 {
 					t.Errorf("no conversation reached the case %q", want)
 				}
@@ -63,12 +63,20 @@ type exchange struct {
 	moved   bool // the request had moving blocks
 	answer  judge.Answer
 	exact   []string
+
+	compiler *prompt.Compiler
+	target   int
+	body     []byte
+	atoms    int
 }
 
 func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial {
 	tr := &trial{world: newWorld(seed, target, seed%3 == 0), t: t, seed: seed, targets: targets(), memos: map[string]*prompt.Memo{}, seen: seen}
 	for _, target := range tr.targets {
 		opts := []prompt.Option{prompt.Tags("own_tag"), prompt.MaxResultBytes(600, escape.Text{})}
+		if seed%5 == 4 {
+			opts = append(opts, prompt.RenderVersion(1))
+		}
 		if seed%4 == 1 {
 			opts = append(opts, prompt.CarryReplies())
 		}
@@ -90,8 +98,11 @@ func (tr *trial) lane() string { return tr.agent + " on " + tr.targets[tr.target
 
 func (tr *trial) run(steps int) {
 	home := tr.target
+	for range tr.seed % 2 * 12 { // so that there is something to revoke or erase
+		tr.change()
+	}
 	for range steps {
-		switch n := tr.IntN(46); {
+		switch n := tr.IntN(49); {
 		case n < 7:
 			tr.arrive()
 		case n < 15:
@@ -104,6 +115,10 @@ func (tr *trial) run(steps int) {
 			tr.agent = []string{"ann", "bob"}[tr.IntN(2)]
 		case n == 27:
 			tr.target = []int{home, tr.IntN(len(tr.targets))}[tr.IntN(2)]
+		case n == 28 && !tr.calm:
+			tr.erase()
+		case (n == 29 || n == 30) && !tr.calm:
+			tr.changeSetting()
 		default:
 			tr.request()
 		}
@@ -146,8 +161,13 @@ func (tr *trial) request() {
 	}
 	lasting := lastingAtoms(tr.read.Atoms)
 	reply.Message.Meta = map[string]string{"exchange": strconv.Itoa(len(tr.sent))}
-	tr.sent = append(tr.sent, exchange{tr.lane(), lasting, len(lasting) < len(tr.read.Atoms), answer, exact})
+	tr.sent = append(tr.sent, exchange{
+		lane: tr.lane(), lasting: lasting, moved: len(lasting) < len(tr.read.Atoms), answer: answer, exact: exact,
+		compiler: tr.compilers[tr.target], target: tr.target, body: tr.req.Body, atoms: len(tr.read.Atoms),
+	})
 	tr.history, tr.rebase = append(tr.history, reply.Message), false
+	tr.checkReplay(len(tr.history)-1, true)
+	tr.checkReplay(tr.IntN(len(tr.history)), tr.calm)
 	if calls := reply.Message.Calls(); len(calls) > 0 {
 		tr.runTools(calls)
 	} else if tr.IntN(5) > 0 {
@@ -238,12 +258,13 @@ func (tr *trial) checkExtends() int {
 		if err != nil || m.Receipt == "" || tr.sent[n].lane != tr.lane() || m.Text() == "" && m.Calls() == nil {
 			continue
 		}
+		tr.checkVerdict(tr.sent[n])
 		old, now := tr.sent[n].lasting, lastingAtoms(tr.read.Atoms)
 		extends := len(old) <= len(now) && slices.Equal(old, now[:len(old)])
 		switch {
 		case !extends && declared == nil:
 			tr.failf("a silent break:\n%s", cmp.Diff(old, now))
-		case extends && declared != nil && declared.Cause != prompt.CauseEdit && declared.Cause != prompt.CauseFold:
+		case extends && declared != nil && declared.Cause != prompt.CauseEdit && declared.Cause != prompt.CauseFold && declared.Cause != prompt.CauseSettings:
 			// An edit or a fold can also move a boundary between messages, which atoms do not show.
 			tr.failf("a false break")
 		case declared != nil:

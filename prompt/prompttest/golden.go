@@ -30,6 +30,9 @@ func Request(t testing.TB, path string, req *prompt.Request) {
 	Conversation(t, path, req)
 }
 
+// Text returns the requests as a golden file has them, for showing elsewhere, as in an audit.
+func Text(reqs ...*prompt.Request) string { return render(reqs) }
+
 // Conversation compares consecutive requests with the golden file at path. The
 // first is shown whole, and each later one as what it adds to the one before.
 func Conversation(t testing.TB, path string, reqs ...*prompt.Request) {

@@ -3,8 +3,8 @@ package system
 import "github.com/stet/stet/escape"
 
 // Frames returns a section that tells the model which tags are the host's and
-// how to read them. [Config.Sections] includes it. A host that lists its own
-// sections should add it if it uses modules, live sections or folds.
+// how to read them. [Config.Sections] includes it.
+// It names all the frames that Seed Hypermedia uses; other hosts should prefer [Guide].
 //
 // Own lists any further tags that the host has reserved with the compiler.
 func Frames(own ...escape.Tag) Section {

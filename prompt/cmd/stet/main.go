@@ -6,6 +6,7 @@
 //	stet compile [-from FORMAT] -to FORMAT -model M [-strict] [FILE]
 //	stet check [-format FORMAT] [-model M] [FILE]
 //	stet explain [-format FORMAT] [-model M] [-json] [-html OUT] [FILE]
+//	stet replay -format FORMAT -model M [-reply N] [FILE]
 //	stet proxy -upstream URL [-listen ADDR] [-mode observe|repair] [-log FILE] [-no-markers]
 //
 // FORMAT names a provider's format, such as anthropic; "stet -h" lists them. With
@@ -43,6 +44,8 @@ Usage:
         list what the provider would reject in a request body, or in a log
   ` + explainUsage + `
         find where a log of requests breaks the prompt cache, and what that costs
+  ` + replayUsage + `
+        print what the model was shown when it wrote a stored reply
   ` + proxyUsage + `
         forward a host's requests to its provider, and log or repair them
 ` + commonHelp + `
@@ -79,13 +82,15 @@ func run(args []string, stdin io.Reader, out *console) int {
 		cmd = new(checkCommand)
 	case "explain":
 		cmd = new(explainCommand)
+	case "replay":
+		cmd = new(replayCommand)
 	case "proxy":
 		cmd = new(proxyCommand)
 	case "help", "-h", "-help", "--help":
 		fmt.Fprint(out.stdout, help)
 		return out.finish(exitFine)
 	default:
-		out.warnf(`stet: unknown command %q; use compile, check, explain or proxy, or see "stet -h"`, name)
+		out.warnf(`stet: unknown command %q; use compile, check, explain, replay or proxy, or see "stet -h"`, name)
 		return exitTrouble
 	}
 	status, err := execute(cmd, args[1:], stdin, out)

@@ -1,0 +1,82 @@
+package prompt_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
+	"github.com/stet/stet/prompt/system"
+)
+
+const sourceCode = "<Space>Vec<Space></space> if n < space and m > 2: <attachments>"
+
+// told returns all the text of the messages.
+func told(h *host.Host) string {
+	var all []string
+	for _, m := range h.Compile().Request.Messages() {
+		all = append(all, blockTexts(m.Blocks)...)
+	}
+	return strings.Join(all, "\n")
+}
+
+func withSourceCode(t *testing.T, opts ...prompt.Option) *host.Host {
+	h := newHost(t, older, opts...).Say(sourceCode).Inject(note("", sourceCode)).Turn(call("a"))
+	return h.Add(history.User(history.Result("a", sourceCode))).Turn().Say("2")
+}
+
+func TestSourceCodeArrivesUnchanged(t *testing.T) {
+	if text := told(withSourceCode(t)); strings.Count(text, sourceCode) != 3 {
+		t.Errorf("the code was rewritten:\n%s", text)
+	}
+	if text := told(withSourceCode(t, prompt.RenderVersion(1))); strings.Contains(text, "<Space>") {
+		t.Errorf("version 1 no longer escapes it:\n%s", text)
+	}
+}
+
+func TestAOneWordTagIsReservedFromItsFirstFrame(t *testing.T) {
+	frame := escape.Frame(escape.Space, escape.Free("real"))
+	for name, show := range map[string]func(*host.Host){
+		"section":   func(h *host.Host) { h.System = append(h.System, system.Section{Name: "s", Text: frame, Live: true}) },
+		"guide":     func(h *host.Host) { h.System = append(h.System, system.Guide(escape.Space)) },
+		"injection": func(h *host.Host) { h.Inject(inject.Injection{Trusted: frame}) },
+		"message":   func(h *host.Host) { h.Add(history.User(history.Frame(frame))) },
+		"result":    func(h *host.Host) { h.Turn(call("b")).Add(history.User(history.Result("b", "", history.Frame(frame)))) },
+	} {
+		h := withSourceCode(t)
+		show(h)
+		check := func(when string) {
+			text := strings.ReplaceAll(told(h), frame.String(), "")
+			if strings.Contains(text, "<Space>") || strings.Contains(text, "</space>") || !strings.Contains(text, "<attachments>") {
+				t.Errorf("%s, %s: only space must be escaped, in all earlier text too:\n%s", name, when, text)
+			}
+		}
+		check("at once")
+		h.Declares(prompt.CauseRebase, "host").AnswerWith().Say("3")
+		check("a turn later")
+		h.DeclaresNoBreak()
+
+		if name == "injection" { // the real frame outlasts its module and a rebase
+			h.Inject().Rebase = true
+			check("after a rebase")
+			if !strings.Contains(told(h), frame.String()) {
+				t.Errorf("the real frame was escaped:\n%s", told(h))
+			}
+		}
+	}
+
+	h := withSourceCode(t, prompt.Tags(escape.Space))
+	h.Add(history.User(history.Frame(frame))).Compile().DeclaresNoBreak()
+}
+
+func TestAFailedModulesStateIsEscapedForALateTag(t *testing.T) {
+	h := newHost(t, older).Say("1").Inject(inject.Injection{Position: inject.System, Text: sourceCode}).Turn()
+	h.Context = []inject.Result{{Source: "m", Err: inject.ErrTooLarge}}
+	h.Add(history.User(history.Frame(escape.Frame(escape.Space, escape.Const("real"))))).Compile()
+	if text := strings.Join(blockTexts(h.Request.System()), ""); !strings.Contains(text, "Vec") || strings.Contains(text, "</space>") {
+		t.Errorf("the system prompt is %q", text)
+	}
+}
