@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/mark"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
@@ -75,7 +76,7 @@ func (j *job) prepare() error {
 
 func (j *job) readHistory(model *wire.Model) error {
 	in, memo := j.in, j.in.Memo
-	folds := replay.FindFolds(in.History, in.Agent)
+	folds := replay.FoldsFor(model, in.History, in.Agent)
 	if memo != nil && memo.resumes(model, in, folds) {
 		j.ledger = memo.ledger
 	} else {
@@ -104,12 +105,16 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 		Context:        j.in.Context,
 		Closing:        j.in.Closing,
 		Rebase:         j.in.Rebase,
-		KeepToolOrder:  j.importing,
+		KeepToolOrder:  j.importing || j.keepsToolOrder(),
 		Open:           j.open,
 		Prefill:        j.params.Prefill,
 	}, tools)
 	return err
 }
+
+// keepsToolOrder reports whether the compiler was imported from a body of its own
+// format, whose order of tools the provider may have cached. Version 1 sorted them.
+func (j *job) keepsToolOrder() bool { return j.params.Raw != "" && j.target.version > render.V1 }
 
 func (j *job) buildLayout() {
 	in := &layout.Input{

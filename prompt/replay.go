@@ -109,7 +109,7 @@ func (j *job) rebuild(model *wire.Model, msgs []history.Message, r *receipt.Rece
 // time, and a fold may have been stored while the reply was being written.
 func (j *job) readSeen(model *wire.Model, msgs []history.Message, r *receipt.Receipt) (bool, error) {
 	for end := len(msgs); end >= 0; {
-		folds := replay.FindFolds(msgs[:end], j.in.Agent)
+		folds := replay.FoldsFor(model, msgs[:end], j.in.Agent)
 		if seen := folds.Start + r.Seen; seen >= folds.After && seen <= end {
 			j.in.History = msgs[:seen]
 			if err := j.readHistory(model); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // Turn describes the request that in would make, for the modules that are asked for
@@ -17,12 +18,13 @@ import (
 // Turn reads in.History and in.Agent, and leaves only the Channel and ID to the host.
 func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	msgs := in.History
+	model := c.Model()
 	past := &inject.Past{Calls: callsBy(in.Agent, msgs)}
 	turn := inject.Turn{
 		Conversation: conversation,
 		Agent:        in.Agent,
 		Index:        max(replay.CountTurns(msgs, in.Agent, len(msgs))-1, 0),
-		Model:        c.Model().ID,
+		Model:        model.ID,
 		Past:         past,
 	}
 	carried, _ := replay.CarriedOver(msgs, in.Agent)
@@ -35,7 +37,7 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	if asked >= 0 {
 		past.UserText = msgs[asked].Text()
 	}
-	if replied < 0 || asked >= seenBy(msgs, replied) {
+	if replied < 0 || asked >= seenBy(&model, msgs, replied) {
 		turn.UserText = past.UserText
 	} else {
 		past.InToolLoop = msgs[replied].Paused || len(msgs[replied].Calls()) > 0
@@ -67,12 +69,12 @@ func callsBy(agent string, msgs []history.Message) []inject.Call {
 
 // seenBy returns how many messages a reply had seen. A message that arrived while
 // the reply was being written is stored before it, and is still unanswered.
-func seenBy(msgs []history.Message, reply int) int {
+func seenBy(model *wire.Model, msgs []history.Message, reply int) int {
 	var r receipt.Receipt
 	if r.Decode(msgs[reply].Receipt) != nil || r.Imported() {
 		return reply
 	}
-	return min(replay.FindFolds(msgs[:reply], msgs[reply].Agent).Start+r.Seen, reply)
+	return min(replay.FoldsFor(model, msgs[:reply], msgs[reply].Agent).Start+r.Seen, reply)
 }
 
 func lastIndex(msgs []history.Message, match func(*history.Message) bool) int {

@@ -81,7 +81,7 @@ func blocksOf(content any) []any {
 
 // meaning removes from a request what the provider ignores: markers, the choice
 // of string or list, and the borders between messages of one role. It also sorts
-// tools, and each run of results.
+// each run of results.
 func meaning(request object) object {
 	delete(request, "cache_control")
 	request["stream"] = request["stream"] == true
@@ -96,7 +96,7 @@ func meaning(request object) object {
 			return strings.Compare(x, y)
 		}
 	}
-	request["tools"] = append([]any{}, slices.SortedStableFunc(slices.Values(blocksOf(request["tools"])), by("name"))...)
+	request["tools"] = append([]any{}, blocksOf(request["tools"])...)
 	var merged []any
 	for _, item := range list(request["messages"]) {
 		m := item.(object)

@@ -59,7 +59,8 @@ func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
 	in.History = slices.Clone(in.History)
 	in.Memo = nil
 	in.Rebase = false // a fold rebases anyway
-	earlier := replay.FindFolds(in.History, in.Agent)
+	model := c.Model()
+	earlier := replay.FoldsFor(&model, in.History, in.Agent)
 	plan := &Plan{in: in, start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction, spare: slices.Clone(p.Spare)}
 	// The next summary is taken to be as long as the last.
 	summary := history.Fold{Summary: cmp.Or(earlier.Summary, "summary")}

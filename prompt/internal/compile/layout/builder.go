@@ -20,6 +20,7 @@ type builder struct {
 	closed  int // how many segments are done
 	cursor  cursor
 	ids     *idSet
+	tools   []history.Tool  // declared so far; see declareTools
 	waiting []wire.Message  // system messages that go before the next reply
 	notes   []receipt.Entry // another model's, which go where a user may next speak
 }

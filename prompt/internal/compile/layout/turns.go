@@ -11,6 +11,7 @@ import (
 // body lays out the messages of the cursor's segment. It reports whether the
 // entries that go before the newest user message found one.
 func (b *builder) body(ending receipt.Ending) (placed bool) {
+	b.declareTools(ending.Entries)
 	order := b.cursor.Order
 	anchor := b.newestUserMessage()
 	turn := 0
@@ -41,6 +42,7 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		case history.RoleAssistant:
 			b.reply(i, m, b.cursor.Interrupted[turn], ending.Prefill && n == len(order)-1)
 			b.looseResults(i, m, ending.Running)
+			b.afterProviderSummary(i)
 		case history.RoleUser:
 			b.user(i, m)
 		case history.RoleSystem:
@@ -118,7 +120,7 @@ func (b *builder) user(i int, m *history.Message) {
 			}
 			continue
 		}
-		if out, ok := b.convert.content(i, m, block, "user", false); ok {
+		if out, ok := b.content(i, m, block, "user"); ok {
 			b.out.add(history.RoleUser, apart, raw, &out)
 			apart = false
 		}

@@ -14,6 +14,9 @@ type Folds struct {
 	// Start is the first message that Summary does not replace.
 	Start   int
 	Summary string
+	// Opening is the reply that holds the provider's own summary, or else 0. It is
+	// shown first, and takes the place of Summary.
+	Opening int
 	// Results and media in messages before these indexes are cleared.
 	ClearResults, ClearMedia int
 	// Spare is that of the newest fold that clears.

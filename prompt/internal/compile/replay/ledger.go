@@ -157,7 +157,9 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		l.LoopStart = i + 1
 		l.Standing = nil
 	}
-	if item.Receipt != nil && !item.Receipt.Imported() && !l.IsValid(i) {
+	if i > 0 && i == l.Folds.Opening {
+		item.Follows = l.Folds.Start - 1
+	} else if item.Receipt != nil && !item.Receipt.Imported() && !l.IsValid(i) {
 		l.findPlace(i, max(l.lastReply[agent]-1, l.Folds.Start))
 	}
 	l.lastReply[agent] = i + 1

@@ -1,0 +1,10 @@
+package bedrock
+
+import "github.com/stet/stet/prompt/wire"
+
+func (f format) Mend(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
+	if !f.facts.IsClaude() {
+		return nil, ""
+	}
+	return f.facts.MendError(b)
+}

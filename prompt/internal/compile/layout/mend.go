@@ -1,0 +1,61 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// declareTools notes the tools that the request of the current segment declared,
+// for a format that mends blocks. A later addition must not change this segment.
+func (b *builder) declareTools(entries []receipt.Entry) {
+	if _, mends := b.in.Plan.Model.Format.(wire.Mender); !mends {
+		return
+	}
+	if b.tools == nil {
+		b.tools = make([]history.Tool, 0, len(b.convert.base.Tools))
+		for i := range b.convert.base.Tools {
+			b.tools = append(b.tools, b.convert.base.Tools[i].Tool)
+		}
+	}
+	for i := range entries {
+		if e := &entries[i]; e.Slot == receipt.Tool && !e.Gone {
+			b.tools = append(slices.Clip(b.tools), e.Tool.Tool) // a fork shares the rest
+		}
+	}
+}
+
+// mend lets the format make out, a block of message i, legal at this place. For
+// a result, it also returns what has to follow the results.
+func (b *builder) mend(i int, out *wire.Block) (outcome fate, after []wire.Block) {
+	if out.Raw == "" && len(out.Content) == 0 && out.Media == nil {
+		return unchanged, nil
+	}
+	mender, ok := b.in.Plan.Model.Format.(wire.Mender)
+	if !ok {
+		return unchanged, nil
+	}
+	sent, why := mender.Mend(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
+	if why == "" {
+		return unchanged, nil
+	}
+	b.out.change(wire.Repair, wire.BlockDropped, out.Source, i, "%s", why)
+	if len(sent) == 0 {
+		return dropped, nil
+	}
+	*out = sent[0]
+	return changed, sent[1:]
+}
+
+// content converts and mends a block of a user or system message. It reports false
+// for one that is left out.
+func (b *builder) content(i int, m *history.Message, block *history.Block, source string) (wire.Block, bool) {
+	out, ok := b.convert.content(i, m, block, source, false)
+	if !ok {
+		return out, false
+	}
+	outcome, _ := b.mend(i, &out)
+	return out, outcome != dropped
+}

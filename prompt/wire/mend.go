@@ -1,0 +1,26 @@
+package wire
+
+import "github.com/stet/stet/prompt/history"
+
+// A Mender is a Format whose provider has rules for blocks that [Traits] cannot
+// state, such as what its own Raw data may refer to.
+type Mender interface {
+	// Mend returns what to send in place of b, and why. An empty reason says that
+	// b is legal as it is. The first block takes the place of b, and any others
+	// follow the results of its turn; only a result may give more than one.
+	//
+	// Before holds the model, the tools declared so far and the messages that
+	// precede b. The outcome may depend on nothing else, and text that Mend adds
+	// must not need escaping. The compiler asks only about blocks that have Raw
+	// data, Content or Media, and not about a reply that the provider wrote for
+	// this very prefix.
+	Mend(before *Request, b Block) (sent []Block, why string)
+}
+
+// A Compactor is a Format whose provider can answer with a summary that later
+// requests must send first, in place of all that it summarises. The compiler
+// treats a reply that opens with such a block as a fold.
+type Compactor interface {
+	// IsSummary reports whether b, an opaque block of the format's own, is such a summary.
+	IsSummary(b *history.Block) bool
+}
