@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/internal/testing/testenv"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/mcp"
 	"github.com/stet/stet/toolreg"
 )
 
@@ -134,5 +136,16 @@ func TestOneOddBuiltinCostsNoOther(t *testing.T) {
 		if route := r.Route(history.Call("c", call[0], call[1])); (route.Result == nil) != runs {
 			t.Errorf("%s: got %+v", call, route)
 		}
+	}
+}
+
+func TestRealMCPToolsRegister(t *testing.T) {
+	list := must(mcp.Tools(must(os.ReadFile(testenv.Shared(t, "samples/github-mcp-tools.json")))))
+	var config toolreg.Config
+	for _, tool := range list.Tools {
+		config.Builtins = append(config.Builtins, toolreg.Document{Name: "github." + tool.Name, Description: tool.Description, Input: tool.Schema})
+	}
+	if got := len(must(toolreg.New(config)).Tools(nil, "")); got == 0 || got != len(list.Tools) {
+		t.Errorf("%d of %d tools are offered", got, len(list.Tools))
 	}
 }

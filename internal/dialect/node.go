@@ -9,15 +9,22 @@ import (
 // A node is a JSON object that is being edited. Of a repeated key the last counts.
 type node struct {
 	// text is the object as it was read, or "" once it has changed.
-	text    jsonx.Value
-	keys    []string
-	members map[string]jsonx.Value
+	text jsonx.Value
+	// values has the value of each of keys, or "" for a member that was removed.
+	keys   []string
+	values []jsonx.Value
+	// index finds the keys of a large object.
+	index map[string]int
 	// moved holds the members that are to be described instead.
 	moved *node
 }
 
+// smallObject is the most members for which a search beats an index.
+const smallObject = 32
+
 func parseNode(object jsonx.Value) *node {
-	n := &node{members: map[string]jsonx.Value{}}
+	const usual = 6
+	n := &node{keys: make([]string, 0, usual), values: make([]jsonx.Value, 0, usual)}
 	for key, v := range object.Members() {
 		n.set(key, v)
 	}
@@ -25,22 +32,50 @@ func parseNode(object jsonx.Value) *node {
 	return n
 }
 
-func (n *node) get(key string) jsonx.Value { return n.members[key] }
+func (n *node) find(key string) int {
+	if n.index == nil {
+		return slices.Index(n.keys, key)
+	}
+	if i, ok := n.index[key]; ok {
+		return i
+	}
+	return -1
+}
+
+func (n *node) get(key string) jsonx.Value {
+	if i := n.find(key); i >= 0 {
+		return n.values[i]
+	}
+	return ""
+}
 
 func (n *node) hasAny(keys ...string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return n.members[key] != "" })
+	return slices.ContainsFunc(keys, func(key string) bool { return n.get(key) != "" })
 }
 
 func (n *node) set(key string, v jsonx.Value) {
-	old, listed := n.members[key]
-	if old == v {
+	switch i := n.find(key); {
+	case i >= 0 && n.values[i] != v:
+		n.values[i] = v
+		n.text = ""
+	case i < 0 && v != "":
+		n.add(key, v)
+		n.text = ""
+	}
+}
+
+func (n *node) add(key string, v jsonx.Value) {
+	n.keys = append(n.keys, key)
+	n.values = append(n.values, v)
+	if len(n.keys) <= smallObject {
 		return
 	}
-	if !listed {
-		n.keys = append(n.keys, key)
+	if n.index == nil {
+		n.index = map[string]int{}
 	}
-	n.members[key] = v
-	n.text = ""
+	for i := len(n.index); i < len(n.keys); i++ {
+		n.index[n.keys[i]] = i
+	}
 }
 
 func (n *node) remove(key string) { n.set(key, "") }
@@ -67,8 +102,8 @@ func (n *node) value() jsonx.Value {
 	}
 	var w jsonx.Writer
 	w.Open("{")
-	for _, key := range n.keys {
-		if v := n.members[key]; v != "" {
+	for i, key := range n.keys {
+		if v := n.values[i]; v != "" {
 			w.Key(key).Raw(v)
 		}
 	}
@@ -122,4 +157,6 @@ func isBool(v jsonx.Value) bool     { return v == "true" || v == "false" }
 func isSchema(v jsonx.Value) bool   { return v.IsObject() || isBool(v) }
 
 // hasType reports whether the value of a "type" keyword includes name.
-func hasType(typ jsonx.Value, name string) bool { return slices.Contains(names(typ), name) }
+func hasType(typ jsonx.Value, name string) bool {
+	return typ.Str() == name || typ.IsArray() && slices.Contains(names(typ), name)
+}

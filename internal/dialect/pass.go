@@ -47,7 +47,8 @@ func (p *pass) has(rules Rule) bool { return p.Rules&rules != 0 }
 func (p *pass) atRoot() bool { return len(p.path) == 0 && p.wrapper == "" }
 
 func (p *pass) run() jsonx.Value {
-	if nesting(p.root) > maxNesting {
+	containers := strings.Count(string(p.root), "{") + strings.Count(string(p.root), "[")
+	if containers > maxNesting && nesting(p.root) > maxNesting {
 		p.fault(Unfit, "", "the schema is nested more than %d deep", maxNesting)
 		return p.root
 	}

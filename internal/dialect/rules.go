@@ -97,7 +97,7 @@ func (p *pass) keywords(n *node) {
 			}
 		case key == "const" && p.has(ScalarEnums) && isContainer(v):
 			p.loosen(n, key, "a const that is an object or an array is not supported")
-		case key == "enum" && v.IsArray():
+		case key == "enum" && v.IsArray() && (p.rewriting || p.MaxEnum > 0 || p.has(FilledEnums|ScalarEnums)):
 			p.enum(n, v)
 		}
 	}

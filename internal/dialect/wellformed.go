@@ -76,8 +76,11 @@ func (k valueKind) allows(v jsonx.Value) bool {
 	case schemaMap:
 		return v.IsObject()
 	case typeNames:
+		if v.IsString() {
+			return slices.Contains(types, v.Str())
+		}
 		known := !slices.ContainsFunc(names(v), func(name string) bool { return !slices.Contains(types, name) })
-		return known && (v.IsString() || isNameList(v) && v.Len() > 0)
+		return known && isNameList(v) && v.Len() > 0
 	case propertyNames:
 		return isNameList(v)
 	case propertyNamesMap:
@@ -193,6 +196,9 @@ func (p *pass) earlierDrafts(n *node) {
 		}
 	}
 	p.tuple(n)
+	if !strings.Contains(string(n.get("properties")), `"required"`) {
+		return
+	}
 	var flagged []string // the fault is found in each property
 	for name, property := range n.get("properties").Members() {
 		if property.Get("required").Bool() {

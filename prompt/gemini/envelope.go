@@ -41,6 +41,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		system, tools = nil, nil
 	} else {
 		s.toolChoice(r)
+		s.output(r)
 	}
 
 	var w jsonx.Writer

@@ -67,3 +67,15 @@ func (c *checker) output() {
 	}
 	schema.Gemini.CheckOutput(&c.Findings, c.at(outputPath...), s)
 }
+
+// output drops a host's own request for JSON if the model refuses it beside tools.
+func (s *settings) output(r *wire.Request) {
+	if len(r.Tools) == 0 || !s.row.Version.Before(google.V3) || get(s.body, mimeTypePath...).Str() != jsonType {
+		return
+	}
+	s.changed("generationConfig.responseMimeType",
+		"it is dropped with its schema, since the model refuses it together with tools; use the Output option instead")
+	for _, path := range [][]string{mimeTypePath, outputPath, openAPIOutputPath} {
+		s.set("", path...)
+	}
+}

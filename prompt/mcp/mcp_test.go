@@ -71,7 +71,9 @@ func TestResult(t *testing.T) {
 	for data, want := range map[string]history.Block{
 		`{"content":[]}`: history.Result("c", ""),
 		`{"result":{"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}],"isError":true}}`: history.ErrorResult("c", "a\nb"),
-		`{"error":{"code":-32602,"message":"Unknown tool"}}`:                                            history.ErrorResult("c", "Unknown tool (-32602)"),
+
+		`{"error":{"code":-32602,"message":"Unknown tool"}}`: history.ErrorResult("c", "Unknown tool (-32602)"),
+
 		`{"content":[{"type":"image","mimeType":"image/png","data":"YWJj"},{"type":"text","text":"a"}]}`: history.Result(
 			"c", "", png, history.Text("a")),
 		`{"content":[{"type":"image","data":"data:image/png;base64,YWJj"}]}`: history.Result("c", "", png),

@@ -237,13 +237,16 @@ func setOf(array jsonx.Value) map[string]bool {
 	return set
 }
 
-// outline returns the root unions of s, with only what tells their branches
-// apart: the properties that each requires, and those that have a fixed value.
-func outline(s jsonx.Value) jsonx.Value {
+// outline returns the root unions of s that flat lacks, with only what tells their
+// branches apart: the properties that each requires, and those with a fixed value.
+func outline(s, flat jsonx.Value) jsonx.Value {
+	if s == flat {
+		return ""
+	}
 	resolve := dialect.Pointers(s)
 	var out jsonx.Value
 	for _, keyword := range [...]string{"anyOf", "oneOf"} {
-		if s.Get(keyword).Len() < 2 {
+		if s.Get(keyword).Len() < 2 || flat.Get(keyword) != "" {
 			continue
 		}
 		var w jsonx.Writer

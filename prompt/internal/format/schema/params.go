@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -16,7 +17,7 @@ func parameterName(name string) string {
 // Renamed compares a tool's schema before and after it was adapted. It returns
 // the original name of each parameter that got a new one, by the new name.
 func Renamed(before, after jsonx.Value) map[string]string {
-	if before == after {
+	if before == after || sameKeys(before.Get("properties"), after.Get("properties")) {
 		return nil
 	}
 	sent := map[string]bool{}
@@ -35,6 +36,16 @@ func Renamed(before, after jsonx.Value) map[string]string {
 		return text
 	})
 	return given
+}
+
+func sameKeys(a, b jsonx.Value) bool {
+	keys := func(object jsonx.Value) (list []string) {
+		for key := range object.Members() {
+			list = append(list, key)
+		}
+		return list
+	}
+	return slices.Equal(keys(a), keys(b))
 }
 
 // RenameArgs gives the top-level keys of a call's arguments their new names, and

@@ -33,7 +33,7 @@ func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []stri
 	d.Describe = render.Constraints
 	if version > 1 {
 		d.Rules |= p.avoids
-		if unions := outline(s); unions != "" && !p.rootUnions {
+		if unions := outline(s, out); unions != "" {
 			text := strings.TrimSpace(out.Get("description").Str() + "\n" + render.Constraints(unions))
 			out = out.With(jsonx.Quote(text), "description")
 		}
@@ -52,6 +52,9 @@ func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []stri
 
 // withItems gives items to the arrays that lack them, as render version 1 spells it.
 func withItems(s jsonx.Value) jsonx.Value {
+	if !strings.Contains(string(s), `"array"`) {
+		return s
+	}
 	most := maxWork / len(s) // beyond that, the dialect's own repair is cheaper
 	var lacking []jsonx.Value
 	dialect.Walk(s, func(sub jsonx.Value) {

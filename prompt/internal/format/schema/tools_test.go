@@ -2,12 +2,14 @@ package schema
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/testing/testenv"
 	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
@@ -151,5 +153,34 @@ func TestHostileSchemasStaySmall(t *testing.T) {
 				t.Errorf("%s on %s: %d bytes became %d, with %v", name, provider, len(text), len(out), findings(p, out))
 			}
 		}
+	}
+}
+
+func BenchmarkRealTools(b *testing.B) {
+	data, err := os.ReadFile(testenv.Shared(b, "samples/github-mcp-tools.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	var schemas []jsonx.Value
+	for _, tool := range jsonx.Value(data).Items() {
+		schemas = append(schemas, tool.Get("inputSchema"))
+	}
+	for b.Loop() {
+		for _, s := range schemas {
+			if _, _, err := OpenAI.Tool(s, 2); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestRenameArgsKeepsEveryOtherByte(t *testing.T) {
+	const sent = "{ \"a\\\"\" : \"x\",\n \"x\": {\"x\": 1.0}, \"y\":2, \"taken\":3 }"
+	given, undo := RenameArgs(sent, map[string]string{"x": "$x", "y": "taken"})
+	if want := strings.Replace(sent, `"x": {`, `"$x": {`, 1); given != want {
+		t.Errorf("got %s, want %s", given, want)
+	}
+	if back, _ := RenameArgs(given, undo); back != sent {
+		t.Errorf("it comes back as %s", back)
 	}
 }
