@@ -34,14 +34,20 @@ const (
 	HeldByProvider   Cause = "held_by_provider"  // part of the prompt is not in the body
 )
 
+// isRespelling reports whether both requests say much the same at a break of this cause.
+func (c Cause) isRespelling() bool { return c == ChangingValue || c == Reordered || c == Reencoded }
+
 var fixes = map[Cause]string{
-	ChangingValue:   "Keep clocks, counters and ids out of text that is sent again. Put the current value beside the newest turn, and leave it there.",
-	Reordered:       "Use one fixed order. Sort whatever comes from a map or from concurrent hooks.",
-	Reencoded:       "Store and resend the JSON as text. Decoding it into a map, or keeping it in a JSON column, changes key order, digits and spacing.",
-	MovedInjection:  "Leave injected text where it was first sent, word for word, and append a new copy when it changes.",
-	SystemEdited:    "Keep the system prompt that the conversation began with, also after a restart, and append the change as a message.",
-	HoistedSystem:   "Send late instructions where they arise: as a system message there if the model takes one, or else in the user turn.",
-	ToolsChanged:    "Keep the tool list fixed. Append a tool change where the model takes one, or declare the tool from the start with deferred loading.",
+	ChangingValue: "Keep clocks, counters and ids out of text that is sent again. " +
+		"Put the current value beside the newest turn, and leave it there.",
+	Reordered: "Use one fixed order. Sort whatever comes from a map or from concurrent hooks.",
+	Reencoded: "Store and resend the JSON as text. " +
+		"Decoding it into a map, or keeping it in a JSON column, changes key order, digits and spacing.",
+	MovedInjection: "Leave injected text where it was first sent, word for word, and append a new copy when it changes.",
+	SystemEdited:   "Keep the system prompt that the conversation began with, also after a restart, and append the change as a message.",
+	HoistedSystem:  "Send late instructions where they arise: as a system message there if the model takes one, or else in the user turn.",
+	ToolsChanged: "Keep the tool list fixed. " +
+		"Append a tool change where the model takes one, or declare the tool from the start with deferred loading.",
 	Trimmed:         "Cut rarely and in large batches, and repeat the same cut in later requests. Keeping the newest N misses on every turn.",
 	SideRequest:     "Send the last request unchanged, with its tools and system prompt, and append one instruction.",
 	SettingChanged:  "Keep this setting the same for the whole conversation.",

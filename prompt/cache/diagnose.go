@@ -77,15 +77,16 @@ func (c *change) diagnose() verdict {
 		v = c.system(a, b)
 	}
 	// Those three also cost separate conversations the prefix that they could share.
-	if !related && !slices.Contains([]Cause{ChangingValue, Reordered, Reencoded}, v.cause) {
-		v.cause, v.detail = NewConversation, "no message is shared, and "+v.detail
+	if !related && !v.cause.isRespelling() {
+		v.cause = NewConversation
+		v.detail = "no message is shared, and " + v.detail
 	}
 	return v
 }
 
 func (c *change) sharesMessages() bool {
-	sent := indexOf(c.prev.part(wire.SectionMessages))
-	return len(sent) == 0 || c.next.outline.Continues || slices.ContainsFunc(c.next.part(wire.SectionMessages), func(b block) bool { return len(sent[b.sum]) > 0 })
+	sent := sumsOf(c.prev.part(wire.SectionMessages))
+	return len(sent) == 0 || c.next.outline.Continues || countIn(sent, c.next.part(wire.SectionMessages)) > 0
 }
 
 // quotesMessages reports whether the later request has the earlier one's user

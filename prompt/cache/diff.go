@@ -64,9 +64,11 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 		if from[i] == to[i] {
 			continue
 		}
-		d.from, d.to = from[i], to[i]
+		d.from = from[i]
+		d.to = to[i]
 		if toKeys == nil {
-			d.path, *raw = d.path+"["+strconv.Itoa(i)+"]", raw.Index(i)
+			d.path = itemPath(d.path, i)
+			*raw = raw.Index(i)
 			return true
 		}
 		key := toKeys[i]
@@ -75,7 +77,8 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 				key = spelled
 			}
 		}
-		d.path, *raw = d.path+selector(key), raw.Get(key)
+		d.path += selector(key)
+		*raw = raw.Get(key)
 		return true
 	}
 	return false
@@ -83,7 +86,8 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 
 func children(v jsonx.Value) (keys []string, values []jsonx.Value) {
 	for key, member := range v.Members() {
-		keys, values = append(keys, key), append(values, member)
+		keys = append(keys, key)
+		values = append(values, member)
 	}
 	for _, item := range v.Items() {
 		values = append(values, item)

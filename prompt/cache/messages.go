@@ -98,7 +98,9 @@ func rewritten(a, b *block) (verdict, bool) {
 func isShuffle(old, now []block) bool {
 	var a, b digest.Sum
 	for i := 0; i < min(len(old), len(now)) && old[i].role == old[0].role; i++ {
-		if a, b = a+old[i].sum, b+now[i].sum; a == b {
+		a += old[i].sum
+		b += now[i].sum
+		if a == b {
 			return true
 		}
 	}
@@ -109,7 +111,8 @@ func isShuffle(old, now []block) bool {
 // what each has before that. Without such a place it returns both whole.
 func align(old, now []block) (removed, added []block, resumes bool) {
 	index := indexOf(old)
-	removed, added = old, now
+	removed = old
+	added = now
 	for n := range now {
 		// Short replies repeat, so such a place is a last resort unless the next block agrees too.
 		places := index[now[n].sum]
@@ -118,7 +121,9 @@ func align(old, now []block) (removed, added []block, resumes bool) {
 				return old[:j], now[:n], true
 			}
 			if !resumes {
-				removed, added, resumes = old[:j], now[:n], true
+				removed = old[:j]
+				added = now[:n]
+				resumes = true
 			}
 		}
 	}

@@ -30,6 +30,8 @@ type thread struct {
 type threads struct {
 	list  []*thread
 	begun int
+	// forgotten has the conversation of each thread that had to go, by its name and last key.
+	forgotten aging[int]
 }
 
 // A placement says what a request follows.
@@ -53,6 +55,9 @@ func (ts *threads) afterLast(r *request) placement {
 	}
 	if t := longestExtended(ts.list, r); t != nil {
 		return ts.replace(t, r, nil)
+	}
+	if p, ok := ts.resume(thread{request: r}); ok {
+		return p
 	}
 	b := explain(last.request, r)
 	if b != nil && (b.Cause == SideRequest || b.Cause == NewConversation) {
@@ -80,6 +85,9 @@ func (ts *threads) among(name string, r *request) placement {
 		return ts.branch(t, r, nil)
 	}
 
+	if p, ok := ts.resume(next); ok {
+		return p
+	}
 	t, related := closest(named, r)
 	if t == nil {
 		return ts.beginUnrelated(next)
@@ -88,9 +96,9 @@ func (ts *threads) among(name string, r *request) placement {
 	switch {
 	case b == nil:
 		return ts.replace(t, r, nil)
-	case !related && !b.isRespelling() && b.Cause != MovedInjection:
+	case !related && !b.Cause.isRespelling() && b.Cause != MovedInjection:
 		return ts.beginUnrelated(next)
-	case r.replies == 0 && (t.replies > 0 || !b.isRespelling() || branchesOff(t.request, r)):
+	case r.replies == 0 && (t.replies > 0 || !b.Cause.isRespelling() || branchesOff(t.request, r)):
 		return ts.beginUnrelated(next)
 	case branchesOff(t.request, r):
 		return ts.branch(t, r, nil)
@@ -116,7 +124,7 @@ func (ts *threads) beginUnrelated(next thread) placement {
 		}
 	}
 	if p.previous != nil && longest < min(next.firstMessage(), len(p.previous.blocks)) {
-		if b := explain(p.previous, next.request); b != nil && b.isRespelling() {
+		if b := explain(p.previous, next.request); b != nil && b.Cause.isRespelling() {
 			p.unshared = b
 		}
 	}
@@ -154,10 +162,38 @@ func (ts *threads) push(next *thread) {
 		// The newest is kept at any size, since a side request may have interrupted it.
 		if tooMany || bytes > maxThreadBytes && i < len(ts.list)-1 {
 			bytes -= t.bytes
+			ts.forget(t, next)
 			ts.list[i] = nil
 		}
 	}
 	ts.list = append(slices.DeleteFunc(ts.list, func(t *thread) bool { return t == nil }), next)
+}
+
+// forget keeps only enough of t to know an extension of it, unless next supersedes it.
+func (ts *threads) forget(t, next *thread) {
+	const most = 1 << 14
+	if t.conversation != next.conversation {
+		ts.forgotten.age(most)
+		ts.forgotten.put(t.blocks[len(t.blocks)-1].key+digest.Of(t.name), t.conversation, 1)
+	}
+}
+
+// resume places a request that goes on from a forgotten thread, if it does.
+func (ts *threads) resume(next thread) (placement, bool) {
+	name := digest.Of(next.name)
+	// A match further back than the last reply would hide a break in what follows it.
+	replies := 0
+	for i := len(next.blocks) - 1; i > 0 && replies < 2; i-- {
+		if conversation, ok := ts.forgotten.get(next.blocks[i].key + name); ok && next.replies > 0 {
+			next.conversation = conversation
+			ts.push(&next)
+			return placement{conversation: conversation}, true
+		}
+		if next.blocks[i].role == history.RoleAssistant && next.blocks[i-1].role != history.RoleAssistant {
+			replies++
+		}
+	}
+	return placement{}, false
 }
 
 // longestExtended returns the longest thread that r begins with, or nil.
@@ -245,11 +281,6 @@ func hasOwnModelAndPrompt(prev, r *request) bool {
 	before, after := prev.part(wire.SectionSystem), r.part(wire.SectionSystem)
 	return prev.model.ID != r.model.ID && len(after) > 0 && countIn(sumsOf(before), after) == 0 &&
 		!onlyValuesDiffer(joined(before), joined(after))
-}
-
-// isRespelling reports whether both requests say much the same at the break.
-func (b *Break) isRespelling() bool {
-	return b.Cause == ChangingValue || b.Cause == Reordered || b.Cause == Reencoded
 }
 
 func sumsOf(blocks []block) map[digest.Sum]bool {

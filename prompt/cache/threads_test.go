@@ -148,3 +148,16 @@ func TestInterleavingChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestMoreConversationsThanAreRemembered(t *testing.T) {
+	const conversations = 1100
+	s := &cache.Simulator{Model: claude}
+	for _, later := range [][]turn{nil, {say("ok"), ask("next")}} {
+		for c := range conversations {
+			step, err := s.AddTo("", bare(append([]turn{ask(fmt.Sprint("task ", c))}, later...)...).body(claude), time.Time{})
+			if err != nil || step.Break != nil || step.Conversation != c+1 {
+				t.Fatalf("conversation %d: got %+v, %v", c+1, step, err)
+			}
+		}
+	}
+}

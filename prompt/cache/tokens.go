@@ -47,7 +47,8 @@ func estimate(text string) int {
 			if last == space && run == 1 && class != digit {
 				tokens-- // a lone space joins what follows
 			}
-			last, run = class, 0
+			last = class
+			run = 0
 		}
 		if run%perToken[class] == 0 {
 			tokens++

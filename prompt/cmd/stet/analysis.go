@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"time"
 
 	"github.com/stet/stet/prompt/cache"
@@ -103,10 +102,7 @@ func (a *analysis) explain(f found) (request, error) {
 	}
 	r.Format = e.model.Format.Name()
 	r.doubt = doubtAbout(e.model)
-	findings, _ := findingsOf(e.model, e.body) // a format with no checker has none
-	for _, finding := range findings {
-		r.Findings = append(r.Findings, wire.Finding{Path: strings.Clone(finding.Path), Problem: strings.Clone(finding.Problem), Remedy: finding.Remedy})
-	}
+	r.Findings, _ = findingsOf(e.model, e.body) // a format with no checker has none
 	if f.failure != "" {
 		r.Step = cache.Step{Model: r.Model}
 		return r, nil

@@ -82,6 +82,7 @@ func TestWrappedRequests(t *testing.T) {
 		{"slog as JSON", `{"level":"INFO","msg":"started"}` + "\n", `{"time":"RFC","level":"DEBUG","msg":"request","body":QUOTED}`, "\n", "", true, false},
 		{"slog as text", "", `time=RFC level=DEBUG msg=request body=GOQUOTED n=1`, "\nlevel=INFO msg=done\n", "", true, false},
 		{"prefix", "[INFO] starting\n", `[PLAIN,000] DEBUG {worker 1} {"try":1} request: BODY (sent)`, "\r\nwaiting\r\n", "", true, false},
+		{"old line ends", "", "PLAIN request: BODY", "\r", "\r", true, false},
 		{"prefix and pretty", "", "PLAIN request: PRETTY", "\n", "", true, false},
 	} {
 		var records []string
@@ -134,6 +135,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		`{"model":"gpt-4.1","messages":"redacted","model_parameters":{}}`:                          "redacted",
 		`{"log":{"entries":[{"request":{"body":` + good + `}},`:                                    "not closed",
 		`{"format":"gemini","request":` + good + `}`:                                               "it reads as openai-chat",
+		`{"request":{"method":"POST","url":"/v1/messages"}}`:                                       "lacks its body",
 		`{"model":"m","messages":[7]}`:                                                             "name one with -format",
 	} {
 		stet(log, "explain").want(t, 2, "", want)

@@ -39,7 +39,10 @@ func inputCost(m wire.Model, u wire.Usage) amount {
 // scale corrects simulated tokens by what the provider counted for the same request.
 func scale(u wire.Usage, factor float64) wire.Usage {
 	times := func(n int) int { return int(math.Round(float64(n) * factor)) }
-	return wire.Usage{Input: times(u.Input), CacheRead: times(u.CacheRead), CacheWrite: times(u.CacheWrite), CacheWriteLong: times(u.CacheWriteLong)}
+	return wire.Usage{
+		Input: times(u.Input), CacheRead: times(u.CacheRead),
+		CacheWrite: times(u.CacheWrite), CacheWriteLong: times(u.CacheWriteLong),
+	}
 }
 
 // A waste is what one cause added to the cost of a request or of a log.
@@ -55,7 +58,8 @@ type waste struct {
 // unexplainedMiss is the cause of a miss that the provider reported and the bodies do not show.
 const (
 	unexplainedMiss cache.Cause = "unexplained_miss"
-	unexplainedFix              = "The bodies show no cause. The entry may have expired or been evicted, or the request may have reached another account or region."
+	unexplainedFix              = "The bodies show no cause. The entry may have expired or been evicted, " +
+		"or the request may have reached another account or region."
 )
 
 // wastesOf shares out what a request paid for again. paid is its usage, reported

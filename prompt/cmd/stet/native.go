@@ -29,13 +29,14 @@ type nativeChat struct {
 	last       *prompt.Request
 	paragraphs map[string]digest.Sum
 	receipts   map[digest.Sum]string
-	bytes      int
+	bytes      int // of receipts
 }
 
-// The bounds on what a nativeHost keeps. A conversation that it forgets starts anew.
+// The bounds on what a nativeHost keeps. What it forgets can only make it dearer.
 const (
-	maxNativeBytes = 24 << 20
-	maxNativeChats = 1024
+	maxRequestBytes = 24 << 20
+	maxReceiptBytes = 8 << 20
+	maxNativeChats  = 1024
 )
 
 // compile returns the body that the host would send in place of the logged one.
@@ -79,17 +80,23 @@ func (h *nativeHost) chat(number int) *nativeChat {
 	return chat
 }
 
-// trim forgets the least recent conversations, but never the newest two.
+// trim forgets the requests, and then the receipts, of the least recent
+// conversations. It spares the newest two.
 func (h *nativeHost) trim() {
 	const copies = 3 // that a Request holds of its text
-	bytes := 0
+	requests, receipts := 0, 0
 	for i, chat := range slices.Backward(h.chats) {
-		if chat.last != nil {
-			bytes += chat.bytes + copies*len(chat.last.Body)
-		}
-		if kept := len(h.chats) - 1 - i; kept >= 2 && (bytes > maxNativeBytes || kept == maxNativeChats) {
+		newer := len(h.chats) - 1 - i
+		receipts += chat.bytes
+		if newer >= 2 && (receipts > maxReceiptBytes || newer == maxNativeChats) {
 			h.chats = slices.Delete(h.chats, 0, i+1)
 			return
+		}
+		if chat.last != nil {
+			requests += copies * len(chat.last.Body)
+		}
+		if newer >= 2 && requests > maxRequestBytes {
+			chat.last = nil
 		}
 	}
 }

@@ -171,6 +171,7 @@ func (s *summary) addFindings(r request) {
 	}
 	for _, f := range s.seen.news(r.Findings) {
 		if len(s.Findings) < maxFindings {
+			f.Path = strings.Clone(f.Path) // or it might keep the body alive
 			s.Findings = append(s.Findings, findingSummary{f, r.Number, r.Line})
 		}
 	}

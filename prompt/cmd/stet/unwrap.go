@@ -4,32 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 )
-
-// A wrapping is what the record around a request body says of it.
-type wrapping struct {
-	// wrapped says that there is such a record, or text before the body.
-	wrapped      bool
-	time         time.Time
-	host, path   string // of the URL
-	format       string
-	model        string
-	conversation string
-	// failure is the status of a request that did not succeed.
-	failure string
-	// answers holds whatever may be the provider's reply or its usage.
-	answers []jsonx.Value
-}
 
 // A found body has not yet been read in any format.
 type found struct {
@@ -44,38 +27,6 @@ func (e noRequestError) Error() string { return e.problem }
 
 // maxWrapping is how deep in a record a body is looked for.
 const maxWrapping = 6
-
-// The keys under which loggers keep things, in lower case and without punctuation.
-// The first of a list that a record has is used.
-var (
-	bodyKeys      = []string{"request", "requestbody", "body", "params", "postdata", "proxyserverrequest", "inputbodyjson", "payload", "req"}
-	parameterKeys = []string{"modelparameters", "optionalparams", "invocationparams"}
-	timeKeys      = []string{"starteddatetime", "starttime", "startedat", "requesttime", "timestamp", "time", "ts", "createdat", "loggedat", "date"}
-	urlKeys       = []string{"url", "path", "uri", "endpoint"}
-	modelKeys     = []string{"model", "modelid"}
-	nameKeys      = []string{"conversation", "conversationid", "threadid"}
-	statusKeys    = []string{"status", "statuscode"}
-	answerKey     = regexp.MustCompile(`^(response|resp$|output|result|reply)`)
-)
-
-func plainKey(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == '@' || r == '.' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(key))
-}
-
-// first returns the member with the first of the keys that an object has.
-func first(object cacheread.Object, keys []string) jsonx.Value {
-	for _, key := range keys {
-		if v := object.Get(key); v.Exists() {
-			return v
-		}
-	}
-	return ""
-}
 
 // unwrap returns the request bodies in a record.
 func unwrap(r record) ([]found, error) {
@@ -112,12 +63,13 @@ func notAnObject(column int) error {
 	return noRequestError{fmt.Sprintf("expected a request body, a JSON object, at column %d", column+1)}
 }
 
-// unwrapText finds a body in a line of a text log, where it may be quoted.
+// unwrapText finds the bodies in a line of a text log, where they may be quoted.
 func unwrapText(line string, column int) ([]found, error) {
-	const maxObjects = 16
+	const maxOthers = 16 // objects that are no request
+	var bodies []found
 	var fault error
-	at := 0
-	for range maxObjects {
+	at, prefixAt := 0, 0
+	for others := 0; others < maxOthers; {
 		match := objectStart.FindStringIndex(line[at:])
 		if match == nil {
 			break
@@ -129,17 +81,21 @@ func unwrapText(line string, column int) ([]found, error) {
 			text = jsonx.Value(unquote(text))
 		}
 		v, err := jsonx.ParseObject(string(text))
-		if err == nil {
-			if bodies := search(v, wrapping{wrapped: true, time: timeIn(line[:start]), path: pathIn(line[:start])}, 0); bodies != nil {
-				return bodies, nil
-			}
+		prefix := line[prefixAt:start]
+		if more := search(v, wrapping{wrapped: true, time: timeIn(prefix), path: pathIn(prefix)}, 0); more != nil {
+			bodies = append(bodies, more...)
+			prefixAt = at
 			continue
 		}
-		if syntax := new(*jsonx.SyntaxError); fault == nil && mentionsRequest.MatchString(string(text)) && errors.As(err, syntax) {
-			fault = &jsonx.SyntaxError{Line: 1, Column: utf8.RuneCountInString(line[:start]) + (*syntax).Column, Problem: (*syntax).Problem}
+		others++
+		var syntax *jsonx.SyntaxError
+		if fault == nil && errors.As(err, &syntax) && mentionsRequest.MatchString(string(text)) {
+			fault = &jsonx.SyntaxError{Line: 1, Column: utf8.RuneCountInString(line[:start]) + syntax.Column, Problem: syntax.Problem}
 		}
 	}
 	switch {
+	case bodies != nil:
+		return bodies, fault
 	case pythonDict.MatchString(line):
 		return nil, errPython
 	case fault != nil:
@@ -171,10 +127,7 @@ func search(v jsonx.Value, w wrapping, depth int) []found {
 	}
 
 	object := cacheread.ObjectOf(v)
-	keyed := slices.Clone(object)
-	for i := range keyed {
-		keyed[i].Key = plainKey(keyed[i].Key)
-	}
+	keyed := withPlainKeys(object)
 	outer := w.within(keyed)
 	if isNoGeneration(outer.path) {
 		return nil
@@ -261,66 +214,12 @@ func withoutWrapping(object cacheread.Object) jsonx.Value {
 	return w.Lit("}").Value()
 }
 
-// within returns w with what one more layer of a record says. Inner layers know better.
-func (w wrapping) within(layer cacheread.Object) wrapping {
-	w.wrapped = true
-	for _, key := range timeKeys {
-		if t := timeOf(layer.Get(key)); !t.IsZero() {
-			w.time = t
-			break
-		}
-	}
-	if u, err := url.Parse(first(layer, urlKeys).Str()); err == nil && strings.Contains(u.Path, "/") {
-		w.host = u.Hostname()
-		w.path = strings.TrimSuffix(u.EscapedPath(), "/")
-	}
-	w.format = cmp.Or(layer.Get("format").Str(), w.format)
-	w.model = cmp.Or(first(layer, modelKeys).Str(), w.model)
-	w.conversation = cmp.Or(first(layer, nameKeys).Str(), w.conversation)
-	w.failure = cmp.Or(failureOf(first(layer, statusKeys)), w.failure)
-
-	w.answers = slices.Clip(w.answers)
-	for _, m := range layer {
-		if m.Key == "usage" || answerKey.MatchString(m.Key) {
-			w.answers = append(w.answers, m.Value)
-			status := cmp.Or(m.Value.Get("status_code"), m.Value.Get("statusCode"), m.Value.Get("status"))
-			w.failure = cmp.Or(failureOf(status), w.failure)
-		}
-	}
-	return w
-}
-
-// failureOf returns a status that tells of failure, or else "".
-func failureOf(status jsonx.Value) string {
-	text := strings.ToLower(cmp.Or(status.Str(), string(status)))
-	code, err := strconv.Atoi(text)
-	if err == nil && code >= 300 || text == "failure" || text == "failed" || text == "error" {
-		return strings.Clone(text)
-	}
-	return ""
-}
-
-var noGeneration = regexp.MustCompile(`(?i)(count[-_]?tokens(:\w+)?|input_tokens|tokenize|embeddings|embedContents?|moderations|/audio/\w+)$`)
-
-// isNoGeneration reports whether a path takes bodies that look like prompts, but are not cached.
-func isNoGeneration(path string) bool { return path != "" && noGeneration.MatchString(path) }
-
-var pathInText = regexp.MustCompile(`POST\s+"?(?:https?://[^/\s]+)?(/[^\s?"]*)`)
-
-func pathIn(text string) string {
-	if match := pathInText.FindStringSubmatch(text); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
 // whyNoRequest says why a JSON object holds no request that can be read.
 func whyNoRequest(v jsonx.Value) error {
-	object := cacheread.ObjectOf(v)
-	for i := range object {
-		object[i].Key = plainKey(object[i].Key)
-	}
-	if isNoGeneration(wrapping{}.within(object).within(cacheread.ObjectOf(object.Get("request"))).path) {
+	object := withPlainKeys(cacheread.ObjectOf(v))
+	request := withPlainKeys(cacheread.ObjectOf(object.Get("request")))
+	w := wrapping{}.within(object).within(request)
+	if isNoGeneration(w.path) {
 		return noRequestError{"it is not a request for a reply"}
 	}
 	if text := cutBody(v, 0); text != "" {
@@ -329,6 +228,9 @@ func whyNoRequest(v jsonx.Value) error {
 	}
 	if messages := object.Get("messages"); messages.IsString() || messages == "{}" {
 		return errors.New("the record's messages were left out or redacted; turn on the logging of prompts")
+	}
+	if format, _ := routeOf(w.host, w.path); format != "" && request.Get("method") == `"POST"` {
+		return errors.New("the record is of a request to a model, but lacks its body; export the log with its content")
 	}
 	return noRequestError{`it has no "messages" array or other prompt, and wraps no request body`}
 }

@@ -88,7 +88,8 @@ func (s *summary) Caveats() []string {
 	case m.Reported == 0:
 		caveats = append(caveats, "The log has no usage, so tokens are estimated and output is left out.")
 	case m.Reported < costed:
-		caveats = append(caveats, fmt.Sprintf("The log has usage for %s of %s; the rest are simulated.", number(m.Reported), plural(costed, "request")))
+		caveats = append(caveats, fmt.Sprintf("The log has usage for %s of %s; the rest are simulated.",
+			number(m.Reported), plural(costed, "request")))
 	}
 	if m.OutputDollars > 0 {
 		caveats = append(caveats, fmt.Sprintf("Output and the provider's own tools cost another %s.", dollars(m.OutputDollars)))
