@@ -4,11 +4,17 @@ import (
 	"bytes"
 
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // encode returns the body. The messages before firstMarked have no cache marker.
 func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte, error) {
+	if r.Model.Traits.AfterResults != wire.TextFollows {
+		joined := *r
+		joined.Messages = layout.Join(r.Messages, j.plan.Base.Render)
+		r = &joined
+	}
 	var body []byte
 	if memo := j.in.Memo; memo != nil {
 		body = memo.encoded.encode(r, e, j.layout.Bytes, min(j.layout.Settled, firstMarked))

@@ -47,7 +47,7 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 	key, model := r.Params.CacheKey, p.versioned.gpt
 	// These models route requests by key. On later ones a key only splits the cache.
-	routes := model.ReadPrice > 0 && !model.HasMarkers()
+	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.server == mistral && p.chosen != nil && p.render > 1
 	if routes && len(r.System)+len(r.Tools) > 0 && !p.keepsImport(r) {
 		key = cmp.Or(key, r.PrefixKey)
 	}

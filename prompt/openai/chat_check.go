@@ -84,6 +84,9 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 	if role != "tool" {
 		c.members(m, path)
 	}
+	if role == "user" && c.previous == "tool" && c.model.Traits.AfterResults == wire.TextAfterReply {
+		c.Add(path+".role", "put a reply before it, or add the text to the last result", "a user message cannot follow a tool's")
+	}
 	switch content := m.Get("content"); role {
 	case "system", "developer":
 		c.content(content, path+".content", "text")

@@ -218,6 +218,9 @@ func TestRecordedRepliesReturn(t *testing.T) {
 		second := compile(t, model, c, prompt.Input{History: append(msgs, reply.Message, next)})
 		got := conversationOf(parse(t, second.Body))
 		got = got[2 : len(got)-len(next.Blocks)]
+		if model.Traits.AfterResults == wire.TextAfterReply && len(next.Blocks) > 1 {
+			got = got[:len(got)-1] // a reply was added
+		}
 		raw := rawReply(t, e)
 		if len(e.Events) > 0 && raw == nil && len(got) == 1 {
 			return "sent back from deltas"

@@ -81,6 +81,9 @@ type Block struct {
 	Foreign bool
 	// Moving says that later requests will not have it here.
 	Moving bool
+	// Joined says that its text is sent at the end of the result before it, as
+	// Traits.AfterResults asks. A Format gets the result with that text in it.
+	Joined bool
 	// Mark asks for a cache marker at its end.
 	Mark    bool
 	IsError bool

@@ -36,9 +36,9 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 		b.precedeSystem() // before what moves, which must not be all that the system message follows
 	}
 	if !placed {
-		b.entries(entries, receipt.Before)
+		b.trailing(entries, receipt.Before)
 	}
-	b.entries(entries, receipt.After)
+	b.trailing(entries, receipt.After)
 	b.flushSystem()
 	for i := range native {
 		b.out.add(history.RoleSystem, i == 0, "", &native[i])
@@ -63,7 +63,19 @@ func (b *builder) toolChange(e *receipt.Entry) wire.Block {
 	return block
 }
 
+// entries lays out the entries of a slot that go before the newest user message.
+// They belong with that message, so they never join the results before it.
 func (b *builder) entries(entries []receipt.Entry, slot receipt.Slot) {
+	for i := range entries {
+		if entries[i].Slot == slot {
+			b.out.replyToResults(false)
+			b.entryMessage(&entries[i])
+		}
+	}
+}
+
+// trailing lays out the entries of a slot at the end of the request.
+func (b *builder) trailing(entries []receipt.Entry, slot receipt.Slot) {
 	for i := range entries {
 		if entries[i].Slot == slot {
 			b.entry(&entries[i])
@@ -71,8 +83,18 @@ func (b *builder) entries(entries []receipt.Entry, slot receipt.Slot) {
 	}
 }
 
-// entry lays out an injection as a user message.
+// entry lays out an injection in the user turn.
 func (b *builder) entry(e *receipt.Entry) {
+	if len(e.Media) > 0 {
+		b.entryMessage(e)
+		return
+	}
+	out := entryBlock(e)
+	b.out.addFrame(&out)
+}
+
+// entryMessage lays out an injection as a user message.
+func (b *builder) entryMessage(e *receipt.Entry) {
 	out := entryBlock(e)
 	b.out.add(history.RoleUser, true, "", &out)
 	for i := range e.Media {

@@ -1,6 +1,9 @@
 package layout
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -21,15 +24,16 @@ type respelling struct {
 
 func (s *idSet) newTurn() { clear(s.inTurn) }
 
-// claim returns a legal id that is not taken: id itself if it can.
-func (s *idSet) claim(id string, traits *wire.Traits) string {
+// claim returns a legal id that is not taken: id itself if it can. Name is the
+// tool's, and own says that the model wrote the id itself.
+func (s *idSet) claim(id, name string, own bool, traits *wire.Traits) string {
 	if s.used == nil {
 		s.used = map[string]struct{}{}
 	}
 	sent, last := id, s.respelling(id)
-	if !traits.CallID.Allows(id) || s.taken(id, traits) {
+	if !traits.CallID.Allows(id) || s.taken(id, traits) || !own && traits.CallIDForm != "" {
 		for again := true; again; again = s.has(sent) {
-			sent = legal.Respell(id, traits.CallID, last.n)
+			sent = s.replacement(id, name, last.n, traits)
 			last.n++
 		}
 	}
@@ -47,6 +51,25 @@ func (s *idSet) claim(id string, traits *wire.Traits) string {
 		s.inTurn[sent] = struct{}{}
 	}
 	return sent
+}
+
+// replacement returns the nth stand-in for an id, in the model's own form if it has one.
+func (s *idSet) replacement(id, name string, n int, traits *wire.Traits) string {
+	if form := traits.CallIDForm; strings.Contains(form, "{n}") {
+		formed := strings.NewReplacer("{name}", name, "{n}", strconv.Itoa(s.len()+n)).Replace(form)
+		if traits.CallID.Allows(formed) {
+			return formed
+		}
+	}
+	return legal.Respell(id, traits.CallID, n)
+}
+
+// len returns how many ids have been handed out.
+func (s *idSet) len() int {
+	if s.parent == nil {
+		return len(s.used)
+	}
+	return len(s.used) + s.parent.len()
 }
 
 // sentAs returns the id under which the newest call with the given id was sent.

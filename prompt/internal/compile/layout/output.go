@@ -18,16 +18,17 @@ const slabBlocks = 64
 // An output is a Layout that is being written.
 type output struct {
 	Layout
-	version   render.Version
-	alternate bool         // neighbouring messages of one role are merged
-	lastTurn  history.Role // of the last lasting block outside a system message
-	altered   bool         // something so far is not sent as the host stored it
-	slab      []wire.Block // ends with the blocks of the last message
+	version      render.Version
+	afterResults wire.AfterResults
+	alternate    bool         // neighbouring messages of one role are merged
+	lastTurn     history.Role // of the last lasting block outside a system message
+	altered      bool         // something so far is not sent as the host stored it
+	slab         []wire.Block // ends with the blocks of the last message
 }
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
-	o := output{version: plan.Base.Render, alternate: plan.Model.Traits.Alternate}
+	o := output{version: plan.Base.Render, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
 	o.Sections, o.System = systemPrompt(plan.Base)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
@@ -54,6 +55,9 @@ func (o *output) last() *wire.Message {
 // add appends a block to the request. Apart asks for a new message, with the
 // given Raw; a change of role always starts one.
 func (o *output) add(role history.Role, apart bool, raw string, block *wire.Block) {
+	if role == history.RoleUser && block.Kind != history.KindResult && !block.Joined {
+		o.replyToResults(block.Moving)
+	}
 	apart = apart && (!o.alternate || role == history.RoleSystem)
 	if m := o.last(); apart || m == nil || m.Role != role {
 		o.Messages = append(o.Messages, wire.Message{Role: role, Raw: raw})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/schema"
@@ -16,7 +17,7 @@ import (
 type reply struct {
 	*history.Message
 	index int
-	// own says that the model's provider issued the reply.
+	// own says that the model can read the reply's Raw data.
 	own bool
 	// interrupted says that the user speaks before the next reply.
 	interrupted bool
@@ -42,13 +43,13 @@ const (
 // reply lays out message i, an assistant message.
 func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	b.beforeReply(i)
-	r := reply{Message: m, index: i, own: m.Issuer == b.convert.issuer, interrupted: interrupted, prefill: prefill}
+	r := reply{Message: m, index: i, own: b.isOwn(i, m), interrupted: interrupted, prefill: prefill}
 	r.lastSent = b.lastSent(&r)
 	r.loss = b.thinkingLoss(&r)
 	mends := b.in.Ledger.Items[i].Mends
 
 	// Neighbouring replies are one turn, but a message's own fields need a message.
-	raw := b.convert.ownRaw(m, m.Raw)
+	raw := r.raw(m.Raw)
 	previous := b.out.last()
 	apart := !b.cursor.awaitsResults() && (raw != "" || previous != nil && previous.Raw != "")
 	added := false
@@ -57,7 +58,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 		if block.Kind == history.KindResult {
 			continue
 		}
-		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: b.convert.ownRaw(m, block.Raw)}
+		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: r.raw(block.Raw)}
 		outcome := b.replyBlock(&r, n, &out)
 		if outcome != dropped {
 			b.out.add(history.RoleAssistant, apart && !added, raw, &out)
@@ -77,6 +78,26 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	if r.stripped && r.own {
 		b.out.last().Stripped = true
 	}
+}
+
+// isOwn reports whether the model can read the Raw data of message i, a reply.
+func (b *builder) isOwn(i int, m *history.Message) bool {
+	if m.Issuer != b.convert.issuer {
+		return false
+	}
+	receipt := b.in.Ledger.Items[i].Receipt
+	if !b.traits().SharedIssuer || receipt == nil || receipt.Sums.Lane == b.in.Ledger.Lane {
+		return true
+	}
+	return receipt.Sums.Lane == replay.Lane(m.Agent, b.in.Plan.Model) // another agent on the same model
+}
+
+// raw returns Raw data of the reply if the model can read it.
+func (r *reply) raw(data string) string {
+	if !r.own {
+		return ""
+	}
+	return data
 }
 
 // beforeReply lays out what has to precede message i, a reply.
@@ -183,11 +204,12 @@ func (r *reply) lastWords() int {
 }
 
 func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
+	b.splitCalls(r.index)
 	if !b.cursor.awaitsResults() && b.traits().RepeatedIDs {
 		b.ids.newTurn()
 	}
-	out.ID = b.ids.claim(block.ID, b.traits())
 	out.Name = legal.Name(block.Name, b.traits().ToolName)
+	out.ID = b.ids.claim(block.ID, out.Name, r.own, b.traits())
 	out.Args, _ = schema.RenameArgs(block.Args, b.parameterNames(r, block))
 	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw})
 

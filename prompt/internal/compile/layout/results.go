@@ -123,7 +123,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 		}
 	}
 	b.convert.endText()
-	b.out.add(history.RoleUser, true, "", &wire.Block{Kind: history.KindFrame, Text: b.version().LooseResult(loose), Source: "tool", Foreign: true})
+	b.out.addFrame(&wire.Block{Kind: history.KindFrame, Text: b.version().LooseResult(loose), Source: "tool", Foreign: true})
 	for n := range media {
 		b.out.add(history.RoleUser, false, "", &media[n])
 	}
@@ -143,4 +143,19 @@ func (b *builder) sparedTool(i int, id string) string {
 		}
 	}
 	return ""
+}
+
+// splitCalls answers the calls so far if their message can hold no more, so that
+// the next call of reply i begins another message.
+func (b *builder) splitCalls(i int) {
+	limit := b.traits().MaxCalls
+	if limit <= 0 || len(b.cursor.sent)-b.cursor.answered < limit {
+		return
+	}
+	b.out.change(wire.Info, wire.Reordered, "assistant", i, "a message holds at most %d calls, so the rest follow their results", limit)
+	running := b.out.Ending.Running
+	if l := b.in.Ledger; b.closed < len(l.Valid) {
+		running = l.Items[l.Valid[b.closed]].Receipt.Ending.Running
+	}
+	b.results(running)
 }

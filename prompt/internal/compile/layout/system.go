@@ -86,12 +86,14 @@ func (b *builder) systemInUserTurn(i int, out *wire.Block) {
 		return
 	}
 	b.out.change(wire.Info, wire.Fallback, "host", i, "%s, so this system message is a frame in the user turn", b.whyNotNative())
-	if out.Kind != history.KindMedia {
-		out.Kind = history.KindFrame
-		out.Text = b.version().SystemMessage(out.Text)
-		out.Raw = ""
+	if out.Kind == history.KindMedia {
+		b.out.add(history.RoleUser, true, "", out)
+		return
 	}
-	b.out.add(history.RoleUser, true, "", out)
+	out.Kind = history.KindFrame
+	out.Text = b.version().SystemMessage(out.Text)
+	out.Raw = ""
+	b.out.addFrame(out)
 }
 
 func (b *builder) whyNotNative() string {

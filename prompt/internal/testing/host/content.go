@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/testing/judge"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -18,7 +19,9 @@ func (h *Host) Shows(patterns ...string) *Host {
 	h.Helper()
 	var got []string
 	for _, a := range h.Read.Atoms[1:] {
-		got = append(got, a.Role+" "+a.Kind+" "+a.Text)
+		if a.Text != render.Newest.ResultsReceived() { // which only some models need
+			got = append(got, a.Role+" "+a.Kind+" "+a.Text)
+		}
 	}
 	matches := func(atom, pattern string) bool { return regexp.MustCompile("(?s)^" + pattern).MatchString(atom) }
 	if !slices.EqualFunc(got, patterns, matches) {

@@ -97,7 +97,7 @@ func role(m object) string {
 func (r *Request) openAIItem(m object) {
 	switch kind := m.str("type"); {
 	case m.str("role") == "tool":
-		r.add("user", "result", m.str("tool_call_id"), r.flat(m.parts("content")))
+		r.result(m.str("tool_call_id"), r.flat(m.parts("content")))
 		delete(m, "content")
 	case m.str("reasoning_content") != "":
 		r.add("assistant", "thinking", m.str("reasoning_content"), "")
@@ -114,7 +114,19 @@ func (r *Request) openAIItem(m object) {
 	}
 }
 
-// frameStart finds a frame that was appended to a Gemini result.
+// result adds a result, and then each frame that was joined to it.
+func (r *Request) result(id, text string) {
+	kind, from := "result", 0
+	for _, at := range frameStart.FindAllStringSubmatchIndex(text, -1) {
+		r.add("user", kind, id, text[from:at[0]])
+		kind = "text"
+		id = ""
+		from = at[2]
+	}
+	r.add("user", kind, id, text[from:])
+}
+
+// frameStart finds a frame that was joined to a result.
 var frameStart = regexp.MustCompile(`(?:^|\n\n)(<(?:injected_context|system_update|host_notice|late_tool_result|tool_output|plan_state)[ >])`)
 
 func (r *Request) part(role string, p object) {
@@ -141,14 +153,7 @@ func (r *Request) part(role string, p object) {
 	case p["functionResponse"] != nil:
 		response := p.obj("functionResponse")
 		text := response.obj("response").str("output") + response.obj("response").str("error")
-		kind, id, from := "result", response.str("id"), 0
-		for _, at := range frameStart.FindAllStringSubmatchIndex(text, -1) {
-			r.add(role, kind, id, text[from:at[0]])
-			kind = "text"
-			id = ""
-			from = at[2]
-		}
-		r.add(role, kind, id, text[from:])
+		r.result(response.str("id"), text)
 	case strings.HasPrefix(kind, "tool_") || p["toolAddition"] != nil || p["toolRemoval"] != nil:
 		r.add(role, "tool", "", whole)
 	default:

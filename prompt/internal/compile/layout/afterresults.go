@@ -1,0 +1,80 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// endsInResults reports whether the last block is a result, or is joined to one.
+func (o *output) endsInResults() bool {
+	m := o.last()
+	if m == nil {
+		return false
+	}
+	last := &m.Blocks[len(m.Blocks)-1]
+	return last.Kind == history.KindResult || last.Joined
+}
+
+// addFrame appends text that stet puts in the user turn: as a message of its own,
+// or joined to the results before it if the model needs that.
+func (o *output) addFrame(frame *wire.Block) {
+	if o.afterResults == wire.TextFollows || !o.endsInResults() {
+		o.add(history.RoleUser, true, "", frame)
+		return
+	}
+	o.notice(wire.Info, wire.Fallback, frame.Source, -1, "this model needs a reply after tool results, so the text joins the last result")
+	frame.Joined = true
+	o.add(history.RoleUser, false, "", frame)
+}
+
+// replyToResults adds a short reply if the request ends in results, and the model
+// takes nothing else after them. Moving says that what follows the reply moves.
+func (o *output) replyToResults(moving bool) {
+	if o.afterResults != wire.TextAfterReply || !o.endsInResults() {
+		return
+	}
+	o.change(wire.Info, wire.TurnAdded, "stet", -1, "this model takes only a reply after tool results, so a short one is added")
+	reply := wire.Block{Kind: history.KindText, Text: o.version.ResultsReceived(), Source: "stet", Moving: moving}
+	o.add(history.RoleAssistant, true, "", &reply)
+}
+
+// Join returns messages as a format gets them, with the text of each joined
+// block at the end of its result. Until then the blocks stay apart, so that each
+// keeps its source and can move.
+func Join(messages []wire.Message, version render.Version) []wire.Message {
+	isJoined := func(b wire.Block) bool { return b.Joined }
+	messages = slices.Clone(messages)
+	for i := range messages {
+		m := &messages[i]
+		if !slices.ContainsFunc(m.Blocks, isJoined) {
+			continue
+		}
+		blocks := make([]wire.Block, 0, len(m.Blocks))
+		for _, block := range m.Blocks {
+			if block.Joined {
+				join(&blocks[len(blocks)-1], &block, version)
+			} else {
+				blocks = append(blocks, block)
+			}
+		}
+		m.Blocks = blocks
+	}
+	return messages
+}
+
+func join(result, frame *wire.Block, version render.Version) {
+	switch {
+	case len(result.Content) > 0:
+		part := wire.Block{Kind: history.KindText, Text: version.JoinedGap() + frame.Text}
+		result.Content = append(slices.Clip(result.Content), part)
+	case result.Text == "":
+		result.Text = frame.Text
+	default:
+		result.Text += version.JoinedGap() + frame.Text
+	}
+	// No later request could read a cache entry that ends in text which moves.
+	result.Mark = (result.Mark || frame.Mark) && !frame.Moving
+}
