@@ -63,6 +63,8 @@ func TestCheck(t *testing.T) {
 		{"sibling on an older model", flash3, body(hi, model(call), user(response, image)), ""},
 		{"nested media", flash3, body(hi, model(call), user(nested)), ""},
 		{"nested media on an older model", flash25, body(hi, model(call), user(nested)), "contents[2].parts[0].functionResponse.parts[0]"},
+		{"nested audio", flash3, body(hi, model(call), user(strings.Replace(nested, "image/png", "audio/wav", 1))),
+			"contents[2].parts[0].functionResponse.parts[0]"},
 		{"prefill", pro4, body(hi, model(text)), "contents[1]"},
 		{"prefill on an unknown model", "", body(hi, model(text)), ""},
 		{"media in the system prompt", "", with(`"systemInstruction":{"parts":[` + image + `]}`), "systemInstruction.parts[0]"},
