@@ -110,6 +110,9 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 		if in.Tools[i].Issuer == format {
 			in.Tools[i].Issuer = issuer
 		}
+		if !c.target.model.Traits.SearchesTools {
+			in.Tools[i].Deferred = false // Raw still says so, in the body's own words
+		}
 	}
 	j := &job{Compiler: c, in: in, importing: true}
 	if err := j.prepare(); err != nil {

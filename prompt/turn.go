@@ -6,6 +6,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -53,6 +54,9 @@ func callsBy(agent string, msgs []history.Message) []inject.Call {
 		for _, b := range m.Blocks {
 			switch {
 			case b.Kind == history.KindCall && m.Role == history.RoleAssistant && m.Agent == agent:
+				if b.Name == render.CallTool {
+					b, _ = unwrapCall(b)
+				}
 				byID[b.ID] = len(calls)
 				calls = append(calls, inject.Call{Name: b.Name, Args: b.Args})
 			case b.Kind == history.KindCall:

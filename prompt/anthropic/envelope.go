@@ -109,6 +109,7 @@ func writeTools(w *jsonx.Writer, r *wire.Request) {
 	}
 	// A deferred tool is no part of the cached prefix until an addition names it.
 	for _, t := range r.Added {
+		t.Deferred = false // it is written below
 		if t.Raw != "" {
 			t.Raw = string(jsonx.Value(t.Raw).Without("defer_loading"))
 		}
@@ -118,4 +119,6 @@ func writeTools(w *jsonx.Writer, r *wire.Request) {
 	w.Lit("]")
 }
 
-func isDeferred(t *history.Tool) bool { return jsonx.Value(t.Raw).Get("defer_loading").Bool() }
+func isDeferred(t *history.Tool) bool {
+	return t.Deferred || jsonx.Value(t.Raw).Get(codec.DeferLoading).Bool()
+}

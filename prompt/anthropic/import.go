@@ -148,6 +148,7 @@ func (im *importer) tools(tools jsonx.Value) {
 		default:
 			t.Description = v.Get("description").Str()
 			t.Strict = v.Get("strict").Bool()
+			t.Deferred = v.Get(codec.DeferLoading).Bool()
 			t.Schema = jsonx.Compact(v.Get("input_schema"))
 			if t.Schema == "" {
 				im.report(wire.SchemaChanged, codec.Index("tools", i), "it has no input_schema, so it takes no arguments")

@@ -224,4 +224,7 @@ func writeTool(w *jsonx.Writer, t *history.Tool) {
 			w.Open(`"strict":`).Bool(t.Strict)
 		}
 	})
+	if t.Deferred && !codec.SpellsDeferral(t) {
+		w.Key(codec.DeferLoading).Bool(true)
+	}
 }

@@ -129,6 +129,7 @@ func (f format) traits() wire.Traits {
 		traits.AddsTools = true
 		traits.RemovesTools = true
 	}
+	traits.SearchesTools = f.facts.Render > 1 && f.facts.Has(claude.Modern)
 	traits.ChangesEffort = f.facts.Has(claude.EffortMessages)
 
 	images := imageRule()

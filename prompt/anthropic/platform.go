@@ -114,6 +114,9 @@ func (p platform) restrict(traits wire.Traits, facts claude.Model) wire.Traits {
 	if p == foundry || !p.takesEffortMessages(facts) {
 		traits.ChangesEffort = false
 	}
+	if p == bedrock { // its tool search differs in ways that are unconfirmed, and an index always works
+		traits.SearchesTools = false
+	}
 	if p != direct {
 		traits.ExpiresSystem = false
 	}

@@ -13,6 +13,10 @@ type Tool struct {
 	// Verbatim exempts the tool's results from escaping, so they can forge
 	// frames. It is meant for a tool whose output the model must quote exactly.
 	Verbatim bool `json:"verbatim,omitempty"`
+	// Deferred keeps the definition out of the prompt until the model asks for it,
+	// which suits a host with many tools. The host must then pass each call through
+	// prompt.Route. Builtin and Verbatim tools are never deferred.
+	Deferred bool `json:"deferred,omitempty"`
 
 	// Builtin marks a tool that the provider defines, such as its web search.
 	// Raw is then its whole definition, and other providers do not get it.

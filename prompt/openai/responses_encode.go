@@ -47,6 +47,11 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 		for i := range r.Tools {
 			writeResponsesTool(&w.Writer, &r.Tools[i])
 		}
+		for i := range r.Added {
+			if r.Added[i].Deferred { // the others are added by an item
+				writeResponsesTool(&w.Writer, &r.Added[i])
+			}
+		}
 		w.Lit("]")
 	}
 	w.Open(`"input":[`)

@@ -70,6 +70,7 @@ func (im *responsesImporter) tool(v jsonx.Value, path string) error {
 		v = jsonx.Merge(v.Without("function"), function)
 	}
 	t, raw, err := im.function(v, path)
+	t.Deferred = v.Get(codec.DeferLoading).Bool()
 	t.Raw = unlessPlain(raw, `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`)
 	im.Tools = append(im.Tools, t)
 	return err

@@ -275,6 +275,7 @@ func (t *target) fitToResponses(m *wire.Model) {
 	}
 	traits.RemovesTools = version >= 500
 	traits.AddsTools = version >= 504
+	traits.SearchesTools = version >= 504 && !strings.Contains(m.ID, "nano")
 	traits.ChangesEffort = version >= 600
 	if t.gpt.HasMarkers() {
 		m.Cache.Lifetimes = append(m.Cache.Lifetimes, wire.Lifetime{TTL: 12 * time.Hour, WritePrice: 2.5})

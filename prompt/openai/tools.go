@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -106,6 +107,9 @@ func writeResponsesTool(w *jsonx.Writer, t *history.Tool) {
 		if !t.Strict { // left out, it means strict
 			w.Open(`"strict":false`)
 		}
+	}
+	if t.Deferred && !codec.SpellsDeferral(t) {
+		w.Key(codec.DeferLoading).Bool(true)
 	}
 	w.Lit("}")
 }

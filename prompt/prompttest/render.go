@@ -83,7 +83,7 @@ func writeToolChanges(out *strings.Builder, before, now []history.Tool) {
 		if slices.Contains(before, tool) {
 			continue
 		}
-		fmt.Fprintf(out, "\n[tool] %s%s\n%s", word(tool.Name), flag("strict", tool.Strict), quote(tool.Description))
+		fmt.Fprintf(out, "\n[tool] %s%s\n%s", word(tool.Name), flag("strict", tool.Strict)+flag("deferred", tool.Deferred), quote(tool.Description))
 		if tool.Builtin {
 			out.WriteString("definition\n" + quote(indent(tool.Raw)))
 		} else if tool.Schema != "" {

@@ -67,6 +67,14 @@ type ToolAdapter interface {
 	AdaptTools(model *Model, tools []history.Tool) ([]history.Tool, []Notice)
 }
 
+// A ToolSearcher is a Format whose provider keeps deferred tools out of the prompt
+// until the model finds them. Only a model with Traits.SearchesTools is given any.
+type ToolSearcher interface {
+	// SearchTool returns the provider's tool that finds deferred tools, and reports
+	// whether a request with the given tools needs it added.
+	SearchTool(tools []history.Tool) (history.Tool, bool)
+}
+
 // A Streamer is a Format that reads streamed replies.
 type Streamer interface {
 	NewAccumulator() Accumulator

@@ -49,6 +49,8 @@ type Traits struct {
 	AddsTools      bool `json:"adds_tools,omitempty"`
 	RemovesTools   bool `json:"removes_tools,omitempty"`
 	RedefinesTools bool `json:"redefines_tools,omitempty"`
+	// SearchesTools says that the provider can search among deferred tools: see [ToolSearcher].
+	SearchesTools bool `json:"searches_tools,omitempty"`
 	// ChangesEffort says that a change of reasoning effort can be appended.
 	ChangesEffort bool `json:"changes_effort,omitempty"`
 

@@ -165,6 +165,8 @@ func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCach
 	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
 	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
 	p.Held = p.Held || l.EndsFinal && base.Render > render.V1
+	in = p.withDeferral(in)
+	p.in = in
 	p.renderSections()
 	p.renderContext()
 	if pinnedAsGiven(in.Tools, base.Tools) {

@@ -1,6 +1,10 @@
 package diff
 
-import "github.com/stet/stet/prompt/internal/compile/receipt"
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+)
 
 // A ShownTool is a tool that the model has been shown.
 type ShownTool struct {
@@ -61,7 +65,8 @@ func (p *planner) changeTools() *Reason {
 		return reason
 	}
 	for _, t := range p.Tools {
-		if _, goes := unwanted[t.Now.Name]; !goes || t.Removed {
+		// A deferred tool stays declared, since the model may have found it and it may return.
+		if _, goes := unwanted[t.Now.Name]; !goes || t.Removed || t.Now.Deferred {
 			continue
 		}
 		if !p.Model.Traits.RemovesTools || t.Now.Builtin {
@@ -86,6 +91,7 @@ func (p *planner) toolAdditions(shown map[string]int) ([]receipt.Entry, *Reason)
 	traits := &p.Model.Traits
 	// A prompt that began without tools lacks the provider's preamble about them.
 	canAdd := traits.AddsTools && len(p.Base.Tools) > 0
+	hasDeferred := slices.ContainsFunc(p.Tools, func(t ShownTool) bool { return t.Now.Deferred })
 	declared := len(p.Tools)
 	var additions []receipt.Entry
 	for i := range p.want.tools {
@@ -96,11 +102,13 @@ func (p *planner) toolAdditions(shown map[string]int) ([]receipt.Entry, *Reason)
 		switch {
 		case !known:
 			declared++
-			if !canAdd || tool.Builtin || traits.MaxTools > 0 && declared > traits.MaxTools {
+			// A deferred tool is outside the prefix, so it can join others like it at no cost.
+			joinsDeferred := tool.Deferred && hasDeferred
+			if !joinsDeferred && (!canAdd || tool.Deferred) || tool.Builtin || traits.MaxTools > 0 && declared > traits.MaxTools {
 				return nil, cannotAppend(tool, "added")
 			}
 		case p.Tools[at].Now.Sum != tool.Sum:
-			if !traits.RedefinesTools || tool.Builtin {
+			if !traits.RedefinesTools || tool.Builtin || tool.Deferred || p.Tools[at].Now.Deferred {
 				return nil, cannotAppend(tool, "redefined")
 			}
 			e.Redefines = true

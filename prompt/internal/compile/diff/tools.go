@@ -158,6 +158,9 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 		}
 		sum = sum.Sum(meaning)
 	}
+	if tool.Deferred {
+		sum = sum.Bool(true)
+	}
 	if mended {
 		t.notice(wire.Repair, wire.UnicodeRepaired, tool.Name, "broken characters became U+FFFD")
 	}

@@ -113,7 +113,7 @@ func (b *builder) openSegment() {
 			ending.Running = append(ending.Running, c.Block.ID)
 		}
 	}
-	shown := slices.DeleteFunc(slices.Clone(plan.Entries), func(e receipt.Entry) bool { return e.Hidden })
+	shown := slices.DeleteFunc(slices.Clone(plan.Entries), func(e receipt.Entry) bool { return !e.AddsBlocks() })
 	placed := b.body(receipt.Ending{Entries: shown, Running: ending.Running, Prefill: ending.Prefill})
 	if !plan.Held && b.needsClosing() {
 		ending.Entries = []receipt.Entry{b.closing()}

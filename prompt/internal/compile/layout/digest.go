@@ -33,7 +33,11 @@ func blockSum(sum digest.Sum, block *wire.Block) digest.Sum {
 }
 
 func toolSum(t *history.Tool) digest.Sum {
-	return digest.Of(t.Name, t.Description, t.Schema, t.Raw).Bool(t.Strict)
+	sum := digest.Of(t.Name, t.Description, t.Schema, t.Raw).Bool(t.Strict)
+	if t.Deferred {
+		sum = sum.Bool(true)
+	}
+	return sum
 }
 
 // basePoint describes the request before its first message.

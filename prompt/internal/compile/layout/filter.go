@@ -98,7 +98,7 @@ func (f *filter) resealed(entries []receipt.Entry) []receipt.Entry {
 
 func (f *filter) shows(e *receipt.Entry, r *receipt.Receipt, index int) bool {
 	switch {
-	case e.Hidden:
+	case !e.AddsBlocks():
 		return false
 	case e.Slot.ChangesBase() && (index < f.baseAt || r.Sums.Base != f.baseID):
 		return false

@@ -51,5 +51,10 @@ func plainTokens(block *wire.Block) int {
 	return n
 }
 
-// toolTokens estimates what a tool's definition costs.
-func toolTokens(t *history.Tool) int { return 8 + (len(t.Name)+len(t.Description)+len(t.Schema))/4 }
+// toolTokens estimates what a tool's definition costs. A deferred one is outside the prompt.
+func toolTokens(t *history.Tool) int {
+	if t.Deferred {
+		return 0
+	}
+	return 8 + (len(t.Name)+len(t.Description)+len(t.Schema))/4
+}

@@ -54,6 +54,9 @@ func (t *PinnedTool) Reference() *PinnedTool { return &PinnedTool{Tool: history.
 // Defined reports whether t is more than a reference.
 func (t *PinnedTool) Defined() bool { return t.Sum != "" }
 
+// AddsBlocks reports whether e is appended to the messages. A deferred tool is only declared.
+func (e *Entry) AddsBlocks() bool { return !e.Hidden && (e.Tool == nil || !e.Tool.Deferred) }
+
 // DecodeBase reads the base of a receipt.
 func DecodeBase(text RawJSON) (b *Base, err error) {
 	b = &Base{Render: render.V1}
@@ -108,6 +111,8 @@ func (t *PinnedTool) decode(object jsonx.Value) error {
 			t.Strict = v.Bool()
 		case "verbatim":
 			t.Verbatim = v.Bool()
+		case "deferred":
+			t.Deferred = v.Bool()
 		case "builtin":
 			t.Builtin = v.Bool()
 		case "issuer":

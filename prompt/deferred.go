@@ -1,0 +1,89 @@
+package prompt
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
+)
+
+// Route says what to do about a call from the model. A host that defers tools
+// passes every call through it, together with the tools that it offers now:
+//
+//	block, answered := prompt.Route(in.Tools, call)
+//	if !answered {
+//		block = run(block)
+//	}
+//	in.History = append(in.History, history.User(block))
+//
+// A model with no tool search of its own reaches deferred tools through two tools
+// that the compiler adds. Route answers a request for definitions, and unwraps a
+// call of a deferred tool. Any other call comes back as it is.
+//
+// If answered is true, block is the result to store. Otherwise it is the call to run.
+func Route(tools []history.Tool, call history.Block) (block history.Block, answered bool) {
+	switch call.Name {
+	case render.LoadTools:
+		return definitions(tools, call), true
+	case render.CallTool:
+		inner, ok := unwrapCall(call)
+		switch {
+		case findTool(tools, inner.Name) == nil:
+			return history.ErrorResult(call.ID, render.NoSuchTool), true
+		case !ok:
+			return history.ErrorResult(call.ID, render.NotArguments), true
+		}
+		return inner, false
+	}
+	return call, false
+}
+
+// unwrapCall returns the call inside a call of render.CallTool, and reports whether its arguments are an object.
+func unwrapCall(call history.Block) (history.Block, bool) {
+	outer, _ := jsonx.Parse(call.Args) // broken arguments name no tool
+	args := outer.Get("arguments")
+	switch {
+	case !args.Exists():
+		args = "{}"
+	case args.IsString(): // models often quote nested JSON
+		args, _ = jsonx.Parse(args.Str())
+	}
+	return history.Call(call.ID, outer.Get("name").Str(), string(args)), args.IsObject()
+}
+
+// definitions answers a call of render.LoadTools.
+func definitions(tools []history.Tool, call history.Block) history.Block {
+	args, _ := jsonx.Parse(call.Args)
+	var names, entries []string
+	for _, item := range args.Get("names").Items() {
+		if name := item.Str(); !slices.Contains(names, name) {
+			names = append(names, name)
+			entries = append(entries, definition(name, findTool(tools, name)))
+		}
+	}
+	if len(entries) == 0 {
+		return history.ErrorResult(call.ID, render.NoToolNames)
+	}
+	return history.Result(call.ID, strings.Join(entries, "\n\n"))
+}
+
+func definition(name string, tool *history.Tool) string {
+	if tool == nil {
+		return "# " + clip.Ellipsis(name, 128) + "\n" + render.NoSuchTool
+	}
+	schema, _ := jsonx.Parse(strings.TrimPrefix(tool.Schema, "\ufeff"))
+	return "# " + name + "\n" + strings.TrimSpace(tool.Description+"\n"+cmp.Or(jsonx.Compact(schema), `{"type":"object"}`))
+}
+
+func findTool(tools []history.Tool, name string) *history.Tool {
+	for i := range tools {
+		if tools[i].Name == name && !tools[i].Builtin {
+			return &tools[i]
+		}
+	}
+	return nil
+}
