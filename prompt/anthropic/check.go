@@ -26,6 +26,9 @@ type checker struct {
 	// lastMarker is that of the last block which could have one.
 	lastMarker jsonx.Value
 	images     []image
+	earlier    earlier
+	// endsInSummary says that the last block is a compaction, from which the model goes on.
+	endsInSummary bool
 	// efforts has the level of each change of effort.
 	efforts []string
 }
@@ -42,6 +45,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 		own = model.Format.(format)
 	}
 	c := checker{format: own, model: model, schemas: own.facts.Schemas(), declared: map[string]bool{}}
+	c.earlier = earlier{types: map[string]bool{}, citable: map[string]bool{}}
 	c.platform = own.platformFor(settings, model.ID)
 	c.version = cmp.Or(settings.Get("anthropic_version").Str(), own.version)
 	if limit := c.platform.maxBodyBytes(); len(body) > limit {
@@ -56,7 +60,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
 	continues := model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists()
-	c.outline.CheckEnds(&c.Findings, continues || settings.Get("compaction").Exists())
+	c.outline.CheckEnds(&c.Findings, continues || c.endsInSummary || settings.Get("compaction").Exists())
 	c.settings(settings)
 	return c.Findings, nil
 }
@@ -220,6 +224,7 @@ func (c *checker) message(path string, m jsonx.Value, last bool) {
 	for i, block := range content.Items() {
 		entry.Parts = append(entry.Parts, c.block(codec.Index(path, i), block, at))
 		ending = block.Get("text").Str()
+		c.endsInSummary = last && block.Get("type").Str() == "compaction"
 	}
 	if prefill && strings.TrimRight(ending, " \t\r\n") != ending {
 		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")

@@ -3,12 +3,16 @@ package anthropic
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 )
+
+// maxCallName bounds the name in a call, which need not be that of a tool.
+const maxCallName = 200
 
 // A place is what the rules for a block need to know of its message.
 type place struct {
@@ -44,6 +48,7 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 	if at.clears && typeName != "text" {
 		c.Add(path, "send it in a system message of its own", "a message that clears itself takes only text")
 	}
+	c.context(path, v, at.role)
 	switch typeName {
 	case "thinking", "redacted_thinking":
 		part.Kind, unmarkable = claude.Thinking, "thinking"
@@ -55,8 +60,8 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 		}
 	case "tool_use":
 		part.Kind, part.ID = claude.Call, c.callID(path, v, "id")
-		if name, ok := c.needString(path, v, "name"); ok && name == "" {
-			c.Add(path+".name", "send the tool's name", "the name is empty")
+		if name, ok := c.needString(path, v, "name"); ok && (name == "" || utf8.RuneCountInString(name) > maxCallName) {
+			c.Add(path+".name", "send the tool's name", "the name is empty or has over %d characters", maxCallName)
 		}
 		if !v.Get("input").IsObject() {
 			c.Add(path+".input", "send an object, not its text; {} for no arguments", "input is missing or not an object")
@@ -69,10 +74,6 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 		c.toolChange(path+".tool", v.Get("tool"))
 	case "fallback", "mcp_tool_listing":
 		unmarkable = "a block of type " + typeName
-	case "compaction":
-		for _, change := range v.Get("tool_changes").Items() {
-			c.declared[change.Get("tool", "definition", "name").Str()] = true
-		}
 	default:
 		c.content(path, v, at.spaced)
 		part = serverPart(typeName, v)
@@ -99,8 +100,10 @@ func (c *checker) result(path string, v jsonx.Value) {
 	case v.Get("is_error").Bool() && content.Len() == 0 && content.Str() == "":
 		c.Add(path, "say what went wrong", "an error result is empty")
 	}
+	c.resultMix(path, v)
 	for i, block := range content.Items() {
 		at := codec.Index(path, i)
+		c.context(at, block, history.RoleUser)
 		switch typeName, _ := c.needString(at, block, "type"); typeName {
 		case "tool_use", "tool_result", "thinking", "redacted_thinking":
 			c.Add(at, "send text, images or documents", "a result cannot hold a block of type %s", typeName)

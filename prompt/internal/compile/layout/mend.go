@@ -59,3 +59,28 @@ func (b *builder) content(i int, m *history.Message, block *history.Block, sourc
 	outcome, _ := b.mend(i, &out)
 	return out, outcome != dropped
 }
+
+// mendReplyBlock mends block n of r, which has been converted into out with the given outcome.
+func (b *builder) mendReplyBlock(r *reply, n int, out *wire.Block, outcome fate) fate {
+	if outcome == dropped || r.inPlace || out.Kind == history.KindThinking {
+		return outcome
+	}
+	mended, _ := b.mend(r.index, out)
+	last := b.out.last()
+	if mended == dropped && n == r.lastSent && last != nil && last.Blocks[len(last.Blocks)-1].Kind == history.KindThinking {
+		// The thinking was kept because this block follows it.
+		*out = wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"}
+		return changed
+	}
+	return max(outcome, mended)
+}
+
+// answersPrefix reports whether the provider wrote message i for the request as it stands so far.
+func (b *builder) answersPrefix(i int) bool {
+	item := &b.in.Ledger.Items[i]
+	r := item.Receipt
+	if r == nil || r.Imported() || item.Edited {
+		return false
+	}
+	return r.Sums.Lane == b.in.Ledger.Lane && r.Blocks == b.out.Blocks() && b.out.Matches(r)
+}

@@ -27,6 +27,8 @@ type reply struct {
 	lastSent int
 	// loss says why thinking is dropped from here on, if it is.
 	loss loss
+	// inPlace says that the provider wrote it for the very prefix that it now follows.
+	inPlace bool
 	// stripped says that some thinking has been dropped.
 	stripped bool
 }
@@ -44,6 +46,7 @@ const (
 func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	b.beforeReply(i)
 	r := reply{Message: m, index: i, own: b.isOwn(i, m), interrupted: interrupted, prefill: prefill}
+	r.inPlace = b.answersPrefix(i)
 	r.lastSent = b.lastSent(&r)
 	r.loss = b.thinkingLoss(&r)
 	mends := b.in.Ledger.Items[i].Mends
@@ -60,6 +63,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 		}
 		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: r.raw(block.Raw)}
 		outcome := b.replyBlock(&r, n, &out)
+		outcome = b.mendReplyBlock(&r, n, &out, outcome)
 		if outcome != dropped {
 			b.out.add(history.RoleAssistant, apart && !added, raw, &out)
 			added = true
@@ -103,7 +107,7 @@ func (r *reply) raw(data string) string {
 // beforeReply lays out what has to precede message i, a reply.
 func (b *builder) beforeReply(i int) {
 	b.convert.media.replies++
-	if b.out.lastTurn == "" && !b.traits().AnyFirst {
+	if b.out.lastTurn == "" && !b.traits().AnyFirst && !replay.IsSummary(b.in.Plan.Model, b.message(i)) {
 		b.addDefaultTurn()
 	}
 	if !b.cursor.awaitsResults() {

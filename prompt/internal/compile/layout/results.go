@@ -25,6 +25,8 @@ func (b *builder) results(running []string) {
 			verbatim := slices.Contains(b.convert.verbatim, c.Block.Name)
 			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, c.Block.Name, verbatim, &out)
 			displaced = b.displaceMedia(c.ResultIndex, &out, displaced)
+			_, moved := b.mend(c.ResultIndex, &out)
+			displaced = append(displaced, moved...)
 		}
 		if out.IsError {
 			b.spellError(c.ResultIndex, &out)

@@ -33,11 +33,7 @@ func (b *builder) summary() {
 	}
 	text := b.version().Summary(b.convert.seal(clip.Mend(folds.Summary), "fold", -1))
 	b.out.add(history.RoleUser, true, "", &wire.Block{Kind: history.KindFrame, Text: text, Source: "stet", Foreign: true})
-	for i := range folds.Start {
-		if m := b.message(i); m.Role == history.RoleSystem && m.Fold == nil {
-			b.system(i, m)
-		}
-	}
+	b.summarisedSystem()
 }
 
 // system lays out an instruction that the host put in the history.
@@ -53,7 +49,7 @@ func (b *builder) system(i int, m *history.Message) {
 			b.effort(i, block.Text)
 			continue
 		}
-		out, ok := b.convert.content(i, m, block, "host", false)
+		out, ok := b.content(i, m, block, "host")
 		switch {
 		case !ok:
 		case placement != wire.Nowhere && (!out.Foreign || out.Kind == history.KindOpaque):

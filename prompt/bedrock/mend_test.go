@@ -1,0 +1,31 @@
+package bedrock_test
+
+import (
+	"testing"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/history"
+)
+
+func TestClaudeGetsAnErrorsImageAfterTheResult(t *testing.T) {
+	failure := history.Result("a", "Failed.", history.File("", "image/gif", []byte("GIF89a\x01\x00\x01\x00")))
+	failure.IsError = true
+	msgs := []history.Message{history.UserText("Look."), history.Assistant(history.Call("a", "shot", "{}")), history.User(failure)}
+	for id, moved := range map[string]bool{"us.anthropic.claude-sonnet-4-6": true, "us.amazon.nova-pro-v1:0": false} {
+		c, err := prompt.New(bedrock.Model(id), prompt.RenderVersion(1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		req, err := c.Compile(prompt.Input{History: msgs})
+		if err != nil {
+			t.Fatal(err)
+		}
+		content := jsonx.Value(req.Body).Get("messages").Index(2).Get("content")
+		inResult := content.Index(0).Get("toolResult", "content").Index(1).Get("image").Exists()
+		if inResult == moved || content.Index(2).Get("image").Exists() != moved {
+			t.Errorf("%s: %s", id, content)
+		}
+	}
+}
