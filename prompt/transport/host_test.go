@@ -28,6 +28,7 @@ func prose(label string, n int) string {
 func encode(t testing.TB, model wire.Model, system string, tools []history.Tool, msgs []history.Message) (path, body string) {
 	t.Helper()
 	r := &wire.Request{Model: &model, Tools: tools, System: []wire.Block{{Kind: history.KindText, Text: system}}}
+	r.Params.MaxTokens = 16
 	envelope, err := model.Format.Envelope(r)
 	must(t, err)
 	text := envelope.Before

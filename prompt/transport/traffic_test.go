@@ -5,11 +5,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/transport"
 )
@@ -171,4 +174,48 @@ func unmark(v any) any {
 		return list
 	}
 	return v
+}
+
+// A host that trims its history carelessly leaves calls without results, and results without calls.
+func TestTrafficWithAMessageCutIsRepaired(t *testing.T) {
+	for _, format := range formatNames {
+		t.Run(format, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(1, 2))
+			damaged, left := 0, 0
+			for _, run := range traffic.Load(t, format) {
+				e := run[len(run)-1]
+				if e.Status != http.StatusOK || len(e.Request) > 50_000 {
+					continue
+				}
+				body := withoutOneMessage(jsonx.Value(e.Request), random)
+				if len(check(t, e.Path, body)) == 0 {
+					continue
+				}
+				damaged++
+				sent, _ := new(transport.Transport).Repair(modelOf(t, e.Path, body), body, time.Time{})
+				if findings := check(t, e.Path, sent); len(findings) > 0 {
+					left++
+					t.Errorf("%s: %v", e.Name, findings)
+				}
+			}
+			t.Logf("%d of %d damaged requests were repaired", damaged-left, damaged)
+		})
+	}
+}
+
+func withoutOneMessage(body jsonx.Value, random *rand.Rand) []byte {
+	for _, key := range []string{"messages", "input", "contents"} {
+		if list := body.Get(key); list.IsArray() && list.Len() > 1 {
+			cut := random.IntN(list.Len())
+			var w jsonx.Writer
+			w.Open("[")
+			for i, m := range list.Items() {
+				if i != cut {
+					w.Raw(m)
+				}
+			}
+			return []byte(body.With(w.Lit("]").Value(), key))
+		}
+	}
+	return []byte(body)
 }
