@@ -1,49 +1,67 @@
 package transport
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/transit"
-	"github.com/stet/stet/prompt/wire"
 )
 
-// findings lists what the provider would refuse.
-func (r *request) findings() []wire.Finding {
-	check := func(body []byte) []wire.Finding {
-		findings, _ := r.format.Check(body, r.model) // the body is known to be an object
-		return findings
-	}
-	// A check passes over the body many times, and most bodies are fine. So it first
-	// gets one without the prose, unless a limit on size or bad Unicode could be the fault.
-	const belowAnyLimit = 1 << 20
-	if len(r.body) < belowAnyLimit && !r.brokenUnicode && len(check(abridge(r.root.Value))) == 0 {
-		return nil
-	}
-	return check(r.body)
+// An abridgement is a body with a digest in place of each long text. Outlining and
+// checking a body pass over it many times, and need little but its structure.
+type abridgement struct {
+	whole jsonx.Span
+	short jsonx.Span
+	// ends has the offset in short of the end of each digest.
+	ends []int
+	// saved[i] is the number of bytes that the first i digests save.
+	saved []int
 }
 
-// abridge returns body with a single letter in place of each long text, followed by
-// a space if the text ends in white space.
-func abridge(body jsonx.Value) []byte {
+// proseKeys are the members whose text no rule of a provider's reads, but for white space and size.
+var proseKeys = []jsonx.Value{`"text"`, `"content"`, `"output"`, `"result"`, `"system"`, `"instructions"`}
+
+func abridge(body jsonx.Span) abridgement {
 	const long = 128
+	a := abridgement{whole: body, saved: []int{0}}
 	var edits []jsonx.Edit
 	var key jsonx.Span
 	for s := range body.Strings() {
-		isText := key.Value == `"text"` || key.Value == `"content"` || key.Value == `"output"` || key.Value == `"result"`
-		if len(s.Value) > long && isText && !transit.IsBlank(s.Value) && strings.TrimSpace(string(body[key.At+len(key.Value):s.At])) == ":" {
-			edits = append(edits, jsonx.Edit{Old: s, New: standIn(s.Value)})
+		isProse := len(s.Value) > long && slices.Contains(proseKeys, key.Value) &&
+			strings.TrimSpace(string(body.Value[key.At+len(key.Value):s.At])) == ":"
+		// A format may read a header line at the start of a text, such as a billing line.
+		if isProse && !transit.IsBlank(s.Value) && !strings.HasPrefix(string(s.Value), `"x-`) {
+			edit := jsonx.Edit{Old: s, New: standIn(string(s.Value))}
+			saved := a.saved[len(edits)] + len(s.Value) - len(edit.New)
+			edits = append(edits, edit)
+			a.saved = append(a.saved, saved)
+			a.ends = append(a.ends, s.At+len(s.Value)-saved)
 		}
 		key = s
 	}
-	return jsonx.Apply(body, edits)
+	a.short.Value = jsonx.Value(jsonx.Apply(body.Value, edits))
+	return a
 }
 
-func standIn(literal jsonx.Value) string {
+// standIn returns the digest of a string as a string, which ends in white space if that one does.
+func standIn(literal string) string {
+	sum := digest.Of(literal).Hex()
 	for _, space := range []string{` "`, `\n"`, `\r"`, `\t"`} {
-		if strings.HasSuffix(string(literal), space) {
-			return `"x "`
+		if strings.HasSuffix(literal, space) {
+			return `"` + sum + ` "`
 		}
 	}
-	return `"x"`
+	return `"` + sum + `"`
+}
+
+// expand returns the span of the whole body that a span of the short one stands for.
+func (a *abridgement) expand(s jsonx.Span) jsonx.Span {
+	offset := func(at int) int {
+		digestsBefore, _ := slices.BinarySearch(a.ends, at+1)
+		return at + a.saved[digestsBefore]
+	}
+	start, end := offset(s.At), offset(s.At+len(s.Value))
+	return jsonx.Span{Value: a.whole.Value[start:end], At: a.whole.At + start}
 }
