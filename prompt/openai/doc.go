@@ -4,13 +4,19 @@
 // Pass one of its models to the compiler:
 //
 //	c, err := prompt.New(openai.Responses("gpt-5.6-sol"))
-//	c, err := prompt.New(openai.LlamaCpp("qwen3"))
+//	c, err := prompt.New(openai.Azure(openai.Responses("gpt-5.6-sol"), "my-deployment"))
+//	c, err := prompt.New(openai.Ollama("qwen3:8b"))
 //
 // A model is plain data, and what is known of it comes from the id it was made
-// with. For a deployment under another name, change the name afterwards:
+// with. For a model that a gateway serves under another name, change its ID afterwards.
 //
-//	model := openai.Responses("gpt-5.6-sol")
-//	model.ID = "my-deployment"
+// # Compatible servers
+//
+// A server that copies Chat Completions has rules of its own: fields that it
+// refuses, its way to ask for reasoning, and so on. A [Dialect] holds them. This
+// package has a constructor for each server that it knows, and a host can write a
+// Dialect for any other. Open weights add the rules of their chat template on
+// whatever server runs them, if the id names them.
 //
 // # Responses
 //
@@ -19,20 +25,30 @@
 // system prompt is a leading developer message. Where the model allows, a new
 // tool or effort level is appended and a removed tool is only barred, so the
 // cache is kept. The input of a custom tool's call is the "input" member of its
-// Args. Other items, such as server-side tool calls, are opaque blocks.
+// Args. Other items, such as server-side tool calls, are opaque blocks. If the
+// host has to answer one, such as a shell_call, the reply stops with
+// wire.StopToolCalls, although the message's Calls may be empty.
 //
 // # Chat Completions
 //
 // A server's reasoning_content, reasoning or reasoning_details is a leading
-// thinking block, which returns to that server alone. What only describes a
-// reply (annotations, provider_metadata, executed_tools, a recording's data)
-// stays in the message's Raw for the host to read, and is not sent back. Of
-// several choices, the first is read.
+// thinking block. It returns to that server alone, or to that model alone where
+// one server runs unrelated models. What only describes a reply (annotations,
+// provider_metadata, executed_tools, a recording's data) stays in the message's
+// Raw for the host to read, and is not sent back. Of several choices, the first
+// is read.
+//
+// # Streams
+//
+// Servers number, repeat and resend the pieces of tool calls in many ways. An
+// accumulator sorts them into the calls that the model made. If the pieces fit more
+// than one reading, it returns an error, and its reply holds no calls.
 //
 // # Caching
 //
 // From GPT-5.6 on, requests carry cache markers, and switch to explicit mode
 // while they end in blocks that move, so that those are not paid for as cache
 // writes. Earlier models get a prompt_cache_key made from the system prompt and
-// tools, unless the host gives one.
+// tools, unless the host gives one. In Responses, the models that take markers
+// can also be pre-warmed.
 package openai

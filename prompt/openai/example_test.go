@@ -42,3 +42,27 @@ func ExampleChat() {
 	// anthropic/claude-sonnet-4.6 -> openai-chat/openrouter
 	// deepseek-r1:8b -> openai-chat
 }
+
+func ExampleDialect() {
+	acme := openai.Dialect{
+		Name:        "acme",
+		Path:        "/api/chat/completions",
+		ThinkingOn:  `{"think":{"level":"$effort"}}`,
+		ThinkingOff: `{"think":false}`,
+		Efforts:     []string{"none", "low", "high"},
+		Refused:     []string{"stream_options"},
+		Renamed:     map[string]string{"max_tokens": "max_new_tokens"},
+	}
+	c, err := prompt.New(acme.Model("acme-1"), prompt.Effort("medium"), prompt.MaxTokens(500), prompt.Stream())
+	if err != nil {
+		log.Fatal(err)
+	}
+	req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("Hello")}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("POST %s\n%s\n", req.Path, req.Body)
+	// Output:
+	// POST /api/chat/completions
+	// {"stream":true,"model":"acme-1","max_new_tokens":500,"think":{"level":"high"},"messages":[{"role":"user","content":[{"type":"text","text":"Hello"}]}]}
+}

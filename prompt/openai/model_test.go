@@ -9,8 +9,13 @@ import (
 
 func TestChatChoosesADialect(t *testing.T) {
 	for server, ids := range map[string][]string{
-		"deepseek":   {"deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"},
-		"mistral":    {"mistral-small-latest", "ministral-3b-2410", "codestral-latest", "open-mistral-nemo"},
+		"deepseek":   {"deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash", "deepseek-flash"},
+		"gemini":     {"gemini-3.5-flash"},
+		"glm":        {"glm-4.7", "glm-5-turbo"},
+		"groq":       {"llama-3.3-70b-versatile", "groq/compound"},
+		"kimi":       {"kimi-k2.6", "kimi-k3", "moonshot-v1-8k"},
+		"qwen":       {"qwen-plus", "qwen3-coder-plus", "qwen3.6-max-preview"},
+		"mistral":    {"mistral-small-latest", "ministral-3b-2410", "codestral-latest", "open-mistral-nemo", "mistral-medium-3-5", "mistral-large-4"},
 		"openrouter": {"anthropic/claude-sonnet-4.6", "openai/gpt-5.2", "x-ai/grok-4", "qwen/qwen3-32b:free"},
 		"perplexity": {"sonar", "sonar-pro"},
 		"xai":        {"grok-4.3"},

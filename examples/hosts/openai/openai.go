@@ -5,6 +5,9 @@
 // parameter types are bypassed, so the body arrives byte for byte. Replies are
 // read from their raw JSON and not through the SDK's accumulator, which loses
 // fields that it does not know, such as a compatible server's reasoning.
+//
+// For Azure OpenAI, give the client the SDK's azure.WithEndpoint option, and
+// compile for a model from openai.Azure.
 package openai
 
 import (
@@ -31,8 +34,8 @@ func SendResponse(ctx context.Context, client *sdk.Client, req *prompt.Request) 
 }
 
 // StreamResponse sends a Responses request that was compiled with [prompt.Stream],
-// and calls show with each piece of text or thinking. If the stream breaks off, it
-// returns an error together with the blocks that were complete.
+// and calls show with each piece of text, thinking or a call. If the stream breaks off,
+// it returns an error together with the blocks that were complete.
 func StreamResponse(ctx context.Context, client *sdk.Client, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
 	return accumulate(req, client.Responses.NewStreaming(ctx, responses.ResponseNewParams{}, options(req)...), show)
 }
@@ -51,7 +54,9 @@ func StreamChat(ctx context.Context, client *sdk.Client, req *prompt.Request, sh
 	return accumulate(req, client.Chat.Completions.NewStreaming(ctx, sdk.ChatCompletionNewParams{}, options(req)...), show)
 }
 
-func accumulate[Event interface{ RawJSON() string }](req *prompt.Request, stream *ssestream.Stream[Event], show func(wire.Delta)) (wire.Reply, error) {
+type event interface{ RawJSON() string }
+
+func accumulate[Event event](req *prompt.Request, stream *ssestream.Stream[Event], show func(wire.Delta)) (wire.Reply, error) {
 	defer stream.Close()
 	acc, err := req.NewAccumulator()
 	if err != nil {
@@ -64,6 +69,11 @@ func accumulate[Event interface{ RawJSON() string }](req *prompt.Request, stream
 		}
 		if delta != (wire.Delta{}) {
 			show(delta)
+		}
+		if queue, ok := acc.(wire.DeltaQueue); ok { // an event may hold several calls
+			for delta, more := queue.NextDelta(); more; delta, more = queue.NextDelta() {
+				show(delta)
+			}
 		}
 	}
 	reply := acc.Reply()

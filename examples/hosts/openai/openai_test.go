@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	sdk "github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/azure"
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/stet/stet/examples/hosts/internal/loopback"
@@ -97,4 +98,39 @@ func TestStreamChat(t *testing.T) {
 	if !strings.HasPrefix(shown, "Hm.Looking.") {
 		t.Errorf("the host was shown %q", shown)
 	}
+}
+
+func TestAzure(t *testing.T) {
+	azureClient := func(s *loopback.Server) *sdk.Client {
+		c := sdk.NewClient(azure.WithEndpoint(s.URL, "2025-04-01-preview"), azure.WithAPIKey("dummy"), option.WithHTTPClient(s.Client()))
+		return &c
+	}
+	sendResponse := func(client func(*loopback.Server) *sdk.Client) func(*testing.T, *loopback.Server, *prompt.Request) (wire.Reply, error) {
+		return func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
+			return host.SendResponse(t.Context(), client(s), req)
+		}
+	}
+	model := openai.Azure(openai.Responses("gpt-5.6-sol"), "prod")
+	t.Run("Responses", loopback.Route{
+		Model: model, Target: "/openai/responses?api-version=2025-04-01-preview",
+		Send:   sendResponse(azureClient),
+		Answer: loopback.JSON(response), Returns: []string{`"model":"prod"`, reasoning, call},
+	}.Test)
+	t.Run("the v1 API", loopback.Route{
+		Model: model,
+		Send: sendResponse(func(s *loopback.Server) *sdk.Client {
+			c := sdk.NewClient(option.WithBaseURL(s.URL+"/openai/v1"), option.WithHTTPClient(s.Client()), option.WithAPIKey("dummy"))
+			return &c
+		}),
+		Answer: loopback.JSON(response),
+	}.Test)
+	t.Run("Chat Completions", loopback.Route{
+		Model: openai.Azure(openai.Chat("gpt-5.4"), "prod"), Options: []prompt.Option{prompt.MaxTokens(500)},
+		Target: "/openai/deployments/prod/chat/completions?api-version=2025-04-01-preview",
+		Send: func(t *testing.T, s *loopback.Server, req *prompt.Request) (wire.Reply, error) {
+			return host.SendChat(t.Context(), azureClient(s), req)
+		},
+		Answer:  loopback.JSON(`{"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[{` + function + `}]}}],` + usage + `}`),
+		Returns: []string{`"max_completion_tokens":500`, function},
+	}.Test)
 }

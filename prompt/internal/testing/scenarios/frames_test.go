@@ -111,7 +111,7 @@ func TestWrongSpeaker(t *testing.T) {
 	host.Everywhere(t, "a reminder is outside the result", func(h *host.Host) {
 		h.Say("go").Send().Calls("a").Add(result("a", "the page")).Inject(inject.Injection{Text: "reminder"})
 		h.Send().Shows(user("go"), aCall, answered("the page"), framed("injected_context", "reminder"))
-		if h.Model.ID != "gemini-4-pro" { // which takes nothing beside a result, and gets it after a blank line
+		if h.Model.ID != "gemini-4-pro" && h.Model.Traits.AfterResults == wire.TextFollows { // the others get it after a blank line
 			h.Holds(`the page"`)
 		}
 		if regexp.MustCompile(`(?i)secret|do not (mention|tell|reveal)|never (mention|tell|reveal)`).MatchString(h.Text()) {
