@@ -9,6 +9,8 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -70,19 +72,32 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 		readPrice = 1
 	}
 	size := j.layout.Points[len(j.layout.Points)-1].Tokens
-	remedy := "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
-	if j.plan.Model.Traits.BindsThinking && j.ledger.HasCalls {
-		remedy = "the next fold drops them" // here what moves would cost each tool loop its thinking
-	}
 	for _, u := range j.ledger.Units {
 		stale := u.Stale / bytesPerToken
-		if u.Slot.Moves() || u.Slot.ChangesBase() && j.plan.NewBase != "" || stale < leastTokens || float64(stale) < leastShare*float64(size) || float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown)) {
+		isSmall := stale < leastTokens || float64(stale) < leastShare*float64(size)
+		isWorthIt := float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown))
+		isGone := u.Slot.Moves() || u.Slot == receipt.Expiring || u.Slot.ChangesBase() && j.plan.NewBase != ""
+		willBeDropped := u.Slot.Supersedes() && j.cleansUp() && (j.cleanup.First == 0 || j.mayLoseThinking)
+		if isSmall || isWorthIt || isGone || willBeDropped {
 			continue
 		}
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.PileUp, Source: u.Label(),
-			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, remedy)})
+			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, j.pileUpRemedy(u.Slot))})
 	}
 	return notices
+}
+
+func (j *job) pileUpRemedy(slot receipt.Slot) string {
+	canBeDropped := slot.Supersedes() && j.plan.Base.Render > render.V1
+	switch {
+	case canBeDropped && j.cleansUp():
+		return "the model's thinking is bound to them; the next fold drops them, and AllowThinkingLoss lets a clean-up do so"
+	case canBeDropped:
+		return "set Input.Now to have them dropped when that pays; a fold also drops them"
+	case j.plan.Model.Traits.BindsThinking && j.ledger.HasCalls:
+		return "the next fold drops them" // here what moves would cost each tool loop its thinking
+	}
+	return "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
 }
 
 // toolDrift reports current guidance that names a tool which is not offered.

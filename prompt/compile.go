@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"net/http"
 	"slices"
 
 	"github.com/stet/stet/internal/clip"
@@ -14,6 +13,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/compile/timing"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -56,7 +56,10 @@ type job struct {
 	ledger *replay.Ledger
 	open   *segment.Segment
 	plan   *diff.Plan
+	clock  timing.Clock
 	layout *layout.Layout
+	// cleanup, if it drops anything, replaces layout.
+	cleanup timing.Cleanup
 }
 
 // prepare runs the stages that come before marking and encoding.
@@ -70,7 +73,9 @@ func (j *job) prepare() error {
 	if err := j.findChanges(model); err != nil {
 		return err
 	}
+	j.readClock()
 	j.buildLayout()
+	j.cleanUp()
 	return nil
 }
 
@@ -116,8 +121,8 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 // format, whose order of tools the provider may have cached. Version 1 sorted them.
 func (j *job) keepsToolOrder() bool { return j.params.Raw != "" && j.target.version > render.V1 }
 
-func (j *job) buildLayout() {
-	in := &layout.Input{
+func (j *job) layoutInput() *layout.Input {
+	return &layout.Input{
 		History:   j.in.History,
 		Ledger:    j.ledger,
 		Open:      j.open,
@@ -126,7 +131,10 @@ func (j *job) buildLayout() {
 		Running:   j.in.Running,
 		Importing: j.importing && j.plan.DeclaresExactly(j.in.Tools),
 	}
-	memo := j.in.Memo
+}
+
+func (j *job) buildLayout() {
+	in, memo := j.layoutInput(), j.in.Memo
 	if memo == nil {
 		j.layout, _ = layout.Build(in, nil)
 		return
@@ -154,20 +162,20 @@ func (j *job) request() (*Request, error) {
 
 	r := &Request{
 		Body:      body,
-		Header:    envelope.Header,
+		Header:    jsonHeader(envelope.Header),
 		Path:      envelope.Path,
 		compiler:  j.Compiler,
 		system:    j.markedSections(neutral),
 		tools:     j.plan.Tools,
 		baseTools: len(j.plan.Base.Tools),
 		messages:  neutral.Messages,
+		neutral:   neutral,
+		version:   j.plan.Base.Render,
 		draft:     j.draft(marks.blocks, j.keyedSettings(neutral, &envelope)),
 	}
-	if r.Header == nil {
-		r.Header = http.Header{}
-	}
-	r.Header.Set("Content-Type", "application/json")
+	j.recordTiming(&r.draft.receipt, neutral.Params.CacheTTL)
 	r.summary = j.summarize(&r.draft.receipt, matched, append(notices, envelope.Notices...))
+	r.summary.CacheTTL = j.lifetime(neutral.Params.CacheTTL).TTL
 	return r, nil
 }
 
@@ -178,7 +186,7 @@ func (j *job) neutral() (*wire.Request, []wire.Notice) {
 		System:    slices.Clone(j.layout.System),
 		Tools:     make([]history.Tool, 0, len(j.plan.Base.Tools)),
 		Messages:  j.layout.Messages,
-		PrefixKey: "stet-" + j.layout.Points[0].Sum.Hex(),
+		PrefixKey: "stet-" + j.layout.Fixed.Sum.Hex(),
 	}
 	anyRemoved := slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Removed })
 	if anyRemoved {
@@ -207,20 +215,7 @@ type markers struct {
 }
 
 func (j *job) placeMarkers(r *wire.Request, matched *receipt.Receipt) markers {
-	earlier := 0
-	if matched != nil {
-		earlier = matched.Mark
-	}
 	var m markers
-	m.blocks, m.firstMessage = mark.Place(r, j.layout.Blocks(), earlier, j.layout.Moving != 0)
+	m.blocks, m.firstMessage = mark.Place(r, j.places(matched))
 	return m
-}
-
-// markedSections returns the sections of the system prompt, with the marker that r has after them.
-func (j *job) markedSections(r *wire.Request) []wire.Block {
-	sections := slices.Clone(j.layout.Sections)
-	if n := len(r.System); n > 0 {
-		sections[len(sections)-1].Mark = r.System[n-1].Mark
-	}
-	return sections
 }

@@ -2,22 +2,20 @@ package prompt
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // encode returns the body. The messages before firstMarked have no cache marker.
 func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte, error) {
-	if r.Model.Traits.AfterResults != wire.TextFollows {
-		joined := *r
-		joined.Messages = layout.Join(r.Messages, j.plan.Base.Render)
-		r = &joined
-	}
+	r = joined(r, j.plan.Base.Render)
 	var body []byte
-	if memo := j.in.Memo; memo != nil {
-		body = memo.encoded.encode(r, e, j.layout.Bytes, min(j.layout.Settled, firstMarked))
+	if memo := j.in.Memo; memo != nil && j.cleanup.Reach == 0 {
+		body = memo.encoded.encode(r, e, j.layout.Bytes, j.layout.Settled, firstMarked)
 	} else {
 		body = encodeWhole(r, e, j.layout.Bytes)
 	}
@@ -26,6 +24,16 @@ func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte,
 			"the body has %d bytes and the provider takes %d", len(body), limit)
 	}
 	return body, nil
+}
+
+// joined returns r as its format gets it: see [layout.Join].
+func joined(r *wire.Request, version render.Version) *wire.Request {
+	if r.Model.Traits.AfterResults == wire.TextFollows {
+		return r
+	}
+	whole := *r
+	whole.Messages = layout.Join(r.Messages, version)
+	return &whole
 }
 
 // encodeWhole writes the body in one pass, into a buffer with room for size bytes of messages.
@@ -41,35 +49,71 @@ func appendMessages(dst []byte, r *wire.Request, messages []wire.Message) []byte
 	return dst
 }
 
-// An encodedPrefix holds the bytes of a conversation's leading messages.
+// An encodedPrefix holds the bytes of a conversation's leading messages, without cache markers.
 type encodedPrefix struct {
 	bytes []byte // "[" and then the messages
 	ends  []int  // of each message
 }
 
-// encode writes the body, keeping the bytes of the first settled messages for next time.
-func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled int) []byte {
+// encode writes the body, keeping the bytes of the first settled messages for next
+// time. The messages before firstMarked have no cache marker.
+func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled, firstMarked int) []byte {
+	p.extend(r, size, settled)
+	pieces := append(make([][]byte, 0, 12), e.Before)
+	if p.start(settled) > 1 && !bytes.HasSuffix(e.Before, []byte("[")) {
+		pieces = append(pieces, []byte(","))
+	}
+	next := 0 // the first message that pieces lacks
+	for i := firstMarked; i < settled; i++ {
+		if slices.ContainsFunc(r.Messages[i].Blocks, isMarked) {
+			pieces = append(pieces, p.bytes[p.start(next):p.start(i)], encodeAfter(p.bytes[:p.start(i)], r, r.Messages[i:i+1]))
+			next = i + 1
+		}
+	}
+	before := p.bytes[:p.start(settled)]
+	if len(before) == 1 {
+		before = e.Before
+	}
+	pieces = append(pieces, p.bytes[p.start(next):p.start(settled)], encodeAfter(before, r, r.Messages[settled:]), e.After)
+	return bytes.Join(pieces, nil)
+}
+
+// extend encodes those of the first n messages that p lacks.
+func (p *encodedPrefix) extend(r *wire.Request, size, n int) {
 	if p.bytes == nil {
 		p.bytes = append(make([]byte, 0, size+1), '[')
 	}
-	for i := len(p.ends); i < settled; i++ {
-		p.bytes = appendMessages(p.bytes, r, r.Messages[i:i+1])
+	for i := len(p.ends); i < n; i++ {
+		m := &r.Messages[i]
+		if slices.ContainsFunc(m.Blocks, isMarked) {
+			m = unmarked(*m)
+		}
+		p.bytes = r.Model.Format.AppendMessage(p.bytes, r.Model, m)
 		p.ends = append(p.ends, len(p.bytes))
 	}
-	end := 1
-	if settled > 0 {
-		end = p.ends[settled-1]
+}
+
+// start returns the offset of message i.
+func (p *encodedPrefix) start(i int) int {
+	if i == 0 {
+		return 1
 	}
-	// A format needs only the byte before a message to know whether it takes a comma.
-	kept := p.bytes[1:end]
-	last := e.Before[max(len(e.Before)-1, 0):]
-	var comma []byte
-	if len(kept) > 0 {
-		if string(last) != "[" {
-			comma = []byte(",")
-		}
-		last = kept[len(kept)-1:]
+	return p.ends[i-1]
+}
+
+// encodeAfter returns the bytes of messages that follow before. A format needs only
+// the byte before a message to know whether it takes a comma.
+func encodeAfter(before []byte, r *wire.Request, messages []wire.Message) []byte {
+	last := before[max(len(before)-1, 0):]
+	return appendMessages(append(make([]byte, 0, 4<<10), last...), r, messages)[len(last):]
+}
+
+func isMarked(b wire.Block) bool { return b.Mark }
+
+func unmarked(m wire.Message) *wire.Message {
+	m.Blocks = slices.Clone(m.Blocks)
+	for i := range m.Blocks {
+		m.Blocks[i].Mark = false
 	}
-	rest := appendMessages(append(make([]byte, 0, 8<<10), last...), r, r.Messages[settled:])
-	return bytes.Join([][]byte{e.Before, comma, kept, rest[len(last):], e.After}, nil)
+	return &m
 }

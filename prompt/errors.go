@@ -70,7 +70,7 @@ func (r *Request) strictError() error {
 
 // isChosen reports whether a break is the known price of something that the host
 // asked for in this very request, which strict mode lets pass.
-func (c Cause) isChosen() bool { return c == CauseSettings }
+func (c Cause) isChosen() bool { return c == CauseSettings || c == CauseCleanup }
 
 func strictProblems(report Report) []string {
 	var problems []string

@@ -1,6 +1,8 @@
 package prompt
 
 import (
+	"time"
+
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
@@ -30,6 +32,22 @@ type Input struct {
 	// in them and with the compiler's present limits and traits. If that changes
 	// the request, it is a cache break.
 	Rebase bool
+
+	// Now is the time at which the request will be sent. It is recorded on the
+	// receipt, and lets the compiler lower the bill in three ways:
+	//
+	//   - It reports that the cache has expired ([Report].Cold).
+	//   - Unless [CacheTTL] is set, it takes the longer cache lifetime for a
+	//     conversation whose pauses call for it.
+	//   - It cleans up: it drops the copies of state and of Live sections that newer
+	//     ones have superseded, once that is free or has paid for itself. A clean-up
+	//     is a declared break that [Strict] lets pass. See also [AllowThinkingLoss].
+	//
+	// If Now is zero or runs backward, the cache is taken to be warm. If it is zero,
+	// or the conversation has render version 1, nothing new is dropped.
+	Now time.Time
+	// Warmed is when the newest keep-alive was sent, if the host sends them: see [Request.Warm].
+	Warmed time.Time
 
 	// Memo, if set, makes the next turn of a long conversation cheaper to compile.
 	Memo *Memo

@@ -21,13 +21,14 @@ const defaultMaxResultBytes = 1 << 20
 type Option struct{ apply func(*settings) error }
 
 type settings struct {
-	params         wire.Params
-	tags           []escape.Tag
-	maxResultBytes int
-	resultAdvice   escape.Text
-	strict, carry  bool
-	keepPartial    bool
-	pinned         render.Version // or 0
+	params          wire.Params
+	tags            []escape.Tag
+	maxResultBytes  int
+	resultAdvice    escape.Text
+	mayLoseThinking bool
+	strict, carry   bool
+	keepPartial     bool
+	pinned          render.Version // or 0
 	// imported tells of what an imported request lost.
 	imported []wire.Notice
 }
@@ -88,7 +89,8 @@ func ToolChoice(choice wire.ToolChoice, name string) Option {
 func Prefill() Option { return set(func(s *settings) { s.params.Prefill = true }) }
 
 // CacheTTL asks for cache entries that last at least d, or else as long as the
-// provider offers. Longer ones cost more to write.
+// provider offers. Longer ones cost more to write. Without it, the lifetime is
+// the default, or is chosen from [Input].Now.
 func CacheTTL(d time.Duration) Option { return set(func(s *settings) { s.params.CacheTTL = d }) }
 
 // CacheKey sets the key by which providers that take one find the cache.
@@ -139,7 +141,8 @@ func CarryReplies() Option { return set(func(s *settings) { s.carry = true }) }
 
 // Strict makes Compile return a [*StrictError] for a request that needs a
 // repair or breaks the cache, even by a fold or a rebase. Repairs that an
-// earlier request already had do not count, and nor does a changed setting.
+// earlier request already had do not count, and nor does a changed setting or
+// a clean-up.
 func Strict() Option { return set(func(s *settings) { s.strict = true }) }
 
 // fitParams returns the settings as the model can take them.
@@ -147,6 +150,9 @@ func (j *job) fitParams() (wire.Params, []wire.Notice) {
 	p, notices := j.params, slices.Clip(j.imported)
 	if p.ToolName != "" {
 		p.ToolName = legal.Name(p.ToolName, j.plan.Model.Traits.ToolName)
+	}
+	if p.CacheTTL <= 0 && j.lifetime(j.clock.TTL) != j.lifetime(0) {
+		p.CacheTTL = j.clock.TTL
 	}
 	if asked := p.CacheTTL; asked > 0 {
 		p.CacheTTL = 0

@@ -101,6 +101,7 @@ func (j *job) rebuild(model *wire.Model, msgs []history.Message, r *receipt.Rece
 		return false, err
 	}
 	j.buildLayout()
+	j.replayTiming(r)
 	return j.layout.Blocks() == r.Blocks && j.layout.Matches(r), nil
 }
 

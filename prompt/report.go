@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/stet/stet/prompt/history"
@@ -24,6 +25,10 @@ type Report struct {
 	Previous, Kept int
 	// Break is nil if the request extends that one.
 	Break *Break
+	// Cold says that, by [Input].Now, the provider's cache of that request has expired.
+	Cold bool
+	// CacheTTL is how long this request's cache entries last, or 0 if that is unknown.
+	CacheTTL time.Duration
 
 	// Notices lists every repair, drop, cut and fallback, and any advice.
 	Notices []wire.Notice
@@ -71,6 +76,7 @@ const (
 	CauseMedia    Cause = "media"    // old media made way for new
 	CauseThinking Cause = "thinking" // thinking that had been sent is no longer valid
 	CauseErase    Cause = "erase"    // text was erased from the receipts
+	CauseCleanup  Cause = "cleanup"  // superseded injections were dropped to save money
 	CauseSettings Cause = "settings" // a setting changed that is part of the provider's cache key
 )
 
@@ -112,6 +118,9 @@ func (r Report) String() string {
 	if r.Previous > 0 {
 		lines[0] += fmt.Sprintf(", keeping %d%% of the last request", 100*r.Kept/r.Previous)
 	}
+	if r.Cold {
+		lines[0] += ", but the cache has expired"
+	}
 	if sources := r.newSources(); len(sources) > 0 {
 		lines = append(lines, "new: "+strings.Join(sources, ", "))
 	}
@@ -132,6 +141,9 @@ func (r Report) String() string {
 // LogValue returns the same summary as a group of attributes.
 func (r Report) LogValue() slog.Value {
 	attrs := []slog.Attr{slog.Int("tokens", r.Tokens), slog.Int("previous", r.Previous), slog.Int("kept", r.Kept), slog.Any("new", r.newSources())}
+	if r.Cold {
+		attrs = append(attrs, slog.Bool("cold", true))
+	}
 	if b := r.Break; b != nil {
 		attrs = append(attrs, slog.Group("break", "cause", string(b.Cause), "source", b.Source, "place", b.Place, "detail", b.Detail, "tokens_lost", b.TokensLost))
 	}

@@ -20,6 +20,7 @@ func (s *summary) tokens(estimate int) int { return int(s.scale * float64(estima
 // and gathers the notices of all stages. Matched is as from newestMatch.
 func (j *job) summarize(now, matched *receipt.Receipt, more []wire.Notice) summary {
 	s := summary{kept: -1, scale: j.scale()}
+	s.Cold = j.clock.Cold
 	size := now.Size + j.layout.MovingTokens
 	s.Tokens = s.tokens(size)
 	if matched != nil {
@@ -33,7 +34,9 @@ func (j *job) summarize(now, matched *receipt.Receipt, more []wire.Notice) summa
 	if own := j.ledger.Own; len(own) > 0 {
 		last := j.ledger.Items[own[len(own)-1]].Receipt
 		s.Previous = s.Kept
-		if last != matched {
+		if j.cleanup.Reach > 0 {
+			j.declareCleanup(&s, last)
+		} else if last != matched {
 			j.declareBreak(&s, own[len(own)-1], matched)
 		}
 		if j.compareSettings(&s, last, now) {
@@ -44,6 +47,10 @@ func (j *job) summarize(now, matched *receipt.Receipt, more []wire.Notice) summa
 	sameBlocks := s.Break == nil || s.Break.Cause == CauseSettings
 	s.Notices = append(make([]wire.Notice, 0, len(j.plan.Notices)+len(j.layout.Notices)+len(more)), j.plan.Notices...)
 	for _, n := range j.layout.Notices {
+		if j.cleanup.Reach > 0 {
+			s.Notices = append(s.Notices, afterCleanup(n, s.kept))
+			continue
+		}
 		n.Replayed = n.At < s.kept || n.At == s.kept && n.Replayed && sameBlocks
 		s.Notices = append(s.Notices, n.Notice)
 	}

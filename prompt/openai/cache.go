@@ -62,7 +62,7 @@ func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 	}
 	// Implicit mode writes the cache at the end of the request, where a later
 	// request cannot read it if the end moves.
-	explicit, long := endsMoving(r) && hasMarker(r), r.Params.CacheTTL >= 12*time.Hour
+	explicit, long := (r.UncachedEnd || endsMoving(r)) && hasMarker(r), r.Params.CacheTTL >= 12*time.Hour
 	if !explicit && !long {
 		return
 	}

@@ -23,10 +23,13 @@ type Request struct {
 	// Callable names the tools that may be called now. It is nil unless a tool
 	// that is still declared has been removed.
 	Callable []string
-	// MarkTools asks for a cache marker after Tools, when there is no System.
+	// MarkTools asks for a cache marker after Tools, when no fixed System follows them.
 	MarkTools bool
-	// PrefixKey is the same for all requests with this System and Tools. It
-	// serves as a cache key where one is needed and Params has none.
+	// UncachedEnd says that the blocks after the last marker will probably not be
+	// read again, so a provider should not be paid to cache them.
+	UncachedEnd bool
+	// PrefixKey is the same for all requests with these Tools and this System, live
+	// sections aside. It serves as a cache key where one is needed and Params has none.
 	PrefixKey string
 
 	Messages []Message

@@ -185,6 +185,7 @@ func (p *planner) fillBase() {
 	for _, s := range p.want.sections {
 		p.Base.Sections = append(p.Base.Sections, s.PinnedSection)
 	}
+	p.markFirstLive()
 	p.NewBase = p.Base.JSON()
 	p.BaseAt = len(l.Items)
 	p.BaseID = digest.Of(string(p.NewBase)).Sum(l.History(len(l.Items))).Sum(l.BaseID)

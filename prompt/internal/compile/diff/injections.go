@@ -24,6 +24,11 @@ func (p *planner) addInjections() {
 		if updated[e.Key] {
 			continue
 		}
+		if p.canExpire(&e) {
+			e.Slot = receipt.Expiring
+			p.add(e)
+			continue
+		}
 		u := p.ledger.Unit(e.Key)
 		e.Hidden = p.isVisible(u, &e)
 		if !e.Hidden || e.Stands || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
@@ -31,6 +36,13 @@ func (p *planner) addInjections() {
 		}
 	}
 	p.markOldNotices()
+}
+
+// canExpire reports whether e can be a system message that lasts for one request, which
+// costs neither cache nor thinking. Such a message has the operator's authority.
+func (p *planner) canExpire(e *receipt.Entry) bool {
+	isHostsText := e.Host && e.Document == nil
+	return e.Slot == receipt.After && isHostsText && !e.Stands && p.Model.Traits.ExpiresSystem && p.Base.Render > render.V1
 }
 
 // isVisible reports whether the model can already see e, and all else that is

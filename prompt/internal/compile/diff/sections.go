@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -32,6 +33,17 @@ func (p *planner) renderSections() {
 			Apart: s.Apart,
 		}})
 	}
+}
+
+// markFirstLive marks where the fixed sections of a new base end.
+func (p *planner) markFirstLive() {
+	i := slices.IndexFunc(p.want.sections, func(s section) bool { return s.live })
+	if i < 0 || p.Base.Render == render.V1 {
+		return
+	}
+	_, hasMarkers := p.Model.Format.(wire.Marker)
+	p.Base.Sections[i].FirstLive = true
+	p.Base.Sections[i].Split = hasMarkers && p.Model.Cache.Markers > 0
 }
 
 // update returns s as an appended change.

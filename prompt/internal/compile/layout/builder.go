@@ -18,6 +18,7 @@ type builder struct {
 	out     output
 
 	closed  int // how many segments are done
+	dropped int // how many copies the ledger had dropped by then
 	cursor  cursor
 	ids     *idSet
 	tools   []history.Tool  // declared so far; see declareTools
@@ -92,7 +93,7 @@ func (b *builder) closedSegments() {
 		index := l.Valid[b.closed]
 		r := l.Items[index].Receipt
 		ending := r.Ending
-		ending.Entries = b.filter.shown(r, index)
+		ending.Entries = b.withoutDropped(b.filter.shown(r, index))
 
 		firstNotice := len(b.out.Notices)
 		s.Read(l, b.in.History, b.closed)

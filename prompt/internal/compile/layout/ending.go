@@ -17,10 +17,15 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 	if i := slices.IndexFunc(entries, isHostsTurn); i >= 0 {
 		b.entry(&entries[i])
 	}
-	var native []wire.Block
+	var native, expiring []wire.Block
 	for i := range entries {
+		b.noteCopy(&entries[i])
 		switch e := &entries[i]; {
 		case isHostsTurn(*e) || e.Slot.Moves():
+		case e.Slot == receipt.Expiring:
+			if b.traits().ExpiresSystem { // a rebase may have taken the trait away
+				expiring = append(expiring, entryBlock(e))
+			}
 		case e.Slot == receipt.Tool:
 			native = append(native, b.toolChange(e))
 		case !e.Slot.ChangesBase():
@@ -32,7 +37,7 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 			b.entry(e)
 		}
 	}
-	if len(b.waiting)+len(native) > 0 {
+	if len(b.waiting)+len(native)+len(expiring) > 0 {
 		b.precedeSystem() // before what moves, which must not be all that the system message follows
 	}
 	if !placed {
@@ -43,6 +48,7 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 	for i := range native {
 		b.out.add(history.RoleSystem, i == 0, "", &native[i])
 	}
+	b.out.addExpiring(expiring)
 }
 
 // isHostsTurn reports whether e is the host's closing turn. That stands for a

@@ -34,6 +34,8 @@ type Input struct {
 	Running []string
 	// Importing keeps thinking that has no receipt until something is changed.
 	Importing bool
+	// Drop has the copies that this request drops. With it, Build must get no checkpoint.
+	Drop map[replay.CopyID]bool
 }
 
 // A Layout is a request's messages and what is known about them. A block is
@@ -44,6 +46,8 @@ type Layout struct {
 	// System is the same text, merged as formats get it.
 	System   []wire.Block
 	Messages []wire.Message
+	// Fixed is the start of the request that other conversations share.
+	Fixed Fixed
 
 	// Points[n] describes the request up to its nth lasting block.
 	Points []Point
@@ -55,6 +59,13 @@ type Layout struct {
 	Bytes int
 	// Settled counts the leading messages that the next request will share.
 	Settled int
+
+	// Copies lists the entries that a later request may drop, in order.
+	Copies []Copy
+	// Uncleared counts the lasting blocks before the first result that a fold may yet clear, or is 0.
+	Uncleared int
+	// LastCleared is what Uncleared was before the newest fold that clears results.
+	LastCleared int
 
 	Notices []Notice
 	// Ending is what the receipt must hold beside the plan's entries.
@@ -93,7 +104,7 @@ type Checkpoint struct {
 }
 
 // Build lays out a request. With a checkpoint, kept reports whether the messages
-// that were settled last time still are; the layout's Points are valid until
+// that were settled last time still are; the layout's Points and Copies are valid until
 // the checkpoint is used again.
 func Build(in *Input, from *Checkpoint) (l *Layout, kept bool) {
 	var (
@@ -102,7 +113,7 @@ func Build(in *Input, from *Checkpoint) (l *Layout, kept bool) {
 	)
 	if from != nil && from.closed != nil {
 		dropped = from.closed.convert.media.dropped
-		if from.closed.filter.fits(in) {
+		if from.closed.filter.fits(in) && from.closed.dropped == len(in.Ledger.Dropped) {
 			closed = from.closed
 		}
 	}

@@ -29,9 +29,10 @@ type output struct {
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
 	o := output{version: plan.Base.Render, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
-	o.Sections, o.System = systemPrompt(plan.Base)
+	o.Sections, o.System = systemPrompt(plan.Base.Render, plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
+	o.Fixed = o.fixedPart(plan.Base)
 	return o
 }
 
@@ -81,9 +82,24 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 		return
 	}
 	before := o.Points[o.Blocks()]
-	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + tokensAt(o.version, block)})
+	tokens := tokensAt(o.version, block)
+	if m.Expires { // later requests have it, and do not pay for it
+		tokens = 0
+	}
+	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + tokens})
 	if role != history.RoleSystem {
 		o.lastTurn = role
+	}
+}
+
+// addExpiring appends a system message that the model sees only until the next user message.
+func (o *output) addExpiring(blocks []wire.Block) {
+	if len(blocks) == 0 {
+		return
+	}
+	o.Messages = append(o.Messages, wire.Message{Role: history.RoleSystem, Expires: true})
+	for i := range blocks {
+		o.add(history.RoleSystem, false, "", &blocks[i])
 	}
 }
 

@@ -21,6 +21,7 @@ func (b *builder) results(running []string) {
 			b.placeholderResult(c, slices.Contains(running, c.Block.ID), &out)
 		} else {
 			out.Source = b.convert.toolSource(c.Block.Name)
+			b.noteResult(c.ResultIndex)
 			b.reportPairing(c, out.Source)
 			verbatim := slices.Contains(b.convert.verbatim, c.Block.Name)
 			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, c.Block.Name, verbatim, &out)

@@ -1,21 +1,27 @@
 package layout
 
 import (
+	"slices"
+
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // systemPrompt returns a block for each section, and the same text merged as
 // formats get it. The text of a section starts with what joins it to the last.
-func systemPrompt(base *receipt.Base) (sections, merged []wire.Block) {
-	for i, s := range base.Sections {
+func systemPrompt(version render.Version, pinned []receipt.PinnedSection) (sections, merged []wire.Block) {
+	for i, s := range pinned {
 		block := wire.Block{Kind: history.KindFrame, Text: s.Text, Source: s.Label(), Foreign: !s.Host}
-		if i == 0 || s.Apart {
+		if i > 0 && !s.Apart {
+			block.Text = version.SectionGap(s.Slot == receipt.Section) + s.Text
+		}
+		if i == 0 || s.Apart || s.Split {
 			merged = append(merged, block)
 		} else {
-			block.Text = base.Render.SectionGap(s.Slot == receipt.Section) + s.Text
 			whole := &merged[len(merged)-1]
 			whole.Text += block.Text
 			whole.Foreign = whole.Foreign || block.Foreign
@@ -23,6 +29,30 @@ func systemPrompt(base *receipt.Base) (sections, merged []wire.Block) {
 		sections = append(sections, block)
 	}
 	return sections, merged
+}
+
+// Fixed describes the tools, and the sections before the first live one.
+type Fixed struct {
+	// Sum is their digest.
+	Sum digest.Sum
+	// Sections and Blocks count the leading sections and system blocks that a marker
+	// can follow. Unless the system prompt is split, those are all of them.
+	Sections, Blocks int
+}
+
+func (l *Layout) fixedPart(base *receipt.Base) Fixed {
+	fixed := Fixed{Sum: l.Points[0].Sum, Sections: len(l.Sections), Blocks: len(l.System)}
+	live := slices.IndexFunc(base.Sections, func(s receipt.PinnedSection) bool { return s.FirstLive })
+	if live < 0 {
+		return fixed
+	}
+	_, blocks := systemPrompt(base.Render, base.Sections[:live])
+	fixed.Sum = basePoint(base, blocks).Sum
+	if base.Sections[live].Split {
+		fixed.Sections = live
+		fixed.Blocks = len(blocks)
+	}
+	return fixed
 }
 
 // summary opens a folded history: its summary, then the system messages that it replaced.

@@ -8,13 +8,29 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+// Places says where a request's markers are wanted. A place in the messages is a
+// count of the lasting blocks before it, and 0 is no place.
+type Places struct {
+	// Lasting counts all lasting blocks.
+	Lasting int
+	// AnyMoving says that there are other blocks too.
+	AnyMoving bool
+	// End is where caching stops, if that is before the end of the lasting blocks.
+	End int
+	// Earlier is the end of the longest prefix that an earlier request cached.
+	Earlier int
+	// Anchors are where a later request may drop or clear blocks, likeliest first.
+	Anchors []int
+	// Fixed counts the leading system blocks that other conversations share.
+	Fixed int
+}
+
 // A spot is a block of a request, and the count of lasting blocks up to it.
 type spot struct{ message, block, count int }
 
-// Place marks r, whose messages have the given count of lasting blocks. Earlier
-// is the count up to the marker of the last request that r extends, or 0. It
-// returns the same count for r, and the first message that it changed. The
-// blocks of a marked message are copied.
+// Place marks r. It returns the count of lasting blocks up to the marker that the
+// next request will read, and the first message that it changed. The blocks of a
+// marked message are copied.
 //
 // Markers go, as far as the provider allows and in this order of need:
 //
@@ -22,47 +38,89 @@ type spot struct{ message, block, count int }
 //  2. where the last request wrote, since providers look back only so far;
 //  3. after moving blocks that a tool loop holds in place, for its next step;
 //  4. where the loop's last step wrote;
-//  5. after the system prompt, for other conversations and after a break.
+//  5. after the fixed tools and sections, for other conversations and after a break;
+//  6. at the anchors, which come before 2 if the provider looks back far enough;
+//  7. after the rest of the system prompt.
 //
 // They all have one lifetime, so no rule on the order of lifetimes can be broken.
-func Place(r *wire.Request, lasting, earlier int, anyMoving bool) (count, first int) {
-	first = len(r.Messages)
-	marker, ok := r.Model.Format.(wire.Marker)
-	room := r.Model.Cache.Markers
-	if !ok || room <= 0 {
-		return 0, first
-	}
-	// mark marks the last block before s that can carry a marker.
-	mark := func(s spot) (count int) {
-		for s, ok := previous(r, s); ok && room > 0; s, ok = previous(r, s) {
-			m := &r.Messages[s.message]
-			if block := &m.Blocks[s.block]; block.Moving || !marker.CanMark(m.Role, block) {
-				continue
-			}
-			if !m.Blocks[s.block].Mark {
-				m.Blocks, m.TTL = slices.Clone(m.Blocks), r.Params.CacheTTL
-				m.Blocks[s.block].Mark, first, room = true, min(first, s.message), room-1
-			}
-			return s.count
-		}
-		return 0
+func Place(r *wire.Request, want Places) (count, first int) {
+	format, ok := r.Model.Format.(wire.Marker)
+	p := placer{r: r, format: format, room: r.Model.Cache.Markers, first: len(r.Messages)}
+	if !ok || p.room <= 0 {
+		return 0, p.first
 	}
 
-	at := survey(r, lasting, earlier, anyMoving)
-	count = mark(at.firstMoving)
-	if at.afterEarlier.count <= at.firstMoving.count {
-		mark(at.afterEarlier)
+	at := survey(r, want)
+	end := at.firstMoving
+	if want.End > 0 && want.End+1 < end.count {
+		end = after(r, want.Lasting, want.End)
+		r.UncachedEnd = true
+	}
+	count = p.markBefore(end)
+
+	needsEarlier := at.afterEarlier.count <= end.count
+	isInReach := want.Earlier > 0 && count-want.Earlier < r.Model.Cache.LookBack
+	if needsEarlier && (len(want.Anchors) == 0 || !isInReach) {
+		p.markBefore(at.afterEarlier)
 	}
 	if at.firstMoving != at.firstFresh {
-		mark(at.firstFresh)
-		mark(at.lastReply)
+		p.markBefore(at.firstFresh)
+		p.markBefore(at.lastReply)
 	}
-	if n := len(r.System); room > 0 && n > 0 {
-		r.System[n-1].Mark = true
-	} else if room > 0 {
-		r.MarkTools = len(r.Tools) > 0
+	p.markSystem(want.Fixed)
+	for _, anchor := range want.Anchors {
+		if anchor > 0 && anchor < count && p.room > 0 {
+			p.markBefore(after(r, want.Lasting, anchor))
+		}
 	}
-	return count, first
+	if needsEarlier {
+		p.markBefore(at.afterEarlier)
+	}
+	// An automatic cache spends one of its writes on a breakpoint of its own.
+	if want.Fixed < len(r.System) && !r.Model.Cache.Automatic {
+		p.markSystem(len(r.System))
+	}
+	return count, p.first
+}
+
+// A placer marks a request until the provider takes no more markers.
+type placer struct {
+	r      *wire.Request
+	format wire.Marker
+	room   int
+	first  int // the first message with a marker
+}
+
+// markBefore marks the last block before s that can carry a marker, and returns its count.
+func (p *placer) markBefore(s spot) int {
+	for s, ok := previous(p.r, s); ok && p.room > 0; s, ok = previous(p.r, s) {
+		m := &p.r.Messages[s.message]
+		if block := &m.Blocks[s.block]; block.Moving || m.Expires || !p.format.CanMark(m.Role, block) {
+			continue
+		}
+		if !m.Blocks[s.block].Mark {
+			m.Blocks = slices.Clone(m.Blocks)
+			m.Blocks[s.block].Mark = true
+			m.TTL = p.r.Params.CacheTTL
+			p.first = min(p.first, s.message)
+			p.room--
+		}
+		return s.count
+	}
+	return 0
+}
+
+// markSystem marks the end of the tools and of the first n system blocks.
+func (p *placer) markSystem(n int) {
+	switch {
+	case p.room == 0:
+	case n > 0:
+		p.r.System[n-1].Mark = true
+		p.room--
+	case len(p.r.Tools) > 0:
+		p.r.MarkTools = true
+		p.room--
+	}
 }
 
 // landmarks are the blocks that markers go before. If no block moves, firstMoving
@@ -75,12 +133,12 @@ type landmarks struct {
 }
 
 // survey walks back from the end of r, no further than it must.
-func survey(r *wire.Request, lasting, earlier int, anyMoving bool) landmarks {
-	end := spot{len(r.Messages), 0, lasting + 1}
+func survey(r *wire.Request, want Places) landmarks {
+	end := spot{len(r.Messages), 0, want.Lasting + 1}
 	at, replySeen := landmarks{firstMoving: end, firstFresh: end}, false
-	for after := end; ; {
-		s, ok := previous(r, after)
-		if !ok || !anyMoving && replySeen && s.count < earlier {
+	for next := end; ; {
+		s, ok := previous(r, next)
+		if !ok || !want.AnyMoving && replySeen && s.count < want.Earlier {
 			break
 		}
 		m := &r.Messages[s.message]
@@ -90,18 +148,28 @@ func survey(r *wire.Request, lasting, earlier int, anyMoving bool) landmarks {
 			if !replySeen {
 				at.firstFresh = s
 			}
-		case s.count == earlier:
-			at.afterEarlier = after
+		case s.count == want.Earlier:
+			at.afterEarlier = next
 		}
 		if m.Role == history.RoleAssistant && (!replySeen || s.message == at.lastReply.message) {
-			replySeen, at.lastReply = true, s
+			replySeen = true
+			at.lastReply = s
 		}
-		after = s
+		next = s
 	}
-	if earlier == 0 {
+	if want.Earlier == 0 {
 		at.afterEarlier = at.lastReply // with no receipt, assume that the host marked the end
 	}
 	return at
+}
+
+// after returns the block that follows the nth of r's lasting blocks.
+func after(r *wire.Request, lasting, n int) spot {
+	next := spot{len(r.Messages), 0, lasting + 1}
+	for s, ok := previous(r, next); ok && s.count > n; s, ok = previous(r, s) {
+		next = s
+	}
+	return next
 }
 
 // previous returns the block before s. A moving block has the count of the

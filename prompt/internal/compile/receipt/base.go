@@ -36,6 +36,10 @@ type PinnedSection struct {
 	Text  string `json:"text"`
 	Host  bool   `json:"host,omitempty"`
 	Apart bool   `json:"apart,omitempty"`
+	// FirstLive marks the first section that may differ between conversations.
+	FirstLive bool `json:"first_live,omitempty"`
+	// Split begins a new block, so that a cache marker can go before it. Unlike Apart it keeps the gap.
+	Split bool `json:"split,omitempty"`
 }
 
 // A PinnedTool is a tool as the provider gets it.
@@ -83,7 +87,10 @@ func DecodeBase(text RawJSON) (b *Base, err error) {
 			for _, item := range v.Items() {
 				var e Entry
 				err = cmp.Or(err, e.decode(item))
-				b.Sections = append(b.Sections, PinnedSection{e.Key, e.Text, e.Host, item.Get("apart").Bool()})
+				b.Sections = append(b.Sections, PinnedSection{
+					Key: e.Key, Text: e.Text, Host: e.Host,
+					Apart: item.Get("apart").Bool(), FirstLive: item.Get("first_live").Bool(), Split: item.Get("split").Bool(),
+				})
 			}
 		case "tools":
 			for i, item := range v.Items() {

@@ -118,6 +118,12 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		r.Keyed = Keyed(keyed)
 	case "last_document":
 		r.LastDocument = v.Int()
+	case "at":
+		r.At, err = strconv.ParseInt(string(v), 10, 64)
+	case "ttl":
+		r.TTL, err = strconv.ParseInt(string(v), 10, 32)
+	case "drop":
+		r.Drop = v.Int()
 	case "prefill":
 		r.Prefill = v.Bool()
 	case "base":

@@ -25,6 +25,12 @@ type Receipt struct {
 	Tokens int `json:"tokens,omitempty"`
 	// Keyed is the cache-relevant settings as they were sent.
 	Keyed Keyed `json:"keyed,omitempty"`
+	// At is the time of the request in Unix seconds, or 0 if the host gave none.
+	At int64 `json:"at,omitempty"`
+	// TTL is the lifetime of its cache entries in seconds, or 0 for the default. It is stored only with At.
+	TTL int64 `json:"ttl,omitempty"`
+	// Drop counts the valid receipts before this one whose superseded entries the request dropped for good.
+	Drop int `json:"drop,omitempty"`
 
 	Ending
 	Revoked []Revocation `json:"revoked,omitempty"`
@@ -92,12 +98,17 @@ const (
 	Closing Slot = "closing"
 	After   Slot = "after"  // placed each compile
 	Before  Slot = "before" // before the newest user message
+	// Expiring is like After, but stays in place as a system message that the provider stops showing.
+	Expiring Slot = "expiring"
 )
 
-var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before}
+var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before, Expiring}
 
 // Moves reports whether entries of the slot are placed anew in each request.
 func (s Slot) Moves() bool { return s == After || s == Before }
+
+// Supersedes reports whether an entry of the slot makes the earlier ones with its key useless.
+func (s Slot) Supersedes() bool { return s == State || s == System || s == Section }
 
 // ChangesBase reports whether entries of the slot hold only under one base.
 func (s Slot) ChangesBase() bool { return s == System || s == Section || s == Tool }
@@ -105,7 +116,7 @@ func (s Slot) ChangesBase() bool { return s == System || s == Section || s == To
 // Position returns the position that a module needs for the slot, if it is a module's.
 func (s Slot) Position() (inject.Position, bool) {
 	switch s {
-	case State, Note, After:
+	case State, Note, After, Expiring:
 		return inject.AfterUser, true
 	case System:
 		return inject.System, true

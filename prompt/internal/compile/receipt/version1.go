@@ -16,7 +16,7 @@ import (
 func version1Members(parent string) string {
 	switch parent {
 	case "":
-		return "sums seen blocks mark size tokens keyed add running prefill revoked base reply erased"
+		return "sums seen blocks mark size tokens keyed at ttl add running prefill revoked base reply erased"
 	case "add":
 		return "slot source name text media tool id host gone hidden stands redefines"
 	case "revoked":

@@ -19,6 +19,8 @@ type Folds struct {
 	Opening int
 	// Results and media in messages before these indexes are cleared.
 	ClearResults, ClearMedia int
+	// ClearedEarlier is what ClearResults was before the newest fold that clears results.
+	ClearedEarlier int
 	// Spare is that of the newest fold that clears.
 	Spare string
 }
@@ -47,6 +49,7 @@ func FindFolds(msgs []history.Message, agent string) Folds {
 			f.Spare = fold.Spare
 		}
 		if fold.ClearResults {
+			f.ClearedEarlier = f.ClearResults
 			f.ClearResults = max(f.ClearResults, cut)
 		}
 		if fold.ClearMedia {

@@ -32,6 +32,10 @@ type Ledger struct {
 	// LoopStart is the first message of the agent's unfinished tool loop.
 	LoopStart int
 	HasCalls  bool
+	// EverCalled is like HasCalls, but counts the replies that a summary replaces too.
+	EverCalled bool
+	// Dropped has the copies that clean-ups have taken out of the prompt.
+	Dropped map[CopyID]bool
 	// OneWordTags lists the built-in tags of one word whose frames the request may show.
 	OneWordTags []escape.Tag
 
@@ -148,6 +152,7 @@ func (l *Ledger) read(i int, m *history.Message) error {
 	}
 
 	calls := slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall })
+	l.EverCalled = l.EverCalled || calls
 	l.HasCalls = l.HasCalls || calls && i >= l.Folds.Start
 	agent := clip.Mend(m.Agent)
 	if r := item.Receipt; r != nil && l.judge(i, r) {
@@ -244,6 +249,9 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 		l.Valid = append(l.Valid, i)
 	}
 	l.record(i, r, valid)
+	if valid {
+		l.recordCopies(r)
+	}
 	l.recordStanding(i, r)
 	l.Documents.learn(r.Entries, r.LastDocument)
 	return true

@@ -24,6 +24,7 @@ type Unit struct {
 	CarriedAt int
 
 	knownAt int
+	copies  []shownCopy
 	// events has each event that a model was shown, and says whether this model was.
 	events map[digest.Sum]bool
 }
@@ -142,6 +143,7 @@ func (l *Ledger) Rebase(i int, r *receipt.Receipt) {
 		if u.Slot.ChangesBase() {
 			u.Shown = nil
 			u.Stale = 0
+			u.copies = nil
 		}
 	}
 }

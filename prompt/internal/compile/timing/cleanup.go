@@ -1,0 +1,208 @@
+package timing
+
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Input is what a clean-up is decided from.
+type Input struct {
+	Ledger *replay.Ledger
+	// Layout is the request without a clean-up.
+	Layout *layout.Layout
+	Model  *wire.Model
+	// Cold is as in [Clock].
+	Cold bool
+	// WritePrice is the price of the request's cache writes.
+	WritePrice float64
+	// MayLoseThinking lets a clean-up invalidate the thinking of finished turns.
+	MayLoseThinking bool
+}
+
+// A Cleanup drops superseded copies of injections. The zero Cleanup drops nothing.
+type Cleanup struct {
+	// Reach counts the newest valid receipts whose superseded copies are dropped.
+	Reach int
+	// Copies lists what is dropped, in order.
+	Copies []layout.Copy
+	// ReadAt counts the lasting blocks that the provider can still read from its cache.
+	ReadAt int
+
+	// First is the first request whose copies can be dropped, now or later.
+	First int
+	// Volatile lists the units that changed in the last request and again in this one.
+	Volatile []receipt.Key
+}
+
+// Decide applies the rent rule. Each request pays the read price for the superseded
+// copies that it carries. They are dropped once that rent adds up to the price of
+// writing again what follows them, which is nothing if the cache is cold.
+func Decide(in *Input) Cleanup {
+	l := in.Ledger
+	now := len(l.Valid)
+	first := firstDroppable(in)
+	copies := findSuccessors(in.Layout.Copies, first)
+	c := Cleanup{First: first}
+	for _, old := range copies {
+		if old.Request == now-1 && old.next == now {
+			c.Volatile = append(c.Volatile, old.Key)
+		}
+	}
+	// Another break gets a request of its own, so that each has one cause.
+	last := l.Newest()
+	if now == 0 || last != l.Items[l.Valid[now-1]].Receipt || !in.Layout.Matches(last) {
+		return c
+	}
+
+	// The provider can go on from the last request's anchor, or from its end.
+	anchor := anchorOf(copies, now-1)
+	for _, from := range [...]int{first, anchor.Request, now - 1} {
+		stale := superseded(copies, max(from, first))
+		if len(stale) == 0 {
+			continue
+		}
+		readAt, cached := cachedSpan(in, last, stale[0].At, anchor.At)
+		if in.Cold || rentIsPaid(in, stale, readAt, cached) {
+			c.drop(stale, now)
+			c.ReadAt = readAt
+			break
+		}
+	}
+	return c
+}
+
+// Recorded returns the clean-up that r records, given its request without one.
+func Recorded(l *replay.Ledger, before *layout.Layout, r *receipt.Receipt) Cleanup {
+	var c Cleanup
+	now := len(l.Valid)
+	if stale := superseded(findSuccessors(before.Copies, 0), now-r.Drop); len(stale) > 0 {
+		c.drop(stale, now)
+	}
+	return c
+}
+
+func (c *Cleanup) drop(stale []link, now int) {
+	c.Reach = now - stale[0].Request
+	for _, old := range stale {
+		c.Copies = append(c.Copies, old.Copy)
+	}
+}
+
+// Anchor returns the count of lasting blocks before the copy that the next
+// clean-up will probably begin with, or 0. After is the request with c applied.
+func (c *Cleanup) Anchor(after *layout.Layout, now int) int {
+	return anchorOf(findSuccessors(after.Copies, c.First), now).At
+}
+
+// VolatileAt returns the count of lasting blocks before the request's first volatile
+// copy, or 0. The next request will probably drop that copy, so it is not worth caching.
+func (c *Cleanup) VolatileAt(after *layout.Layout, now int) int {
+	at := 0
+	for _, added := range slices.Backward(after.Copies) {
+		if added.Request < now {
+			break
+		}
+		if slices.Contains(c.Volatile, added.Key) {
+			at = added.At
+		}
+	}
+	return at
+}
+
+// firstDroppable returns the first request whose copies no thinking that must be kept has seen.
+// The provider needs the thinking of an unfinished tool loop whatever the host allows.
+func firstDroppable(in *Input) int {
+	l := in.Ledger
+	if !in.Model.Traits.BindsThinking {
+		return 0
+	}
+	for n, i := range slices.Backward(l.Valid) {
+		if in.MayLoseThinking && i < l.LoopStart {
+			break
+		}
+		if l.Items[i].Receipt.Sums.Thought != 0 {
+			return n + 1
+		}
+	}
+	return 0
+}
+
+// A link is a copy, and the request that superseded it, or 0.
+type link struct {
+	layout.Copy
+	next int
+}
+
+// findSuccessors links the copies that were added by request first or later.
+func findSuccessors(copies []layout.Copy, first int) []link {
+	for len(copies) > 0 && copies[0].Request < first {
+		copies = copies[1:]
+	}
+	links := make([]link, len(copies))
+	later := map[receipt.Key]*link{}
+	for i, c := range slices.Backward(copies) {
+		links[i].Copy = c
+		if next := later[c.Key]; next != nil && next.Request > c.Request {
+			links[i].next = next.Request
+		} else if next != nil { // two parts of one unit
+			links[i].next = next.next
+		}
+		later[c.Key] = &links[i]
+	}
+	return links
+}
+
+// superseded returns the superseded copies that were added by request from or later.
+func superseded(copies []link, from int) []link {
+	return slices.DeleteFunc(slices.Clone(copies), func(c link) bool { return c.next == 0 || c.Request < from })
+}
+
+// anchorOf returns the copy before which the given request keeps a cache marker:
+// the oldest that is superseded by then, or else the first of the newest copies.
+func anchorOf(copies []link, request int) layout.Copy {
+	var newest layout.Copy
+	for i, c := range copies {
+		switch {
+		case c.Request > request:
+			return newest
+		case c.next != 0 && c.next <= request:
+			return c.Copy
+		case i == 0 || c.Request > newest.Request:
+			newest = c.Copy
+		}
+	}
+	return newest
+}
+
+// cachedSpan returns two counts of lasting blocks: what the provider can read of a
+// request that changes after block change, and what it could read with no change.
+func cachedSpan(in *Input, last *receipt.Receipt, change, anchor int) (readAt, cached int) {
+	switch {
+	case in.Model.Cache.Markers == 0:
+		return change, last.Blocks
+	case last.Mark <= change:
+		return last.Mark, last.Mark
+	case anchor <= change:
+		return anchor, last.Mark
+	}
+	return 0, last.Mark
+}
+
+// rentIsPaid reports whether the stale copies have cost as much as dropping them would.
+func rentIsPaid(in *Input, stale []link, readAt, cached int) bool {
+	points, now := in.Layout.Points, len(in.Ledger.Valid)
+	rewritten := points[min(cached, len(points)-1)].Tokens - points[readAt].Tokens
+	carried := 0
+	for _, c := range stale {
+		carried += c.Tokens * (now - c.next + 1)
+		if c.At < cached {
+			rewritten -= c.Tokens
+		}
+	}
+	read := in.Model.Cache.ReadPrice
+	return float64(carried)*read >= float64(rewritten)*(in.WritePrice-read)
+}

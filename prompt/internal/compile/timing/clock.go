@@ -1,0 +1,87 @@
+// Package timing is the stage of a compile that reads the host's clock. It finds
+// whether the provider's cache has expired, chooses the lifetime of new cache
+// entries, and decides when to drop superseded injections.
+package timing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A Clock is what the time says about the cache. The zero Clock knows nothing.
+type Clock struct {
+	// At is the time of the request in Unix seconds. It never runs backward.
+	At int64
+	// Cold says that the entries of the last request have expired.
+	Cold bool
+	// TTL is the best lifetime for the request's entries, or 0 for the model's default.
+	TTL time.Duration
+}
+
+// Read returns the clock of a request that is sent at now. Warmed is when a
+// keep-alive last renewed the cache. Either time may be zero.
+func Read(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) Clock {
+	if now.Unix() <= 0 {
+		return Clock{}
+	}
+	c := Clock{At: now.Unix()}
+	last := l.Newest()
+	if last == nil || last.At == 0 {
+		return c
+	}
+	c.At = max(c.At, last.At)
+	if len(rules.Lifetimes) == 0 {
+		return c
+	}
+	c.Cold = c.At-max(last.At, warmed.Unix()) > lifetime(last, rules)
+	switch {
+	case !c.Cold: // a longer lifetime would mean writing the whole prefix again
+		c.TTL = time.Duration(last.TTL) * time.Second
+	case longPays(l, rules, c.At):
+		c.TTL = rules.Lifetimes[len(rules.Lifetimes)-1].TTL
+	}
+	return c
+}
+
+// lifetime returns how many seconds the entries of r's request last.
+func lifetime(r *receipt.Receipt, rules *wire.CacheRules) int64 {
+	return max(r.TTL, seconds(rules.Lifetimes[0]))
+}
+
+func seconds(l wire.Lifetime) int64 { return int64(l.TTL / time.Second) }
+
+// How many pauses must call for the long lifetime. Most chats end within a few
+// turns, before the dearer write is repaid. An agent's conversation goes on.
+const (
+	agentPauses = 1
+	chatPauses  = 3
+)
+
+// longPays reports whether the conversation's latest sitting had enough pauses that
+// only the long lifetime outlasts. A sitting ends with a pause that no lifetime outlasts.
+//
+// Only marker caches are considered. In the others a long lifetime is a choice of
+// data retention, or is not known to be renewed by a read.
+func longPays(l *replay.Ledger, rules *wire.CacheRules, now int64) bool {
+	if rules.Automatic {
+		return false
+	}
+	short, long := seconds(rules.Lifetimes[0]), seconds(rules.Lifetimes[len(rules.Lifetimes)-1])
+	pauses, next := 0, now
+	for n, i := range slices.Backward(l.Own) {
+		at := l.Items[i].Receipt.At
+		isNewest := n == len(l.Own)-1
+		if at == 0 || next-at > long && !isNewest {
+			break
+		}
+		if short < next-at && next-at <= long {
+			pauses++
+		}
+		next = at
+	}
+	return pauses >= chatPauses || pauses >= agentPauses && l.EverCalled
+}
