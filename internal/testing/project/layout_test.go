@@ -36,6 +36,7 @@ var mayImport = map[string][]string{
 	"prompt/internal/":     {"inject", "prompt/system", "prompt/wire", "prompt/internal/"},
 	"prompt":               {"prompt/internal/"},
 	"prompt/fold":          {"prompt"},
+	"prompt/keeper":        {"prompt"},
 	"prompt/relay":         {"prompt", "prompt/bedrock"},
 	"prompt/mcp":           {"prompt/history", "prompt/internal/format/codec"},
 	"prompt/typed":         {"prompt/wire", "prompt/internal/format/schema"},
