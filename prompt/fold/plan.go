@@ -49,6 +49,8 @@ type Plan struct {
 	start   int
 	// clearCut and summaryCut are the first message that each kind of fold keeps.
 	clearCut, summaryCut int
+	// resultsCut is clearCut, or earlier if the policy keeps more results.
+	resultsCut int
 	// shown is how many messages the summary request has.
 	shown         int
 	clearIsEnough bool
@@ -61,7 +63,7 @@ func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 	if !p.clearIsEnough || p.isStale(msgs) {
 		return history.Message{}, false
 	}
-	return p.message(len(msgs)-p.clearCut, p.clearing()), true
+	return p.message(len(msgs)-p.resultsCut, p.clearing()), true
 }
 
 func (p *Plan) clearing() history.Fold {

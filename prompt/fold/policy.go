@@ -34,6 +34,14 @@ type Policy struct {
 	// Spare names the tools whose results are never cleared, such as one that asks the
 	// user a question. A summary still replaces those results with the other old messages.
 	Spare []string
+	// KeepResults, if positive, also clears tool results to save money, and is how
+	// many of the newest are never cleared. The older ones are cleared when the cache
+	// has expired (see [prompt.Input].Now), or once reading them on each request has
+	// cost as much as writing the rest of the prompt again.
+	//
+	// Setting it accepts two losses: the model must call a tool again for an old
+	// result, and a model that binds thinking loses its thinking at each clearing.
+	KeepResults int
 	// Force makes a fold due however small the request is, as when the user asks for
 	// one or the provider says that the prompt is too long. The request's present
 	// size then stands for a larger Budget.
@@ -41,27 +49,55 @@ type Policy struct {
 }
 
 // Plan returns the fold that is due before c compiles in. It returns nil if the
-// request is within the budget, or if it fits the window and a fold would free
+// request is within the budget (but see KeepResults), or if it fits the window and a fold would free
 // less than a tenth of the budget, and so be due again at once. With Force, it
 // returns nil only if there is nothing older than the newest exchange.
 //
 // It costs a compile, which in.Memo makes cheap, and several more when the
 // request is over the budget. The error is Compile's, unless a fold would cure it.
 func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
-	window := cmp.Or(c.Model().Window, unbounded-1)
-	budget := min(p.budget(c.Model()), window/10*9)
-	now, err := size(c, in)
-	if now == 0 || now <= budget && !p.Force {
+	report, err := measure(c, in)
+	if report.Tokens == 0 {
 		return nil, err
 	}
-	budget = min(budget, now)
+	model := c.Model()
+	earlier := replay.FoldsFor(&model, in.History, in.Agent)
+	results := p.oldResults(in, earlier)
+	if plan := p.planToFit(c, in, earlier, report.Tokens, results.cut); plan != nil {
+		return plan, nil
+	}
+	if err != nil || !results.haveCostEnough(model.Cache, &report) {
+		return nil, err
+	}
+	plan := p.newPlan(in, earlier)
+	plan.clearCut = results.cut
+	plan.resultsCut = results.cut
+	plan.summaryCut = results.cut
+	plan.clearIsEnough = true
+	return plan, nil
+}
 
+func (p Policy) newPlan(in prompt.Input, earlier replay.Folds) *Plan {
 	in.History = slices.Clone(in.History)
 	in.Memo = nil
 	in.Rebase = false // a fold rebases anyway
-	model := c.Model()
-	earlier := replay.FoldsFor(&model, in.History, in.Agent)
-	plan := &Plan{in: in, start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction, spare: slices.Clone(p.Spare)}
+	return &Plan{
+		in: in, sum: sum(in.History), shown: len(in.History),
+		start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction, spare: slices.Clone(p.Spare),
+	}
+}
+
+// planToFit returns the fold that brings a request of now tokens within the budget,
+// or nil. It clears no result from message keptResults on.
+func (p Policy) planToFit(c *prompt.Compiler, in prompt.Input, earlier replay.Folds, now, keptResults int) *Plan {
+	window := cmp.Or(c.Model().Window, unbounded-1)
+	budget := min(p.budget(c.Model()), window/10*9)
+	if now <= budget && !p.Force {
+		return nil
+	}
+	budget = min(budget, now)
+
+	plan := p.newPlan(in, earlier)
 	// The next summary is taken to be as long as the last.
 	summary := history.Fold{Summary: cmp.Or(earlier.Summary, "summary")}
 	cuts := findCuts(in.History, earlier.Start, in.Running)
@@ -71,7 +107,7 @@ func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
 	rescues := least <= window && now > window
 	forced := p.Force && least < unbounded && len(cuts) > 1
 	if !frees && !rescues && !forced {
-		return nil, err
+		return nil
 	}
 
 	bare := plan.sizeAfter(c, len(in.History), summary)
@@ -82,18 +118,17 @@ func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
 	}
 	plan.clearCut = slices.MinFunc(cuts[first:], func(a, b cut) int { return a.flaws - b.flaws }).index
 	plan.summaryCut = plan.clearCut
-	plan.shown = len(in.History)
+	plan.resultsCut = min(plan.clearCut, keptResults)
 
 	// Clearing must win back half of the room that a summary would.
 	summarized := plan.sizeAfter(c, plan.summaryCut, summary)
-	cleared := plan.sizeAfter(c, plan.clearCut, plan.clearing())
+	cleared := plan.sizeAfter(c, plan.resultsCut, plan.clearing())
 	plan.clearIsEnough = cleared < now && cleared <= summarized+max(budget-summarized, 0)/2
 
 	if limit := window / 20 * 19; now > limit {
 		plan.fitQuestion(c, cuts, limit)
 	}
-	plan.sum = sum(in.History)
-	return plan, nil
+	return plan
 }
 
 func (p Policy) budget(model wire.Model) int {
@@ -112,8 +147,8 @@ func (p Policy) budget(model wire.Model) int {
 func (p *Plan) sizeAfter(c *prompt.Compiler, cut int, fold history.Fold) int {
 	trial := p.in
 	trial.History = append(slices.Clip(trial.History), p.message(len(trial.History)-cut, fold))
-	tokens, _ := size(c, trial)
-	return tokens
+	report, _ := measure(c, trial)
+	return report.Tokens
 }
 
 // fitQuestion leaves the summary room in the window: the summary request shows only
@@ -123,8 +158,8 @@ func (p *Plan) fitQuestion(c *prompt.Compiler, cuts []cut, limit int) {
 		if cuts[i].index > p.clearCut {
 			return true
 		}
-		tokens, _ := size(c, p.question(cuts[i].index))
-		return tokens > limit
+		report, _ := measure(c, p.question(cuts[i].index))
+		return report.Tokens > limit
 	})
 	if fitting > 1 {
 		p.summaryCut = cuts[fitting-1].index
@@ -132,18 +167,18 @@ func (p *Plan) fitQuestion(c *prompt.Compiler, cuts []cut, limit int) {
 	p.shown = p.summaryCut
 }
 
-// size returns the tokens in a request, also of one that strict mode refuses.
-// With an error it is unbounded if the request is too large, and otherwise 0.
-func size(c *prompt.Compiler, in prompt.Input) (int, error) {
+// measure returns the report of a request, also of one that strict mode refuses.
+// With an error its Tokens are unbounded if the request is too large, and otherwise 0.
+func measure(c *prompt.Compiler, in prompt.Input) (prompt.Report, error) {
 	req, err := c.Compile(in)
 	var strict *prompt.StrictError
 	switch {
 	case err == nil:
-		return req.Report().Tokens, nil
+		return req.Report(), nil
 	case errors.As(err, &strict):
-		return strict.Request.Report().Tokens, nil
+		return strict.Request.Report(), nil
 	case errors.Is(err, prompt.ErrTooLarge):
-		return unbounded, err
+		return prompt.Report{Tokens: unbounded}, err
 	}
-	return 0, err
+	return prompt.Report{}, err
 }
