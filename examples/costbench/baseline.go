@@ -21,12 +21,12 @@ const (
 	atTail
 	// stored appends context to the history when it changes, and after a restart.
 	stored
-	// ideal is like stored but never repeats itself. The floor has its sizes.
+	// ideal is like stored but never repeats itself. The reference has its sizes.
 	ideal
 )
 
 func (p placement) String() string {
-	return [...]string{"clock in the system prompt", "re-anchored", "one-request tail", "stored in history", "floor"}[p]
+	return [...]string{"clock in the system prompt", "re-anchored", "one-request tail", "stored in history", "append only"}[p]
 }
 
 // A baseline is a host that builds requests itself, with no compiler and no

@@ -1,121 +1,149 @@
-// Costbench compares the simulated input cost of stet with that of four other
-// ways to place context, and with a floor, on five scripted workloads. It is
-// seeded and offline, and prints Markdown.
+// Costbench simulates what conversations cost with stet and without it. It is
+// seeded and offline, and prints Markdown. Package cache prices the request bodies
+// by each model's published rules.
 //
 //	go run ./examples/costbench
+//	go run ./examples/costbench -traces FILE -anthropic MODEL -json
 //
-// Every strategy gets the same conversation, context, request times and folds.
-// Package cache prices the request bodies by each model's published rules.
+// It compares two things. The first is nine policies for a cache that expires,
+// such as lifetimes, keep-alives and folds. They run on the traces in FILE, or else
+// on scripts with pauses and thinking. With -json it prints only their total costs,
+// in units of one uncached input token.
+//
+// The second, without -traces, is where context goes. Stet and four other placements
+// get the same conversation, context, request times and folds, on five workloads.
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"math"
+	"io"
 	"os"
-	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/stet/stet/prompt/anthropic"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
-	defaultClaude = "claude-opus-5"
+	defaultClaude = "claude-opus-5-5"
 	defaultGPT    = "gpt-5.6"
 )
 
-func main() {
-	claude := flag.String("anthropic", defaultClaude, "the `model` whose Anthropic rules apply")
-	gpt := flag.String("responses", defaultGPT, "the `model` whose Responses rules apply")
-	requests := flag.Int("requests", 200, "requests in each workload, from 20 to 300")
-	seed := flag.Uint64("seed", 1, "seed of the workloads")
-	flag.Parse()
+type config struct {
+	claude, gpt string
+	// usesGPT runs the policies by the rules of gpt.
+	usesGPT  bool
+	requests int
+	seed     uint64
+	traces   string
+	policies string
+	maxPause time.Duration
+	json     bool
+}
 
-	tables, err := measure(*seed, *requests, anthropic.Model(*claude), openai.Responses(*gpt))
-	if err != nil {
+func main() {
+	var c config
+	flag.StringVar(&c.claude, "anthropic", defaultClaude, "the `model` whose Anthropic rules apply")
+	flag.StringVar(&c.gpt, "responses", defaultGPT, "the `model` whose Responses rules apply; without -anthropic, to the policies too")
+	flag.IntVar(&c.requests, "requests", 200, "requests in each workload, from 20 to 300")
+	flag.Uint64Var(&c.seed, "seed", 1, "seed of the workloads")
+	flag.StringVar(&c.traces, "traces", "", "a `file` of conversations as times and token counts: see docs/performance.md")
+	flag.StringVar(&c.policies, "policies", "", "run only the policies with these `keys`, separated by commas")
+	flag.DurationVar(&c.maxPause, "max-pause", 0, "cut every pause between requests to this `duration`")
+	flag.BoolVar(&c.json, "json", false, "print only the total cost of each policy, as one JSON object")
+	flag.Parse()
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	c.usesGPT = given["responses"] && !given["anthropic"]
+
+	debug.SetGCPercent(800) // the heap is small, and each body is garbage at once
+	if err := c.run(context.Background(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "costbench:", err)
 		os.Exit(1)
 	}
-	for _, t := range tables {
-		fmt.Println(t)
-	}
 }
 
-// A table holds the results of all workloads for one model.
-type table struct {
-	model   wire.Model
-	results []result
-}
-
-// A result holds the runs of one workload.
-type result struct {
-	workload    string
-	floor, stet run
-	baselines   []run
-	// moving is stet with PlacedEachCompile. tidy, if it has charges, is stet with
-	// folds of its own, which drop old injections and nothing else.
-	moving, tidy run
-}
-
-func measure(seed uint64, requests int, models ...wire.Model) ([]table, error) {
-	if requests < 20 || requests > 300 {
-		return nil, errors.New("-requests must be from 20 to 300")
+func (c config) run(ctx context.Context, out io.Writer) error {
+	if c.requests < 20 || c.requests > 300 {
+		return errors.New("-requests must be from 20 to 300")
 	}
-	all, tables := workloads(seed, requests), make([]table, len(models))
-	for i, model := range models {
-		if model.Cache.ReadPrice == 0 {
-			return nil, fmt.Errorf("no cache prices are known for the model %q", model.ID)
-		}
-		tables[i] = table{model, make([]result, len(all))}
+	claude, gpt := anthropic.Model(c.claude), openai.Responses(c.gpt)
+	model := claude
+	if c.usesGPT {
+		model = gpt
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, model := range models {
-		for n := range all {
-			group.Go(func() (err error) {
-				if tables[i].results[n], err = compare(&all[n], model); err != nil {
-					return fmt.Errorf("%s on %s: %w", all[n].name, model.ID, err)
-				}
-				return nil
-			})
-		}
+	bills, err := c.bill(ctx, model)
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		return json.NewEncoder(out).Encode(bills)
 	}
-	return tables, group.Wait()
-}
-
-// compare runs every strategy. Stet goes first, since its policy sets the folds.
-func compare(w *workload, model wire.Model) (r result, err error) {
-	shared := folds{}
-	r.workload = w.name
-	if r.stet, err = (host{strategy: "stet", budget: w.budget, folds: shared}).run(w, model); err != nil {
-		return r, err
-	}
-	if r.moving, err = (host{strategy: "stet, PlacedEachCompile", moving: true, folds: shared}).run(w, model); err != nil {
-		return r, err
-	}
-	if w.budget == 0 {
-		tidy := host{strategy: "stet with folds", budget: w.tidyBudget, folds: folds{}, keepsAll: true}
-		if w.tidyBudget == 0 { // one fold halfway, which keeps every message whole
-			tidy.folds[len(w.steps)/2] = history.Fold{Keep: math.MaxInt32, ClearResults: true}
-		}
-		if r.tidy, err = tidy.run(w, model); err != nil {
-			return r, err
-		}
-	}
-	for _, p := range []placement{inSystem, reanchored, atTail, stored, ideal} {
-		run, err := runBaseline(p, w, model, shared)
+	report := []string{bills.String()}
+	if c.traces == "" {
+		tables, err := measure(c.seed, c.requests, claude, gpt)
 		if err != nil {
-			return r, fmt.Errorf("%v: %w", p, err)
+			return err
 		}
-		if p == ideal {
-			r.floor = floorOf(run, model, w.lifetime)
-		} else {
-			r.baselines = append(r.baselines, run)
+		for _, t := range tables {
+			report = append(report, t.String())
 		}
 	}
-	return r, nil
+	_, err = io.WriteString(out, strings.Join(report, "\n"))
+	return err
+}
+
+func (c config) bill(ctx context.Context, model wire.Model) (*bills, error) {
+	chosen, err := c.choosePolicies()
+	if err != nil {
+		return nil, err
+	}
+	traces, err := c.loadTraces()
+	if err != nil {
+		return nil, err
+	}
+	if c.maxPause > 0 {
+		cutPauses(traces, c.maxPause)
+	}
+	return billTraces(ctx, traces, model, chosen)
+}
+
+func (c config) choosePolicies() ([]policy, error) {
+	all := policies()
+	if c.policies == "" {
+		return all, nil
+	}
+	var chosen []policy
+	for key := range strings.SplitSeq(c.policies, ",") {
+		i := slices.IndexFunc(all, func(p policy) bool { return p.key == strings.TrimSpace(key) })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no policy %q; run without -policies to see them all", key)
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+func (c config) loadTraces() ([]trace, error) {
+	if c.traces == "" {
+		return scriptedTraces(c.seed, c.requests), nil
+	}
+	file, err := os.Open(c.traces)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	traces, err := readTraces(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", c.traces, err)
+	}
+	return traces, nil
 }

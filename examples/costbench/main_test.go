@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"math"
 	"reflect"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"github.com/stet/stet/prompt/openai"
 )
 
-func TestTargets(t *testing.T) {
+func TestPlacements(t *testing.T) {
 	tables, err := measure(1, 60, anthropic.Model(defaultClaude), openai.Responses(defaultGPT))
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +32,15 @@ func TestTargets(t *testing.T) {
 
 func checkResult(t *testing.T, r result) {
 	if gap := r.gap(); math.Abs(gap) > 0.02 {
-		t.Errorf("stet is %.2f%% from the floor", 100*gap)
+		t.Errorf("stet is %.2f%% from append only", 100*gap)
+	}
+	for _, pair := range [][2]run{{r.timed, r.stet}, {r.thinksTimed, r.thinks}, {r.forgets, r.thinks}} {
+		if timed, plain := pair[0], pair[1]; timed.cost(true) > 1.01*plain.cost(true) {
+			t.Errorf("%s costs %s, and %s without the time", timed.strategy, r.relative(timed), r.relative(plain))
+		}
+	}
+	if tail := r.baselines[atTail]; r.workload == "retrieval" && max(r.timed.cost(true), r.forgets.cost(true)) > 1.1*tail.cost(true) {
+		t.Errorf("retrieval as state costs %s and %s, and at the tail %s", r.relative(r.timed), r.relative(r.forgets), r.relative(tail))
 	}
 	// Half a percent allows for saying that state no longer holds, which no baseline does.
 	best, rival := min(r.stet.cost(true), r.moving.cost(true)), r.rival()
@@ -82,12 +91,12 @@ func checkResult(t *testing.T, r result) {
 	}
 }
 
-func TestFloor(t *testing.T) {
+func TestReference(t *testing.T) {
 	sized := func(tokens int, p purpose) charge { return charge{cache.Bill{Input: tokens}, p} }
 	sizes := run{charges: []charge{sized(1000, ordinary), sized(1400, ordinary), sized(1500, summarize), sized(600, refill)}}
-	floor := floorOf(sizes, anthropic.Model(defaultClaude), 0)
-	if want := 1000*1.25 + (1000*0.1 + 400*1.25); floor.cost(false) != want || floor.cost(true) != want+600*0.1 {
-		t.Errorf("the floor is %v, and %v with folds", floor.cost(false), floor.cost(true))
+	reference := referenceOf(sizes, anthropic.Model("claude-opus-5"), 0)
+	if want := 1000*1.25 + (1000*0.1 + 400*1.25); reference.cost(false) != want || reference.cost(true) != want+600*0.1 {
+		t.Errorf("the reference is %v, and %v with folds", reference.cost(false), reference.cost(true))
 	}
 }
 
@@ -98,8 +107,15 @@ func TestWorkloadsAreSeeded(t *testing.T) {
 }
 
 func TestBadFlags(t *testing.T) {
-	if _, err := measure(1, 0, anthropic.Model(defaultClaude)); err == nil {
-		t.Error("no error for no requests")
+	for name, c := range map[string]config{
+		"no requests":       {claude: defaultClaude},
+		"an unknown model":  {claude: "unknown", requests: 20},
+		"an unknown policy": {claude: defaultClaude, requests: 20, policies: "5m,best"},
+		"a missing file":    {claude: defaultClaude, requests: 20, traces: "missing.jsonl"},
+	} {
+		if err := c.run(t.Context(), io.Discard); err == nil {
+			t.Errorf("no error for %s", name)
+		}
 	}
 	if _, err := measure(1, 20, openai.Responses("unknown")); err == nil {
 		t.Error("no error for a model with no cache")

@@ -90,10 +90,10 @@ func lifetimeOf(model wire.Model, ttl time.Duration) wire.Lifetime {
 	return chosen
 }
 
-// floorOf prices an ideal cache on the sizes of a run: each request reads all of
+// referenceOf prices an ideal cache on the sizes of a run: each request reads all of
 // the one before and writes only what is new. It pays nothing for a fold.
-func floorOf(sizes run, model wire.Model, ttl time.Duration) run {
-	floor, previous := run{strategy: "floor"}, 0
+func referenceOf(sizes run, model wire.Model, ttl time.Duration) run {
+	reference, previous := run{strategy: "append only"}, 0
 	for _, c := range sizes.charges {
 		if c.purpose == summarize {
 			continue
@@ -101,7 +101,8 @@ func floorOf(sizes run, model wire.Model, ttl time.Duration) run {
 		bill := cache.Bill{Input: c.Input, Read: min(previous, c.Input)}
 		bill.Written = bill.Input - bill.Read
 		bill.Cost = float64(bill.Read)*model.Cache.ReadPrice + float64(bill.Written)*lifetimeOf(model, ttl).WritePrice
-		floor.charges, previous = append(floor.charges, charge{bill, c.purpose}), c.Input
+		reference.charges = append(reference.charges, charge{bill, c.purpose})
+		previous = c.Input
 	}
-	return floor
+	return reference
 }

@@ -111,7 +111,7 @@ func (a *author) modelSays(blocks ...history.Block) {
 	clock, _ := inject.Clock{Now: func() time.Time { return s.at }}.Inject(context.Background(), inject.Turn{}) // fails only on a bad Step
 	s.context = []inject.Result{{Source: "clock", Injections: clock}}
 	for source, injection := range map[string]inject.Injection{
-		"plan": {Trusted: plan.Seed().State(a.plan)}, "status": {Text: a.status}, "retrieval": {Text: a.found, Note: true},
+		"plan": {Trusted: plan.Seed().State(a.plan)}, "status": {Text: a.status}, "retrieval": {Text: a.found},
 	} {
 		if !injection.IsBlank() {
 			s.context = append(s.context, inject.Result{Source: source, Injections: []inject.Injection{injection}})

@@ -16,6 +16,7 @@ import (
 const (
 	summaryInstruction = "Summarize the conversation for someone who has to carry on without it. Call no tool."
 	summaryWords       = 1200
+	thinkingWords      = 60
 )
 
 // folds holds the fold that comes before each step that has one.
@@ -32,10 +33,18 @@ type host struct {
 	folds  folds
 	// keepsAll passes over a fold that needs a summary.
 	keepsAll bool
+	// setsNow tells the compiler the time.
+	setsNow bool
+	// thinks starts each reply with thinking, and forgets allows its loss.
+	thinks, forgets bool
 }
 
 func (h host) run(w *workload, model wire.Model) (run, error) {
-	c, err := prompt.New(model, prompt.CacheTTL(w.lifetime))
+	options := []prompt.Option{prompt.CacheTTL(w.lifetime)}
+	if h.forgets {
+		options = append(options, prompt.AllowThinkingLoss())
+	}
+	c, err := prompt.New(model, options...)
 	if err != nil {
 		return run{}, err
 	}
@@ -48,7 +57,11 @@ func (h host) run(w *workload, model wire.Model) (run, error) {
 			}
 		}
 		in.System, in.Context = h.place(w, s)
-		in.Tools, in.Running = s.tools, s.running
+		in.Tools = s.tools
+		in.Running = s.running
+		if h.setsNow {
+			in.Now = s.at
+		}
 		in.History = append(in.History, s.incoming...)
 
 		if err := h.planFold(c, in, i); err != nil {
@@ -58,17 +71,23 @@ func (h host) run(w *workload, model wire.Model) (run, error) {
 		if f, ok := h.folds[i]; ok {
 			if f.Summary != "" {
 				ask := in // as fold.Plan.SummaryRequest makes it
-				ask.History, ask.Memo = append(slices.Clip(in.History), summaryQuestion()), nil
+				ask.History = append(slices.Clip(in.History), summaryQuestion())
+				ask.Memo = nil
 				if _, _, err := send(c, ask, m, s, summarize); err != nil {
 					return run{}, err
 				}
 			}
-			in.History, p = append(in.History, history.Message{Role: history.RoleSystem, Fold: &f}), refill
+			in.History = append(in.History, history.Message{Role: history.RoleSystem, Fold: &f})
+			p = refill
 		}
 
 		req, usage, err := send(c, in, m, s, p)
 		if err != nil {
 			return run{}, err
+		}
+		if h.thinks {
+			thought := thinking(model, i, newAuthor("", uint64(i), 0).prose(thinkingWords))
+			s.reply.Blocks = slices.Concat([]history.Block{thought}, s.reply.Blocks)
 		}
 		in.History = append(in.History, req.AcceptReply(wire.Reply{Message: s.reply, Usage: usage}).Message)
 		if slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code == wire.PileUp }) {

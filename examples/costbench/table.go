@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// gap returns how much stet pays over the floor, apart from folds, as a fraction.
-func (r result) gap() float64 { return r.stet.cost(false)/r.floor.cost(false) - 1 }
+// gap returns how much stet pays over the reference, apart from folds, as a fraction.
+func (r result) gap() float64 { return r.stet.cost(false)/r.reference.cost(false) - 1 }
 
 // rival returns the cheapest baseline.
 func (r result) rival() run {
@@ -16,7 +16,7 @@ func (r result) rival() run {
 }
 
 func (r result) relative(to run) string {
-	return fmt.Sprintf("%.3f", to.cost(true)/r.floor.cost(true))
+	return fmt.Sprintf("%.3f", to.cost(true)/r.reference.cost(true))
 }
 
 func (r result) winner() string {
@@ -49,10 +49,11 @@ func (t table) String() string {
 		}
 		out.WriteString(" |\n")
 	}
-	fmt.Fprintf(&out, "Simulated input cost as a multiple of the floor, by the %s rules of %s:\n\n", t.model.Format.Name(), t.model.ID)
+	fmt.Fprintf(&out, "Simulated input cost as a multiple of append only, by the %s rules of %s:\n\n", t.model.Format.Name(), t.model.ID)
 	line("Strategy", func(r result) string { return r.workload })
 	out.WriteString("|---" + strings.Repeat("|--:", len(t.results)) + "|\n")
-	line("**stet**", func(r result) string { return "**" + r.relative(r.stet) + "**" })
+	line("**stet with `Input.Now`**", func(r result) string { return "**" + r.relative(r.timed) + "**" })
+	line("stet", func(r result) string { return r.relative(r.stet) })
 	for i, b := range t.results[0].baselines {
 		line(b.strategy, func(r result) string { return r.relative(r.baselines[i]) })
 	}
@@ -63,7 +64,10 @@ func (t table) String() string {
 		}
 		return fmt.Sprintf("%s (×%d)", r.relative(r.tidy), r.tidy.count(refill))
 	})
-	line("*stet over the floor, apart from folds*", func(r result) string { return fmt.Sprintf("%+.2f%%", 100*r.gap()) })
+	line("thinking: stet", func(r result) string { return r.relative(r.thinks) })
+	line("thinking: stet with `Input.Now`", func(r result) string { return r.relative(r.thinksTimed) })
+	line("thinking: that, with `AllowThinkingLoss`", func(r result) string { return r.relative(r.forgets) })
+	line("*stet over append only, apart from folds*", func(r result) string { return fmt.Sprintf("%+.2f%%", 100*r.gap()) })
 	line("*cheaper: stet or the best baseline*", result.winner)
 	line("*requests with pile-up advice*", func(r result) string {
 		if len(r.stet.pileUps) == 0 {
@@ -75,6 +79,6 @@ func (t table) String() string {
 	line("*tokens in stet's first and last request*", func(r result) string {
 		return fmt.Sprintf("%dk, %dk", (r.stet.charges[0].Input+500)/1000, (r.stet.charges[len(r.stet.charges)-1].Input+500)/1000)
 	})
-	line("*the floor, in uncached tokens*", func(r result) string { return fmt.Sprintf("%.2fM", r.floor.cost(true)/1e6) })
+	line("*append only, in uncached tokens*", func(r result) string { return fmt.Sprintf("%.2fM", r.reference.cost(true)/1e6) })
 	return out.String()
 }
