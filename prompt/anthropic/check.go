@@ -218,7 +218,8 @@ func (c *checker) message(path string, m jsonx.Value, last bool) {
 	case strings.TrimSpace(ending) == "" && content.Len() == 0 && !prefill:
 		c.Add(path, "remove the message", "the message is empty")
 	case content.IsString():
-		entry.Parts, c.lastMarker = []claude.Part{{Path: path}}, ""
+		entry.Parts = []claude.Part{{Path: path}}
+		c.lastMarker = ""
 	}
 	at := place{role: entry.Role, clears: clearsItself(m), spaced: entry.Role == history.RoleAssistant && hasWords(content)}
 	for i, block := range content.Items() {

@@ -51,7 +51,8 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 	c.context(path, v, at.role)
 	switch typeName {
 	case "thinking", "redacted_thinking":
-		part.Kind, unmarkable = claude.Thinking, "thinking"
+		part.Kind = claude.Thinking
+		unmarkable = "thinking"
 		if !isSigned(v) {
 			c.Add(path, "send it back exactly as it came, or leave it out", "the thinking has no signature")
 		}
@@ -59,7 +60,8 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 			c.needString(path, v, "thinking")
 		}
 	case "tool_use":
-		part.Kind, part.ID = claude.Call, c.callID(path, v, "id")
+		part.Kind = claude.Call
+		part.ID = c.callID(path, v, "id")
 		if name, ok := c.needString(path, v, "name"); ok && (name == "" || utf8.RuneCountInString(name) > maxCallName) {
 			c.Add(path+".name", "send the tool's name", "the name is empty or has over %d characters", maxCallName)
 		}
@@ -67,7 +69,8 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 			c.Add(path+".input", "send an object, not its text; {} for no arguments", "input is missing or not an object")
 		}
 	case "tool_result":
-		part.Kind, part.ID = claude.Result, c.callID(path, v, "tool_use_id")
+		part.Kind = claude.Result
+		part.ID = c.callID(path, v, "tool_use_id")
 		c.result(path, v)
 	case "tool_addition", "tool_removal":
 		part.Kind = claude.ToolChange

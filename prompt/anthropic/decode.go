@@ -145,12 +145,14 @@ func noticesOf(message jsonx.Value) []wire.Notice {
 	var notices []wire.Notice
 	for _, change := range message.Get("input_transformations").Items() {
 		kind := change.Get("type").Str()
-		level, code := wire.Repair, wire.BlockDropped
+		level := wire.Repair
+		code := wire.BlockDropped
 		switch kind {
 		case "thinking_dropped":
 			code = wire.ThinkingDropped
 		case "thinking_mismatch_allowed":
-			level, code = wire.Advice, wire.Fallback
+			level = wire.Advice
+			code = wire.Fallback
 		}
 		notices = append(notices, codec.Notice(level, code, change.Get("path").Str(),
 			"the provider reports %q, because of %q", kind, change.Get("reason").Str()))

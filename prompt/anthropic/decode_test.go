@@ -61,7 +61,8 @@ func accumulate(events string) (wire.Reply, error) {
 
 func TestStreamEqualsWholeReply(t *testing.T) {
 	want := decode(t, wholeReply)
-	if want.Usage != (wire.Usage{Input: 321, CacheRead: 20, CacheWrite: 300, Output: 7, Raw: want.Usage.Raw}) || want.Stop != wire.StopToolCalls {
+	usage := wire.Usage{Input: 321, CacheRead: 20, CacheWrite: 300, Output: 7, Raw: want.Usage.Raw}
+	if want.Usage != usage || want.Stop != wire.StopToolCalls {
 		t.Errorf("got %+v", want)
 	}
 	got, err := accumulate(streamedReply)

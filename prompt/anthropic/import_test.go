@@ -10,6 +10,7 @@ import (
 )
 
 func TestImportReportsEachChange(t *testing.T) {
+	const unpadded = `{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"JVBERg"}}`
 	prompted := func(blocks string) string { return request("opus-5", `"system":[`+blocks+`],`, hello) }
 	for place, body := range map[string]string{
 		"messages[0]":                        talk(system(words), hello),
@@ -17,7 +18,7 @@ func TestImportReportsEachChange(t *testing.T) {
 		"messages[1].role":                   talk(hello, role("developer")(words)),
 		"messages[1].output_config":          talk(hello, with(system(), `"output_config":{"effort":"low","mood":1}`)),
 		"messages[0].content[0].source":      talk(user(strings.Replace(picture(1), `"data"`, `"detail":"low","data"`, 1))),
-		"messages[0].content[0].source.data": talk(user(`{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"JVBERg"}}`)),
+		"messages[0].content[0].source.data": talk(user(unpadded)),
 		"system[0]":                          prompted(with(words, `"citations":[]`)),
 		"system[1]":                          prompted(words + `,{"type":"text","text":" "}`),
 		"tools[0]":                           tools(`{"name":"t"}`),

@@ -66,7 +66,8 @@ func TestStoredBlocksAreFlaggedAndMended(t *testing.T) {
 		},
 		"summary not first": {talk(hello, assistant(summary), hello), "messages[1].content[0]", `"messages":[` + assistant(summary), ""},
 		"two summaries": {
-			talk(assistant(strings.Replace(summary, "So far", "Old", 1)), hello, assistant(summary), hello), "messages[2].content[0]", summary, "Old",
+			talk(assistant(strings.Replace(summary, "So far", "Old", 1)), hello, assistant(summary), hello),
+			"messages[2].content[0]", summary, "Old",
 		},
 		"summary names a tool gone": {
 			request("opus-5", "", assistant(with(summary, `"tool_changes":[`+removal+`]`)), hello),

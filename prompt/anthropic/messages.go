@@ -160,9 +160,11 @@ func writeResult(w *jsonx.Writer, b *wire.Block) {
 }
 
 func writeMedia(w *jsonx.Writer, m *history.Media, template string) {
-	typeName, keys := "document", documentKeys
+	typeName := "document"
+	keys := documentKeys
 	if codec.IsImage(m) {
-		typeName, keys = "image", imageKeys
+		typeName = "image"
+		keys = imageKeys
 	}
 	codec.Fill(w, template, keys, func(key string, _ jsonx.Value) {
 		switch {

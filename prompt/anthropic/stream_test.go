@@ -18,7 +18,8 @@ const (
 )
 
 func startCall(index any, id string) string {
-	return fmt.Sprintf(`{"type":"content_block_start","index":%v,"content_block":{"type":"tool_use","id":%q,"name":"t","input":{}}}`, index, id)
+	const event = `{"type":"content_block_start","index":%v,"content_block":{"type":"tool_use","id":%q,"name":"t","input":{}}}`
+	return fmt.Sprintf(event, index, id)
 }
 
 func startText(index int) string {

@@ -116,6 +116,7 @@ func (c *checker) result(path string, v jsonx.Value) {
 	case status.Str() == "error" && content.IsArray() && content.Len() == 0:
 		c.Add(path+".content", "say what went wrong", "an error result is empty")
 	}
+	textOnly := status.Str() == "error" && c.facts.IsClaude()
 	c.each(path+".content", content, func(path, kind string, v jsonx.Value) {
 		switch kind {
 		case "text":
@@ -127,6 +128,9 @@ func (c *checker) result(path string, v jsonx.Value) {
 			c.keys(path, v)
 		case "image", "document", "video":
 			c.media(path, kind, v, true)
+			if textOnly {
+				c.Add(path, "send it after the results", "Claude takes only text in an error result")
+			}
 		}
 	})
 }

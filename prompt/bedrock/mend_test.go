@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 func TestClaudeGetsAnErrorsImageAfterTheResult(t *testing.T) {
@@ -26,6 +27,11 @@ func TestClaudeGetsAnErrorsImageAfterTheResult(t *testing.T) {
 		inResult := content.Index(0).Get("toolResult", "content").Index(1).Get("image").Exists()
 		if inResult == moved || content.Index(2).Get("image").Exists() != moved {
 			t.Errorf("%s: %s", id, content)
+		}
+		// The body for either model is legal for Claude only if the image was moved.
+		claude := bedrock.Model("us.anthropic.claude-sonnet-4-6")
+		if found, err := claude.Format.(wire.Checker).Check(req.Body, claude); err != nil || (len(found) == 0) != moved {
+			t.Errorf("%s: findings %v, %v", id, found, err)
 		}
 	}
 }

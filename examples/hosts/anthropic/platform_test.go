@@ -64,6 +64,7 @@ func chunks(t *testing.T, events []string) loopback.Answer {
 func TestPlatforms(t *testing.T) {
 	const (
 		bedrockID  = "us.anthropic.claude-haiku-4-5-20251001-v1:0"
+		version    = `,"anthropic_version":"bedrock-2023-05-31"`
 		vertexRoot = "/v1/projects/p/locations/global"
 	)
 	t.Setenv("AWS_BEARER_TOKEN_BEDROCK", "")
@@ -76,7 +77,7 @@ func TestPlatforms(t *testing.T) {
 		stream  loopback.Answer
 	}{
 		"Bedrock":                      {anthropic.Bedrock(bedrockID), "", onBedrock, "", chunks(t, events)},
-		"Bedrock by anthropic_version": {anthropic.Model(bedrockID), `,"anthropic_version":"bedrock-2023-05-31"`, onBedrock, "", chunks(t, events)},
+		"Bedrock by anthropic_version": {anthropic.Model(bedrockID), version, onBedrock, "", chunks(t, events)},
 		"Vertex":                       {anthropic.Vertex(model), "", onVertex, vertexRoot, loopback.Events(events...)},
 		"Foundry":                      {anthropic.Foundry(model), "", onFoundry, "", loopback.Events(events...)},
 	} {

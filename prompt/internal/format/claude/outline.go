@@ -73,38 +73,55 @@ func (e Entry) endsIn(kind PartKind) bool {
 func (o Outline) CheckPairs(found *codec.Findings) {
 	var open openCalls
 	for i, e := range o {
-		calls, results := o.at(i-1).ids(Call), o.at(i+1).ids(Result)
-		used, answered, leading := map[string]bool{}, map[string]bool{}, true
+		e.checkCalls(found, o.at(i+1).ids(Result))
+		e.checkResults(found, o.at(i-1).ids(Call))
 		for _, p := range e.Parts {
-			switch p.Kind {
-			case Call:
-				if used[p.ID] {
-					found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice in one turn", p.ID)
-				} else if !results[p.ID] {
-					found.Add(p.Path, "open the next user message with its result, or with a stand-in", "the call %q is not answered in the next message", p.ID)
-				}
-				used[p.ID] = true
-			case Result:
-				switch {
-				case !calls[p.ID]:
-					found.Add(p.Path, "move it after its call, or send it as text", "the result for %q has no call in the message before it", p.ID)
-				case answered[p.ID]:
-					found.Add(p.Path, "keep one", "the call %q has more than one result", p.ID)
-				case !leading:
-					found.Add(p.Path, "put all results first", "the result for %q comes after other content", p.ID)
-				}
-				answered[p.ID] = true
-			default:
-				if !open.follow(p, i) {
-					found.Add(p.Path, "send the reply back whole", "the server's result for %q has no call before it", p.ID)
-				}
+			if !open.follow(p, i) {
+				found.Add(p.Path, "send the reply back whole", "the server's result for %q has no call before it", p.ID)
 			}
-			leading = leading && p.Kind == Result
 			if e.Role == history.RoleUser && p.Kind != Result && len(open) > 0 {
-				found.Add(p.Path, "send only tool results until the server has answered it, or remove that call", "there is new content while a server tool call is unresolved")
+				found.Add(p.Path, "send only tool results until the server has answered it, or remove that call",
+					"there is new content while a server tool call is unresolved")
 				open = nil
 			}
 		}
+	}
+}
+
+// checkCalls checks the calls of e against the results of the next entry.
+func (e Entry) checkCalls(found *codec.Findings, results map[string]bool) {
+	used := map[string]bool{}
+	for _, p := range e.Parts {
+		switch {
+		case p.Kind != Call:
+			continue
+		case used[p.ID]:
+			found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice in one turn", p.ID)
+		case !results[p.ID]:
+			found.Add(p.Path, "open the next user message with its result, or with a stand-in",
+				"the call %q is not answered in the next message", p.ID)
+		}
+		used[p.ID] = true
+	}
+}
+
+// checkResults checks the results of e against the calls of the entry before it.
+func (e Entry) checkResults(found *codec.Findings, calls map[string]bool) {
+	answered := map[string]bool{}
+	leading := true
+	for _, p := range e.Parts {
+		switch {
+		case p.Kind != Result:
+			leading = false
+			continue
+		case !calls[p.ID]:
+			found.Add(p.Path, "move it after its call, or send it as text", "the result for %q has no call in the message before it", p.ID)
+		case answered[p.ID]:
+			found.Add(p.Path, "keep one", "the call %q has more than one result", p.ID)
+		case !leading:
+			found.Add(p.Path, "put all results first", "the result for %q comes after other content", p.ID)
+		}
+		answered[p.ID] = true
 	}
 }
 
@@ -171,7 +188,8 @@ type Markers struct {
 
 // Check takes the next marker, whose ttl member is given.
 func (m *Markers) Check(found *codec.Findings, path, ttl string) {
-	if m.count++; m.count == MaxMarkers+1 {
+	m.count++
+	if m.count == MaxMarkers+1 {
 		found.Add(path, "keep the one that ends the system prompt and the last few", "there are more than %d cache markers", MaxMarkers)
 	}
 	switch ttl {

@@ -32,7 +32,7 @@ func TestMediaTheTargetRefuses(t *testing.T) {
 		applies func(host.Target) bool
 	}{
 		"too many pixels": {picture(9000), claude},
-		"too many bytes":  {history.File("chart.png", "image/png", append(pngOf(1), make([]byte, 4<<20)...)), func(to host.Target) bool { return claude(to) && to.Binds }},
+		"too many bytes":  {history.File("chart.png", "image/png", append(pngOf(1), make([]byte, 8<<20)...)), func(to host.Target) bool { return claude(to) && to.Binds }},
 		"unknown type":    {history.File("chart.bin", "application/x-unknown", []byte("data")), nil},
 		"not base64":      {history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", Name: "chart.png", Data: "%%%"}}, nil},
 		"local URL":       {history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", Name: "chart.png", URL: "file:///chart.png"}}, nil},
