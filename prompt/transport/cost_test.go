@@ -97,6 +97,13 @@ func TestWhatAMarkerCosts(t *testing.T) {
 		system := fmt.Sprintf(`[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}},{"type":"text","text":"It is 09:0%d."}]`, rules, i)
 		newChats = append(newChats, strings.Replace(hello, `"messages"`, `"system":`+system+`,"messages"`, 1))
 	}
+	var clocked []string
+	for i := range 20 {
+		for n, body := range chat(t, claude, 2) {
+			body = strings.Replace(body, "Question 0", fmt.Sprint("Chat ", i), 1)
+			clocked = append(clocked, strings.Replace(body, "You keep", fmt.Sprintf("It is 09:%02d:%02d. You keep", i, n), 1))
+		}
+	}
 	for _, body := range chat(t, claude, 10) {
 		marksItself = append(marksItself, strings.Replace(body, "{", `{"cache_control":{"type":"ephemeral"},`, 1))
 	}
@@ -115,6 +122,7 @@ func TestWhatAMarkerCosts(t *testing.T) {
 		{name: "ten turns", model: claude, bodies: chat(t, claude, 10), pause: time.Minute, most: 0.3},
 		{name: "ten turns, each after the cache expired", model: claude, bodies: chat(t, claude, 10), pause: time.Hour, least: 1, most: 1.02},
 		{name: "new chats with the host's own marker", model: claude, bodies: newChats, least: 1, most: 1},
+		{name: "short chats with a clock in each request", model: claude, bodies: clocked, least: 1, most: 1.01},
 		{name: "a host with automatic caching", model: claude, bodies: marksItself, least: 1, most: 1},
 	} {
 		got := relativeCost(t, &transport.Transport{NoMarkers: c.noMarkers}, c.model, c.pause, c.bodies)

@@ -19,6 +19,9 @@ type prefixTable struct {
 	seen recent[time.Time]
 	// steps describes requests, by the key that each one's follow-up can work out.
 	steps recent[step]
+	// restless says, by model and tools, whether the latest follow-up showed a host
+	// whose system prompt changes too often for markers to pay.
+	restless recent[bool]
 }
 
 // A step is a request, as its follow-up needs to know it. Sizes are in bytes.
@@ -37,7 +40,7 @@ type reuse struct {
 	// shared counts the leading blocks that were sent within the cache's lifetime.
 	shared int
 	// pays says that marking the end has saved money in this conversation, and
-	// loses that it has cost money. Neither holds for a first request.
+	// loses that it has cost money, in this one or, for a first request, in the host's others.
 	pays, loses bool
 	// brokenAt is the first block of the last request that this one lacks, or -1.
 	brokenAt int
@@ -73,8 +76,10 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 
 	s := step{whole: sums[len(blocks)], size: sizes[len(blocks)], sharedSize: sizes[alive]}
 	s.reuse = reuse{shared: alive, brokenAt: -1}
+	host, system := sums[endOf(blocks, transit.Tool)], endOf(blocks, transit.System)
 	answered, _ := lastReply(blocks) // the length of the request that the newest reply answered
-	if last, ok := t.steps.get(keyOf(answered)); ok && answered > 0 {
+	last, follows := t.steps.get(keyOf(answered))
+	if follows && answered > 0 {
 		extends := slices.Contains(sums[:known+1], last.whole) || known >= answered
 		if extends && alive == known {
 			s.balance = last.balance + (1-r.model.Cache.ReadPrice)*float64(last.size-last.sharedSize)
@@ -86,6 +91,9 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 		}
 		s.pays = s.balance > 0
 		s.loses = s.balance < 0
+		t.restless.put(host, s.loses && known < system)
+	} else if known < system {
+		s.loses, _ = t.restless.get(host)
 	}
 	t.steps.put(key, s)
 	return s.reuse

@@ -196,3 +196,15 @@ func TestMemoryStoreIsBounded(t *testing.T) {
 		t.Errorf("the conversations have %v records", got)
 	}
 }
+
+func TestRememberKeepsTheHostsMarkers(t *testing.T) {
+	const marker = `,"cache_control":{"type":"ephemeral","ttl":"1h"}}`
+	p := sonnet(t)
+	body := `{"model":"claude-sonnet-4-6","max_tokens":9,"system":[{"type":"text","text":"One.\n\nTwo."` + marker +
+		`,{"type":"text","text":"It is 09:00."}],"messages":[{"role":"user","content":[{"type":"text","text":"hi"` + marker + `]}]}`
+	post(t, transport.WithConversation(t.Context(), "chat"), &transport.Transport{Base: p, Logger: quiet}, "/v1/messages", body)
+	sent := string(p.bodies[0])
+	if strings.Count(sent, "cache_control") != 2 || !strings.Contains(sent, `Two."`+marker) || !strings.Contains(sent, `"hi"`+marker) {
+		t.Errorf("sent %s", sent)
+	}
+}
