@@ -81,6 +81,9 @@ func newItem(format wire.CacheReader, from wire.CacheItem, count func(string) in
 	return it, nil
 }
 
+// bytes returns about how much memory the item takes.
+func (it *item) bytes() int { return len(it.JSON) + blockBytes*len(it.contents) }
+
 // piecesOf cuts a block. Pieces grow with their offset, so a huge block has few of them.
 func piecesOf(form string, tokens int) []piece {
 	const shortest = 256

@@ -70,9 +70,8 @@ func (rd *reader) layOut(model wire.Model, body string) (*request, error) {
 				return nil, fmt.Errorf("%s: %w", itemPath(from.Path, from.Index), err)
 			}
 		}
-		bytes := len(it.JSON) + blockBytes*len(it.contents)
-		rd.items.put(id, it, bytes)
-		b.bytes += bytes
+		rd.items.put(id, it, it.bytes())
+		b.bytes += it.bytes()
 		b.add(it, from.Index)
 	}
 	b.finish()

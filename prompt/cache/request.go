@@ -95,6 +95,22 @@ func commonBlocks(a, b *request) int {
 	return sort.Search(min(len(a.blocks), len(b.blocks)), func(i int) bool { return a.blocks[i].key != b.blocks[i].key })
 }
 
+// bytesBeyond returns about how much memory r keeps alive that other does not.
+func (r *request) bytesBeyond(other *request) int {
+	counted := map[*item]bool{nil: true}
+	for i := range other.blocks {
+		counted[other.blocks[i].item] = true
+	}
+	bytes := len(r.blocks) * blockBytes / 4 // their places, without their content
+	for i := range r.blocks {
+		if it := r.blocks[i].item; !counted[it] {
+			counted[it] = true
+			bytes += it.bytes()
+		}
+	}
+	return bytes
+}
+
 // countReplies counts the runs of the assistant's blocks.
 func countReplies(blocks []block) int {
 	n := 0

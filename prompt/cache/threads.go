@@ -142,11 +142,16 @@ func (ts *threads) begin(next thread, p placement) placement {
 // replace makes r the successor of t.
 func (ts *threads) replace(t *thread, r *request, b *Break) placement {
 	ts.list = slices.DeleteFunc(ts.list, func(other *thread) bool { return other == t })
-	return ts.branch(t, r, b)
+	return ts.succeed(t, r, b)
 }
 
 // branch makes r a successor of t, which may get another.
 func (ts *threads) branch(t *thread, r *request, b *Break) placement {
+	t.bytes = t.bytesBeyond(r)
+	return ts.succeed(t, r, b)
+}
+
+func (ts *threads) succeed(t *thread, r *request, b *Break) placement {
 	ts.push(&thread{request: r, name: t.name, conversation: t.conversation, aside: t.aside})
 	return placement{conversation: t.conversation, previous: t.request, broken: b}
 }
