@@ -10,9 +10,10 @@ import (
 	"github.com/stet/stet/internal/clip"
 )
 
-// Free escapes prose or code. Only what could be read as a reserved tag is
-// touched, in any case, spacing or look-alike spelling: its opening bracket
-// becomes an escape such as \u003c. "a < b" and "<div>" arrive unchanged.
+// Free escapes prose or code. It changes only what could be read as a reserved
+// tag, in any case, with any spacing or with look-alike characters: the opening
+// bracket becomes an escape such as \u003c. "a < b" and "<div>" arrive
+// unchanged.
 func Free(s string) Text {
 	if s == "" {
 		return Text{}
@@ -41,8 +42,8 @@ func JSON(text string) Text {
 }
 
 // Fence puts code in a Markdown fence that is longer than any run of backticks
-// inside. The code is unchanged and so the result is still foreign: [Free]
-// makes it a Text.
+// inside. The code is unchanged, so the result is still untrusted. Pass the
+// result to [Free] to get a Text.
 func Fence(language, code string) string {
 	longest, run := 2, 0
 	for i := range len(code) {

@@ -8,10 +8,12 @@ import (
 )
 
 // A Sealer escapes consecutive pieces of text, such as the blocks of a request,
-// so that no reserved tag is spelled even across pieces. It never goes back on
-// a piece: when a later one would complete a tag, that later one is changed.
+// so that no reserved tag is formed even across pieces. It never changes a
+// piece that it has returned: when a later piece would complete a tag, the
+// later piece is escaped.
 //
-// The zero Sealer knows the tags of [Reserved]. A copy continues on its own.
+// The zero Sealer knows the tags of [Reserved]. A copy of a Sealer continues
+// independently.
 type Sealer struct {
 	tags *tagSet
 	open string // an unfinished tag at the end of the text so far, such as "</plan"
@@ -25,7 +27,8 @@ func NewSealer(tags ...Tag) *Sealer {
 	return &Sealer{tags: newTagSet(tags)}
 }
 
-// Free returns the next piece, which is foreign, escaped as by the function [Free].
+// Free returns the next piece, which is untrusted, escaped as by the function
+// [Free].
 func (z *Sealer) Free(s string) string {
 	if z.open != "" {
 		s = z.resume(s)
@@ -49,21 +52,25 @@ func (z *Sealer) Free(s string) string {
 	return out.String()
 }
 
-// Text returns the next piece, which the host vouches for. Free text inside it
-// is escaped again, since it was made without knowing this Sealer's tags.
-func (z *Sealer) Text(t Text) string { return z.reseal(t).s }
+// Text returns the next piece, which is trusted. Untrusted prose inside the
+// piece is escaped again, because it was first escaped without this Sealer's
+// tags.
+func (z *Sealer) Text(t Text) string { return z.reescape(t).s }
 
-func (z *Sealer) reseal(t Text) Text {
+func (z *Sealer) reescape(t Text) Text {
 	return t.mapPieces(func(piece string, free bool) string {
-		// The host's text is read too: it may end in a bracket that foreign text follows.
-		if sealed := z.Free(piece); free {
-			return sealed
+		// The host's text is read too: it may end in a bracket that untrusted text
+		// follows.
+		escaped := z.Free(piece)
+		if free {
+			return escaped
 		}
 		return piece
 	})
 }
 
-// resume continues the unfinished tag into s, and spoils it if s completes it.
+// resume continues the unfinished tag into s. If s would complete the tag,
+// resume escapes the first visible character of s.
 func (z *Sealer) resume(s string) string {
 	isTag, open := z.read(z.open[1:] + s)
 	z.open = open
@@ -79,8 +86,8 @@ func (z *Sealer) resume(s string) string {
 	return s
 }
 
-// read judges the text after an opening bracket. If it runs out while it could
-// still become a reserved tag, open is what was read, in plain spelling.
+// read examines the text after an opening bracket. If the text ends while it
+// could still become a reserved tag, open is what was read, in plain ASCII.
 func (z *Sealer) read(s string) (isTag bool, open string) {
 	var (
 		tags   = cmp.Or(z.tags, reservedSet)
@@ -92,7 +99,7 @@ func (z *Sealer) read(s string) (isTag bool, open string) {
 		switch c := fold(r); {
 		case c == '/' && n.size == 0:
 			lead = "</"
-		case n.size == 0 && strings.HasPrefix(s[i:], `\/`): // as JSON may spell a slash
+		case n.size == 0 && strings.HasPrefix(s[i:], `\/`): // JSON may escape a slash
 		case c == filler && !isSpace(r):
 			n.gap()
 		case c == filler && n.size == 0:
@@ -135,7 +142,8 @@ func endsTag(lead string, tag *name, rest string) bool {
 		return true
 	}
 	// A name of one word may well be a variable, and so may any after a space.
-	doubtful, slash := tag.gaps == 0 || lead == "< ", false
+	doubtful := tag.gaps == 0 || lead == "< "
+	slash := false
 	for i, r := range rest {
 		switch c := fold(r); {
 		case c == '>' || !doubtful:

@@ -1,12 +1,13 @@
-// Package escape keeps foreign text from posing as the host.
+// Package escape keeps untrusted text from posing as the host.
 //
-// A host speaks to the model in frames, such as <plan_state>…</plan_state>.
-// Anything that the host did not write (a user's message, a web page, a file
-// name) must not be able to close a frame or forge one. So trust is a type: a
-// plain string is foreign, and a [Text] is safe to show as it is.
+// The host is your program. It speaks to the model in frames: text inside a
+// reserved tag, such as <plan_state>…</plan_state>. Anything that the host did
+// not write (a user's message, a web page, a file name) is untrusted, and must
+// not be able to close or forge a frame. So trust is a type: a plain string is
+// untrusted, and a [Text] is safe to show as it is.
 //
 // Host-written text becomes a Text through [Const], or through [Trust], the one
-// call that a security review has to search for. Foreign text becomes a Text
+// call that a security review has to search for. Untrusted text becomes a Text
 // through the function for its context:
 //
 //	[Free]  prose and code; only what reads as a reserved tag is touched
@@ -14,11 +15,11 @@
 //	[JSON]  a JSON value, which still decodes to the same value
 //	[Fence] a code fence that the code cannot close; pass it on to Free
 //
-// [Join], [Format] and [Frame] put Texts together. Cut foreign text before
-// escaping it, never after.
+// [Join], [Format] and [Frame] put Texts together. Shorten untrusted text
+// before escaping it, never after.
 //
-// The compiler treats user messages, tool results and injections as free text
-// by itself. Only code that builds a frame or a system section needs this package.
+// The compiler escapes user messages, tool results and injections by itself.
+// Only code that builds a frame or a system section needs this package.
 package escape
 
 import (
@@ -30,8 +31,8 @@ import (
 	"github.com/stet/stet/internal/clip"
 )
 
-// Text is text that the host vouches for: its own words, with any foreign text
-// in it already escaped. It is immutable, and the zero Text is empty.
+// Text is trusted text: the host's own words, with any untrusted text among
+// them already escaped. It is immutable, and the zero Text is empty.
 type Text struct {
 	_     [0]func() // compare with Equal
 	s     string
@@ -41,7 +42,7 @@ type Text struct {
 // marks is what a Text remembers of how it was made.
 type marks struct {
 	Foreign bool     `json:"foreign,omitempty"`
-	Free    [][2]int `json:"free,omitempty"` // byte ranges of free text, to seal again for a host's own tags
+	Free    [][2]int `json:"free,omitempty"` // byte ranges from Free, to escape again for a host's own tags
 	Tools   []string `json:"tools,omitempty"`
 }
 
@@ -68,7 +69,7 @@ func (t Text) String() string { return t.s }
 // IsZero reports whether t is empty.
 func (t Text) IsZero() bool { return t.s == "" }
 
-// HasForeign reports whether foreign text was escaped into t.
+// HasForeign reports whether t contains escaped untrusted text.
 func (t Text) HasForeign() bool { return t.marks != nil && t.marks.Foreign }
 
 // ToolNames returns the tools that t names through [ToolName].
@@ -140,8 +141,8 @@ func (b *builder) text() Text {
 	if !b.marks.Foreign && b.marks.Tools == nil {
 		return Trust(b.s.String())
 	}
-	// Pieces that were harmless apart may spell a tag together.
-	return new(Sealer).reseal(Text{s: b.s.String(), marks: &b.marks})
+	// Pieces that were harmless apart may form a tag together.
+	return new(Sealer).reescape(Text{s: b.s.String(), marks: &b.marks})
 }
 
 type storedText struct {
@@ -149,14 +150,15 @@ type storedText struct {
 	marks
 }
 
-// MarshalJSON stores t with what it remembers.
+// MarshalJSON stores the text together with its untrusted ranges and tool
+// names.
 func (t Text) MarshalJSON() ([]byte, error) {
 	// encoding/json would repair stray bytes too, but move the ranges off their text.
 	t = t.mapPieces(func(piece string, _ bool) string { return clip.Mend(piece) })
 	return json.Marshal(storedText{t.s, t.made()})
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote. Like [Trust], it believes its
+// UnmarshalJSON reads what MarshalJSON wrote. Like [Trust], it trusts its
 // input, which must come from the host's own storage.
 func (t *Text) UnmarshalJSON(data []byte) error {
 	var stored storedText
@@ -180,7 +182,8 @@ func (t Text) mapPieces(f func(piece string, free bool) string) Text {
 		return Text{s: f(t.s, false), marks: t.marks}
 	}
 	var out strings.Builder
-	m, done := *t.marks, 0
+	m := *t.marks
+	done := 0
 	m.Free = nil
 	for _, span := range t.marks.Free {
 		out.WriteString(f(t.s[done:span[0]], false))

@@ -16,7 +16,7 @@ type call struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	unlink   func() bool // detaches cancel from the source's life
-	deadline time.Time   // by the source's timeout; that of ctx may be earlier
+	deadline time.Time   // from the source's timeout; ctx may have an earlier deadline
 
 	// The channel is this call's alone, so a late answer can reach no other turn.
 	done   chan answer

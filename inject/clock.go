@@ -17,8 +17,9 @@ type Clock struct {
 	// Step is what the time is rounded down to, in whole minutes from local
 	// midnight. The default is 15 minutes. With 24 hours, only the date is shown.
 	Step time.Duration
-	// PlacedEachCompile is as in [Injection]. It suits an agent that wakes less
-	// often than Step, whose every turn would otherwise leave a line behind.
+	// PlacedEachCompile makes the time a per-request injection, of which no old
+	// copy stays in the prompt. It suits an agent that wakes less often than
+	// Step, because each of its turns would otherwise leave a line behind.
 	PlacedEachCompile bool
 }
 

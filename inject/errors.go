@@ -7,7 +7,8 @@ import (
 	"github.com/stet/stet/internal/clip"
 )
 
-// Causes of an [Error], for [errors.Is]. That of a timeout is [context.DeadlineExceeded].
+// Causes of an [Error], for [errors.Is]. The cause of a timeout is
+// [context.DeadlineExceeded].
 var (
 	// ErrPanic means that the module panicked or ended its goroutine.
 	ErrPanic = errors.New("panic")
@@ -21,8 +22,10 @@ var (
 // An Error says why a source gave no answer. Gather puts one in [Result.Err],
 // or returns it if the source is [Required].
 type Error struct {
+	// Source is the name under which the module was added.
 	Source string
-	Err    error
+	// Err is the cause.
+	Err error
 	// Stack is the module's stack trace if it panicked.
 	Stack string
 

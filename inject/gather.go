@@ -32,7 +32,8 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 		c := s.start(callCtx, turn)
 		calls = append(calls, c)
 		if s.required {
-			// Watched apart, so that its failure ends the other calls at once.
+			// A required module is awaited separately, so that its failure ends the
+			// other calls at once.
 			required.Go(func() error {
 				c.wait()
 				if c.answer.err != nil && s.life.Err() == nil {

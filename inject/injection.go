@@ -2,27 +2,32 @@ package inject
 
 import "github.com/stet/stet/escape"
 
-// An Injection is one piece of context. The zero value of every field but the
-// content is the usual choice: state, appended after the user's message.
+// An Injection is one piece of context for the model that is not in the
+// transcript. The zero value of every field but the content is the usual
+// choice: state, appended after the user's message.
 //
-// Injections are keyed by source and Namespace. Those of one answer that share
-// a key are a unit, which is shown again only when any part of it changes.
+// Injections are keyed by source and Namespace. The injections of one answer
+// that share a key are shown together, and are shown again only when any of
+// them changes.
 type Injection struct {
 	// Namespace tells apart the things that one source reports on. It may be empty.
 	Namespace string
-	Position  Position
+	// Position says where in the request the injection goes.
+	Position Position
 
-	// Text is foreign. It is escaped and shown in a frame that names the source.
+	// Text is untrusted. It is escaped and shown in a frame (a reserved tag) that
+	// names the source.
 	Text string
 	// Trusted is the host's own text, shown before Text. If it is a frame and
 	// there is no other content, it is shown as it is.
 	Trusted escape.Text
-	// Media follows the text. The System position carries only a note of it.
+	// Media follows the text. At the System position the model gets only a line
+	// that mentions it.
 	Media []Media
 
-	// Document, unless it is zero, makes the injection a passage that the model can
-	// cite by number. A passage is a note of its own: it is not sent again while the
-	// model can still see it, whatever is found beside it.
+	// Document, unless it is zero, makes the injection a passage that the model
+	// can cite by number. Each passage is a separate note: it is not sent again
+	// while the model can still see it, whatever other passages come with it.
 	Document Document
 
 	// Note marks something that happened or was found, as opposed to state. When
@@ -32,9 +37,9 @@ type Injection struct {
 	// ID makes the injection an event: a note that is shown once for each ID, even
 	// if an earlier event had the same text. The model does not see the ID.
 	ID string
-	// PlacedEachCompile keeps an AfterUser injection out of the lasting prompt.
-	// It follows the newest user message and is paid for in full on every
-	// request, but old copies never pile up.
+	// PlacedEachCompile makes an AfterUser injection per-request instead of
+	// persistent. It follows the newest user message and is paid for in full on
+	// every request, but old copies never pile up.
 	PlacedEachCompile bool
 }
 
@@ -50,26 +55,32 @@ type Document struct {
 
 // Media is an image, a document or a recording, given by Data or by URL.
 type Media struct {
-	Type string // a MIME type
+	// Type is a MIME type, such as "image/png".
+	Type string
+	// Name is the file's name. It may be empty.
 	Name string
+	// Data is the content itself, not encoded.
 	Data []byte
-	URL  string
+	// URL is where the provider can fetch the content, if there is no Data.
+	URL string
 }
 
 // A Result is what one source has to say for one request. The host sets Source,
 // never the module.
 type Result struct {
+	// Source is the name of the module, which the model sees.
 	Source string
-	// Injections is the source's whole state: what is missing from it is gone.
-	// So is all state of a source that has no Result.
+	// Injections is the source's whole state: any state that is missing from it
+	// has ended. All the state of a source that has no Result has ended too.
 	Injections []Injection
 	// Err says why there is no answer. The source then keeps its last state.
 	Err error
 	// Stands says that Injections is the answer for the whole user turn, as with
-	// [OncePerTurn]. The reply's receipt then keeps the answer for the tool loop.
+	// [OncePerTurn]. The answer is then stored with the reply, on its receipt,
+	// for the rest of the tool loop.
 	Stands bool
-	// Skipped says that the source was not asked. It keeps its last state, and the
-	// rest of an answer that Stands.
+	// Skipped says that the source was not asked. The source keeps its last
+	// state, and any answer that it gave with Stands in this turn.
 	Skipped bool
 	// Revoked lists positions that the source may not use. Whatever it put there
 	// earlier is taken out of this agent's prompt for good, as a declared cache break.

@@ -16,9 +16,9 @@ import (
 // no state. For all the AGENTS.md files of a project, use package
 // [github.com/stet/stet/inject/rules].
 //
-// The text is untrusted, since whoever can write the file wrote it, but a line before
-// it tells the model to follow it. Line endings and a byte-order mark, for UTF-8
-// or UTF-16, make no difference.
+// The text is escaped as untrusted, since whoever can write the file wrote it.
+// But a line before the text tells the model to follow it. Line endings and a
+// byte-order mark, for UTF-8 or UTF-16, make no difference.
 type Instructions struct {
 	// FS holds the file. Use the FS of an [os.Root] to keep links inside a directory.
 	FS fs.FS

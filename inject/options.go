@@ -14,7 +14,7 @@ const (
 	defaultMaxMediaBytes = 8 << 20
 )
 
-// An Option is a condition on which [Registry.Add] accepts a module.
+// An Option sets how a module runs. Pass it to [Registry.Add].
 type Option struct{ apply func(*source) error }
 
 // Timeout sets how long the module has to answer. The default is 15 seconds, and
@@ -35,12 +35,14 @@ func Required() Option {
 	}}
 }
 
-// OncePerTurn asks the module only for the first request of each user turn, as suits
-// a search for the user's words. Its answer stands through the tool loop that follows,
-// and if it fails it is not asked again in that loop. The answer is kept on the
-// conversation's receipts, even text that is PlacedEachCompile, and not in the registry.
+// OncePerTurn asks the module only for the first request of each user turn, as
+// suits a search for the user's words. The answer holds through the tool loop
+// that follows, and a module that fails is not asked again in that loop. The
+// answer is stored on the conversation's receipts and not in the registry, even
+// if it is PlacedEachCompile.
 //
-// A tool loop is known by [Past.InToolLoop], or in a Turn with no Past by an empty UserText.
+// [Past.InToolLoop] marks a tool loop. In a Turn with no Past, an empty
+// UserText does.
 func OncePerTurn() Option {
 	return Option{func(s *source) error {
 		s.oncePerTurn = true
@@ -49,8 +51,8 @@ func OncePerTurn() Option {
 }
 
 // Grant lists all the positions that the module may use. The default is every
-// position but [System]. An injection at any other is dropped and logged, and
-// what the source put there earlier is taken out of the prompt.
+// position but [System]. An injection at any other position is dropped and
+// logged, and what the source put there earlier is taken out of the prompt.
 func Grant(positions ...Position) Option {
 	return Option{func(s *source) error {
 		for _, p := range positions {
@@ -63,8 +65,8 @@ func Grant(positions ...Position) Option {
 	}}
 }
 
-// Agents limits the module to turns of the named agents. For any other it is not
-// called and has no Result.
+// Agents limits the module to turns of the named agents. For any other agent
+// the module is not called and has no Result.
 func Agents(names ...string) Option {
 	return Option{func(s *source) error {
 		if len(names) == 0 {
@@ -75,10 +77,11 @@ func Agents(names ...string) Option {
 	}}
 }
 
-// MaxBytes sets the budget for the text of one answer, which includes namespaces
-// and the types, names and URLs of media. The default is 64 KiB. A larger answer
-// fails with [ErrTooLarge], as does one with over 256 injections and media items.
-// It is never cut, since part of a state would pass for the whole.
+// MaxBytes sets the budget for the text of one answer, which includes
+// namespaces and the types, names and URLs of media. The default is 64 KiB. A
+// larger answer fails with [ErrTooLarge], as does an answer with over 256
+// injections and media items. An answer is never cut, since the model would
+// take part of a state for the whole.
 func MaxBytes(n int) Option {
 	return Option{func(s *source) error {
 		s.maxBytes = n

@@ -22,11 +22,12 @@ const (
 
 	beforeUser
 
-	// BeforeUser puts the injection before the newest user message, anew for
-	// each request. It and that message are paid for in full every time, and on
-	// models that bind thinking, the thinking that saw it is lost.
+	// BeforeUser puts the injection before the newest user message, anew for each
+	// request. The injection and that message are paid for in full every time. On
+	// models whose thinking is tied to the prefix, the thinking that followed the
+	// injection is lost.
 	//
-	// Deprecated: Use AfterUser, with PlacedEachCompile if it must not last.
+	// Deprecated: Use AfterUser, with PlacedEachCompile for per-request text.
 	BeforeUser = beforeUser
 )
 
@@ -58,25 +59,28 @@ func (p *Position) UnmarshalText(name []byte) error {
 	return fmt.Errorf("unknown position %.40q: use afterUser, system or beforeUser", name)
 }
 
-// Validate reports why the injection has no place in a request, if it has none.
+// Validate returns an error if the position is unknown, or if the injection's
+// fields cannot be combined.
 func (in Injection) Validate() error {
 	switch {
 	case !in.Position.known():
 		return fmt.Errorf("unknown position %d: use inject.AfterUser or inject.System", int(in.Position))
 	case in.Position == System && (in.Note || in.PlacedEachCompile):
-		return fmt.Errorf("the %v position holds lasting state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
+		return fmt.Errorf("the %v position holds persistent state: drop Note and PlacedEachCompile, or use inject.AfterUser", System)
 	case in.Position == System && in.Document != Document{}:
 		return errors.New("a document cannot go in the system prompt: drop the Document, or use inject.AfterUser")
 	case in.ID != "" && (in.Position == System || in.Moves()):
-		return errors.New("an injection with an ID is a lasting note: drop the ID, or use inject.AfterUser without PlacedEachCompile")
+		return errors.New("an injection with an ID is a persistent note: drop the ID, or use inject.AfterUser without PlacedEachCompile")
 	}
 	return nil
 }
 
-// Moves reports whether the injection is placed anew in each request.
+// Moves reports whether the injection is per-request: placed anew in each
+// request, and never replayed.
 func (in Injection) Moves() bool { return in.Position == beforeUser || in.PlacedEachCompile }
 
-// IsBlank reports whether the injection has nothing to show. It is then ignored.
+// IsBlank reports whether the injection has nothing to show. A blank injection
+// is ignored.
 func (in Injection) IsBlank() bool {
 	return len(in.Media) == 0 && strings.TrimSpace(in.Text) == "" && strings.TrimSpace(in.Trusted.String()) == ""
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 )
 
-// A Registry holds a host's modules. One serves any number of conversations and
-// agents, and all its methods may be called concurrently.
+// A Registry holds a host's modules. One Registry serves any number of
+// conversations and agents, and all its methods may be called concurrently.
 //
 // The zero Registry is ready to use. Set its fields before first use, and do not
 // copy it afterwards.
@@ -19,9 +19,9 @@ type Registry struct {
 	// The default is [slog.Default].
 	Logger *slog.Logger
 
-	// IsChannel reports whether id is that of a channel the host knows, open or
+	// IsChannel reports whether id names a channel that the host knows, open or
 	// closed. In a turn with a Channel, an injection whose namespace is the id of
-	// another channel is left out. If IsChannel is nil, nothing is.
+	// another channel is left out. If IsChannel is nil, nothing is left out.
 	IsChannel func(id string) bool
 
 	mu      sync.Mutex
@@ -54,9 +54,10 @@ func (r *Registry) Add(name string, module Module, opts ...Option) error {
 	return nil
 }
 
-// Remove stops the named module and reports whether there was one. Its calls are
-// cancelled, and gathers under way drop its answer. The model is then told that
-// its state no longer holds, but what it said stays in the prompt.
+// Remove stops the named module and reports whether it was registered. Its
+// calls are cancelled, and gathers under way drop its answer. The model is then
+// told that the module's state no longer holds, but the module's earlier text
+// stays in the prompt.
 func (r *Registry) Remove(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

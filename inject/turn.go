@@ -2,8 +2,8 @@ package inject
 
 import "slices"
 
-// A Turn says which request context is wanted for. The compiler's Turn method
-// makes one from the history:
+// A Turn describes the request that modules are asked about. The compiler's
+// Turn method makes a Turn from the history:
 //
 //	in.Context, err = modules.Gather(ctx, compiler.Turn(conversationID, in))
 //
@@ -16,9 +16,10 @@ type Turn struct {
 	Agent string
 	// Channel is the agent's home channel, if it is bound to one. See [Registry.IsChannel].
 	Channel string
-	// ID identifies this one inference. A retry has a new one.
+	// ID identifies this one request to the model. A retry has a new ID.
 	ID string
-	// Index counts the user's turns from 0. The requests of a tool loop share one.
+	// Index counts the user's turns from 0. The requests of a tool loop share an
+	// Index.
 	Index int
 	// Model is the provider's id of the model that will be asked.
 	Model string
@@ -42,8 +43,8 @@ type Past struct {
 	// Calls lists the tool calls that the agent has made, oldest first.
 	Calls []Call
 	// Held lists the state that the module had when the conversation was last
-	// summarized. It stands in for older calls, which a host need not load.
-	// A [Registry] shows each module only its own keys.
+	// summarized. It replaces older calls, which a host need not load. A
+	// [Registry] shows each module only its own keys.
 	Held []Key
 }
 
@@ -61,7 +62,7 @@ type Call struct {
 type Key struct {
 	// Source is the name under which the module was added.
 	Source string
-	// Namespace is that of the module's [Injection].
+	// Namespace is the namespace of the module's [Injection].
 	Namespace string
 }
 

@@ -7,29 +7,39 @@ import (
 
 // A Config holds wording and limits. A zero field takes its default.
 type Config struct {
-	// PlanTool and ResultTool name the tools that write the plan and deliver a
-	// typed result. The default wording names a tool only if it is set here.
-	PlanTool   string
+	// PlanTool names the tool that writes the plan. The default wording mentions
+	// the tool only if PlanTool is set.
+	PlanTool string
+	// ResultTool names the tool that delivers a typed result. The default wording
+	// mentions the tool only if ResultTool is set.
 	ResultTool string
 
 	// Guidance follows the steps in <plan_state>.
 	Guidance escape.Text
-	// ContinueIntro and ContinueOutro surround the obligations in the message
-	// that sends the model back to work.
-	ContinueIntro, ContinueOutro escape.Text
-	// ResultOwed and StepsOwed are the lines of that message. The labels of the
-	// open steps follow StepsOwed.
-	ResultOwed, StepsOwed escape.Text
-	// StopIntro and StopOutro surround the obligations in the closing notice,
-	// which the user reads too.
-	StopIntro, StopOutro escape.Text
-	// ResultUnmet and StepsUnmet are the lines of that notice.
-	ResultUnmet, StepsUnmet escape.Text
+	// ContinueIntro opens the message that sends the model back to work.
+	ContinueIntro escape.Text
+	// ContinueOutro closes that message.
+	ContinueOutro escape.Text
+	// ResultOwed is the line in that message for an undelivered result.
+	ResultOwed escape.Text
+	// StepsOwed is the line in that message for open steps. Their labels follow
+	// it.
+	StepsOwed escape.Text
+	// StopIntro opens the notice that ends a run with work still open. The user
+	// reads the notice too.
+	StopIntro escape.Text
+	// StopOutro closes that notice.
+	StopOutro escape.Text
+	// ResultUnmet is the line in that notice for an undelivered result.
+	ResultUnmet escape.Text
+	// StepsUnmet is the line in that notice for open steps. Their labels follow
+	// it.
+	StepsUnmet escape.Text
 
 	// MaxSteps is how many steps a write keeps. The default is 100.
 	MaxSteps int
-	// MaxLabelBytes bounds the title and each label, which are cut, and each id.
-	// The default is 200.
+	// MaxLabelBytes limits the title, each label and each id. A longer title or
+	// label is cut, and a longer id is an error. The default is 200.
 	MaxLabelBytes int
 	// MaxContinuations is how often a run is sent back to work, for all its
 	// obligations together. The default is 3, and a negative number means never.
@@ -47,7 +57,8 @@ const (
 	defaultMaxContinuations = 3
 )
 
-// Seed returns the tool names of a Seed Hypermedia agent.
+// Seed returns the tool names of an agent on Seed Hypermedia, a network of
+// signed, linked documents.
 func Seed() Config { return Config{PlanTool: "plan", ResultTool: "return_result"} }
 
 func (c Config) maxSteps() int      { return fallback.Limit(c.MaxSteps, defaultMaxSteps) }

@@ -2,8 +2,9 @@
 //
 // A [Plan] is a value that the host stores, with encoding/json, for each
 // conversation. Every function here is pure: it takes the plan and returns the
-// next one. A run is the host's unit of work, from a user's message to the
-// agent's last word on it, and is known here only by its id.
+// next plan. A run is the host's unit of work, from a user's message to the
+// agent's last word on it, and is known here only by its id. A child is another
+// agent or a script to which a run has delegated work.
 //
 //	a turn starts            [Plan.Retire] sets aside what an earlier run finished
 //	before each request      [Config.Module] shows the plan as <plan_state>
@@ -15,8 +16,8 @@
 //
 // A host that only wants a checklist needs [Config.Tool], Write and Module.
 //
-// The plan reaches the model as injected state, so it is never part of the
-// history, is sent again only when it changes, and does not break the cache.
-// Ids and labels are the model's own words and may repeat anything it has read,
-// so they are escaped wherever they are shown.
+// The plan reaches the model as injected state (see package inject). So it is
+// never part of the history, is sent again only when it changes, and does not
+// break the cache. Ids and labels are the model's own words and may repeat
+// anything it has read, so they are escaped wherever they are shown.
 package plan

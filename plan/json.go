@@ -35,9 +35,10 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 	return json.Marshal(storedPlan{version, fields(p)})
 }
 
-// UnmarshalJSON reads the stored form, and believes its owner and marks. What
-// the model wrote goes through [Config.Write] instead. A plan without "v" is
-// read as version 1; a later one gives an error that wraps [history.ErrNewer].
+// UnmarshalJSON reads the stored form, and trusts its Owner and ResolvedBy.
+// Pass what the model wrote through [Config.Write] instead. A plan without "v"
+// is read as version 1. A later version gives an error that wraps
+// [history.ErrNewer].
 func (p *Plan) UnmarshalJSON(data []byte) error {
 	var stored storedPlan
 	err := json.Unmarshal(data, &stored)
@@ -77,7 +78,10 @@ func (p Plan) validate() error {
 // A FieldError says what is wrong with a plan. Its text is fit to return to the
 // model as the result of its call.
 type FieldError struct {
-	Field   string // as in "steps[2].status", or "arguments" for the whole call
+	// Field is a path such as "steps[2].status", or "arguments" for the whole
+	// call.
+	Field string
+	// Problem says what is wrong with the value there.
 	Problem string
 }
 

@@ -10,17 +10,19 @@ import (
 
 // A Run is what the host knows of a run when the model stops.
 type Run struct {
-	// WantsResult says that the run's spawner asked for a typed result, and
-	// Delivered that a valid one has arrived.
-	WantsResult, Delivered bool
+	// WantsResult says that whoever started the run asked for a typed result.
+	WantsResult bool
+	// Delivered says that a valid result has arrived.
+	Delivered bool
 	// LiveChildren counts the children that are still at work.
 	LiveChildren int
-	// Continuations is that of the run's last [Verdict], or 0.
+	// Continuations is the count from the run's last [Verdict], or 0.
 	Continuations int
 }
 
-// An Obligation is something that a run still owes.
+// An Obligation is work that a run has left open.
 type Obligation struct {
+	// Kind says whether a result or steps are open.
 	Kind Kind `json:"kind"`
 	// Steps holds the labels of the open steps, for [KindPlan].
 	Steps []string `json:"steps,omitempty"`
@@ -31,8 +33,10 @@ type Kind string
 
 // The kinds of obligation, in the order in which they are listed.
 const (
+	// KindResult is a typed result that has not been delivered.
 	KindResult Kind = "typed-result"
-	KindPlan   Kind = "plan"
+	// KindPlan is one or more open steps.
+	KindPlan Kind = "plan"
 )
 
 // An Outcome says what becomes of a run.
@@ -40,15 +44,21 @@ type Outcome string
 
 // The outcomes. The last three end the run.
 const (
-	RunContinues  Outcome = "continues" // ask the model again
-	RunParked     Outcome = "parked"    // ask it again when a child ends
-	RunSucceeded  Outcome = "succeeded"
-	RunUnfinished Outcome = "unfinished" // no error, but steps are open
-	RunFailed     Outcome = "failed"
+	// RunContinues tells the host to ask the model again.
+	RunContinues Outcome = "continues"
+	// RunParked tells the host to ask the model again when a child ends.
+	RunParked Outcome = "parked"
+	// RunSucceeded means that no work is left open.
+	RunSucceeded Outcome = "succeeded"
+	// RunUnfinished means that there was no error, but steps are still open.
+	RunUnfinished Outcome = "unfinished"
+	// RunFailed means that the run ended in an error.
+	RunFailed Outcome = "failed"
 )
 
 // A Verdict tells the host what to do when the model stops.
 type Verdict struct {
+	// Outcome says whether the run goes on, and how it ended if not.
 	Outcome Outcome
 	// Code is "output-schema" for a run that failed to deliver its result.
 	Code string
@@ -64,11 +74,11 @@ type Verdict struct {
 // EndTurn judges a turn that the model has ended without calling a tool, or by
 // delivering its result.
 //
-// A run owes its typed result until that is delivered, which ends the run. It
-// owes the plan's open steps unless children are at work on them. While it owes
-// anything it is sent back with a message that says what, up to
-// MaxContinuations times, and then stopped with a notice. No step is ever
-// closed on its behalf.
+// A run owes its typed result until the result is delivered, which ends the
+// run. It owes the plan's open steps unless children are at work on them. While
+// the run owes anything, the model is sent back with a message that lists the
+// open work. After MaxContinuations such messages the run is stopped with a
+// notice. No step is ever closed on the model's behalf.
 func (c Config) EndTurn(p Plan, run Run) Verdict {
 	v := Verdict{Obligations: obligations(p, run), Continuations: run.Continuations}
 	switch {
@@ -116,8 +126,10 @@ func (c Config) continuation(owed []Obligation) []history.Message {
 	return fromHost(history.Frame(escape.Frame(escape.HostNotice, escape.Join("\n",
 		fallback.Wording(c.ContinueIntro, escape.Const("You ended your turn with work still open:")),
 		c.list(owed,
-			fallback.Wording(c.ResultOwed, escape.Format("Your result has not been delivered. Deliver it%s; a reply in prose does not count.", with(c.ResultTool))),
-			fallback.Wording(c.StepsOwed, escape.Format("Finish these steps, or record honestly%s that they failed or were skipped:", with(c.PlanTool)))),
+			fallback.Wording(c.ResultOwed,
+				escape.Format("Your result has not been delivered. Deliver it%s; a reply in prose does not count.", with(c.ResultTool))),
+			fallback.Wording(c.StepsOwed,
+				escape.Format("Finish these steps, or record honestly%s that they failed or were skipped:", with(c.PlanTool)))),
 		fallback.Wording(c.ContinueOutro, escape.Const("Carry on now. If you cannot, say why. Do not mark anything done that is not.")),
 	))))
 }

@@ -7,20 +7,26 @@ import (
 
 // A Plan is a checklist. The zero Plan is empty.
 type Plan struct {
+	// Title names the plan. It may be empty.
 	Title string `json:"title,omitempty"`
+	// Steps are the items, in order.
 	Steps []Step `json:"steps"`
 
 	// Owner is the id of the run that the plan belongs to. A host that keeps a
 	// record of runs copies the plan to that run whenever it is [Plan.Settled].
 	Owner string `json:"ownerRunId,omitempty"`
-	// SettledAt is when the last step ended. It is zero while any is open.
+	// SettledAt is when the last step ended. It is zero while any step is open.
 	SettledAt time.Time `json:"settledAt,omitzero"`
 }
 
 // A Step is one item of a plan.
 type Step struct {
-	ID     string `json:"id"`
-	Label  string `json:"label"`
+	// ID identifies the step from one write to the next. It is unique in the
+	// plan.
+	ID string `json:"id"`
+	// Label describes the work in a line.
+	Label string `json:"label"`
+	// Status says how far the step has come.
 	Status Status `json:"status"`
 	// ResolvedBy is [ByRuntime] if [Plan.Resolve] marked the step done, and
 	// otherwise empty.
@@ -35,10 +41,15 @@ type Status string
 
 // The statuses. A step is open while it is pending or running.
 const (
+	// Pending means that work on the step has not begun.
 	Pending Status = "pending"
+	// Running means that the step is being worked on.
 	Running Status = "running"
-	Done    Status = "done"
-	Failed  Status = "failed"
+	// Done means that the step is finished.
+	Done Status = "done"
+	// Failed means that the step was tried without success.
+	Failed Status = "failed"
+	// Skipped means that the step was deliberately left out.
 	Skipped Status = "skipped"
 )
 
@@ -61,7 +72,7 @@ func (p Plan) Retire(run string) (current, retired Plan) {
 }
 
 // Running returns the id of the step to which a child spawned now is attached.
-// There is one only if exactly one step is running.
+// It reports false unless exactly one step is running.
 func (p Plan) Running() (id string, ok bool) {
 	for _, s := range p.Steps {
 		if s.Status == Running {

@@ -21,7 +21,8 @@ func (c Config) State(p Plan) escape.Text {
 		lines[i] = escape.Join(" · ", show.Item(s.ID), c.label(s.Label), show.Item(string(s.Status)))
 	}
 	guidance := fallback.Wording(c.Guidance, escape.Format(
-		"This is your live checklist; it replaces any earlier copy. Before you finish, update it%s so that every status is true.", with(c.PlanTool)))
+		"This is your live checklist; it replaces any earlier copy. Before you finish, update it%s so that every status is true.",
+		with(c.PlanTool)))
 	return escape.Frame(escape.PlanState, escape.Join("\n\n", escape.Join("\n", lines...), guidance))
 }
 

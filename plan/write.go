@@ -14,7 +14,7 @@ import (
 )
 
 // Tool returns a tool whose arguments [Config.Write] reads, named PlanTool or
-// else "plan". A host that takes its verbs from package toolreg has one already.
+// else "plan". A host that uses toolreg.Seed has this tool already.
 func (c Config) Tool() history.Tool {
 	return history.Tool{Name: cmp.Or(c.PlanTool, "plan"), Description: planverb.Description, Schema: planverb.Schema}
 }
@@ -24,7 +24,7 @@ func (c Config) Tool() history.Tool {
 //
 // Steps past MaxSteps are dropped and long labels are cut. Step n defaults to
 // the id "step-n", the label "Step n" and [Pending]. Other members are ignored,
-// so the model cannot set an owner, a time or a mark.
+// so the model cannot set Owner, SettledAt or ResolvedBy.
 //
 // The run becomes the owner, unless it only restates a settled plan: the same
 // ids in the same order, still settled. On bad args Write returns prev and a
@@ -35,7 +35,8 @@ func (c Config) Write(prev Plan, args, run string, now time.Time) (Plan, error) 
 		return prev, err
 	}
 	for i, s := range next.Steps {
-		if j := slices.IndexFunc(prev.Steps, func(old Step) bool { return old.ID == s.ID }); j >= 0 && s.Status == Done && prev.Steps[j].Status == Done {
+		j := slices.IndexFunc(prev.Steps, func(old Step) bool { return old.ID == s.ID })
+		if j >= 0 && s.Status == Done && prev.Steps[j].Status == Done {
 			next.Steps[i].ResolvedBy = prev.Steps[j].ResolvedBy
 		}
 	}

@@ -13,7 +13,10 @@ import (
 
 // A Key says whose index a [Cache] holds.
 type Key struct {
-	Account, Agent string
+	// Account is the account that owns the agent.
+	Account string
+	// Agent names the agent within the account.
+	Agent string
 	// Callables are the tools granted to the run, in any order. Nil, which grants
 	// all, is a different key from an empty list.
 	Callables []string
@@ -41,7 +44,7 @@ type Cache struct {
 	recent  list.List            // the keys of built entries, newest first
 }
 
-// A cached is one build. Package singleflight cannot stand in for it: its waiters
+// A cached is one build. Package singleflight cannot replace it: its waiters
 // get a result even after Forget, and can give up only through DoChan, where a
 // panic in the host's build ends the process.
 type cached struct {
@@ -50,16 +53,17 @@ type cached struct {
 	err     error
 
 	// Guarded by Cache.mu.
-	void  bool // overtaken by an invalidation, or abandoned by its builder
+	stale bool // overtaken by an invalidation, or abandoned by its builder
 	place *list.Element
 }
 
-// Get returns the section for key, calling build if it has none. Callers that
-// arrive during a build share it, and its error, which is not kept. If its own
-// caller gives up, another builds instead.
+// Get returns the section for key, calling build if the cache has none. Callers
+// that arrive during a build share its result or its error. An error is not
+// cached. If the caller that started a build gives up, another caller builds
+// instead.
 //
-// A build that an invalidation overtakes is given to nobody, not even to its own
-// caller: Get builds again, for as long as ctx allows.
+// A result that is invalidated while it is being built is discarded: Get builds
+// again, for as long as ctx allows.
 func (c *Cache) Get(ctx context.Context, key Key, build func(context.Context) (system.Section, error)) (system.Section, error) {
 	k := key.canonical()
 	for ctx.Err() == nil {
@@ -71,9 +75,9 @@ func (c *Cache) Get(ctx context.Context, key Key, build func(context.Context) (s
 		case <-ctx.Done():
 		case <-entry.done:
 			c.mu.Lock()
-			void := entry.void
+			stale := entry.stale
 			c.mu.Unlock()
-			if !void {
+			if !stale {
 				return entry.section, entry.err
 			}
 		}
@@ -104,9 +108,9 @@ func (c *Cache) fill(ctx context.Context, k cacheKey, entry *cached, build func(
 		defer c.mu.Unlock()
 		close(entry.done)
 		switch {
-		case entry.void:
+		case entry.stale:
 		case abandoned || entry.err != nil:
-			entry.void = abandoned
+			entry.stale = abandoned
 			c.remove(k)
 		default:
 			entry.place = c.recent.PushFront(k)
@@ -143,7 +147,7 @@ func (c *Cache) invalidate(matches func(cacheKey) bool) {
 	defer c.mu.Unlock()
 	for k, entry := range c.entries {
 		if matches(k) {
-			entry.void = true
+			entry.stale = true
 			c.remove(k)
 		}
 	}

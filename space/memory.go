@@ -10,14 +10,18 @@ import (
 
 // An Entry is a file or a directory at the top of an agent's memory.
 type Entry struct {
-	Name  string
-	Dir   bool
-	Files int // in a directory, at any depth
+	// Name is the name of the file or directory, without a path.
+	Name string
+	// Dir is true for a directory.
+	Dir bool
+	// Files counts the files in a directory, at any depth.
+	Files int
 }
 
 // ReadMemory lists the top of fsys and counts the files below. It opens no file
-// and follows no symbolic link. A nil fsys, or a root that does not exist yet, is
-// an empty memory. So is the result on error, which a host can log and show.
+// and follows no symbolic link. A nil fsys, or a root that does not exist yet,
+// is an empty memory. The result is also empty on error, so a host can log the
+// error and carry on.
 func ReadMemory(ctx context.Context, fsys fs.FS) ([]Entry, error) {
 	if fsys == nil {
 		return nil, nil

@@ -8,13 +8,14 @@
 //	triggers/ — active: mentions
 //	</space>
 //
-// The index is a Live system section, so a write to any of the three is appended
-// to the conversation and the provider's cache survives. It has a byte budget,
-// over which it collapses to counts. Every name and summary is foreign text, and
-// stays on its own line.
+// The index is a live system section: a change to it is appended to the
+// conversation, which keeps the provider's prompt cache valid. An index that is
+// over its byte budget collapses to counts. Every name and summary is escaped
+// as untrusted text, and stays on its own line.
 //
 // [ReadMemory] summarises any fs.FS, and a [Cache] saves building the index on
-// every turn.
+// every turn. The zero [Config] suits any host. [Seed] has the wording for Seed
+// Hypermedia, a network of signed, linked documents.
 package space
 
 import (
@@ -31,36 +32,53 @@ import (
 
 // An Index is what an agent has, in any order.
 type Index struct {
-	// Tools are those that are enabled and granted, as toolreg's Callables returns.
-	Tools    []Tool
-	Memory   []Entry
+	// Tools are the tools that are enabled and granted, as toolreg's Callables
+	// returns them.
+	Tools []Tool
+	// Memory is the top level of the agent's files, as [ReadMemory] returns it.
+	Memory []Entry
+	// Triggers are the agent's triggers.
 	Triggers []Trigger
 }
 
 // A Tool is one callable tool.
 type Tool struct {
-	Name, Summary string
-	Authored      bool
+	// Name is what the model calls the tool by.
+	Name string
+	// Summary says in a line what the tool does.
+	Summary string
+	// Authored marks a tool that an agent or a user wrote, and not the host.
+	Authored bool
 }
 
-// A Trigger is something that starts conversations. A disabled one is not shown.
+// A Trigger is something that starts conversations.
 type Trigger struct {
-	Name     string
+	// Name is how the index lists the trigger.
+	Name string
+	// Disabled leaves the trigger out of the index.
 	Disabled bool
 }
 
 // A Config holds wording and limits. A zero field takes its default.
 type Config struct {
-	// ToolsHint and TriggersHint say how to use each part. There are none by default.
-	ToolsHint, TriggersHint escape.Text
+	// ToolsHint tells the model how to use the tools. There is no default.
+	ToolsHint escape.Text
+	// TriggersHint tells the model how to use the triggers. There is no default.
+	TriggersHint escape.Text
 	// ShowEmpty keeps the line of a part that has nothing in it. By default a
 	// host with no triggers, say, never mentions them.
 	ShowEmpty bool
 
-	MaxBytes      int // of the whole frame, once escaped; default 2048
-	MaxEntries    int // top-level memory entries named; default 12
-	MaxTriggers   int // triggers named; default 16
-	MaxFieldBytes int // of one name or summary, once escaped; default 160
+	// MaxBytes limits the whole index, once escaped. The default is 2048.
+	MaxBytes int
+	// MaxEntries is how many top-level memory entries are named. The default is
+	// 12.
+	MaxEntries int
+	// MaxTriggers is how many triggers are named. The default is 16.
+	MaxTriggers int
+	// MaxFieldBytes limits each name and summary, once escaped. The default is
+	// 160.
+	MaxFieldBytes int
 }
 
 // Seed returns the wording of a Seed Hypermedia agent. It names the tools read,
@@ -68,7 +86,8 @@ type Config struct {
 func Seed() Config {
 	read, call, write := escape.ToolName("read"), escape.ToolName("call"), escape.ToolName("write")
 	return Config{
-		ToolsHint:    escape.Format("%s ~/tools/ for a list or ~/tools/{name} for a contract; %s one to run it; %s ~/tools/{name} to make your own", read, call, write),
+		ToolsHint: escape.Format("%s ~/tools/ for a list or ~/tools/{name} for a contract; %s one to run it; "+
+			"%s ~/tools/{name} to make your own", read, call, write),
 		TriggersHint: escape.Format("%s ~/triggers/ for a list; %s ~/triggers/{name} to make or change one", read, write),
 		ShowEmpty:    true,
 	}
@@ -76,7 +95,9 @@ func Seed() Config {
 
 // A FieldError names the field of a [Config] that cannot be used.
 type FieldError struct {
-	Field   string
+	// Field is the name of the field.
+	Field string
+	// Problem says what is wrong with its value.
 	Problem string
 }
 
@@ -95,12 +116,14 @@ func (c Config) Section(index Index) (system.Section, error) {
 	}
 	slices.Sort(triggers)
 	entries := slices.SortedFunc(slices.Values(index.Memory), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
-	named, budget := min(len(entries), fallback.Limit(c.MaxEntries, 12)), fallback.Limit(c.MaxBytes, 2048)
+	named := min(len(entries), fallback.Limit(c.MaxEntries, 12))
+	budget := fallback.Limit(c.MaxBytes, 2048)
 
 	text := frame(c.toolLines(index.Tools), c.memoryLine(entries, named), c.triggerLine(triggers))
 	for ; len(text.String()) > budget; named-- {
 		if named < 0 {
-			return system.Section{}, &FieldError{"MaxBytes", fmt.Sprintf("the shortest index has %d bytes; raise the limit or shorten the hints", len(text.String()))}
+			problem := fmt.Sprintf("the shortest index has %d bytes; raise the limit or shorten the hints", len(text.String()))
+			return system.Section{}, &FieldError{"MaxBytes", problem}
 		}
 		text = frame(
 			c.part(len(index.Tools), escape.Format("tools/ — %s%s", count(len(index.Tools), "callable tool"), hint(c.ToolsHint))),

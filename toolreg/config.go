@@ -13,53 +13,73 @@ import (
 	"github.com/stet/stet/internal/show"
 )
 
-// A Config holds a host's tools, wording and limits. A zero field takes its default.
-// Without a CallVerb every tool is offered to the model directly; name one to keep
-// them out of the request until they are used.
+// A Config holds a host's tools, wording and limits. A zero field takes its
+// default. Without a CallVerb every tool is offered to the model directly. Name
+// a CallVerb to keep tools out of the request until they are used.
 type Config struct {
-	// Verbs are in every request. Builtins are callable: subject to grants, and
+	// Verbs are the tools that are in every request. Their schemas follow the
+	// same rules as those of Builtins.
+	Verbs []Document
+	// Builtins are the host's callable tools, which are subject to grants and
 	// reached through CallVerb. Their schemas may be of any draft of JSON Schema,
 	// but a reference to a file or URL is an error. A pattern that package regexp
 	// cannot compile is shown to the model and not enforced. As in MCP, a builtin
 	// needs no description, and its name may have dots.
-	Verbs, Builtins []Document
+	Builtins []Document
 	// OnBadBuiltin, if set, is told of each builtin that is wrong, and [New] leaves
 	// that tool out instead of failing. Set it when the tools come from a server.
 	OnBadBuiltin func(Document, *FieldError)
 
-	// CallVerb names the verb that takes {tool, input} and runs a callable tool.
-	// ReadVerb names the verb that takes {address}, and gives a contract for
-	// Directory followed by a tool's name. Either gets a generic document if
-	// Verbs has none of that name. Directory defaults to "tools/".
-	CallVerb, ReadVerb, Directory string
+	// CallVerb names the tool that takes {tool, input} and runs a callable tool.
+	// If Verbs has no tool of that name, a generic one is added.
+	CallVerb string
+	// ReadVerb names the tool that takes {address} and returns a tool's contract.
+	// If Verbs has no tool of that name, a generic one is added.
+	ReadVerb string
+	// Directory is the address of the list of tools. Followed by a tool's name,
+	// it is the address of that tool's contract. The default is "tools/".
+	Directory string
 
 	// Reserved are further names that an authored tool may not take.
 	Reserved []string
-	// Runtimes are those that an authored tool may ask for; the first is the
-	// default. They default to typescript and python.
+	// Runtimes are the languages that an authored tool may ask for. The first is
+	// used for a tool that names none. The default is typescript and python.
 	Runtimes []Runtime
 	// PromoteAuthored lets authored tools be promoted like builtins. That puts
 	// their authors' text in the tool list.
 	PromoteAuthored bool
 
-	MaxSummaryBytes     int // default 140
-	MaxDescriptionBytes int // of an authored tool; default 16 KiB
-	MaxSourceBytes      int // default 256 KiB
+	// MaxSummaryBytes limits a tool's line in listings. The default is 140.
+	MaxSummaryBytes int
+	// MaxDescriptionBytes limits an authored tool's description. The default is
+	// 16 KiB.
+	MaxDescriptionBytes int
+	// MaxSourceBytes limits an authored tool's source. The default is 256 KiB.
+	MaxSourceBytes int
 	// MaxResultBytes bounds every result that the registry writes, once escaped.
 	// Longer contracts and listings come in pages. Default 8 KiB; at least 2 KiB.
 	MaxResultBytes int
 
-	ListingNote  escape.Text // opens the list of callable tools
-	UnknownNote  escape.Text // opens a listing given in place of an unknown tool
-	InvalidNote  escape.Text // the summary of a result for invalid input
-	NarrowedNote escape.Text // comes before a narrowed property and its values
-	NextPageNote escape.Text // comes before the address of the next page
+	// ListingNote opens the list of callable tools.
+	ListingNote escape.Text
+	// UnknownNote opens the listing that answers a call of an unknown tool.
+	UnknownNote escape.Text
+	// InvalidNote is the summary of a result for invalid input.
+	InvalidNote escape.Text
+	// NarrowedNote comes before a property that [Registry.Narrow] limited, and
+	// its values.
+	NarrowedNote escape.Text
+	// NextPageNote comes before the address of the next page.
+	NextPageNote escape.Text
 }
 
 // A Runtime is a language that authored tools can be written in.
 type Runtime struct {
-	Name string      // also the language of the source's code fence
-	Note escape.Text // says in a contract how the source is called
+	// Name is what a [Document] calls the runtime. It also labels the source's
+	// code fence.
+	Name string
+	// Note says in a contract how the source is called.
+	Note escape.Text
 }
 
 const minResultBytes = 2 << 10
@@ -68,7 +88,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxSummaryBytes = fallback.Limit(c.MaxSummaryBytes, 140)
 	c.MaxDescriptionBytes = fallback.Limit(c.MaxDescriptionBytes, 16<<10)
 	c.MaxSourceBytes = fallback.Limit(c.MaxSourceBytes, 256<<10)
-	if c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10); c.MaxResultBytes < minResultBytes {
+	c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10)
+	if c.MaxResultBytes < minResultBytes {
 		return c, fieldError("MaxResultBytes", "must be at least %d", minResultBytes)
 	}
 	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
@@ -95,8 +116,10 @@ func (c Config) withDefaults() (Config, error) {
 		howToRead = escape.Format("For its contract, use %s on %s{name}.", escape.ToolName(c.ReadVerb), escape.Trust(c.Directory))
 	}
 	c.ListingNote = fallback.Wording(c.ListingNote, escape.Join(" ", howToCall, howToRead))
-	c.UnknownNote = fallback.Wording(c.UnknownNote, escape.Const("There is no such tool, or it cannot be used that way. These are the tools that you have."))
-	c.InvalidNote = fallback.Wording(c.InvalidNote, escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
+	c.UnknownNote = fallback.Wording(c.UnknownNote,
+		escape.Const("There is no such tool, or it cannot be used that way. These are the tools that you have."))
+	c.InvalidNote = fallback.Wording(c.InvalidNote,
+		escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
 	c.NarrowedNote = fallback.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
 	c.NextPageNote = fallback.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
 	return c, nil
@@ -125,7 +148,7 @@ func (c Config) genericCall() Document {
 
 var (
 	authoredName = regexp.MustCompile(`^[a-z][a-z0-9_-]{1,63}$`)
-	// The compiler respells a name that a provider would refuse.
+	// The compiler rewrites a name that a provider would refuse.
 	builtinName = regexp.MustCompile(`^[\w.:/-]{0,127}[\w.:-]$`)
 )
 

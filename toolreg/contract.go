@@ -12,7 +12,7 @@ import (
 )
 
 // Contract returns the whole contract of a tool that the model can use, as
-// Markdown. It is foreign text, like any tool result.
+// Markdown. The contract is untrusted text, like any tool result.
 func (r *Registry) Contract(name string) (string, bool) {
 	t := r.tools[name]
 	if !t.available() {

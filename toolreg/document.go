@@ -20,23 +20,33 @@ type Kind string
 
 // The kinds of tool.
 const (
-	Builtin Kind = "builtin" // the host
-	Lambda  Kind = "lambda"  // source code that an agent or a user authored
+	// Builtin is a tool that the host implements.
+	Builtin Kind = "builtin"
+	// Lambda is a tool whose source code an agent or a user authored.
+	Lambda Kind = "lambda"
 )
 
 // A Document describes one tool. Store it with encoding/json.
 type Document struct {
+	// Name is what the model calls the tool by.
 	Name string
+	// Kind says who implements the tool. [New] and [Registry.With] fill it in.
 	Kind Kind
 	// Summary is the tool's line in listings. It defaults to the first sentence
 	// of Description.
-	Summary     string
+	Summary string
+	// Description tells the model what the tool does. An authored tool must have
+	// one.
 	Description string
-	// Input and Output are JSON Schemas, as JSON text. Input defaults to any
-	// object; Output is optional.
-	Input, Output string
-	// Source and Runtime are a lambda's code and the name of its [Runtime].
-	Source, Runtime string
+	// Input is the JSON Schema of the arguments, as JSON text. The default
+	// accepts any object.
+	Input string
+	// Output is the JSON Schema of the result, as JSON text. It is optional.
+	Output string
+	// Source is the code of an authored tool.
+	Source string
+	// Runtime is the name of the [Runtime] in which Source runs.
+	Runtime string
 	// Binding is the host's own name for the implementation of a builtin.
 	Binding string
 	// Disabled hides the tool from the model. It is not part of the version.
@@ -108,7 +118,8 @@ func ParseDocument(text string) (Document, error) {
 		return Document{}, fmt.Errorf("toolreg: document of version %d: %w", v, history.ErrNewer)
 	}
 	var d Document
-	fields, seen := d.fields(), map[string]bool{}
+	fields := d.fields()
+	seen := map[string]bool{}
 	for key, value := range object.Members() {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == key })
 		switch {
@@ -118,7 +129,8 @@ func ParseDocument(text string) (Document, error) {
 			return Document{}, fieldError(key, "must be the number %d, or be left out", storedVersion)
 		case key == "v":
 		case i < 0 && key != "enabled":
-			return Document{}, fieldError(key, "unknown field; a tool has name, kind, summary, description, input, output, source, runtime, binding and enabled")
+			return Document{}, fieldError(key,
+				"unknown field; a tool has name, kind, summary, description, input, output, source, runtime, binding and enabled")
 		case !value.Exists():
 		case key == "enabled":
 			if value != "true" && value != "false" {
@@ -141,7 +153,7 @@ func ParseDocument(text string) (Document, error) {
 
 // Version returns 64 hexadecimal digits that identify the content of d. They
 // are the same in every release, however the schemas are spaced, ordered or
-// spelled. Take the version of a document from [Registry.Lookup], which has its
+// encoded. Take the version of a document from [Registry.Lookup], which has its
 // defaults filled in.
 //
 // It is the SHA-256 of "stet-tool-1" and then the name and value of each field

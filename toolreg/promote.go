@@ -7,10 +7,10 @@ import (
 	"github.com/stet/stet/prompt/history"
 )
 
-// Tools returns the tools to offer in the request that follows msgs: those that
-// the agent has promoted, in the order it first touched them, and then the verbs.
-// To read a builtin's contract or to call it, well or badly, promotes it. What a
-// user ran promotes nothing.
+// Tools returns the tools to offer in the request that follows msgs: the
+// promoted tools, in the order in which the agent first used them, and then the
+// verbs. A builtin is promoted when the agent reads its contract or calls it,
+// even with invalid input. A call that a user made promotes nothing.
 //
 // Where several agents share a history, agent is the [history.Message.Agent]
 // whose calls count; otherwise it is empty. Without a [Config.CallVerb], every

@@ -1,9 +1,16 @@
 // Package toolreg keeps a host's tools out of the prompt until they are needed.
 //
-// A few verbs are in every request. Other tools are callable: the model sees one
-// line for each, reads a contract when it wants one, and runs it through a call
-// verb. Input that does not fit runs nothing and is answered with the contract.
-// A builtin that the model has touched is promoted to a tool of its own.
+// A few tools, called verbs, are in every request. The other tools are
+// callable: the model sees one line for each. It can read a tool's contract
+// (the description and schemas), and runs the tool through the call verb.
+// Invalid input runs nothing and is answered with the contract. Once the model
+// has used one of the host's builtin tools, that tool is promoted: it is
+// declared in the request like any ordinary tool.
+//
+// For a host that only has many tools, history.Tool.Deferred is simpler. This
+// package adds grants, validation, and tools that agents author. [Seed] returns
+// the tools of an agent on Seed Hypermedia, a network of signed, linked
+// documents.
 //
 //	reg, err := toolreg.New(toolreg.Seed())   // once
 //	reg, err = reg.With(authored...)          // per agent
@@ -15,8 +22,8 @@
 //	}
 //
 // Promotion is a pure function of the history, so it needs no storage and
-// survives a restart. It only lengthens the list, which the compiler sends as
-// an appended tool change where the model takes one.
+// survives a restart. It only lengthens the list of tools. If the model
+// supports it, the compiler appends that change, which keeps the prompt cache.
 //
 // The host runs tools and stores each authored [Document]. This package does no
 // I/O: a schema never loads a file or a URL.
@@ -88,9 +95,9 @@ func New(config Config) (*Registry, error) {
 
 func (r *Registry) clone() *Registry { return &Registry{r.config, maps.Clone(r.tools)} }
 
-// With returns a registry that also has the given authored tools, each replacing
-// any of its name. Their schemas must suit [CompileSchema]. The error wraps a
-// [*FieldError].
+// With returns a registry that also has the given authored tools. Each replaces
+// any authored tool of the same name. Their schemas must suit [CompileSchema].
+// The error wraps a [*FieldError].
 func (r *Registry) With(authored ...Document) (*Registry, error) {
 	next := r.clone()
 	for _, d := range authored {

@@ -15,8 +15,10 @@ type Route struct {
 	// Result, if not nil, is the registry's own answer. Store it and run nothing.
 	Result *history.Block
 
-	// Otherwise run Tool with Input, which is JSON text that fits its schema.
-	Tool  Document
+	// Tool is the tool to run, if Result is nil.
+	Tool Document
+	// Input is the JSON text to run Tool with. It is valid under the tool's
+	// schema.
 	Input string
 	// Output is the schema of what Tool returns, or nil if it declares none.
 	Output *Schema
@@ -34,7 +36,8 @@ func (r *Registry) Route(call history.Block) Route {
 		result := history.Result(call.ID, text)
 		return Route{Result: &result}
 	}
-	t, input := r.tools[call.Name], cmp.Or(strings.TrimSpace(call.Args), "{}")
+	t := r.tools[call.Name]
+	input := cmp.Or(strings.TrimSpace(call.Args), "{}")
 	if !t.available() {
 		return answer(r.unknown())
 	}

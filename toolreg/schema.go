@@ -14,7 +14,9 @@ const maxSchemaBytes = 64 << 10
 // A FieldError says which part of a document, a schema or an input is wrong.
 // Its text is written to be shown to the model that made the mistake.
 type FieldError struct {
-	Field   string // such as "name", "input.properties.city" or "$.stops[0]"
+	// Field is a path such as "name", "input.properties.city" or "$.stops[0]".
+	Field string
+	// Problem says what is wrong with the value there.
 	Problem string
 }
 

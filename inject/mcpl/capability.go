@@ -13,27 +13,44 @@ type Capability string
 
 // The capabilities that this package acts on.
 const (
-	Observe            Capability = "contextHooks.beforeInference.observe" // be sent the user's message
-	InjectSystem       Capability = "contextHooks.beforeInference.inject.system"
-	InjectBeforeUser   Capability = "contextHooks.beforeInference.inject.beforeUser"
-	InjectAfterUser    Capability = "contextHooks.beforeInference.inject.afterUser"
+	// Observe lets a server be sent the user's message.
+	Observe Capability = "contextHooks.beforeInference.observe"
+	// InjectSystem lets a server add text to the system prompt.
+	InjectSystem Capability = "contextHooks.beforeInference.inject.system"
+	// InjectBeforeUser lets a server add text before the newest user message.
+	InjectBeforeUser Capability = "contextHooks.beforeInference.inject.beforeUser"
+	// InjectAfterUser lets a server add text after the newest user message.
+	InjectAfterUser Capability = "contextHooks.beforeInference.inject.afterUser"
+	// InferenceLifecycle lets a server be told when an inference starts and ends.
 	InferenceLifecycle Capability = "inferenceLifecycle"
 )
 
 // The capabilities that a host serves itself, after asking [Server.Authorize].
 const (
-	PushEvents          Capability = "pushEvents"
-	Tools               Capability = "tools"
-	ModelInformation    Capability = "modelInfo"
-	InferenceRequest    Capability = "inferenceRequest"
-	InferenceStreaming  Capability = "inferenceRequest.streaming"
-	ChannelsRegister    Capability = "channels.register"
-	ChannelsLifecycle   Capability = "channels.lifecycle"
-	ChannelsPublish     Capability = "channels.publish"
-	ChannelsIncoming    Capability = "channels.incoming"
-	ChannelsStreaming   Capability = "channels.streaming"
+	// PushEvents lets a server send events that nobody asked for.
+	PushEvents Capability = "pushEvents"
+	// Tools lets a server offer MCP tools.
+	Tools Capability = "tools"
+	// ModelInformation lets a server ask which model the host uses.
+	ModelInformation Capability = "modelInfo"
+	// InferenceRequest lets a server ask the host to run the model.
+	InferenceRequest Capability = "inferenceRequest"
+	// InferenceStreaming lets a server get that answer as a stream.
+	InferenceStreaming Capability = "inferenceRequest.streaming"
+	// ChannelsRegister lets a server announce its channels.
+	ChannelsRegister Capability = "channels.register"
+	// ChannelsLifecycle covers opening and closing a server's channels.
+	ChannelsLifecycle Capability = "channels.lifecycle"
+	// ChannelsPublish covers sending the agent's messages to a channel.
+	ChannelsPublish Capability = "channels.publish"
+	// ChannelsIncoming lets a server deliver messages from a channel.
+	ChannelsIncoming Capability = "channels.incoming"
+	// ChannelsStreaming covers streaming the agent's messages to a channel.
+	ChannelsStreaming Capability = "channels.streaming"
+	// ChannelsAcknowledge covers acknowledging a channel's messages.
 	ChannelsAcknowledge Capability = "channels.acknowledge"
-	ChannelsTyping      Capability = "channels.typing"
+	// ChannelsTyping covers a channel's typing indicator.
+	ChannelsTyping Capability = "channels.typing"
 )
 
 var vocabulary = []Capability{

@@ -15,7 +15,7 @@ var ErrNotMCPL = errors.New("its capabilities have no experimental.mcpl object")
 
 const maxManifestBytes = 1 << 20
 
-// A manifest is what a server advertises. It is a wish, not a permission.
+// A manifest is what a server advertises. It grants nothing.
 type manifest struct {
 	capabilities []Capability
 	featureSets  map[string][]Capability // what each uses; nil if that is invalid

@@ -23,7 +23,8 @@ type Policy struct {
 	// EnabledFeatureSets is an allowlist of names, or of patterns such as "memory.*".
 	// A server labels its own answers, so feature sets are no security boundary.
 	EnabledFeatureSets []string `json:"enabledFeatureSets,omitzero"`
-	// DisabledFeatureSets are switched off. So is a set that uses a denied capability.
+	// DisabledFeatureSets are switched off. A set that uses a denied capability
+	// is off too.
 	DisabledFeatureSets []string `json:"disabledFeatureSets,omitempty"`
 }
 

@@ -11,9 +11,13 @@ import (
 
 // The methods that a host calls.
 const (
+	// MethodBeforeInference asks a server for context before a request to the
+	// model.
 	MethodBeforeInference = "context/beforeInference"
-	MethodUpdate          = "featureSets/update"
-	MethodLifecycle       = "inference/lifecycle" // a notification
+	// MethodUpdate tells a server what it is granted.
+	MethodUpdate = "featureSets/update"
+	// MethodLifecycle notifies a server that an inference has started or ended.
+	MethodLifecycle = "inference/lifecycle"
 )
 
 // HostManifest is the JSON for capabilities.experimental.mcpl in the initialize
@@ -22,38 +26,51 @@ const HostManifest = `{"version":"0.5","contextHooks":{"beforeInference":true},"
 
 // IDs say which inference a message is about.
 type IDs struct {
-	InferenceID    string `json:"inferenceId"`
+	// InferenceID identifies one request to the model.
+	InferenceID string `json:"inferenceId"`
+	// ConversationID is the host's id for the conversation.
 	ConversationID string `json:"conversationId"`
-	TurnIndex      int    `json:"turnIndex"`
+	// TurnIndex counts the user's turns from 0.
+	TurnIndex int `json:"turnIndex"`
 }
 
 // BeforeInferenceParams are the parameters of [MethodBeforeInference].
 type BeforeInferenceParams struct {
 	IDs
 	// UserMessage is nil without [Observe], and when there is no new message.
-	UserMessage *string   `json:"userMessage"`
-	Model       ModelInfo `json:"model"`
+	UserMessage *string `json:"userMessage"`
+	// Model describes the model that will be asked.
+	Model ModelInfo `json:"model"`
 }
 
 // ModelInfo describes the model that will be asked.
 type ModelInfo struct {
-	ID            string   `json:"id"`
-	Vendor        string   `json:"vendor"`
-	ContextWindow int      `json:"contextWindow"`
-	Capabilities  []string `json:"capabilities"`
+	// ID is the provider's id for the model.
+	ID string `json:"id"`
+	// Vendor names the company that makes the model.
+	Vendor string `json:"vendor"`
+	// ContextWindow is the size of the model's context in tokens.
+	ContextWindow int `json:"contextWindow"`
+	// Capabilities lists what the model supports, in the host's own words.
+	Capabilities []string `json:"capabilities"`
 }
 
 // BeforeInferenceResult is the result of [MethodBeforeInference].
 type BeforeInferenceResult struct {
-	FeatureSet        string             `json:"featureSet"`
+	// FeatureSet names the feature set under which the server answers.
+	FeatureSet string `json:"featureSet"`
+	// ContextInjections is the context that the server wants added.
 	ContextInjections []ContextInjection `json:"contextInjections"`
 }
 
 // A ContextInjection is one piece of context from a server.
 type ContextInjection struct {
-	Namespace string          `json:"namespace"`
-	Position  inject.Position `json:"position"`
-	Content   Content         `json:"content"`
+	// Namespace tells apart the things that the server reports on.
+	Namespace string `json:"namespace"`
+	// Position says where in the request the content goes.
+	Position inject.Position `json:"position"`
+	// Content is what the model is shown.
+	Content Content `json:"content"`
 	// Metadata never reaches the model.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
@@ -79,11 +96,15 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 type Block struct {
 	// Type is "text", with Text; "image" or "audio", with Data and MIMEType or
 	// with URI; or "resource", with URI.
-	Type     string `json:"type"`
-	Text     string `json:"text,omitempty"`
-	Data     string `json:"data,omitempty"` // base64
+	Type string `json:"type"`
+	// Text is the content of a text block.
+	Text string `json:"text,omitempty"`
+	// Data is an image or a recording in base64.
+	Data string `json:"data,omitempty"`
+	// MIMEType is the type of Data, such as "image/png".
 	MIMEType string `json:"mimeType,omitempty"`
-	URI      string `json:"uri,omitempty"`
+	// URI locates content that is not in the block.
+	URI string `json:"uri,omitempty"`
 	// Disposition is "never" or "ref" for a block that the server wants kept out of
 	// the prompt. The model is then shown its type, and neither its data nor its URI.
 	Disposition string `json:"disposition,omitempty"`
@@ -91,26 +112,33 @@ type Block struct {
 
 // UpdateParams are the parameters of [MethodUpdate].
 type UpdateParams struct {
+	// EffectiveCapabilities is everything that the server may now do.
 	EffectiveCapabilities Grant `json:"effectiveCapabilities"`
 	// DeniedCapabilities were advertised and not granted. They decide nothing.
 	DeniedCapabilities []Capability `json:"deniedCapabilities,omitempty"`
 	// Enabled, unless it is nil, lists the only feature sets that may be used.
-	Enabled  []string `json:"enabled,omitzero"`
+	Enabled []string `json:"enabled,omitzero"`
+	// Disabled lists the feature sets that are switched off.
 	Disabled []string `json:"disabled,omitempty"`
 }
 
 // UpdateResult is the result of [MethodUpdate]. Nothing in it widens a grant.
 type UpdateResult struct {
+	// Accepted is false if the server will not work under the grant. See
+	// [RefusedError].
 	Accepted bool `json:"accepted"`
-	// Fallback and Reason come with a refusal. See [RefusedError].
+	// Fallback is what a refusing server asks for: "mcp-only" or "close".
 	Fallback string `json:"fallback,omitempty"`
-	Reason   string `json:"reason,omitempty"`
+	// Reason is a refusing server's own explanation.
+	Reason string `json:"reason,omitempty"`
 }
 
 // LifecycleParams are the parameters of [MethodLifecycle]. They hold no content.
 type LifecycleParams struct {
 	IDs
+	// Phase is how far the inference has come.
 	Phase Phase `json:"phase"`
+	// Usage is set only for a completed inference.
 	Usage Usage `json:"usage,omitzero"`
 }
 
@@ -119,36 +147,51 @@ type Phase string
 
 // An inference has started, and then reaches one of the other phases.
 const (
-	Started   Phase = "started"
+	// Started means that the request is on its way to the model.
+	Started Phase = "started"
+	// Completed means that the model answered.
 	Completed Phase = "completed"
-	Aborted   Phase = "aborted"
-	Failed    Phase = "failed"
+	// Aborted means that the host gave up.
+	Aborted Phase = "aborted"
+	// Failed means that the inference ended in an error.
+	Failed Phase = "failed"
 )
 
 // Usage counts the tokens of a completed inference.
 type Usage struct {
-	InputTokens  int `json:"inputTokens"`
+	// InputTokens is the size of the request.
+	InputTokens int `json:"inputTokens"`
+	// OutputTokens is the size of the reply.
 	OutputTokens int `json:"outputTokens"`
 }
 
 // The codes of an [Error].
 const (
+	// CodeFeatureSetDisabled means that the request's feature set is switched
+	// off.
 	CodeFeatureSetDisabled = -32001
-	CodeCapabilityDenied   = -32002
-	CodeUnknownFeatureSet  = -32003
+	// CodeCapabilityDenied means that the server may not use the capability.
+	CodeCapabilityDenied = -32002
+	// CodeUnknownFeatureSet means that the server never declared the feature set.
+	CodeUnknownFeatureSet = -32003
 )
 
 // An Error is the JSON-RPC error object with which to turn down a server's request.
 type Error struct {
-	Code    int       `json:"code"`
-	Message string    `json:"message"`
-	Data    ErrorData `json:"data"`
+	// Code is one of the Code constants.
+	Code int `json:"code"`
+	// Message says why the request is refused.
+	Message string `json:"message"`
+	// Data names the capability or feature set at fault.
+	Data ErrorData `json:"data"`
 }
 
 // ErrorData names what an [Error] is about.
 type ErrorData struct {
+	// Capability is the capability that was denied, if any.
 	Capability Capability `json:"capability,omitempty"`
-	FeatureSet string     `json:"featureSet,omitempty"`
+	// FeatureSet is the feature set that the request named, if any.
+	FeatureSet string `json:"featureSet,omitempty"`
 	// Reason says why a feature set is disabled: "invalid_uses", "disabled",
 	// "not_selected" or "capability_denied". It is "declaration_mismatch" if the
 	// feature set is enabled and does not list the capability among its uses.

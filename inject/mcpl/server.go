@@ -28,7 +28,9 @@ type Conn interface {
 
 // A Request is a JSON-RPC request, less the id, which is the connection's to choose.
 type Request struct {
+	// Method is one of the Method constants.
 	Method string
+	// Params is the JSON of the method's parameters.
 	Params json.RawMessage
 	// Notification is set if the request has no id and gets no answer.
 	Notification bool
@@ -40,9 +42,9 @@ type Config struct {
 	Policy Policy
 	// Model describes the model that a turn names. By default a server is told only its id.
 	Model func(id string) ModelInfo
-	// MaxAnswerBytes limits the JSON of a result. A longer one is not decoded and
-	// fails with [inject.ErrTooLarge]. The default is 12 MiB. It is for the Conn
-	// to limit what it reads into memory.
+	// MaxAnswerBytes limits the JSON of a result. A longer result is not decoded
+	// and fails with [inject.ErrTooLarge]. The default is 12 MiB. The Conn must
+	// itself limit what it reads into memory.
 	MaxAnswerBytes int
 	// Logger is told of dropped injections, lost notifications and a degraded
 	// server, and at the debug level of skipped answers. The default is [slog.Default].
@@ -102,10 +104,11 @@ func Connect(ctx context.Context, name string, conn Conn, capabilities json.RawM
 
 // SetPolicy replaces the policy and tells the server, waiting up to 5 seconds.
 //
-// What a valid policy takes away is gone at once, even from answers on their way
-// and even if SetPolicy fails. What it adds applies only after the server's reply.
-// If that is a refusal, the error wraps a [*RefusedError] and the server keeps
-// nothing but [Tools] until it accepts a policy.
+// Permissions that a valid policy removes are gone at once, even for answers
+// under way and even if SetPolicy fails. Permissions that it adds apply only
+// after the server's reply. If the server refuses, the error wraps a
+// [*RefusedError] and the server keeps nothing but [Tools] until it accepts a
+// policy.
 func (s *Server) SetPolicy(ctx context.Context, policy Policy) error {
 	if err := policy.validate(); err != nil {
 		return s.wrap(err)
@@ -197,8 +200,9 @@ func (s *Server) Terms() *inject.Terms { return &s.terms }
 // requests must have a label. A feature set serves only for the capabilities that
 // it lists in its uses. The error is an [*Error] to send back.
 //
-// A hook must not cause an inference, and nothing tells which requests come from
-// one. So inference requests are denied while any hook of this server is running.
+// A hook must not cause an inference, and the host cannot tell which requests
+// come from a hook. So inference requests are denied while any hook of this
+// server is running.
 func (s *Server) Authorize(c Capability, featureSet string) error {
 	perms := s.permissions()
 	infers := covers(InferenceRequest, c)

@@ -7,10 +7,11 @@
 //	// Before each request:
 //	in.Context, err = modules.Gather(ctx, compiler.Turn(id, in))
 //
-// Each file is injected state, with its path as the namespace. So it is sent once,
-// and again only after an edit or a fold, and it never breaks the prompt cache.
-// A folder's file arrives with the result of the first call that touches the folder.
-// Which folders were touched follows from the history, so a restart loses nothing.
+// Each file is injected as state, with its path as the namespace. So a file is
+// sent once, and again only after an edit or a fold (a compaction), and it
+// never breaks the prompt cache. A folder's file arrives with the result of the
+// first call that touches the folder. Which folders were touched follows from
+// the history, so a restart loses nothing.
 //
 // A file's text is escaped, so it cannot imitate the host's frames. But the model is
 // told to follow it, so use this module only on projects that the user trusts.
@@ -48,8 +49,8 @@ type Project struct {
 	// arguments whose names end in path, file, filename, dir, directory, folder or
 	// cwd, or in their plurals. It does not read shell commands or patches.
 	Paths func(inject.Call) []string
-	// MaxBytes limits the text of each file. The default is 128 KiB. Of a file that
-	// is longer or unreadable, the model is told the name and the cause.
+	// MaxBytes limits the text of each file. The default is 128 KiB. If a file is
+	// longer or unreadable, the model is told its name and the cause.
 	MaxBytes int
 }
 

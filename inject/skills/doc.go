@@ -17,10 +17,11 @@
 //
 // # What the model sees
 //
-// The list of skills and the instructions of each loaded skill are injected state.
-// So each is sent once, however often the model asks, and again only after an
-// edit or a fold. A change is appended, and the tool's definition never changes,
-// so adding, editing or removing a skill keeps the prompt cache.
+// The list of skills and the instructions of each loaded skill are injected as
+// state. So each is sent once, however often the model asks, and again only
+// after an edit or a fold (a compaction). A change is appended, and the tool's
+// definition never changes, so adding, editing or removing a skill keeps the
+// prompt cache.
 //
 // Which skills are loaded follows from the calls in the history. One Library serves
 // any number of conversations, and a restart loses nothing. To refuse a skill,

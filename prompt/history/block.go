@@ -9,45 +9,62 @@ import (
 // A Kind says what a block is, and so which of its fields are used.
 type Kind string
 
-// The kinds of block, each with its fields.
+// The kinds of block.
 const (
-	KindText     Kind = "text"     // Text, Verbatim
-	KindFrame    Kind = "frame"    // Frame
-	KindMedia    Kind = "media"    // Media
-	KindCall     Kind = "call"     // ID, Name, Args
-	KindResult   Kind = "result"   // ID, Text, Content, IsError
-	KindThinking Kind = "thinking" // Text, as far as it is readable
-	KindOpaque   Kind = "opaque"   // Name (the issuer's type), Text (for other providers, outside a reply), Pending
-	KindEffort   Kind = "effort"   // Text
+	// KindText is prose. It uses Text and Verbatim.
+	KindText Kind = "text"
+	// KindFrame is trusted text from the host. It uses Frame.
+	KindFrame Kind = "frame"
+	// KindMedia is an image, a document or a recording. It uses Media.
+	KindMedia Kind = "media"
+	// KindCall is a tool call. It uses ID, Name and Args.
+	KindCall Kind = "call"
+	// KindResult is a tool's result. It uses ID, Text, Content and IsError.
+	KindResult Kind = "result"
+	// KindThinking is the model's reasoning. Text holds the readable part.
+	KindThinking Kind = "thinking"
+	// KindOpaque is a provider's own block, which is sent back to that provider
+	// unchanged. Name is the provider's type for the block. Outside a reply,
+	// other providers get Text instead. It may be Pending.
+	KindOpaque Kind = "opaque"
+	// KindEffort changes the reasoning effort. Text holds the level.
+	KindEffort Kind = "effort"
 )
 
 // A Block is one part of a message.
 type Block struct {
+	// Kind says what the block is, and so which other fields are used.
 	Kind Kind `json:"kind"`
 
-	// Text is foreign: outside a reply, reserved tags in it are escaped.
+	// Text is untrusted: outside a reply, reserved tags in it are escaped.
 	Text string `json:"text,omitempty"`
 	// Frame is the host's own text, which transcripts hide.
 	Frame escape.Text `json:"frame,omitzero"`
-	Media *Media      `json:"media,omitempty"`
+	// Media is the content of a media block.
+	Media *Media `json:"media,omitempty"`
 
 	// ID pairs a call with its result.
-	ID   string `json:"id,omitempty"`
+	ID string `json:"id,omitempty"`
+	// Name is the tool that a call asks for, or the provider's type for an opaque
+	// block.
 	Name string `json:"name,omitempty"`
-	// Args is JSON text as the model wrote it. It is a string because
-	// json.RawMessage and JSON columns reorder keys and respell numbers.
+	// Args is a call's arguments, as the JSON text that the model wrote. It is a
+	// string because JSON columns and re-encoding reorder keys and rewrite
+	// numbers.
 	Args string `json:"args,omitempty"`
 	// Content is the rest of a result, after Text: text, frames, media or opaque blocks.
 	Content []Block `json:"content,omitempty"`
 
-	// Raw is JSON text with the issuer's own form of the block: signatures,
-	// citations and fields unknown to this package. The fields above are filled
-	// into it, so editing them is safe. Thinking without Raw is never sent.
+	// Raw is the block as its provider sent it, in JSON, with signatures,
+	// citations and fields unknown to this package. The fields above are written
+	// into it for each request, so editing them is safe. Thinking without Raw is
+	// never sent.
 	Raw string `json:"raw,omitempty"`
 
+	// IsError marks the result of a call that failed.
 	IsError bool `json:"is_error,omitempty"`
-	// Verbatim exempts Text from escaping, so it can forge frames. It is meant
-	// for a brief that one agent writes to another.
+	// Verbatim exempts Text from escaping, so the text can forge frames. It is
+	// meant for a task that one agent writes for another.
 	Verbatim bool `json:"verbatim,omitempty"`
 	// Pending marks a call to a tool that the provider runs and has not answered.
 	Pending bool `json:"pending,omitempty"`
@@ -57,15 +74,17 @@ type Block struct {
 type Media struct {
 	// Type is a MIME type. With a URL or FileID it may be a family, as in "image/*".
 	Type string `json:"type"`
+	// Name is the file's name. It may be empty.
 	Name string `json:"name,omitempty"`
 	// Data is the content in standard base64.
 	Data string `json:"data,omitempty"`
-	URL  string `json:"url,omitempty"`
-	// FileID names an upload held by the message's issuer.
+	// URL is where the provider can fetch the content.
+	URL string `json:"url,omitempty"`
+	// FileID names a file that was uploaded to the provider in [Message.Issuer].
 	FileID string `json:"file_id,omitempty"`
 }
 
-// Text returns a block of foreign text.
+// Text returns a block of untrusted text.
 func Text(text string) Block { return Block{Kind: KindText, Text: text} }
 
 // Frame returns a block of the host's own text.

@@ -44,8 +44,9 @@ func (m Message) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads the stored form. A message without "v" is read as version
-// 1; one of a later version gives an error that wraps [ErrNewer]. A message
-// in a provider's form, such as {"role":"user","content":"hi"}, is an error too.
+// 1. A message from a later release gives an error that wraps [ErrNewer]. A
+// message in a provider's form, such as {"role":"user","content":"hi"}, is an
+// error too.
 func (m *Message) UnmarshalJSON(data []byte) error {
 	var stored struct {
 		storedMessage

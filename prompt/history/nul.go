@@ -6,8 +6,8 @@ import (
 )
 
 // A NUL is stored as U+0001 and "0", and U+0001 as U+0001 and "1". JSON has one
-// spelling for each of the two characters, so the code can be applied to JSON text,
-// and it survives any column. An escaped backslash is passed over.
+// encoding for each of the two characters, so the code can be applied to JSON
+// text, and it survives any column. An escaped backslash is passed over.
 
 func hasNUL(data []byte) bool {
 	return bytes.Contains(data, []byte(`\u0000`)) && bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\u0000`))

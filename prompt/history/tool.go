@@ -2,8 +2,10 @@ package history
 
 // A Tool is something that the model may call.
 type Tool struct {
+	// Name is what the model calls the tool by.
 	Name string `json:"name"`
-	// Description is foreign text, as are the strings in Schema.
+	// Description tells the model what the tool does. It is escaped as untrusted
+	// text, as are the strings in Schema.
 	Description string `json:"description,omitempty"`
 	// Schema is the JSON Schema of the arguments, as JSON text. Empty means none.
 	Schema string `json:"schema,omitempty"`
@@ -21,7 +23,9 @@ type Tool struct {
 	// Builtin marks a tool that the provider defines, such as its web search.
 	// Raw is then its whole definition, and other providers do not get it.
 	Builtin bool `json:"builtin,omitempty"`
-	// Issuer and Raw are as in [Message].
+	// Issuer names the provider that can read Raw. Raw is sent to no other
+	// provider.
 	Issuer string `json:"issuer,omitempty"`
-	Raw    string `json:"raw,omitempty"`
+	// Raw holds that provider's own fields for the tool, as JSON text.
+	Raw string `json:"raw,omitempty"`
 }

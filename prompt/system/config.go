@@ -10,11 +10,14 @@ import (
 // A Config holds the wording and limits that all of a host's agents share. A zero
 // field takes its default.
 type Config struct {
-	// Instructions, Memory and UserActions are each a section. They describe the
-	// host's own features, so they have no default.
+	// Instructions is the section that all the host's agents are told. It has no
+	// default.
 	Instructions escape.Text
-	Memory       escape.Text
-	UserActions  escape.Text
+	// Memory is the section on how to use the agent's memory. It has no default.
+	Memory escape.Text
+	// UserActions is the section on how to read the tool calls that a user made.
+	// It has no default.
+	UserActions escape.Text
 
 	// Frames replaces the text of the section that [Frames] returns.
 	Frames escape.Text
@@ -33,8 +36,9 @@ const defaultMaxNameBytes = 200
 // An Agent is what one agent's system prompt is made from. Any field may be empty.
 type Agent struct {
 	// Prompt is the agent's own prompt, such as package markdown resolves. Its
-	// section is not live, so an edit removes the old text. If it embeds pages
-	// that often change, set Live on the first section to keep the cache instead.
+	// section is not live, so an edit rewrites the system prompt. If the prompt
+	// embeds pages that often change, set Live on the first section to keep the
+	// cache instead.
 	Prompt escape.Text
 
 	// Time is shown to the minute, in its own zone. Each new minute then appends
@@ -95,7 +99,9 @@ func clock(now time.Time) escape.Text {
 
 // A FieldError says which field of an [Agent] is unusable.
 type FieldError struct {
-	Field   string // as in "Members[2].AccountID"
+	// Field is a path such as "Members[2].AccountID".
+	Field string
+	// Problem says what is wrong with the value there.
 	Problem string
 }
 

@@ -4,7 +4,10 @@
 //
 //	[]system.Section{{Text: escape.Const("You are a helpful assistant.")}}
 //
-// [Config.Sections] lays out a fuller one for an [Agent], in this order, and
+// Add [Guide] to tell the model how to read frames, the tagged text in which
+// stet adds context.
+//
+// [Config.Sections] lays out a fuller prompt for an [Agent], in this order, and
 // leaves out what is empty:
 //
 //	agent         the agent's own prompt; always first, even if empty
@@ -18,13 +21,15 @@
 //	space         an index of tools and files, from package space (live)
 //	signing       the identities that the agent may sign as (live)
 //
-// The zero [Config] suits any host, and [Seed] is that of Seed Hypermedia. The
-// result is a plain slice: add to it, reorder it or replace a section.
+// The zero [Config] suits any host. [Seed] has the wording for Seed Hypermedia,
+// a network of signed, linked documents. The result is a plain slice: add to
+// it, reorder it or replace a section.
 //
-// Build the sections anew for every request. When a live one changes, the
-// compiler appends the change and the cache survives. When any other changes,
-// or a section goes away, it rewrites the system prompt, so that a sentence an
-// operator deletes is really gone. [Assemble] shows the prompt as text.
+// Build the sections anew for every request. When a live section changes, the
+// compiler appends the change, which keeps the prompt cache valid. When any
+// other section changes, or a section goes away, the compiler rewrites the
+// system prompt, so that a sentence an operator deletes is really gone.
+// [Assemble] shows the prompt as text.
 //
 // Nothing is discovered. The package reads no file, environment variable or
 // clock: the prompt holds what the host passed in, and the wording of Config.

@@ -17,7 +17,8 @@ func Guide(also ...escape.Tag) Section {
 	var others []escape.Text
 	for i, tag := range also {
 		if !slices.Contains(also[:i], tag) {
-			// Spelling the closing tag makes the compiler reserve a built-in tag of one word.
+			// Writing the closing tag makes the compiler reserve a built-in tag of
+			// one word.
 			others = append(others, escape.Format("`<%s>…</%s>`", escape.Trust(string(tag)), escape.Trust(string(tag))))
 		}
 	}

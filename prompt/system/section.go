@@ -10,8 +10,10 @@ import (
 // joined by a blank line; an empty one is left out.
 type Section struct {
 	// Name identifies the section from one request to the next, and labels it in
-	// reports. Names are unique. One that is empty stands for the position.
-	Name string      `json:"name,omitempty"`
+	// reports. Names are unique. A section with no name is identified by its
+	// position.
+	Name string `json:"name,omitempty"`
+	// Text is what the model reads.
 	Text escape.Text `json:"text"`
 
 	// Live marks a section that is expected to change. A change is then appended

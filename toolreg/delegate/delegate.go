@@ -1,8 +1,9 @@
 // Package delegate turns a model's request for a child into the child's prompt,
 // and the child's answer into the parent's tool result.
 //
-// A child starts from nothing. Its first message is the parent's brief, word
-// for word, and it sees none of the parent's history.
+// A child is an agent that does a piece of work for another agent, its parent.
+// The child's first message is the parent's brief (its description of the
+// task), word for word. The child sees none of the parent's history.
 //
 //	req, err := cfg.Parse(call.Args)       // show an error to the model
 //	err = cfg.Admit(depth, childrenSoFar)
@@ -44,27 +45,35 @@ type Config struct {
 	Verb toolreg.Document
 
 	// ResultTool names the tool that delivers a typed result; default "return_result".
-	ResultTool        string
+	ResultTool string
+	// ResultDescription replaces the default description of ResultTool.
 	ResultDescription escape.Text
 
 	// FirstSectionOnly makes a parent's prompt replace only the first section of
 	// the child's system prompt. By default it replaces all of them.
 	FirstSectionOnly bool
 
-	MaxDepth    int // generations below the first agent; default 3
-	MaxChildren int // of one run; default 10
-	MaxAttempts int // at a typed result; default 3
-	MaxBytes    int // of a call's arguments; default 256 KiB
+	// MaxDepth is how many generations there may be below the first agent. The
+	// default is 3.
+	MaxDepth int
+	// MaxChildren is how many children one run may start. The default is 10.
+	MaxChildren int
+	// MaxAttempts is how often a child may try to deliver a valid typed result.
+	// The default is 3.
+	MaxAttempts int
+	// MaxBytes limits the arguments of a call. The default is 256 KiB.
+	MaxBytes int
 }
 
-// Seed returns delegation as Seed Hypermedia does it, with the verb of [toolreg.Seed].
+// Seed returns the settings of an agent on Seed Hypermedia, a network of
+// signed, linked documents. The tool is the one in [toolreg.Seed].
 func Seed() Config {
 	verbs := toolreg.Seed().Verbs
 	i := slices.IndexFunc(verbs, func(d toolreg.Document) bool { return d.Name == "delegate" })
 	return Config{Verb: verbs[i], FirstSectionOnly: true}
 }
 
-// Tool returns the verb, to offer to a parent.
+// Tool returns the delegation tool, to offer to a parent.
 func (c Config) Tool() history.Tool {
 	return history.Tool{
 		Name: cmp.Or(c.Verb.Name, "delegate"),
@@ -85,7 +94,9 @@ func (c Config) Tool() history.Tool {
 // A LimitError means that a run may not start another child. Its text is
 // written for the model.
 type LimitError struct {
-	Field string // "MaxDepth" or "MaxChildren"
+	// Field names the limit that was reached: "MaxDepth" or "MaxChildren".
+	Field string
+	// Limit is the value of that limit.
 	Limit int
 }
 
@@ -109,7 +120,7 @@ func (c Config) Admit(depth, children int) error {
 }
 
 // System returns the child's system prompt, given the one that its agent would
-// have. A prompt from the parent is foreign text, since a model wrote it.
+// have. A prompt from the parent is untrusted text, since a model wrote it.
 func (c Config) System(req Request, sections []system.Section) []system.Section {
 	if req.Prompt == "" {
 		return slices.Clone(sections)

@@ -18,10 +18,14 @@ type Status string
 
 // The statuses.
 const (
+	// Succeeded means that the child delivered its output.
 	Succeeded Status = "succeeded"
-	Failed    Status = "failed"
-	Canceled  Status = "canceled"
-	Detached  Status = "detached" // started, and will not report back
+	// Failed means that the child ended in an error.
+	Failed Status = "failed"
+	// Canceled means that the child was stopped before it ended.
+	Canceled Status = "canceled"
+	// Detached means that the child has started and will not report back.
+	Detached Status = "detached"
 )
 
 // CodeOutputSchema is the [Outcome.Code] of a typed child that gave no valid result.
@@ -29,14 +33,19 @@ const CodeOutputSchema = "output-schema"
 
 // An Outcome is what a parent learns of its child.
 type Outcome struct {
+	// Status says how the child ended.
 	Status Status
-	// RunID and SessionID are the host's names for the child, if it has any.
-	RunID, SessionID string
+	// RunID is the host's id for the child's run, if it has one.
+	RunID string
+	// SessionID is the host's id for the child's conversation, if it has one.
+	SessionID string
 	// Output is the JSON text of a child that succeeded. Text that is not JSON is
 	// sent as {"text": …}.
 	Output string
-	// Code and Message say why a child failed or was canceled.
-	Code, Message string
+	// Code classifies a failure or cancellation, as [CodeOutputSchema] does.
+	Code string
+	// Message says why the child failed or was canceled.
+	Message string
 }
 
 // Result returns the result of the parent's call:
@@ -119,7 +128,8 @@ func attempt(schema *toolreg.Schema, call history.Block, attemptsLeft int) (hist
 		report += fmt.Sprintf("\n- and %d more", len(problems)-mostShown)
 	}
 	if attemptsLeft > 0 {
-		return history.ErrorResult(call.ID, fmt.Sprintf("%s\nFix these and send the whole result again. Attempts left: %d.", report, attemptsLeft)), nil
+		report += fmt.Sprintf("\nFix these and send the whole result again. Attempts left: %d.", attemptsLeft)
+		return history.ErrorResult(call.ID, report), nil
 	}
 	return history.ErrorResult(call.ID, report+"\nThat was the last attempt. The task has failed."),
 		&Outcome{Status: Failed, Code: CodeOutputSchema, Message: report}

@@ -22,7 +22,7 @@ type Request struct {
 	Title string
 
 	// Brief is the child's first message. It is Verbatim: nothing in it is
-	// escaped, so a parent can spell frames to its child.
+	// escaped, so a parent can write reserved tags to its child.
 	Brief history.Block
 	// Prompt is the parent's system prompt for the child: see [Config.System].
 	Prompt string
@@ -36,8 +36,10 @@ type Request struct {
 	// Detached means that the parent does not wait for the child or get its result.
 	Detached bool
 
-	// Script is a program for the host to run, and Input its argument as JSON text.
-	Script, Input string
+	// Script is a program for the host to run.
+	Script string
+	// Input is the argument of Script, as JSON text.
+	Input string
 }
 
 // Grants returns the tools of the child's agent that the parent also allows. In
@@ -87,7 +89,8 @@ func (c Config) Parse(args string) (Request, error) {
 		given["prompt"] = ""
 	}
 	if req.Detached {
-		if err := refuse("await: false, which takes only a brief and a title", "script", "prompt", "agentId", "tools", "output"); err != nil {
+		const why = "await: false, which takes only a brief and a title"
+		if err := refuse(why, "script", "prompt", "agentId", "tools", "output"); err != nil {
 			return Request{}, err
 		}
 	}
@@ -123,7 +126,8 @@ func (c Config) Parse(args string) (Request, error) {
 // arguments returns those that were given, each declared and of the right type.
 func (c Config) arguments(args string) (map[string]jsonx.Value, error) {
 	if most := fallback.Limit(c.MaxBytes, 256<<10); len(args) > most {
-		return nil, invalid("$", "the arguments have %d bytes; the limit is %d, so refer to large material instead of including it", len(args), most)
+		return nil, invalid("$", "the arguments have %d bytes; the limit is %d, so refer to large material instead of including it",
+			len(args), most)
 	}
 	object, err := jsonx.ParseObject(cmp.Or(args, "{}"))
 	if err != nil {
