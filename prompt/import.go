@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/system"
@@ -101,9 +102,17 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 	if catalog, ok := c.model.Format.(wire.Catalog); ok && conv.Model != "" && conv.Model != c.model.ID {
 		issuer = catalog.Model(conv.Model).Issuer()
 	}
+	replyIssuer := issuer
+	if c.target.model.Traits.SharedIssuer && conv.Model != "" && conv.Model != c.model.ID {
+		replyIssuer += "/" + conv.Model // the issuer alone would not tell the two models apart
+	}
 	for i := range in.History {
-		if in.History[i].Issuer == format {
-			in.History[i].Issuer = issuer
+		switch m := &in.History[i]; {
+		case m.Issuer != format:
+		case m.Role == history.RoleAssistant:
+			m.Issuer = replyIssuer
+		default:
+			m.Issuer = issuer
 		}
 	}
 	for i := range in.Tools {

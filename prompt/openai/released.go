@@ -155,6 +155,9 @@ func (t *target) fixReleasedTraits(traits *wire.Traits) {
 		traits.MaxCalls = cmp.Or(traits.MaxCalls, maxChatCalls)
 	}
 	switch t.server {
+	case hostWritten:
+		traits.AfterResults = cmp.Or(traits.AfterResults, t.chosen.Traits.AfterResults)
+		traits.MaxCalls = cmp.Or(traits.MaxCalls, t.chosen.Traits.MaxCalls)
 	case kimi:
 		traits.ToolName.LetterFirst = true
 	case mistral:
@@ -173,6 +176,11 @@ func releasedModel(t *target) wire.Model {
 	if t.isNew() {
 		m := t.model()
 		m.Server = releasedServerOf(t.id).kind // as Chat gave it
+		// Version 1 stores none of these.
+		m.Traits.AfterResults = wire.TextFollows
+		m.Traits.CallIDForm = ""
+		m.Traits.MaxCalls = 0
+		m.Traits.SharedIssuer = false
 		return m
 	}
 	m := wire.Model{ID: t.id, Server: t.server, Unknown: !t.known() && t.server == "", Window: t.gpt.Window, Cache: releasedCache(t)}

@@ -55,13 +55,15 @@ func TestRefusedBodiesAreFlaggedAndRepaired(t *testing.T) {
 		body, path       string
 		repaired, absent string
 	}{
-		"no effort of none":    {openai.Chat("gpt-6-astra"), justHi + `,"reasoning_effort":"none"`, "reasoning_effort", `"reasoning_effort":"low"`, ""},
-		"a pro model's effort": {openai.Responses("gpt-5.4-pro"), `"input":"hi","reasoning":{"effort":"low"}`, "reasoning", `"effort":"medium"`, ""},
-		"always reasoning":     {openai.Responses("gpt-6.2-sol"), `"input":"hi","temperature":0.2`, "temperature", "", "temperature"},
-		"a newer GPT's limit":  {openai.Chat("gpt-7"), justHi + `,"max_tokens":50`, "max_tokens", `"max_completion_tokens":50`, ""},
-		"a limit as text":      {openai.Chat("gpt-4.1"), justHi + `,"max_tokens":"100"`, "max_tokens", `"max_tokens":100`, ""},
-		"sampling as text":     {openai.Chat("gpt-4.1"), justHi + `,"top_p":"0.5"`, "top_p", `"top_p":0.5`, ""},
-		"too many calls":       {openai.Chat("gpt-4.1"), manyCalls(129), "messages[1].tool_calls", `"content":null,"tool_calls":[{"id":"c128"`, ""},
+		"no effort of none": {openai.Chat("gpt-6-astra"), justHi + `,"reasoning_effort":"none"`, "reasoning_effort",
+			`"reasoning_effort":"low"`, ""},
+		"a pro model's effort": {openai.Responses("gpt-5.4-pro"), `"input":"hi","reasoning":{"effort":"low"}`, "reasoning",
+			`"effort":"medium"`, ""},
+		"always reasoning":    {openai.Responses("gpt-6.2-sol"), `"input":"hi","temperature":0.2`, "temperature", "", "temperature"},
+		"a newer GPT's limit": {openai.Chat("gpt-7"), justHi + `,"max_tokens":50`, "max_tokens", `"max_completion_tokens":50`, ""},
+		"a limit as text":     {openai.Chat("gpt-4.1"), justHi + `,"max_tokens":"100"`, "max_tokens", `"max_tokens":100`, ""},
+		"sampling as text":    {openai.Chat("gpt-4.1"), justHi + `,"top_p":"0.5"`, "top_p", `"top_p":0.5`, ""},
+		"too many calls":      {openai.Chat("gpt-4.1"), manyCalls(129), "messages[1].tool_calls", `"content":null,"tool_calls":[{"id":"c128"`, ""},
 
 		"a gateway's item id": {openai.Responses("gpt-5.5"), items(message("item_1")), "input[1].id", "", "item_1"},
 		"a long item id":      {openai.Responses("gpt-5.5"), items(message("msg_" + strings.Repeat("x", 61))), "input[1].id", "", "msg_"},
@@ -209,7 +211,8 @@ func TestWarmEnvelope(t *testing.T) {
 		return string(envelope.Before), ok
 	}
 	body, ok := warm(openai.Responses("gpt-6-sol"))
-	if !ok || strings.Contains(body, "stream") || !strings.Contains(body, `"effort":"low"},"prompt_cache_options":{"ttl":"12h","prewarm":true}`) {
+	const want = `"effort":"low"},"prompt_cache_options":{"ttl":"12h","prewarm":true}`
+	if !ok || strings.Contains(body, "stream") || !strings.Contains(body, want) {
 		t.Errorf("got %s, %v", body, ok)
 	}
 	if body, ok := warm(openai.Responses("gpt-5.5")); ok {
@@ -244,9 +247,9 @@ func TestImportAddsNothing(t *testing.T) {
 		}
 	}
 	for body, model := range map[string]wire.Model{
-		`{"model":"gpt-5","messages":[{"role":"system","content":"s"},{"role":"developer","content":"t"},` + chatHi + `]}`: openai.Chat("gpt-5"),
-		`{"model":"gpt-6.2","instructions":"s","input":"hi"}`:                                                              openai.Responses("gpt-6.2"),
-		`{"model":"gpt-5","previous_response_id":"resp_1","input":"hi"}`:                                                   openai.Responses("gpt-5"),
+		`{"model":"gpt-5","messages":[{"role":"system","content":"s"},{"role":"developer","content":"t"}]}`: openai.Chat("gpt-5"),
+		`{"model":"gpt-6.2","instructions":"s","input":"hi"}`:                                               openai.Responses("gpt-6.2"),
+		`{"model":"gpt-5","previous_response_id":"resp_1","input":"hi"}`:                                    openai.Responses("gpt-5"),
 	} {
 		if notices := recompile(t, model, []byte(body)).Report().Notices; len(notices) != 1 {
 			t.Errorf("%s gives the notices %v", body, notices)
@@ -300,5 +303,14 @@ func TestErrorInAList(t *testing.T) {
 	_, err := openai.Gemini("").Format.Decode([]byte(`[{"error":{"code":400,"message":"Unknown name","status":"INVALID_ARGUMENT"}}]`))
 	if refusal := new(wire.ProviderError); !errors.As(err, &refusal) || refusal.Message != "Unknown name" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestImportedReasoningStaysWithItsModel(t *testing.T) {
+	const body = `{"model":"minimax-m2","messages":[` + userHi + `,{"role":"assistant","content":"a","reasoning_content":"r"},` + userHi + `]}`
+	for id, want := range map[string]bool{"minimax-m2": true, "llama-3.3-70b": false} {
+		if req := recompile(t, openai.Chat(id), []byte(body)); strings.Contains(string(req.Body), "reasoning_content") != want {
+			t.Errorf("%s gets %s", id, req.Body)
+		}
 	}
 }

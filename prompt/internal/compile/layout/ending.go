@@ -69,18 +69,18 @@ func (b *builder) toolChange(e *receipt.Entry) wire.Block {
 	return block
 }
 
-// entries lays out the entries of a slot that go before the newest user message.
+// beforeUser lays out the entries that go before the newest user message.
 // They belong with that message, so they never join the results before it.
-func (b *builder) entries(entries []receipt.Entry, slot receipt.Slot) {
+func (b *builder) beforeUser(entries []receipt.Entry) {
 	for i := range entries {
-		if entries[i].Slot == slot {
+		if entries[i].Slot == receipt.Before {
 			b.out.replyToResults(false)
 			b.entryMessage(&entries[i])
 		}
 	}
 }
 
-// trailing lays out the entries of a slot at the end of the request.
+// trailing lays out the entries of a slot after the messages so far.
 func (b *builder) trailing(entries []receipt.Entry, slot receipt.Slot) {
 	for i := range entries {
 		if entries[i].Slot == slot {

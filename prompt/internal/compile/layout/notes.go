@@ -28,6 +28,6 @@ func (b *builder) takeNotes(i int) {
 
 // flushNotes lays out the queued notes. It must be called only where a user may speak.
 func (b *builder) flushNotes() {
-	b.entries(b.notes, receipt.Note)
+	b.trailing(b.notes, receipt.Note)
 	b.notes = nil
 }

@@ -35,7 +35,7 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 			b.results(ending.Running)
 		}
 		if i == anchor {
-			b.entries(ending.Entries, receipt.Before)
+			b.beforeUser(ending.Entries)
 		}
 		b.reportRepairs(i, m)
 		switch m.Role {
