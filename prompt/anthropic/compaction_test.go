@@ -83,3 +83,27 @@ func TestLaterFoldReplacesASignedSummary(t *testing.T) {
 		wantNoParts(t, body, `"compaction"`)
 	}
 }
+
+func TestRequestsAroundASummaryCanBeReplayedAndErased(t *testing.T) {
+	c := newChat(t, anthropic.Model("claude-opus-5-5"))
+	say := func(source, text string) inject.Result {
+		return inject.Result{Source: source, Injections: []inject.Injection{{Namespace: "state", Text: text}}}
+	}
+	c.in.Context = []inject.Result{say("plan", "Step two"), say("profile", "Lives in Oslo")}
+	for i, reply := range []string{words, summary, words, words} {
+		sent := c.turn("Next", reply)
+		again, err := c.compiler.Replay(c.in.History, 2*i+1)
+		if err != nil || string(withoutMarkers(again.Body)) != string(withoutMarkers(sent.Body)) {
+			t.Fatalf("request %d is not rebuilt: %v", i, err)
+		}
+	}
+	erased, err := prompt.Erase(c.in.History, func(source, _ string) bool { return source == "profile" })
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.in.History = erased
+	c.in.Context = nil
+	body := c.compile().Body
+	wantParts(t, body, opensWithSummary, "Step two")
+	wantNoParts(t, body, "Oslo")
+}

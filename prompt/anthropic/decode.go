@@ -45,7 +45,7 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 func parse(data []byte) (jsonx.Value, error) {
 	v, err := codec.Parse(data)
 	if err != nil && bytes.Contains(data[:min(len(data), 256)], []byte(":message-type")) {
-		return "", errors.New("this is a stream in AWS's binary framing; read it with bedrock.ReadStream")
+		return "", errors.New("this is a stream in AWS's binary framing; read it with Request.AcceptStream or bedrock.ReadStream")
 	}
 	return v, err
 }

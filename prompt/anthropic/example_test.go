@@ -30,3 +30,17 @@ func ExampleModel() {
 	// {"model":"claude-opus-5-5","max_tokens":1000,"messages":[{"role":"user","content":[{"type":"text","text":"Hello","cache_control":{"type":"ephemeral"}}]}]}
 	// Hi.
 }
+
+func ExampleVertex() {
+	c, err := prompt.New(anthropic.Vertex("claude-opus-5-5"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("Hello")}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("POST /v1/projects/my-project/locations/global" + req.Path)
+	// Output:
+	// POST /v1/projects/my-project/locations/global/publishers/anthropic/models/claude-opus-5-5:rawPredict
+}

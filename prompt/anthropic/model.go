@@ -23,6 +23,14 @@
 // Reply.Extra holds the members of a reply that have no neutral form, such as
 // stop_details after a refusal, container, and context_management.
 //
+// # Compaction
+//
+// To have the provider summarise a conversation, compile one request with the extra
+// field {"compaction":{"type":"summarize"}} and store the reply like any other.
+// Later requests open with its signed summary and leave out the messages that it
+// covers, and the report declares a fold. A compaction at a threshold, which
+// context_management asks for, stays where it is.
+//
 // # Other platforms
 //
 // Use [Vertex], [Bedrock] or [Foundry] in place of [Model]. Compatible servers,
@@ -51,8 +59,7 @@ func Model(id string) wire.Model { return format{}.Model(id) }
 func Vertex(id string) wire.Model { return format{platform: vertex}.Model(id) }
 
 // Bedrock returns the model with the given id, inference profile or ARN on Amazon
-// Bedrock's InvokeModel. Its streams are not server-sent events: read them with
-// bedrock.ReadStream. Media must be given as data, not by URL, and a change of
+// Bedrock's InvokeModel. Media must be given as data, not by URL, and a change of
 // tools rewrites the prefix. For Bedrock's Converse API, see package bedrock.
 func Bedrock(id string) wire.Model { return format{platform: bedrock}.Model(id) }
 

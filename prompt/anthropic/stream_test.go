@@ -131,7 +131,7 @@ func TestEventsAsInvokeModelWrapsThem(t *testing.T) {
 		t.Error(err, diff)
 	}
 	_, err = format.Decode([]byte("\x00\x00\x01\x00\x00\x00\x00K\x0d:message-type\x07\x00\x05event{}"))
-	if err == nil || !strings.Contains(err.Error(), "bedrock.ReadStream") {
+	if err == nil || !strings.Contains(err.Error(), "AcceptStream") {
 		t.Errorf("a binary stream gives %v", err)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/stet/stet/examples/hosts/internal/loopback"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -104,5 +105,20 @@ func TestPlatforms(t *testing.T) {
 			return host.Stream(t.Context(), client(t, s, req), req, func(wire.Delta) {})
 		}
 		t.Run(name+" streamed", route.Test)
+	}
+}
+
+func TestInvokeModelStreamWithoutTheSDK(t *testing.T) {
+	c, err := prompt.New(anthropic.Bedrock("us.anthropic."+model), prompt.Stream())
+	if err != nil {
+		t.Fatal(err)
+	}
+	req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("Hi.")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply, err := req.AcceptStream(strings.NewReader(chunks(t, events).Body), nil)
+	if calls := reply.Message.Calls(); err != nil || len(calls) != 1 || calls[0].Args != loopback.Args {
+		t.Errorf("got %+v, %v", reply, err)
 	}
 }
