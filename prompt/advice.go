@@ -104,7 +104,7 @@ func (j *job) pileUpRemedy(slot receipt.Slot) string {
 func (j *job) toolDrift(notices []wire.Notice) []wire.Notice {
 	check := func(text escape.Text, source func() string) {
 		for _, name := range toolsNamed(text) {
-			if !slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Now.Given == name && !t.Removed }) {
+			if !j.offers(name) {
 				notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ToolDrift, Source: source(),
 					Detail: fmt.Sprintf("it tells the model to use the tool %q, which the request does not offer", name)})
 			}
@@ -127,6 +127,12 @@ func (j *job) toolDrift(notices []wire.Notice) []wire.Notice {
 		}
 	}
 	return notices
+}
+
+// offers reports whether the model can call the tool that the host calls name.
+func (j *job) offers(name string) bool {
+	return slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Now.Given == name && !t.Removed }) ||
+		slices.ContainsFunc(j.in.Tools, func(t history.Tool) bool { return t.Name == name && t.Deferred })
 }
 
 // toolsNamed returns the names given through escape.ToolName, and in text that

@@ -11,7 +11,6 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/system"
-	"github.com/stet/stet/prompt/wire"
 )
 
 func Example() {
@@ -47,7 +46,7 @@ func Example() {
 
 func ExampleImport() {
 	body := []byte(`{"model":"gpt-5","messages":[{"role":"system","content":"Be brief."},{"role":"user","content":"Hi"}]}`)
-	conv, err := openai.Chat("gpt-5").Format.(wire.Importer).Import(body)
+	conv, err := openai.Chat("gpt-5").Import(body)
 	if err != nil {
 		log.Fatal(err)
 	}
