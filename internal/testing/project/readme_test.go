@@ -1,48 +1,126 @@
 package project
 
 import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stet/stet/internal/testing/testenv"
 )
 
-func TestREADMEExampleCompiles(t *testing.T) {
-	readme, err := os.ReadFile(filepath.Join(testenv.Root(), "README.md"))
+// pages returns the text of the README and of the other Markdown pages, by file.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for _, pattern := range []string{"*.md", "docs/*.md"} {
+		files, _ := filepath.Glob(filepath.Join(testenv.Root(), pattern)) // the patterns are valid
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			all[file] = strings.ReplaceAll(string(text), "\r\n", "\n")
+		}
+	}
+	if len(all) == 0 {
+		t.Fatal("no pages were found")
+	}
+	return all
+}
+
+// importable returns the packages that code in a page may use, by name.
+func importable(t *testing.T) map[string]string {
+	t.Helper()
+	paths := map[string]string{}
+	for _, std := range strings.Fields("context errors fmt io io/fs log/slog net/http os os/exec slices strings testing time") {
+		paths[path.Base(std)] = std
+	}
+	for dir, pkg := range packages(t) {
+		if !strings.Contains(dir, "internal") && pkg.Name != "main" {
+			paths[pkg.Name] = module + dir
+		}
+	}
+	return paths
+}
+
+// withImports makes a source file of declarations, importing each package that they name.
+func withImports(t *testing.T, declarations string, paths map[string]string) string {
+	t.Helper()
+	const clause = "package docs\n"
+	file, err := parser.ParseFile(token.NewFileSet(), "", clause+declarations, 0)
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v\nEach block of Go must be whole declarations.", err)
 	}
-	_, code, _ := strings.Cut(string(readme), "```go")
-	code, _, _ = strings.Cut(code, "```")
-	source := "package readme\nimport \"context\"\nimport \"net/http\"\n"
-	for _, path := range []string{"escape", "inject", "prompt", "prompt/anthropic", "prompt/history", "prompt/system"} {
-		source += `import "` + module + path + "\"\n"
+	imports := map[string]bool{}
+	for node := range ast.Preorder(file) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if name, ok := selector.X.(*ast.Ident); ok && paths[name.Name] != "" {
+				imports[fmt.Sprintf("import %q\n", paths[name.Name])] = true
+			}
+		}
 	}
-	file := filepath.Join(t.TempDir(), "readme.go")
-	if err := os.WriteFile(file, []byte(source+code), 0o644); err != nil {
-		t.Fatal(err)
+	return clause + strings.Join(slices.Sorted(maps.Keys(imports)), "") + declarations
+}
+
+// The blocks of all pages form one package, so one block may use what another declares.
+func TestCodeInDocsCompiles(t *testing.T) {
+	block := regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	paths := importable(t)
+	dir := t.TempDir()
+	var files []string
+	for page, text := range pages(t) {
+		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
+			line := 1 + strings.Count(text[:at[2]], "\n")
+			code := fmt.Sprintf("//line %s:%d\n%s", page, line, text[at[2]:at[3]])
+			file := filepath.Join(dir, fmt.Sprintf("block%d.go", len(files)))
+			if err := os.WriteFile(file, []byte(withImports(t, code, paths)), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			files = append(files, file)
+		}
 	}
-	if out, err := exec.Command("go", "vet", file).CombinedOutput(); err != nil {
+	if len(files) == 0 {
+		t.Fatal("no page has a block of Go")
+	}
+	if out, err := exec.Command("go", append([]string{"vet"}, files...)...).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
 
-func TestDocsLinkToFilesThatExist(t *testing.T) {
-	top, _ := filepath.Glob(filepath.Join(testenv.Root(), "*.md"))
-	docs, _ := filepath.Glob(filepath.Join(testenv.Root(), "docs", "*.md"))
-	link := regexp.MustCompile(`\]\(([\w./-]+[./][\w./-]+)(#[\w-]+)?\)`)
-	for _, page := range append(top, docs...) {
-		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+// anchors returns the fragment that links to each heading of a page.
+func anchors(text string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var list []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(text, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		list = append(list, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return list
+}
+
+func TestLinksInDocsResolve(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`)
+	all := pages(t)
+	for page, text := range all {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", filepath.Base(page), err)
+			} else if match[2] != "" && !slices.Contains(anchors(all[target]), match[2]) {
+				t.Errorf("%s: %s has no heading for %s", filepath.Base(page), filepath.Base(target), match[2])
 			}
 		}
 	}
