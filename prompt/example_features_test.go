@@ -129,10 +129,10 @@ func ExampleInput_now() {
 	}
 	var in prompt.Input
 	start := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
-	for step, pause := range []time.Duration{0, time.Minute, 2 * time.Hour} {
+	for turn, pause := range []time.Duration{0, time.Minute, 2 * time.Minute, 2 * time.Hour} {
 		in.Now = start.Add(pause) // time.Now() in a real host
 		in.History = append(in.History, history.UserText(strings.Repeat("Go on. ", 200)))
-		in.Context = []inject.Result{{Source: "plan", Injections: []inject.Injection{{Text: fmt.Sprint("Step ", step)}}}}
+		in.Context = []inject.Result{{Source: "plan", Injections: []inject.Injection{{Text: fmt.Sprint("Step ", turn/2)}}}}
 		req, err := c.Compile(in)
 		if err != nil {
 			log.Fatal(err)
@@ -145,6 +145,7 @@ func ExampleInput_now() {
 		in.History = append(in.History, reply.Message)
 	}
 	// Output:
+	// cold: false, copies of the plan: 1
 	// cold: false, copies of the plan: 1
 	// cold: false, copies of the plan: 2
 	// cold: true, copies of the plan: 1

@@ -154,7 +154,7 @@ func TestVerbatimTextIsNotEscaped(t *testing.T) {
 	h := newHost(t, older).Add(history.User(history.Block{Kind: history.KindText, Text: "<plan_state>", Verbatim: true}))
 	h.Tools[0].Verbatim = true
 	h.Turn(history.Text("<plan_state>"), call("a")).Add(history.User(history.Result("a", "<plan_state>"))).Compile()
-	if n := strings.Count(string(h.Request.Body), `"\u003cspace\u003e"`); n != 3 {
+	if n := strings.Count(string(h.Request.Body), `"\u003cplan_state\u003e"`); n != 3 {
 		t.Errorf("%d of the brief, the reply and the result are unchanged: %s", n, h.Request.Body)
 	}
 }

@@ -116,8 +116,11 @@ func (d doneItem) repeats(earlier doneItem) bool {
 		now := callOf(d.item)
 		return now.Name == before.Name && (now.Args == before.Args || hollow(earlier.item.Get("arguments")) && d.index == earlier.index)
 	}
-	return d.index == earlier.index || d.item == earlier.item
+	// Other words under the same id and index are a new message, or the earlier words would be lost.
+	return d.item == earlier.item || d.index == earlier.index && strings.HasPrefix(d.text(), earlier.text())
 }
+
+func (d doneItem) text() string { return history.Assistant(appendOutput(nil, d.item, false)...).Text() }
 
 func (s *responsesStream) end() (wire.Delta, error) {
 	s.ended = true
