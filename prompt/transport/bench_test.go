@@ -71,8 +71,10 @@ func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
 		reply, _ = target.Reply(nil, judge.Answer{Text: "Let me look.", Calls: []judge.Call{call}})
 		path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
 		post(b, ctx, tr, path, body)
-		result := history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name, Text: strings.Repeat("12 \"HB\" pencils, boxed\n", 105)}
-		msgs = append(msgs, history.Assistant(history.Text("Let me look."), history.Call(call.ID, call.Name, call.Args)), history.User(result))
+		result := history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name,
+			Text: strings.Repeat("12 \"HB\" pencils, boxed\n", 105)}
+		msgs = append(msgs, history.Assistant(history.Text("Let me look."), history.Call(call.ID, call.Name, call.Args)),
+			history.User(result))
 	}
 	if mode == "repair with a fault" {
 		msgs[len(msgs)-1] = history.UserText("Go on.")

@@ -94,7 +94,8 @@ func TestWhatAMarkerCosts(t *testing.T) {
 	claude, gpt := anthropic.Model("claude-sonnet-4-6"), openai.Responses("gpt-5.6")
 	var newChats, marksItself []string
 	for i := range 10 {
-		system := fmt.Sprintf(`[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}},{"type":"text","text":"It is 09:0%d."}]`, rules, i)
+		system := fmt.Sprintf(`[{"type":"text","text":%q,"cache_control":{"type":"ephemeral"}},{"type":"text",`+
+			`"text":"It is 09:0%d."}]`, rules, i)
 		newChats = append(newChats, strings.Replace(hello, `"messages"`, `"system":`+system+`,"messages"`, 1))
 	}
 	var clocked []string
@@ -120,7 +121,8 @@ func TestWhatAMarkerCosts(t *testing.T) {
 		{name: "no follow-up on OpenAI", model: gpt, bodies: chat(t, gpt, 1), least: 1, most: 1},
 		{name: "one follow-up", model: claude, bodies: chat(t, claude, 2), most: 0.75},
 		{name: "ten turns", model: claude, bodies: chat(t, claude, 10), pause: time.Minute, most: 0.3},
-		{name: "ten turns, each after the cache expired", model: claude, bodies: chat(t, claude, 10), pause: time.Hour, least: 1, most: 1.02},
+		{name: "ten turns, each after the cache expired", model: claude, bodies: chat(t, claude, 10), pause: time.Hour, least: 1,
+			most: 1.02},
 		{name: "new chats with the host's own marker", model: claude, bodies: newChats, least: 1, most: 1},
 		{name: "short chats with a clock in each request", model: claude, bodies: clocked, least: 1, most: 1.01},
 		{name: "a host with automatic caching", model: claude, bodies: marksItself, least: 1, most: 1},

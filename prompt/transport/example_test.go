@@ -40,7 +40,8 @@ func ExampleWithConversation() {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		system, messages, _ := strings.Cut(string(body), `"messages"`)
-		fmt.Printf("9:00 in the system prompt: %t; 9:05 in the messages: %t\n", strings.Contains(system, "9:00"), strings.Contains(messages, "9:05"))
+		fmt.Printf("9:00 in the system prompt: %t; 9:05 in the messages: %t\n", strings.Contains(system, "9:00"),
+			strings.Contains(messages, "9:05"))
 		fmt.Fprint(w, `{"type":"message","role":"assistant","content":[{"type":"text","text":"Hello."}],"stop_reason":"end_turn"}`)
 	}))
 	defer provider.Close()

@@ -154,7 +154,8 @@ func (a *agent) step(t *testing.T, tr http.RoundTripper) (done bool) {
 	if a.view != nil {
 		msgs = a.view(slices.Clone(msgs))
 	}
-	tools := []history.Tool{{Name: a.tool, Description: "Looks up a shelf.", Schema: `{"type":"object","properties":{"shelf":{"type":"integer"}}}`}}
+	tools := []history.Tool{{Name: a.tool, Description: "Looks up a shelf.", Schema: `{"type":"object",` +
+		`"properties":{"shelf":{"type":"integer"}}}`}}
 	path, body := encode(t, a.model, a.system(a.turn, a.requests), tools, msgs)
 	a.requests++
 	reply, err := a.model.Format.Decode([]byte(post(t, transport.WithConversation(t.Context(), a.conversation), tr, path, body)))

@@ -28,7 +28,8 @@ func TestRealServerReusesThePromptOfAHostWithAClock(t *testing.T) {
 					msgs = append(msgs, history.UserText(prose(fmt.Sprintf("Question %d.", turn), 100)))
 					system := fmt.Sprintf("Time: 09:%02d\n\n%s", turn, prose("You keep the stock.", 1500))
 					path, body := encode(t, model, system, nil, msgs)
-					r, err := http.NewRequestWithContext(transport.WithConversation(t.Context(), "chat"), http.MethodPost, url+path, strings.NewReader(body))
+					r, err := http.NewRequestWithContext(transport.WithConversation(t.Context(), "chat"), http.MethodPost, url+path,
+						strings.NewReader(body))
 					must(t, err)
 					r.Close = true
 					reply, err := model.Format.Decode([]byte(send(t, tr, r)))

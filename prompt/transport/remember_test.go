@@ -149,7 +149,8 @@ func TestNothingCrossesBetweenConversations(t *testing.T) {
 			t.Errorf("a request of %s has another's text: %s", user, body)
 		}
 		thinking := `{"type":"thinking","thinking":"private-` + user + `.","signature":"c2ln"}`
-		reply := `{"type":"message","role":"assistant","content":[` + thinking + `,{"type":"text","text":"Hello!"}],"stop_reason":"end_turn"}`
+		reply := `{"type":"message","role":"assistant","content":[` + thinking + `,{"type":"text","text":"Hello!"}],` +
+			`"stop_reason":"end_turn"}`
 		return respond(http.StatusOK, "application/json", strings.NewReader(reply)), nil
 	}
 	tr := &transport.Transport{Base: &base, Logger: quiet, Log: io.Discard}

@@ -29,7 +29,8 @@ func TestRepairChangesNothingElse(t *testing.T) {
 		marked   = `{"type":"text", "text":"Rules.", "cache_control":{"type":"ephemeral","ttl":"1h"}}`
 		chatHead = `{"role":"developer", "name":"ops", "content":"Be <b>brief</b>."}`
 		chatUser = `{"content":"<attachments>a</attachments> <host_notice>", "role":"user", "name":"ann"}`
-		bareCall = `{"role":"assistant","content":"","tool_calls":[{"id":"a","type":"function","function":{"name":"z","arguments":"Shelf 1"}}]}`
+		bareCall = `{"role":"assistant","content":"","tool_calls":[{"id":"a","type":"function","function":{"name":"z",` +
+			`"arguments":"Shelf 1"}}]}`
 		chatTool = `{"type":"function", "function":{"name":"z", "description":"Reads <plan_state>."}}`
 	)
 	for _, c := range []struct {
@@ -45,13 +46,15 @@ func TestRepairChangesNothingElse(t *testing.T) {
 	}, {
 		name: "a missing result", model: anthropic.Model("claude-sonnet-4-6"),
 		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"tools":[{"name":"z","input_schema":{"type":"object"}}],"messages":[` +
-			`{"role":"user","content":[` + marked + `]},{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"z","input":{}}]},` +
+			`{"role":"user","content":[` + marked + `]},{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"z",` +
+			`"input":{}}]},` +
 			`{"role":"user","content":"Go on."}]}`,
 		keeps: []string{marked}, has: `"tool_use_id":"a"`,
 	}, {
 		name: "five markers", model: anthropic.Model("claude-sonnet-4-6"),
-		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user","content":[` + strings.Repeat(marked+",", 4) + marked + `]}]}`,
-		has:  `"ttl":"1h"}}]}]`,
+		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user",` +
+			`"content":[` + strings.Repeat(marked+",", 4) + marked + `]}]}`,
+		has: `"ttl":"1h"}}]}]`,
 	}, {
 		name: "a tool's name and a lost call", model: openai.Chat("gpt-5.4"),
 		body: `{"model":"gpt-5.4","stream":true,"tools":[` + chatTool + `,{"type":"function","function":{"name":"A b"}}],"messages":[` +

@@ -32,7 +32,8 @@ const (
 	helloReply = `{"type":"message","role":"assistant","content":[{"type":"text","text":"Hello!"}],"stop_reason":"end_turn",` +
 		`"usage":{"input_tokens":3,"cache_read_input_tokens":4,"output_tokens":2}}`
 	// askStock offers a tool whose name every provider refuses.
-	askStock = `{"model":"claude-sonnet-4-6","max_tokens":9,"stream":true,"tools":[{"name":"Stock Search","input_schema":{"type":"object"}}],` +
+	askStock = `{"model":"claude-sonnet-4-6","max_tokens":9,"stream":true,"tools":[{"name":"Stock Search",` +
+		`"input_schema":{"type":"object"}}],` +
 		`"messages":[{"role":"user","content":"hi"}]}`
 )
 
@@ -173,13 +174,15 @@ func TestStreamedCallHasTheHostsName(t *testing.T) {
 		reply                       func(name string) string
 	}{{
 		"chat", "/v1/chat/completions", sse,
-		`{"model":"gpt-5.4","stream":true,"tools":[{"type":"function","function":{"name":"Stock Search"}}],"messages":[{"role":"user","content":"hi"}]}`,
+		`{"model":"gpt-5.4","stream":true,"tools":[{"type":"function","function":{"name":"Stock Search"}}],` +
+			`"messages":[{"role":"user","content":"hi"}]}`,
 		func(name string) string {
 			call := `{"index":0,"id":"a","type":"function","function":{"name":"` + name + `","arguments":"{}"}}`
 			return asEvent(`{"choices":[{"index":0,"delta":{"tool_calls":[`+call+`]},"finish_reason":"tool_calls"}]}`) + asEvent("[DONE]")
 		},
 	}, {
-		"responses", "/v1/responses", sse, `{"model":"gpt-5.4","stream":true,"tools":[{"type":"function","name":"Stock Search"}],"input":"hi"}`,
+		"responses", "/v1/responses", sse, `{"model":"gpt-5.4","stream":true,"tools":[{"type":"function","name":"Stock Search"}],` +
+			`"input":"hi"}`,
 		func(name string) string {
 			call := `{"type":"function_call","call_id":"a","name":"` + name + `","arguments":"{}"}`
 			return asEvent(`{"type":"response.output_item.done","output_index":0,"item":`+call+`}`) +
@@ -203,7 +206,8 @@ func TestStreamedCallHasTheHostsName(t *testing.T) {
 		},
 	}, {
 		"invoke", "/model/us.anthropic.claude-sonnet-4-6/invoke-with-response-stream", aws,
-		strings.NewReplacer(`"model":"claude-sonnet-4-6"`, `"anthropic_version":"bedrock-2023-05-31"`, `"stream":true,`, "").Replace(askStock),
+		strings.NewReplacer(`"model":"claude-sonnet-4-6"`, `"anthropic_version":"bedrock-2023-05-31"`, `"stream":true,`,
+			"").Replace(askStock),
 		func(name string) (frames string) {
 			for _, event := range callEvents(name) {
 				frames += frame("chunk", `{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(event))+`"}`)
@@ -220,7 +224,8 @@ func TestStreamedCallHasTheHostsName(t *testing.T) {
 				}
 				store, logs := new(transport.MemoryStore), new(logRecorder)
 				tr := &transport.Transport{Base: &base, Store: store, Logger: logs.logger()}
-				if got := post(t, transport.WithConversation(t.Context(), conversation), tr, c.path, c.body); got != c.reply("Stock Search") {
+				if got := post(t, transport.WithConversation(t.Context(), conversation), tr, c.path,
+					c.body); got != c.reply("Stock Search") {
 					t.Errorf("the host got %q", got)
 				}
 				if records := stored(t, store); (len(records) == 1) != (conversation != "") {
@@ -237,7 +242,8 @@ func TestFailedAttemptsLeaveNothing(t *testing.T) {
 	answers := []*http.Response{
 		nil,
 		respond(http.StatusServiceUnavailable, "text/html", strings.NewReader("<h1>Busy</h1>")),
-		respond(http.StatusOK, "text/event-stream", io.MultiReader(strings.NewReader(asEvent(events[0])), iotest.ErrReader(context.Canceled))),
+		respond(http.StatusOK, "text/event-stream", io.MultiReader(strings.NewReader(asEvent(events[0])),
+			iotest.ErrReader(context.Canceled))),
 		respond(http.StatusOK, "application/json", strings.NewReader(helloReply)),
 	}
 	var base roundTripper = func(r *http.Request) (*http.Response, error) {
@@ -293,7 +299,8 @@ func TestObserveChangesNothingAndLogs(t *testing.T) {
 	}
 	logs, log := new(logRecorder), new(bytes.Buffer)
 	tr := &transport.Transport{Base: &base, ObserveOnly: true, Logger: logs.logger(), Log: log}
-	followUp := strings.Replace(hello, `]}`, `,{"role":"assistant","content":"Hello!"},{"role":"user","content":"Well?"}],"system":"Late."}`, 1)
+	followUp := strings.Replace(hello, `]}`, `,{"role":"assistant","content":"Hello!"},{"role":"user","content":"Well?"}],`+
+		`"system":"Late."}`, 1)
 	for _, c := range []struct{ body, reply, logs string }{
 		{hello, zipped.String(), "input=7 cache_read=4"},
 		{followUp, zipped.String(), `cache break.* place=system`},
@@ -327,12 +334,15 @@ func TestObserveChangesNothingAndLogs(t *testing.T) {
 func TestCredentialsAreNeverKept(t *testing.T) {
 	for _, c := range []struct{ path, body, reply string }{{
 		"/v1/messages",
-		strings.Replace(hello, "{", `{"mcp_servers":[{"type":"url","name":"m","url":"https://m.test","authorization_token":"secret-1"}],`, 1),
+		strings.Replace(hello, "{", `{"mcp_servers":[{"type":"url","name":"m","url":"https://m.test",`+
+			`"authorization_token":"secret-1"}],`, 1),
 		helloReply,
 	}, {
 		"/v1/responses",
-		`{"model":"gpt-5.4","input":"hi","tools":[{"type":"mcp","server_label":"m","server_url":"https://m.test","headers":{"X-Key":"secret-1"}}]}`,
-		`{"object":"response","status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Hi."}]}]}`,
+		`{"model":"gpt-5.4","input":"hi","tools":[{"type":"mcp","server_label":"m","server_url":"https://m.test",` +
+			`"headers":{"X-Key":"secret-1"}}]}`,
+		`{"object":"response","status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text",` +
+			`"text":"Hi."}]}]}`,
 	}} {
 		status := http.StatusUnauthorized
 		var base roundTripper = func(r *http.Request) (*http.Response, error) {
@@ -340,7 +350,8 @@ func TestCredentialsAreNeverKept(t *testing.T) {
 				t.Errorf("the provider did not get the tool's credential: %s", sent)
 			}
 			if status != http.StatusOK {
-				return respond(status, "application/json", strings.NewReader(`{"error":{"type":"auth","message":"Bad key secret-2."}}`)), nil
+				return respond(status, "application/json", strings.NewReader(`{"error":{"type":"auth",`+
+					`"message":"Bad key secret-2."}}`)), nil
 			}
 			return respond(status, "application/json", strings.NewReader(c.reply)), nil
 		}
@@ -390,7 +401,8 @@ func TestRenamedParameterHasTheHostsName(t *testing.T) {
 		must(t, err)
 		reply, err := req.Accept([]byte(got))
 		must(t, err)
-		if calls := reply.Message.Calls(); len(calls) != 1 || calls[0].Name != "Stock Search" || calls[0].Args != `{"filter[id]":"filter, \"}"}` {
+		if calls := reply.Message.Calls(); len(calls) != 1 || calls[0].Name != "Stock Search" ||
+			calls[0].Args != `{"filter[id]":"filter, \"}"}` {
 			t.Errorf("in pieces of %d, the host got %+v", size, calls)
 		}
 	}
@@ -404,7 +416,8 @@ func TestBillingLineBreaksNothing(t *testing.T) {
 			return fmt.Sprintf("x-anthropic-billing-header: n=%d;\nBe brief.", request)
 		}
 		a.run(t, &transport.Transport{Base: p, Logger: logs.logger()}, 1)
-		if last := string(p.bodies[2]); strings.Count(last, "billing") != 1 || !strings.Contains(last, "n=2;") || strings.Contains(logs.String(), "break") {
+		if last := string(p.bodies[2]); strings.Count(last, "billing") != 1 || !strings.Contains(last, "n=2;") ||
+			strings.Contains(logs.String(), "break") {
 			t.Errorf("sent %s and logged %s", last, logs)
 		}
 	}
