@@ -18,6 +18,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
 )
 
 // mode is state: it is sent once, and withdrawn when the module stops returning it.
@@ -70,15 +71,15 @@ func run(ctx context.Context, out io.Writer, logger *slog.Logger) (requests []*p
 		return nil, err
 	}
 
-	var messages []history.Message
+	in := prompt.Input{System: []system.Section{system.Guide()}}
 	for i, text := range []string{"What does this service do?", "Can I deploy it today?", "Fix the typo in the README."} {
 		fmt.Fprintf(out, "--- turn %d\n", i+1)
-		messages = append(messages, history.UserText(text))
-		gathered, err := modules.Gather(ctx, inject.Turn{Conversation: "example", Index: i, UserText: text})
+		in.History = append(in.History, history.UserText(text))
+		in.Context, err = modules.Gather(ctx, compiler.Turn("example", in))
 		if err != nil {
 			return nil, err
 		}
-		req, err := compiler.Compile(prompt.Input{History: messages, Context: gathered})
+		req, err := compiler.Compile(in)
 		if err != nil {
 			return nil, err
 		}
@@ -89,11 +90,11 @@ func run(ctx context.Context, out io.Writer, logger *slog.Logger) (requests []*p
 		if err != nil {
 			return nil, err
 		}
-		messages = append(messages, reply.Message)
+		in.History = append(in.History, reply.Message)
 	}
 
 	fmt.Fprintln(out, "--- the transcript holds no injections")
-	for _, m := range messages {
+	for _, m := range in.History {
 		fmt.Fprintf(out, "%s: %s\n", m.Role, m.Text())
 	}
 	return requests, nil

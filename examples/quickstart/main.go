@@ -35,7 +35,10 @@ func converse() (requests []*prompt.Request, _ []history.Message) {
 		return []inject.Injection{{Text: build}}, nil
 	})))
 
-	in := prompt.Input{System: []system.Section{{Name: "role", Text: escape.Const("You help with a Go project.")}}}
+	in := prompt.Input{System: []system.Section{
+		{Name: "role", Text: escape.Const("You help with a Go project.")},
+		system.Guide(), // tells the model how to read injected context
+	}}
 	for _, turn := range []struct{ build, user, answer string }{
 		{"The build is red.", "Can I ship?", "Not yet: the build is red."},
 		{"The build is red.", "I pushed a fix.", "Then wait for the next run."},
@@ -44,7 +47,7 @@ func converse() (requests []*prompt.Request, _ []history.Message) {
 	} {
 		build = turn.build
 		in.History = append(in.History, history.UserText(turn.user))
-		in.Context, err = modules.Gather(context.Background(), inject.Turn{})
+		in.Context, err = modules.Gather(context.Background(), compiler.Turn("quickstart", in))
 		check(err)
 		req, err := compiler.Compile(in)
 		check(err)
@@ -65,7 +68,11 @@ func show(n int, report prompt.Report) {
 		fmt.Printf("Request %d keeps %d of the last request's %d tokens, and adds:\n", n, report.Kept, report.Previous)
 	}
 	for _, block := range report.Blocks {
-		if block.New {
+		switch {
+		case !block.New:
+		case block.Source == "section:"+system.Guide().Name:
+			fmt.Printf("  %-13s %s\n", "guide", "(how to read the tags below)")
+		default:
 			fmt.Printf("  %-13s %s\n", block.Source, strings.ReplaceAll(block.Text, "\n", "\n"+strings.Repeat(" ", 16)))
 		}
 	}

@@ -124,7 +124,8 @@ func (h *host) compile(ctx context.Context, c *conversation) (*prompt.Request, e
 		tools = tools.Grant(grants)
 	}
 	var err error
-	agent.Space, err = h.indexes.Get(ctx, space.Key{Account: owner, Agent: agentID, Callables: grants}, func(ctx context.Context) (system.Section, error) {
+	key := space.Key{Account: owner, Agent: agentID, Callables: grants}
+	agent.Space, err = h.indexes.Get(ctx, key, func(ctx context.Context) (system.Section, error) {
 		return h.index(ctx, tools)
 	})
 	if err != nil {
@@ -156,7 +157,8 @@ func (h *host) index(ctx context.Context, tools *toolreg.Registry) (system.Secti
 	return space.Seed().Section(index)
 }
 
-// work asks the model until its run parks or ends. The replies stand in for it.
+// work asks the model until its run parks or ends. The replies are the model's
+// scripted answers.
 func (h *host) work(ctx context.Context, c *conversation, replies ...history.Message) error {
 	outcome := plan.RunContinues
 	for _, scripted := range replies {

@@ -1,11 +1,12 @@
-// Seedhost plays a scripted Seed Hypermedia agent and prints its prompts.
+// Seedhost plays a scripted agent on Seed Hypermedia, a network of signed,
+// linked documents, and prints its prompts.
 //
 //	go run ./examples/seedhost
 //
 // It runs offline: the model's replies come from script.go, and the tools and
-// documents are stand-ins. What is real is host.go, which shows how the packages
+// documents are fakes. What is real is host.go, which shows how the packages
 // fit together, and every word that is sent. A conversation's first request is
-// printed whole, and each later one from where the last ended.
+// printed whole, and each later request from where the previous one ended.
 package main
 
 import (
@@ -43,7 +44,8 @@ func printRequests(w io.Writer, requests []request) {
 	printed := map[string]int{} // messages, by conversation
 	for i, r := range requests {
 		report := r.Report()
-		fmt.Fprintf(w, "\n════ request %d (%s): about %d tokens, %d of them as in the last\n", i+1, r.conversation, report.Tokens, report.Kept)
+		fmt.Fprintf(w, "\n════ request %d (%s): about %d tokens, %d of them as in the last\n",
+			i+1, r.conversation, report.Tokens, report.Kept)
 		from, continues := printed[r.conversation]
 		if report.Break != nil {
 			fmt.Fprintf(w, "cache break: %v\n", report.Break)

@@ -1,5 +1,5 @@
-// Package clip keeps text whole: it shortens it without splitting a character,
-// and mends characters that others have split.
+// Package clip keeps text whole: it shortens text without splitting a
+// character, and repairs characters that others have split.
 package clip
 
 import "unicode/utf8"

@@ -63,7 +63,8 @@ type Dialect struct {
 	// MaxBytes bounds the schema as compact JSON.
 	MaxBytes int
 
-	// Rename returns a legal name for a property of the root. Nil allows any name.
+	// Rename returns a valid name for a property of the root. Nil allows any
+	// name.
 	Rename func(name string) string
 	// Describe words an object of keywords that had to go, for the description
 	// that takes their place. If it is nil, they go without a trace.
@@ -75,9 +76,9 @@ type Effect int
 
 // The effects, mildest first.
 const (
-	Respelled Effect = iota // the meaning is kept
-	Loosened                // a constraint is only described
-	Unfit                   // there is no repair
+	Equivalent Effect = iota // the meaning is kept
+	Loosened                 // a constraint is only described
+	Unfit                    // there is no repair
 )
 
 // A Fault is one place where a schema breaks a rule.

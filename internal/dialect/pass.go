@@ -20,7 +20,7 @@ type pass struct {
 	Dialect
 	root jsonx.Value
 	// rewriting says that the schema changes anyway, so that parts may move and
-	// the spellings of other drafts may go.
+	// the forms of other drafts may go.
 	rewriting bool
 	wrapper   string
 

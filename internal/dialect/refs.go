@@ -223,7 +223,7 @@ func (p *pass) reference(n *node) {
 		return
 	}
 	if p.has(TopRefs | DefsRefs) {
-		p.fault(Respelled, "$ref", "the reference %.80q does not point at an entry of $defs", ref)
+		p.fault(Equivalent, "$ref", "the reference %.80q does not point at an entry of $defs", ref)
 	}
 	if !p.rewriting {
 		return

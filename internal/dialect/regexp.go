@@ -68,7 +68,8 @@ func malformed(pattern string) bool {
 type scanner struct {
 	rest  string
 	found Feature
-	// plain is the pattern so far, with stand-ins for what package regexp lacks.
+	// plain is the pattern so far, with placeholders for what package regexp
+	// lacks.
 	plain strings.Builder
 	// behind says, for each open group, whether it is in a lookbehind.
 	behind []bool
@@ -80,9 +81,9 @@ var (
 	rangeToken  = regexp.MustCompile(`^\{\d*,\d*\}`)
 )
 
-// take consumes n bytes and writes their stand-in.
-func (s *scanner) take(n int, standIn string) {
-	s.plain.WriteString(standIn)
+// take consumes n bytes and writes their placeholder.
+func (s *scanner) take(n int, placeholder string) {
+	s.plain.WriteString(placeholder)
 	s.rest = s.rest[n:]
 }
 
@@ -110,7 +111,7 @@ func (s *scanner) next() {
 func (s *scanner) group() {
 	token := groupToken.FindString(s.rest)
 	behind := s.inLookbehind()
-	standIn := "("
+	placeholder := "("
 	switch token {
 	case "(?=", "(?!":
 		s.found |= Lookaround
@@ -126,40 +127,40 @@ func (s *scanner) group() {
 		if s.plain.Len() > 0 {
 			s.found |= NotPython
 		}
-		standIn = ""
+		placeholder = ""
 	} else {
 		s.behind = append(s.behind, behind)
 	}
-	s.take(len(token), standIn)
+	s.take(len(token), placeholder)
 }
 
 // escape consumes an escape, and reports whether it stands for a set of characters.
 func (s *scanner) escape(inClass bool) (isSet bool) {
 	token := escapeToken.FindString(s.rest)
 	name := token[1:]
-	standIn := token
+	placeholder := token
 	switch {
 	case len(name) > 1 && name[0] == 'u':
-		standIn = `\x{` + name[1:] + `}`
+		placeholder = `\x{` + name[1:] + `}`
 	case len(name) != 1:
 	case strings.Contains("dDsSwW", name):
 		isSet = true
 	case strings.Contains("afnrtv", name):
 	case name == "b" && inClass:
-		standIn = `\x08`
+		placeholder = `\x08`
 	case (name == "b" || name == "B") && !inClass:
 		s.found |= WordBoundary
 	case (name == "A" || name == "Z") && !inClass:
-		standIn = "$"
+		placeholder = "$"
 	case '1' <= name[0] && name[0] <= '9' && !inClass:
 		s.found |= Backreference
-		standIn = "x"
+		placeholder = "x"
 	case name == "k":
 		s.found |= Backreference | NotPython
 	case 'a' <= name[0]|0x20 && name[0]|0x20 <= 'z':
 		s.found |= NotPython
 	}
-	s.take(len(token), standIn)
+	s.take(len(token), placeholder)
 	return isSet
 }
 

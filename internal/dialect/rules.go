@@ -22,7 +22,7 @@ func (p *pass) rootRules(n *node) {
 		return
 	}
 	if !n.hasAny("properties") {
-		p.fault(Respelled, "", "the root of the schema has no properties")
+		p.fault(Equivalent, "", "the root of the schema has no properties")
 		n.set("properties", "{}")
 	}
 	for _, key := range [...]string{"enum", "const", "not"} {
@@ -40,10 +40,10 @@ func (p *pass) renameProperties(n *node) {
 	renamed := parseNode("{}")
 	for _, name := range properties.keys {
 		sub := properties.get(name)
-		legal := p.Rename(name)
-		if legal != name {
-			effect := Respelled
-			if properties.hasAny(legal) {
+		valid := p.Rename(name)
+		if valid != name {
+			effect := Equivalent
+			if properties.hasAny(valid) {
 				effect = Unfit
 			}
 			p.fault(effect, "properties", "the property name %.80q is not supported", name)
@@ -51,7 +51,7 @@ func (p *pass) renameProperties(n *node) {
 				sub = sub.With(jsonx.Quote(name), "title") // the new name may keep nothing of its meaning
 			}
 		}
-		renamed.set(legal, sub)
+		renamed.set(valid, sub)
 	}
 	n.set("properties", renamed.value())
 	if required := names(n.get("required")); required != nil {
@@ -80,7 +80,7 @@ func (p *pass) keywords(n *node) {
 			n.remove(key)
 			n.set("anyOf", v)
 		case key == "const" && slices.Contains(p.Refused, key):
-			p.fault(Respelled, key, "const is not supported")
+			p.fault(Equivalent, key, "const is not supported")
 			n.remove(key)
 			n.set("enum", array(v))
 		case slices.Contains(p.Refused, key):
@@ -158,7 +158,7 @@ func (p *pass) unions(n *node) {
 		case n.hasAny("anyOf", "properties"):
 			p.fault(Unfit, "$ref", "a reference that is combined with another schema is not supported")
 		default:
-			p.fault(Respelled, "$ref", "%.40s beside a reference is not supported", others[0])
+			p.fault(Equivalent, "$ref", "%.40s beside a reference is not supported", others[0])
 			n.set("anyOf", array(jsonx.Value("").With(n.get("$ref"), "$ref")))
 			n.remove("$ref")
 		}
@@ -218,14 +218,14 @@ func (p *pass) distributeType(n *node) {
 		p.loosen(n, "type", problem)
 		return
 	}
-	p.fault(Respelled, "type", problem)
+	p.fault(Equivalent, "type", problem)
 	n.remove("type")
 }
 
 // shape applies the rules on what arrays and objects must say of their parts.
 func (p *pass) shape(n *node) {
 	if p.has(Typed) && !n.hasAny("type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const") {
-		effect := Respelled
+		effect := Equivalent
 		switch {
 		case n.hasAny("properties"):
 			n.set("type", `"object"`)
@@ -237,7 +237,7 @@ func (p *pass) shape(n *node) {
 		p.fault(effect, "", "the schema has no type")
 	}
 	if elements := n.get("items"); p.has(HasItems) && hasType(n.get("type"), "array") && (elements == "" || isBool(elements)) {
-		p.fault(Respelled, "", "the array has no schema object for its items")
+		p.fault(Equivalent, "", "the array has no schema object for its items")
 		n.set("items", boolAsObject(cmp.Or(elements, "true")))
 	}
 	if p.has(Declared) && n.hasAny("required") {
@@ -252,7 +252,7 @@ func (p *pass) declare(n *node) {
 	properties := parseNode(n.get("properties"))
 	for _, name := range names(n.get("required")) {
 		if !properties.hasAny(name) {
-			p.fault(Respelled, "required", "%.80q is required, but is not among the properties", name)
+			p.fault(Equivalent, "required", "%.80q is required, but is not among the properties", name)
 			properties.set(name, "{}")
 		}
 	}
@@ -267,7 +267,7 @@ func (p *pass) closeObject(n *node) {
 	if more == "false" {
 		return
 	}
-	effect := Respelled
+	effect := Equivalent
 	if more.Len() > 0 || n.get("properties").Len() == 0 { // a map, which closing would leave empty
 		effect = Unfit
 	}
@@ -285,7 +285,7 @@ func (p *pass) requireAll(n *node) {
 	for _, name := range properties.keys {
 		if !required[name] {
 			optional = true
-			p.fault(Respelled, "required", "the property %.80q is not required", name)
+			p.fault(Equivalent, "required", "the property %.80q is not required", name)
 			properties.set(name, nullable(properties.get(name)))
 		}
 	}

@@ -107,25 +107,25 @@ func (k valueKind) allows(v jsonx.Value) bool {
 	return true
 }
 
-// respell returns what the author of a malformed value meant, or "" if that is unclear.
-func (k valueKind) respell(v jsonx.Value) jsonx.Value {
+// intended returns what the author of a malformed value meant, or "" if that is unclear.
+func (k valueKind) intended(v jsonx.Value) jsonx.Value {
 	switch unquoted, err := jsonx.Parse(v.Str()); {
 	case k == typeNames:
-		return respellType(v)
+		return intendedType(v)
 	case err == nil && k.allows(unquoted):
 		return unquoted
 	case k == propertyNames && (v.IsString() || v.IsArray()):
 		return nameList(names(v))
 	case k == schemaList && v.IsObject():
 		return array(v)
-	case k == oneSchema && respellType(v) != "":
-		return jsonx.Value("").With(respellType(v), "type")
+	case k == oneSchema && intendedType(v) != "":
+		return jsonx.Value("").With(intendedType(v), "type")
 	}
 	return ""
 }
 
-// respellType reads such types as "STRING", "int", "list[str]" and "string | null".
-func respellType(v jsonx.Value) jsonx.Value {
+// intendedType reads such types as "STRING", "int", "list[str]" and "string | null".
+func intendedType(v jsonx.Value) jsonx.Value {
 	words := strings.Split(v.Str(), "|")
 	if v.IsArray() {
 		words = nil
@@ -167,9 +167,9 @@ func (p *pass) wellFormed(n *node) {
 		if v == "" || kind.allows(v) {
 			continue
 		}
-		p.fault(Respelled, key, "%.40s is not a legal value of %s in JSON Schema 2020-12", jsonx.Compact(v), key)
+		p.fault(Equivalent, key, "%.40s is not a valid value of %s in JSON Schema 2020-12", jsonx.Compact(v), key)
 		saysNothing := v == "null" || (v.IsArray() || v.IsObject()) && v.Len() == 0
-		switch meant := kind.respell(v); {
+		switch meant := kind.intended(v); {
 		case meant != "":
 			n.set(key, meant)
 		case saysNothing || kind == identifier || kind == anchor || kind == propertyNames && isBool(v):
@@ -180,14 +180,15 @@ func (p *pass) wellFormed(n *node) {
 	}
 }
 
-// earlierDrafts translates what drafts 3 to 7 spell in a way that is now illegal.
+// earlierDrafts translates what drafts 3 to 7 write in a way that is now
+// invalid.
 func (p *pass) earlierDrafts(n *node) {
 	for _, keys := range [...][2]string{{"exclusiveMinimum", "minimum"}, {"exclusiveMaximum", "maximum"}} {
 		exclusive, bound := keys[0], keys[1]
 		if !isBool(n.get(exclusive)) {
 			continue
 		}
-		p.fault(Respelled, exclusive, "%s is a boolean, as in draft 4, and must be a number", exclusive)
+		p.fault(Equivalent, exclusive, "%s is a boolean, as in draft 4, and must be a number", exclusive)
 		if n.get(exclusive).Bool() {
 			n.set(exclusive, n.get(bound))
 			n.remove(bound)
@@ -212,7 +213,7 @@ func (p *pass) earlierDrafts(n *node) {
 
 func (p *pass) tuple(n *node) {
 	if tuple := n.get("items"); tuple.IsArray() {
-		p.fault(Respelled, "items", "items is an array, as before draft 2020-12, and must be one schema")
+		p.fault(Equivalent, "items", "items is an array, as before draft 2020-12, and must be one schema")
 		n.set("prefixItems", tuple)
 		n.set("items", n.get("additionalItems"))
 		n.remove("additionalItems")
@@ -231,13 +232,13 @@ func boolAsObject(s jsonx.Value) jsonx.Value {
 func (p *pass) asObject(s jsonx.Value) jsonx.Value {
 	switch {
 	case isBool(s) && p.has(NoBooleans|Typed):
-		p.fault(Respelled, "", "a boolean schema is not supported")
+		p.fault(Equivalent, "", "a boolean schema is not supported")
 		return boolAsObject(s)
 	case isBool(s) || !p.has(WellFormed):
 		return s
 	}
-	p.fault(Respelled, "", "%.40s is not a schema", jsonx.Compact(s))
-	switch meant := oneSchema.respell(s); {
+	p.fault(Equivalent, "", "%.40s is not a schema", jsonx.Compact(s))
+	switch meant := oneSchema.intended(s); {
 	case meant != "":
 		return meant
 	case s == "null" || s == "[]":

@@ -57,8 +57,8 @@ func Merge(base, over Value) Value {
 	return w.Lit("}").Value()
 }
 
-// MapStrings returns v with f applied to every string in it, keys included.
-// What f leaves alone keeps its spelling.
+// MapStrings returns v with f applied to every string in it, keys included. A
+// string that f leaves alone keeps its bytes.
 func MapStrings(v Value, f func(string) string) Value {
 	var w Writer
 	s, done := string(v), 0

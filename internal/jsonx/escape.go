@@ -10,8 +10,8 @@ import (
 
 var shortEscape = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
 
-// spellings gives, for each ASCII byte, what is written for it in a string.
-var spellings = func() (table [256]spelling) {
+// encodings gives, for each ASCII byte, what is written for it in a string.
+var encodings = func() (table [256]encoding) {
 	const hex = "0123456789abcdef"
 	for c := range byte(utf8.RuneSelf) {
 		out := []byte{c}
@@ -25,10 +25,10 @@ var spellings = func() (table [256]spelling) {
 	return table
 }()
 
-// A spelling is up to six bytes, with their count in the last.
-type spelling [8]byte
+// An encoding is up to six bytes, with their count in the last.
+type encoding [8]byte
 
-func (s *spelling) bytes() []byte { return s[:s[7]] }
+func (s *encoding) bytes() []byte { return s[:s[7]] }
 
 const (
 	lowBits  = 0x0101010101010101
@@ -43,7 +43,7 @@ func appendEscaped(dst []byte, s string) []byte {
 			dst, s = appendNonASCII(dst, s)
 		case len(s) >= chunkBytes+pieceBytes:
 			dst = slices.Grow(dst, len(chunkRoom{}))
-			read, written := spellChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
+			read, written := encodeChunk((*chunkRoom)(dst[len(dst):cap(dst)]), s)
 			dst = dst[:len(dst)+written]
 			s = s[read:]
 		default:
@@ -51,7 +51,7 @@ func appendEscaped(dst []byte, s string) []byte {
 			dst = append(dst, s[:n]...)
 			s = s[n:]
 			if s != "" && s[0] < utf8.RuneSelf {
-				dst = append(dst, spellings[s[0]].bytes()...)
+				dst = append(dst, encodings[s[0]].bytes()...)
 				s = s[1:]
 			}
 		}
@@ -64,12 +64,12 @@ const chunkBytes, pieceBytes = 64, 32
 // A chunkRoom takes a piece at any offset that nine bits can hold.
 type chunkRoom [512 + pieceBytes]byte
 
-// spellChunk escapes the first chunkBytes of s, or up to a byte that is not ASCII.
+// encodeChunk escapes the first chunkBytes of s, or up to a byte that is not ASCII.
 //
 // Source code needs an escape every dozen bytes, at places that no branch
 // predictor can guess. So it finds them all first, as bits, and copies what lies
 // between in pieces of one size, each written over the surplus of the last.
-func spellChunk(out *chunkRoom, s string) (read, written int) {
+func encodeChunk(out *chunkRoom, s string) (read, written int) {
 	s = s[:chunkBytes+pieceBytes]
 	stops := uint64(1)<<(pieceBytes-1) | 1<<(chunkBytes-1) | // so that no run outgrows a piece
 		asBits(le64.Load(s[0:8])) | asBits(le64.Load(s[8:16]))<<8 | asBits(le64.Load(s[16:24]))<<16 | asBits(le64.Load(s[24:32]))<<24 |
@@ -83,17 +83,17 @@ func spellChunk(out *chunkRoom, s string) (read, written int) {
 		if s[next] >= utf8.RuneSelf {
 			return next, written
 		}
-		spelled := &spellings[s[next]]
-		*(*spelling)(out[written&511:]) = *spelled
+		encoded := &encodings[s[next]]
+		*(*encoding)(out[written&511:]) = *encoded
 		read = next + 1
-		written += int(spelled[7])
+		written += int(encoded[7])
 	}
 	return read, written
 }
 
 // suspects sets the high bit of each byte of x that needs an escape or is not
 // ASCII. To save steps it also suspects a few others, such as ! and |, which
-// are then spelled as themselves.
+// are then encoded as themselves.
 func suspects(x uint64) uint64 {
 	// Subtracting borrows into the high bit of a byte that is below the subtrahend.
 	low := (x ^ lowBits*7) - lowBits*0x27                   // controls, " and &, but not the space
@@ -120,7 +120,7 @@ func appendString(dst []byte, s string) ([]byte, string) {
 		case s[i] == '\\':
 			i = min(i+2, len(s))
 		case s[i] < utf8.RuneSelf:
-			dst = append(append(dst, s[:i]...), spellings[s[i]].bytes()...)
+			dst = append(append(dst, s[:i]...), encodings[s[i]].bytes()...)
 			s = s[i+1:]
 			i = 0
 		default:
@@ -161,7 +161,7 @@ func plainRun(s string) int {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}
-	for i < len(s) && spellings[s[i]][7] == 1 {
+	for i < len(s) && encodings[s[i]][7] == 1 {
 		i++
 	}
 	return i
@@ -183,7 +183,7 @@ func quotedRun(s string) int {
 		}
 		carry = slashes >> 56
 	}
-	for i -= int(carry >> 7); i < len(s) && spellings[s[i]][7] == 1; {
+	for i -= int(carry >> 7); i < len(s) && encodings[s[i]][7] == 1; {
 		i++
 	}
 	return i

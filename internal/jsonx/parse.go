@@ -54,9 +54,9 @@ func Inspect(s string) (v Value, broken bool, err error) {
 	return v, p.broken, err
 }
 
-// Digest is like Inspect, and also digests s by its meaning: key order, spacing,
-// escapes and the spelling of numbers make no difference. Digests are stored,
-// so they can never change.
+// Digest is like Inspect, and also digests s by its meaning: key order,
+// spacing, escapes and the notation of numbers make no difference. Digests are
+// stored, so they can never change.
 func Digest(s string) (v Value, sum digest.Sum, broken bool, err error) {
 	p := parser{s: s, hash: true}
 	v, sum, err = p.document()

@@ -9,7 +9,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 )
 
-// string reads the string at p.i. Its digest is that of its usual spelling,
+// string reads the string at p.i. Its digest is that of its usual encoding,
 // which escapes only what has a short escape and must be escaped. Nearly every
 // string is written that way, and is then digested as it stands.
 func (p *parser) string() digest.Sum {
@@ -51,7 +51,7 @@ var usualSteps = func() (rows [256]uint32) {
 }()
 
 // isUsual reports whether the inside of a string is valid and in the usual
-// spelling. It takes one shift for each byte, and no branch.
+// encoding. It takes one shift for each byte, and no branch.
 func isUsual(s string) bool {
 	state, rest := uint32(inPlain), s
 	for ; len(rest) >= 4; rest = rest[4:] {
@@ -67,7 +67,7 @@ func isUsual(s string) bool {
 }
 
 // unusualString reads any string at p.i. If p hashes, it returns its inside in
-// the usual spelling.
+// the usual encoding.
 func (p *parser) unusualString() string {
 	var usual []byte
 	for p.i++; p.i < len(p.s) && p.s[p.i] >= ' '; {

@@ -3,7 +3,8 @@
 package planverb
 
 // Description tells the model when and how to use the tool.
-const Description = `Show the user a live checklist of your work. Use it for any task of three or more steps, and update it whenever a step starts or ends.
+const Description = `Show the user a live checklist of your work. ` +
+	`Use it for any task of three or more steps, and update it whenever a step starts or ends.
 
 Send the whole list each time: it replaces the last one. Keep each step's id from one update to the next. A new task gets a new plan, not more steps on the old one.
 

@@ -62,7 +62,7 @@ func FencedJSON(text string) string {
 	return escape.Fence("json", indented.String())
 }
 
-// JSON spells v without encoding/json's HTML escapes, which garble URLs. It is
+// JSON encodes v without encoding/json's HTML escapes, which garble URLs. It is
 // for values that always marshal: strings, valid raw messages, and structs and
 // slices of them. An empty indent gives one line.
 func JSON(v any, indent string) string {

@@ -23,7 +23,7 @@ type checker struct {
 	// declared has the name of every tool, and unlisted says that there are more.
 	declared map[string]bool
 	unlisted bool
-	// lastMarker is that of the last block which could have one.
+	// lastMarker is the marker of the last block that could have one.
 	lastMarker jsonx.Value
 	images     []image
 	earlier    earlier
@@ -161,7 +161,7 @@ func (c *checker) tool(path string, tool jsonx.Value) {
 	if name, ok := c.needString(path, tool, "name"); ok {
 		c.declared[name] = true
 		if !toolNameRule.Allows(name) {
-			c.Add(path+".name", "use 1 to 128 letters, digits, underscores and hyphens", "the tool name %q is not legal", name)
+			c.Add(path+".name", "use 1 to 128 letters, digits, underscores and hyphens", "the tool name %q is not valid", name)
 		}
 	}
 }

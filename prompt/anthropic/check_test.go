@@ -92,7 +92,7 @@ var rejected = []struct{ body, path, problem string }{
 	{request("x", `"tool_choice":{"type":"any"},`, hello), "tool_choice", "no tool"},
 
 	{tools(tool, tool), "tools[1].name", "twice"},
-	{tools(with(tool, `"name":"a.b"`)), "tools[0].name", "not legal"},
+	{tools(with(tool, `"name":"a.b"`)), "tools[0].name", "not valid"},
 	{tools(`{"name":"t"}`), "tools[0].input_schema", "missing"},
 	{tools(`{"name":"t","input_schema":{"type":"object","oneOf":[]}}`), "tools[0].input_schema.oneOf", "root"},
 	{tools(with(tool, `"strict":true`)), "tools[0].input_schema.additionalProperties", "strict"},

@@ -89,7 +89,7 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 func (c *checker) callID(path string, v jsonx.Value, key string) string {
 	id, ok := c.needString(path, v, key)
 	if ok && !callIDRule.Allows(id) {
-		c.Add(path+"."+key, "use only letters, digits, underscores and hyphens", "the call id %q is not legal", id)
+		c.Add(path+"."+key, "use only letters, digits, underscores and hyphens", "the call id %q is not valid", id)
 	}
 	return id
 }

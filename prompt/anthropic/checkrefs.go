@@ -36,7 +36,7 @@ func (c *checker) context(path string, v jsonx.Value, role history.Role) {
 			c.reference(codec.Index(path+".content.tool_references", i)+".tool_name", reference.Get("tool_name").Str())
 		}
 	case "server_tool_use":
-		if id := v.Get("id").Str(); c.facts.IsClaude() && isForeignServerID(typeName, id) {
+		if id := v.Get("id").Str(); c.facts.IsClaude() && isOtherServersID(typeName, id) {
 			c.Add(path+".id", "leave out the call and its result", "the id %q is not that of a tool which the provider ran", id)
 		}
 	}

@@ -184,7 +184,7 @@ func (im *importer) message(path string, v jsonx.Value) {
 	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
 	if role != history.RoleSystem {
 		claude.MarkPending(m.Blocks, serverPart)
-		im.keepOnly(path, v, messageKeys...) // no other field is legal on these roles
+		im.keepOnly(path, v, messageKeys...) // no other field is valid on these roles
 		im.History = append(im.History, m)
 		return
 	}

@@ -226,7 +226,7 @@ func writeTool(w *jsonx.Writer, t *history.Tool) {
 			w.Open(`"strict":`).Bool(t.Strict)
 		}
 	})
-	if t.Deferred && !codec.SpellsDeferral(t) {
+	if t.Deferred && !codec.StatesDeferral(t) {
 		w.Key(codec.DeferLoading).Bool(true)
 	}
 }

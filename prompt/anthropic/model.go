@@ -7,10 +7,10 @@
 //
 // # Caching
 //
-// Cache markers are placed for you. On models that take them, changed
+// Cache markers are placed for you. On models that support it, changed
 // instructions are appended as system messages, and a new tool is declared as
-// deferred and then brought in by a tool addition, so neither costs the cache.
-// Set Traits.RedefinesTools to append changed tool definitions too.
+// deferred and then brought in by a tool addition. Neither change breaks the
+// cache. Set Traits.RedefinesTools to append changed tool definitions too.
 //
 // # Settings
 //
@@ -46,11 +46,12 @@ import (
 
 const formatName = "anthropic"
 
-// Model returns the model with the given id on Anthropic's own API, or on a server
-// that takes the same requests. The id may be dated or in the form that Bedrock
-// or Vertex uses. An id that is newer than any of its family is taken to be like
-// the newest, and any other unknown id gets cautious traits. For a private alias
-// of a known model, look that model up and then change the ID.
+// Model returns the model with the given id on Anthropic's own API, or on a
+// server that takes the same requests. The id may be dated or in the form that
+// Bedrock or Vertex uses. An id that is newer than any known model of its
+// family is treated like the newest, and any other unknown id gets cautious
+// traits. For a private alias of a known model, look that model up and then
+// change the ID.
 func Model(id string) wire.Model { return format{}.Model(id) }
 
 // Vertex returns the model with the given id on Google's Vertex AI. A request's

@@ -24,15 +24,15 @@ const (
 	foundry platform = "Foundry"
 )
 
-// strictVersion is the first API version that refuses all sampling settings.
-// Every platform spells it alike.
+// strictVersion is the first API version that refuses all sampling settings. It
+// has the same name on every platform.
 const strictVersion = "2026-10-21"
 
 func isStrict(version string) bool {
 	return strings.HasPrefix(version, "2") && version >= strictVersion
 }
 
-// platformOfID returns the platform that spells ids as id is spelled, or direct.
+// platformOfID returns the platform whose ids have the form of id, or direct.
 func platformOfID(id string) platform {
 	switch {
 	case strings.Contains(id, "anthropic.claude"), strings.HasPrefix(id, "arn:"):

@@ -25,7 +25,8 @@ func typeOf(b *wire.Block) string {
 	return ""
 }
 
-// backward yields the lasting blocks, those inside results too, newest first.
+// backward yields the persistent blocks, including those inside results, newest
+// first.
 func (p prefix) backward() iter.Seq[*wire.Block] {
 	return func(yield func(*wire.Block) bool) {
 		for i := len(p.Messages) - 1; i >= 0; i-- {

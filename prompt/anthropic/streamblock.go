@@ -75,7 +75,7 @@ func (b *streamedBlock) hasWholeInput() bool {
 	return len(b.input) > 0 && broken == "" || len(b.input) == 0 && b.start.Get("input").Len() > 0
 }
 
-// settleInput mends arguments that came twice, or after a placeholder.
+// settleInput repairs arguments that came twice, or after a placeholder.
 func (b *streamedBlock) settleInput() error {
 	_, broken := b.input.Input()
 	if broken == "" {

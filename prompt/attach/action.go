@@ -12,8 +12,9 @@ import (
 )
 
 // Action returns the message that records a tool call which the user made.
-// Providers know only calls by the model, so it is a frame and not a call.
-// Input is JSON text, or empty for {}. The error is a [*FieldError].
+// Providers know only calls by the model, so the record is a frame and not a
+// call. Verb is the tool's name. Input is JSON text, or empty for {}. The error
+// is a [*FieldError].
 func (c Config) Action(verb, input string) (history.Message, error) {
 	body, err := compact("input", input)
 	if err != nil {

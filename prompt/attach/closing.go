@@ -5,18 +5,22 @@ import (
 	"github.com/stet/stet/internal/show"
 )
 
-// A Queued message is one that arrived while the model was responding.
+// Queued is a message that arrived while the model was responding.
 type Queued struct {
-	EventID   string `json:"eventId"`
+	// EventID is the host's id for the message.
+	EventID string `json:"eventId"`
+	// AccountID identifies the author.
 	AccountID string `json:"accountId"`
-	Content   string `json:"content"`
+	// Content is the message's text.
+	Content string `json:"content"`
 }
 
 // ConcurrentMessages returns the frame that asks the model to answer messages
 // which its last reply could not have seen. It is empty if there are none.
 //
-// The compiler itself moves such messages after a reply that has a receipt. The
-// frame is for replies without one, and for messages kept out of the history.
+// The compiler itself moves such messages after a reply that has a receipt.
+// This frame is for replies without a receipt, and for messages kept out of the
+// history.
 func (c Config) ConcurrentMessages(messages ...Queued) escape.Text {
 	if len(messages) == 0 {
 		return escape.Text{}
@@ -24,7 +28,11 @@ func (c Config) ConcurrentMessages(messages ...Queued) escape.Text {
 	c = c.filled()
 	bounded := make([]Queued, len(messages))
 	for i, m := range messages {
-		bounded[i] = Queued{show.CutJSON(m.EventID, c.MaxNameBytes), show.CutJSON(m.AccountID, c.MaxNameBytes), show.CutJSON(m.Content, c.MaxTextBytes)}
+		bounded[i] = Queued{
+			EventID:   show.CutJSON(m.EventID, c.MaxNameBytes),
+			AccountID: show.CutJSON(m.AccountID, c.MaxNameBytes),
+			Content:   show.CutJSON(m.Content, c.MaxTextBytes),
+		}
 	}
 	return escape.Frame(escape.ConcurrentUserMessages, escape.Join("\n", c.Concurrent, escape.JSON(show.JSON(bounded, ""))))
 }

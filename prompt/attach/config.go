@@ -11,9 +11,11 @@ import (
 
 // A Config holds wording and limits. A zero field takes its default.
 type Config struct {
-	// Window ends <window_context>, and Draft is its line for an unpublished draft.
-	Window, Draft escape.Text
-	// Attachments opens <attachments>. It should say how to read one.
+	// Window ends <window_context>.
+	Window escape.Text
+	// Draft is the line in <window_context> for an unpublished draft.
+	Draft escape.Text
+	// Attachments opens <attachments>. It should say how to read an attachment.
 	Attachments escape.Text
 	// Concurrent opens <concurrent_user_messages>.
 	Concurrent escape.Text
@@ -28,9 +30,11 @@ type Config struct {
 	MaxAttachments int
 	// MaxNameBytes bounds a file name, a MIME type, a verb or an id. The default is 256.
 	MaxNameBytes int
-	// MaxWindowLines bounds all lines about a window together, and MaxLineBytes
-	// each of them. The defaults are 64 and 2 KiB.
-	MaxWindowLines, MaxLineBytes int
+	// MaxWindowLines bounds the number of lines about a window. The default is
+	// 64.
+	MaxWindowLines int
+	// MaxLineBytes bounds each line about a window. The default is 2 KiB.
+	MaxLineBytes int
 	// MaxResultBytes bounds an action's input and its result, with the notice
 	// that says it was cut. The default is 8 KiB. To bound the agent's own
 	// results as Seed does, give the compiler
@@ -47,7 +51,8 @@ func defaults() Config {
 		Attachments: escape.Const("The user attached these files. Their content is not shown here."),
 		Concurrent: escape.Const("These messages arrived while you were responding. Your reply did not take them into account, " +
 			"so they are still unanswered. Answer them now."),
-		Background: escape.Const("Work that you started in the background has ended. Each result follows its call, either directly or later in a late_tool_result frame. " +
+		Background: escape.Const("Work that you started in the background has ended. " +
+			"Each result follows its call, either directly or later in a late_tool_result frame. " +
 			"Act on the results, then reply to the user. The calls that ended:"),
 
 		MaxTextBytes:   64 << 10,
@@ -63,11 +68,14 @@ func defaults() Config {
 // It names the tools read, write and call in Window, Attachments and ResultAdvice;
 // replace those to use other names.
 func Seed() Config {
-	d, read, write := defaults(), escape.ToolName("read"), escape.ToolName("write")
+	d := defaults()
+	read, write := escape.ToolName("read"), escape.ToolName("write")
 	return Config{
 		Window: escape.Format("%s Its content is not shown here, so %s it before you answer about it.", d.Window, read),
-		Attachments: escape.Format("%s They are private to this conversation. To see one, %s attachment:{id}; open only those that the task needs. "+
-			"To keep one, %s to ~/memory/{path} with options.fromAttachment set to its id. The same option on ipfs:// publishes it.", d.Attachments, read, write),
+		Attachments: escape.Format("%s They are private to this conversation. "+
+			"To see one, %s attachment:{id}; open only those that the task needs. "+
+			"To keep one, %s to ~/memory/{path} with options.fromAttachment set to its id. "+
+			"The same option on ipfs:// publishes it.", d.Attachments, read, write),
 		ResultAdvice: escape.Format("Use %s on a smaller part, "+
 			"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", read, write, escape.ToolName("call")),
 		MaxResultBytes: d.MaxResultBytes,
@@ -96,7 +104,9 @@ func (c Config) filled() Config {
 
 // A FieldError says which part of the input is unusable.
 type FieldError struct {
-	Field   string // as in "Attachments[2].ID"
+	// Field is a path such as "Attachments[2].ID".
+	Field string
+	// Problem says what is wrong with the value there.
 	Problem string
 }
 

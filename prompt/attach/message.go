@@ -13,17 +13,22 @@ import (
 // A Message is what a user sent. It needs text or an attachment.
 type Message struct {
 	// Sender is the author's account id, if the host has authenticated one.
-	Sender      string
-	Text        string
-	Window      Window
+	Sender string
+	// Text is what the user typed.
+	Text string
+	// Window is what the user had on screen.
+	Window Window
+	// Attachments are the files that came with the message.
 	Attachments []Attachment
 }
 
 // An Attachment describes a file that the host holds. Its content is never put
 // in the prompt; to show the model a file, use [history.File].
 type Attachment struct {
-	// ID is what the model asks for the file by. Repeats of one are dropped.
-	ID   string
+	// ID is what the model asks for the file by. An attachment that repeats an ID
+	// is dropped.
+	ID string
+	// Name is the file's name.
 	Name string
 	// Type is a MIME type, or empty if unknown.
 	Type string

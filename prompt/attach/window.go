@@ -8,21 +8,28 @@ import (
 )
 
 // A Window is what the user had on screen. Each field that is set gives a line.
-// One with no URL, Draft or Lines is not shown at all.
+// A Window with no URL, Draft or Lines is not shown at all.
 type Window struct {
-	URL       string
-	Title     string
-	View      string // such as "document" or "discussions"
+	// URL is the address of the open page.
+	URL string
+	// Title is the title of that page.
+	Title string
+	// View says how the page is shown, such as "document" or "discussions".
+	View string
+	// SidePanel names the open side panel.
 	SidePanel string
 	// Comment is the id of the open comment.
 	Comment string
-	// Block is the id of the focused block. If End is not 0, Start and End are
-	// the selection within it.
-	Block      string
-	Start, End int
-	// Draft says that an unpublished draft is open, and Editing names the
-	// document that it will replace.
-	Draft   bool
+	// Block is the id of the focused block.
+	Block string
+	// Start is the offset in Block at which the selection starts.
+	Start int
+	// End is the offset in Block at which the selection ends, or 0 for no
+	// selection.
+	End int
+	// Draft says that an unpublished draft is open.
+	Draft bool
+	// Editing names the document that the draft will replace.
 	Editing string
 
 	// Lines is anything else, a line each, such as "Open file: main.go".

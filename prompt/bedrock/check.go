@@ -104,7 +104,7 @@ func (c *checker) name(path string, v jsonx.Value, key string) string {
 		rule = wideIDRule
 	}
 	if !rule.Allows(name) {
-		c.Add(path+"."+key, "use 1 to 64 letters, digits, underscores and hyphens", "%s is missing or not legal: %q", key, name)
+		c.Add(path+"."+key, "use 1 to 64 letters, digits, underscores and hyphens", "%s is missing or not valid: %q", key, name)
 	}
 	return name
 }

@@ -68,7 +68,8 @@ func (c *checker) block(path, kind string, v jsonx.Value, role history.Role, spa
 	case "text":
 		c.text(path, v, spaced)
 	case "toolUse":
-		part.Kind, part.ID = claude.Call, c.name(path, v, "toolUseId")
+		part.Kind = claude.Call
+		part.ID = c.name(path, v, "toolUseId")
 		if v.Get("type").Str() == serverToolUse {
 			part.Kind = claude.ServerCall
 		}
@@ -79,7 +80,8 @@ func (c *checker) block(path, kind string, v jsonx.Value, role history.Role, spa
 		}
 		c.keys(path+".input", v.Get("input"))
 	case "toolResult":
-		part.Kind, part.ID = claude.Result, c.name(path, v, "toolUseId")
+		part.Kind = claude.Result
+		part.ID = c.name(path, v, "toolUseId")
 		c.counts[kind]++
 		if role == history.RoleAssistant {
 			part.Kind = claude.ServerResult
@@ -182,9 +184,9 @@ func (c *checker) limits(path, kind string, size, maxBytes, maxCount int) {
 }
 
 func (c *checker) documentName(path, name string) {
-	if !isLegalName(name) {
+	if !isValidName(name) {
 		c.Add(path, "use up to 200 letters, digits, single spaces, hyphens, parentheses and square brackets",
-			"the document name %q is not legal", name)
+			"the document name %q is not valid", name)
 	} else if c.documents[name] {
 		c.Add(path, "give each document a name of its own", "the document name %q is used twice", name)
 	}

@@ -8,19 +8,19 @@
 //
 // # Models
 //
-// Claude and Nova models get cache points. Claude and GPT models have the facts and
-// list prices that their makers give; a regional profile may cost a tenth more.
-// Other models get cautious traits.
-// Thinking and server-tool blocks go back only to models of the vendor that wrote
-// them. An application inference profile hides its model, so look the model up
-// and then set ID to the profile's ARN.
+// Claude and Nova models get cache markers, which Bedrock calls cache points.
+// Claude and GPT models have the facts and list prices that their makers give,
+// though a regional profile may cost a tenth more. Other models get cautious
+// traits. Thinking and server-tool blocks go back only to models of the vendor
+// that wrote them. An application inference profile hides its model, so look
+// the model up and then set ID to the profile's ARN.
 //
 // System messages and tool changes inside a conversation are off, since it is not
 // known which models take them here. They are sent if Traits asks for them.
 //
 // # Documents
 //
-// Bedrock wants each document to have a name of its own from a small alphabet,
-// and text beside it. Other names are respelled, and a line of text is added
-// where there is none.
+// Bedrock wants each document to have a unique name from a small alphabet, and
+// text beside it. Other names are rewritten, and a line of text is added where
+// there is none.
 package bedrock

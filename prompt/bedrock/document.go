@@ -65,7 +65,7 @@ func writeDocument(w *jsonx.Writer, v jsonx.Value, nested bool) {
 	}
 }
 
-// asDocument returns the document that text spells, if Bedrock takes it.
+// asDocument returns the document that text encodes, if Bedrock takes it.
 func asDocument(text string) (jsonx.Value, bool) {
 	v, err := jsonx.ParseObject(text)
 	return v, err == nil && !hasReservedKey(v)

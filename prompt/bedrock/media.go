@@ -68,7 +68,8 @@ func typeOf(m *history.Media) mediaType {
 			return t
 		}
 		if strings.HasPrefix(t.mime, family) && (!found || t.format == extension) {
-			nearest, found = t, true
+			nearest = t
+			found = true
 		}
 	}
 	return nearest
@@ -137,7 +138,7 @@ func writeMedia(w *jsonx.Writer, b *wire.Block) {
 	codec.Fill(w, inner(b.Raw, t.block), keys, func(key string, old jsonx.Value) {
 		switch key {
 		case "format":
-			if t.block == "video" && old.Str() == t.mime { // Nova takes that spelling too
+			if t.block == "video" && old.Str() == t.mime { // Nova takes that form too
 				t.format = t.mime
 			}
 			w.Open(`"format":`).Str(t.format)
@@ -163,10 +164,10 @@ func writeSource(w *jsonx.Writer, m *history.Media, template jsonx.Value) {
 	w.Lit("}")
 }
 
-// documentName returns a legal name that no other document of the request has.
+// documentName returns a valid name that no other document of the request has.
 func documentName(b *wire.Block) string {
 	name := b.Media.Name
-	if isLegalName(name) && b.Repeat == 0 && !b.Moving {
+	if isValidName(name) && b.Repeat == 0 && !b.Moving {
 		return name
 	}
 	words := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
@@ -180,7 +181,7 @@ func documentName(b *wire.Block) string {
 	return strings.Join(words, " ") + " [" + sum.Hex()[:8] + "]"
 }
 
-func isLegalName(name string) bool {
+func isValidName(name string) bool {
 	return strings.TrimSpace(name) != "" && len(name) <= maxNameBytes && !strings.Contains(name, "  ") &&
 		!strings.ContainsFunc(name, func(r rune) bool { return !isNameChar(r) })
 }

@@ -46,8 +46,8 @@ func (format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
 	return w.Lit("}").Buf
 }
 
-// firstUncaptioned returns the index of the first document of a message that has
-// no lasting text, or -1.
+// firstUncaptioned returns the index of the first document of a message that
+// has no persistent text, or -1.
 func firstUncaptioned(m *wire.Message) int {
 	first := -1
 	for i := range m.Blocks {

@@ -23,7 +23,7 @@ var (
 
 // format carries the model's facts, so that they outlast a change of its ID.
 type format struct {
-	// id is the one that the model was looked up with.
+	// id is the id that the model was looked up with.
 	id string
 	// name is the id without its ARN and region.
 	name string
@@ -92,7 +92,7 @@ func familyOf(rows []family, name string) family {
 }
 
 // Model returns the model with the given id, inference profile or ARN. An
-// unknown one gets cautious traits.
+// unknown model gets cautious traits.
 func Model(id string) wire.Model { return formatFor(id).model() }
 
 func formatFor(id string) format {

@@ -105,9 +105,11 @@ func (b *streamedBlock) whole() (block jsonx.Value, broken string) {
 	case kind == "text" && list == "[]":
 		v = b.text.Value()
 	case kind == "text" && len(b.text) == 0:
-		kind, v = "citationsContent", `{"citations":`+list+`}`
+		kind = "citationsContent"
+		v = `{"citations":` + list + `}`
 	case kind == "text":
-		kind, v = "citationsContent", `{"citations":`+list+`,"content":[{"text":`+b.text.Value()+`}]}`
+		kind = "citationsContent"
+		v = `{"citations":` + list + `,"content":[{"text":` + b.text.Value() + `}]}`
 	case kind == "toolUse":
 		var input jsonx.Value
 		input, broken = b.text.Input()

@@ -10,10 +10,10 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Apply returns in.History, with a fold appended if one is due. It clears old tool
-// results where that frees enough, and otherwise asks the model for a summary
-// through send, such as the Send method of a relay.Client. A history that is
-// several times the model's window takes several summaries.
+// Apply returns in.History, with a fold appended if a fold is due. It clears
+// old tool results where that frees enough, and otherwise asks the model for a
+// summary through send, such as the Send method of a relay.Client. A history
+// that is several times the model's window takes several summaries.
 //
 // With an error it still returns a history to go on with, which lacks only the fold
 // that failed. To write the summary in the background or with another model, use

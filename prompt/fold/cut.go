@@ -18,10 +18,10 @@ const (
 	partsLate              // it parts a call from a result that comes, or will come, turns later
 )
 
-// findCuts lists the places from start on, in order, beginning with start itself.
-// None is between a call and a result that came before the next reply. A late
-// result does not bind, or one slow call could hold up every fold. And none is
-// past a result or media that no reply has seen.
+// findCuts lists the possible cuts from start on, in order, beginning with
+// start itself. No cut is between a call and a result that came before the next
+// reply. A late result does not prevent a cut, or one slow call could hold up
+// every fold. No cut is past a result or media that no reply has seen.
 func findCuts(msgs []history.Message, start int, running []string) []cut {
 	s := scan{
 		running:  running,

@@ -35,9 +35,10 @@ Write it for someone who has to carry on with nothing else to go by. Include:
 Say where each claim came from if it was a tool or a document and not the user. ` +
 	"Leave out current state that the host supplies, such as the time or the plan: it will be given again."
 
-// A Plan is a fold that is due. Its methods take the history as it is by then,
-// which may have grown, and return a message to append to that very history.
-// It never changes, so a summary can be written while the conversation goes on.
+// A Plan is a fold that is due. Its methods take the current history, which may
+// have grown since planning, and return a message to append to that history. A
+// Plan never changes, so a summary can be written while the conversation goes
+// on.
 type Plan struct {
 	in          prompt.Input
 	sum         digest.Sum // of in.History
@@ -57,8 +58,9 @@ type Plan struct {
 }
 
 // Clear returns a fold that needs no model: it clears the old tool results and
-// media, and like any fold drops the old injections. If that would not free
-// enough for long, or the history has changed, ok is false and there is no message.
+// media, and like any fold drops the old injections. If clearing would not free
+// enough for long, or the history has changed, ok is false and there is no
+// message.
 func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 	if !p.clearIsEnough || p.isStale(msgs) {
 		return history.Message{}, false
@@ -70,10 +72,10 @@ func (p *Plan) clearing() history.Fold {
 	return history.Fold{ClearResults: true, ClearMedia: true, Spare: strings.Join(p.spare, "\n")}
 }
 
-// SummaryRequest returns the request that asks the model for the summary. With
-// the conversation's own compiler it extends the last request, tools and all,
-// and so reads the cache; but c must not force a tool call. The reply is not
-// stored: pass it to [Summary].
+// SummaryRequest returns the request that asks the model for the summary. If c
+// is the conversation's own compiler, the request begins with the last request,
+// tools and all, and so reads the cache. The compiler must not force a tool
+// call. Do not store the reply: pass it to [Summary].
 //
 // From render version 2 the instruction ends the request, and new context waits
 // for the request after the fold. If the conversation is too near the model's
@@ -128,10 +130,10 @@ func (p *Plan) Folded() (earlier string, msgs []history.Message) {
 	return p.earlier, slices.DeleteFunc(msgs, func(m history.Message) bool { return m.Fold != nil })
 }
 
-// Summarize returns a fold that shows summary, which is untrusted text, in place
-// of the older messages. Its Receipt holds what must outlast those messages, such
-// as which skills are loaded. The error is [ErrNoSummary] or [ErrStale], or that
-// of a damaged receipt.
+// Summarize returns a fold that shows summary, which is untrusted text, in
+// place of the older messages. The fold's Receipt holds what must outlast those
+// messages, such as which skills are loaded. The error is [ErrNoSummary] or
+// [ErrStale], or reports a damaged receipt.
 func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Message, error) {
 	switch {
 	case strings.TrimSpace(summary) == "":

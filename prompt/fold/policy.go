@@ -26,8 +26,9 @@ type Policy struct {
 	// most 90% of the window, which leaves room to ask for a summary.
 	Budget int
 	// Keep is how many tokens of the newest messages stay as they are. The
-	// default is a quarter of Budget, and the most is half of what the system
-	// prompt, tools and context leave of it. The newest exchange always stays.
+	// default is a quarter of Budget. Keep is at most half of the budget that
+	// remains after the system prompt, tools and context. The newest exchange
+	// always stays.
 	Keep int
 	// Instruction asks the model for the summary, in place of the default.
 	Instruction escape.Text
@@ -39,19 +40,21 @@ type Policy struct {
 	// has expired (see [prompt.Input].Now), or once reading them on each request has
 	// cost as much as writing the rest of the prompt again.
 	//
-	// Setting it accepts two losses: the model must call a tool again for an old
-	// result, and a model that binds thinking loses its thinking at each clearing.
+	// Setting KeepResults accepts two losses. The model must call a tool again
+	// for an old result, and thinking that is tied to the prefix is lost at each
+	// clearing.
 	KeepResults int
-	// Force makes a fold due however small the request is, as when the user asks for
-	// one or the provider says that the prompt is too long. The request's present
-	// size then stands for a larger Budget.
+	// Force makes a fold due however small the request is, as when the user asks
+	// for compaction or the provider says that the prompt is too long. If Budget
+	// is larger than the request, the request's size is used as the budget.
 	Force bool
 }
 
 // Plan returns the fold that is due before c compiles in. It returns nil if the
-// request is within the budget (but see KeepResults), or if it fits the window and a fold would free
-// less than a tenth of the budget, and so be due again at once. With Force, it
-// returns nil only if there is nothing older than the newest exchange.
+// request is within the budget (but see KeepResults). It also returns nil if
+// the request fits the window and a fold would free less than a tenth of the
+// budget, since another fold would be due at once. With Force, it returns nil
+// only if there is nothing older than the newest exchange.
 //
 // It costs a compile, which in.Memo makes cheap, and several more when the
 // request is over the budget. The error is Compile's, unless a fold would cure it.

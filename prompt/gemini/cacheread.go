@@ -19,7 +19,7 @@ var vocabulary = &cacheread.Vocabulary{
 		"parameters": cacheread.Verbatim, "parametersJsonSchema": cacheread.Verbatim,
 		"thoughtSignature": cacheread.Unread, "data": cacheread.Source, "fileUri": cacheread.Source,
 	},
-	Respell: camel,
+	CanonicalKey: camel,
 }
 
 // minGrowth is how many cached tokens Gemini 4 bills again in a turn that adds fewer.

@@ -41,7 +41,7 @@ type checker struct {
 }
 
 // at returns the JSON path of a field of the body.
-func (c *checker) at(path ...string) string { return strings.Join(spell(c.body, path...), ".") }
+func (c *checker) at(path ...string) string { return strings.Join(keysIn(c.body, path...), ".") }
 
 func (c *checker) object(path string, v jsonx.Value) bool {
 	if !v.IsObject() {
@@ -88,7 +88,7 @@ func (c *checker) tools() map[string]bool {
 			switch name := c.text(path, d, "name"); {
 			case name == "":
 			case !toolName.Allows(name):
-				c.Add(path+".name", "use up to 128 letters, digits and _.:- with a letter or _ first", "%.140q is not a legal name", name)
+				c.Add(path+".name", "use up to 128 letters, digits and _.:- with a letter or _ first", "%.140q is not a valid name", name)
 			case names[name]:
 				c.Add(path+".name", "declare each name once", "%q is declared twice", name)
 			}

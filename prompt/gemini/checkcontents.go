@@ -111,7 +111,7 @@ func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
 		}
 		return name, data
 	}
-	path += "." + spell(part, name)[0]
+	path += "." + keysIn(part, name)[0]
 	switch {
 	case name == "text":
 		if !data.IsString() {

@@ -8,11 +8,12 @@
 //
 // # Calls and results
 //
-// A call that arrives without an id is given one to answer, which is not sent
-// back. A result is sent as {"output": text}, or as {"error": text}; an imported
-// one keeps its own shape. Nothing may follow a result in its turn, so other
-// blocks go in a user turn of their own. From Gemini 3.5 on, frames that directly
-// follow the results are added to the last one's text instead, as Google advises.
+// A call that arrives without an id is given an id for the host to answer,
+// which is not sent back. A result is sent as {"output": text}, or as {"error":
+// text}. An imported result keeps its own shape. Nothing may follow a result in
+// its turn, so other blocks go in a user turn of their own. From Gemini 3.5 on,
+// frames (stet's tagged context) that directly follow the results are added to
+// the last result's text instead, as Google advises.
 //
 // # Thought signatures
 //
@@ -22,11 +23,12 @@
 //
 // # Long replies
 //
-// Gemini 4 spreads a long reply over several requests. Each part but the last has
-// the Stop [wire.StopPaused]: store it and compile again. That request repeats the
-// one before, with the provider's continuation token and without the output so far.
-// Later requests show the parts as one turn. Render version 1 cannot store the
-// token, and passes on the Stop "CONTINUATION".
+// Gemini 4 spreads a long reply over several requests. Each part but the last
+// has the Stop [wire.StopPaused]: store the part and compile again. The new
+// request repeats the previous request, with the provider's continuation token
+// and without the output so far. Later requests show the parts as one turn.
+// Render version 1 (see prompt.RenderVersion) cannot store the token, and
+// passes on the Stop "CONTINUATION".
 //
 // # Sources
 //
@@ -35,7 +37,8 @@
 //
 // # Cache
 //
-// The provider caches prefixes by itself, so there are no markers. An explicit
-// cache is named with "cachedContent" in the extra parameters. It then has to hold
-// the system prompt and the tools, which are left out of the request and reported.
+// The provider caches prefixes by itself, so there are no cache markers. To use
+// an explicit cache, name it with "cachedContent" in the extra parameters. That
+// cache must hold the system prompt and the tools, because they are then left
+// out of the request, with a notice.
 package gemini

@@ -38,7 +38,8 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	}
 	system, tools := r.System, r.Tools
 	if s.usesExplicitCache(r) {
-		system, tools = nil, nil
+		system = nil
+		tools = nil
 	} else {
 		s.toolChoice(r)
 		s.output(r)

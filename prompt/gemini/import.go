@@ -22,7 +22,7 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 	}
 	for _, path := range [][]string{maxTokensPath, budgetPath} {
 		if limit := get(body, path...); limit.Exists() && codec.Unquoted(limit) == "" {
-			return wire.Conversation{}, pathError(strings.Join(spell(body, path...), "."), "expected a number")
+			return wire.Conversation{}, pathError(strings.Join(keysIn(body, path...), "."), "expected a number")
 		}
 	}
 	im := importer{Conversation: wire.Conversation{
@@ -101,7 +101,7 @@ func asPart(path string, v jsonx.Value) (jsonx.Value, error) {
 		return "", pathError(path+".text", "expected a string")
 	}
 	if name, data := dataOf(v); isData(name) && name != "text" && !data.IsObject() {
-		return "", pathError(path+"."+spell(v, name)[0], "expected an object")
+		return "", pathError(path+"."+keysIn(v, name)[0], "expected an object")
 	}
 	return v, nil
 }
@@ -209,7 +209,8 @@ func roleOf(content jsonx.Value) history.Role {
 	return ""
 }
 
-// answer returns the call that a response answers, or a stand-in with its id.
+// answer returns the call that a response answers, or a placeholder with its
+// id.
 func (im *importer) answer(path string, response jsonx.Value) history.Block {
 	id, name := response.Get("id").Str(), response.Get("name").Str()
 	i := slices.IndexFunc(im.open, func(call history.Block) bool { return call.ID == id })

@@ -173,7 +173,9 @@ func writeMedia(w *jsonx.Writer, b *wire.Block) {
 	m, template := b.Media, jsonx.Value(b.Raw)
 	field, plain, source := "inlineData", jsonx.Value(plainInline), m.Data
 	if m.Data == "" {
-		field, plain, source = "fileData", plainFile, m.URL
+		field = "fileData"
+		plain = plainFile
+		source = m.URL
 		if m.FileID != "" {
 			source = m.FileID
 		}

@@ -9,12 +9,12 @@ const formatName = "gemini"
 
 // format is the wire format as one model speaks it.
 type format struct {
-	// id is the one that the model was looked up with.
+	// id is the id that the model was looked up with.
 	id string
 	// row decides the settings.
 	row *google.Model
-	// version decides how messages and tools are spelled. It is that of row,
-	// unless the conversation began under another table.
+	// version decides how messages and tools are encoded. It is the version of
+	// row, unless the conversation began under another table.
 	version google.Version
 	// today and released are the model's rows in each table.
 	today, released *google.Model
@@ -38,11 +38,11 @@ func (format) Name() string { return formatName }
 
 func (format) Model(id string) wire.Model { return Model(id) }
 
-// Model returns the model with the given id, such as "gemini-3.5-flash", a dated
-// preview, an alias that ends in "-latest", or a resource name that ends in one of
-// those. A later generation gets the traits of the newest one, and any other
-// unknown id gets cautious traits. For a tuned endpoint, look up the model behind
-// it and then set the ID.
+// Model returns the model with the given id, such as "gemini-3.5-flash", a
+// dated preview, an alias that ends in "-latest", or a resource name that ends
+// in such an id. A later generation gets the traits of the newest known
+// generation, and any other unknown id gets cautious traits. For a tuned
+// endpoint, look up the model behind it and then set the ID.
 func Model(id string) wire.Model {
 	today, released := google.Lookup(id), google.Released(id)
 	return format{id: id, row: &today, version: today.Version, today: &today, released: &released}.model()

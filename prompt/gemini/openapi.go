@@ -118,7 +118,7 @@ func writeEnum(w *jsonx.Writer, values jsonx.Value, typ string, nullable bool) {
 	w.Lit("]")
 }
 
-// unquoted returns the value that a string spells, or else v.
+// unquoted returns the value that a string encodes, or else v.
 func unquoted(v jsonx.Value) jsonx.Value {
 	if inner, err := jsonx.Parse(v.Str()); err == nil {
 		return inner

@@ -24,15 +24,16 @@ func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) 
 	if len(tools) > 0 && f.today.Version.Before(google.V3) {
 		return wire.Output{Unsupported: "this model takes no schema for a reply together with tools"}
 	}
-	// The fields are merged with the host's, so they follow its spelling of generationConfig.
+	// The fields are merged with the host's, so they follow the host's name for
+	// generationConfig.
 	extra := jsonx.Value(p.Extra)
-	fields := jsonx.Value("").With(jsonx.Quote(jsonType), spell(extra, mimeTypePath...)...)
+	fields := jsonx.Value("").With(jsonx.Quote(jsonType), keysIn(extra, mimeTypePath...)...)
 	if f.today.Version.Before(google.V25) {
 		return wire.Output{Fields: string(fields), Unsupported: "this model takes no JSON Schema for a reply"}
 	}
 	fitted, notices, unfit := schema.Gemini.Output(jsonx.Value(p.Output))
 	if unfit == "" {
-		fields = fields.With(fitted, spell(extra, outputPath...)...)
+		fields = fields.With(fitted, keysIn(extra, outputPath...)...)
 	}
 	return wire.Output{Fields: string(fields), Unsupported: unfit, Notices: notices}
 }

@@ -30,7 +30,8 @@ func dataOf(part jsonx.Value) (name string, data jsonx.Value) {
 		case isData(key) && member != `""`:
 			return key, member
 		case name == "" || isData(key):
-			name, data = key, member
+			name = key
+			data = member
 		}
 	}
 	return name, data
@@ -106,7 +107,8 @@ func readMedia(part jsonx.Value, field string) history.Block {
 		m.Data, inner = codec.StandardBase64(inner.Get("data").Str()), inner.With(hole, "data")
 		return history.Block{Kind: history.KindMedia, Media: m, Raw: codec.Template(part.With(set(inner, hole, "mimeType"), key), plain)}
 	}
-	plain, inner = plainFile, set(inner, hole, "fileUri")
+	plain = plainFile
+	inner = set(inner, hole, "fileUri")
 	if strings.HasPrefix(uri, "https://generativelanguage.googleapis.com/") || strings.HasPrefix(uri, "files/") {
 		m.FileID = uri
 	} else {

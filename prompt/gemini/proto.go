@@ -11,7 +11,7 @@ import (
 // The provider reads JSON as protocol buffers do: a field has a camelCase and a
 // snake_case name, null means absent, and one value may stand for a list of it.
 
-// is reports whether key is a spelling of the camelCase name.
+// is reports whether key is either form of the camelCase name.
 func is(key, name string) bool {
 	return key == name || len(key) > len(name) && key[0] == name[0] && camel(key) == name
 }
@@ -32,7 +32,8 @@ func camel(key string) string {
 	return string(out)
 }
 
-// find returns a field and its key as v spells it. An absent field gives name.
+// find returns a field, and its key as it is written in v. An absent field
+// gives name.
 func find(v jsonx.Value, name string) (key string, member jsonx.Value) {
 	key = name
 	for k, m := range v.Members() {
@@ -54,8 +55,8 @@ func get(v jsonx.Value, path ...string) jsonx.Value {
 	return v
 }
 
-// spell returns a path of fields as v spells it.
-func spell(v jsonx.Value, path ...string) []string {
+// keysIn returns a path of fields as they are written in v.
+func keysIn(v jsonx.Value, path ...string) []string {
 	keys := make([]string, len(path))
 	for i, name := range path {
 		keys[i], v = find(v, name)
@@ -65,7 +66,7 @@ func spell(v jsonx.Value, path ...string) []string {
 
 // set returns v with the field at path set, or removed if member is "".
 func set(v, member jsonx.Value, path ...string) jsonx.Value {
-	keys := spell(v, path...)
+	keys := keysIn(v, path...)
 	if member != "" {
 		return v.With(member, keys...)
 	}

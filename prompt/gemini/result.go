@@ -16,7 +16,7 @@ import (
 //
 //	{"key":null}  as the string under that key
 //	{}            not at all, while it is empty
-//	null          as the object that it spells
+//	null          as the object that it encodes
 const (
 	plainResult   = `{"functionResponse":{"id":null,"name":null,"response":{"output":null}}}`
 	plainIDless   = `{"functionResponse":{"name":null,"response":{"output":null}}}`
@@ -24,8 +24,8 @@ const (
 )
 
 // absorbs reports whether the blocks that follow the last result can join its
-// text. Frames beside a user's words belong with those, and moving blocks stay
-// out, so that the result is the same in the next request.
+// text. Frames beside a user's words belong with those words. Per-request
+// blocks stay out, so that the result is the same in the next request.
 func absorbs(result *wire.Block, rest []wire.Block) bool {
 	return len(rest) > 0 &&
 		!slices.ContainsFunc(rest, func(b wire.Block) bool { return !b.Moving && b.Kind != history.KindFrame }) &&
@@ -124,8 +124,9 @@ func writeOutput(w *jsonx.Writer, key string, b *wire.Block, frames []wire.Block
 	w.Lit(`"}`)
 }
 
-// structured returns the object that a result's text spells, unless reading it
-// as JSON would undo the escaping of a reserved tag or bring one to light.
+// structured returns the object that a result's text encodes, unless reading
+// the text as JSON would undo the escaping of a reserved tag or reveal a new
+// tag.
 func structured(text string) (jsonx.Value, bool) {
 	object, err := jsonx.ParseObject(text)
 	if err != nil || readable(object) != string(object) {

@@ -22,8 +22,8 @@ var (
 )
 
 // settings are a request's top-level fields in the making. They start as the
-// extra parameters, and the neutral ones fill the gaps: a plain merge would send
-// a field twice where the host spells it in snake_case.
+// extra parameters, and the neutral settings fill the gaps: a plain merge would
+// send a field twice where the host writes it in snake_case.
 type settings struct {
 	row     *google.Model
 	body    jsonx.Value

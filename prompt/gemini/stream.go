@@ -25,9 +25,9 @@ type accumulator struct {
 	blocks []history.Block
 	// raw is the Raw of the message.
 	raw string
-	// text is that of the last block, while the next chunk may continue it.
+	// text is the text of the last block, while the next chunk may continue it.
 	text strings.Builder
-	// call is one whose arguments are still arriving.
+	// call is the call whose arguments are still arriving.
 	call *partialCall
 	// calls counts the complete calls.
 	calls int

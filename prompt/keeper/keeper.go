@@ -27,8 +27,8 @@ type Keeper struct {
 	// MaxDollarsPerHour caps the cost of all keep-alives, at the model's Price. The
 	// default is 10. A model whose price is unknown gets no keep-alives.
 	MaxDollarsPerHour float64
-	// MaxConversations caps the requests that are held in memory. The one that has
-	// paused longest makes way. The default is 1,000.
+	// MaxConversations caps the requests that are held in memory. The
+	// conversation that has paused longest makes way. The default is 1,000.
 	MaxConversations int
 	// Logger is told why a conversation was given up early. The default is [slog.Default].
 	Logger *slog.Logger

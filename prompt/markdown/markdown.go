@@ -15,15 +15,18 @@
 // part of a cycle. Embeds never cause an error. A link may end in #id to select
 // a block with those below it, or #id[start:end] to select some of its text.
 //
-// Whoever can edit an embedded document writes part of the prompt, so all that
-// is fetched is foreign text: it can spell neither a frame nor an embed comment.
-// The source itself is foreign too, which suits a user's message. For the host's
-// own prompt, use [Trust]:
+// Whoever can edit an embedded document writes part of the prompt, so
+// everything that is fetched is escaped as untrusted text: it can imitate
+// neither a reserved tag nor an embed comment. The source itself is untrusted
+// too, which suits a user's message. For the host's own prompt, use [Trust]:
 //
 //	text, err := cfg.Resolve(ctx, markdown.Trust(src))
 //	section := system.Section{Name: "prompt", Text: text, Live: true}
 //
 // Make such a section Live if what it embeds can change during a conversation.
+//
+// The blocks are those of Seed Hypermedia, a network of signed, linked
+// documents, and [Seed] has its settings. Markdown sources suit any host.
 package markdown
 
 import (
@@ -43,12 +46,13 @@ import (
 // zero Config fetches nothing and leaves every embed as a link.
 type Config struct {
 	// Fetch returns the document at a link, which has no #fragment. It is called
-	// once for each link, in order. Links come from foreign text: Fetch decides
-	// which may be read, and sets its own timeout.
+	// once for each link, in order. Links come from untrusted text, so Fetch must
+	// decide which may be read. It also sets its own timeout.
 	Fetch func(ctx context.Context, link string) (Document, error)
 	// Query runs the query of a Query block, of which limit results are shown.
 	Query func(ctx context.Context, query json.RawMessage, limit int) ([]Hit, error)
 
+	// KnowledgeBase rewrites links to the host's documentation.
 	KnowledgeBase KnowledgeBase
 	// Gateway, if set, replaces "ipfs://" in the links of pictures, videos and files.
 	Gateway string
@@ -57,31 +61,47 @@ type Config struct {
 	// a nil Fetch or Query is told only at the debug level. The default is [slog.Default].
 	Logger *slog.Logger
 
-	MaxBytes      int // of the source, rendered without its embeds; default 64 KiB
-	MaxTotalBytes int // of the result, with embeds and escapes; default 4 × MaxBytes
-	MaxDepth      int // of embeds within embeds; default 2
-	MaxLookups    int // embeds, titles and queries in one result; default 128
+	// MaxBytes limits the source, rendered without its embeds. The default is 64
+	// KiB.
+	MaxBytes int
+	// MaxTotalBytes limits the result, with embeds and escapes. The default is 4
+	// × MaxBytes.
+	MaxTotalBytes int
+	// MaxDepth limits how deeply embeds nest. The default is 2.
+	MaxDepth int
+	// MaxLookups limits the embeds, titles and queries in one result. The default
+	// is 128.
+	MaxLookups int
 }
 
 // A Document is what [Config.Fetch] finds.
 type Document struct {
+	// Title is shown in the embed's comment, and in place of an inline embed.
 	Title string
 	// Account marks a person or an organisation, who is mentioned with an @.
 	Account bool
-	// Content is always foreign. In Markdown, a block's id is a comment
-	// <!-- id:… --> on one of its lines.
+	// Content is always untrusted. In Markdown, a block's id is a comment <!--
+	// id:… --> on one of its lines.
 	Content Source
 }
 
 // A Hit is one result of [Config.Query].
-type Hit struct{ Name, Link string }
+type Hit struct {
+	// Name is the label of the result's link.
+	Name string
+	// Link is the address of the result.
+	Link string
+}
 
 // A KnowledgeBase lets prompts link to documentation by a name that is the same
 // on every server.
 type KnowledgeBase struct {
-	// Alias is replaced by Target in each link that is Alias, or continues it with
-	// /, ? or #. Without a Target no link is changed.
-	Alias, Target string
+	// Alias is the name that prompts use. It matches a link that is Alias, or
+	// that continues Alias with /, ? or #.
+	Alias string
+	// Target replaces Alias in each matching link. Without a Target no link is
+	// changed.
+	Target string
 	// Moved maps whole links to their new place, before Alias is replaced.
 	Moved map[string]string
 }
@@ -158,7 +178,7 @@ func (c Config) prepare(src Source) ([]part, error) {
 	if len(pieces) == 0 {
 		return nil, &FieldError{"source", "is blank"}
 	}
-	parts := seal(pieces, "", src.trusted)
+	parts := escapePieces(pieces, "", src.trusted)
 	if size(parts) > c.maxTotalBytes() {
 		return nil, &FieldError{"source", fmt.Sprintf("is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())}
 	}

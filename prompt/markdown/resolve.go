@@ -134,7 +134,7 @@ func (r *resolver) embed(ctx context.Context, l lookup, room int, within []strin
 	case !fits:
 		return nil, errTooLarge
 	case len(pieces) == 0:
-		return []part{{text: escape.Format("> %s", foreignLink("Embed: "+name, l.link))}}, nil
+		return []part{{text: escape.Format("> %s", untrustedLink("Embed: "+name, l.link))}}, nil
 	}
 	var plain strings.Builder
 	for _, p := range pieces {
@@ -153,7 +153,7 @@ func (r *resolver) embed(ctx context.Context, l lookup, room int, within []strin
 	fence := escape.Trust(indent(missingFence(plain.String()), l.margin))
 	return slices.Concat(
 		[]part{{text: escape.Format("<!-- embed: %s -->%s", about, newline)}},
-		seal(pieces, l.margin, false),
+		escapePieces(pieces, l.margin, false),
 		[]part{{text: escape.Format("%s%s<!-- /embed: %s -->", fence, newline, link)}},
 	), nil
 }
@@ -231,7 +231,7 @@ func (r *resolver) mention(ctx context.Context, link string) ([]part, error) {
 	if doc.Account {
 		name = "@" + name
 	}
-	return []part{{text: foreignLink(name, link)}}, nil
+	return []part{{text: untrustedLink(name, link)}}, nil
 }
 
 func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
@@ -253,7 +253,7 @@ func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
 	var parts []part
 	bullet := "- "
 	for _, hit := range hits[:min(len(hits), most)] {
-		parts = append(parts, part{text: escape.Trust(bullet)}, part{text: foreignLink(cmp.Or(title(hit.Name), hit.Link), hit.Link)})
+		parts = append(parts, part{text: escape.Trust(bullet)}, part{text: untrustedLink(cmp.Or(title(hit.Name), hit.Link), hit.Link)})
 		bullet = "\n" + l.margin + "- "
 	}
 	return parts, nil

@@ -11,51 +11,65 @@ import (
 )
 
 // A Source is a prompt, a message or a document as it was written: Markdown or
-// Blocks, not both. It is foreign text unless it has been through [Trust].
+// Blocks, not both. It is untrusted unless it has been through [Trust].
 //
 // In JSON it is a string or an array of nodes. Only what this package renders is
 // read, so a host that edits blocks should store its own copy.
 type Source struct {
+	// Markdown is the source as text.
 	Markdown string
-	Blocks   []Node
+	// Blocks is the source as a tree.
+	Blocks []Node
 
 	trusted bool
 }
 
 // Trust declares that the host wrote src, so that its own text is not escaped
-// and may speak of frames. What it embeds stays foreign. Trust is not stored in JSON.
+// and may contain reserved tags. What src embeds stays untrusted. Trust is not
+// stored in JSON.
 func Trust(src Source) Source {
 	src.trusted = true
 	return src
 }
 
-// A Node is a block and those below it.
+// A Node is a block and the blocks below it.
 type Node struct {
-	Block    Block  `json:"block"`
+	// Block is the node's own content.
+	Block Block `json:"block"`
+	// Children are the nodes nested under Block.
 	Children []Node `json:"children,omitempty"`
 }
 
 // A Block is one paragraph, heading, picture or the like.
 type Block struct {
+	// ID is what a link's #fragment selects the block by.
 	ID string `json:"id"`
 	// Type is Paragraph, Heading, Code, Math, Image, Video, File, WebEmbed, Button,
 	// Nostr, Embed, Query or Table. The children of a Table are TableColumn and
 	// TableRow blocks, and those of a row are its cells. Any other type shows its text.
-	Type        string       `json:"type"`
-	Text        string       `json:"text,omitempty"`
-	Link        string       `json:"link,omitempty"`
+	Type string `json:"type"`
+	// Text is the block's plain text.
+	Text string `json:"text,omitempty"`
+	// Link is the address of an embed, a picture, a video, a file or a button.
+	Link string `json:"link,omitempty"`
+	// Annotations style ranges of Text.
 	Annotations []Annotation `json:"annotations,omitempty"`
-	Attributes  Attributes   `json:"attributes,omitzero"`
+	// Attributes are the block's settings.
+	Attributes Attributes `json:"attributes,omitzero"`
 }
 
 // Attributes are the settings of a block that affect its Markdown.
 type Attributes struct {
 	// ChildrenType is Ordered, Unordered or Blockquote. Anything else just indents.
 	ChildrenType string `json:"childrenType,omitempty"`
-	Language     string `json:"language,omitempty"` // of Code
-	Name         string `json:"name,omitempty"`     // of a File, Video or Button
-	IsHeader     bool   `json:"isHeader,omitempty"` // of a table's first row
-	ColumnID     string `json:"columnId,omitempty"` // of a cell; without it, cells go in order
+	// Language is the language of a Code block.
+	Language string `json:"language,omitempty"`
+	// Name is the label of a File, Video or Button.
+	Name string `json:"name,omitempty"`
+	// IsHeader makes a table's first row its header.
+	IsHeader bool `json:"isHeader,omitempty"`
+	// ColumnID names the column of a cell. Without it, cells go in order.
+	ColumnID string `json:"columnId,omitempty"`
 	// Query is handed to [Config.Query]. Its member "limit" defaults to 10.
 	Query json.RawMessage `json:"query,omitempty"`
 }
@@ -65,15 +79,19 @@ type Annotation struct {
 	// Type is Bold, Italic, Strike, Underline, Code, Link, or Embed, which puts
 	// the title of what it links to in place of its range. Others are ignored.
 	Type string `json:"type"`
-	// Starts and Ends pair up. They count Unicode code points.
-	Starts []int  `json:"starts"`
-	Ends   []int  `json:"ends"`
-	Link   string `json:"link,omitempty"`
+	// Starts holds the start of each range, in Unicode code points.
+	Starts []int `json:"starts"`
+	// Ends holds the end of each range, in the order of Starts.
+	Ends []int `json:"ends"`
+	// Link is the address of a Link or an Embed.
+	Link string `json:"link,omitempty"`
 }
 
 // A FieldError says which part of a source is wrong.
 type FieldError struct {
-	Field   string // such as "source" or "blocks[2].children[0].block.id"
+	// Field is "source", or a path such as "blocks[2].children[0].block.id".
+	Field string
+	// Problem says what is wrong with the value there.
 	Problem string
 }
 

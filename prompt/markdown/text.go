@@ -71,8 +71,8 @@ func replace(s string, pattern *regexp.Regexp, group int, with func(groups []str
 var deepPrefix = regexp.MustCompile(`(?m)^[-+*>.)0-9 \t]{128}`)
 
 // parse finds the blocks and code spans of s. The parser takes quadratic time
-// over some inline syntax and over deep nesting, so it is spared the one and
-// reads a copy, of the same length, without the other.
+// over some inline syntax and over deep nesting. So it skips that syntax, and
+// reads a copy of s, of the same length, without the nesting.
 func parse(s string) ast.Node {
 	source := []byte(strings.ReplaceAll(s, "\\``", "xx`"))
 	for _, m := range deepPrefix.FindAllIndex(source, -1) {

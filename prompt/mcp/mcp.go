@@ -18,8 +18,8 @@ const maxBytes = 256 << 20
 
 // A List is one page of a server's tools.
 type List struct {
-	// Tools are in the server's order. The compiler makes their names and schemas
-	// legal for each provider.
+	// Tools are in the server's order. The compiler rewrites any name or schema
+	// that a provider would refuse.
 	Tools []history.Tool
 	// Skipped names each entry that is no usable tool, and says why.
 	Skipped []error

@@ -108,7 +108,7 @@ func writeResponsesTool(w *jsonx.Writer, t *history.Tool) {
 			w.Open(`"strict":false`)
 		}
 	}
-	if t.Deferred && !codec.SpellsDeferral(t) {
+	if t.Deferred && !codec.StatesDeferral(t) {
 		w.Key(codec.DeferLoading).Bool(true)
 	}
 	w.Lit("}")

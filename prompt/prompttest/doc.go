@@ -17,8 +17,9 @@
 // # Golden files
 //
 // Every line of prompt text starts with "|", and no other line does, so text
-// cannot pose as a label. Control characters, invisible characters and white
-// space at the end of a line are spelled as in ⟨U+001B⟩. Token estimates and the
-// wording of notices are left out. A checkout with CRLF line endings or a
-// byte-order mark compares equal.
+// cannot pose as a label. In a label, "foreign" marks untrusted text and
+// "moving" marks a per-request block. Control characters, invisible characters
+// and white space at the end of a line are written as in ⟨U+001B⟩. Token
+// estimates and the wording of notices are left out. A checkout with CRLF line
+// endings or a byte-order mark compares equal.
 package prompttest

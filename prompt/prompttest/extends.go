@@ -9,11 +9,12 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Extends fails the test for each request that does not extend the one before it,
-// and names the place and the source. It needs at least two requests.
+// Extends fails the test for each request that does not begin with the previous
+// request, and so would lose the prompt cache. It names the place and the
+// source of the change. It needs at least two requests.
 //
-// Cache markers may move, and so may injections that are placed anew in each
-// request. [ExtendsBodies] makes no allowance for those injections.
+// Cache markers and per-request injections may move. [ExtendsBodies] makes no
+// allowance for per-request injections.
 func Extends(t testing.TB, reqs ...*prompt.Request) {
 	t.Helper()
 	if !enough(t, reqs, 2) {
@@ -57,14 +58,16 @@ func explain(model wire.Model, previous, next []byte) string {
 	return ""
 }
 
-// onlyMoved reports whether the moving blocks of previous are all that next fails to repeat.
+// onlyMoved reports whether the per-request blocks of previous are all that
+// next fails to repeat.
 func onlyMoved(previous, next *prompt.Request) bool {
-	moving := func(e entry) bool { return e.moving }
-	before, report := entries(previous), next.Report()
+	perRequest := func(e entry) bool { return e.perRequest }
+	before := entries(previous)
+	report := next.Report()
 	missed := slices.ContainsFunc(report.Notices, func(n wire.Notice) bool { return n.Code == wire.CacheMiss && !n.Replayed })
-	if !slices.ContainsFunc(before, moving) || report.Break != nil || missed || previous.Model().ID != next.Model().ID {
+	if !slices.ContainsFunc(before, perRequest) || report.Break != nil || missed || previous.Model().ID != next.Model().ID {
 		return false
 	}
-	before = slices.DeleteFunc(before, moving)
-	return commonPrefix(before, slices.DeleteFunc(entries(next), moving)) == len(before)
+	before = slices.DeleteFunc(before, perRequest)
+	return commonPrefix(before, slices.DeleteFunc(entries(next), perRequest)) == len(before)
 }

@@ -34,7 +34,7 @@ func Request(t testing.TB, path string, req *prompt.Request) {
 func Text(reqs ...*prompt.Request) string { return render(reqs) }
 
 // Conversation compares consecutive requests with the golden file at path. The
-// first is shown whole, and each later one as what it adds to the one before.
+// first request is shown whole, and each later request as what it adds.
 func Conversation(t testing.TB, path string, reqs ...*prompt.Request) {
 	t.Helper()
 	if enough(t, reqs, 1) {
@@ -90,7 +90,8 @@ func compare(t testing.TB, path, got string) {
 	case err != nil:
 		t.Errorf("prompttest: %v", err)
 	default:
-		t.Errorf("prompttest: the prompt differs from %s (-want +got):\n%s\nIf that is intended:\n\t%s", path, diff(want, got), updateCommand(t))
+		t.Errorf("prompttest: the prompt differs from %s (-want +got):\n%s\nIf that is intended:\n\t%s",
+			path, diff(want, got), updateCommand(t))
 	}
 }
 

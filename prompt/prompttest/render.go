@@ -20,8 +20,8 @@ const markerLabel = "^ cache marker"
 
 // An entry is one block as a golden file shows it.
 type entry struct {
-	label, body    string
-	moving, marked bool
+	label, body        string
+	perRequest, marked bool
 }
 
 // same ignores markers, which move without changing what the model is told.
@@ -37,7 +37,8 @@ func render(reqs []*prompt.Request) string {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		model, blocks := req.Model(), entries(req)
+		model := req.Model()
+		blocks := entries(req)
 		fmt.Fprintf(&out, "=== request %d: %s %s\n", i+1, word(model.Format.Name()), word(model.ID))
 		writeReport(&out, req.Report())
 		repeated := commonPrefix(previous, blocks)
@@ -83,7 +84,8 @@ func writeToolChanges(out *strings.Builder, before, now []history.Tool) {
 		if slices.Contains(before, tool) {
 			continue
 		}
-		fmt.Fprintf(out, "\n[tool] %s%s\n%s", word(tool.Name), flag("strict", tool.Strict)+flag("deferred", tool.Deferred), quote(tool.Description))
+		flags := flag("strict", tool.Strict) + flag("deferred", tool.Deferred)
+		fmt.Fprintf(out, "\n[tool] %s%s\n%s", word(tool.Name), flags, quote(tool.Description))
 		if tool.Builtin {
 			out.WriteString("definition\n" + quote(indent(tool.Raw)))
 		} else if tool.Schema != "" {
@@ -98,7 +100,7 @@ func entries(req *prompt.Request) []entry {
 	add := func(role string, blocks []wire.Block) {
 		for _, b := range blocks {
 			label := "[" + role + "] " + describe(b) + field("from", b.Source) + flag("foreign", b.Foreign) + flag("moving", b.Moving)
-			list = append(list, entry{label: label, body: content(b), moving: b.Moving, marked: b.Mark})
+			list = append(list, entry{label: label, body: content(b), perRequest: b.Moving, marked: b.Mark})
 		}
 	}
 	add("system prompt", req.System())
@@ -195,7 +197,8 @@ func quote(text string) string {
 			out.WriteString(" ")
 		}
 		for i, r := range line {
-			// Editors strip white space at the end of a line, unless its last character is spelled.
+			// Editors strip white space at the end of a line, so its last character
+			// is written as a code point.
 			if blank := r == ' ' || r == '\t'; blank && i == len(line)-1 || !blank && hidden(r) {
 				fmt.Fprintf(&out, "⟨%U⟩", r)
 			} else {
@@ -207,7 +210,8 @@ func quote(text string) string {
 	return out.String()
 }
 
-// hidden reports whether a reader would miss r, or could take it for a spelled character.
+// hidden reports whether a reader would miss r, or could take it for the start
+// of a code point.
 func hidden(r rune) bool {
 	return r == '⟨' || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z,
 		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)

@@ -17,6 +17,7 @@ import (
 // Make one with [NewScript]. Its fields may be changed between calls of Send, and
 // an error in any method ends the test.
 type Script struct {
+	// Modules is asked for context before each request.
 	Modules *inject.Registry
 	// WithPast fills in [inject.Turn.Past], which skills and project rules need.
 	WithPast bool

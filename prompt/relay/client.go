@@ -26,7 +26,8 @@ const (
 // retries to the host and timeouts to the context. It is safe for concurrent use.
 type Client struct {
 	// BaseURL is what a request's Path is added to, as in "https://api.anthropic.com".
-	// If it ends with the segment that the Path begins with, such as /v1, one is dropped.
+	// If it ends with the segment that the Path begins with, such as /v1, that
+	// segment is not repeated.
 	BaseURL string
 	// Header is sent with each request. It holds the host's credentials.
 	Header http.Header

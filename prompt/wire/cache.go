@@ -27,8 +27,11 @@ type Section int
 
 // The sections, in the order in which providers cache them.
 const (
+	// SectionTools holds the tool definitions.
 	SectionTools Section = iota
+	// SectionSystem holds the system prompt.
 	SectionSystem
+	// SectionMessages holds the conversation.
 	SectionMessages
 )
 
@@ -37,10 +40,11 @@ const (
 type CacheSetting struct {
 	// Path locates the setting, as in "reasoning.effort".
 	Path string
-	// Value is its JSON, spelled alike for all values that mean the same.
+	// Value is the setting's JSON, encoded alike for all values that mean the
+	// same.
 	Value string
-	// From is the first section that a change of the setting costs. With
-	// [SectionTools] the whole prefix is lost.
+	// From is the first section whose cache is lost when the setting changes.
+	// With [SectionTools] the whole prefix is lost.
 	From Section
 	// Routes says that the setting only names a cache, and means nothing to the model.
 	Routes bool
@@ -50,7 +54,7 @@ type CacheSetting struct {
 type CacheOutline struct {
 	// Model is the model's id, if the body names one.
 	Model string
-	// Settings equal those of the [Envelope] that the body was made from.
+	// Settings equal the Settings of the [Envelope] that the body was made from.
 	Settings []CacheSetting
 	// Items are the tools, the system prompt and the messages, in that order.
 	Items []CacheItem
@@ -73,8 +77,8 @@ type CacheOutline struct {
 	// MinGrowth is the number of tokens that a request must add to what it reads.
 	// If it adds fewer, that many of the cached tokens are billed in full.
 	MinGrowth int
-	// TokenScale is the number of tokens that the model needs for text that common
-	// tokenizers spell in one, or 0 for the same.
+	// TokenScale is how many tokens the model needs for text that is one token to
+	// common tokenizers. Zero means 1.
 	TokenScale float64
 	// ToolTokens is the size of the provider's own instructions for using tools.
 	ToolTokens int
@@ -88,7 +92,7 @@ type CacheItem struct {
 	Path string
 	// Index is the item's place in that array, or -1 if Path is the item's own.
 	Index int
-	// JSON is the item as the body spells it.
+	// JSON is the item as it is written in the body.
 	JSON string
 }
 
@@ -96,7 +100,7 @@ type CacheItem struct {
 type CacheBlock struct {
 	// Path locates the block in its item, as in ".content[0]". It is empty for the whole item.
 	Path string
-	// JSON is the block as the body spells it.
+	// JSON is the block as it is written in the body.
 	JSON string
 	// Canonical is JSON that is equal for all blocks which the provider reads
 	// alike. It holds no marker, and is a string for plain text. It is empty for

@@ -1,9 +1,10 @@
 // Package wire is the contract between the compiler and a provider's format.
 //
-// The compiler does everything that formats have in common: it pairs calls with
-// results, escapes, places injections and chooses cache markers, guided by the
-// [Traits] of a [Model]. It hands the outcome to a [Format] as a [Request] that
-// is already legal, so a format only has to spell it.
+// A format is a provider's request and reply JSON. The compiler does everything
+// that formats have in common: it pairs calls with results, escapes untrusted
+// text, places injections and chooses cache markers, guided by the [Traits] of
+// a [Model]. It hands the outcome to a [Format] as a [Request] that is already
+// valid for the provider, so a format only has to encode it.
 //
 // A host meets this package in three places: a Model, which a provider's package
 // returns and the host may adjust; the [Reply] that comes back; and the [Notice]
@@ -18,13 +19,13 @@ import (
 	"github.com/stet/stet/prompt/history"
 )
 
-// A Format spells requests and reads replies. Its methods are pure and safe for
-// concurrent use. A request's body is its envelope around its messages.
+// A Format encodes requests and decodes replies. Its methods are pure and safe
+// for concurrent use. A request's body is its envelope around its messages.
 type Format interface {
 	// Name identifies the format, as in "anthropic". Receipts depend on it.
 	Name() string
 
-	// Envelope spells everything but the messages.
+	// Envelope encodes everything but the messages.
 	Envelope(r *Request) (Envelope, error)
 
 	// AppendMessage appends m to the message array that dst ends in, as any
@@ -40,16 +41,19 @@ type Format interface {
 
 // An Envelope is a request without its messages.
 type Envelope struct {
-	// Before ends inside the message array, and After starts by closing it.
-	Before, After []byte
+	// Before is the start of the body. It ends inside the message array.
+	Before []byte
+	// After is the rest of the body. It starts by closing the message array.
+	After []byte
 	// Path is where the provider's own API takes the request, as in "/v1/messages".
 	Path string
 	// Header holds what the body needs, such as beta flags, and no credentials.
 	Header http.Header
 	// Notices tells of any setting or content that had to be changed.
 	Notices []Notice
-	// Settings lists the settings, as they are sent, that are part of the provider's
-	// cache key. The compiler declares a break when one changes.
+	// Settings lists the settings, as they are sent, that are part of the
+	// provider's cache key. The compiler declares a cache break when any of them
+	// changes.
 	Settings []CacheSetting
 }
 
@@ -77,6 +81,7 @@ type ToolSearcher interface {
 
 // A Streamer is a Format that reads streamed replies.
 type Streamer interface {
+	// NewAccumulator returns an empty Accumulator for one reply.
 	NewAccumulator() Accumulator
 }
 
@@ -93,8 +98,9 @@ type Accumulator interface {
 
 // A Delta is what one event of a stream added to a reply. Many events add nothing.
 type Delta struct {
-	// Text continues the visible text. Joined, the pieces are the finished reply's
-	// Message.Text(). A reply that broke off lacks those of its unfinished blocks.
+	// Text continues the visible text. Joined, the pieces are the finished
+	// reply's Message.Text(). A reply that broke off lacks the pieces of its
+	// unfinished blocks.
 	Text string
 	// Thinking continues the readable thinking. It is for showing, not for storing.
 	Thinking string
@@ -133,6 +139,7 @@ type Warmer interface {
 
 // An Importer is a Format that reads request bodies.
 type Importer interface {
+	// Import takes a request body apart. It fails if the body is not in this format.
 	Import(body []byte) (Conversation, error)
 }
 
@@ -148,14 +155,16 @@ type Conversation struct {
 	// Attribution is a billing line at the start of System, which the format's own
 	// provider takes out. No other provider should get it.
 	Attribution string
-	Tools       []history.Tool
-	History     []history.Message
+	// Tools are the tools that the body declares.
+	Tools []history.Tool
+	// History holds the body's messages.
+	History []history.Message
 	// Params has every other top-level field of the body in Extra, exactly, for
-	// compiling to the same format. Its other fields repeat those of them that
-	// mean the same in any format.
+	// compiling to the same format. The other fields of Params repeat the
+	// settings that mean the same in any format.
 	Params Params
-	// Raw is a JSON object in which the format notes how the body was spelled, so
-	// that it can spell the conversation alike. It may be empty.
+	// Raw is a JSON object in which the format notes how the body was encoded, so
+	// that it can encode the conversation alike. It may be empty.
 	Raw string
 	// Notices tells of anything in the body that the fields above cannot hold.
 	Notices []Notice
@@ -164,7 +173,7 @@ type Conversation struct {
 // A Checker is a Format that knows its provider's rejection rules.
 type Checker interface {
 	// Check lists what the provider would reject in a body, whoever made it. If
-	// model has no ID, the one that the body names is looked up. The error is
+	// model has no ID, the model that the body names is looked up. The error is
 	// for a body that is not a JSON object.
 	Check(body []byte, model Model) ([]Finding, error)
 }
@@ -172,9 +181,11 @@ type Checker interface {
 // A Finding is one reason for a provider to reject a request.
 type Finding struct {
 	// Path locates the fault, as in "messages[2].content[0].id".
-	Path    string `json:"path"`
+	Path string `json:"path"`
+	// Problem says what is wrong there.
 	Problem string `json:"problem"`
-	Remedy  string `json:"remedy"`
+	// Remedy says how to put it right.
+	Remedy string `json:"remedy"`
 }
 
 func (f Finding) String() string { return f.Path + ": " + f.Problem + "; " + f.Remedy }

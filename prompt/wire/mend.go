@@ -2,12 +2,13 @@ package wire
 
 import "github.com/stet/stet/prompt/history"
 
-// A Mender is a Format whose provider has rules for blocks that [Traits] cannot
-// state, such as what its own Raw data may refer to.
+// A Mender is a Format that repairs blocks. Its provider has rules for blocks
+// that [Traits] cannot state, such as what the provider's own Raw data may
+// refer to.
 type Mender interface {
 	// Mend returns what to send in place of b, and why. An empty reason says that
-	// b is legal as it is. The first block takes the place of b, and any others
-	// follow the results of its turn; only a result may give more than one.
+	// b is valid as it is. The first block takes the place of b, and any others
+	// follow the results of its turn. Only a result may give more than one block.
 	//
 	// Before holds the model, the tools declared so far and the messages that
 	// precede b. The outcome may depend on nothing else, and text that Mend adds
@@ -19,7 +20,8 @@ type Mender interface {
 
 // A Compactor is a Format whose provider can answer with a summary that later
 // requests must send first, in place of all that it summarises. The compiler
-// treats a reply that opens with such a block as a fold.
+// treats a reply that opens with such a block as a fold, which is stet's own
+// compaction.
 type Compactor interface {
 	// IsSummary reports whether b, an opaque block of the format's own, is such a summary.
 	IsSummary(b *history.Block) bool

@@ -5,29 +5,35 @@ import (
 	"time"
 )
 
-// A Model is the target of a request. It is plain data: take one from a
-// provider's package and change what you know better.
+// A Model is the target of a request. It is plain data: take a Model from a
+// provider's package, and change any field that you know better.
 type Model struct {
-	ID     string
+	// ID is the provider's name for the model, which is sent with each request.
+	ID string
+	// Format encodes the model's requests and decodes its replies.
 	Format Format
 	// Server names a compatible server that is not the format's own provider, as
 	// in "deepseek". Thinking and other opaque data do not pass between servers.
 	Server string
-	// Unknown says that ID is in no table, so the rest is a cautious guess. The
-	// report of a conversation's first request says so until this is cleared.
+	// Unknown says that ID is in no table, so the other fields are a cautious
+	// guess. The report of a conversation's first request says so unless Unknown
+	// is cleared.
 	Unknown bool
 	// Window is the most tokens that a request may hold, or 0 if unknown.
 	Window int
 	// MaxBodyBytes is the size of the largest body, or 0 if unknown.
 	MaxBodyBytes int
 
+	// Traits says what the model supports.
 	Traits Traits
-	Cache  CacheRules
+	// Cache describes the provider's prompt cache.
+	Cache CacheRules
 	// Price is the list price. Set it to what you pay.
 	Price Price
 }
 
-// Issuer returns the value of history.Message.Issuer for this model's replies.
+// Issuer names the provider of this model's replies, as history.Message.Issuer
+// does.
 func (m Model) Issuer() string {
 	if m.Server == "" {
 		return m.Format.Name()
@@ -35,40 +41,46 @@ func (m Model) Issuer() string {
 	return m.Format.Name() + "/" + m.Server
 }
 
-// Traits are the facts about a model that shape its prompt. A conversation keeps
-// those it began with until it is rebased, so a newer model table cannot break
-// its cache. The zero Traits describe a text-only model with no optional feature.
+// Traits are the facts about a model that shape its prompt. A conversation
+// keeps the traits that it began with, so a newer model table cannot break its
+// cache. It takes new traits at a rebase, when its prefix is written anew. The
+// zero Traits describe a text-only model with no optional feature.
 type Traits struct {
 	// SystemMessages says where a system message may stand in a conversation.
 	SystemMessages Placement `json:"system_messages,omitempty"`
-	// ExpiresSystem says that a system message can be one that [Message.Expires].
+	// ExpiresSystem says that a system message can have [Message.Expires] set.
 	ExpiresSystem bool `json:"expires_system,omitempty"`
 
-	// AddsTools, RemovesTools and RedefinesTools say which tool changes can be
-	// appended. A model that removes tools can also restore them.
-	AddsTools      bool `json:"adds_tools,omitempty"`
-	RemovesTools   bool `json:"removes_tools,omitempty"`
+	// AddsTools says that the addition of a tool can be appended to a
+	// conversation.
+	AddsTools bool `json:"adds_tools,omitempty"`
+	// RemovesTools says that the removal of a tool, or its return, can be
+	// appended.
+	RemovesTools bool `json:"removes_tools,omitempty"`
+	// RedefinesTools says that a changed definition of a tool can be appended.
 	RedefinesTools bool `json:"redefines_tools,omitempty"`
 	// SearchesTools says that the provider can search among deferred tools: see [ToolSearcher].
 	SearchesTools bool `json:"searches_tools,omitempty"`
 	// ChangesEffort says that a change of reasoning effort can be appended.
 	ChangesEffort bool `json:"changes_effort,omitempty"`
 
-	// BindsThinking says that thinking is valid only while all before it is unchanged.
+	// BindsThinking says that thinking is tied to the prefix: the provider
+	// refuses the thinking once anything before it has changed.
 	BindsThinking bool `json:"binds_thinking,omitempty"`
 	// TrailingThinking says that thinking may be the last block of a reply.
 	TrailingThinking bool `json:"trailing_thinking,omitempty"`
-	// SharedIssuer says that unrelated models have this model's issuer. Thinking
-	// and other Raw data then return only to the model that wrote them.
+	// SharedIssuer says that unrelated models have the same [Model.Issuer].
+	// Thinking and other Raw data then return only to the model that wrote them.
 	SharedIssuer bool `json:"shared_issuer,omitempty"`
 
-	// RepeatsRequest says that the provider continues a paused reply only from the
-	// very request that began it, so blocks that would move stay until it ends.
+	// RepeatsRequest says that the provider continues a paused reply only from
+	// the very request that began it. Per-request blocks then stay in place until
+	// the reply ends.
 	RepeatsRequest bool `json:"repeats_request,omitempty"`
 
 	// AnyFirst says that a conversation need not open with the user.
 	AnyFirst bool `json:"any_first,omitempty"`
-	// Prefill says that it may end with the assistant.
+	// Prefill says that a request may end with the assistant.
 	Prefill bool `json:"prefill,omitempty"`
 	// Alternate says that neighbouring messages of one role must be merged.
 	Alternate bool `json:"alternate,omitempty"`
@@ -85,21 +97,24 @@ type Traits struct {
 	// more is sent as several, each followed by its results.
 	MaxCalls int `json:"max_calls,omitempty"`
 	// CallIDForm is the form of call id that the model was trained on, if it
-	// depends on one. "{name}" stands for the tool's name and "{n}" for a count.
-	// Calls that another model made, and repeated ids, are sent in this form.
+	// depends on a form. "{name}" stands for the tool's name and "{n}" for a
+	// count. Calls that another model made, and repeated ids, are sent in this
+	// form.
 	CallIDForm string `json:"call_id_form,omitempty"`
-	// RepeatedIDs says that a call may have the id of one in an earlier turn.
-	RepeatedIDs bool     `json:"repeated_ids,omitempty"`
-	CallID      NameRule `json:"call_id,omitzero"`
-	ToolName    NameRule `json:"tool_name,omitzero"`
+	// RepeatedIDs says that a call may have the id of a call in an earlier turn.
+	RepeatedIDs bool `json:"repeated_ids,omitempty"`
+	// CallID says which call ids the provider accepts.
+	CallID NameRule `json:"call_id,omitzero"`
+	// ToolName says which tool names the provider accepts.
+	ToolName NameRule `json:"tool_name,omitzero"`
 
-	// Media lists what the model takes. The first rule for a type applies; media
-	// that has none, or breaks it, is replaced by a note.
+	// Media lists what the model takes. The first rule for a type applies. Media
+	// that has no rule, or breaks its rule, is replaced by a placeholder.
 	Media []MediaRule `json:"media,omitempty"`
 	// ChecksImageType says that an image is refused unless its bytes are of the
 	// declared type. From render version 2 the type is corrected for every model.
 	ChecksImageType bool `json:"checks_image_type,omitempty"`
-	// MaxMediaBytes bounds all media of a request, in base64, or is 0.
+	// MaxMediaBytes bounds all media of a request, in base64. Zero is no limit.
 	MaxMediaBytes int `json:"max_media_bytes,omitempty"`
 }
 
@@ -108,8 +123,10 @@ type Placement string
 
 // The placements.
 const (
-	Nowhere  Placement = ""
-	Anywhere Placement = "anywhere" // except between a call and its result
+	// Nowhere is for a model that takes no system message in a conversation.
+	Nowhere Placement = ""
+	// Anywhere is any place except between a call and its result.
+	Anywhere Placement = "anywhere"
 	// BeforeReply is after a user message, and either last or directly before a reply.
 	BeforeReply Placement = "before_reply"
 )
@@ -130,12 +147,15 @@ const (
 	TextAfterReply AfterResults = "after_reply"
 )
 
-// A NameRule says which ids or names are legal: ASCII letters and digits, and
-// the characters of Extra. The zero NameRule allows anything but the empty string.
+// A NameRule says which ids or names are valid: those made of ASCII letters and
+// digits, and the characters of Extra. The zero NameRule allows anything but
+// the empty string.
 type NameRule struct {
-	Max int `json:"max,omitempty"` // bytes
+	// Max is the greatest length in bytes, or 0 for any length.
+	Max int `json:"max,omitempty"`
 	// Exact requires exactly Max bytes.
-	Exact bool   `json:"exact,omitempty"`
+	Exact bool `json:"exact,omitempty"`
+	// Extra lists the characters that are allowed besides letters and digits.
 	Extra string `json:"extra,omitempty"`
 	// AnyChar lifts the limit on characters.
 	AnyChar bool `json:"any_char,omitempty"`
@@ -143,7 +163,7 @@ type NameRule struct {
 	LetterFirst bool `json:"letter_first,omitempty"`
 }
 
-// Allows reports whether name is legal.
+// Allows reports whether name is valid under the rule.
 func (r NameRule) Allows(name string) bool {
 	if name == "" || r.Max > 0 && (len(name) > r.Max || r.Exact && len(name) != r.Max) {
 		return false
@@ -167,17 +187,22 @@ type MediaRule struct {
 	Types []string `json:"types"`
 	// Schemes lists the URL schemes that the provider fetches, such as "https".
 	Schemes []string `json:"schemes,omitempty"`
-	// InResults says that it may be part of a tool result, and InReplies of an
-	// assistant message. A result's media otherwise follows the results, labelled.
+	// InResults says that the media may be part of a tool result. If not, a
+	// result's media follows the results, labelled.
 	InResults bool `json:"in_results,omitempty"`
+	// InReplies says that the media may be part of an assistant message.
 	InReplies bool `json:"in_replies,omitempty"`
 
-	MaxBytes  int `json:"max_bytes,omitempty"`  // of one item, in base64
-	MaxPixels int `json:"max_pixels,omitempty"` // of an image's longer side
-	MaxCount  int `json:"max_count,omitempty"`  // in a request
+	// MaxBytes bounds one item, in base64.
+	MaxBytes int `json:"max_bytes,omitempty"`
+	// MaxPixels bounds the longer side of an image.
+	MaxPixels int `json:"max_pixels,omitempty"`
+	// MaxCount bounds the items in one request.
+	MaxCount int `json:"max_count,omitempty"`
 	// MaxWithLarge replaces MaxCount while any image is longer than LargePixels.
 	MaxWithLarge int `json:"max_with_large,omitempty"`
-	LargePixels  int `json:"large_pixels,omitempty"`
+	// LargePixels is the length of a side above which an image counts as large.
+	LargePixels int `json:"large_pixels,omitempty"`
 }
 
 // CacheRules describe a provider's prefix cache. Prices are multiples of the
@@ -192,7 +217,8 @@ type CacheRules struct {
 	// MinTokens is the shortest prefix that is cached.
 	MinTokens int
 	// Step is the multiple of tokens to which a read is rounded down, or 0.
-	Step      int
+	Step int
+	// ReadPrice is the price of a token that is read from the cache.
 	ReadPrice float64
 	// StripsThinking says that the provider takes earlier thinking out of the
 	// prompt once a plain user message follows it.
@@ -206,6 +232,9 @@ type CacheRules struct {
 
 // A Lifetime is how long a cache entry lasts, and the price of writing it.
 type Lifetime struct {
-	TTL        time.Duration
+	// TTL is how long an unused entry lasts.
+	TTL time.Duration
+	// WritePrice is the price of a written token, as a multiple of the uncached
+	// price.
 	WritePrice float64
 }

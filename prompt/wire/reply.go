@@ -6,12 +6,14 @@ import "github.com/stet/stet/prompt/history"
 type Reply struct {
 	// Message is what the host appends to its history.
 	Message history.Message
-	Stop    Stop
-	Usage   Usage
+	// Stop says why the reply ended.
+	Stop Stop
+	// Usage counts the tokens of the request and the reply.
+	Usage Usage
 	// ID is the provider's id for the response, if it gives one.
 	ID string
 	// Extra is a JSON object of what else the provider said about the reply, in
-	// its own spelling: why it refused, say, or the sources that it grounded the
+	// its own form: why it refused, say, or the sources that it grounded the
 	// answer in. It is empty if there is nothing, and is never sent back.
 	Extra string
 	// Notices tells of anything that the provider says it dropped or missed.
@@ -24,22 +26,32 @@ type Stop string
 
 // The reasons that providers share.
 const (
-	StopEnd         Stop = "end"
-	StopToolCalls   Stop = "tool_calls"
-	StopMaxTokens   Stop = "max_tokens"
-	StopRefusal     Stop = "refusal"
-	StopPaused      Stop = "paused"      // send the conversation again to continue
-	StopInterrupted Stop = "interrupted" // the stream broke off
+	// StopEnd means that the model finished its answer.
+	StopEnd Stop = "end"
+	// StopToolCalls means that the model waits for the results of its calls.
+	StopToolCalls Stop = "tool_calls"
+	// StopMaxTokens means that the reply was cut at a token limit.
+	StopMaxTokens Stop = "max_tokens"
+	// StopRefusal means that the model or the provider declined to answer.
+	StopRefusal Stop = "refusal"
+	// StopPaused means that the turn is unfinished. Send the conversation again
+	// to continue.
+	StopPaused Stop = "paused"
+	// StopInterrupted means that the stream broke off.
+	StopInterrupted Stop = "interrupted"
 )
 
 // Usage counts tokens, in the same way for every provider.
 type Usage struct {
 	// Input is the whole prompt, including CacheRead and CacheWrite.
-	Input      int `json:"input"`
-	CacheRead  int `json:"cache_read"`
+	Input int `json:"input"`
+	// CacheRead is the part of Input that was read from the cache.
+	CacheRead int `json:"cache_read"`
+	// CacheWrite is the part of Input that was written to the cache.
 	CacheWrite int `json:"cache_write"`
 	// Output is the whole reply, including Thinking.
-	Output   int `json:"output"`
+	Output int `json:"output"`
+	// Thinking is the part of Output that was reasoning, if the provider says.
 	Thinking int `json:"thinking"`
 
 	// CacheWriteLong is the part of CacheWrite that was written with the model's

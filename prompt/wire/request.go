@@ -6,15 +6,17 @@ import (
 	"github.com/stet/stet/prompt/history"
 )
 
-// A Request is a prompt in neutral form, legal under its model's traits: every
+// A Request is a prompt in neutral form, valid under its model's traits: every
 // call is answered at the start of the next message, in call order; no block or
-// message is blank; ids and names are legal; text is escaped; JSON is valid;
+// message is blank; ids and names are valid; text is escaped; JSON is valid;
 // and any Raw data is the model's own. A Format must not modify it.
 type Request struct {
-	Model  *Model
+	// Model is the target, with the traits that the conversation keeps.
+	Model *Model
+	// Params are the request's settings.
 	Params Params
 
-	// System is the system prompt, as text blocks. Most requests have one.
+	// System is the system prompt, as text blocks. Most requests have one block.
 	System []Block
 	// Tools are declared from the start.
 	Tools []history.Tool
@@ -32,14 +34,17 @@ type Request struct {
 	// sections aside. It serves as a cache key where one is needed and Params has none.
 	PrefixKey string
 
+	// Messages is the conversation, with its injections in place.
 	Messages []Message
 }
 
 // A Message is one turn as the model will see it.
 type Message struct {
-	Role   history.Role
+	// Role says whose turn the message is.
+	Role history.Role
+	// Blocks is the content, in order.
 	Blocks []Block
-	// Raw is that of the stored message.
+	// Raw holds the provider's own fields for the message, as JSON text.
 	Raw string
 	// Stripped says that thinking was taken out of this reply.
 	Stripped bool
@@ -51,26 +56,39 @@ type Message struct {
 	TTL time.Duration
 }
 
-// The kinds of block that only the compiler writes, in system messages. Name is
-// the tool's. An addition has its definition in Tool, unless it only restores a
-// tool that is still declared.
+// The kinds of block that only the compiler writes, in system messages. In
+// both, Name is the tool's name.
 const (
-	KindAddTool    history.Kind = "add_tool"
+	// KindAddTool offers a tool from this place on. Its definition is in Tool,
+	// unless the block only restores a tool that is still declared.
+	KindAddTool history.Kind = "add_tool"
+	// KindRemoveTool withdraws a tool from this place on.
 	KindRemoveTool history.Kind = "remove_tool"
 )
 
-// A Block is a history.Block made ready to send. The text of a frame is in
-// Text, and a result has the Name of its call.
+// A Block is a history.Block made ready to send.
 type Block struct {
-	Kind    history.Kind
-	Text    string
-	ID      string
-	Name    string
-	Args    string // always a JSON object
-	Raw     string
+	// Kind says what the block is, and so which other fields are used.
+	Kind history.Kind
+	// Text is the text of a text block, a frame, a result or thinking, already
+	// escaped where that is needed.
+	Text string
+	// ID pairs a call with its result.
+	ID string
+	// Name is the tool of a call, a result or a tool change, or the provider's
+	// type for an opaque block.
+	Name string
+	// Args is a call's arguments. It is always a JSON object.
+	Args string
+	// Raw is the block as its provider sent it, in JSON, or empty. The Format
+	// writes the other fields into it.
+	Raw string
+	// Content is the rest of a result, after Text.
 	Content []Block
-	Media   *history.Media
-	Tool    *history.Tool
+	// Media is the content of a media block.
+	Media *history.Media
+	// Tool is the definition that a KindAddTool block introduces.
+	Tool *history.Tool
 	// CallRaw is the Raw of the call that a result answers.
 	CallRaw string
 	// Repeat counts the earlier media of the request with this Media's name, for
@@ -80,31 +98,40 @@ type Block struct {
 	// Source says where the block came from: "user", "assistant", "tool:NAME",
 	// "section:NAME", "module:NAME", "host" or "stet".
 	Source string
-	// Foreign says that it holds text which the host did not write.
+	// Foreign says that the block holds untrusted text, which the host did not
+	// write.
 	Foreign bool
-	// Moving says that later requests will not have it here.
+	// Moving says that the block is per-request: later requests will not have it
+	// here.
 	Moving bool
-	// Joined says that its text is sent at the end of the result before it, as
-	// Traits.AfterResults asks. A Format gets the result with that text in it.
+	// Joined says that the block's text is sent at the end of the result before
+	// it, as Traits.AfterResults asks. A Format gets the result with that text in
+	// it.
 	Joined bool
-	// Mark asks for a cache marker at its end.
-	Mark    bool
+	// Mark asks for a cache marker at the end of the block.
+	Mark bool
+	// IsError marks the result of a call that failed.
 	IsError bool
 	// Redefines says that a KindAddTool block changes a declared tool's definition.
 	Redefines bool
 }
 
 // Params are the settings of a request. A zero field leaves the choice to the
-// provider, or to the format where the provider requires one.
+// provider, or to the format where the provider requires a value.
 type Params struct {
+	// MaxTokens limits the length of the reply.
 	MaxTokens int
-	Stream    bool
-	Thinking  Thinking
+	// Stream asks for the reply as a stream of events.
+	Stream bool
+	// Thinking says how much the model should reason.
+	Thinking Thinking
 	// ShowThinking asks for thinking that a person can read, where the model thinks.
 	ShowThinking bool
-	// ToolChoice is one of the constants; with ToolsRequired, ToolName may name the tool.
+	// ToolChoice says whether the model may or must call a tool.
 	ToolChoice ToolChoice
-	ToolName   string
+	// ToolName names the tool that the model must call, with [ToolsRequired]. It
+	// may be empty.
+	ToolName string
 	// Output is a JSON Schema that the reply is to fit, as JSON text. The compiler
 	// asks an [OutputAdapter] how to say so, and adds its fields to Extra.
 	Output string
@@ -114,13 +141,15 @@ type Params struct {
 	// CacheTTL is the lifetime of cache entries. In a Request it is one of the
 	// model's lifetimes, or 0 for the default.
 	CacheTTL time.Duration
+	// CacheKey routes requests to one cache, on providers that take such a key.
 	CacheKey string
 
 	// Extra is a JSON object of further top-level fields. It is merged over what
 	// the format writes for the fields above, object by object.
 	Extra string
-	// Raw is a JSON object in which an [Importer] notes how a body was spelled, so
-	// that the same format can spell it alike. It is empty unless a body was imported.
+	// Raw is a JSON object in which an [Importer] notes how a body was encoded,
+	// so that the same format can encode it alike. It is empty unless a body was
+	// imported.
 	Raw string
 }
 
@@ -138,7 +167,10 @@ type ToolChoice string
 
 // The choices.
 const (
-	ToolsAuto     ToolChoice = ""
-	ToolsNone     ToolChoice = "none"
+	// ToolsAuto leaves the choice to the model.
+	ToolsAuto ToolChoice = ""
+	// ToolsNone forbids calls.
+	ToolsNone ToolChoice = "none"
+	// ToolsRequired makes the model call a tool.
 	ToolsRequired ToolChoice = "required"
 )

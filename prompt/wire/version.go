@@ -1,10 +1,10 @@
 package wire
 
 // A Versioner is a Format that reads a model table, or whose encoding differs
-// between render versions. A render version numbers all that decides the bytes
-// of a request, and a conversation keeps the version that it began with.
-// Versioner lets a later release correct its table without changing what a
-// stored conversation sends.
+// between render versions. A render version is an edition of everything in stet
+// that decides the bytes of a request, and a conversation keeps the version
+// that it began with. Versioner lets a later release correct its table without
+// changing what a stored conversation sends.
 type Versioner interface {
 	// Stock returns the format's model as the table of a render version has it,
 	// with none of the host's changes. The result for a released version never

@@ -160,18 +160,21 @@ func (s suite) streamer(streamer wire.Streamer) error {
 func compareDeltas(deltas []wire.Delta, m history.Message) error {
 	var text, thinking string
 	for _, delta := range deltas {
-		text, thinking = text+delta.Text, thinking+delta.Thinking
+		text += delta.Text
+		thinking += delta.Thinking
 	}
 	if text != m.Text() {
 		return fmt.Errorf("the deltas add up to the text %q, want %q", text, m.Text())
 	}
-	if thinking == "" && slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindThinking && b.Text != "" }) {
+	readable := func(b history.Block) bool { return b.Kind == history.KindThinking && b.Text != "" }
+	if thinking == "" && slices.ContainsFunc(m.Blocks, readable) {
 		return errors.New("no delta has the reply's thinking")
 	}
 	return nil
 }
 
-// sameMessage compares all but the spelling of Raw, whose keys a stream may order differently.
+// sameMessage compares all but the encoding of Raw, whose keys a stream may
+// order differently.
 func sameMessage(a, b history.Message) bool {
 	sameRaw := func(a, b string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(tokens([]byte(a)))), slices.Sorted(slices.Values(tokens([]byte(b)))))

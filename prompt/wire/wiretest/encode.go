@@ -73,7 +73,7 @@ func (s suite) content() error {
 		}
 	}
 	if passed, _ := json.Marshal(json.RawMessage(last.Body)); !bytes.Equal(passed, last.Body) {
-		return fmt.Errorf("the body is not compact, HTML-escaped JSON, so an SDK would respell it: %s", last.Body)
+		return fmt.Errorf("the body is not compact, HTML-escaped JSON, so an SDK would re-encode it: %s", last.Body)
 	}
 	return nil
 }
@@ -149,7 +149,7 @@ func (s suite) purity() error {
 	if modified {
 		return errors.New("the format modified the Request")
 	}
-	spell := func(r *wire.Request) string {
+	encode := func(r *wire.Request) string {
 		e, _ := s.model.Format.Envelope(r) // it has just succeeded
 		body := slices.Clone(e.Before)
 		for i := range r.Messages {
@@ -159,7 +159,7 @@ func (s suite) purity() error {
 	}
 	r := &last.neutral
 	r.Model = &s.model
-	want := spell(r)
+	want := encode(r)
 	errs := make([]error, 4)
 	var wg sync.WaitGroup
 	for i := range errs {
@@ -167,7 +167,7 @@ func (s suite) purity() error {
 		go func() {
 			defer wg.Done()
 			errs[i] = guarded(func() error {
-				if got := spell(r); got != want {
+				if got := encode(r); got != want {
 					return fmt.Errorf("one request gave two bodies:\n%s\n%s", want, got)
 				}
 				return nil
@@ -181,7 +181,8 @@ func (s suite) purity() error {
 // storedRaw checks that Raw of any shape, as storage may return it, gives valid JSON.
 func (s suite) storedRaw() error {
 	for _, raw := range []string{`{}`, `{"type":7,"text":[],"content":{},"id":null}`} {
-		reply := history.Assistant(history.Block{Kind: history.KindThinking}, history.Block{Kind: history.KindOpaque}, history.Text(preamble), history.Call("call00001", "lookup", args))
+		reply := history.Assistant(history.Block{Kind: history.KindThinking}, history.Block{Kind: history.KindOpaque},
+			history.Text(preamble), history.Call("call00001", "lookup", args))
 		results := history.User(history.Result("call00001", outcome))
 		for _, m := range []*history.Message{&reply, &results} {
 			m.Issuer, m.Raw = s.model.Issuer(), raw
@@ -213,7 +214,8 @@ func (s suite) marker(marker wire.Marker) error {
 			if !marker.CanMark(m.Role, &m.Blocks[i]) {
 				continue
 			}
-			markable, m.Blocks[i].Mark = true, true
+			markable = true
+			m.Blocks[i].Mark = true
 			marked := s.model.Format.AppendMessage([]byte("["), &s.model, &m)
 			m.Blocks[i].Mark = false
 			if bytes.Equal(plain, marked) {
@@ -244,7 +246,8 @@ func (s suite) toolAdapter(adapter wire.ToolAdapter) error {
 		{Name: "union", Schema: `{"oneOf":[` + schema + `,{"type":"object"}]}`},
 		{Name: "plain", Description: description, Schema: schema},
 		{Name: "list", Schema: `{"type":"array"}`},
-		{Name: "reference", Strict: true, Schema: `{"type":"object","properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"type":["string","null"]}}}`},
+		{Name: "reference", Strict: true, Schema: `{"type":"object","properties":{"a":{"$ref":"#/$defs/a"}},` +
+			`"$defs":{"a":{"type":["string","null"]}}}`},
 		{Name: "bare"},
 	}
 	given := slices.Clone(tools)

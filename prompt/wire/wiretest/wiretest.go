@@ -34,8 +34,9 @@ type Sample struct {
 	// IsError says that the answer is an error. The fields below are then unused.
 	IsError bool
 
-	// Text is the reply's text, and Calls the name of each tool that it calls.
-	Text  string
+	// Text is the reply's text.
+	Text string
+	// Calls has the name of each tool that the reply calls.
 	Calls []string
 	// Usage is compared unless it is zero, and its Model and Raw unless they are empty.
 	Usage wire.Usage

@@ -154,7 +154,7 @@ func (s *Settings) Add(from wire.Section, path string, value jsonx.Value, defaul
 	if !value.Exists() || slices.Contains(defaults, value) {
 		return
 	}
-	form := (&speller{Vocabulary: s.Vocabulary}).spell(value, path, false)
+	form := (&normalizer{Vocabulary: s.Vocabulary}).normalize(value, path, false)
 	if form != "{}" && form != "[]" && !slices.Contains(defaults, form) {
 		s.List = append(s.List, wire.CacheSetting{Path: path, Value: string(form), From: from})
 	}

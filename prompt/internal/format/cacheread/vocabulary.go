@@ -18,9 +18,11 @@ type Vocabulary struct {
 	Kinds map[string]history.Kind
 	// Keys gives the use of each member that is more than text.
 	Keys map[string]Use
-	// Respell returns the one spelling of a key that has several. It may be nil.
-	Respell func(key string) string
-	// Implied reports whether a member of an object spells out a default. It may be nil.
+	// CanonicalKey returns the canonical form of a key that has several forms. It may
+	// be nil.
+	CanonicalKey func(key string) string
+	// Implied reports whether a member of an object only states a default. It may
+	// be nil.
 	Implied func(key string, object Object) bool
 	// Loads returns the name of the deferred tool that an object loads, if any. It may be nil.
 	Loads func(object Object) string
@@ -50,16 +52,16 @@ const (
 )
 
 func (v *Vocabulary) key(key string) string {
-	if v.Respell == nil {
+	if v.CanonicalKey == nil {
 		return key
 	}
-	return v.Respell(key)
+	return v.CanonicalKey(key)
 }
 
 // Block reads one block.
 func (v *Vocabulary) Block(path string, kind history.Kind, block jsonx.Value) wire.CacheBlock {
-	s := speller{Vocabulary: v, block: wire.CacheBlock{Path: path, Kind: kind, JSON: string(block)}}
-	s.block.Canonical = string(s.spell(block, "", false))
+	s := normalizer{Vocabulary: v, block: wire.CacheBlock{Path: path, Kind: kind, JSON: string(block)}}
+	s.block.Canonical = string(s.normalize(block, "", false))
 	s.block.Text = strings.Join(s.texts, "\n")
 	return s.block
 }
@@ -69,16 +71,18 @@ func IsUnset(v jsonx.Value) bool {
 	return v == "" || v == "null" || v == "false" || v == "[]" || v == `""`
 }
 
-// A speller makes canonical forms, and notes in block what it meets on the way.
-type speller struct {
+// A normalizer makes canonical forms, and notes in block what it meets on the
+// way.
+type normalizer struct {
 	*Vocabulary
 	block wire.CacheBlock
 	texts []string
 }
 
-// spell returns the one spelling of all that the provider reads as v. Markers and
-// defaults go, plain text becomes a string, and keys are sorted unless they are verbatim.
-func (s *speller) spell(v jsonx.Value, key string, inMedia bool) jsonx.Value {
+// normalize returns the one form of all that the provider reads as v. Markers
+// and defaults go, plain text becomes a string, and keys are sorted unless they
+// are verbatim.
+func (s *normalizer) normalize(v jsonx.Value, key string, inMedia bool) jsonx.Value {
 	use := s.Keys[key]
 	switch {
 	case v.IsString():
@@ -87,7 +91,7 @@ func (s *speller) spell(v jsonx.Value, key string, inMedia bool) jsonx.Value {
 		return jsonx.Quote(text)
 	case use == Verbatim:
 		var w jsonx.Writer
-		respell(&w, v)
+		reencode(&w, v)
 		form := w.Value()
 		s.texts = append(s.texts, string(form))
 		return form
@@ -98,7 +102,7 @@ func (s *speller) spell(v jsonx.Value, key string, inMedia bool) jsonx.Value {
 	}
 	var items []string
 	for _, item := range v.Items() {
-		items = append(items, string(s.spell(item, "", inMedia)))
+		items = append(items, string(s.normalize(item, "", inMedia)))
 	}
 	if use == Content && len(items) == 1 && items[0][0] == '"' {
 		return jsonx.Value(items[0])
@@ -106,7 +110,7 @@ func (s *speller) spell(v jsonx.Value, key string, inMedia bool) jsonx.Value {
 	return jsonx.Value("[" + strings.Join(items, ",") + "]")
 }
 
-func (s *speller) object(v jsonx.Value, inMedia bool) jsonx.Value {
+func (s *normalizer) object(v jsonx.Value, inMedia bool) jsonx.Value {
 	all := ObjectOf(v)
 	for i := range all {
 		all[i].Key = s.key(all[i].Key)
@@ -135,19 +139,19 @@ func (s *speller) object(v jsonx.Value, inMedia bool) jsonx.Value {
 	case len(shown) == 0 && isText:
 		return `""`
 	case len(shown) == 1 && shown[0].Key == "text":
-		return s.spell(shown[0].Value, "text", false)
+		return s.normalize(shown[0].Value, "text", false)
 	}
 	slices.SortStableFunc(shown, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 	var w jsonx.Writer
 	w.Open("{")
 	for _, m := range shown {
-		w.Key(m.Key).Lit(string(s.spell(m.Value, m.Key, inMedia)))
+		w.Key(m.Key).Lit(string(s.normalize(m.Value, m.Key, inMedia)))
 	}
 	return w.Lit("}").Value()
 }
 
 // weigh accounts for one string of a block.
-func (s *speller) weigh(key, text string, inMedia bool) {
+func (s *normalizer) weigh(key, text string, inMedia bool) {
 	switch use := s.Keys[key]; {
 	case use == Unread, key == "type", key == "role", key == "id":
 	case use == Encrypted:
@@ -172,21 +176,21 @@ func mediaTokens(source string) int {
 	return unknownMediaTokens
 }
 
-// respell writes v with its order and digits, but in one spacing and escaping.
-func respell(w *jsonx.Writer, v jsonx.Value) {
+// reencode writes v with its order and digits, but in one spacing and escaping.
+func reencode(w *jsonx.Writer, v jsonx.Value) {
 	switch {
 	case v.IsString():
 		w.Str(v.Str())
 	case v.IsObject():
 		w.Open("{")
 		for key, member := range v.Members() {
-			respell(w.Key(key), member)
+			reencode(w.Key(key), member)
 		}
 		w.Lit("}")
 	case v.IsArray():
 		w.Open("[")
 		for _, item := range v.Items() {
-			respell(w, item)
+			reencode(w, item)
 		}
 		w.Lit("]")
 	default:

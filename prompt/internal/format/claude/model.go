@@ -65,8 +65,8 @@ func (m Model) Has(f Feature) bool { return m.has&f != 0 }
 // Lacks reports whether m is known to have none of the features in f.
 func (m Model) Lacks(f Feature) bool { return m.lacks&f == f }
 
-// Traits returns the traits that do not depend on the platform. An unknown model
-// may well be a new one, so it is taken to bind thinking.
+// Traits returns the traits that do not depend on the platform. An unknown
+// model may well be new, so its thinking is taken to be tied to the prefix.
 func (m Model) Traits() wire.Traits {
 	return wire.Traits{
 		BindsThinking: !m.Lacks(Binds),

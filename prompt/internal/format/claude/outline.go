@@ -98,7 +98,7 @@ func (e Entry) checkCalls(found *codec.Findings, results map[string]bool) {
 		case used[p.ID]:
 			found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice in one turn", p.ID)
 		case !results[p.ID]:
-			found.Add(p.Path, "open the next user message with its result, or with a stand-in",
+			found.Add(p.Path, "open the next user message with its result, or with a placeholder",
 				"the call %q is not answered in the next message", p.ID)
 		}
 		used[p.ID] = true

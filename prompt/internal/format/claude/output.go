@@ -9,7 +9,7 @@ import (
 )
 
 // Output adapts the schema of typed output, which shares the request's limits
-// with the strict tools. Fields spells the top-level fields that hold it.
+// with the strict tools. Fields encodes the top-level fields that hold it.
 func (s Schemas) Output(p wire.Params, tools []history.Tool, fields func(schema jsonx.Value) jsonx.Value) wire.Output {
 	switch {
 	case s.NoStrict || s.Lenient:

@@ -12,9 +12,9 @@ import (
 // IsClaude reports whether the model's id names some Claude, known or not.
 func (m Model) IsClaude() bool { return m.key != "" }
 
-// MendError is a [wire.Mender] for the rule that an error result holds only text.
+// RepairError is a [wire.Mender] for the rule that an error result holds only text.
 // Anything else follows the results, labelled.
-func (m Model) MendError(result wire.Block) (sent []wire.Block, why string) {
+func (m Model) RepairError(result wire.Block) (sent []wire.Block, why string) {
 	notText := func(part wire.Block) bool { return !codec.IsText(&part) }
 	if !result.IsError || !slices.ContainsFunc(result.Content, notText) {
 		return nil, ""
@@ -22,8 +22,8 @@ func (m Model) MendError(result wire.Block) (sent []wire.Block, why string) {
 	return m.MoveOut(result, notText), "an error result can hold only text, so the rest follows the results"
 }
 
-// MoveOut returns a result with a note in place of each part that moves, and then
-// those parts, labelled.
+// MoveOut returns a result with a placeholder for each part that moves, and
+// then those parts, labelled.
 func (m Model) MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Block {
 	result.Content = slices.Clone(result.Content)
 	sent := []wire.Block{result}

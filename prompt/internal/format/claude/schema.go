@@ -117,7 +117,8 @@ func (s *Schemas) checkComplexity(found *codec.Findings, path string, root jsonx
 	const single = "give some a single type, or use fewer strict schemas"
 	switch {
 	case s.optional+optional > maxOptional:
-		found.Add(path, "make some required, or use fewer strict schemas", "strict schemas have more than %d optional parameters", maxOptional)
+		found.Add(path, "make some required, or use fewer strict schemas",
+			"strict schemas have more than %d optional parameters", maxOptional)
 	case s.unions+unions > maxUnions:
 		found.Add(path, single, "strict schemas have more than %d parameters of union type", maxUnions)
 	case unions == maxUnions:

@@ -68,7 +68,7 @@ func Template(object jsonx.Value, plain string, holes ...string) string {
 	return string(w.Buf)
 }
 
-// Opaque returns a block that only its issuer can read.
+// Opaque returns a block that only the provider that issued it can read.
 func Opaque(typeName string, block jsonx.Value) history.Block {
 	return history.Block{Kind: history.KindOpaque, Name: typeName, Raw: jsonx.Compact(block)}
 }

@@ -13,7 +13,7 @@ import (
 
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "\n", "", "\r", "")
 
-// StandardBase64 respells base64 of either alphabet as standard and padded.
+// StandardBase64 rewrites base64 of either alphabet as standard and padded.
 func StandardBase64(data string) string {
 	data = toStandardBase64.Replace(data)
 	return data + "==="[:(4-len(data)%4)%4]

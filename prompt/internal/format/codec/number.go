@@ -6,7 +6,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 )
 
-// Unquoted returns the number that v is, or that it spells as a string, as a
+// Unquoted returns the number that v is, or that it holds as a string, as a
 // limit taken from an environment variable often does. Otherwise it returns "".
 func Unquoted(v jsonx.Value) jsonx.Value {
 	if v.IsString() {

@@ -1,4 +1,4 @@
-// Package legal respells ids and names that a provider would refuse.
+// Package legal rewrites ids and names that a provider would refuse.
 package legal
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Name returns name if rule allows it, and its first respelling otherwise.
+// Name returns name if rule allows it, and its first replacement otherwise.
 func Name(name string, rule wire.NameRule) string {
 	if rule.Allows(name) {
 		return name
@@ -17,8 +17,8 @@ func Name(name string, rule wire.NameRule) string {
 	return Respell(name, rule, 0)
 }
 
-// Respell returns the nth legal stand-in for name: as much of it as fits, then
-// a hash that keeps different names apart.
+// Respell returns the nth valid replacement for name: as much of the name as
+// fits, then a hash that keeps different names apart.
 func Respell(name string, rule wire.NameRule, n int) string {
 	const hashLen = 9
 	hash := strings.Repeat("0", hashLen) + strconv.FormatUint(uint64(digest.Of(name).Int(n)), 36)

@@ -34,7 +34,7 @@ func Adapt(tools []history.Tool, adapt func(history.Tool) (history.Tool, []strin
 		case len(lost) > 0:
 			report(wire.Repair, wire.SchemaChanged, ": "+strings.Join(lost, "; "))
 		case tool.Schema != "" && adapted.Schema != tool.Schema:
-			report(wire.Info, wire.SchemaChanged, ": its schema is respelled for the provider, with the same meaning")
+			report(wire.Info, wire.SchemaChanged, ": its schema is rewritten for the provider, with the same meaning")
 		}
 		out = append(out, adapted)
 	}

@@ -50,7 +50,8 @@ func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []stri
 	return out, append(lost, loosened(faults)...), nil
 }
 
-// withItems gives items to the arrays that lack them, as render version 1 spells it.
+// withItems gives items to the arrays that lack them, as render version 1
+// writes it.
 func withItems(s jsonx.Value) jsonx.Value {
 	if !strings.Contains(string(s), `"array"`) {
 		return s

@@ -26,7 +26,7 @@ func (f format) Mend(before *wire.Request, b wire.Block) ([]wire.Block, string) 
 	if f.facts.Render == 1 && !f.facts.IsClaude() {
 		return nil, "" // a compatible server may have taken the block as it is
 	}
-	m := mender{format: f, before: prefix{before}}
+	m := repairer{format: f, before: prefix{before}}
 	var sent []wire.Block
 	if b.Kind == history.KindResult {
 		sent = m.result(b)
@@ -36,21 +36,21 @@ func (f format) Mend(before *wire.Request, b wire.Block) ([]wire.Block, string) 
 	return sent, strings.Join(m.reasons, "; ")
 }
 
-// A mender makes one block legal after the blocks before it.
-type mender struct {
+// A repairer makes one block valid after the blocks before it.
+type repairer struct {
 	format
 	before  prefix
 	reasons []string
 }
 
-func (m *mender) because(format string, args ...any) {
+func (m *repairer) because(format string, args ...any) {
 	m.reasons = append(m.reasons, fmt.Sprintf(format, args...))
 }
 
-func (m *mender) words() render.Version { return render.Version(m.facts.Render) }
+func (m *repairer) words() render.Version { return render.Version(m.facts.Render) }
 
-// block mends anything but a result, and reports whether it is still sent.
-func (m *mender) block(b *wire.Block) bool {
+// block repairs anything but a result, and reports whether it is still sent.
+func (m *repairer) block(b *wire.Block) bool {
 	if b.Media != nil && b.Media.Data == "" && b.Media.URL == "" && m.platform.isCloud() {
 		m.because("%s has no uploaded files, so a note replaces this one", m.platform)
 		*b = claude.Note(m.words().LeftOut(b.Media.Type, render.ForeignUpload).String())
@@ -79,7 +79,7 @@ func (m *mender) block(b *wire.Block) bool {
 // strayKeys are members that client libraries add to a block, and that the provider refuses.
 var strayKeys = []string{"parsed_output", "partial_json", "annotations", "_meta"}
 
-func (m *mender) removeStrayKeys(b *wire.Block) {
+func (m *repairer) removeStrayKeys(b *wire.Block) {
 	if b.Raw == "" || b.Kind == history.KindOpaque || !m.facts.IsClaude() {
 		return
 	}
@@ -97,7 +97,7 @@ var sourceOfCitation = map[string]string{
 	"search_result_location":     "search_result",
 }
 
-func (m *mender) citations(b *wire.Block) {
+func (m *repairer) citations(b *wire.Block) {
 	citations := jsonx.Value(b.Raw).Get("citations")
 	why := ""
 	if citations.IsArray() && b.Source != "assistant" && isStrict(m.version) {
@@ -115,7 +115,7 @@ func (m *mender) citations(b *wire.Block) {
 }
 
 // citable gives a document or a search result the citation setting of the one before it.
-func (m *mender) citable(b *wire.Block) {
+func (m *repairer) citable(b *wire.Block) {
 	last := m.before.newest(typeOf(b))
 	if last == nil || allowsCitations(jsonx.Value(last.Raw)) == allowsCitations(jsonx.Value(b.Raw)) {
 		return
@@ -131,7 +131,7 @@ func (m *mender) citable(b *wire.Block) {
 func allowsCitations(block jsonx.Value) bool { return block.Get("citations", "enabled").Bool() }
 
 // summary sends a signed summary as plain text if the provider would not take it as it is.
-func (m *mender) summary(b *wire.Block) {
+func (m *repairer) summary(b *wire.Block) {
 	raw := jsonx.Value(b.Raw)
 	why := ""
 	if len(m.before.Messages) > 0 {
@@ -148,13 +148,13 @@ func (m *mender) summary(b *wire.Block) {
 	}
 }
 
-// serverBlock mends a call or a result of a tool that the server runs, and reports
+// serverBlock repairs a call or a result of a tool that the server runs, and reports
 // whether it is still sent.
-func (m *mender) serverBlock(b *wire.Block) bool {
+func (m *repairer) serverBlock(b *wire.Block) bool {
 	raw := jsonx.Value(b.Raw)
 	part := serverPart(b.Name, raw)
 	switch {
-	case m.facts.IsClaude() && isForeignServerID(b.Name, part.ID):
+	case m.facts.IsClaude() && isOtherServersID(b.Name, part.ID):
 		m.because("the id %q shows that the provider did not run this tool, so the block is left out", part.ID)
 		return false
 	case part.Kind == claude.ServerResult && !m.before.awaitsServer():
@@ -166,13 +166,13 @@ func (m *mender) serverBlock(b *wire.Block) bool {
 	return true
 }
 
-// isForeignServerID reports whether a server tool's id is of a form that only other servers give.
-func isForeignServerID(typeName, id string) bool {
+// isOtherServersID reports whether a server tool's id is of a form that only other servers give.
+func isOtherServersID(typeName, id string) bool {
 	return !strings.HasPrefix(typeName, "mcp_") && (strings.HasPrefix(id, "toolu_") || strings.HasPrefix(id, "call_"))
 }
 
 // searchedTools takes the tools that have gone out of what the server's search found.
-func (m *mender) searchedTools(b *wire.Block) {
+func (m *repairer) searchedTools(b *wire.Block) {
 	path := []string{"content", "tool_references"}
 	var kept jsonx.Writer
 	reasons := len(m.reasons)

@@ -6,5 +6,5 @@ func (f format) Mend(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	if !f.facts.IsClaude() {
 		return nil, ""
 	}
-	return f.facts.MendError(b)
+	return f.facts.RepairError(b)
 }

@@ -14,8 +14,8 @@ import (
 func isReference(b wire.Block) bool    { return typeOf(&b) == "tool_reference" }
 func isSearchResult(b wire.Block) bool { return typeOf(&b) == "search_result" }
 
-// result mends a result. It returns the result, and then what it cannot hold.
-func (m *mender) result(b wire.Block) []wire.Block {
+// result repairs a result. It returns the result, and then what it cannot hold.
+func (m *repairer) result(b wire.Block) []wire.Block {
 	m.removeStrayKeys(&b)
 	b.Content = slices.Clone(b.Content)
 	for i := range b.Content {
@@ -31,7 +31,7 @@ func (m *mender) result(b wire.Block) []wire.Block {
 		m.because("search results cannot share a result with other content, so they follow the results")
 		return m.facts.MoveOut(b, func(part wire.Block) bool { return isSearchResult(part) || b.IsError && !codec.IsText(&part) })
 	}
-	if sent, why := m.facts.MendError(b); why != "" {
+	if sent, why := m.facts.RepairError(b); why != "" {
 		m.because("%s", why)
 		return sent
 	}
@@ -46,7 +46,7 @@ func isMixed(result wire.Block, ofKind func(wire.Block) bool) bool {
 
 // references keeps the references of a result that can load a tool. If none can,
 // notes take their places.
-func (m *mender) references(result *wire.Block) {
+func (m *repairer) references(result *wire.Block) {
 	var kept, notes []wire.Block
 	for _, part := range result.Content {
 		if !isReference(part) {
@@ -77,7 +77,7 @@ func (m *mender) references(result *wire.Block) {
 }
 
 // keepReferences returns a result with only its references, and then the rest of it.
-func (m *mender) keepReferences(result wire.Block) []wire.Block {
+func (m *repairer) keepReferences(result wire.Block) []wire.Block {
 	var texts []string
 	if result.Text != "" {
 		texts = append(texts, result.Text)

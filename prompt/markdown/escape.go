@@ -15,7 +15,7 @@ type part struct {
 	lookup *lookup
 }
 
-func seal(pieces []piece, margin string, trusted bool) []part {
+func escapePieces(pieces []piece, margin string, trusted bool) []part {
 	parts := make([]part, len(pieces))
 	for i, p := range pieces {
 		if trusted {
@@ -47,8 +47,8 @@ var commentStart = regexp.MustCompile(`([<˂ᐸ‹\p{Sm}\p{Ps}])[\s\pZ\pC\pM]*(?
 func isBracket(s string) bool { return !strings.HasPrefix(escape.Line(s).String(), s) }
 
 // spoilEmbedComments escapes the bracket of anything that reads as the comment
-// before or after an embed. Other comments are left alone. To cover every
-// spelling, it asks whether the text would be a closing tag if it began "</".
+// before or after an embed. Other comments are left alone. To cover look-alike
+// characters, it asks whether the text would be a closing tag if it began "</".
 func spoilEmbedComments(s string) string {
 	var out strings.Builder
 	matches, done := commentStart.FindAllStringSubmatchIndex(s, -1), 0
@@ -70,7 +70,7 @@ func spoilEmbedComments(s string) string {
 
 const maxTitleBytes = 256
 
-// commentField keeps foreign text inside a comment, and inside its own field.
+// commentField keeps untrusted text inside a comment, and inside its own field.
 func commentField(s string) escape.Text {
 	return escape.Line(fieldEscaper.Replace(s))
 }
@@ -79,5 +79,5 @@ var fieldEscaper = strings.NewReplacer(">", `\u003e`, "; ", `\u003b `)
 
 func title(s string) string { return clip.Ellipsis(oneLine(s), maxTitleBytes) }
 
-// foreignLink is a link whose label and destination were both looked up.
-func foreignLink(text, link string) escape.Text { return escape.Line(hyperlink(text, link)) }
+// untrustedLink is a link whose label and destination were both looked up.
+func untrustedLink(text, link string) escape.Text { return escape.Line(hyperlink(text, link)) }
