@@ -106,5 +106,6 @@ func (c *explainCommand) follow(in *input, out *console, sum *summary, report re
 	}
 	err := log.read()
 	sum.Total = a.logged.Total()
+	sum.Midway = a.native.midway
 	return err
 }

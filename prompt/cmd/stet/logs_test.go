@@ -140,6 +140,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	} {
 		stet(log, "explain").want(t, 2, "", want)
 	}
+	stet(chatBody(1), "explain").want(t, 0, "1 began midway", "")
 	backward := `{"time":"2026-01-01T09:01:00Z","request":` + chatBody(1) + "}\n" + `{"time":"2026-01-01T09:00:00Z","request":` + good + "}"
 	stet(backward, "explain").want(t, 0, "The times run backward", "")
 }

@@ -14,12 +14,16 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A nativeHost sends a log's requests as a host would that compiles them with stet
-// and stores its receipts. It keeps the log's own messages and tools, and never looks
-// ahead. A paragraph of the system prompt is a Live section once it has been seen to change.
+// A nativeHost sends a log's requests as a host would that compiles them with stet,
+// stores its receipts and gives the time. It keeps the log's own messages and tools, and
+// never looks ahead. A paragraph of the system prompt is Live once it has been seen to change.
 type nativeHost struct {
 	chats []*nativeChat // the most recent last
 	live  map[string]bool
+	// newest is the highest number of a conversation so far.
+	newest int
+	// midway counts the conversations whose first request already had a reply.
+	midway int
 }
 
 // A nativeChat is what the host keeps of one conversation.
@@ -58,7 +62,12 @@ func (h *nativeHost) compile(e *entry, conversation int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if conversation > h.newest && slices.ContainsFunc(msgs, func(m history.Message) bool { return m.Role == history.RoleAssistant }) {
+		h.midway++
+	}
+	h.newest = max(h.newest, conversation)
 	chat := h.chat(conversation)
+	in.Now = e.sent
 	in.System = h.sections(chat, in.System, conv.Attribution)
 	in.History = chat.withReceipts(msgs, model)
 	req, err := c.Compile(in)

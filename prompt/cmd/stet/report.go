@@ -147,6 +147,7 @@ func (j jsonReporter) end(sum *summary) {
 
 		Formats       []string `json:"formats,omitempty"`
 		Conversations int      `json:"conversations"`
+		Midway        int      `json:"begun_midway"`
 		Timed         int      `json:"timed"`
 		Failed        int      `json:"failed"`
 		Faulty        int      `json:"with_findings"`
@@ -155,6 +156,6 @@ func (j jsonReporter) end(sum *summary) {
 		Causes        []*waste `json:"causes,omitempty"`
 	}{
 		sum.Requests, sum.Breaks, sum.Lost, sum.Total, sum.Total.Relative(), sum.Unreadable, sum.Damage, sum.Note(),
-		sum.Formats, sum.Conversations, sum.Timed, sum.Failed, sum.Faulty, sum.Skipped, sum.Money, sum.Wastes,
+		sum.Formats, sum.Conversations, sum.Midway, sum.Timed, sum.Failed, sum.Faulty, sum.Skipped, sum.Money, sum.Wastes,
 	}))
 }

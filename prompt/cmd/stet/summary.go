@@ -30,6 +30,8 @@ type summary struct {
 	Conversations int
 	Breaks        int
 	Lost          int
+	// Midway counts the conversations whose start is not in the log, or was forgotten.
+	Midway int
 	// Failed counts the requests that the log shows to have failed.
 	Failed int
 	// Faulty counts the requests with findings.

@@ -11,6 +11,9 @@ import (
 // Reading says how the log was read.
 func (s *summary) Reading() string {
 	text := fmt.Sprintf("Read as %s, in %s.", strings.Join(s.Formats, " and "), plural(s.Conversations, "conversation"))
+	if s.Midway > 0 {
+		text += fmt.Sprintf(" Of these, %s began midway: before the log, after a summary, or too far back to remember.", number(s.Midway))
+	}
 	if s.Timed == 0 {
 		text += " The log has no times, so nothing expires."
 	}
