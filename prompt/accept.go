@@ -12,12 +12,13 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Accept reads the body of the provider's answer, whatever its HTTP status. The
-// host appends the reply's Message, which has its receipt, to the history. An
-// error leaves nothing to store. It wraps a *wire.ProviderError if the body is the
-// provider's own; one from a gateway is quoted, so decide retries by the status.
+// Accept reads the body of the provider's response, whatever its HTTP status, and
+// returns the reply. Append the reply's Message, which has its receipt, to the history.
+// If the request asked for a stream, body may be all of the stream's events.
 //
-// If the request asked for a stream, body may be all of its events.
+// After an error there is nothing to store. If the body is the provider's own error,
+// the error wraps a [*wire.ProviderError]. Any other body, such as a gateway's error
+// page, is quoted in the error, so decide retries by the HTTP status too.
 func (r *Request) Accept(body []byte) (wire.Reply, error) {
 	start := bytes.TrimLeft(body, "\ufeff \t\r\n")
 	if r.compiler.params.Stream && len(start) > 0 && start[0] != '{' && start[0] != '[' {
@@ -39,7 +40,8 @@ func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
 }
 
 // AcceptReply gives its receipt to a reply that the host decoded or made itself,
-// such as a scripted one in a test. It does not change its argument.
+// such as a scripted one in a test. It does not change its argument. If you have
+// the response's body, use [Request.Accept] instead.
 func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m := &reply.Message
 	m.Role = history.RoleAssistant
@@ -71,8 +73,8 @@ func (r *Request) restoreNames(blocks []history.Block) map[string]map[string]str
 	return renamed
 }
 
-// toolNamed returns the tool that the model knows as name. One that the request
-// lacks keeps that name.
+// toolNamed returns the tool that the model knows as name. A tool that the
+// request lacks keeps that name.
 func (r *Request) toolNamed(name string) *receipt.PinnedTool {
 	for _, t := range r.tools {
 		if t.Now.Name == name {

@@ -23,9 +23,10 @@ func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
 	}
 	if j.model.Unknown && j.plan.NewBase != "" {
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.UnknownModel,
-			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
+			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; "+
+				"check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
 	}
-	return j.toolDrift(j.pileUps(j.voidReceipts(j.unusedCopies(notices))))
+	return j.toolDrift(j.pileUps(j.invalidReceipts(j.unusedCopies(notices))))
 }
 
 // unusedCopies tells of replies whose receipts carry a copy that is not sent.
@@ -35,32 +36,34 @@ func (j *job) unusedCopies(notices []wire.Notice) []wire.Notice {
 		if item := &l.Items[i]; i >= l.Folds.Start && item.Edited && item.Receipt.Carried != nil {
 			notices = append(notices, wire.Notice{
 				Level: wire.Advice, Code: wire.BlockDropped, Source: "assistant", Place: inputerr.Message(i), Replayed: i != l.Own[len(l.Own)-1],
-				Detail: "its text or calls differ from the copy that CarryReplies kept, so that copy and its thinking are not sent; store both unchanged",
+				Detail: "its text or calls differ from the copy that CarryReplies kept, " +
+					"so that copy and its thinking are not sent; store both unchanged",
 			})
 		}
 	}
 	return notices
 }
 
-func (j *job) voidReceipts(notices []wire.Notice) []wire.Notice {
+func (j *job) invalidReceipts(notices []wire.Notice) []wire.Notice {
 	l := j.ledger
 	if len(l.Own) == len(l.Valid) {
 		return notices
 	}
-	first, void := 0, 0
+	first, count := 0, 0
 	for _, i := range l.Own {
 		if i >= l.Folds.After && !l.Items[i].Receipt.Imported() && !l.IsValid(i) {
-			void++
-			if void == 1 {
+			count++
+			if count == 1 {
 				first = i
 			}
 		}
 	}
-	if void == 0 {
+	if count == 0 {
 		return notices
 	}
-	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(first), Replayed: l.IsValid(l.Own[len(l.Own)-1]),
-		Detail: fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated", void)})
+	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(first),
+		Replayed: l.IsValid(l.Own[len(l.Own)-1]),
+		Detail:   fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated", count)})
 }
 
 // pileUps warns of a source whose old copies cost more to read on each request
@@ -76,7 +79,7 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 		stale := u.Stale / bytesPerToken
 		isSmall := stale < leastTokens || float64(stale) < leastShare*float64(size)
 		isWorthIt := float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown))
-		isGone := u.Slot.Moves() || u.Slot == receipt.Expiring || u.Slot.ChangesBase() && j.plan.NewBase != ""
+		isGone := u.Slot.PerRequest() || u.Slot == receipt.Expiring || u.Slot.ChangesBase() && j.plan.NewBase != ""
 		willBeDropped := u.Slot.Supersedes() && j.cleansUp() && (j.cleanup.First == 0 || j.mayLoseThinking)
 		if isSmall || isWorthIt || isGone || willBeDropped {
 			continue
@@ -91,11 +94,11 @@ func (j *job) pileUpRemedy(slot receipt.Slot) string {
 	canBeDropped := slot.Supersedes() && j.plan.Base.Render > render.V1
 	switch {
 	case canBeDropped && j.cleansUp():
-		return "the model's thinking is bound to them; the next fold drops them, and AllowThinkingLoss lets a clean-up do so"
+		return "the model's thinking depends on them; the next fold drops them, and AllowThinkingLoss lets a clean-up do so"
 	case canBeDropped:
 		return "set Input.Now to have them dropped when that pays; a fold also drops them"
 	case j.plan.Model.Traits.BindsThinking && j.ledger.HasCalls:
-		return "the next fold drops them" // here what moves would cost each tool loop its thinking
+		return "the next fold drops them" // here per-request injections would cost each tool loop its thinking
 	}
 	return "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
 }

@@ -23,7 +23,7 @@ func (j *job) newestMatch() *receipt.Receipt {
 	return nil
 }
 
-// explainBreak says why the request does not extend the one behind message newest.
+// explainBreak says why the request does not begin with the request behind message newest.
 func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Break {
 	l := j.ledger
 	if newest < l.Folds.After || l.Items[newest].Follows < l.Folds.After-1 { // or it was folded while that reply was written
@@ -34,7 +34,8 @@ func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Brea
 	from, first := l.Folds.Start, l.Own[0]
 	for n, i := range l.Own {
 		if l.Items[i].Receipt == matched {
-			from, first = i, l.Own[n+1]
+			from = i
+			first = l.Own[n+1]
 		}
 	}
 	place := inputerr.Message(from)
@@ -71,7 +72,10 @@ func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Brea
 				return &Break{Cause: CauseMedia, Source: n.Source, Place: cmp.Or(n.Place, place), Detail: n.Detail}
 			}
 		}
-		return &Break{Cause: CauseEdit, Source: "host", Place: place, Detail: "a message is spelled differently than when it was sent, or a receipt is gone; if the host's storage rewrites replies, use CarryReplies"}
+		return &Break{Cause: CauseEdit, Source: "host", Place: place,
+			Detail: "a message is encoded differently than when it was sent, or a receipt is gone; " +
+				"if the host's storage rewrites replies, use CarryReplies"}
 	}
-	return &Break{Cause: CauseEdit, Source: "host", Place: place, Detail: "a message was changed, removed or inserted; to shorten a history, fold it"}
+	return &Break{Cause: CauseEdit, Source: "host", Place: place,
+		Detail: "a message was changed, removed or inserted; to shorten a history, fold it"}
 }

@@ -19,7 +19,7 @@ import (
 
 // Compile returns the request for in. It is pure: it does no I/O, does not
 // change in, and gives the same bytes for the same input in any process. So a
-// preview is a request that is not sent, and a failed one needs no undoing.
+// preview is a request that is not sent, and a failed request needs no undoing.
 //
 // The error is an [*InputError], or in strict mode a [*StrictError].
 func (c *Compiler) Compile(in Input) (*Request, error) {
@@ -58,7 +58,7 @@ type job struct {
 	plan   *diff.Plan
 	clock  timing.Clock
 	layout *layout.Layout
-	// cleanup, if it drops anything, replaces layout.
+	// cleanup is decided from layout. If it drops anything, layout is built again.
 	cleanup timing.Cleanup
 }
 
@@ -210,7 +210,7 @@ func (j *job) neutral() (*wire.Request, []wire.Notice) {
 
 // markers says where the cache markers of a request went.
 type markers struct {
-	blocks       int // lasting blocks up to the marker that the next request will read
+	blocks       int // persistent blocks up to the marker that the next request will read
 	firstMessage int // the first message with a marker
 }
 

@@ -18,15 +18,16 @@ type Compiler struct {
 // New returns a Compiler for a model, such as anthropic.Model("claude-opus-5-5").
 func New(model wire.Model, opts ...Option) (*Compiler, error) {
 	if model.Format == nil {
-		return nil, inputError(inputerr.New(ErrInvalid, "model", "take it from a provider's package, as in anthropic.Model(id)", "it has no Format"))
+		return nil, inputError(inputerr.New(ErrInvalid, "model", "take it from a provider's package, as in anthropic.Model(id)",
+			"it has no Format"))
 	}
 	model = cloneModel(model)
 	c := Compiler{model: &model, settings: settings{maxResultBytes: defaultMaxResultBytes}}
 	return c.With(opts...)
 }
 
-// With returns a Compiler like c with further options. It is cheap, so it
-// serves for settings that differ from one request to the next.
+// With returns a Compiler like c with further options. It is cheap enough for
+// settings that differ from one request to the next.
 func (c *Compiler) With(opts ...Option) (*Compiler, error) {
 	if err := c.usable(); err != nil {
 		return nil, err

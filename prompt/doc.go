@@ -1,38 +1,45 @@
-// Package prompt compiles a conversation into a provider request that is legal,
-// safe from forged frames, and extends the previous request, so that the prompt
-// cache and the model's own thinking survive.
+// Package prompt compiles a conversation into a request that a model's provider
+// will accept. Untrusted text is escaped, so it cannot imitate your own tags. Each
+// request begins with the previous one, which keeps the prompt cache and the
+// model's earlier thinking valid.
 //
 // # The loop
 //
-// The host says what is true now, and the compiler shows the model only what it
-// has not yet seen:
+// The host, your program, says what is true now. The compiler shows the model only
+// what the model has not yet seen:
 //
 //	c, err := prompt.New(anthropic.Model("claude-opus-5-5"), prompt.MaxTokens(4096))
 //
-//	gathered, err := modules.Gather(ctx, turn)
-//	req, err := c.Compile(prompt.Input{System: sections, Tools: tools, History: msgs, Context: gathered})
-//	body := send(req.Path, req.Header, req.Body) // any HTTP client or SDK
-//	reply, err := req.Accept(body)
+//	in := prompt.Input{System: sections, Tools: tools, History: msgs, Now: time.Now()}
+//	in.Context, err = modules.Gather(ctx, c.Turn(conversation, in))
+//	req, err := c.Compile(in)
+//	reply, err := client.Send(ctx, req) // a relay.Client
 //	msgs = append(msgs, reply.Message)
+//
+// This package does no I/O. To send a request with your own HTTP client or an SDK,
+// post [Request].Body and give the response's body to [Request.Accept].
 //
 // # Receipts
 //
-// What a request added is written on a receipt, an opaque string on the reply
-// that answered it, and the next compile replays the receipts in place. So the
-// history holds no injections, and the host has nothing else to store. Editing
-// a message voids the receipts after it. Keeping only the last N messages voids
-// them all, on every turn: use package fold instead.
+// An injection is context that is not part of the transcript, such as the time or a
+// plan. What a request added is recorded in a receipt, an opaque string on the reply,
+// and the next compile repeats those additions in their places. So the history holds
+// no injections, and the host stores nothing else. [Compiler.Replay] reads receipts,
+// and [Erase] edits them.
+//
+// Editing a message invalidates the receipts after it. Keeping only the last N
+// messages invalidates all of them, on every turn. To shorten a history, use package fold.
 //
 // # Reports
 //
-// Nothing is silent. [Request.Report] lists every repair, says where each block
-// came from, and declares a [Break] when a request does not extend the last.
-// [Strict] turns repairs and breaks into errors.
+// [Request.Report] lists every repair and says where each block came from. It
+// declares a [Break] when a request does not begin with the previous one. [Strict]
+// turns repairs and breaks into errors.
 //
 // # Limits
 //
-// A history may have 1,048,576 messages and 1 GiB. Sections, tools and
-// injections may have 64 MiB together. JSON may nest 512 deep. Past these, or
-// past the provider's limit on a body, Compile fails at once with [ErrTooLarge]
-// or [ErrInvalid]; arguments that nest too deep are repaired.
+// A history may have 1,048,576 messages and 1 GiB. Sections, tools and injections
+// may have 64 MiB together. JSON may nest 512 deep. Past these limits, or past the
+// provider's limit on a body, Compile fails at once with [ErrTooLarge] or
+// [ErrInvalid]. A call's arguments that nest too deep are repaired instead.
 package prompt

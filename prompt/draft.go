@@ -12,14 +12,14 @@ import (
 
 // A draft is all that is needed to accept a reply, as far as it is known before the reply.
 type draft struct {
-	receipt      receipt.Receipt
-	agent        string
-	model        *wire.Model // as the conversation's render version has it
-	movingTokens int
-	carry        bool
+	receipt          receipt.Receipt
+	agent            string
+	model            *wire.Model // as the conversation's render version has it
+	perRequestTokens int
+	carry            bool
 }
 
-// draft returns the draft of a request whose cache marker follows the given count of lasting blocks.
+// draft returns the draft of a request whose cache marker follows the given count of persistent blocks.
 func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	l, plan := j.ledger, j.plan
 	end := j.layout.Points[j.layout.Blocks()]
@@ -44,7 +44,7 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = j.layout.Moving
 	}
-	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, movingTokens: j.layout.MovingTokens, carry: j.carry}
+	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, perRequestTokens: j.layout.PerRequestTokens, carry: j.carry}
 }
 
 // newReceipt returns a receipt that names only its lane, base and settings.
@@ -69,16 +69,16 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 	if !loopGoesOn {
 		dropStanding(&r)
 	}
-	// Moving blocks are replayed only for a tool loop's thinking, or to continue a paused reply.
+	// Per-request blocks are replayed only for a tool loop's thinking, or to continue a paused reply.
 	thinkingNeedsThem := d.model.Traits.BindsThinking && loopGoesOn && r.Sums.Thought != 0
 	pauseNeedsThem := d.model.Traits.RepeatsRequest && m.Paused
 	if !thinkingNeedsThem && !pauseNeedsThem {
-		dropMoving(&r)
+		dropPerRequest(&r)
 	}
 	// With tools that the provider runs, usage covers several calls of the model.
 	input := usage.Input - usage.ServerToolInput
 	if input > 0 && !has(history.KindOpaque) {
-		r.Tokens = int(float64(min(input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.movingTokens, 1)))
+		r.Tokens = int(float64(min(input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.perRequestTokens, 1)))
 	}
 	if d.carry {
 		r.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}
@@ -86,13 +86,13 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 	return r.String()
 }
 
-// dropMoving takes the moving entries out of r. It keeps a hidden record of one that
+// dropPerRequest takes the per-request entries out of r. It keeps a hidden record of one that
 // stands through the tool loop, and of the number of a new document.
-func dropMoving(r *receipt.Receipt) {
+func dropPerRequest(r *receipt.Receipt) {
 	var kept []receipt.Entry
 	for _, e := range r.Entries {
 		switch {
-		case !e.Slot.Moves():
+		case !e.Slot.PerRequest():
 			kept = append(kept, e)
 			continue
 		case e.Stands:

@@ -11,17 +11,22 @@ import (
 // The kinds of [InputError], for errors.Is. A receipt from a later release
 // gives history.ErrNewer.
 var (
-	ErrInvalid  = inputerr.ErrInvalid
-	ErrDamaged  = inputerr.ErrDamaged
+	// ErrInvalid is input or an option that makes no sense, such as a tool with no name.
+	ErrInvalid = inputerr.ErrInvalid
+	// ErrDamaged is a receipt that storage has cut short or rewritten.
+	ErrDamaged = inputerr.ErrDamaged
+	// ErrTooLarge is input past one of stet's limits, or a body past the provider's.
 	ErrTooLarge = inputerr.ErrTooLarge
 )
 
 // An InputError is input that cannot be compiled, even with repairs.
 type InputError struct {
 	// Place names the culprit, as in `history[3]`, `tool "read"` or `source "clock"`.
-	Place   string
+	Place string
+	// Problem says what is wrong there.
 	Problem string
-	Remedy  string
+	// Remedy says what to do about it.
+	Remedy string
 	// Err is the kind of error.
 	Err error
 }
@@ -41,8 +46,8 @@ func inputError(err error) error {
 
 // A StrictError is a request that [Strict] refused.
 type StrictError struct {
-	// Request has the report. A host that accepts the cause, such as a fold of its
-	// own, may send it all the same.
+	// Request is the refused request, with its report. A host that accepts the
+	// cause, such as its own fold, may still send the request.
 	Request *Request
 }
 

@@ -15,15 +15,16 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Import takes over a conversation from a request body that some other code
-// built, as read by a format's wire.Importer. It returns a Compiler with the
-// body's settings and then opts, and the Input that goes on from there. The
-// body's system text is trusted, so it must be the host's own.
+// Import takes over a conversation from a request body that other code built. Read
+// the body with [wire.Model.Import] first. Import returns a Compiler with the body's
+// settings and then opts, and the Input that goes on from there. The body's system
+// text is trusted, so it must be the host's own.
 //
-// If model has the body's format, every parameter is kept, and each reply gets
-// a receipt for as far as nothing had to be changed, so that its thinking
-// survives; a parameter that the body has can be changed only with [Extra].
-// Otherwise the parameters that only that format knows are dropped,
+// If model has the body's format, every parameter is kept, and a parameter that the
+// body sets can be changed only with [Extra]. Each reply before the first repair
+// gets a receipt, which keeps that reply's thinking valid.
+//
+// For another format, the parameters that only the body's format knows are dropped,
 // and the report names them.
 func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler, Input, error) {
 	c, err := New(model)
@@ -48,15 +49,18 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 			opts = append([]Option{Extra(p.Extra)}, opts...)
 		}
 	} else {
-		c.params, c.imported = p, append(c.imported, droppedParams(conv)...)
-		c.params.Extra, c.params.Prefill = "", false
+		c.imported = append(c.imported, droppedParams(conv)...)
+		c.params = p
+		c.params.Extra = ""
+		c.params.Prefill = false
 	}
 	if c, err = c.With(opts...); err != nil {
 		return nil, Input{}, err
 	}
 	if sameFormat {
 		if option := overruled(p, c.params); option != "" {
-			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option", "the imported body already has this setting"))
+			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option",
+				"the imported body already has this setting"))
 		}
 		if err := c.adopt(&in, conv); err != nil {
 			return nil, Input{}, inputError(err)
@@ -65,7 +69,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 	return c, in, nil
 }
 
-// overruled names an option that would lose to the body's own spelling of the setting.
+// overruled names an option that would lose to the body's own field for the setting.
 func overruled(body, asked wire.Params) string {
 	switch {
 	case body.MaxTokens != 0 && asked.MaxTokens != 0:

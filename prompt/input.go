@@ -9,28 +9,29 @@ import (
 	"github.com/stet/stet/prompt/system"
 )
 
-// Input is all that is true now. The compiler works out what of it is new.
+// Input is all that is true now. The compiler works out which parts are new to the model.
 type Input struct {
-	// System is the system prompt. Tools may come in any order.
+	// System is the system prompt, in sections.
 	System []system.Section
-	Tools  []history.Tool
+	// Tools are the tools that the model may call, in any order.
+	Tools []history.Tool
 	// History is the whole conversation, with the receipts of its replies.
 	History []history.Message
-	// Context is what each source says now, as from inject.Registry.Gather.
-	// Pass it on every request: the state of a source that is missing is withdrawn.
+	// Context is what each module says now, as from inject.Registry.Gather. Pass it on
+	// every request: if a module is missing, the model is told that its state is gone.
 	Context []inject.Result
 
 	// Agent names who is to answer, where several agents share a history. Each
-	// sees only its own injections.
+	// agent sees only its own injections.
 	Agent string
 	// Closing is the user turn to add if History ends with a reply.
 	Closing escape.Text
-	// Running lists the ids of calls whose results will come later. Their
-	// stand-in results say so, and the real ones are appended when they come.
+	// Running lists the ids of calls whose results will come later. Each such call gets
+	// a placeholder result that says so. The real result is appended when it is in History.
 	Running []string
-	// Rebase writes the system prompt and tools anew, with all appended changes
-	// in them and with the compiler's present limits and traits. If that changes
-	// the request, it is a cache break.
+	// Rebase writes the system prompt and tools anew, with all appended changes in them,
+	// and with the compiler's present limits, traits and render version. If that
+	// changes the request, the report declares a cache break.
 	Rebase bool
 
 	// Now is the time at which the request will be sent. It is recorded on the

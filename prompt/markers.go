@@ -12,7 +12,7 @@ import (
 // places says where markers are wanted. Matched is as from newestMatch.
 func (j *job) places(matched *receipt.Receipt) mark.Places {
 	l, now := j.layout, len(j.ledger.Valid)
-	p := mark.Places{Lasting: l.Blocks(), AnyMoving: l.Moving != 0, Fixed: l.Fixed.Blocks}
+	p := mark.Places{Persistent: l.Blocks(), AnyPerRequest: l.Moving != 0, Fixed: l.Fixed.Blocks}
 	if matched != nil {
 		p.Earlier = matched.Mark
 	}

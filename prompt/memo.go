@@ -11,13 +11,12 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A Memo remembers the work of compiling one conversation, so that its next
-// turn costs little more than copying the body. It never changes the outcome:
-// it compares the history with its own copy, and starts over if anything differs.
+// A Memo remembers the work of compiling one conversation, so that the next turn
+// costs little more than copying the body. A Memo never changes the request: it
+// compares the history with its own copy, and starts over if anything differs.
 //
-// The zero Memo is ready to use. It is safe for concurrent use, but helps only
-// while one agent, model and conversation have it to themselves. It holds about
-// twice the body's size.
+// The zero Memo is ready to use. A Memo is safe for concurrent use, but helps only
+// while it serves one conversation, agent and model. It holds about twice the body's size.
 type Memo struct {
 	mu      sync.Mutex
 	model   *wire.Model

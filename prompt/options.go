@@ -26,7 +26,8 @@ type settings struct {
 	maxResultBytes  int
 	resultAdvice    escape.Text
 	mayLoseThinking bool
-	strict, carry   bool
+	strict          bool
+	carry           bool
 	keepPartial     bool
 	pinned          render.Version // or 0
 	// imported tells of what an imported request lost.
@@ -59,11 +60,11 @@ func Stream() Option { return set(func(s *settings) { s.params.Stream = true }) 
 func KeepPartialText() Option { return set(func(s *settings) { s.keepPartial = true }) }
 
 // Effort asks the model to think, at a level such as "low", "medium" or "high",
-// or with "none" not to. A model that takes a budget gets one to match.
+// or with "none" not to. A model that takes a token budget gets a budget to match.
 func Effort(level string) Option { return set(func(s *settings) { s.params.Thinking.Effort = level }) }
 
 // ThinkingBudget asks the model to think for up to n tokens. A model that takes
-// an effort level gets one to match.
+// an effort level gets a level to match.
 func ThinkingBudget(n int) Option {
 	if n < 0 {
 		return invalid("ThinkingBudget", "use 0 for the default", "%d is negative", n)
@@ -75,13 +76,17 @@ func ThinkingBudget(n int) Option {
 // default. It does not switch thinking on: use [Effort] for that.
 func ShowThinking() Option { return set(func(s *settings) { s.params.ShowThinking = true }) }
 
-// ToolChoice says whether the model must call a tool. With wire.ToolsRequired,
-// name may say which; it is otherwise empty.
+// ToolChoice says whether the model must call a tool. With [wire.ToolsRequired],
+// name may name that tool. With any other choice, name must be empty.
 func ToolChoice(choice wire.ToolChoice, name string) Option {
 	if choice != wire.ToolsRequired && (name != "" || choice != wire.ToolsAuto && choice != wire.ToolsNone) {
-		return invalid("ToolChoice", "use a constant of package wire, and a name only with wire.ToolsRequired", "%q with the name %q is no choice", string(choice), name)
+		return invalid("ToolChoice", "use a constant of package wire, and a name only with wire.ToolsRequired",
+			"%q with the name %q is no choice", string(choice), name)
 	}
-	return set(func(s *settings) { s.params.ToolChoice, s.params.ToolName = choice, name })
+	return set(func(s *settings) {
+		s.params.ToolChoice = choice
+		s.params.ToolName = name
+	})
 }
 
 // Prefill lets a history end with the assistant's words, for the model to
@@ -89,16 +94,17 @@ func ToolChoice(choice wire.ToolChoice, name string) Option {
 func Prefill() Option { return set(func(s *settings) { s.params.Prefill = true }) }
 
 // CacheTTL asks for cache entries that last at least d, or else as long as the
-// provider offers. Longer ones cost more to write. Without it, the lifetime is
+// provider offers. Longer lifetimes cost more to write. Without it, the lifetime is
 // the default, or is chosen from [Input].Now.
 func CacheTTL(d time.Duration) Option { return set(func(s *settings) { s.params.CacheTTL = d }) }
 
-// CacheKey sets the key by which providers that take one find the cache.
+// CacheKey sets the key by which some providers route a request to its cache. By
+// default the key is a digest of the tools and of the sections that are not Live.
 func CacheKey(key string) Option { return set(func(s *settings) { s.params.CacheKey = key }) }
 
 // Extra passes further top-level fields to the provider, given as a JSON object
-// such as `{"temperature":0.2}`. They are merged, object by object, over those
-// of other options. They cannot replace the model, prompt or tools.
+// such as `{"temperature":0.2}`. The fields are merged, object by object, over
+// those that other options set. They cannot replace the model, prompt or tools.
 func Extra(object string) Option {
 	v, err := jsonx.ParseObject(object)
 	if err != nil {
@@ -119,11 +125,18 @@ func MaxResultBytes(n int, advice escape.Text) Option {
 	if least := layout.MinResultBytes + len(clip.Mend(advice.String())); n < least {
 		return invalid("MaxResultBytes", fmt.Sprintf("allow at least %d", least), "%d bytes leave no room for the notice of a cut", n)
 	}
-	return set(func(s *settings) { s.maxResultBytes, s.resultAdvice = n, advice })
+	return set(func(s *settings) {
+		s.maxResultBytes = n
+		s.resultAdvice = advice
+	})
 }
 
-// Tags reserves the tags of the host's own frames, beside escape.Reserved, so
-// that foreign text cannot spell them.
+// Tags reserves the tags of the host's own frames, so that untrusted text cannot
+// imitate them. A frame is text inside a tag, as made by [escape.Frame].
+//
+// The built-in tags of several words are always reserved. [escape.Space] and
+// [escape.Attachments] are reserved from their first frame on, which is a cache break
+// unless they are listed here.
 func Tags(tags ...escape.Tag) Option {
 	for _, tag := range tags {
 		if err := tag.Validate(); err != nil {
@@ -134,15 +147,14 @@ func Tags(tags ...escape.Tag) Option {
 	return set(func(s *settings) { s.tags = slices.Concat(s.tags, tags) })
 }
 
-// CarryReplies puts a copy of each reply in its receipt. It is for hosts whose
-// own message type drops thinking or rewrites arguments: the copy is sent for as
-// long as the stored message has the same text and calls, in any grouping.
+// CarryReplies puts a copy of each reply in its receipt. It is for hosts whose own
+// message type drops thinking or rewrites arguments. The copy is sent in place of the
+// stored message for as long as both have the same text and calls, in any grouping.
 func CarryReplies() Option { return set(func(s *settings) { s.carry = true }) }
 
-// Strict makes Compile return a [*StrictError] for a request that needs a
-// repair or breaks the cache, even by a fold or a rebase. Repairs that an
-// earlier request already had do not count, and nor does a changed setting or
-// a clean-up.
+// Strict makes Compile return a [*StrictError] for a request that needs a repair or
+// breaks the cache, even by a fold or a rebase. Three things pass: a repair that an
+// earlier request already had, a changed setting, and a clean-up (see [Input].Now).
 func Strict() Option { return set(func(s *settings) { s.strict = true }) }
 
 // fitParams returns the settings as the model can take them.
@@ -166,7 +178,8 @@ func (j *job) fitParams() (wire.Params, []wire.Notice) {
 			}
 		}
 		if offered < asked {
-			notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ParamChanged, Detail: fmt.Sprintf("this model offers no cache lifetime of %v", asked)})
+			notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ParamChanged,
+				Detail: fmt.Sprintf("this model offers no cache lifetime of %v", asked)})
 		}
 	}
 	p.CacheTTL = max(p.CacheTTL, 0)

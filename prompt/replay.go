@@ -126,9 +126,9 @@ func (j *job) readSeen(model *wire.Model, msgs []history.Message, r *receipt.Rec
 }
 
 // missingInjections says what a replayed request may lack, or is empty.
-func missingInjections(r *receipt.Receipt, movingDiffers bool) string {
+func missingInjections(r *receipt.Receipt, perRequestDiffers bool) string {
 	switch {
-	case r.Unstored || r.Sums.Moving != 0 && movingDiffers:
+	case r.Unstored || r.Sums.Moving != 0 && perRequestDiffers:
 		return "the request also held per-request injections, which are not stored"
 	case r.Version == 1 && r.Sums.Moving == 0:
 		return "the request may also have held per-request injections, which a receipt of version 1 does not record"

@@ -14,18 +14,21 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A Report tells all that a compile did. Print it, or log it as a slog value.
+// A Report tells all that a compile did. Print it, or log it as a slog value. "The
+// previous request" is the last one for this agent and model whose reply is in the history.
 type Report struct {
-	// Tokens estimates the request's size. The provider's count of an earlier
-	// request, where a receipt has one, corrects the estimate.
+	// Tokens estimates the request's size. Where a receipt has the provider's count
+	// of an earlier request, that count corrects the estimate.
 	Tokens int
-	// Previous is the size of the lasting part of the request behind this
-	// agent's and model's newest reply, and Kept is how much of it this one is
-	// known to begin with. Without a Break they are equal.
-	Previous, Kept int
-	// Break is nil if the request extends that one.
+	// Previous is the size in tokens of the previous request, not counting
+	// per-request injections.
+	Previous int
+	// Kept is how many of those tokens this request repeats as its prefix. It equals
+	// Previous unless there is a Break.
+	Kept int
+	// Break is nil if this request begins with the previous request.
 	Break *Break
-	// Cold says that, by [Input].Now, the provider's cache of that request has expired.
+	// Cold says that the provider's cache of the previous request has expired, going by [Input].Now.
 	Cold bool
 	// CacheTTL is how long this request's cache entries last, or 0 if that is unknown.
 	CacheTTL time.Duration
@@ -36,31 +39,39 @@ type Report struct {
 	Blocks []BlockReport
 }
 
-// A BlockReport says where a block came from.
+// A BlockReport says where one block of a request came from.
 type BlockReport struct {
-	// Place is "tools", "system" or, indexing [Request.Messages], "messages[2][0]".
+	// Place is "tools", "system", or an index into [Request.Messages] such as "messages[2][0]".
 	Place string
-	// Kind is as in wire.Block, which also describes the next four.
-	Kind    history.Kind
-	Text    string
-	Source  string
+	// Kind says what the block is, such as text, a tool call or a tool's definition.
+	Kind history.Kind
+	// Text is the block's text as the model reads it.
+	Text string
+	// Source names the author, as in "user", "tool:NAME" or "module:NAME": see [wire.Block].
+	Source string
+	// Foreign says that the block holds untrusted text, which the host did not write.
 	Foreign bool
-	Moving  bool
-	// New says that the block is not in the part that was kept.
-	New    bool
+	// Moving says that the block is a per-request injection, which the next request will not have here.
+	Moving bool
+	// New says that the block is outside the prefix that this request repeats.
+	New bool
+	// Tokens estimates the block's size.
 	Tokens int
 }
 
-// A Break is a request that does not extend the last, so that the provider's
-// cache is lost from some place on. It is declared once: the next request
-// extends this one.
+// A Break says that a request does not begin with the previous request, so that the
+// provider's cache is lost from some place on. A break is declared once, since the
+// next request begins with this one.
 type Break struct {
+	// Cause is the kind of break.
 	Cause Cause
-	// Source is as in wire.Block, and Place as in wire.Notice.
-	Source, Place string
+	// Source names what changed, as in "host", "section:NAME" or "tool:NAME".
+	Source string
+	// Place is where the requests part, as in "system" or "history[3]".
+	Place string
 	// Detail is for people. Its wording may change between releases.
 	Detail string
-	// TokensLost is an upper estimate.
+	// TokensLost is an upper estimate of the cached tokens that must be paid for again.
 	TokensLost int
 }
 
@@ -99,13 +110,13 @@ func (r *Request) Report() Report {
 	for i := range r.system {
 		add("system", &r.system[i], kept < 0)
 	}
-	lasting := 0
+	persistent := 0
 	for i, m := range r.messages {
 		for n := range m.Blocks {
 			if !m.Blocks[n].Moving {
-				lasting++
+				persistent++
 			}
-			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], lasting > kept || m.Blocks[n].Moving)
+			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], persistent > kept || m.Blocks[n].Moving)
 		}
 	}
 	return report
@@ -140,12 +151,15 @@ func (r Report) String() string {
 
 // LogValue returns the same summary as a group of attributes.
 func (r Report) LogValue() slog.Value {
-	attrs := []slog.Attr{slog.Int("tokens", r.Tokens), slog.Int("previous", r.Previous), slog.Int("kept", r.Kept), slog.Any("new", r.newSources())}
+	attrs := []slog.Attr{
+		slog.Int("tokens", r.Tokens), slog.Int("previous", r.Previous), slog.Int("kept", r.Kept), slog.Any("new", r.newSources()),
+	}
 	if r.Cold {
 		attrs = append(attrs, slog.Bool("cold", true))
 	}
 	if b := r.Break; b != nil {
-		attrs = append(attrs, slog.Group("break", "cause", string(b.Cause), "source", b.Source, "place", b.Place, "detail", b.Detail, "tokens_lost", b.TokensLost))
+		attrs = append(attrs, slog.Group("break", "cause", string(b.Cause), "source", b.Source, "place", b.Place, "detail", b.Detail,
+			"tokens_lost", b.TokensLost))
 	}
 	if notices, _ := r.newNotices(); len(notices) > 0 {
 		attrs = append(attrs, slog.Any("notices", notices))
@@ -162,7 +176,8 @@ func (r Report) newSources() []string {
 			source = "tools"
 		}
 		if b.New && !seen[source] {
-			sources, seen[source] = append(sources, source), true
+			sources = append(sources, source)
+			seen[source] = true
 		}
 	}
 	return sources

@@ -15,7 +15,7 @@ import (
 type Request struct {
 	// Body is compact, HTML-escaped JSON, a form that every SDK passes on intact.
 	Body []byte
-	// Header holds the headers that Body needs. Credentials are the host's to add.
+	// Header holds the headers that Body needs. The host adds its credentials.
 	Header http.Header
 	// Path is where the provider's own API takes Body, as in "/v1/messages".
 	Path string
@@ -50,7 +50,7 @@ func (r *Request) Tools() []history.Tool {
 	return tools
 }
 
-// Messages returns the conversation as the model is told it: repaired, escaped,
+// Messages returns the conversation as the model reads it: repaired, escaped,
 // and with the injections in their places. The caller may change the result.
 func (r *Request) Messages() []wire.Message {
 	messages := slices.Clone(r.messages)
@@ -64,7 +64,9 @@ func cloneWire(blocks []wire.Block) []wire.Block {
 	blocks = slices.Clone(blocks)
 	for i := range blocks {
 		b := &blocks[i]
-		b.Content, b.Media, b.Tool = cloneWire(b.Content), clonePointee(b.Media), clonePointee(b.Tool)
+		b.Content = cloneWire(b.Content)
+		b.Media = clonePointee(b.Media)
+		b.Tool = clonePointee(b.Tool)
 	}
 	return blocks
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// AcceptStream reads an answer to its end: server-sent events, AWS's binary event
-// stream, or a whole reply that a server sent instead. It calls show, which may be
-// nil, with each piece of text, thinking or a call as it comes. A call has the
-// host's name for its tool, and its arguments are as the model writes them.
+// AcceptStream reads a response's body to its end: server-sent events, AWS's binary
+// event stream, or a whole reply that a server sent instead. It calls show, which may
+// be nil, with each piece of text, thinking or a call as the piece comes. A call has
+// the host's name for its tool, and the arguments as the model writes them.
 //
-// If the stream breaks off, it returns an error together with a reply of the
-// blocks that were complete, which the host may store. See also [KeepPartialText].
+// If the stream breaks off, AcceptStream returns an error together with a reply of the
+// blocks that were complete. The host may store that reply. See also [KeepPartialText].
 func (r *Request) AcceptStream(events io.Reader, show func(wire.Delta)) (wire.Reply, error) {
 	acc, err := r.newAccumulator()
 	if err != nil {
@@ -117,7 +117,8 @@ func deltasOf(m history.Message) []wire.Delta {
 
 // NewAccumulator returns an accumulator for the raw events that an SDK hands out.
 // Its deltas and its Reply are as those of [Request.AcceptStream], and it is also
-// a [wire.DeltaQueue]. It fails if the format reads no streams.
+// a [wire.DeltaQueue]. If you have the response's body, use AcceptStream instead.
+// NewAccumulator fails if the format reads no streams.
 func (r *Request) NewAccumulator() (wire.Accumulator, error) {
 	acc, err := r.newAccumulator()
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 // A summary is a report without its list of blocks, which is made on demand.
 type summary struct {
 	Report
-	kept  int     // lasting blocks shared with the last request, or -1 for not even the system prompt
+	kept  int     // persistent blocks shared with the last request, or -1 for not even the system prompt
 	scale float64 // real tokens to an estimated one
 }
 
@@ -21,7 +21,7 @@ func (s *summary) tokens(estimate int) int { return int(s.scale * float64(estima
 func (j *job) summarize(now, matched *receipt.Receipt, more []wire.Notice) summary {
 	s := summary{kept: -1, scale: j.scale()}
 	s.Cold = j.clock.Cold
-	size := now.Size + j.layout.MovingTokens
+	size := now.Size + j.layout.PerRequestTokens
 	s.Tokens = s.tokens(size)
 	if matched != nil {
 		s.kept = matched.Blocks

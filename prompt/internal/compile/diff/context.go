@@ -66,7 +66,7 @@ func (p *planner) lastState(source string) []receipt.Entry {
 // restate returns a recorded entry as this request would show it.
 func (p *planner) restate(e receipt.Entry) receipt.Entry {
 	e.Hidden = false
-	e.Reseal(p.Base.Render, p.ExtraTags)
+	e.Reescape(p.Base.Render, p.ExtraTags)
 	if p.Base.Render == render.V1 {
 		e.Frames = nil
 	}
@@ -131,20 +131,20 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 }
 
 func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from render.Origin) receipt.Entry {
-	version, sealer := p.Base.Render, p.sealer
-	trusted := clip.Mend(sealer.Text(in.Trusted))
+	version, escaper := p.Base.Render, p.escaper
+	trusted := clip.Mend(escaper.Text(in.Trusted))
 	text := clip.Mend(in.Text)
 	if text != in.Text {
 		p.notice(wire.Repair, wire.UnicodeRepaired, key.Label(), "stray bytes became U+FFFD")
 	}
-	sealed := sealer.Free(text)
-	if sealed != text {
-		p.notice(wire.Info, wire.TagEscaped, key.Label(), "it spelled a reserved tag")
+	escaped := escaper.Free(text)
+	if escaped != text {
+		p.notice(wire.Info, wire.TagEscaped, key.Label(), "it imitated a reserved tag, which is escaped")
 	}
 
 	e := receipt.Entry{Key: key, ID: clip.Mend(in.ID), Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
 	p.recordFrames(&e, trusted)
-	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(sealed))
+	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(escaped))
 	for _, m := range in.Media {
 		if key.Slot == receipt.System {
 			body = escape.Join("\n", body, version.LeftOut(m.Type, render.OnlyText))

@@ -78,7 +78,7 @@ type planner struct {
 	*Plan
 	ledger  *replay.Ledger
 	in      *Input
-	sealer  escape.Sealer // has read nothing
+	escaper escape.Sealer // has read nothing
 	want    wanted
 	numbers map[inject.Document]int // of the documents that are new
 	waits   bool                    // something new could not be appended
@@ -161,7 +161,7 @@ func resume(model *wire.Model, base *receipt.Base) *wire.Model {
 
 // newPlanner renders the host's input by the rules of base.
 func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCache) (*planner, error) {
-	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, sealer: base.Render.Sealer(base.Tags)}
+	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, escaper: base.Render.Escaper(base.Tags)}
 	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
 	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
 	p.Held = p.Held || l.EndsFinal && base.Render > render.V1

@@ -41,7 +41,7 @@ func (p *planner) numberOf(doc inject.Document) int {
 	return p.numbers[doc]
 }
 
-// showsDocument reports whether the model can see e, a lasting document, under any
+// showsDocument reports whether the model can see e, a persistent document, under any
 // namespace of its source, or is about to.
 func (p *planner) showsDocument(e *receipt.Entry, anyModel bool) bool {
 	for i := range p.Entries {

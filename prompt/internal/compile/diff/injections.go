@@ -58,7 +58,7 @@ func (p *planner) isVisible(u *replay.Unit, e *receipt.Entry) bool {
 		return receipt.Same(u.Carried, p.want.byKey[u.Key])
 	case u.Slot == receipt.System: // the base or an appended change shows it
 		return true
-	case u.Slot.Moves() && (!p.Model.Traits.BindsThinking || u.ShownAt < p.ledger.LoopStart):
+	case u.Slot.PerRequest() && (!p.Model.Traits.BindsThinking || u.ShownAt < p.ledger.LoopStart):
 		return false
 	}
 	return receipt.Same(u.Shown, p.want.byKey[u.Key])

@@ -17,7 +17,7 @@ type section struct {
 }
 
 func (p *planner) renderSections() {
-	sealer := p.sealer // sections are read as one text
+	escaper := p.escaper // sections are read as one text
 	for i, s := range p.in.System {
 		if strings.TrimSpace(s.Text.String()) == "" {
 			continue
@@ -28,7 +28,7 @@ func (p *planner) renderSections() {
 		}
 		p.want.sections = append(p.want.sections, section{live: s.Live, PinnedSection: receipt.PinnedSection{
 			Key:   receipt.Key{Slot: receipt.Section, Name: name},
-			Text:  clip.Mend(sealer.Text(s.Text)),
+			Text:  clip.Mend(escaper.Text(s.Text)),
 			Host:  !s.Text.HasForeign(),
 			Apart: s.Apart,
 		}})
@@ -75,7 +75,8 @@ func (p *planner) changeSections() *Reason {
 		at, inBase := position[s.Key]
 		if inBase {
 			if at < furthest && s.Slot == receipt.Section {
-				p.notice(wire.Advice, wire.Pinned, s.Label(), "it keeps the place that it had in the system prompt; set Input.Rebase to reorder sections")
+				p.notice(wire.Advice, wire.Pinned, s.Label(),
+					"it keeps the place that it had in the system prompt; set Input.Rebase to reorder sections")
 			}
 			furthest = max(furthest, at)
 		}

@@ -36,7 +36,8 @@ func pinnedAsGiven(given []history.Tool, pinned []receipt.PinnedTool) bool {
 	}
 	matched := make([]bool, len(pinned))
 	for _, tool := range given {
-		i, found := slices.BinarySearchFunc(pinned, tool.Name, func(p receipt.PinnedTool, name string) int { return strings.Compare(p.Given, name) })
+		i, found := slices.BinarySearchFunc(pinned, tool.Name,
+			func(p receipt.PinnedTool, name string) int { return strings.Compare(p.Given, name) })
 		if !found || matched[i] || pinned[i].Tool != tool {
 			return false
 		}
@@ -51,7 +52,7 @@ func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.Pin
 	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
 		return c.tools, c.notices, nil
 	}
-	t := toolPreparer{model: plan.Model, sealer: base.Render.Sealer(base.Tags), given: map[string]receipt.PinnedTool{}}
+	t := toolPreparer{model: plan.Model, escaper: base.Render.Escaper(base.Tags), given: map[string]receipt.PinnedTool{}}
 	tools := slices.Clone(in.Tools)
 	if !in.KeepToolOrder { // the order of registration must not reach the cache
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
@@ -81,7 +82,7 @@ func (p *Plan) DeclaresExactly(tools []history.Tool) bool {
 
 type toolPreparer struct {
 	model   *wire.Model
-	sealer  escape.Sealer
+	escaper escape.Sealer
 	given   map[string]receipt.PinnedTool // by the name on the wire
 	notices []wire.Notice
 }
@@ -129,7 +130,7 @@ func (t *toolPreparer) all(tools []history.Tool) ([]receipt.PinnedTool, error) {
 	return pinned, nil
 }
 
-// read checks and mends a tool, and returns a digest of its meaning.
+// read checks and repairs a tool, and returns a digest of its meaning.
 func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 	if tool.Name == "" {
 		return "", inputerr.New(inputerr.ErrInvalid, "tools", "give every tool a Name", "a tool has no name")
@@ -137,7 +138,7 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 	before := *tool
 	tool.Name = clip.Mend(tool.Name)
 	tool.Description = clip.Mend(tool.Description)
-	mended := *tool != before
+	repaired := *tool != before
 	sum := digest.Of(tool.Name, tool.Description).Bool(tool.Strict).Bool(tool.Verbatim).Bool(tool.Builtin)
 	for _, field := range []struct {
 		name string
@@ -150,24 +151,25 @@ func (t *toolPreparer) read(tool *history.Tool) (string, error) {
 		}
 		v, meaning, broken, err := jsonx.Digest(*field.text)
 		if err != nil {
-			return "", inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("tool %q", tool.Name), "give it as the text of a JSON object", "its %s is %v", field.name, err)
+			return "", inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("tool %q", tool.Name), "give it as the text of a JSON object",
+				"its %s is %v", field.name, err)
 		}
 		if broken {
 			*field.text = string(jsonx.Repair(v))
-			mended = true
+			repaired = true
 		}
 		sum = sum.Sum(meaning)
 	}
 	if tool.Deferred {
 		sum = sum.Bool(true)
 	}
-	if mended {
+	if repaired {
 		t.notice(wire.Repair, wire.UnicodeRepaired, tool.Name, "broken characters became U+FFFD")
 	}
 	return sum.Hex(), nil
 }
 
-// fit makes a tool legal and sealed, or reports that it cannot be sent.
+// fit makes a tool valid and escaped, or reports that it cannot be sent.
 func (t *toolPreparer) fit(tool *history.Tool) bool {
 	own := tool.Issuer == "" || tool.Issuer == t.model.Issuer()
 	if tool.Builtin {
@@ -179,15 +181,15 @@ func (t *toolPreparer) fit(tool *history.Tool) bool {
 	if !own {
 		tool.Raw = ""
 	}
-	seal := func(s string) string {
-		sealer := t.sealer
-		return sealer.Free(s)
+	escapeText := func(s string) string {
+		escaper := t.escaper
+		return escaper.Free(s)
 	}
 	before := *tool
-	tool.Description = seal(tool.Description)
-	tool.Schema = string(jsonx.MapStrings(jsonx.Value(tool.Schema), seal))
+	tool.Description = escapeText(tool.Description)
+	tool.Schema = string(jsonx.MapStrings(jsonx.Value(tool.Schema), escapeText))
 	if *tool != before {
-		t.notice(wire.Info, wire.TagEscaped, tool.Name, "it spelled a reserved tag")
+		t.notice(wire.Info, wire.TagEscaped, tool.Name, "it imitated a reserved tag, which is escaped")
 	}
 	tool.Name = legal.Name(tool.Name, t.model.Traits.ToolName)
 	if tool.Name != before.Name {
@@ -197,5 +199,6 @@ func (t *toolPreparer) fit(tool *history.Tool) bool {
 }
 
 func (t *toolPreparer) notice(level wire.Level, code wire.Code, name, format string, args ...any) {
-	t.notices = append(t.notices, wire.Notice{Level: level, Code: code, Source: "tool:" + name, Place: "tools", Detail: fmt.Sprintf(format, args...)})
+	t.notices = append(t.notices, wire.Notice{Level: level, Code: code, Source: "tool:" + name, Place: "tools",
+		Detail: fmt.Sprintf(format, args...)})
 }

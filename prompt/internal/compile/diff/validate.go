@@ -14,7 +14,8 @@ func validate(in *Input) error {
 	names := make(map[string]bool, len(in.System))
 	for i, s := range in.System {
 		if names[s.Name] {
-			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("system[%d]", i), "give each section its own name", "two sections are named %q", s.Name)
+			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("system[%d]", i), "give each section its own name",
+				"two sections are named %q", s.Name)
 		}
 		names[s.Name] = s.Name != ""
 		size += len(s.Text.String())
@@ -25,7 +26,8 @@ func validate(in *Input) error {
 	clear(names)
 	for i, result := range in.Context {
 		if result.Source == "" || names[result.Source] {
-			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("context[%d]", i), "give each source one Result, under its own name", "the source %q is empty or repeated", result.Source)
+			return inputerr.New(inputerr.ErrInvalid, fmt.Sprintf("context[%d]", i), "give each source one Result, under its own name",
+				"the source %q is empty or repeated", result.Source)
 		}
 		names[result.Source] = true
 		for _, injection := range result.Injections {
@@ -40,7 +42,8 @@ func validate(in *Input) error {
 		}
 	}
 	if size > MaxBytes {
-		return inputerr.New(inputerr.ErrTooLarge, "input", "give modules a size budget", "sections, tools and injections have %d bytes and the limit is %d", size, MaxBytes)
+		return inputerr.New(inputerr.ErrTooLarge, "input", "give modules a size budget",
+			"sections, tools and injections have %d bytes and the limit is %d", size, MaxBytes)
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func History(msgs []history.Message, match Match) ([]history.Message, error) {
 			m.Receipt, err = e.carryover(m.Receipt)
 		}
 		if err != nil {
-			return nil, inputerr.New(inputerr.ErrDamaged, inputerr.Message(i), "clear this receipt, and erase again", "its receipt is damaged: %v", err)
+			return nil, inputerr.New(inputerr.ErrDamaged, inputerr.Message(i), "clear this receipt, and erase again",
+				"its receipt is damaged: %v", err)
 		}
 	}
 	return out, nil

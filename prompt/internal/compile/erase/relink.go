@@ -10,7 +10,7 @@ import (
 
 // A receipt's history digest covers the messages that it saw and the id of an
 // earlier receipt. Rewriting a receipt changes its id, so the next receipt must be
-// linked to the new id, or it would be void.
+// linked to the new id, or it would be invalid.
 
 // A rewrite is the id of a receipt before and after erasure.
 type rewrite struct{ before, after digest.Sum }

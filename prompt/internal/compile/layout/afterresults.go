@@ -31,7 +31,7 @@ func (o *output) addFrame(frame *wire.Block) {
 }
 
 // replyToResults adds a short reply if the request ends in results, and the model
-// takes nothing else after them. Moving says that what follows the reply moves.
+// takes nothing else after them. Moving says that a per-request block follows the reply.
 func (o *output) replyToResults(moving bool) {
 	if o.afterResults != wire.TextAfterReply || !o.endsInResults() {
 		return
@@ -75,6 +75,6 @@ func join(result, frame *wire.Block, version render.Version) {
 	default:
 		result.Text += version.JoinedGap() + frame.Text
 	}
-	// No later request could read a cache entry that ends in text which moves.
+	// No later request could read a cache entry that ends in per-request text.
 	result.Mark = (result.Mark || frame.Mark) && !frame.Moving
 }

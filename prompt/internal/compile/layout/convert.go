@@ -24,19 +24,19 @@ type converter struct {
 	folds  replay.Folds
 	out    *output // for notices
 
-	sealer    escape.Sealer // has read the text since the last reply
-	newSealer escape.Sealer // has read nothing
-	media     mediaTally
-	verbatim  []string // tools whose results are not escaped
-	labels    []string // see toolSource
+	escaper    escape.Sealer // has read the text since the last reply
+	newEscaper escape.Sealer // has read nothing
+	media      mediaTally
+	verbatim   []string // tools whose results are not escaped
+	labels     []string // see toolSource
 }
 
 func newConverter(in *Input, out *output, dropped []bool) converter {
 	base := in.Plan.Base
-	sealer := base.Render.Sealer(base.Tags)
+	escaper := base.Render.Escaper(base.Tags)
 	c := converter{
 		base: base, traits: &in.Plan.Model.Traits, issuer: in.Plan.Model.Issuer(), folds: in.Ledger.Folds, out: out,
-		sealer: sealer, newSealer: sealer, media: mediaTally{dropped: dropped},
+		escaper: escaper, newEscaper: escaper, media: mediaTally{dropped: dropped},
 	}
 	for i := range base.Tools {
 		c.learnTool(&base.Tools[i])
@@ -47,7 +47,7 @@ func newConverter(in *Input, out *output, dropped []bool) converter {
 // content converts a block that is not part of a reply: text, a frame, media or
 // an opaque block. It reports false for one that is left out.
 func (c *converter) content(i int, m *history.Message, block *history.Block, source string, inResult bool) (wire.Block, bool) {
-	out := wire.Block{Kind: block.Kind, Source: source, Foreign: true, Raw: c.sealedRaw(i, m, block.Raw, source)}
+	out := wire.Block{Kind: block.Kind, Source: source, Foreign: true, Raw: c.escapedRaw(i, m, block.Raw, source)}
 	switch {
 	case segment.IsBlank(block):
 		c.out.change(wire.Repair, wire.BlankDropped, source, i, "a blank block is left out")
@@ -55,9 +55,9 @@ func (c *converter) content(i int, m *history.Message, block *history.Block, sou
 	case block.Kind == history.KindText && (block.Verbatim || inResult): // a result is escaped once it is cut
 		out.Text = block.Text
 	case block.Kind == history.KindText:
-		out.Text = c.seal(block.Text, source, i)
+		out.Text = c.escape(block.Text, source, i)
 	case block.Kind == history.KindFrame:
-		out.Text = clip.Mend(c.sealer.Text(block.Frame))
+		out.Text = clip.Mend(c.escaper.Text(block.Frame))
 		out.Source = "host"
 		out.Foreign = block.Frame.HasForeign()
 	case block.Kind == history.KindMedia:
@@ -68,7 +68,7 @@ func (c *converter) content(i int, m *history.Message, block *history.Block, sou
 	case block.Kind == history.KindOpaque:
 		c.out.change(wire.Repair, wire.BlockDropped, source, i, "only %s can read a %q block, so text stands for it", m.Issuer, block.Name)
 		out.Kind = history.KindText
-		out.Text = c.seal(block.Text, source, i)
+		out.Text = c.escape(block.Text, source, i)
 		if strings.TrimSpace(block.Text) == "" {
 			out.Text = c.base.Render.LeftOut(block.Name, render.Unreadable).String()
 		}
@@ -79,31 +79,31 @@ func (c *converter) content(i int, m *history.Message, block *history.Block, sou
 	return out, true
 }
 
-// seal escapes untrusted text that continues the text before it.
-func (c *converter) seal(text, source string, i int) string {
-	sealed := c.sealer.Free(text)
-	if len(sealed) != len(text) {
-		c.out.change(wire.Info, wire.TagEscaped, source, i, "it spelled a reserved tag")
+// escape escapes untrusted text that continues the text before it.
+func (c *converter) escape(text, source string, i int) string {
+	escaped := c.escaper.Free(text)
+	if len(escaped) != len(text) {
+		c.out.change(wire.Info, wire.TagEscaped, source, i, "it imitated a reserved tag, which is escaped")
 	}
-	return sealed
+	return escaped
 }
 
 // endText says that no tag can run on from the text so far into the next.
-func (c *converter) endText() { c.sealer = c.newSealer }
+func (c *converter) endText() { c.escaper = c.newEscaper }
 
-// sealedRaw returns provider data from outside a reply, where its strings are
+// escapedRaw returns provider data from outside a reply, where its strings are
 // untrusted text like any other: a document's title, say, or a tool's output.
-func (c *converter) sealedRaw(i int, m *history.Message, raw, source string) string {
+func (c *converter) escapedRaw(i int, m *history.Message, raw, source string) string {
 	if c.ownRaw(m, raw) == "" {
 		return ""
 	}
-	before := c.sealer
-	sealed := jsonx.MapStrings(jsonx.Value(raw), func(s string) string {
+	before := c.escaper
+	escaped := jsonx.MapStrings(jsonx.Value(raw), func(s string) string {
 		c.endText()
-		return c.seal(s, source, i)
+		return c.escape(s, source, i)
 	})
-	c.sealer = before
-	return string(sealed)
+	c.escaper = before
+	return string(escaped)
 }
 
 // ownRaw returns provider data of m if the model's provider can read it.

@@ -12,7 +12,7 @@ import (
 // A Copy is an entry in the request that a later entry with its key supersedes, or would.
 type Copy struct {
 	replay.CopyID
-	// At counts the lasting blocks before the entry.
+	// At counts the persistent blocks before the entry.
 	At int
 	// Tokens estimates the entry's size.
 	Tokens int

@@ -23,7 +23,7 @@ func (c *converter) result(i int, m *history.Message, block *history.Block, tool
 		defer func() { c.folds = folds }()
 	}
 	out.IsError = block.IsError
-	out.Raw = c.sealedRaw(i, m, block.Raw, out.Source)
+	out.Raw = c.escapedRaw(i, m, block.Raw, out.Source)
 	cleared := c.base.Render.ClearedResult()
 	if i < c.folds.ClearResults && (len(block.Text) > len(cleared) || len(block.Content) > 0) {
 		out.Text = cleared
@@ -63,7 +63,7 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 	}
 
 	// No escape is more than six times as long as what it stands for.
-	fits := total*6 <= room || total <= room && (verbatim || c.sealedSize(texts...) <= room)
+	fits := total*6 <= room || total <= room && (verbatim || c.escapedSize(texts...) <= room)
 	switch {
 	case !fits:
 		cut := c.keepEnds
@@ -75,7 +75,7 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
 	case !verbatim:
 		for _, text := range texts {
-			*text = c.seal(*text, out.Source, i)
+			*text = c.escape(*text, out.Source, i)
 		}
 	}
 }
@@ -98,7 +98,7 @@ func (c *converter) keepStart(i int, verbatim bool, source string, texts []*stri
 		shown += len(cut)
 		*text = cut
 		if !verbatim {
-			*text = c.seal(cut, source, i)
+			*text = c.escape(cut, source, i)
 		}
 		room -= len(*text)
 		if full {
@@ -111,7 +111,7 @@ func (c *converter) keepStart(i int, verbatim bool, source string, texts []*stri
 // shrink returns a start of text that fits room once it is escaped.
 func (c *converter) shrink(text string, room int) string {
 	for text != "" {
-		size := c.sealedSize(&text)
+		size := c.escapedSize(&text)
 		if size <= room {
 			break
 		}
@@ -120,11 +120,11 @@ func (c *converter) shrink(text string, room int) string {
 	return text
 }
 
-func (c *converter) sealedSize(texts ...*string) int {
-	sealer := c.sealer
+func (c *converter) escapedSize(texts ...*string) int {
+	escaper := c.escaper
 	size := 0
 	for _, text := range texts {
-		size += len(sealer.Free(*text))
+		size += len(escaper.Free(*text))
 	}
 	return size
 }
@@ -144,8 +144,8 @@ func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*strin
 	for n, k := range kept {
 		isCut := len(k.start) < len(*texts[n])
 		if !verbatim {
-			k.start = c.seal(k.start, source, i)
-			k.end = c.seal(k.end, source, i)
+			k.start = c.escape(k.start, source, i)
+			k.end = c.escape(k.end, source, i)
 		}
 		if isCut {
 			k.start += notice
@@ -167,7 +167,7 @@ func (c *converter) fitEnds(texts []*string, verbatim bool, n, room int) []ends 
 		for k := range kept {
 			pieces = append(pieces, &kept[k].start, &kept[k].end)
 		}
-		size := c.sealedSize(pieces...)
+		size := c.escapedSize(pieces...)
 		if verbatim || size <= room || n <= 0 {
 			return kept
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// end lays out what a request added after its history: what lasts, then what
-// moves, and last any system message, which must stand directly before the reply.
+// end lays out what a request added after its history: persistent blocks, then
+// per-request blocks, and last any system message, which must stand directly before the reply.
 // Placed says that the entries for before the user's message are already there.
 func (b *builder) end(placed bool, entries []receipt.Entry) {
 	if i := slices.IndexFunc(entries, isHostsTurn); i >= 0 {
@@ -21,7 +21,7 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 	for i := range entries {
 		b.noteCopy(&entries[i])
 		switch e := &entries[i]; {
-		case isHostsTurn(*e) || e.Slot.Moves():
+		case isHostsTurn(*e) || e.Slot.PerRequest():
 		case e.Slot == receipt.Expiring:
 			if b.traits().ExpiresSystem { // a rebase may have taken the trait away
 				expiring = append(expiring, entryBlock(e))
@@ -38,7 +38,7 @@ func (b *builder) end(placed bool, entries []receipt.Entry) {
 		}
 	}
 	if len(b.waiting)+len(native)+len(expiring) > 0 {
-		b.precedeSystem() // before what moves, which must not be all that the system message follows
+		b.precedeSystem() // before the per-request blocks, which must not be all that the system message follows
 	}
 	if !placed {
 		b.trailing(entries, receipt.Before)
@@ -111,7 +111,7 @@ func (b *builder) entryMessage(e *receipt.Entry) {
 }
 
 func entryBlock(e *receipt.Entry) wire.Block {
-	return wire.Block{Kind: history.KindFrame, Text: e.Text, Source: e.Label(), Foreign: !e.Host, Moving: e.Slot.Moves()}
+	return wire.Block{Kind: history.KindFrame, Text: e.Text, Source: e.Label(), Foreign: !e.Host, Moving: e.Slot.PerRequest()}
 }
 
 // needsClosing reports whether the history so far gives the model nothing to answer.
@@ -132,10 +132,10 @@ func (b *builder) closing() receipt.Entry {
 	if strings.TrimSpace(b.in.Closing.String()) == "" {
 		return b.defaultTurn()
 	}
-	sealer := b.convert.newSealer
+	escaper := b.convert.newEscaper
 	return receipt.Entry{
 		Key:  receipt.Key{Slot: receipt.Closing, Source: "host"},
-		Text: clip.Mend(sealer.Text(b.in.Closing)),
+		Text: clip.Mend(escaper.Text(b.in.Closing)),
 		Host: !b.in.Closing.HasForeign(),
 	}
 }

@@ -18,27 +18,27 @@ type filter struct {
 	revocations []replay.Revocation
 	version     render.Version
 	extraTags   []escape.Tag
-	// movingFrom is the first message whose moving entries are shown again.
-	movingFrom int
-	// firstHeld is the first message whose moving entries were shown again, or -1.
+	// perRequestFrom is the first message whose per-request entries are shown again.
+	perRequestFrom int
+	// firstHeld is the first message whose per-request entries were shown again, or -1.
 	firstHeld int
 }
 
 func newFilter(in *Input) filter {
 	return filter{
-		baseID:      in.Plan.BaseID,
-		baseAt:      in.Plan.BaseAt,
-		revocations: revocations(in),
-		movingFrom:  movingFrom(in),
-		version:     in.Plan.Base.Render,
-		extraTags:   in.Plan.ExtraTags,
-		firstHeld:   -1,
+		baseID:         in.Plan.BaseID,
+		baseAt:         in.Plan.BaseAt,
+		revocations:    revocations(in),
+		perRequestFrom: perRequestFrom(in),
+		version:        in.Plan.Base.Render,
+		extraTags:      in.Plan.ExtraTags,
+		firstHeld:      -1,
 	}
 }
 
-// movingFrom returns the first message whose moving entries have to stay: those
+// perRequestFrom returns the first message whose per-request entries have to stay: those
 // that a tool loop's thinking saw, or that a paused reply is continued from.
-func movingFrom(in *Input) int {
+func perRequestFrom(in *Input) int {
 	traits, from := &in.Plan.Model.Traits, len(in.History)
 	if traits.BindsThinking {
 		return in.Ledger.LoopStart
@@ -62,7 +62,7 @@ func revocations(in *Input) []replay.Revocation {
 // fits reports whether the segments that f has filtered would come out the same for in.
 func (f *filter) fits(in *Input) bool {
 	sameBase := f.baseID == in.Plan.BaseID && f.baseAt == in.Plan.BaseAt
-	sameLoop := f.firstHeld < 0 || f.firstHeld >= movingFrom(in)
+	sameLoop := f.firstHeld < 0 || f.firstHeld >= perRequestFrom(in)
 	return sameBase && sameLoop && slices.Equal(f.revocations, revocations(in))
 }
 
@@ -73,11 +73,11 @@ func (f *filter) shown(r *receipt.Receipt, index int) []receipt.Entry {
 	if slices.ContainsFunc(entries, gone) {
 		entries = slices.DeleteFunc(slices.Clone(entries), gone)
 	}
-	if f.firstHeld < 0 && slices.ContainsFunc(entries, func(e receipt.Entry) bool { return e.Slot.Moves() }) {
+	if f.firstHeld < 0 && slices.ContainsFunc(entries, func(e receipt.Entry) bool { return e.Slot.PerRequest() }) {
 		f.firstHeld = index
 	}
 	if index < f.baseAt && len(f.extraTags) > 0 {
-		entries = f.resealed(slices.Clone(entries))
+		entries = f.reescaped(slices.Clone(entries))
 	}
 	return entries
 }
@@ -85,13 +85,13 @@ func (f *filter) shown(r *receipt.Receipt, index int) []receipt.Entry {
 // notes returns the notes of r, the receipt of message index, which is another model's.
 func (f *filter) notes(r *receipt.Receipt, index int) []receipt.Entry {
 	gone := func(e receipt.Entry) bool { return e.Slot != receipt.Note || !f.shows(&e, r, index) }
-	return f.resealed(slices.DeleteFunc(slices.Clone(r.Entries), gone))
+	return f.reescaped(slices.DeleteFunc(slices.Clone(r.Entries), gone))
 }
 
-// resealed escapes entries, in place, that were rendered under another base.
-func (f *filter) resealed(entries []receipt.Entry) []receipt.Entry {
+// reescaped escapes entries, in place, that were rendered under another base.
+func (f *filter) reescaped(entries []receipt.Entry) []receipt.Entry {
 	for i := range entries {
-		entries[i].Reseal(f.version, f.extraTags)
+		entries[i].Reescape(f.version, f.extraTags)
 	}
 	return entries
 }
@@ -102,7 +102,7 @@ func (f *filter) shows(e *receipt.Entry, r *receipt.Receipt, index int) bool {
 		return false
 	case e.Slot.ChangesBase() && (index < f.baseAt || r.Sums.Base != f.baseID):
 		return false
-	case e.Slot.Moves() && index < f.movingFrom:
+	case e.Slot.PerRequest() && index < f.perRequestFrom:
 		return false
 	}
 	return !slices.ContainsFunc(f.revocations, func(r replay.Revocation) bool { return index < r.Before && r.Covers(e.Key) })

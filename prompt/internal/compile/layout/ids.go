@@ -24,7 +24,7 @@ type respelling struct {
 
 func (s *idSet) newTurn() { clear(s.inTurn) }
 
-// claim returns a legal id that is not taken: id itself if it can. Name is the
+// claim returns a valid id that is not taken: id itself if it can. Name is the
 // tool's, and own says that the model wrote the id itself.
 func (s *idSet) claim(id, name string, own bool, traits *wire.Traits) string {
 	if s.used == nil {
@@ -53,7 +53,7 @@ func (s *idSet) claim(id, name string, own bool, traits *wire.Traits) string {
 	return sent
 }
 
-// replacement returns the nth stand-in for an id, in the model's own form if it has one.
+// replacement returns the nth replacement for an id, in the model's own form if it has one.
 func (s *idSet) replacement(id, name string, n int, traits *wire.Traits) string {
 	if form := traits.CallIDForm; strings.Contains(form, "{n}") {
 		formed := strings.NewReplacer("{name}", name, "{n}", strconv.Itoa(s.len()+n)).Replace(form)

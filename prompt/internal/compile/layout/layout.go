@@ -39,7 +39,7 @@ type Input struct {
 }
 
 // A Layout is a request's messages and what is known about them. A block is
-// lasting if the next request will have it too, and otherwise moving.
+// persistent if the next request will have it too, and otherwise per-request.
 type Layout struct {
 	// Sections has a block for each section of the system prompt.
 	Sections []wire.Block
@@ -49,12 +49,12 @@ type Layout struct {
 	// Fixed is the start of the request that other conversations share.
 	Fixed Fixed
 
-	// Points[n] describes the request up to its nth lasting block.
+	// Points[n] describes the request up to its nth persistent block.
 	Points []Point
-	// Moving is a digest of the moving blocks and their places.
+	// Moving is a digest of the per-request blocks and their places.
 	Moving digest.Sum
-	// MovingTokens estimates the size of the moving blocks.
-	MovingTokens int
+	// PerRequestTokens estimates the size of the per-request blocks.
+	PerRequestTokens int
 	// Bytes estimates the size of the encoded messages.
 	Bytes int
 	// Settled counts the leading messages that the next request will share.
@@ -62,7 +62,7 @@ type Layout struct {
 
 	// Copies lists the entries that a later request may drop, in order.
 	Copies []Copy
-	// Uncleared counts the lasting blocks before the first result that a fold may yet clear, or is 0.
+	// Uncleared counts the persistent blocks before the first result that a fold may yet clear, or is 0.
 	Uncleared int
 	// LastCleared is what Uncleared was before the newest fold that clears results.
 	LastCleared int
@@ -80,16 +80,16 @@ type Point struct {
 	Tokens int
 }
 
-// A Notice is a wire.Notice, with the count of lasting blocks before it.
+// A Notice is a wire.Notice, with the count of persistent blocks before it.
 type Notice struct {
 	wire.Notice
 	At int
 }
 
-// An ImportedReply is a message, and the count of lasting blocks before it.
+// An ImportedReply is a message, and the count of persistent blocks before it.
 type ImportedReply struct{ Index, Blocks int }
 
-// Blocks returns the number of lasting blocks.
+// Blocks returns the number of persistent blocks.
 func (l *Layout) Blocks() int { return len(l.Points) - 1 }
 
 // Matches reports whether the layout begins with the request behind r.
@@ -123,7 +123,7 @@ func Build(in *Input, from *Checkpoint) (l *Layout, kept bool) {
 			closed = newBuilder(in, dropped)
 		}
 		closed.in = in
-		closed.filter.movingFrom = movingFrom(in)
+		closed.filter.perRequestFrom = perRequestFrom(in)
 		closed.closedSegments()
 		open := closed
 		if from != nil {

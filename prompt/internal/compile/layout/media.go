@@ -39,7 +39,7 @@ func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool
 		if m != given {
 			c.out.change(wire.Info, wire.MediaCorrected, out.Source, i, "media given as %.80q is sent as %s, in standard base64", given.Type, m.Type)
 		}
-		c.sealMedia(&m, out.Source, i)
+		c.escapeMedia(&m, out.Source, i)
 		if c.media.admit(use, m.Name, out) {
 			out.Media = &m
 			return true
@@ -87,18 +87,18 @@ func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inRe
 // exceeds reports whether n is over a limit. A limit of 0 is none.
 func exceeds(n, limit int) bool { return limit > 0 && n > limit }
 
-// sealMedia escapes what the model will read as text: the name, and a text document.
-func (c *converter) sealMedia(m *history.Media, source string, i int) {
-	before := c.sealer
+// escapeMedia escapes what the model will read as text: the name, and a text document.
+func (c *converter) escapeMedia(m *history.Media, source string, i int) {
+	before := c.escaper
 	c.endText()
-	m.Name = c.seal(m.Name, source, i)
+	m.Name = c.escape(m.Name, source, i)
 	if isText(m) {
 		data, _ := base64.StdEncoding.DecodeString(m.Data) // refusal has checked it
-		if sealed := c.seal(string(data), source, i); len(sealed) != len(data) {
-			m.Data = base64.StdEncoding.EncodeToString([]byte(sealed))
+		if escaped := c.escape(string(data), source, i); len(escaped) != len(data) {
+			m.Data = base64.StdEncoding.EncodeToString([]byte(escaped))
 		}
 	}
-	c.sealer = before
+	c.escaper = before
 }
 
 func isText(m *history.Media) bool {

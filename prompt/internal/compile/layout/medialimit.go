@@ -20,7 +20,7 @@ type mediaTally struct {
 type mediaUse struct {
 	rule, bytes int
 	large       bool
-	name        string // of a lasting item, marked so that it is never empty
+	name        string // of a persistent item, marked so that it is never empty
 	repeat      int
 	turn        int // counts the replies before it
 }

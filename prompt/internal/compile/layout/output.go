@@ -21,7 +21,7 @@ type output struct {
 	version      render.Version
 	afterResults wire.AfterResults
 	alternate    bool         // neighbouring messages of one role are merged
-	lastTurn     history.Role // of the last lasting block outside a system message
+	lastTurn     history.Role // of the last persistent block outside a system message
 	altered      bool         // something so far is not sent as the host stored it
 	slab         []wire.Block // ends with the blocks of the last message
 }
@@ -78,7 +78,7 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	o.Bytes += blockBytes(block) + len(raw)
 	if block.Moving {
 		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
-		o.MovingTokens += tokensAt(o.version, block)
+		o.PerRequestTokens += tokensAt(o.version, block)
 		return
 	}
 	before := o.Points[o.Blocks()]

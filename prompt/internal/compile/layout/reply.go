@@ -49,7 +49,7 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 	r.inPlace = b.answersPrefix(i)
 	r.lastSent = b.lastSent(&r)
 	r.loss = b.thinkingLoss(&r)
-	mends := b.in.Ledger.Items[i].Mends
+	repairs := b.in.Ledger.Items[i].Repairs
 
 	// Neighbouring replies are one turn, but a message's own fields need a message.
 	raw := r.raw(m.Raw)
@@ -63,13 +63,13 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 		}
 		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: r.raw(block.Raw)}
 		outcome := b.replyBlock(&r, n, &out)
-		outcome = b.mendReplyBlock(&r, n, &out, outcome)
+		outcome = b.repairReplyBlock(&r, n, &out, outcome)
 		if outcome != dropped {
 			b.out.add(history.RoleAssistant, apart && !added, raw, &out)
 			added = true
 		}
-		mended := len(mends) > 0 && mends[0].Block <= n
-		if (outcome != unchanged || mended) && r.loss.why == "" && b.traits().BindsThinking {
+		repaired := len(repairs) > 0 && repairs[0].Block <= n
+		if (outcome != unchanged || repaired) && r.loss.why == "" && b.traits().BindsThinking {
 			r.loss = loss{wire.Repair, "a block before it had to be changed"}
 		}
 	}
@@ -127,7 +127,8 @@ func (b *builder) replaceEmptyReply(i int) {
 	if b.traits().SystemMessages != wire.BeforeReply || previous == nil || previous.Role != history.RoleSystem {
 		return
 	}
-	b.out.change(wire.Repair, wire.TurnAdded, "stet", i, "nothing of this reply can be sent, and a reply must follow the system message before it")
+	b.out.change(wire.Repair, wire.TurnAdded, "stet", i,
+		"nothing of this reply can be sent, and a reply must follow the system message before it")
 	b.out.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"})
 }
 
@@ -267,7 +268,8 @@ func (b *builder) replyOpaque(r *reply, block *history.Block, out *wire.Block) f
 	case out.Raw == "":
 		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index, "only %s can read a %q block", r.Issuer, block.Name)
 	case block.Pending && r.interrupted:
-		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index, "the user spoke before the provider had answered its %q block", block.Name)
+		b.out.change(wire.Repair, wire.BlockDropped, "assistant", r.index,
+			"the user spoke before the provider had answered its %q block", block.Name)
 	default:
 		return unchanged
 	}

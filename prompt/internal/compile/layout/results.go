@@ -26,11 +26,11 @@ func (b *builder) results(running []string) {
 			verbatim := slices.Contains(b.convert.verbatim, c.Block.Name)
 			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, c.Block.Name, verbatim, &out)
 			displaced = b.displaceMedia(c.ResultIndex, &out, displaced)
-			_, moved := b.mend(c.ResultIndex, &out)
+			_, moved := b.repair(c.ResultIndex, &out)
 			displaced = append(displaced, moved...)
 		}
 		if out.IsError {
-			b.spellError(c.ResultIndex, &out)
+			b.labelError(c.ResultIndex, &out)
 		}
 		b.out.add(history.RoleUser, n == first, "", &out)
 	}
@@ -44,16 +44,16 @@ func (b *builder) placeholderResult(c *segment.Call, running bool, out *wire.Blo
 	source := b.convert.toolSource(c.Block.Name)
 	if running {
 		out.Text = b.version().RunningResult()
-		b.out.change(wire.Info, wire.MissingResult, source, c.Index, "a stand-in says that call %q is still running", c.Block.ID)
+		b.out.change(wire.Info, wire.MissingResult, source, c.Index, "a placeholder says that call %q is still running", c.Block.ID)
 		return
 	}
 	out.Text = b.version().UnknownResult()
 	out.IsError = true
-	b.out.change(wire.Repair, wire.MissingResult, source, c.Index, "a stand-in says that the outcome of call %q is unknown", c.Block.ID)
+	b.out.change(wire.Repair, wire.MissingResult, source, c.Index, "a placeholder says that the outcome of call %q is unknown", c.Block.ID)
 }
 
-// spellError makes sure that the model can tell that a result is an error.
-func (b *builder) spellError(i int, out *wire.Block) {
+// labelError makes sure that the model can tell that a result is an error.
+func (b *builder) labelError(i int, out *wire.Block) {
 	if out.Text == "" && len(out.Content) == 0 {
 		out.Text = b.version().SilentError()
 		b.out.change(wire.Info, wire.Fallback, out.Source, i, "an error result is empty, so a note stands in it")
@@ -83,7 +83,8 @@ func (b *builder) displaceMedia(i int, out *wire.Block, displaced []wire.Block) 
 		if part.Kind != history.KindMedia || b.traits().Media[mediaRule(b.traits(), part.Media.Type)].InResults {
 			continue
 		}
-		b.out.change(wire.Info, wire.MediaMoved, out.Source, i, "this provider takes no %s in a result, so it follows the results", part.Media.Type)
+		b.out.change(wire.Info, wire.MediaMoved, out.Source, i,
+			"this provider takes no %s in a result, so it follows the results", part.Media.Type)
 		note, label := b.version().DisplacedMedia(part.Media.Type, out.ID)
 		displaced = append(displaced, wire.Block{Kind: history.KindFrame, Text: label, Source: "stet", Foreign: true}, *part)
 		*part = wire.Block{Kind: history.KindText, Text: note, Source: "stet", Foreign: true}
@@ -105,7 +106,8 @@ func (b *builder) looseResults(i int, m *history.Message, running []string) {
 func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 	id, called := b.ids.sentAs(block.ID)
 	if called {
-		b.out.change(wire.Info, wire.LateResult, "tool", i, "call %q was already answered in a request, so this result is appended as a frame", block.ID)
+		b.out.change(wire.Info, wire.LateResult, "tool", i,
+			"call %q was already answered in a request, so this result is appended as a frame", block.ID)
 	} else {
 		b.out.change(wire.Repair, wire.OrphanResult, "tool", i, "no call has the id %q, so this result is sent as a frame", block.ID)
 	}

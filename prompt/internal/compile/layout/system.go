@@ -61,7 +61,7 @@ func (b *builder) summary() {
 	if folds.Summary == "" {
 		return
 	}
-	text := b.version().Summary(b.convert.seal(clip.Mend(folds.Summary), "fold", -1))
+	text := b.version().Summary(b.convert.escape(clip.Mend(folds.Summary), "fold", -1))
 	b.out.add(history.RoleUser, true, "", &wire.Block{Kind: history.KindFrame, Text: text, Source: "stet", Foreign: true})
 	b.summarisedSystem()
 }
@@ -126,7 +126,7 @@ func (b *builder) whyNotNative() string {
 	if b.traits().SystemMessages == wire.Nowhere {
 		return "this model takes no system message in a conversation"
 	}
-	return "it holds foreign text"
+	return "it holds untrusted text"
 }
 
 // flushSystem lays out the system messages that are waiting for their place.

@@ -22,7 +22,7 @@ func (b *builder) thinkingLoss(r *reply) loss {
 	case !b.traits().BindsThinking || b.importedIntact():
 		return loss{}
 	case receipt == nil:
-		return loss{wire.Repair, "this model binds thinking to all before it, and no receipt shows that to be unchanged"}
+		return loss{wire.Repair, "this model refuses thinking once anything before it changes, and no receipt shows that to be unchanged"}
 	case receipt.Sums.Lane != b.in.Ledger.Lane:
 		return loss{wire.Info, "it was written for another model or agent"}
 	case item.Edited:
@@ -30,7 +30,7 @@ func (b *builder) thinkingLoss(r *reply) loss {
 	case receipt.Blocks != b.out.Blocks() || !b.out.Matches(receipt):
 		return loss{wire.Repair, "the prompt before it has changed"}
 	case receipt.Sums.Moving != b.out.Moving:
-		return loss{wire.Repair, "a moving injection that it saw is gone"}
+		return loss{wire.Repair, "a per-request injection that it saw is gone"}
 	}
 	return loss{}
 }

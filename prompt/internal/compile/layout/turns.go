@@ -63,12 +63,12 @@ func (b *builder) reportRepairs(i int, m *history.Message) {
 	if len(m.Blocks) == 0 {
 		b.out.change(wire.Repair, wire.BlankDropped, string(m.Role), i, "an empty message is left out")
 	}
-	for _, mend := range b.in.Ledger.Items[i].Mends {
+	for _, repair := range b.in.Ledger.Items[i].Repairs {
 		detail := "broken characters in block %d became U+FFFD"
-		if mend.Code == wire.ArgsRepaired {
+		if repair.Code == wire.ArgsRepaired {
 			detail = "the arguments of block %d are not a JSON object, so they are sent as a string inside one"
 		}
-		b.out.change(wire.Repair, mend.Code, string(m.Role), i, detail, mend.Block)
+		b.out.change(wire.Repair, repair.Code, string(m.Role), i, detail, repair.Block)
 	}
 }
 
@@ -110,7 +110,7 @@ func holds(m *history.Message, kind history.Kind) bool {
 
 func (b *builder) user(i int, m *history.Message) {
 	apart := !holds(m, history.KindResult) // what shares a message with results stays in theirs
-	raw := b.convert.sealedRaw(i, m, m.Raw, "user")
+	raw := b.convert.escapedRaw(i, m, m.Raw, "user")
 	for n := range m.Blocks {
 		block := &m.Blocks[n]
 		if block.Kind == history.KindResult {

@@ -9,13 +9,13 @@ import (
 )
 
 // Places says where a request's markers are wanted. A place in the messages is a
-// count of the lasting blocks before it, and 0 is no place.
+// count of the persistent blocks before it, and 0 is no place.
 type Places struct {
-	// Lasting counts all lasting blocks.
-	Lasting int
-	// AnyMoving says that there are other blocks too.
-	AnyMoving bool
-	// End is where caching stops, if that is before the end of the lasting blocks.
+	// Persistent counts all persistent blocks.
+	Persistent int
+	// AnyPerRequest says that there are other blocks too.
+	AnyPerRequest bool
+	// End is where caching stops, if that is before the end of the persistent blocks.
 	End int
 	// Earlier is the end of the longest prefix that an earlier request cached.
 	Earlier int
@@ -25,18 +25,18 @@ type Places struct {
 	Fixed int
 }
 
-// A spot is a block of a request, and the count of lasting blocks up to it.
+// A spot is a block of a request, and the count of persistent blocks up to it.
 type spot struct{ message, block, count int }
 
-// Place marks r. It returns the count of lasting blocks up to the marker that the
+// Place marks r. It returns the count of persistent blocks up to the marker that the
 // next request will read, and the first message that it changed. The blocks of a
 // marked message are copied.
 //
 // Markers go, as far as the provider allows and in this order of need:
 //
-//  1. on the last block before anything that moves, for the next request to read;
+//  1. on the last block before any per-request block, for the next request to read;
 //  2. where the last request wrote, since providers look back only so far;
-//  3. after moving blocks that a tool loop holds in place, for its next step;
+//  3. after per-request blocks that a tool loop holds in place, for its next step;
 //  4. where the loop's last step wrote;
 //  5. after the fixed tools and sections, for other conversations and after a break;
 //  6. at the anchors, which come before 2 if the provider looks back far enough;
@@ -51,9 +51,9 @@ func Place(r *wire.Request, want Places) (count, first int) {
 	}
 
 	at := survey(r, want)
-	end := at.firstMoving
+	end := at.firstPerRequest
 	if want.End > 0 && want.End+1 < end.count {
-		end = after(r, want.Lasting, want.End)
+		end = after(r, want.Persistent, want.End)
 		r.UncachedEnd = true
 	}
 	count = p.markBefore(end)
@@ -63,14 +63,14 @@ func Place(r *wire.Request, want Places) (count, first int) {
 	if needsEarlier && (len(want.Anchors) == 0 || !isInReach) {
 		p.markBefore(at.afterEarlier)
 	}
-	if at.firstMoving != at.firstFresh {
+	if at.firstPerRequest != at.firstFresh {
 		p.markBefore(at.firstFresh)
 		p.markBefore(at.lastReply)
 	}
 	p.markSystem(want.Fixed)
 	for _, anchor := range want.Anchors {
 		if anchor > 0 && anchor < count && p.room > 0 {
-			p.markBefore(after(r, want.Lasting, anchor))
+			p.markBefore(after(r, want.Persistent, anchor))
 		}
 	}
 	if needsEarlier {
@@ -123,28 +123,28 @@ func (p *placer) markSystem(n int) {
 	}
 }
 
-// landmarks are the blocks that markers go before. If no block moves, firstMoving
+// landmarks are the blocks that markers go before. With no per-request block, firstPerRequest
 // and firstFresh are the end of the request. Any other missing landmark is its start.
 type landmarks struct {
-	firstMoving  spot
-	firstFresh   spot // the first that moves and is after the last reply
-	lastReply    spot // its first block
-	afterEarlier spot // the block after the last request's marker
+	firstPerRequest spot
+	firstFresh      spot // the first per-request block after the last reply
+	lastReply       spot // its first block
+	afterEarlier    spot // the block after the last request's marker
 }
 
 // survey walks back from the end of r, no further than it must.
 func survey(r *wire.Request, want Places) landmarks {
-	end := spot{len(r.Messages), 0, want.Lasting + 1}
-	at, replySeen := landmarks{firstMoving: end, firstFresh: end}, false
+	end := spot{len(r.Messages), 0, want.Persistent + 1}
+	at, replySeen := landmarks{firstPerRequest: end, firstFresh: end}, false
 	for next := end; ; {
 		s, ok := previous(r, next)
-		if !ok || !want.AnyMoving && replySeen && s.count < want.Earlier {
+		if !ok || !want.AnyPerRequest && replySeen && s.count < want.Earlier {
 			break
 		}
 		m := &r.Messages[s.message]
 		switch {
 		case m.Blocks[s.block].Moving:
-			at.firstMoving = s
+			at.firstPerRequest = s
 			if !replySeen {
 				at.firstFresh = s
 			}
@@ -163,17 +163,17 @@ func survey(r *wire.Request, want Places) landmarks {
 	return at
 }
 
-// after returns the block that follows the nth of r's lasting blocks.
-func after(r *wire.Request, lasting, n int) spot {
-	next := spot{len(r.Messages), 0, lasting + 1}
+// after returns the block that follows the nth of r's persistent blocks.
+func after(r *wire.Request, persistent, n int) spot {
+	next := spot{len(r.Messages), 0, persistent + 1}
 	for s, ok := previous(r, next); ok && s.count > n; s, ok = previous(r, s) {
 		next = s
 	}
 	return next
 }
 
-// previous returns the block before s. A moving block has the count of the
-// lasting block after it.
+// previous returns the block before s. A per-request block has the count of the
+// persistent block after it.
 func previous(r *wire.Request, s spot) (spot, bool) {
 	s.block--
 	if s.block < 0 {

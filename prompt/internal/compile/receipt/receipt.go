@@ -17,7 +17,7 @@ type Receipt struct {
 	// Seen counts the messages that the request was compiled from, from the first
 	// that no summary replaces.
 	Seen int `json:"seen,omitempty"`
-	// Blocks counts the request's lasting blocks, and Mark those up to its cache marker.
+	// Blocks counts the request's persistent blocks, and Mark those up to its cache marker.
 	Blocks int `json:"blocks,omitempty"`
 	Mark   int `json:"mark,omitempty"`
 	// Size is the estimated tokens of those blocks, and Tokens the provider's count.
@@ -46,7 +46,7 @@ type Receipt struct {
 	LastDocument int `json:"last_document,omitempty"`
 	// Carried is a copy of the reply.
 	Carried *history.Message `json:"reply,omitempty"`
-	// Unstored says that the request had moving entries which Entries lacks.
+	// Unstored says that the request had per-request entries which Entries lacks.
 	Unstored bool `json:"unstored,omitempty"`
 	// Erased says that text was erased from this receipt or from an earlier one of its agent.
 	Erased bool `json:"erased,omitempty"`
@@ -63,13 +63,13 @@ type Sums struct {
 	History  digest.Sum // what was seen, and the previous valid receipt; 0 for an imported reply
 	Last     digest.Sum // the last message seen
 	Base     digest.Sum // the id of the base
-	Wire     digest.Sum // the request as rendered, without moving blocks
+	Wire     digest.Sum // the request as rendered, without per-request blocks
 	Reply    digest.Sum // the reply's canonical content
-	Exact    digest.Sum // the reply as it was received; 0 if it needs mending
+	Exact    digest.Sum // the reply as it was received; 0 if it needs a repair
 	Thought  digest.Sum // its thinking, and where that stood
 	Settings digest.Sum // see Version1Settings; 0 from stored version 2
 	Agent    digest.Sum
-	Moving   digest.Sum // the moving blocks, and where they stood
+	Moving   digest.Sum // the per-request blocks, and where they stood
 }
 
 // Imported reports whether the receipt was made for a reply in an imported
@@ -79,7 +79,7 @@ func (r *Receipt) Imported() bool { return r.Sums.History == 0 }
 // An Ending is what a request put at the end of the history that it saw.
 type Ending struct {
 	Entries []Entry `json:"add,omitempty"`
-	// Running lists the calls whose stand-in result says that they still run.
+	// Running lists the calls whose placeholder result says that they still run.
 	Running []string `json:"running,omitempty"`
 	// Prefill says that the request ended with the assistant's words.
 	Prefill bool `json:"prefill,omitempty"`
@@ -104,8 +104,8 @@ const (
 
 var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before, Expiring}
 
-// Moves reports whether entries of the slot are placed anew in each request.
-func (s Slot) Moves() bool { return s == After || s == Before }
+// PerRequest reports whether entries of the slot are placed anew in each request.
+func (s Slot) PerRequest() bool { return s == After || s == Before }
 
 // Supersedes reports whether an entry of the slot makes the earlier ones with its key useless.
 func (s Slot) Supersedes() bool { return s == State || s == System || s == Section }
@@ -158,7 +158,7 @@ type Entry struct {
 	// every conversation reserves.
 	Frames []escape.Tag `json:"frames,omitempty"`
 
-	// Host says that Text holds no foreign text.
+	// Host says that Text holds no untrusted text.
 	Host bool `json:"host,omitempty"`
 	// Gone says that the unit no longer holds.
 	Gone bool `json:"gone,omitempty"`

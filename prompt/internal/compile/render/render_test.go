@@ -45,7 +45,7 @@ func TestSourceFilesAreLeftAlone(t *testing.T) {
 	spelled := regexp.MustCompile(`(?i)` + strings.Join(names, "|"))
 
 	files, changed := 0, map[Version]int{}
-	sealers := map[Version]escape.Sealer{V1: V1.Sealer(V1.Tags()), Newest: Newest.Sealer(Newest.Tags())}
+	escapers := map[Version]escape.Sealer{V1: V1.Escaper(V1.Tags()), Newest: Newest.Escaper(Newest.Tags())}
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -56,8 +56,8 @@ func TestSourceFilesAreLeftAlone(t *testing.T) {
 		}
 		files++
 		text := string(data)
-		for version, sealer := range sealers {
-			if sealer.Free(text) == text {
+		for version, escaper := range escapers {
+			if escaper.Free(text) == text {
 				continue
 			}
 			changed[version]++

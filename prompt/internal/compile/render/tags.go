@@ -35,5 +35,5 @@ func AddOneWordTags(used []escape.Tag, text string) []escape.Tag {
 	return used
 }
 
-// Sealer returns what escapes untrusted text in a conversation that reserves tags.
-func (Version) Sealer(tags []escape.Tag) escape.Sealer { return *escape.NewSealer(tags...) }
+// Escaper returns what escapes untrusted text in a conversation that reserves tags.
+func (Version) Escaper(tags []escape.Tag) escape.Sealer { return *escape.NewSealer(tags...) }

@@ -14,9 +14,9 @@ import (
 
 // A hasher digests what a message says, ignoring what hosts' own message types
 // tend to lose: how text is split into blocks and where it stands among calls,
-// the spelling of arguments, thinking, and provider data.
+// the formatting of arguments, thinking, and provider data.
 type hasher struct {
-	// flawed is set by anything that needs mending.
+	// flawed is set by anything that needs a repair.
 	flawed bool
 }
 
@@ -29,39 +29,39 @@ func (h *hasher) content(text string, blocks []history.Block) digest.Sum {
 		sum    digest.Sum
 		merged strings.Builder
 	)
-	text = h.mend(text)
+	text = h.repair(text)
 	for i := range blocks {
 		switch b := &blocks[i]; b.Kind {
 		case history.KindText:
 			if text == "" {
-				text = h.mend(b.Text)
+				text = h.repair(b.Text)
 				continue
 			}
 			if merged.Len() == 0 {
 				merged.WriteString(text)
 			}
-			merged.WriteString(h.mend(b.Text))
+			merged.WriteString(h.repair(b.Text))
 			text = merged.String()
 		case history.KindFrame:
-			sum = sum.Int('f').Text(h.mend(b.Frame.String()))
+			sum = sum.Int('f').Text(h.repair(b.Frame.String()))
 		case history.KindEffort:
-			sum = sum.Int('e').Text(h.mend(b.Text))
+			sum = sum.Int('e').Text(h.repair(b.Text))
 		case history.KindMedia:
 			m := cmp.Or(b.Media, &history.Media{})
-			sum = sum.Int('m').Text(h.mend(m.Type)).Text(h.mend(m.Data)).Text(h.mend(m.URL)).Text(h.mend(m.FileID))
-			h.mend(m.Name)
+			sum = sum.Int('m').Text(h.repair(m.Type)).Text(h.repair(m.Data)).Text(h.repair(m.URL)).Text(h.repair(m.FileID))
+			h.repair(m.Name)
 		case history.KindCall:
-			sum = sum.Int('c').Text(h.mend(b.ID)).Text(h.mend(b.Name)).Sum(h.args(b.Args))
+			sum = sum.Int('c').Text(h.repair(b.ID)).Text(h.repair(b.Name)).Sum(h.args(b.Args))
 		case history.KindResult:
-			sum = sum.Int('r').Text(h.mend(b.ID)).Bool(b.IsError).Sum(h.content(b.Text, b.Content))
+			sum = sum.Int('r').Text(h.repair(b.ID)).Bool(b.IsError).Sum(h.content(b.Text, b.Content))
 		default:
-			h.mend(b.Text)
+			h.repair(b.Text)
 		}
 	}
 	return sum.Text(strings.TrimSpace(text))
 }
 
-func (h *hasher) mend(s string) string {
+func (h *hasher) repair(s string) string {
 	if utf8.ValidString(s) {
 		return s
 	}
@@ -73,7 +73,7 @@ func (h *hasher) args(args string) digest.Sum {
 	v, sum, broken, err := jsonx.Digest(args)
 	if err != nil || broken || !v.IsObject() {
 		h.flawed = true
-		object, _ := mendArgs(args)
+		object, _ := repairArgs(args)
 		_, sum, _, _ = jsonx.Digest(object)
 	}
 	return sum

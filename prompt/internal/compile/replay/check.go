@@ -40,10 +40,12 @@ func size(b *history.Block) int64 {
 // check refuses a message that cannot be read at all.
 func (h *hasher) check(index int, m *history.Message) error {
 	if m.Role != history.RoleUser && m.Role != history.RoleAssistant && m.Role != history.RoleSystem {
-		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), `use "user", "assistant" or "system"; tool results go in a user message`, "unknown role %.20q", m.Role)
+		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index),
+			`use "user", "assistant" or "system"; tool results go in a user message`, "unknown role %.20q", m.Role)
 	}
 	if m.Fold != nil && len(m.Blocks) > 0 {
-		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "put them in a message of their own", "a fold has blocks, which would never be shown")
+		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "put them in a message of their own",
+			"a fold has blocks, which would never be shown")
 	}
 	if err := h.checkRaw(index, m.Raw); err != nil {
 		return err
@@ -58,17 +60,20 @@ func (h *hasher) checkBlocks(index int, blocks []history.Block, nested bool) err
 		case history.KindText, history.KindFrame, history.KindCall, history.KindThinking, history.KindOpaque, history.KindEffort:
 		case history.KindMedia:
 			if b.Media == nil {
-				return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "make it with history.File, or set Media", "block %d is media but has none", i)
+				return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "make it with history.File, or set Media",
+					"block %d is media but has none", i)
 			}
 		case history.KindResult:
 			if nested {
-				return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "put each result directly in the message", "a result holds another result")
+				return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "put each result directly in the message",
+					"a result holds another result")
 			}
 			if err := h.checkBlocks(index, b.Content, true); err != nil {
 				return err
 			}
 		default:
-			return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "make blocks with the functions of package history", "block %d has the unknown kind %.20q", i, b.Kind)
+			return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "make blocks with the functions of package history",
+				"block %d has the unknown kind %.20q", i, b.Kind)
 		}
 		if err := h.checkRaw(index, b.Raw); err != nil {
 			return err
@@ -83,7 +88,8 @@ func (h *hasher) checkRaw(index int, raw string) error {
 	}
 	v, broken, err := jsonx.Inspect(raw)
 	if err != nil || !v.IsObject() {
-		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "store Raw as a string, unchanged, or clear it", "Raw is not a JSON object")
+		return inputerr.New(inputerr.ErrInvalid, inputerr.Message(index), "store Raw as a string, unchanged, or clear it",
+			"Raw is not a JSON object")
 	}
 	h.flawed = h.flawed || broken || len(v) != len(raw)
 	return nil

@@ -65,9 +65,9 @@ type Ledger struct {
 // An Item is what is known of one message.
 type Item struct {
 	Receipt *receipt.Receipt
-	// Mended, if set, is sent in place of the stored message.
-	Mended *history.Message
-	Mends  []Mend
+	// Repaired, if set, is sent in place of the stored message.
+	Repaired *history.Message
+	Repairs  []Repair
 	// Follows is the index of the message that this one is shown after.
 	Follows int
 	// Skip marks a fold, or a reply with nothing to show.
@@ -216,12 +216,12 @@ func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
 				return 0, err
 			}
 			h.content("", carried.Blocks)
-			m, item.Mended = &carried, &carried
+			m, item.Repaired = &carried, &carried
 		}
 		item.Rethought = thought(m.Blocks) != r.Sums.Thought
 	}
 	if h.flawed {
-		item.Mended, item.Mends = mend(m)
+		item.Repaired, item.Repairs = repair(m)
 	}
 	return content, nil
 }
@@ -269,8 +269,8 @@ func (l *Ledger) findPlace(i, floor int) {
 
 // Message returns what is sent for message i, which is stored.
 func (l *Ledger) Message(i int, stored *history.Message) *history.Message {
-	if mended := l.Items[i].Mended; mended != nil {
-		return mended
+	if repaired := l.Items[i].Repaired; repaired != nil {
+		return repaired
 	}
 	return stored
 }
@@ -348,7 +348,9 @@ func DecodeReceipt(i int, text string) (*receipt.Receipt, error) {
 
 func receiptError(i int, err error) error {
 	if errors.Is(err, history.ErrNewer) {
-		return inputerr.New(history.ErrNewer, inputerr.Message(i), "or clear this receipt and accept a cache break", "its receipt cannot be read: %v", err)
+		return inputerr.New(history.ErrNewer, inputerr.Message(i), "or clear this receipt and accept a cache break",
+			"its receipt cannot be read: %v", err)
 	}
-	return inputerr.New(inputerr.ErrDamaged, inputerr.Message(i), "store receipts as strings, unchanged; clearing this one costs one cache break", "its receipt is damaged: %v", err)
+	return inputerr.New(inputerr.ErrDamaged, inputerr.Message(i),
+		"store receipts as strings, unchanged; clearing this one costs one cache break", "its receipt is damaged: %v", err)
 }

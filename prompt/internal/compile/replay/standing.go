@@ -6,7 +6,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 )
 
-// A Standing is the notes and moving entries with which a source answered for the
+// A Standing is the notes and per-request entries with which a source answered for the
 // present user turn.
 type Standing struct {
 	Entries []receipt.Entry

@@ -8,7 +8,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/render"
 )
 
-// A Unit is the story of one key of a module, or of one live section.
+// A Unit is what receipts record of one key of a module, or of one live section.
 type Unit struct {
 	receipt.Key
 	// Known is the newest copy on any of the agent's receipts, and nil once revoked.
@@ -38,7 +38,7 @@ func (u *Unit) HasShown(e *receipt.Entry, anyModel bool) bool {
 
 func eventSum(e *receipt.Entry) digest.Sum { return digest.Of(e.ID, e.Text) }
 
-// Unit returns the story of a key. It is empty if there is none.
+// Unit returns what receipts record of a key. It is empty if there is none.
 func (l *Ledger) Unit(k receipt.Key) *Unit {
 	if u := l.units[k]; u != nil {
 		return u
@@ -53,7 +53,7 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 	}
 	for n := range r.Entries {
 		e := &r.Entries[n]
-		if r.Version == 1 { // all built-in tags were reserved, so any that e spells is real
+		if r.Version == 1 { // all built-in tags were reserved, so any tag in e is real
 			e.Frames = render.AddOneWordTags(nil, e.Text)
 		}
 		shown := valid && !e.Hidden && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID)

@@ -94,7 +94,7 @@ func (s *Segment) EndsOnReply() bool {
 	return turn > 0 && !s.Interrupted[turn] && !hasCalls
 }
 
-// EndsPaused reports whether s ends in a turn that the given issuer has not finished.
+// EndsPaused reports whether s ends in a turn that the given provider has not finished.
 func (s *Segment) EndsPaused(issuer string) bool {
 	return !s.Interrupted[s.turn()] && s.lastReply != nil && s.lastReply.Paused && s.lastReply.Issuer == issuer
 }

@@ -29,7 +29,7 @@ type Cleanup struct {
 	Reach int
 	// Copies lists what is dropped, in order.
 	Copies []layout.Copy
-	// ReadAt counts the lasting blocks that the provider can still read from its cache.
+	// ReadAt counts the persistent blocks that the provider can still read from its cache.
 	ReadAt int
 
 	// First is the first request whose copies can be dropped, now or later.
@@ -92,13 +92,13 @@ func (c *Cleanup) drop(stale []link, now int) {
 	}
 }
 
-// Anchor returns the count of lasting blocks before the copy that the next
+// Anchor returns the count of persistent blocks before the copy that the next
 // clean-up will probably begin with, or 0. After is the request with c applied.
 func (c *Cleanup) Anchor(after *layout.Layout, now int) int {
 	return anchorOf(findSuccessors(after.Copies, c.First), now).At
 }
 
-// VolatileAt returns the count of lasting blocks before the request's first volatile
+// VolatileAt returns the count of persistent blocks before the request's first volatile
 // copy, or 0. The next request will probably drop that copy, so it is not worth caching.
 func (c *Cleanup) VolatileAt(after *layout.Layout, now int) int {
 	at := 0
@@ -178,7 +178,7 @@ func anchorOf(copies []link, request int) layout.Copy {
 	return newest
 }
 
-// cachedSpan returns two counts of lasting blocks: what the provider can read of a
+// cachedSpan returns two counts of persistent blocks: what the provider can read of a
 // request that changes after block change, and what it could read with no change.
 func cachedSpan(in *Input, last *receipt.Receipt, change, anchor int) (readAt, cached int) {
 	switch {

@@ -9,9 +9,9 @@ import (
 )
 
 // declareTools notes the tools that the request of the current segment declared,
-// for a format that mends blocks. A later addition must not change this segment.
+// for a format that repairs blocks. A later addition must not change this segment.
 func (b *builder) declareTools(entries []receipt.Entry) {
-	if _, mends := b.in.Plan.Model.Format.(wire.Mender); !mends {
+	if _, repairs := b.in.Plan.Model.Format.(wire.Mender); !repairs {
 		return
 	}
 	if b.tools == nil {
@@ -27,17 +27,17 @@ func (b *builder) declareTools(entries []receipt.Entry) {
 	}
 }
 
-// mend lets the format make out, a block of message i, legal at this place. For
+// repair lets the format make out, a block of message i, valid at this place. For
 // a result, it also returns what has to follow the results.
-func (b *builder) mend(i int, out *wire.Block) (outcome fate, after []wire.Block) {
+func (b *builder) repair(i int, out *wire.Block) (outcome fate, after []wire.Block) {
 	if out.Raw == "" && len(out.Content) == 0 && out.Media == nil {
 		return unchanged, nil
 	}
-	mender, ok := b.in.Plan.Model.Format.(wire.Mender)
+	repairer, ok := b.in.Plan.Model.Format.(wire.Mender)
 	if !ok {
 		return unchanged, nil
 	}
-	sent, why := mender.Mend(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
+	sent, why := repairer.Mend(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
 	if why == "" {
 		return unchanged, nil
 	}
@@ -49,30 +49,30 @@ func (b *builder) mend(i int, out *wire.Block) (outcome fate, after []wire.Block
 	return changed, sent[1:]
 }
 
-// content converts and mends a block of a user or system message. It reports false
+// content converts and repairs a block of a user or system message. It reports false
 // for one that is left out.
 func (b *builder) content(i int, m *history.Message, block *history.Block, source string) (wire.Block, bool) {
 	out, ok := b.convert.content(i, m, block, source, false)
 	if !ok {
 		return out, false
 	}
-	outcome, _ := b.mend(i, &out)
+	outcome, _ := b.repair(i, &out)
 	return out, outcome != dropped
 }
 
-// mendReplyBlock mends block n of r, which has been converted into out with the given outcome.
-func (b *builder) mendReplyBlock(r *reply, n int, out *wire.Block, outcome fate) fate {
+// repairReplyBlock repairs block n of r, which has been converted into out with the given outcome.
+func (b *builder) repairReplyBlock(r *reply, n int, out *wire.Block, outcome fate) fate {
 	if outcome == dropped || r.inPlace || out.Kind == history.KindThinking {
 		return outcome
 	}
-	mended, _ := b.mend(r.index, out)
+	repaired, _ := b.repair(r.index, out)
 	last := b.out.last()
-	if mended == dropped && n == r.lastSent && last != nil && last.Blocks[len(last.Blocks)-1].Kind == history.KindThinking {
+	if repaired == dropped && n == r.lastSent && last != nil && last.Blocks[len(last.Blocks)-1].Kind == history.KindThinking {
 		// The thinking was kept because this block follows it.
 		*out = wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"}
 		return changed
 	}
-	return max(outcome, mended)
+	return max(outcome, repaired)
 }
 
 // answersPrefix reports whether the provider wrote message i for the request as it stands so far.

@@ -11,27 +11,27 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A Mend records that a block of a message had to be changed.
-type Mend struct {
+// A Repair records that a block of a message had to be changed.
+type Repair struct {
 	Block int
 	Code  wire.Code
 }
 
-// mend returns a copy of m with valid Unicode and with an object as each call's arguments.
-func mend(m *history.Message) (*history.Message, []Mend) {
+// repair returns a copy of m with valid Unicode and with an object as each call's arguments.
+func repair(m *history.Message) (*history.Message, []Repair) {
 	out := *m
-	out.Raw = mendRaw(m.Raw)
+	out.Raw = repairRaw(m.Raw)
 	out.Blocks = slices.Clone(m.Blocks)
-	var mends []Mend
+	var repairs []Repair
 	for i := range out.Blocks {
-		if code := mendBlock(&out.Blocks[i]); code != "" {
-			mends = append(mends, Mend{i, code})
+		if code := repairBlock(&out.Blocks[i]); code != "" {
+			repairs = append(repairs, Repair{i, code})
 		}
 	}
-	return &out, mends
+	return &out, repairs
 }
 
-func mendBlock(b *history.Block) (code wire.Code) {
+func repairBlock(b *history.Block) (code wire.Code) {
 	fields := []*string{&b.Text, &b.ID, &b.Name}
 	if b.Media != nil {
 		media := *b.Media
@@ -39,25 +39,25 @@ func mendBlock(b *history.Block) (code wire.Code) {
 		fields = append(fields, &media.Type, &media.Name, &media.Data, &media.URL, &media.FileID)
 	}
 	for _, field := range fields {
-		if mended := clip.Mend(*field); mended != *field {
-			*field, code = mended, wire.UnicodeRepaired
+		if repaired := clip.Mend(*field); repaired != *field {
+			*field, code = repaired, wire.UnicodeRepaired
 		}
 	}
-	raw := mendRaw(b.Raw)
+	raw := repairRaw(b.Raw)
 	if raw != strings.TrimSpace(b.Raw) || clip.Mend(b.Frame.String()) != b.Frame.String() {
-		code = wire.UnicodeRepaired // a frame is mended when it is sealed
+		code = wire.UnicodeRepaired // a frame is repaired when it is escaped
 	}
 	b.Raw = raw
 	if b.Kind == history.KindResult {
 		b.Content = slices.Clone(b.Content)
 		for i := range b.Content {
-			if mendBlock(&b.Content[i]) != "" {
+			if repairBlock(&b.Content[i]) != "" {
 				code = wire.UnicodeRepaired
 			}
 		}
 	}
 	if b.Kind == history.KindCall {
-		args, argsCode := mendArgs(b.Args)
+		args, argsCode := repairArgs(b.Args)
 		b.Args = args
 		if argsCode != "" {
 			code = argsCode
@@ -66,11 +66,11 @@ func mendBlock(b *history.Block) (code wire.Code) {
 	return code
 }
 
-func mendRaw(raw string) string { return string(jsonx.Repair(jsonx.Value(strings.TrimSpace(raw)))) }
+func repairRaw(raw string) string { return string(jsonx.Repair(jsonx.Value(strings.TrimSpace(raw)))) }
 
-// mendArgs returns args as a JSON object. What is not one is kept as a string
+// repairArgs returns args as a JSON object. What is not one is kept as a string
 // inside one, so the model can see what it got wrong.
-func mendArgs(args string) (string, wire.Code) {
+func repairArgs(args string) (string, wire.Code) {
 	v, _, err := jsonx.Inspect(args)
 	switch {
 	case strings.TrimSpace(args) == "" || v == "null":
@@ -78,8 +78,8 @@ func mendArgs(args string) (string, wire.Code) {
 	case err != nil || !v.IsObject():
 		return render.InvalidArgs(clip.Mend(args)), wire.ArgsRepaired
 	}
-	if mended := string(jsonx.Repair(jsonx.Value(args))); mended != args {
-		return mended, wire.UnicodeRepaired
+	if repaired := string(jsonx.Repair(jsonx.Value(args))); repaired != args {
+		return repaired, wire.UnicodeRepaired
 	}
 	return args, ""
 }
