@@ -75,8 +75,10 @@ const maxTagBytes = 64
 // Validate reports why t cannot be reserved, if it cannot.
 func (t Tag) Validate() error {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
-	if t == "" || len(t) > maxTagBytes || !strings.Contains(letters, string(t[:1])) || strings.Trim(string(t), letters+"0123456789_-") != "" {
-		return fmt.Errorf("escape: invalid tag %q: use a lower-case letter, then up to %d letters, digits, _ or -", string(t), maxTagBytes-1)
+	if t == "" || len(t) > maxTagBytes || !strings.Contains(letters, string(t[:1])) ||
+		strings.Trim(string(t), letters+"0123456789_-") != "" {
+		return fmt.Errorf("escape: invalid tag %q: use a lower-case letter, then up to %d letters, digits, _ or -",
+			string(t), maxTagBytes-1)
 	}
 	return nil
 }

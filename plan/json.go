@@ -68,7 +68,8 @@ func (p Plan) validate() error {
 		case repeated:
 			return stepError(i, ".id", fmt.Sprintf("is also the id of steps[%d]; give each step its own", j))
 		case !s.Status.known():
-			return stepError(i, ".status", fmt.Sprintf("is %q; use pending, running, done, failed or skipped", clip.Ellipsis(string(s.Status), 40)))
+			return stepError(i, ".status",
+				fmt.Sprintf("is %q; use pending, running, done, failed or skipped", clip.Ellipsis(string(s.Status), 40)))
 		}
 		first[s.ID] = i
 	}

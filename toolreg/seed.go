@@ -19,7 +19,8 @@ func Seed() Config {
 		Directory: "~/tools/",
 		Reserved:  []string{"return_result"},
 		Runtimes: []Runtime{
-			{Name: "typescript", Note: escape.Const("The module's default export receives the validated input, and what it returns is the result.")},
+			{Name: "typescript", Note: escape.Const(
+				"The module's default export receives the validated input, and what it returns is the result.")},
 			{Name: "python", Note: escape.Const("The function `main` receives the validated input, and what it returns is the result.")},
 		},
 	}

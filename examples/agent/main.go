@@ -63,8 +63,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 		dir       = flags.String("dir", ".", "the `directory` whose files the model may read")
 		maxTokens = flags.Int("max-tokens", 4096, "the longest reply")
 		stream    = flags.Bool("stream", false, "print the reply as it is written")
-		budget    = flags.Int("budget", 0, "fold the conversation when a request passes so many `tokens`; 0 leaves that to the model's window")
-		foldNow   = flags.Bool("fold", false, "fold the conversation before asking")
+		budget    = flags.Int("budget", 0,
+			"fold the conversation when a request passes so many `tokens`; 0 leaves that to the model's window")
+		foldNow = flags.Bool("fold", false, "fold the conversation before asking")
 	)
 	if err := flags.Parse(args); err != nil {
 		return err

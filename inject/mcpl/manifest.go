@@ -23,7 +23,8 @@ type manifest struct {
 
 func parseManifest(capabilities []byte) (manifest, error) {
 	if len(capabilities) > maxManifestBytes {
-		return manifest{}, fmt.Errorf("capabilities %w: %d bytes, and the limit is %d", inject.ErrTooLarge, len(capabilities), maxManifestBytes)
+		return manifest{}, fmt.Errorf("capabilities %w: %d bytes, and the limit is %d",
+			inject.ErrTooLarge, len(capabilities), maxManifestBytes)
 	}
 	root, err := jsonx.ParseObject(string(capabilities))
 	if err != nil {

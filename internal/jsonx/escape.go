@@ -73,7 +73,8 @@ func encodeChunk(out *chunkRoom, s string) (read, written int) {
 	s = s[:chunkBytes+pieceBytes]
 	stops := uint64(1)<<(pieceBytes-1) | 1<<(chunkBytes-1) | // so that no run outgrows a piece
 		asBits(le64.Load(s[0:8])) | asBits(le64.Load(s[8:16]))<<8 | asBits(le64.Load(s[16:24]))<<16 | asBits(le64.Load(s[24:32]))<<24 |
-		asBits(le64.Load(s[32:40]))<<32 | asBits(le64.Load(s[40:48]))<<40 | asBits(le64.Load(s[48:56]))<<48 | asBits(le64.Load(s[56:64]))<<56
+		asBits(le64.Load(s[32:40]))<<32 | asBits(le64.Load(s[40:48]))<<40 |
+		asBits(le64.Load(s[48:56]))<<48 | asBits(le64.Load(s[56:64]))<<56
 	for ; stops != 0; stops &= stops - 1 {
 		from, to := s[read&63:][:pieceBytes], out[written&511:][:pieceBytes]
 		copy(to[:16], from[:16]) // in halves, which the compiler turns into single moves

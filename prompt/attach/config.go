@@ -77,7 +77,8 @@ func Seed() Config {
 			"To keep one, %s to ~/memory/{path} with options.fromAttachment set to its id. "+
 			"The same option on ipfs:// publishes it.", d.Attachments, read, write),
 		ResultAdvice: escape.Format("Use %s on a smaller part, "+
-			"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.", read, write, escape.ToolName("call")),
+			"or %s the data to ~/memory/ and, if you have the execute tool, %s that to process it there.",
+			read, write, escape.ToolName("call")),
 		MaxResultBytes: d.MaxResultBytes,
 	}
 }

@@ -161,7 +161,8 @@ func (c *checker) messages(messages jsonx.Value, managedPrompt bool) {
 			}
 		case history.RoleSystem:
 			if c.known() && !c.facts.Has(claude.SystemMessages) && c.model.Traits.SystemMessages == wire.Nowhere {
-				c.Add(path+".role", "use the top-level system field, or a user message", "this model takes no system message in a conversation")
+				c.Add(path+".role", "use the top-level system field, or a user message",
+					"this model takes no system message in a conversation")
 			}
 		default:
 			c.Add(path+".role", "use user or assistant; tool results go in a user message", "the role is missing or unknown")

@@ -7,13 +7,13 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Advice points at a cost that is no break: markers that are missing or badly
-// placed, or an entry that expired. The wording of Detail and Fix may change
-// between releases.
+// Advice points at a cost that is not a cache break: markers that are missing
+// or badly placed, or an entry that expired. The wording of Detail and Fix may
+// change between releases.
 type Advice struct {
 	// Cause names the kind of cost.
 	Cause Cause `json:"cause"`
-	// Path locates it in the request, as in "messages[2].content[0]".
+	// Path locates the cost in the request, as in "messages[2].content[0]".
 	Path string `json:"path"`
 	// Detail says what happened.
 	Detail string `json:"detail"`
@@ -49,7 +49,8 @@ func advise(entries *store, p placement, r *request) []Advice {
 	switch b := p.unshared; {
 	case b == nil:
 	case b.Cause == SideRequest:
-		list.add(SideRequest, b.Path, "a request about a conversation has its own tools or system prompt, so it cannot read the conversation's cache")
+		list.add(SideRequest, b.Path,
+			"a request about a conversation has its own tools or system prompt, so it cannot read the conversation's cache")
 	default:
 		list.add(b.Cause, b.Path, "conversations cannot share their opening, since %s", b.Detail)
 	}
@@ -91,7 +92,8 @@ func (list *adviser) markers(r *request) {
 		list.add(MissingMarker, last.path(), "the request has no cache marker, so nothing is cached")
 	case len(marked) > 0 && r.blocks[writes[len(writes)-1]].end < rules.MinTokens:
 		b := &r.blocks[writes[len(writes)-1]]
-		list.add(BelowMinimum, b.path(), "the marked prefix has about %d tokens, and the model caches none under %d", b.end, rules.MinTokens)
+		list.add(BelowMinimum, b.path(),
+			"the marked prefix has about %d tokens, and the model caches none under %d", b.end, rules.MinTokens)
 	}
 }
 

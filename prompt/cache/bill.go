@@ -10,7 +10,8 @@ import (
 
 // A Bill is the simulated cost of one or more prompts.
 type Bill struct {
-	// Input is the number of tokens in the prompts: the sum of the next three.
+	// Input is the number of tokens in the prompts: the sum of Read, Written and
+	// Uncached.
 	Input int `json:"input"`
 	// Read counts the tokens that were read from the cache.
 	Read int `json:"read"`
@@ -18,8 +19,8 @@ type Bill struct {
 	Written int `json:"written"`
 	// Uncached counts the tokens that were neither read nor written.
 	Uncached int `json:"uncached"`
-	// Cost is in units of the price of one uncached token. It knows no price
-	// step; for money, see [Step].Usage.
+	// Cost is in units of the price of one uncached token. It ignores the higher
+	// price of very long prompts. For money, see [Step].Usage.
 	Cost float64 `json:"cost"`
 }
 
@@ -31,7 +32,7 @@ func (b Bill) Relative() float64 {
 	return b.Cost / float64(b.Input)
 }
 
-// A Comparison holds a prediction against what a provider reported.
+// A Comparison sets a simulated bill beside the usage that a provider reported.
 type Comparison struct {
 	// Agrees says that both read from the cache, or neither did.
 	Agrees bool `json:"agrees"`
@@ -41,7 +42,7 @@ type Comparison struct {
 	TokenError float64 `json:"token_error"`
 }
 
-// Compare holds the bill against the provider's usage for the same requests.
+// Compare compares the bill with the provider's usage for the same requests.
 func (b Bill) Compare(actual wire.Usage) Comparison {
 	predicted, reported := float64(max(b.Input, 1)), float64(max(actual.Input, 1))
 	return Comparison{
@@ -98,7 +99,7 @@ func (s *store) chargeTokens(r *request) (wire.Usage, wire.Lifetime) {
 	if rules.Step > 0 {
 		u.CacheRead -= u.CacheRead % rules.Step
 	}
-	if end := r.lasting(); end >= rules.MinTokens {
+	if end := r.cacheable(); end >= rules.MinTokens {
 		u.CacheWrite = end - u.CacheRead
 	}
 	if life != r.shortest() {

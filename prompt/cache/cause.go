@@ -5,37 +5,72 @@ type Cause string
 
 // The causes of a break.
 const (
-	ChangingValue   Cause = "changing_value"   // a clock, counter or id in text that is sent again
-	Reordered       Cause = "reordered"        // the same tools, sections or blocks in another order
-	Reencoded       Cause = "reencoded"        // the same JSON with other key order, digits or spacing
-	MovedInjection  Cause = "moved_injection"  // context beside a turn moved, changed or vanished
-	SystemEdited    Cause = "system_edited"    // the system prompt was rendered differently
-	HoistedSystem   Cause = "hoisted_system"   // late text was added to the system prompt
-	ToolsChanged    Cause = "tools_changed"    // a tool was added, removed or redefined
-	Trimmed         Cause = "trimmed"          // old turns, results or media were cut
-	SideRequest     Cause = "side_request"     // a request about the conversation has its own tools or system prompt
-	SettingChanged  Cause = "setting_changed"  // the model, or another setting in the cache key
-	ThinkingDropped Cause = "thinking_dropped" // thinking that was sent before is gone
-	HistoryEdited   Cause = "history_edited"   // an earlier message was rewritten or taken back
-	NewConversation Cause = "new_conversation" // the two requests share no message
+	// ChangingValue means that a clock, a counter or an id changed in text that
+	// is sent again.
+	ChangingValue Cause = "changing_value"
+	// Reordered means that the same tools, sections or blocks came in another
+	// order.
+	Reordered Cause = "reordered"
+	// Reencoded means that the same JSON came with other key order, digits or
+	// spacing.
+	Reencoded Cause = "reencoded"
+	// MovedInjection means that context beside a turn moved, changed or vanished.
+	MovedInjection Cause = "moved_injection"
+	// SystemEdited means that the system prompt was rendered differently.
+	SystemEdited Cause = "system_edited"
+	// HoistedSystem means that text from later in the conversation was added to
+	// the system prompt.
+	HoistedSystem Cause = "hoisted_system"
+	// ToolsChanged means that a tool was added, removed or redefined.
+	ToolsChanged Cause = "tools_changed"
+	// Trimmed means that old turns, results or media were cut.
+	Trimmed Cause = "trimmed"
+	// SideRequest means that a request about the conversation, as for a title,
+	// has its own tools or system prompt.
+	SideRequest Cause = "side_request"
+	// SettingChanged means that the model changed, or another setting in the
+	// cache key.
+	SettingChanged Cause = "setting_changed"
+	// ThinkingDropped means that thinking which was sent before is gone.
+	ThinkingDropped Cause = "thinking_dropped"
+	// HistoryEdited means that an earlier message was rewritten or taken back.
+	HistoryEdited Cause = "history_edited"
+	// NewConversation means that the two requests share no message.
+	NewConversation Cause = "new_conversation"
 )
 
 // The causes of advice.
 const (
-	MissingMarker    Cause = "missing_marker"   // much of the prompt has no marker after it
-	WastedMarker     Cause = "wasted_marker"    // the last request marked a block that did not last
-	DistantMarker    Cause = "distant_marker"   // the entry is further back than the provider looks
-	MisplacedMarker  Cause = "misplaced_marker" // on a block that cannot carry one
-	TooManyMarkers   Cause = "too_many_markers"
-	LifetimeOrder    Cause = "lifetime_order" // a long lifetime follows a short one
-	BelowMinimum     Cause = "below_minimum"  // the marked prefix is too short to be cached
-	Expired          Cause = "expired"
-	ThinkingStripped Cause = "thinking_stripped" // by the provider, whatever the host sends
-	HeldByProvider   Cause = "held_by_provider"  // part of the prompt is not in the body
+	// MissingMarker means that much of the prompt has no cache marker after it.
+	MissingMarker Cause = "missing_marker"
+	// WastedMarker means that the last request marked a block which this request
+	// does not repeat.
+	WastedMarker Cause = "wasted_marker"
+	// DistantMarker means that the cache entry is further back from a marker than
+	// the provider looks.
+	DistantMarker Cause = "distant_marker"
+	// MisplacedMarker means that a marker is on a block that cannot carry one.
+	MisplacedMarker Cause = "misplaced_marker"
+	// TooManyMarkers means that the request has more markers than the provider
+	// takes.
+	TooManyMarkers Cause = "too_many_markers"
+	// LifetimeOrder means that a marker with a long lifetime follows a marker
+	// with a short one.
+	LifetimeOrder Cause = "lifetime_order"
+	// BelowMinimum means that the marked prefix is too short to be cached.
+	BelowMinimum Cause = "below_minimum"
+	// Expired means that the cache entry timed out before the request was sent.
+	Expired Cause = "expired"
+	// ThinkingStripped means that the provider removed earlier thinking, whatever
+	// the host sent.
+	ThinkingStripped Cause = "thinking_stripped"
+	// HeldByProvider means that part of the prompt is held by the provider, and
+	// is not in the body.
+	HeldByProvider Cause = "held_by_provider"
 )
 
-// isRespelling reports whether both requests say much the same at a break of this cause.
-func (c Cause) isRespelling() bool { return c == ChangingValue || c == Reordered || c == Reencoded }
+// isSuperficial reports whether both requests say much the same at a break of this cause.
+func (c Cause) isSuperficial() bool { return c == ChangingValue || c == Reordered || c == Reencoded }
 
 var fixes = map[Cause]string{
 	ChangingValue: "Keep clocks, counters and ids out of text that is sent again. " +
@@ -48,7 +83,8 @@ var fixes = map[Cause]string{
 	HoistedSystem:  "Send late instructions where they arise: as a system message there if the model takes one, or else in the user turn.",
 	ToolsChanged: "Keep the tool list fixed. " +
 		"Append a tool change where the model takes one, or declare the tool from the start with deferred loading.",
-	Trimmed:         "Cut rarely and in large batches, and repeat the same cut in later requests. Keeping the newest N misses on every turn.",
+	Trimmed: "Cut rarely and in large batches, and repeat the same cut in later requests. " +
+		"Keeping the newest N misses on every turn.",
 	SideRequest:     "Send the last request unchanged, with its tools and system prompt, and append one instruction.",
 	SettingChanged:  "Keep this setting the same for the whole conversation.",
 	ThinkingDropped: "Send thinking back exactly as it came, in every later request.",

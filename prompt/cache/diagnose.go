@@ -77,7 +77,7 @@ func (c *change) diagnose() verdict {
 		v = c.system(a, b)
 	}
 	// Those three also cost separate conversations the prefix that they could share.
-	if !related && !v.cause.isRespelling() {
+	if !related && !v.cause.isSuperficial() {
 		v.cause = NewConversation
 		v.detail = "no message is shared, and " + v.detail
 	}
@@ -108,7 +108,8 @@ func (c *change) isAside() bool {
 		return true
 	}
 	const opening = 400
-	before, after := clip.Bytes(joined(c.prev.part(wire.SectionSystem)), opening), clip.Bytes(joined(c.next.part(wire.SectionSystem)), opening)
+	before := clip.Bytes(joined(c.prev.part(wire.SectionSystem)), opening)
+	after := clip.Bytes(joined(c.next.part(wire.SectionSystem)), opening)
 	return commonPrefix(before, after) <= min(len(before), len(after))/2 && asideWords.MatchString(after) && !asideWords.MatchString(before)
 }
 
@@ -116,7 +117,7 @@ func (c *change) tools(a, b *block) verdict {
 	before, after := toolNames(c.prev), toolNames(c.next)
 	if a != nil && b != nil && a.tool == b.tool {
 		what := "the definition of tool " + quote(a.tool)
-		if v, ok := respelled(differ(a, b), what); ok {
+		if v, ok := superficial(differ(a, b), what); ok {
 			return v
 		}
 		return verdict{ToolsChanged, what + " changed", true}
@@ -170,7 +171,7 @@ func (c *change) system(a, b *block) verdict {
 		return verdict{Reordered, "the system prompt has the same parts in another order", inside}
 	}
 	if inside {
-		if v, ok := respelled(differ(a, b), "the system prompt"); ok {
+		if v, ok := superficial(differ(a, b), "the system prompt"); ok {
 			return v
 		}
 	}
@@ -192,8 +193,9 @@ func lines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }
 
-// respelled recognises the changes that can strike any block and leave it saying much the same.
-func respelled(d difference, what string) (verdict, bool) {
+// superficial recognises the changes that can strike any block and leave it
+// saying much the same.
+func superficial(d difference, what string) (verdict, bool) {
 	from, to := textOf(d.from), textOf(d.to)
 	switch {
 	case d.reencoded:
@@ -211,7 +213,8 @@ func respelled(d difference, what string) (verdict, bool) {
 var values = regexp.MustCompile(`(?i:(?:user|sender|author|name|session|conversation|\bid|_id)"?\s*[:=]).*` +
 	`|[\w:.+-]*\d[\w:.+-]*` +
 	`|\b(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?|[AP]M` +
-	`|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|(?:Sep(?:tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?))\b`)
+	`|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?` +
+	`|(?:Sep(?:tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?))\b`)
 
 func onlyValuesDiffer(a, b string) bool {
 	return a != b && slices.EqualFunc(strings.Split(a, "\n"), strings.Split(b, "\n"), func(x, y string) bool {

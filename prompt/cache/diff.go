@@ -24,9 +24,9 @@ type difference struct {
 }
 
 func differ(a, b *block) difference {
-	d := difference{from: jsonx.Value(a.spelled().Canonical), to: jsonx.Value(b.spelled().Canonical)}
+	d := difference{from: jsonx.Value(a.full().Canonical), to: jsonx.Value(b.full().Canonical)}
 	same := jsonx.Equal(d.from, d.to)
-	raw := jsonx.Value(b.spelled().JSON) // followed alongside, so that the path is spelled as in the body
+	raw := jsonx.Value(b.full().JSON) // followed alongside, so that the path has the body's own keys
 	for d.descend(&raw) {
 	}
 	if d.to.IsString() {
@@ -72,9 +72,9 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 			return true
 		}
 		key := toKeys[i]
-		for spelled := range raw.Members() {
-			if strings.EqualFold(strings.ReplaceAll(spelled, "_", ""), strings.ReplaceAll(toKeys[i], "_", "")) {
-				key = spelled
+		for written := range raw.Members() {
+			if strings.EqualFold(strings.ReplaceAll(written, "_", ""), strings.ReplaceAll(toKeys[i], "_", "")) {
+				key = written
 			}
 		}
 		d.path += selector(key)
@@ -124,14 +124,14 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 
 // text returns a text block's words, or else the block's JSON.
 func (b *block) text() string {
-	spelled := b.spelled()
-	if form := jsonx.Value(spelled.Canonical); form.IsString() {
+	full := b.full()
+	if form := jsonx.Value(full.Canonical); form.IsString() {
 		return form.Str()
 	}
 	if b.kind == history.KindText {
-		return spelled.Text
+		return full.Text
 	}
-	return readable.Replace(jsonx.Compact(jsonx.Value(spelled.JSON)))
+	return readable.Replace(jsonx.Compact(jsonx.Value(full.JSON)))
 }
 
 // show returns the path and excerpts of a change: of the place inside the two

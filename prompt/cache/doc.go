@@ -1,22 +1,26 @@
-// Package cache explains why a provider's prompt cache missed, and simulates what
-// a run of requests costs. It reads request bodies alone, so it works on any
-// host's. A format tells it how to read them through [wire.CacheReader]. Of a
-// format that does not, it compares the tools, system prompt and messages as JSON.
+// Package cache explains why a provider's prompt cache missed, and simulates
+// what a run of requests costs. It reads request bodies alone, so it works on
+// the requests of any program. A format tells the package how to read its
+// bodies through [wire.CacheReader]. For a format that does not, the package
+// compares the tools, system prompt and messages as JSON.
 //
-// [Explain] takes two bodies and finds where the second stops extending the
-// first: the JSON path, both excerpts, the tokens lost, a [Cause] and the fix.
-// A [Simulator] takes one body after another and also applies the model's
-// [wire.CacheRules], giving a [Bill] and any [Advice] on markers for each.
-// [Simulator.AddTo] tells mixed conversations apart, and [Step].Usage leads to money.
-// [Bill.Compare] holds a bill against the usage that the provider reported.
+// A provider's cache serves only a prefix that it has seen before. A cache
+// break is a request that does not begin with the previous request. [Explain]
+// takes two bodies and finds the break: the JSON path, both excerpts, the
+// tokens lost, a [Cause] and the fix. A [Simulator] takes one body after
+// another and also applies the model's [wire.CacheRules], giving a [Bill] and
+// any [Advice] on cache markers for each. [Simulator.AddTo] tells mixed
+// conversations apart, and [Step].Usage leads to money. [Bill.Compare] compares
+// a bill with the usage that the provider reported.
 //
 // # What is a break
 //
 // Requests are compared as the provider reads them: the settings in its cache
-// key, the tools, the system prompt and the messages. These are no break:
+// key, the tools, the system prompt and the messages. These changes are not
+// breaks:
 //
 //   - cache markers that were added, moved or removed;
-//   - a string in place of one text block, and a default that is spelled out;
+//   - a string in place of one text block, and a default that is written out;
 //   - the spacing, escapes and key order of the body itself;
 //   - neighbouring messages of one role that were merged or split, on Anthropic and Bedrock;
 //   - tools with defer_loading, until the conversation brings them in;
@@ -33,8 +37,8 @@
 //
 // # What is estimated
 //
-// Token counts are estimates unless [Simulator.Count] is set, and those of media
-// always are. A body does not show what other processes have cached, what a
-// provider evicts early, or what its own tools add. Caches without markers are
-// best effort, so for them the simulation is the best case.
+// Token counts are estimates unless [Simulator.Count] is set, and the counts
+// for media always are. A body does not show what other processes have cached,
+// what a provider evicts early, or what the provider's own tools add. Caches
+// without markers are best effort, so for them the simulation is the best case.
 package cache

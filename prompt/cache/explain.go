@@ -9,8 +9,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A Break is the place where a request stops extending the one before it.
-// The wording of Detail and Fix may change between releases.
+// A Break is a cache break: the place where a request stops repeating the
+// previous request. The wording of Detail and Fix may change between releases.
 type Break struct {
 	// Cause is the likeliest reading of the difference.
 	Cause Cause `json:"cause"`
@@ -20,7 +20,8 @@ type Break struct {
 	// Before is an excerpt of the earlier request at that place, or empty if it has
 	// nothing there. It is prompt text: escape it for display.
 	Before string `json:"before"`
-	// After is the same for the later request.
+	// After is an excerpt of the later request at that place, or empty if it has
+	// nothing there. It is prompt text too.
 	After string `json:"after"`
 	// Kept counts the tokens of the earlier request before that place.
 	Kept int `json:"kept"`
@@ -39,9 +40,10 @@ func (b Break) String() string {
 		b.Cause, b.Path, b.Detail, b.Lost, b.Before, b.After, b.Fix)
 }
 
-// Explain returns the place where the request body next stops extending
-// previous, or nil if it extends it. If model has no ID, the one that each body
-// names is looked up. The error is for a body that is not a request in the model's format.
+// Explain returns the place where the request body next stops repeating
+// previous, or nil if next begins with all of previous. If model has no ID, the
+// model that each body names is looked up. The error is for a body that is not
+// a request in the model's format.
 func Explain(model wire.Model, previous, next []byte) (*Break, error) {
 	var rd reader
 	a, err := rd.read(model, previous)

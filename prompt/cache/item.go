@@ -14,8 +14,8 @@ type item struct {
 	wire.CacheItem
 	format   wire.CacheReader
 	contents []content
-	// spelled is the format's whole reading, which only a diagnosis needs.
-	spelled []wire.CacheBlock
+	// full is the format's whole reading, which only a diagnosis needs.
+	full []wire.CacheBlock
 }
 
 // content is what follows from a block's JSON alone.
@@ -98,16 +98,16 @@ func piecesOf(form string, tokens int) []piece {
 	return pieces
 }
 
-// spelled returns the format's whole reading of the block.
-func (c *content) spelled() wire.CacheBlock {
+// full returns the format's whole reading of the block.
+func (c *content) full() wire.CacheBlock {
 	if c.item == nil {
 		return wire.CacheBlock{}
 	}
-	if c.item.spelled == nil {
-		c.item.spelled, _ = c.item.format.CacheBlocks(c.item.CacheItem) // it has succeeded before
+	if c.item.full == nil {
+		c.item.full, _ = c.item.format.CacheBlocks(c.item.CacheItem) // it has succeeded before
 	}
-	if c.number >= len(c.item.spelled) {
+	if c.number >= len(c.item.full) {
 		return wire.CacheBlock{}
 	}
-	return c.item.spelled[c.number]
+	return c.item.full[c.number]
 }

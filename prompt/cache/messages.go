@@ -78,7 +78,7 @@ func rewritten(a, b *block) (verdict, bool) {
 	case history.KindResult:
 		what = "an earlier tool result"
 	}
-	if v, ok := respelled(d, what); ok && a.kind != history.KindMedia && a.kind != history.KindThinking {
+	if v, ok := superficial(d, what); ok && a.kind != history.KindMedia && a.kind != history.KindThinking {
 		return v, true
 	}
 	from, to := textOf(d.from), textOf(d.to)

@@ -10,8 +10,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A plain reader stands in for a format that is no [wire.CacheReader]. It learns
-// the format's layout by having it encode a request of known words.
+// A plain reader serves for a format that is no [wire.CacheReader]. It learns
+// the format's layout by having the format encode a request of known words.
 type plain struct {
 	// These are the keys that lead to each part of a body. They are nil if it has no such part.
 	model, tools, system, messages []string
@@ -38,7 +38,7 @@ func probe(model wire.Model) (wire.CacheReader, error) {
 	say := func(role history.Role, marked bool) wire.Message {
 		return wire.Message{Role: role, Blocks: []wire.Block{{Kind: history.KindText, Text: probeText, Mark: marked}}}
 	}
-	spell := func(m wire.Message) jsonx.Value {
+	encode := func(m wire.Message) jsonx.Value {
 		return jsonx.Value(append(model.Format.AppendMessage([]byte("["), &model, &m), ']')).Index(0)
 	}
 	asked := say(history.RoleUser, false)
@@ -63,7 +63,7 @@ func probe(model wire.Model) (wire.CacheReader, error) {
 	p.tools, tool = locate(body, probeTool)
 	p.toolName, _ = locate(tool, probeTool)
 
-	question, answer := spell(asked), spell(say(history.RoleAssistant, false))
+	question, answer := encode(asked), encode(say(history.RoleAssistant, false))
 	for key, v := range question.Members() {
 		switch other := answer.Get(key); {
 		case strings.Contains(string(v), probeText):
@@ -75,7 +75,7 @@ func probe(model wire.Model) (wire.CacheReader, error) {
 		}
 	}
 	if _, ok := model.Format.(wire.Marker); ok {
-		p.markers = addedKeys(question, spell(say(history.RoleUser, true)))
+		p.markers = addedKeys(question, encode(say(history.RoleUser, true)))
 	}
 	return p, nil
 }

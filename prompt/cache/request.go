@@ -81,8 +81,8 @@ func (r *request) start(s wire.Section) int {
 
 func (r *request) firstMessage() int { return r.start(wire.SectionMessages) + 1 }
 
-// lasting returns the tokens that could be cached.
-func (r *request) lasting() int { return r.before(len(r.blocks)) }
+// cacheable returns the tokens that could be cached.
+func (r *request) cacheable() int { return r.before(len(r.blocks)) }
 
 // extends reports whether r begins with all the blocks of prev.
 func (r *request) extends(prev *request) bool {

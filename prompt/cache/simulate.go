@@ -8,8 +8,9 @@ import (
 )
 
 // A Simulator follows a provider's cache through a run of requests, starting
-// cold. All requests share that cache, as those of one account do: an entry serves
-// any conversation with the same model, settings, cache key and prefix.
+// with an empty cache. All requests share that cache, as the requests of one
+// account do: an entry serves any conversation with the same model, settings,
+// cache key and prefix.
 //
 // A Simulator holds a bounded number of requests and cache entries, so the run
 // may be of any length. It is not safe for concurrent use.
@@ -35,15 +36,16 @@ type Step struct {
 	Model string `json:"model,omitempty"`
 	// Conversation numbers the conversations in the order in which they began, from 1.
 	Conversation int `json:"conversation"`
-	// Repeated counts the tokens that an earlier request had too, and that the model
-	// could cache. What Read lacks of them was paid for again.
+	// Repeated counts the tokens that an earlier request had too, and that the
+	// model could cache. Any excess of Repeated over Read was paid for again.
 	Repeated int `json:"repeated"`
 	// Usage is the bill as a provider would report it, with no output.
 	// [wire.Model.Cost] turns it into money, price steps included.
 	Usage wire.Usage `json:"-"`
-	// Break is where the request stops extending its conversation, or nil.
+	// Break is where the request stops repeating its conversation's last request,
+	// or nil.
 	Break *Break `json:"break,omitempty"`
-	// Advice lists the costs that are no break.
+	// Advice lists the costs that are not cache breaks.
 	Advice []Advice `json:"advice,omitempty"`
 }
 
@@ -52,8 +54,9 @@ type Step struct {
 // is a request like any other. The error is for a body that is not a request in the
 // model's format, and leaves the simulator as it was.
 //
-// The request has a Break unless it extends the one before it, or takes up a
-// conversation that a [SideRequest] or a [NewConversation] interrupted.
+// The request has a Break unless it begins with the previous request, or
+// resumes a conversation that a [SideRequest] or a [NewConversation]
+// interrupted.
 func (s *Simulator) Add(body []byte, sent time.Time) (Step, error) {
 	return s.add(body, sent, s.threads.afterLast)
 }
@@ -62,10 +65,10 @@ func (s *Simulator) Add(body []byte, sent time.Time) (Step, error) {
 // The conversation's name may be empty, and conversations may share a name: they
 // are also told apart by their messages.
 //
-// A request is compared with the last of its own conversation. To begin a
-// conversation is no Break, nor is it to branch off one at the newest turn. A
-// [SideRequest] is [Advice], and so is whatever keeps conversations from sharing
-// their tools and system prompt.
+// A request is compared with the last request of its own conversation. A new
+// conversation is not a Break, and neither is a branch at the newest turn. A
+// [SideRequest] is [Advice], and so is whatever keeps conversations from
+// sharing their tools and system prompt.
 func (s *Simulator) AddTo(conversation string, body []byte, sent time.Time) (Step, error) {
 	return s.add(body, sent, func(r *request) placement { return s.threads.among(conversation, r) })
 }

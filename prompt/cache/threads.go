@@ -96,9 +96,9 @@ func (ts *threads) among(name string, r *request) placement {
 	switch {
 	case b == nil:
 		return ts.replace(t, r, nil)
-	case !related && !b.Cause.isRespelling() && b.Cause != MovedInjection:
+	case !related && !b.Cause.isSuperficial() && b.Cause != MovedInjection:
 		return ts.beginUnrelated(next)
-	case r.replies == 0 && (t.replies > 0 || !b.Cause.isRespelling() || branchesOff(t.request, r)):
+	case r.replies == 0 && (t.replies > 0 || !b.Cause.isSuperficial() || branchesOff(t.request, r)):
 		return ts.beginUnrelated(next)
 	case branchesOff(t.request, r):
 		return ts.branch(t, r, nil)
@@ -124,7 +124,7 @@ func (ts *threads) beginUnrelated(next thread) placement {
 		}
 	}
 	if p.previous != nil && longest < min(next.firstMessage(), len(p.previous.blocks)) {
-		if b := explain(p.previous, next.request); b != nil && b.Cause.isRespelling() {
+		if b := explain(p.previous, next.request); b != nil && b.Cause.isSuperficial() {
 			p.unshared = b
 		}
 	}
@@ -214,7 +214,8 @@ func longestExtended(list []*thread, r *request) *thread {
 
 // outgrown reports whether r, which extends t, is more than one reply past t and closer to another thread.
 func outgrown(t *thread, list []*thread, r *request) bool {
-	return r.replies > t.replies+1 && slices.ContainsFunc(list, func(other *thread) bool { return commonBlocks(other.request, r) > len(t.blocks) })
+	closer := func(other *thread) bool { return commonBlocks(other.request, r) > len(t.blocks) }
+	return r.replies > t.replies+1 && slices.ContainsFunc(list, closer)
 }
 
 // closest returns the thread that shares most messages with r, and true. Failing

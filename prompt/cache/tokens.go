@@ -24,10 +24,10 @@ func estimate(text string) int {
 		letter
 		digit
 		symbol
-		foreign // a letter of another alphabet
-		wide    // an ideograph or an emoji
+		nonLatin // a letter of another alphabet
+		wide     // an ideograph or an emoji
 	)
-	perToken := [...]int{space: 16, letter: 10, digit: 3, symbol: 3, foreign: 3, wide: 1}
+	perToken := [...]int{space: 16, letter: 10, digit: 3, symbol: 3, nonLatin: 3, wide: 1}
 	tokens, last, run := 0, -1, 0
 	for _, r := range text {
 		class := symbol
@@ -41,7 +41,7 @@ func estimate(text string) int {
 		case r >= 0x2e80:
 			class = wide
 		case r >= utf8.RuneSelf && unicode.IsLetter(r):
-			class = foreign
+			class = nonLatin
 		}
 		if class != last {
 			if last == space && run == 1 && class != digit {

@@ -86,7 +86,8 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 		c.Add(path+".parts", "give a part, or drop the content", "it is missing or empty")
 	}
 	if t.other != "" && len(t.responses) > 0 && c.version >= google.V36 {
-		c.Add(t.other, "nest media in the response's parts, and add text to its output", "no other part may stand beside a functionResponse")
+		c.Add(t.other, "nest media in the response's parts, and add text to its output",
+			"no other part may stand beside a functionResponse")
 	}
 	return t
 }

@@ -61,8 +61,9 @@ func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 		return
 	}
 	// Implicit mode writes the cache at the end of the request, where a later
-	// request cannot read it if the end moves.
-	explicit, long := (r.UncachedEnd || endsMoving(r)) && hasMarker(r), r.Params.CacheTTL >= 12*time.Hour
+	// request cannot read it if the end is per-request text.
+	explicit := (r.UncachedEnd || endsPerRequest(r)) && hasMarker(r)
+	long := r.Params.CacheTTL >= 12*time.Hour
 	if !explicit && !long {
 		return
 	}
@@ -89,8 +90,8 @@ func (f responses) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 	return envelope, err == nil
 }
 
-// endsMoving reports whether a block that moves follows the last reply.
-func endsMoving(r *wire.Request) bool {
+// endsPerRequest reports whether a per-request block follows the last reply.
+func endsPerRequest(r *wire.Request) bool {
 	for i := len(r.Messages) - 1; i >= 0 && r.Messages[i].Role != history.RoleAssistant; i-- {
 		if slices.ContainsFunc(r.Messages[i].Blocks, func(b wire.Block) bool { return b.Moving }) {
 			return true

@@ -124,7 +124,7 @@ func (s *streamedCalls) place(p *callPiece) *streamedCall {
 	return s.placeNear(cmp.Or(call, s.latest), p)
 }
 
-// knownID returns the call's id, or else that of the call which it may repeat.
+// knownID returns the call's id, or else the id of the call that it may repeat.
 func (c *streamedCall) knownID() jsonx.Value {
 	for c.id == "" && c.follows != nil {
 		c = c.follows
@@ -216,7 +216,8 @@ func (c *streamedCall) take(p *callPiece) {
 func (c *streamedCall) value() jsonx.Value {
 	wrapper, payload := "function", "arguments"
 	if c.custom {
-		wrapper, payload = "custom", "input"
+		wrapper = "custom"
+		payload = "input"
 	}
 	v := c.fields.value()
 	if c.id != "" {

@@ -154,7 +154,8 @@ func (c *chatChecker) reply(m jsonx.Value, path string) {
 		c.marker(call, path, "a call")
 		wrapper, payload := "function", "arguments"
 		if kind := call.Get("type"); kind == `"custom"` {
-			wrapper, payload = "custom", "input"
+			wrapper = "custom"
+			payload = "input"
 		} else if kind != `"function"` && c.known() {
 			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
 		}
@@ -177,7 +178,8 @@ func (c *chatChecker) calls(m, calls jsonx.Value, path string) {
 	if needsReasoning && !m.Get("reasoning_content").IsString() {
 		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "%s needs it beside calls while it thinks", c.model.ID)
 	}
-	if first := calls.Index(0); c.signsCalls && !isSigned(first.Get("id").Str(), string(first), string(m.Without("tool_calls", "content"))) {
+	first := calls.Index(0)
+	if c.signsCalls && !isSigned(first.Get("id").Str(), string(first), string(m.Without("tool_calls", "content"))) {
 		c.unsigned = append(c.unsigned, path+".tool_calls[0]")
 	}
 }

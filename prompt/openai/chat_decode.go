@@ -124,7 +124,8 @@ func readChatCall(call jsonx.Value, i int) history.Block {
 	wrapper, payload := "function", "arguments"
 	args := textOf(call.Get(wrapper, payload))
 	if call.Get("type") == `"custom"` {
-		wrapper, payload = "custom", "input"
+		wrapper = "custom"
+		payload = "input"
 		args = customArgs(call.Get(wrapper, payload))
 	} else if hollow(call.Get("custom")) {
 		call = call.Without("custom")

@@ -98,7 +98,8 @@ func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	thinks := len(m.Blocks) > 0 && isReasoningMember(&m.Blocks[0])
 	switch {
 	case thinks && (s.OpenAI || s.refusesReasoning(m.Blocks[0].Raw)):
-		s.notice(wire.Info, wire.ThinkingDropped, "messages", "the server does not take the reasoning of messages[%d], so it was left out", i)
+		s.notice(wire.Info, wire.ThinkingDropped, "messages",
+			"the server does not take the reasoning of messages[%d], so it was left out", i)
 	case !thinks && s.dialect.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
 		s.notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
 	case s.SignsCalls && lacksSignature(m):
@@ -168,8 +169,9 @@ func (w *contentWriter) chatReply(m *wire.Message) {
 	}
 	w.chatCalls(m)
 	// Strict servers refuse the members that only describe a reply. Mistral's
-	// prefix flag is legal on the last message only.
-	w.messageExtras(m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations", "provider_metadata", "executed_tools", "images")
+	// prefix flag is valid on the last message only.
+	w.messageExtras(m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations",
+		"provider_metadata", "executed_tools", "images")
 	if id := jsonx.Value(m.Raw).Get("audio", "id"); id.IsString() {
 		w.Open(`"audio":{"id":`).Raw(id).Lit("}")
 	}
@@ -209,8 +211,8 @@ func (w *contentWriter) chatCalls(m *wire.Message) {
 	}
 }
 
-// isReasoningMember reports whether b is thinking that is spelled as members
-// of the message. Mistral's is a part of the content.
+// isReasoningMember reports whether b is thinking that is written as members of
+// the message. Mistral's thinking is a part of the content.
 func isReasoningMember(b *wire.Block) bool {
 	return b.Kind == history.KindThinking && jsonx.Value(b.Raw).Get("type") == ""
 }

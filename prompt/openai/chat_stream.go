@@ -173,7 +173,8 @@ func (s *chatStream) show(delta jsonx.Value) {
 	}
 }
 
-// addDetail continues the last reasoning detail, unless that is sealed.
+// addDetail continues the last reasoning detail, unless that detail is
+// complete.
 func (s *chatStream) addDetail(delta jsonx.Value) {
 	if n := len(s.details); n > 0 {
 		last := s.details[n-1]

@@ -11,7 +11,7 @@ import (
 )
 
 // A contentWriter writes the content of input messages, which the two formats
-// spell alike but for the names of the parts.
+// encode alike but for the names of the parts.
 type contentWriter struct {
 	jsonx.Writer
 	profile

@@ -12,16 +12,18 @@ import (
 )
 
 // A Dialect says how a server that copies Chat Completions differs from OpenAI.
-// Write one for a server that has no constructor in this package. The compiler
-// repairs what the Dialect says is refused, and Check reports it.
+// Write a Dialect for a server that has no constructor in this package. The
+// compiler repairs what the Dialect says is refused, and Check reports it.
 //
 // The zero Dialect describes a lenient server with a text-only model.
 type Dialect struct {
-	// Name becomes the model's Server, so that the server's reasoning goes to no other.
+	// Name becomes the model's Server, so that the server's reasoning goes to no
+	// other server.
 	Name string
 	// Path is where the server takes requests. The default is "/v1/chat/completions".
 	Path string
-	// Traits are those of the server's models. A zero CallID or ToolName means OpenAI's rule.
+	// Traits says what the server's models support. A zero CallID or ToolName
+	// means OpenAI's rule.
 	Traits wire.Traits
 	// Cache describes the server's prefix cache.
 	Cache wire.CacheRules
@@ -42,7 +44,8 @@ type Dialect struct {
 	// becomes the nearest of them. If Efforts is empty, any effort is passed on.
 	Efforts []string
 	// NeedsReasoning says that a message with calls is refused unless it has
-	// reasoning_content. An empty one is added where the history has none.
+	// reasoning_content. An empty reasoning_content is added where the history
+	// has none.
 	NeedsReasoning bool
 	// NoForcedTools says that a tool_choice which forces a call is refused while
 	// the model reasons.
@@ -64,11 +67,16 @@ type SchemaRules string
 
 // The rules.
 const (
-	SchemasAny    SchemaRules = "" // any schema of an object
+	// SchemasAny accepts any schema of an object.
+	SchemasAny SchemaRules = ""
+	// SchemasOpenAI applies the rules of OpenAI's own API.
 	SchemasOpenAI SchemaRules = "openai"
+	// SchemasClaude applies Anthropic's rules, for a gateway to Claude.
 	SchemasClaude SchemaRules = "claude"
+	// SchemasGemini applies Google's rules, for a gateway to Gemini.
 	SchemasGemini SchemaRules = "gemini"
-	SchemasKimi   SchemaRules = "kimi"
+	// SchemasKimi applies the rules of Moonshot AI's validator.
+	SchemasKimi SchemaRules = "kimi"
 )
 
 // Model returns a model that the server serves through Chat Completions. If the
@@ -102,7 +110,8 @@ func cloneTraits(t wire.Traits) wire.Traits {
 func (d *Dialect) thinking(effort string) (jsonx.Value, error) {
 	name, fields := "ThinkingOn", cmp.Or(d.ThinkingOn, `{"reasoning_effort":"$effort"}`)
 	if effort == "none" && d.ThinkingOff != "" {
-		name, fields = "ThinkingOff", d.ThinkingOff
+		name = "ThinkingOff"
+		fields = d.ThinkingOff
 	}
 	v, err := jsonx.ParseObject(strings.ReplaceAll(fields, `"$effort"`, string(jsonx.Quote(effort))))
 	if err != nil {

@@ -25,9 +25,10 @@
 // system prompt is a leading developer message. Where the model allows, a new
 // tool or effort level is appended and a removed tool is only barred, so the
 // cache is kept. The input of a custom tool's call is the "input" member of its
-// Args. Other items, such as server-side tool calls, are opaque blocks. If the
-// host has to answer one, such as a shell_call, the reply stops with
-// wire.StopToolCalls, although the message's Calls may be empty.
+// Args. Other items, such as server-side tool calls, are opaque blocks, which
+// are sent back unchanged. If the host has to answer such an item, as it does a
+// shell_call, the reply stops with wire.StopToolCalls, although the message's
+// Calls may be empty.
 //
 // # Chat Completions
 //
@@ -46,9 +47,9 @@
 //
 // # Caching
 //
-// From GPT-5.6 on, requests carry cache markers, and switch to explicit mode
-// while they end in blocks that move, so that those are not paid for as cache
-// writes. Earlier models get a prompt_cache_key made from the system prompt and
-// tools, unless the host gives one. In Responses, the models that take markers
-// can also be pre-warmed.
+// From GPT-5.6 on, requests carry cache markers. A request that ends in
+// per-request injections switches to explicit mode, so that the injections are
+// not paid for as cache writes. Earlier models get a prompt_cache_key made from
+// the system prompt and tools, unless the host gives a key. In Responses, the
+// models that take markers can also be pre-warmed.
 package openai

@@ -65,8 +65,8 @@ func (im *importer) notice(level wire.Level, path, format string, args ...any) {
 	im.Notices = append(im.Notices, codec.Notice(level, wire.ParamChanged, path, format, args...))
 }
 
-// noteSpelling records in Raw how the body spelled something.
-func (im *importer) noteSpelling(key string, v jsonx.Value) {
+// noteEncoding records in Raw how the body encoded something.
+func (im *importer) noteEncoding(key string, v jsonx.Value) {
 	im.Raw = string(jsonx.Value(cmp.Or(im.Raw, "{}")).With(v, key))
 }
 
@@ -75,7 +75,7 @@ func (im *importer) noteSystem(v jsonx.Value, path string) {
 	members := jsonx.Value(extras(v, "type", "content"))
 	switch first := jsonx.Value(im.Raw).Get("system"); {
 	case first == "":
-		im.noteSpelling("system", members)
+		im.noteEncoding("system", members)
 	case jsonx.Equal(first, members):
 		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it"))
 	default:

@@ -134,7 +134,7 @@ func readSource(m *history.Media, source string) bool {
 	return true
 }
 
-// extensions stands in for package mime, which reads the machine's own tables.
+// extensions replaces package mime, which reads the machine's own tables.
 var extensions = [...]struct{ extension, mimeType string }{
 	{".pdf", pdf}, {".txt", "text/plain"}, {".md", "text/markdown"}, {".csv", "text/csv"}, {".html", "text/html"},
 	{".json", "application/json"}, {".rtf", "application/rtf"}, {".doc", "application/msword"}, {".xls", "application/vnd.ms-excel"},

@@ -61,8 +61,8 @@ func LlamaCpp(id string) wire.Model { return chatModel(llamaCpp, id) }
 func Mistral(id string) wire.Model { return chatModel(mistral, id) }
 
 // Ollama returns a model that Ollama serves through Chat Completions. Ollama
-// cuts a prompt to its context length in silence, and that can be as little as
-// 4,096 tokens, so set the model's Window to it.
+// silently cuts a prompt to its context length, which can be as little as 4,096
+// tokens, so set the model's Window to that length.
 func Ollama(id string) wire.Model { return chatModel(ollama, id) }
 
 // OpenRouter returns a model, such as "anthropic/claude-sonnet-4.6", of

@@ -9,10 +9,10 @@ import (
 
 // A profile is what a format knows about its model, beyond wire.Traits. What a
 // server refuses is read from today's tables at every render version. Choices
-// that it would accept either way are read from spelling and versioned.
+// that it would accept either way are read from encoding and versioned.
 type profile struct {
 	*target
-	*spelling
+	*encoding
 	render int
 	// versioned is the target as the render version's tables have it.
 	versioned *target
@@ -20,9 +20,10 @@ type profile struct {
 	released *target
 }
 
-// A spelling holds the choices that shape messages and tools. Receipts store it
-// as JSON, so a field keeps its name, and a new one means the old behaviour when zero.
-type spelling struct {
+// An encoding holds the choices that shape messages and tools. Receipts store
+// it as JSON, so a field keeps its name, and a new field means the old
+// behaviour when zero.
+type encoding struct {
 	// OpenAI says that OpenAI serves the model, and so takes no reasoning in Chat Completions.
 	OpenAI bool `json:"openai,omitempty"`
 	// Efforts lists the levels that a change of effort may name, if they are known.
@@ -30,7 +31,7 @@ type spelling struct {
 	Schemas SchemaRules `json:"schemas,omitempty"`
 	// Markers says that lone text is written as a list, so that it can gain or lose a marker.
 	Markers bool `json:"markers,omitempty"`
-	// CacheControl says that markers are spelled as Anthropic spells them.
+	// CacheControl says that markers are written in Anthropic's form.
 	CacheControl bool `json:"cache_control,omitempty"`
 	// SystemRole says that the host speaks as system in Responses, and not as developer.
 	SystemRole bool `json:"system_role,omitempty"`
@@ -42,18 +43,19 @@ type spelling struct {
 	CallsLast bool `json:"calls_last,omitempty"`
 	// MistralMedia says that documents and recordings are Mistral's kinds of part.
 	MistralMedia bool `json:"mistral_media,omitempty"`
-	// SignsCalls says that a reply without Gemini's signature gets the stand-in for one.
+	// SignsCalls says that a reply without Gemini's signature gets the
+	// placeholder signature.
 	SignsCalls bool `json:"signs_calls,omitempty"`
 }
 
 const newestRender = 2
 
 func newProfile(t *target) profile {
-	return profile{target: t, spelling: spellingOf(t), render: newestRender, versioned: t, released: releasedTarget(t)}
+	return profile{target: t, encoding: encodingOf(t), render: newestRender, versioned: t, released: releasedTarget(t)}
 }
 
-func spellingOf(t *target) *spelling {
-	s := &spelling{
+func encodingOf(t *target) *encoding {
+	s := &encoding{
 		OpenAI:       t.known(),
 		Schemas:      t.dialect.Schemas,
 		Markers:      t.dialect.Cache.Markers > 0,
@@ -101,7 +103,7 @@ func (p profile) Stock(render int) wire.Model {
 
 // Facts implements [wire.Versioner].
 func (p profile) Facts() string {
-	facts, _ := json.Marshal(p.spelling) // it holds only strings and booleans
+	facts, _ := json.Marshal(p.encoding) // it holds only strings and booleans
 	return string(facts)
 }
 
@@ -114,9 +116,9 @@ func (p profile) Resume(model wire.Model, render int, facts string) wire.Model {
 	}
 	p.render = render
 	p.versioned = p.target
-	p.spelling = new(spelling)
-	if json.Unmarshal([]byte(facts), p.spelling) != nil {
-		p.spelling = spellingOf(p.target)
+	p.encoding = new(encoding)
+	if json.Unmarshal([]byte(facts), p.encoding) != nil {
+		p.encoding = encodingOf(p.target)
 	}
 	model.Format = p.format()
 	return model
@@ -125,7 +127,7 @@ func (p profile) Resume(model wire.Model, render int, facts string) wire.Model {
 func (p profile) firstVersion() profile {
 	p.render = 1
 	p.versioned = p.released
-	p.spelling = releasedSpelling(p.released, p.target)
+	p.encoding = releasedEncoding(p.released, p.target)
 	return p
 }
 

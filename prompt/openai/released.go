@@ -120,11 +120,11 @@ func releasedTarget(today *target) *target {
 	return t
 }
 
-func releasedSpelling(t, today *target) *spelling {
+func releasedEncoding(t, today *target) *encoding {
 	if t.isNew() {
-		return spellingOf(t)
+		return encodingOf(t)
 	}
-	s := &spelling{
+	s := &encoding{
 		OpenAI:       t.known(),
 		Efforts:      t.gpt.Efforts,
 		Markers:      t.claude || t.gpt.Version >= 506,

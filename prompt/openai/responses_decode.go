@@ -105,7 +105,8 @@ func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []histo
 	case "function_call", "custom_tool_call":
 		payload, args := "arguments", cmp.Or(textOf(item.Get("arguments")), "{}")
 		if kind == "custom_tool_call" {
-			payload, args = "input", customArgs(item.Get("input"))
+			payload = "input"
+			args = customArgs(item.Get("input"))
 		}
 		b := history.Call(cmp.Or(item.Get("call_id").Str(), item.Get("id").Str()), item.Get("name").Str(), args)
 		b.Raw = unlessPlain(template(item).With("null", "call_id").With("null", "name").With("null", payload), plainResponsesCall)
@@ -179,7 +180,8 @@ func responseNotices(v jsonx.Value) []wire.Notice {
 		notices = append(notices, codec.Notice(wire.Advice, wire.CacheMiss, "", "the provider's cache missed %d tokens: %q",
 			d.Get("cache_missed_tokens").Int(), d.Get("reason").Str()))
 	case "comparison_response_not_found":
-		notices = append(notices, codec.Notice(wire.Info, wire.CacheMiss, "", "the provider did not find the response to compare the cache with"))
+		notices = append(notices,
+			codec.Notice(wire.Info, wire.CacheMiss, "", "the provider did not find the response to compare the cache with"))
 	}
 	return notices
 }

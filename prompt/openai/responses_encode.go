@@ -95,11 +95,11 @@ func (s *settings) noteItems(m *wire.Message, i int) {
 	if s.movesCalls(m) {
 		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
 	}
-	foreign := s.hasForeignItems(m)
-	if foreign {
+	refused := s.hasRefusedItems(m)
+	if refused {
 		note(wire.Info, wire.Renamed, "OpenAI would refuse an id or the reasoning text of this reply, so they are left out")
 	}
-	for j := 0; (m.Stripped || foreign && s.losesReasoning(m)) && j < len(m.Blocks); j++ {
+	for j := 0; (m.Stripped || refused && s.losesReasoning(m)) && j < len(m.Blocks); j++ {
 		if b := &m.Blocks[j]; needsReasoning(b) {
 			note(wire.Repair, wire.BlockDropped, "a %s cannot be sent without the reasoning that led to it", b.Name)
 		}

@@ -58,13 +58,14 @@ func (t *target) sendableReasoning(item jsonx.Value) jsonx.Value {
 	if !t.known() {
 		return item
 	}
-	hasText, foreignID := !hollow(item.Get("content")), t.refusesID(item)
+	hasText := !hollow(item.Get("content"))
+	refusedID := t.refusesID(item)
 	switch {
-	case !hasText && !foreignID:
+	case !hasText && !refusedID:
 		return item
 	case hollow(item.Get("encrypted_content")):
 		return ""
-	case foreignID:
+	case refusedID:
 		return item.Without("id", "content")
 	}
 	return item.Without("content")
@@ -85,8 +86,8 @@ func (t *target) losesReasoning(m *wire.Message) bool {
 	return false
 }
 
-// hasForeignItems reports whether the server would refuse an item of a reply as it is stored.
-func (t *target) hasForeignItems(m *wire.Message) bool {
+// hasRefusedItems reports whether the server would refuse an item of a reply as it is stored.
+func (t *target) hasRefusedItems(m *wire.Message) bool {
 	for i := range m.Blocks {
 		item := jsonx.Value(m.Blocks[i].Raw)
 		if m.Blocks[i].Kind == history.KindThinking && t.sendableReasoning(item) != item || t.refusesID(item) {

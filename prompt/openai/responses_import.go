@@ -45,7 +45,7 @@ func (im *responsesImporter) read(body jsonx.Value) error {
 	switch instructions := body.Get("instructions"); {
 	case instructions.Str() != "":
 		im.System = append(im.System, instructions.Str())
-		im.noteSpelling("instructions", "true")
+		im.noteEncoding("instructions", "true")
 	case instructions.Exists() && !instructions.IsString():
 		return im.shapeError("instructions", "a string")
 	}

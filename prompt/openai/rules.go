@@ -135,7 +135,7 @@ func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effo
 	return fault{}
 }
 
-// unquotedNumber returns the number that a string spells, or nothing.
+// unquotedNumber returns the number that a string holds, or nothing.
 func unquotedNumber(v jsonx.Value) jsonx.Value {
 	number, err := jsonx.Parse(v.Str())
 	if _, isNumber := numberOf(number); err != nil || !isNumber {
@@ -153,7 +153,8 @@ func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, ef
 	limit, kimisOwn := 2.0, 0.6
 	switch {
 	case key == "top_p":
-		limit, kimisOwn = 1, 0.95
+		limit = 1
+		kimisOwn = 0.95
 	case s.thinks(body):
 		kimisOwn = 1
 	}
@@ -212,7 +213,8 @@ func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
 	switch ttl := v.Get("ttl"); {
 	case !s.known():
 	case key == "prompt_cache_key" && utf8.RuneCountInString(v.Str()) > maxCacheKey:
-		return fault{problem: fmt.Sprintf("it has more than %d characters", maxCacheKey), value: jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))}
+		problem := fmt.Sprintf("it has more than %d characters", maxCacheKey)
+		return fault{problem: problem, value: jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))}
 	case key == "prompt_cache_retention" && v == `"in_memory"` && s.gpt.Version >= 505:
 		return fault{problem: o.model + ` takes only "24h"`}
 	case key != "prompt_cache_options":

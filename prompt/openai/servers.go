@@ -93,7 +93,7 @@ func automatic(readPrice float64, minTokens, step int, ttl time.Duration) wire.C
 	}
 }
 
-// unstated stands in for the lifetime of a cache whose provider states none.
+// unstated is the assumed lifetime of a cache whose provider states none.
 const unstated = 5 * time.Minute
 
 // unknownServer is OpenAI itself, or a server that an id does not tell.
@@ -151,7 +151,8 @@ var servers = []*server{{
 		Path:   "/openai/v1/chat/completions",
 		Traits: wire.Traits{MaxTools: maxChatTools, SharedIssuer: true},
 		Refused: []string{
-			"store", "logprobs", "top_logprobs", "logit_bias", "verbosity", "prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
+			"store", "logprobs", "top_logprobs", "logit_bias", "verbosity",
+			"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
 		},
 		RefusedInMessages: []string{"reasoning_content", "reasoning_details"},
 	},
@@ -174,7 +175,8 @@ var servers = []*server{{
 	listings: []listing{
 		{ids: pattern(`^kimi-k3$`), window: 1 << 20, input: 3, output: 15, readPrice: 0.1, features: seesImages | fixedSampling},
 		{ids: pattern(`^kimi-k2\.7-code$`), window: 1 << 18, input: 0.95, output: 4, readPrice: 0.2, features: seesImages | fixedSampling},
-		{ids: pattern(`^kimi-k2\.6$`), window: 1 << 18, input: 0.95, output: 4, readPrice: 0.16 / 0.95, features: seesImages | fixedSampling},
+		{ids: pattern(`^kimi-k2\.6$`), window: 1 << 18, input: 0.95, output: 4, readPrice: 0.16 / 0.95,
+			features: seesImages | fixedSampling},
 		{ids: pattern(`^kimi-k2\.5$`), window: 1 << 18, input: 0.6, output: 3, readPrice: 0.1 / 0.6, features: seesImages | fixedSampling},
 		{ids: pattern(`^kimi-(k2\.|k[3-9]|for-coding)`), features: seesImages | fixedSampling},
 		{ids: pattern(`thinking`)},

@@ -97,12 +97,12 @@ func continuesStored(body jsonx.Value) bool {
 	return body.Get("previous_response_id").Exists() || body.Get("conversation").Exists()
 }
 
-// advise reports settings that are legal and do not do what they seem to.
+// advise reports settings that are valid and do not do what they seem to.
 func (s *settings) advise(v jsonx.Value, r *wire.Request) {
 	if len(r.Tools) > 0 && s.toolsNeedResponses() {
 		s.notice(wire.Repair, wire.Fallback, "tools", "%s is reported to take tools only in the Responses format", r.Model.ID)
 	}
-	if v.Get("prompt_cache_options", "mode") == `"implicit"` && endsMoving(r) {
+	if v.Get("prompt_cache_options", "mode") == `"implicit"` && endsPerRequest(r) {
 		s.notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
 	}
 	if choice := v.Get("tool_choice"); s.server == ollama && choice.Exists() && choice != `"auto"` {
@@ -156,7 +156,8 @@ func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
 		return v, nil
 	}
 	if shows && (s.known() && s.gpt.Efforts != "" || s.server == gemini) {
-		s.notice(wire.Advice, wire.Fallback, "thinking", "%s shows no reasoning in Chat Completions; use its provider's own format", r.Model.ID)
+		s.notice(wire.Advice, wire.Fallback, "thinking",
+			"%s shows no reasoning in Chat Completions; use its provider's own format", r.Model.ID)
 	}
 	switch {
 	case effort == "":

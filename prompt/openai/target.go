@@ -15,7 +15,7 @@ import (
 // A target is what the tables say about one model on one server. It does not
 // change once it is made.
 type target struct {
-	// id is the one that the model was looked up with. Hosts change wire.Model.ID.
+	// id is the id that the model was looked up with. Hosts change wire.Model.ID.
 	id     string
 	isChat bool
 	// chosen is the server that the host named, or nil if the id had to tell.

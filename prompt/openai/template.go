@@ -108,7 +108,7 @@ func writeExtras(w *jsonx.Writer, raw string, skip ...string) {
 	}
 }
 
-// hollow reports whether v says nothing. Servers spell an absent member as
+// hollow reports whether v says nothing. Servers write an absent member as
 // null, as an empty list, or as an object of zero values.
 func hollow(v jsonx.Value) bool {
 	for _, member := range v.Members() {

@@ -9,7 +9,7 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// noArguments is the schema of a tool that has none, legal in strict mode too.
+// noArguments is the schema of a tool that has none, valid in strict mode too.
 const noArguments = `{"type":"object","properties":{},"required":[],"additionalProperties":false}`
 
 // writeFunction writes a function's definition into an open object: the members

@@ -9,7 +9,8 @@ import (
 
 func chatUsage(v jsonx.Value) wire.Usage {
 	u := readUsage(v, "prompt_tokens", "completion_tokens")
-	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(), v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
+	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(),
+		v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
 	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
 	if u.CacheRead > u.Input { // the server counts them apart
 		u.Input += u.CacheRead

@@ -33,7 +33,7 @@ func abridge(body jsonx.Span) abridgement {
 			strings.TrimSpace(string(body.Value[key.At+len(key.Value):s.At])) == ":"
 		// A format may read a header line at the start of a text, such as a billing line.
 		if isProse && !transit.IsBlank(s.Value) && !strings.HasPrefix(string(s.Value), `"x-`) {
-			edit := jsonx.Edit{Old: s, New: standIn(string(s.Value))}
+			edit := jsonx.Edit{Old: s, New: placeholder(string(s.Value))}
 			saved := a.saved[len(edits)] + len(s.Value) - len(edit.New)
 			edits = append(edits, edit)
 			a.saved = append(a.saved, saved)
@@ -45,8 +45,9 @@ func abridge(body jsonx.Span) abridgement {
 	return a
 }
 
-// standIn returns the digest of a string as a string, which ends in white space if that one does.
-func standIn(literal string) string {
+// placeholder returns the digest of a string as a string, which ends in white
+// space if the original does.
+func placeholder(literal string) string {
 	sum := digest.Of(literal).Hex()
 	for _, space := range []string{` "`, `\n"`, `\r"`, `\t"`} {
 		if strings.HasSuffix(literal, space) {

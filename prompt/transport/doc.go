@@ -1,5 +1,6 @@
-// Package transport puts stet under a host that builds its own requests. Give a
-// [Transport] to any SDK or framework that takes an HTTP client:
+// Package transport puts stet under a host (your program) that builds its own
+// requests. Give a [Transport] to any SDK or framework that takes an HTTP
+// client:
 //
 //	client := &http.Client{Transport: &transport.Transport{}}
 //
@@ -16,9 +17,9 @@
 //
 // By default the Transport adds cache markers, repairs what the provider would
 // refuse, and changes nothing else. A request that needs no repair keeps every
-// byte but for the markers (a string that gets one becomes a list of one text
-// block). The host's own markers stay, and no cache key is added. A tool whose
-// name had to be changed is called under the host's name in the reply.
+// byte but for the markers (a string that gets a marker becomes a list of one
+// text block). The host's own markers stay, and no cache key is added. A tool
+// whose name had to be changed is called under the host's name in the reply.
 //
 // Writing to the cache costs up to 25% more than not caching, so a marker that no
 // later request reads is a loss. The Transport keeps digests of recent prompts, and
@@ -28,24 +29,26 @@
 //
 // # Remember
 //
-// When the host names the conversation, the Transport also keeps each reply and
-// its receipt in a [Store]:
+// When the host names the conversation, the Transport also keeps each reply in
+// a [Store], with its receipt: the record of what stet added to the request.
 //
 //	ctx = transport.WithConversation(ctx, tenant+"/"+chat)
 //
-// Each request is then compiled by package prompt. Thinking and tool calls that the
-// host dropped are restored, Modules inject their context, and a paragraph of the
-// system prompt that changes, such as a clock, is appended to the conversation
-// so that the cache survives. Adding or removing a paragraph rewrites the system
-// prompt. Text that spells one of stet's own tags is escaped.
+// Each request is then compiled by package prompt. Thinking and tool calls that
+// the host dropped are restored, and Modules inject their context. A paragraph
+// of the system prompt that changes, such as a clock, is appended to the
+// conversation so that the cache survives. Adding or removing a paragraph
+// rewrites the system prompt. Text that imitates one of stet's own tags is
+// escaped.
 //
 // The name is all that keeps conversations apart. Take it from the host's own
 // records, and make it unique across users.
 //
 // # Failing open
 //
-// These requests go through unchanged, with a warning to the Logger: one that cannot
-// be read, is compressed or has over 64 MiB; one whose body is signed, as by AWS; and
-// one that meets a broken Store. A stream is passed on as it comes. Headers, query
-// strings and the credentials of remote tools in a body are never logged or stored.
+// A request goes through unchanged, with a warning to the Logger, if it cannot
+// be read, is compressed, has over 64 MiB, has a signed body (as for AWS), or
+// meets a broken Store. A stream is passed on as it comes. Headers, query
+// strings and the credentials of remote tools in a body are never logged or
+// stored.
 package transport

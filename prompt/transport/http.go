@@ -68,8 +68,9 @@ func takeBody(r *http.Request) (*http.Request, []byte, error) {
 	return r, body, err
 }
 
-// readBounded reads all of a body, of which size is the expected length or negative.
-// The reader that it returns stands in for the body, and gives the same bytes and error.
+// readBounded reads all of a body, of which size is the expected length or
+// negative. The reader that it returns replaces the body, and gives the same
+// bytes and error.
 func readBounded(body io.ReadCloser, size int64) ([]byte, io.ReadCloser, error) {
 	var buf bytes.Buffer
 	buf.Grow(int(min(max(size, 0), 4<<20)) + bytes.MinRead)

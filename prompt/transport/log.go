@@ -41,7 +41,7 @@ func (x *exchange) logRefusal(status int, err error) {
 	x.logger.Warn("stet: the provider refused the request", attrs...)
 }
 
-// describe spells out the first few findings.
+// describe words the first few findings.
 func describe(findings []wire.Finding) []string {
 	const most = 8
 	var lines []string

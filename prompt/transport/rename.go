@@ -58,8 +58,8 @@ func (r renames) occurIn(text string) bool {
 	return false
 }
 
-// nameMember matches a tool's name as every format spells it in a reply. It cannot
-// match inside a string, where the quotes would be escaped.
+// nameMember matches a tool's name as every format writes it in a reply. It
+// cannot match inside a string, where the quotes would be escaped.
 var nameMember = regexp.MustCompile(`("name"\s*:\s*)"([\w.:-]+)"`)
 
 // A renamer gives tools their host's names in a reply, as it is read. The names

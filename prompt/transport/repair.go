@@ -13,8 +13,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// repair mends what the provider would refuse, and returns the faults
-// that are gone. It compiles the request, and takes from the result as little as it can.
+// repair fixes what the provider would refuse, and returns the faults that are
+// gone. It compiles the request, and takes from the result as little as it can.
 func (x *exchange) repair() []wire.Finding {
 	host := x.sent
 	faults := host.findings()
@@ -28,13 +28,13 @@ func (x *exchange) repair() []wire.Finding {
 			x.logger.Warn("stet: the request cannot be repaired", "error", err, "findings", describe(faults))
 			return nil
 		}
-		mended, remaining := fix.request, fix.findings()
+		repaired, remaining := fix.request, fix.findings()
 		if !whole {
-			mended, remaining = host.graft(fix, faults)
+			repaired, remaining = host.graft(fix, faults)
 		}
 		if len(remaining) < len(left) {
 			left = remaining
-			x.sent = mended.withMarkersOf(host)
+			x.sent = repaired.withMarkersOf(host)
 			x.compiled = fix.compiled
 			x.renames = fix.renames
 		}
@@ -45,11 +45,11 @@ func (x *exchange) repair() []wire.Finding {
 	if len(left) > 0 {
 		x.logger.Warn("stet: the request has faults that cannot be repaired", "findings", describe(left))
 	}
-	mended := slices.DeleteFunc(slices.Clone(faults), func(f wire.Finding) bool { return slices.Contains(left, f) })
-	if len(mended) > 0 {
-		x.logger.Info("stet: the request was repaired", "findings", describe(mended))
+	repaired := slices.DeleteFunc(slices.Clone(faults), func(f wire.Finding) bool { return slices.Contains(left, f) })
+	if len(repaired) > 0 {
+		x.logger.Info("stet: the request was repaired", "findings", describe(repaired))
 	}
-	return mended
+	return repaired
 }
 
 // A compilation is a request that the compiler wrote.
@@ -59,8 +59,9 @@ type compilation struct {
 	renames  renames
 }
 
-// recompile imports and compiles r. Unless whole is set it leaves out the system
-// prompt, which formats tend to respell, so that the host's own can be kept.
+// recompile imports and compiles r. Unless whole is set it leaves out the
+// system prompt, which formats tend to re-encode, so that the host's own can be
+// kept.
 func (r *request) recompile(whole bool) (*compilation, error) {
 	conv, err := r.format.Import(r.body)
 	if err != nil {
@@ -123,15 +124,15 @@ func (r *request) compile(c *prompt.Compiler, in prompt.Input) (*compilation, er
 	return &compilation{out, compiled, findRenames(in, compiled)}, nil
 }
 
-// graft returns r with the top-level members that are at fault taken from fix, and
-// the faults that remain. Mending one member can put another at fault, so it goes on
-// until no new member is blamed.
+// graft returns r with the top-level members that are at fault taken from fix,
+// and the faults that remain. Repairing one member can put another at fault, so
+// graft goes on until no new member is blamed.
 func (r *request) graft(fix *compilation, faults []wire.Finding) (*request, []wire.Finding) {
 	blamed := map[string]bool{}
 	for key, member := range fix.members {
 		blamed[key] = fix.renames.occurIn(string(member.Value))
 	}
-	s := speller{
+	s := preserver{
 		keepMarkers:   !slices.ContainsFunc(faults, isMarkerFault),
 		keepArguments: !slices.ContainsFunc(faults, func(f wire.Finding) bool { return strings.HasSuffix(f.Path, ".arguments") }),
 	}
@@ -168,7 +169,7 @@ func isMarkerFault(f wire.Finding) bool {
 }
 
 // takeMembers returns r's body with the blamed members as in fix, which has no system prompt.
-func (r *request) takeMembers(fix *request, blamed map[string]bool, s speller) []byte {
+func (r *request) takeMembers(fix *request, blamed map[string]bool, s preserver) []byte {
 	// The system prompt is a member of its own, or the first few messages.
 	system := map[string]int{}
 	for _, b := range r.outline.Blocks {

@@ -45,8 +45,9 @@ func (r *request) withoutSecrets() (*request, []jsonx.Edit, error) {
 	return hidden, edits, err
 }
 
-// withSecrets undoes withoutSecrets on a request that was compiled from its result.
-// It looks only where credentials stand, so a message that spells a placeholder gets none.
+// withSecrets undoes withoutSecrets on a request that was compiled from its
+// result. It looks only where credentials stand, so a message that imitates a
+// placeholder gets none.
 func (r *request) withSecrets(hidden []jsonx.Edit) (*request, error) {
 	if len(hidden) == 0 {
 		return r, nil

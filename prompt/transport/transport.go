@@ -20,7 +20,7 @@ import (
 // requests to language models. The zero Transport is ready to use. It is safe for
 // concurrent use, and must not be changed or copied after its first request.
 type Transport struct {
-	// Base does the sending. If it is nil, [http.DefaultTransport] does.
+	// Base does the sending. The default is [http.DefaultTransport].
 	Base http.RoundTripper
 
 	// ObserveOnly passes every request and reply on unchanged, and stores nothing.
@@ -28,10 +28,12 @@ type Transport struct {
 	// NoMarkers adds no cache markers. The host's own are kept.
 	NoMarkers bool
 
-	// Store keeps the replies of named conversations. If it is nil, a [MemoryStore] does.
+	// Store keeps the replies of named conversations. The default is a
+	// [MemoryStore].
 	Store Store
 	// Modules, if set, are asked for context before each request of a named
-	// conversation. If one that is [inject.Required] fails, so does the request.
+	// conversation. If a module that is [inject.Required] fails, so does the
+	// request.
 	Modules *inject.Registry
 
 	// Model, if set, corrects the model that was looked up by a request's id. Use
@@ -39,7 +41,7 @@ type Transport struct {
 	Model func(wire.Model) wire.Model
 
 	// Logger is told of usage, repairs, cache breaks, refusals and requests that
-	// went through unchanged. If it is nil, [slog.Default] is.
+	// went through unchanged. The default is [slog.Default].
 	Logger *slog.Logger
 	// Log, if set, gets one line of JSON for each request, which "stet explain"
 	// reads. It holds the whole prompt as it was sent, so keep it private.
@@ -53,7 +55,8 @@ type Transport struct {
 type conversationKey struct{}
 
 // WithConversation returns a context whose requests belong to the named
-// conversation, so that a [Transport] remembers their replies. An empty name is no name.
+// conversation, so that a [Transport] remembers their replies. With an empty
+// name, the requests belong to no conversation.
 func WithConversation(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, conversationKey{}, name)
 }
@@ -124,9 +127,9 @@ func (t *Transport) Repair(model wire.Model, body []byte, sent time.Time) ([]byt
 		return body, nil
 	}
 	x := exchange{Transport: t, logger: slog.New(slog.DiscardHandler), started: sent, sent: host}
-	mended := x.repair()
+	repaired := x.repair()
 	x.mark()
-	return x.sent.body, mended
+	return x.sent.body, repaired
 }
 
 func (t *Transport) newExchange(r *http.Request) *exchange {

@@ -42,7 +42,8 @@ type money struct {
 	Input amount `json:"input"`
 	// OutputDollars is all that the provider's usage shows beyond the input.
 	OutputDollars float64 `json:"output_dollars"`
-	// Simulated is the input as it was sent. The next two are to be held against it.
+	// Simulated is the input as it was sent, which is the baseline for Repaired
+	// and Compiled.
 	Simulated amount `json:"simulated"`
 	// Repaired is the input as the transport would send it with no conversation named.
 	Repaired amount `json:"through_transport"`

@@ -79,7 +79,7 @@ func (c *console) finish(status int) int {
 	return status
 }
 
-// printable spells out whatever is not a visible character or a space.
+// printable escapes whatever is not a visible character or a space.
 func printable(s string) string {
 	return escapeInvisible(s, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
 }

@@ -147,7 +147,8 @@ func execute(cmd command, args []string, stdin io.Reader, out *console) (int, er
 func parse(flags *flag.FlagSet, args []string) (file string, err error) {
 	var files []string
 	if i := slices.Index(args, "--"); i >= 0 {
-		args, files = args[:i], slices.Clone(args[i+1:])
+		files = slices.Clone(args[i+1:])
+		args = args[:i]
 	}
 	for {
 		if err := flags.Parse(args); err != nil {

@@ -31,7 +31,8 @@ func readOwn(data []byte) (in prompt.Input, err error) {
 	}
 	for key := range top.Members() {
 		if key != "system" && key != "tools" && key != "history" {
-			return in, fmt.Errorf(`unknown key %q: stet's own JSON has "system", "tools" and "history"; %s`, clip.Ellipsis(key, 64), suggestFrom)
+			return in, fmt.Errorf(`unknown key %q: stet's own JSON has "system", "tools" and "history"; %s`,
+				clip.Ellipsis(key, 64), suggestFrom)
 		}
 	}
 	sections := top.Get("system")

@@ -61,7 +61,7 @@ func (c *replayCommand) run(in *input, out *console) (int, error) {
 	case err != nil:
 		return exitTrouble, in.fault(err)
 	}
-	fmt.Fprint(out.stdout, prompttest.Text(req)) // it spells out control characters
+	fmt.Fprint(out.stdout, prompttest.Text(req)) // it escapes control characters
 	return exitFine, nil
 }
 

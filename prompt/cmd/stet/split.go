@@ -19,7 +19,8 @@ type record struct {
 	isText bool
 	// prefix is the text before an object that opens at the end of a line.
 	prefix string
-	// quiet says that the record follows damage or text, and so is no news by itself.
+	// quiet says that the record follows damage or text, and so is not reported
+	// separately.
 	quiet bool
 	err   error
 }
@@ -55,7 +56,8 @@ type splitter struct {
 
 	current record
 	object  objectScan
-	// certain says that a doubt has proved right, so the next ones are not entertained.
+	// certain says that an earlier object turned out to be cut short. From then
+	// on, a brace at the margin is always taken to begin a new object.
 	certain bool
 }
 
@@ -271,8 +273,8 @@ func (s *splitter) inObject(data []byte) []byte {
 // mayNest reports whether a brace at the margin, n bytes on, can be part of the object.
 func (s *splitter) mayNest(n int) bool {
 	o := &s.object
-	legal := o.last == ':' || o.open[len(o.open)-1] == '[' && (o.last == '[' || o.last == ',')
-	if !legal || s.certain {
+	valid := o.last == ':' || o.open[len(o.open)-1] == '[' && (o.last == '[' || o.last == ',')
+	if !valid || s.certain {
 		return false
 	}
 	if o.doubt == 0 {

@@ -13,7 +13,8 @@ import (
 // usageIn returns the usage that the provider reported, or nil if no answer has any.
 func usageIn(format wire.Format, answers []jsonx.Value) *wire.Usage {
 	for _, answer := range answers {
-		if u := searchUsage(format, answer, 0); u.Input > 0 && u.CacheRead >= 0 && u.CacheWrite >= 0 && u.CacheRead+u.CacheWrite <= u.Input {
+		u := searchUsage(format, answer, 0)
+		if u.Input > 0 && u.CacheRead >= 0 && u.CacheWrite >= 0 && u.CacheRead+u.CacheWrite <= u.Input {
 			u.Model = strings.Clone(u.Model)
 			u.Raw = ""
 			return &u

@@ -31,14 +31,18 @@ type wrapping struct {
 // The keys under which loggers keep things, in lower case and without punctuation.
 // The first of a list that a record has is used.
 var (
-	bodyKeys      = []string{"request", "requestbody", "body", "params", "postdata", "proxyserverrequest", "inputbodyjson", "payload", "req"}
+	bodyKeys = []string{
+		"request", "requestbody", "body", "params", "postdata", "proxyserverrequest", "inputbodyjson", "payload", "req",
+	}
 	parameterKeys = []string{"modelparameters", "optionalparams", "invocationparams"}
-	timeKeys      = []string{"starteddatetime", "starttime", "startedat", "requesttime", "timestamp", "time", "ts", "createdat", "loggedat", "date"}
-	urlKeys       = []string{"url", "path", "uri", "endpoint"}
-	modelKeys     = []string{"model", "modelid"}
-	nameKeys      = []string{"conversation", "conversationid", "threadid"}
-	statusKeys    = []string{"status", "statuscode"}
-	answerKey     = regexp.MustCompile(`^(response|resp$|output|result|reply)`)
+	timeKeys      = []string{
+		"starteddatetime", "starttime", "startedat", "requesttime", "timestamp", "time", "ts", "createdat", "loggedat", "date",
+	}
+	urlKeys    = []string{"url", "path", "uri", "endpoint"}
+	modelKeys  = []string{"model", "modelid"}
+	nameKeys   = []string{"conversation", "conversationid", "threadid"}
+	statusKeys = []string{"status", "statuscode"}
+	answerKey  = regexp.MustCompile(`^(response|resp$|output|result|reply)`)
 )
 
 func plainKey(key string) string {
@@ -50,7 +54,8 @@ func plainKey(key string) string {
 	}, strings.ToLower(key))
 }
 
-// withPlainKeys returns a copy of an object, with its keys spelled as in the lists above.
+// withPlainKeys returns a copy of an object, with its keys in the form of the
+// lists above.
 func withPlainKeys(object cacheread.Object) cacheread.Object {
 	keyed := slices.Clone(object)
 	for i := range keyed {

@@ -80,7 +80,8 @@ func (s suite) content() error {
 
 // complete checks that a body holds all the words of the script.
 func complete(body []byte) error {
-	for _, text := range []string{rules, description, "zebra", question, state, preamble, outcome, failure, conclusion, lateRule, followUp} {
+	texts := []string{rules, description, "zebra", question, state, preamble, outcome, failure, conclusion, lateRule, followUp}
+	for _, text := range texts {
 		if !says(body, text) {
 			return fmt.Errorf("the body lacks %q: %s", text, body)
 		}

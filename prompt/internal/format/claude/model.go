@@ -33,7 +33,7 @@ const (
 	EffortMessages                      // takes a change of effort in a conversation
 	EffortOnBedrock                     // takes that change through Bedrock's InvokeModel too
 	SteadyEffort                        // refuses that change while thinking is off
-	Binds                               // ties thinking to all that came before it
+	PrefixBound                         // ties thinking to all that came before it
 )
 
 // A Model is what is known of one model. The zero Model is an unknown one.
@@ -69,7 +69,7 @@ func (m Model) Lacks(f Feature) bool { return m.lacks&f == f }
 // model may well be new, so its thinking is taken to be tied to the prefix.
 func (m Model) Traits() wire.Traits {
 	return wire.Traits{
-		BindsThinking: !m.Lacks(Binds),
+		BindsThinking: !m.Lacks(PrefixBound),
 		Prefill:       m.Lacks(NoPrefill),
 		AnyFirst:      m.Has(Modern),
 		ErrorFlag:     true,

@@ -8,7 +8,7 @@ const (
 	released46 = released45 | Adaptive | Effort | EffortMax | NoPrefill
 	released47 = released46&^Budget | EffortXHigh | NoSampling
 	released5  = released47 | SystemMessages | CapsEffort
-	released51 = released5 | EffortMessages | Binds | NoForcedTools | AlwaysThinks
+	released51 = released5 | EffortMessages | PrefixBound | NoForcedTools | AlwaysThinks
 )
 
 func released(key string) row {
@@ -54,7 +54,7 @@ func released(key string) row {
 	case "sonnet-4":
 		return small(64_000, 1024, Budget)
 	case "haiku-5-5":
-		return large(512, 0.1, released5&^SystemMessages|EffortMessages|Binds)
+		return large(512, 0.1, released5&^SystemMessages|EffortMessages|PrefixBound)
 	case "haiku-4-5":
 		return small(64_000, 4096, released45)
 	case "3-7-sonnet":

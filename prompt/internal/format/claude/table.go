@@ -23,7 +23,7 @@ const (
 	gen46 = gen45 | Adaptive | Effort | EffortMax | NoPrefill
 	gen47 = gen46&^Budget | EffortXHigh | NoSampling | SmallTokens
 	gen5  = gen47 | SystemMessages | CapsEffort | ThinksByDefault
-	gen51 = gen5 | EffortMessages | Binds | NoForcedTools | AlwaysThinks
+	gen51 = gen5 | EffortMessages | PrefixBound | NoForcedTools | AlwaysThinks
 )
 
 var table = map[string]row{
@@ -47,7 +47,7 @@ var table = map[string]row{
 	"sonnet-4-6":     {1_000_000, 128_000, 1024, 0.1, gen46, dollars(3, 15)},
 	"sonnet-4-5":     {200_000, 64_000, 1024, 0.1, gen45, dollars(3, 15)},
 	"sonnet-4":       {200_000, 64_000, 1024, 0.1, Budget, dollars(3, 15)},
-	"haiku-5-5":      {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages | SteadyEffort | Binds | MediumByDefault, haiku55Price()},
+	"haiku-5-5":      {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages | SteadyEffort | PrefixBound | MediumByDefault, haiku55Price()},
 	"haiku-4-5":      {200_000, 64_000, 4096, 0.1, gen45, dollars(1, 5)},
 	"3-7-sonnet":     {200_000, 128_000, 1024, 0.1, Budget, dollars(3, 15)},
 	"3-5-sonnet":     {200_000, 8192, 1024, 0.1, 0, dollars(3, 15)},

@@ -90,7 +90,8 @@ var Gemini = Provider{
 // older walle enforce the rules that are avoided.
 var Kimi = Provider{
 	tool: dialect.Dialect{
-		Rules:         dialect.WellFormed | dialect.NoBooleans | dialect.FilledEnums | dialect.LocalRefs | dialect.DefsRefs | dialect.Finite,
+		Rules: dialect.WellFormed | dialect.NoBooleans | dialect.FilledEnums |
+			dialect.LocalRefs | dialect.DefsRefs | dialect.Finite,
 		MaxEnum:       1000,
 		MaxProperties: 3000,
 		MaxLevels:     30,

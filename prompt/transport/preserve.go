@@ -9,9 +9,9 @@ import (
 	"github.com/stet/stet/prompt/internal/format/transit"
 )
 
-// A speller puts the host's own bytes back wherever the compiler wrote the same
-// thing in another way.
-type speller struct {
+// A preserver puts the host's own bytes back wherever the compiler wrote the
+// same thing in another way.
+type preserver struct {
 	// keepMarkers counts a block with a cache marker as the same as one without.
 	keepMarkers bool
 	// keepArguments counts arguments that are no JSON object as the same as the
@@ -19,8 +19,9 @@ type speller struct {
 	keepArguments bool
 }
 
-// keep returns fixed, with each part that means the same as a part of host spelled as it is there.
-func (s speller) keep(host, fixed jsonx.Value) jsonx.Value {
+// keep returns fixed, with the host's bytes for each part that means the same
+// as a part of host.
+func (s preserver) keep(host, fixed jsonx.Value) jsonx.Value {
 	var w jsonx.Writer
 	switch {
 	case host.IsArray() && fixed.IsArray():
@@ -37,7 +38,7 @@ func (s speller) keep(host, fixed jsonx.Value) jsonx.Value {
 	return w.Lit("}").Value()
 }
 
-func (s speller) keepItems(host, fixed jsonx.Value) jsonx.Value {
+func (s preserver) keepItems(host, fixed jsonx.Value) jsonx.Value {
 	var items []jsonx.Value
 	unused := map[digest.Sum][]int{} // the host's items, by meaning
 	for i, item := range host.Items() {
@@ -65,7 +66,7 @@ func (s speller) keepItems(host, fixed jsonx.Value) jsonx.Value {
 
 // meaning digests what v says to a provider. Key order, spacing and escapes make
 // no difference, and content that is a string equals a list of one text block.
-func (s speller) meaning(v jsonx.Value) digest.Sum {
+func (s preserver) meaning(v jsonx.Value) digest.Sum {
 	var sum digest.Sum
 	switch {
 	case v.IsString():
@@ -106,7 +107,7 @@ func wrapped(args string) string {
 }
 
 // isPlainText reports whether block has a type, text, and nothing else that counts.
-func (s speller) isPlainText(block jsonx.Value) bool {
+func (s preserver) isPlainText(block jsonx.Value) bool {
 	found := 0
 	for key, member := range block.Members() {
 		switch {
@@ -121,7 +122,7 @@ func (s speller) isPlainText(block jsonx.Value) bool {
 
 // meaningOfBlock is the meaning of a block without its marker.
 func meaningOfBlock(block jsonx.Value) digest.Sum {
-	s := speller{keepMarkers: true}
+	s := preserver{keepMarkers: true}
 	if s.isPlainText(block) {
 		block = block.Get("text")
 	}
