@@ -217,5 +217,8 @@ type markers struct {
 func (j *job) placeMarkers(r *wire.Request, matched *receipt.Receipt) markers {
 	var m markers
 	m.blocks, m.firstMessage = mark.Place(r, j.places(matched))
+	if j.pinned != render.V1 {
+		m.firstMessage = min(m.firstMessage, j.hostMarks.restore(r))
+	}
 	return m
 }

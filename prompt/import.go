@@ -26,6 +26,9 @@ import (
 //
 // For another format, the parameters that only the body's format knows are dropped,
 // and the report names them.
+//
+// A cache marker that the body has before its first reply stays, since other
+// conversations may read it. The compiler places the rest anew.
 func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler, Input, error) {
 	c, err := New(model)
 	if err != nil {
@@ -33,13 +36,14 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 	}
 	in := Input{Tools: slices.Clone(conv.Tools), History: slices.Clone(conv.History)}
 	c.imported = slices.Clone(conv.Notices)
+	c.hostMarks = hostMarksOf(conv)
 	for i, text := range conv.System {
 		if i == 0 && conv.Attribution != "" && conv.Format != model.Format.Name() {
 			text = strings.TrimPrefix(text, conv.Attribution)
 			c.imported = append(c.imported, wire.Notice{Level: wire.Info, Code: wire.BlockDropped, Place: "system",
 				Detail: "the billing line is left out, since it changes in every request and only its own provider ignores it"})
 		}
-		in.System = append(in.System, system.Section{Name: fmt.Sprintf("imported-%d", i+1), Text: escape.Trust(text), Apart: true})
+		in.System = append(in.System, system.Section{Name: importedName(i), Text: escape.Trust(text), Apart: true})
 	}
 
 	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
@@ -68,6 +72,8 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 	}
 	return c, in, nil
 }
+
+func importedName(block int) string { return fmt.Sprintf("imported-%d", block+1) }
 
 // overruled names an option that would lose to the body's own field for the setting.
 func overruled(body, asked wire.Params) string {

@@ -31,7 +31,8 @@ type settings struct {
 	keepPartial     bool
 	pinned          render.Version // or 0
 	// imported tells of what an imported request lost.
-	imported []wire.Notice
+	imported  []wire.Notice
+	hostMarks hostMarks
 }
 
 func set(f func(*settings)) Option {

@@ -12,10 +12,11 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (format) Import(body []byte) (wire.Conversation, error) {
+func (f format) Import(body []byte) (wire.Conversation, error) {
 	request, err := codec.Parse(body)
 	if err != nil {
 		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
@@ -37,6 +38,7 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 		return wire.Conversation{}, im.err
 	}
 	im.markPaused()
+	im.Marked = transit.SharedMarkers(f, request)
 	return im.Conversation, nil
 }
 

@@ -12,10 +12,11 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (format) Import(body []byte) (wire.Conversation, error) {
+func (f format) Import(body []byte) (wire.Conversation, error) {
 	request, err := codec.Parse(body)
 	if err != nil {
 		return wire.Conversation{}, fmt.Errorf("bedrock: request: %w", err)
@@ -39,6 +40,7 @@ func (format) Import(body []byte) (wire.Conversation, error) {
 	if im.err != nil {
 		return wire.Conversation{}, im.err
 	}
+	im.Marked = transit.SharedMarkers(f, request)
 	return im.Conversation, nil
 }
 

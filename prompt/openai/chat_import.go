@@ -4,11 +4,12 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Import implements [wire.Importer].
-func (chat) Import(data []byte) (wire.Conversation, error) {
+func (f chat) Import(data []byte) (wire.Conversation, error) {
 	body, err := codec.Parse(data)
 	if err != nil {
 		return wire.Conversation{}, err
@@ -28,6 +29,7 @@ func (chat) Import(data []byte) (wire.Conversation, error) {
 			return wire.Conversation{}, err
 		}
 	}
+	im.Marked = transit.SharedMarkers(f, body)
 	return im.finish(), nil
 }
 

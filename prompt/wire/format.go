@@ -143,7 +143,7 @@ type Importer interface {
 	Import(body []byte) (Conversation, error)
 }
 
-// A Conversation is a request body taken apart. Cache markers are left out.
+// A Conversation is a request body taken apart. Cache markers are left out of its blocks.
 // Whatever holds Raw data has the format's name as its Issuer.
 type Conversation struct {
 	// Format is the name of the format that it was read from.
@@ -166,6 +166,10 @@ type Conversation struct {
 	// Raw is a JSON object in which the format notes how the body was encoded, so
 	// that it can encode the conversation alike. It may be empty.
 	Raw string
+	// Marked lists the blocks before the first reply that had a cache marker, other
+	// than the body's last block. The indexes count through System and then through
+	// the blocks of History, and -1 stands for the tools.
+	Marked []int
 	// Notices tells of anything in the body that the fields above cannot hold.
 	Notices []Notice
 }
