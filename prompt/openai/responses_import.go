@@ -6,6 +6,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -19,7 +20,7 @@ type responsesImporter struct {
 }
 
 // Import implements [wire.Importer].
-func (responses) Import(data []byte) (wire.Conversation, error) {
+func (f responses) Import(data []byte) (wire.Conversation, error) {
 	body, err := codec.Parse(data)
 	if err != nil {
 		return wire.Conversation{}, err
@@ -38,6 +39,7 @@ func (responses) Import(data []byte) (wire.Conversation, error) {
 	if err := im.read(body); err != nil {
 		return wire.Conversation{}, err
 	}
+	im.Marked = transit.SharedMarkers(f, body)
 	return im.finish(), nil
 }
 
