@@ -66,11 +66,12 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 	fits := total*6 <= room || total <= room && (verbatim || c.escapedSize(texts...) <= room)
 	switch {
 	case !fits:
-		cut := c.keepEnds
+		var shown int
 		if c.base.Render == render.V1 {
-			cut = c.keepStart
+			shown = c.keepStart(i, verbatim, out.Source, texts, total, room)
+		} else {
+			shown = c.keepEnds(i, verbatim, out.Source, texts, total, room)
 		}
-		shown := cut(i, verbatim, out.Source, texts, total, room)
 		out.Content = slices.DeleteFunc(out.Content, func(part wire.Block) bool { return part.Kind == history.KindText && part.Text == "" })
 		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
 	case !verbatim:
