@@ -22,7 +22,7 @@ func isSummary(typeName string, block jsonx.Value) bool {
 	return typeName == "compaction" && block.Get("signature").Str() != "" && block.Get("content").Str() != ""
 }
 
-func (f format) Mend(before *wire.Request, b wire.Block) ([]wire.Block, string) {
+func (f format) Repair(before *wire.Request, b wire.Block) ([]wire.Block, string) {
 	if f.facts.Render == 1 && !f.facts.IsClaude() {
 		return nil, "" // a compatible server may have taken the block as it is
 	}

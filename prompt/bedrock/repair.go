@@ -2,7 +2,7 @@ package bedrock
 
 import "github.com/stet/stet/prompt/wire"
 
-func (f format) Mend(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
+func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	if !f.facts.IsClaude() {
 		return nil, ""
 	}

@@ -9,8 +9,8 @@
 // A host meets this package in three places: a Model, which a provider's package
 // returns and the host may adjust; the [Reply] that comes back; and the [Notice]
 // values in a report. To add a format, implement Format and whichever of
-// [Streamer], [Importer], [Checker], [Marker], [ToolAdapter], [CacheReader],
-// [Mender], [Compactor] and [Catalog] apply, and run package wiretest on it.
+// [Streamer], [Importer], [Checker], [Marker], [ToolAdapter], [CacheReader]
+// and [Catalog] apply, and run package wiretest on it.
 package wire
 
 import (

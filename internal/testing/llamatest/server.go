@@ -20,6 +20,12 @@ import (
 	"github.com/stet/stet/internal/testing/testenv"
 )
 
+// Present reports whether [Start] would find a server to start.
+func Present() bool {
+	_, err := exec.LookPath(cmp.Or(os.Getenv("STET_LLAMA_SERVER"), "llama-server"))
+	return err == nil
+}
+
 // Start returns the base URL of a new server on loopback, which stops when the
 // test ends. Its cache is empty, and holds only the latest request.
 //

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,6 +16,15 @@ func Missing(t testing.TB, reason string) {
 		t.Fatal(reason)
 	}
 	t.Skip(reason)
+}
+
+// Main is the TestMain of a package whose tests all need the same thing. If that is
+// missing they all skip, and go test would print a plain "ok". Main then prints the
+// line that makes go test add "[no tests to run]".
+func Main(m *testing.M, present bool) {
+	if m.Run() == 0 && !present {
+		fmt.Println("testing: warning: no tests to run")
+	}
 }
 
 // Root returns the directory of the root module. It searches upward from the

@@ -5,13 +5,14 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // declareTools notes the tools that the request of the current segment declared,
 // for a format that repairs blocks. A later addition must not change this segment.
 func (b *builder) declareTools(entries []receipt.Entry) {
-	if _, repairs := b.in.Plan.Model.Format.(wire.Mender); !repairs {
+	if _, repairs := b.in.Plan.Model.Format.(codec.Repairer); !repairs {
 		return
 	}
 	if b.tools == nil {
@@ -33,11 +34,11 @@ func (b *builder) repair(i int, out *wire.Block) (outcome fate, after []wire.Blo
 	if out.Raw == "" && len(out.Content) == 0 && out.Media == nil {
 		return unchanged, nil
 	}
-	repairer, ok := b.in.Plan.Model.Format.(wire.Mender)
+	repairer, ok := b.in.Plan.Model.Format.(codec.Repairer)
 	if !ok {
 		return unchanged, nil
 	}
-	sent, why := repairer.Mend(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
+	sent, why := repairer.Repair(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
 	if why == "" {
 		return unchanged, nil
 	}

@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -30,7 +31,7 @@ func FoldsFor(model *wire.Model, msgs []history.Message, agent string) Folds {
 
 // newestSummary returns the index of the agent's last reply that is a summary, or -1.
 func newestSummary(model *wire.Model, msgs []history.Message, agent string) int {
-	if _, compacts := model.Format.(wire.Compactor); !compacts {
+	if _, compacts := model.Format.(codec.Compactor); !compacts {
 		return -1
 	}
 	for i := len(msgs) - 1; i >= 0; i-- {
@@ -46,6 +47,6 @@ func IsSummary(model *wire.Model, m *history.Message) bool {
 	if len(m.Blocks) == 0 || m.Blocks[0].Kind != history.KindOpaque || m.Role != history.RoleAssistant {
 		return false
 	}
-	compactor, ok := model.Format.(wire.Compactor)
+	compactor, ok := model.Format.(codec.Compactor)
 	return ok && m.Issuer == model.Issuer() && compactor.IsSummary(&m.Blocks[0])
 }
