@@ -190,7 +190,7 @@ func newSearcher(h *host.Host, shape inject.Injection) *searcher {
 func (s *searcher) gather() *host.Host {
 	s.Helper()
 	var err error
-	s.Input.Context, err = s.modules.Gather(s.T.Context(), s.Compiler().Turn("", s.Input))
+	s.Context, err = s.modules.Gather(s.T.Context(), s.Compiler().Turn("", s.Input))
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -260,7 +260,7 @@ func TestRevocationEndsAStandingAnswer(t *testing.T) {
 	s.Say("one")
 	s.gather().Loop("a")
 	for i, revoked := range [][]inject.Position{{inject.AfterUser}, nil} {
-		s.Input.Context = []inject.Result{{Source: "search", Skipped: true, Revoked: revoked}}
+		s.Context = []inject.Result{{Source: "search", Skipped: true, Revoked: revoked}}
 		s.Loop(fmt.Sprint(i))
 		s.Tells(0, "found for")
 	}

@@ -178,7 +178,7 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 	equal(t, read(l, "pdf", "references/").Text, "references/api.md\nreferences/link")
 	equal(t, read(l, "pdf", ".").Text, "SKILL.md\nfile-link\nlogo.png\nreferences/\nsibling")
 	for _, resource := range []string{
-		"..", "../other/SKILL.md", "references/../../other/SKILL.md", `..\\other\\SKILL.md`, filepath.ToSlash(top) + "/outside/secret.txt",
+		"..", "../other/SKILL.md", "references/../../other/SKILL.md", `..\\` + `other\\SKILL.md`, filepath.ToSlash(top) + "/outside/secret.txt",
 		"file-link", "references/link", "references/link/secret.txt", "sibling/SKILL.md", "logo.png", "logo.png/x", "missing",
 	} {
 		if result := read(l, "pdf", resource); !result.IsError {

@@ -17,11 +17,11 @@ import (
 // askWithNews returns the summary request of a conversation in which much is new.
 func askWithNews(h *chat) *prompt.Request {
 	h.System = append(h.System, system.Section{Name: "mode", Live: true, Text: escape.Const("old mode")})
-	h.Input.Context = []inject.Result{state("clock", "old time")}
+	h.Context = []inject.Result{state("clock", "old time")}
 	h.talk(0, 5)
 	h.add(history.UserText("And now?"))
 	h.System[1].Text = escape.Const("new mode")
-	h.Input.Context = []inject.Result{state("clock", "new time"), {Source: "search", Injections: []inject.Injection{
+	h.Context = []inject.Result{state("clock", "new time"), {Source: "search", Injections: []inject.Injection{
 		{Text: "new note", Note: true}, {Text: "new tail", PlacedEachCompile: true},
 	}}}
 	return h.legal(h.due(fold.Policy{Force: true, Instruction: escape.Const("Sum it up.")}).SummaryRequest(h.c))

@@ -94,7 +94,7 @@ func profileOf(model wire.Model) (profile, bool) {
 // Stock implements [wire.Versioner].
 func (p profile) Stock(render int) wire.Model {
 	if render > 1 {
-		return p.target.model()
+		return p.model()
 	}
 	m := releasedModel(p.released)
 	m.Format = p.firstVersion().format()

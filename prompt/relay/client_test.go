@@ -169,7 +169,7 @@ func TestClientReportsRefusals(t *testing.T) {
 		req := greeting(t, anthropic.Model("claude-opus-5-5"), prompt.Stream())
 		_, err := clientOf(t, answering(http.StatusTooManyRequests, "text/event-stream", body)).Send(t.Context(), req)
 		var status *relay.StatusError
-		if !errors.As(err, &status) || status.StatusCode != 429 || status.Header.Get("Retry-After") != "7" || !strings.Contains(err.Error(), want) {
+		if !errors.As(err, &status) || status.StatusCode != http.StatusTooManyRequests || status.Header.Get("Retry-After") != "7" || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want the status and %q", err, want)
 		}
 		var providers *wire.ProviderError

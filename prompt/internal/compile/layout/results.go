@@ -160,7 +160,7 @@ func (b *builder) splitCalls(i int) {
 	b.out.change(wire.Info, wire.Reordered, "assistant", i, "a message holds at most %d calls, so the rest follow their results", limit)
 	running := b.out.Ending.Running
 	if l := b.in.Ledger; b.closed < len(l.Valid) {
-		running = l.Items[l.Valid[b.closed]].Receipt.Ending.Running
+		running = l.Items[l.Valid[b.closed]].Receipt.Running
 	}
 	b.results(running)
 }
