@@ -33,7 +33,7 @@ func TestReadyModules(t *testing.T) {
 
 func TestClockPlacedEachCompile(t *testing.T) {
 	now := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
-	s := prompttest.NewScript(t, anthropic.Model("claude-opus-5-5"))
+	s := prompttest.NewScript(t, anthropic.Model("claude-sonnet-5")) // it has no messages that expire
 	s.Add("clock", inject.Clock{Now: func() time.Time { return now }, Step: time.Minute, PlacedEachCompile: true})
 	for range 3 {
 		req := s.Send(history.UserText("Anything new?"), history.Text("No."))
