@@ -54,15 +54,31 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.tools(request.Get("tools"))
 	c.output(settings)
 	c.system(request.Get("system"))
+	onThread := continuesThread(settings.Get("thread"))
+	c.unlisted = c.unlisted || onThread
 	c.messages(request.Get("messages"))
 	c.imageLimits()
-	c.outline.CheckPairs(&c.Findings)
+	c.pairs(onThread)
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
 	continues := model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists()
 	c.outline.CheckEnds(&c.Findings, continues || c.endsInSummary || settings.Get("compaction").Exists())
 	c.settings(settings)
 	return c.Findings, nil
+}
+
+// continuesThread reports whether the server holds the system prompt, the tools and the earlier messages.
+func continuesThread(thread jsonx.Value) bool { return thread.Get("type").Str() == "continue" }
+
+// pairs checks calls against results. On a thread, the first message answers calls that the server holds.
+func (c *checker) pairs(onThread bool) {
+	var found codec.Findings
+	c.outline.CheckPairs(&found)
+	for _, f := range found {
+		if !onThread || !strings.HasPrefix(f.Path, "messages[0].") {
+			c.Findings = append(c.Findings, f)
+		}
+	}
 }
 
 // needString reports a member of v that is not a string, or else returns it.

@@ -24,7 +24,7 @@ func (format) Route(_, path string) (transit.Route, bool) {
 }
 
 func (format) Outline(body transit.Body) transit.Outline {
-	o := transit.Outline{Managed: body["cache_control"].Exists()}
+	o := transit.Outline{Managed: body["cache_control"].Exists(), Partial: continuesThread(body["thread"].Value)}
 	for i, tool := range body["tools"].Elements() {
 		if !tool.Get("defer_loading").Bool() {
 			o.Add(transit.Tool, transit.Place{Member: "tools", Index: i}, tool, tool.Get("name").Exists())

@@ -21,6 +21,11 @@ func (x *exchange) repair() []wire.Finding {
 	if len(faults) == 0 {
 		return nil
 	}
+	if host.outline.Partial && host.members["thread"].Exists() {
+		// Compiled without the calls that the server holds, the results would become text.
+		x.logger.Warn("stet: a request that continues a thread cannot be repaired", "findings", describe(faults))
+		return nil
+	}
 	left := faults
 	for _, whole := range []bool{false, true} {
 		fix, err := host.recompile(whole)
