@@ -1,14 +1,17 @@
 // Package eino puts stet under an eino agent. Copy it into your host.
 //
+//	client := relay.Client{BaseURL: url, Header: credentials}
 //	agent, err := adk.NewChatModelAgent(ctx, &adk.ChatModelAgentConfig{
 //		Instruction: "You look things up.",
-//		Model:       Model{Compiler: compiler, Modules: modules, Send: send, SendStream: sendStream},
+//		Model:       Model{Compiler: compiler, Modules: modules, Send: client.Send, SendStream: client.Stream},
 //		ToolsConfig: tools,
 //	})
 //
 // eino keeps its loop, tools, middleware and checkpoints, and stet is its chat
 // model, for any provider. Each reply holds its receipt in Extra, so store the
 // agent's messages as you already do. Only text, calls and results are converted.
+//
+// To keep eino's own chat model and change one line, see package dropin.
 package eino
 
 import (
@@ -37,7 +40,8 @@ type Model struct {
 	Compiler *prompt.Compiler
 	Modules  *inject.Registry
 
-	// Send and SendStream reach the provider, as in the packages beside this one.
+	// Send and SendStream reach the provider. Give them the Send and Stream of a
+	// relay.Client, or those of an SDK, as in the packages beside this one.
 	Send       func(ctx context.Context, req *prompt.Request) (wire.Reply, error)
 	SendStream func(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error)
 }
@@ -90,11 +94,8 @@ func (m Model) compile(ctx context.Context, msgs []*schema.Message, opts []model
 	if err != nil {
 		return nil, err
 	}
-	turn := inject.Turn{Model: c.Model().ID}
-	if n := len(msgs); n > 0 && msgs[n-1].Role == schema.User {
-		turn.UserText = msgs[n-1].Content
-	}
-	if in.Context, err = m.Modules.Gather(ctx, turn); err != nil {
+	in.Context, err = m.Modules.Gather(ctx, c.Turn("", in))
+	if err != nil {
 		return nil, err
 	}
 	return c.Compile(in)
@@ -140,7 +141,8 @@ func input(msgs []*schema.Message, tools []*schema.ToolInfo) (in prompt.Input, e
 func message(text string, reply wire.Reply) *schema.Message {
 	msg := schema.AssistantMessage(text, nil)
 	for _, call := range reply.Message.Calls() {
-		msg.ToolCalls = append(msg.ToolCalls, schema.ToolCall{ID: call.ID, Type: "function", Function: schema.FunctionCall{Name: call.Name, Arguments: call.Args}})
+		function := schema.FunctionCall{Name: call.Name, Arguments: call.Args}
+		msg.ToolCalls = append(msg.ToolCalls, schema.ToolCall{ID: call.ID, Type: "function", Function: function})
 	}
 	u := reply.Usage
 	msg.ResponseMeta = &schema.ResponseMeta{FinishReason: string(reply.Stop), Usage: &schema.TokenUsage{

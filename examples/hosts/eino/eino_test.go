@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/cloudwego/eino/adk"
 	"github.com/cloudwego/eino/components/model"
 	"github.com/cloudwego/eino/components/tool"
@@ -16,26 +14,16 @@ import (
 	"github.com/cloudwego/eino/compose"
 	"github.com/cloudwego/eino/schema"
 
-	"github.com/stet/stet/examples/hosts/anthropic"
 	host "github.com/stet/stet/examples/hosts/eino"
 	"github.com/stet/stet/examples/hosts/internal/loopback"
 	"github.com/stet/stet/examples/hosts/internal/scenario"
-	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/wire"
+	"github.com/stet/stet/prompt/relay"
 )
 
 func chatModel(t *testing.T, s *scenario.Scenario) host.Model {
 	compiler, modules := s.Boot(t)
-	client := sdk.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(s.URL), option.WithHTTPClient(s.Client()), option.WithAPIKey("dummy"))
-	return host.Model{
-		Compiler: compiler, Modules: modules,
-		Send: func(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
-			return anthropic.Send(ctx, &client, req)
-		},
-		SendStream: func(ctx context.Context, req *prompt.Request, show func(wire.Delta)) (wire.Reply, error) {
-			return anthropic.Stream(ctx, &client, req, show)
-		},
-	}
+	client := relay.Client{BaseURL: s.URL, HTTPClient: s.Client()}
+	return host.Model{Compiler: compiler, Modules: modules, Send: client.Send, SendStream: client.Stream}
 }
 
 type checkpoints map[string][]byte
@@ -138,7 +126,8 @@ func TestEveryRequestExtendsTheLastAcrossRestarts(t *testing.T) {
 func TestAFailureReachesTheHost(t *testing.T) {
 	bothWays(t, func(t *testing.T, stream bool) {
 		s := &scenario.Scenario{Server: loopback.Start(t, loopback.Failure(http.StatusBadRequest))}
-		if _, err := collect(nil, boot(t, s, stream, checkpoints{}).Query(t.Context(), scenario.First)); err == nil || !strings.Contains(err.Error(), "scripted 400") {
+		_, err := collect(nil, boot(t, s, stream, checkpoints{}).Query(t.Context(), scenario.First))
+		if err == nil || !strings.Contains(err.Error(), "scripted 400") {
 			t.Errorf("got the error %v", err)
 		}
 	})

@@ -12,6 +12,8 @@
 // Each reply holds its receipt in the provider options of one part, so store the
 // messages of each step as you already do. GenerateObject and StreamObject go
 // to the provider as before.
+//
+// To let fantasy build the requests and change one line, see package dropin.
 package fantasy
 
 import (
@@ -93,7 +95,8 @@ func (m Model) Stream(ctx context.Context, call fantasy.Call) (fantasy.StreamRes
 			if held != nil && !yield(*held) {
 				return
 			}
-			switch held = nil; part.Type {
+			held = nil
+			switch part.Type {
 			case fantasy.StreamPartTypeTextEnd, fantasy.StreamPartTypeReasoningEnd, fantasy.StreamPartTypeToolCall:
 				held = &part
 			default:
@@ -118,11 +121,8 @@ func (m Model) begin(ctx context.Context, call fantasy.Call, opts ...prompt.Opti
 	if err != nil {
 		return nil, nil, err
 	}
-	turn := inject.Turn{Model: c.Model().ID}
-	if n := len(call.Prompt); n > 0 && call.Prompt[n-1].Role == fantasy.MessageRoleUser {
-		turn.UserText = in.History[len(in.History)-1].Text()
-	}
-	if in.Context, err = m.Modules.Gather(ctx, turn); err != nil {
+	in.Context, err = m.Modules.Gather(ctx, c.Turn("", in))
+	if err != nil {
 		return nil, nil, err
 	}
 	req, err := c.Compile(in)

@@ -134,15 +134,17 @@ func (c *conversation) say(ctx context.Context, texts ...string) error {
 }
 
 func (c *conversation) turn(ctx context.Context, text string) error {
-	index := len(c.history) / 2
-	turn := inject.Turn{Conversation: "example", ID: fmt.Sprint("inference-", index), Index: index, Model: model, UserText: text}
 	c.history = append(c.history, history.UserText(text))
+	in := prompt.Input{History: c.history}
+	turn := c.compiler.Turn("example", in)
+	turn.ID = fmt.Sprint("inference-", turn.Index)
 
 	gathered, err := c.modules.Gather(ctx, turn)
 	if err != nil {
 		return err
 	}
-	req, err := c.compiler.Compile(prompt.Input{History: c.history, Context: gathered})
+	in.Context = gathered
+	req, err := c.compiler.Compile(in)
 	if err != nil {
 		return err
 	}

@@ -20,23 +20,24 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"strings"
 	"unicode"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-
 	"github.com/stet/stet/escape"
-	host "github.com/stet/stet/examples/hosts/anthropic"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/relay"
 	"github.com/stet/stet/prompt/system"
 )
 
-var sections = []system.Section{{Name: "role", Text: escape.Const("You help the user work through their notes.")}}
+var sections = []system.Section{
+	{Name: "role", Text: escape.Const("You help the user work through their notes.")},
+	system.Guide(),
+}
 
 func main() {
 	var (
@@ -57,7 +58,7 @@ func run(ctx context.Context, url, model, file, question string) (string, error)
 	if url == "" {
 		return "", errors.New("give -url and then a question; -help lists all flags")
 	}
-	client := sdk.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey(os.Getenv("STET_API_KEY")))
+	client := relay.Client{BaseURL: url, Header: http.Header{"X-Api-Key": {os.Getenv("STET_API_KEY")}}}
 	compiler, err := prompt.New(anthropic.Model(model), prompt.MaxTokens(4096))
 	if err != nil {
 		return "", err
@@ -87,16 +88,17 @@ func run(ctx context.Context, url, model, file, question string) (string, error)
 		return "", errors.New("no question is waiting for an answer: give one")
 	}
 
-	gathered, err := modules.Gather(ctx, inject.Turn{Conversation: file, UserText: msgs[len(msgs)-1].Text()})
+	in := prompt.Input{System: sections, History: msgs}
+	in.Context, err = modules.Gather(ctx, compiler.Turn(file, in))
 	if err != nil {
 		return "", err
 	}
-	req, err := compiler.Compile(prompt.Input{System: sections, History: msgs, Context: gathered})
+	req, err := compiler.Compile(in)
 	if err != nil {
 		return "", err
 	}
 	slog.Info("sending", "prompt", req.Report())
-	reply, err := host.Send(ctx, &client, req)
+	reply, err := client.Send(ctx, req)
 	if err != nil {
 		return "", err
 	}

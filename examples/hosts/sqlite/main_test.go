@@ -65,7 +65,9 @@ func turn(t *testing.T, dir, notes, question string, kill bool) []byte {
 	}
 	cmd := exec.CommandContext(ctx, self, "-url", server.URL, question)
 	var log bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "STET_BE_COMMAND=1", "STET_API_KEY=dummy"), &log
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "STET_BE_COMMAND=1", "STET_API_KEY=dummy")
+	cmd.Stderr = &log
 	out, err := cmd.Output()
 	if len(sent) == 0 || (err != nil) != kill || (string(out) == "Noted.\n") == kill {
 		t.Fatalf("got %d requests, the output %q and the error %v:\n%s", len(sent), out, err, &log)

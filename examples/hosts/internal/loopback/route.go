@@ -79,7 +79,8 @@ func (r Route) Test(t *testing.T) {
 	for i, want := range []*prompt.Request{first, first, second, second} {
 		r.compare(t, got[i], want)
 	}
-	before, after := marker.ReplaceAll(got[1].Body, nil), marker.ReplaceAll(got[2].Body, nil)
+	before := WithoutMarkers(got[1].Body)
+	after := WithoutMarkers(got[2].Body)
 	if !bytes.HasPrefix(after, before[:bytes.LastIndexByte(before, ']')]) || second.Report().Break != nil {
 		t.Errorf("the second request does not extend the first:\n%s\n%s", before, after)
 	}
@@ -98,6 +99,9 @@ func (r Route) Test(t *testing.T) {
 }
 
 var marker = regexp.MustCompile(`,"(cache_control|prompt_cache_breakpoint)":\{[^}]*\}`)
+
+// WithoutMarkers returns a body that stet wrote without its cache markers.
+func WithoutMarkers(body []byte) []byte { return marker.ReplaceAll(body, nil) }
 
 func (r Route) compare(t *testing.T, got Request, want *prompt.Request) {
 	t.Helper()

@@ -60,22 +60,34 @@ type Server struct {
 
 // Start returns a server that gives the answers in order and closes with the test.
 func Start(t testing.TB, answers ...Answer) *Server {
+	return Serve(t, func(n int, _ Request) Answer {
+		if n >= len(answers) {
+			t.Errorf("request %d, with %d answers scripted", n+1, len(answers))
+			return Failure(http.StatusBadRequest)
+		}
+		return answers[n]
+	})
+}
+
+// Serve is like [Start], for answers that depend on the request. They are counted from 0.
+func Serve(t testing.TB, answer func(n int, r Request) Answer) *Server {
 	s := new(Server)
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			t.Errorf("reading a request: %v", err)
+		}
+		received := Request{r.RequestURI, r.Header, body}
 		s.mu.Lock()
 		n := len(s.requests)
-		s.requests = append(s.requests, Request{r.RequestURI, r.Header, body})
+		s.requests = append(s.requests, received)
 		s.mu.Unlock()
-		if err != nil || n >= len(answers) {
-			t.Errorf("request %d, with %d answers scripted: error %v", n+1, len(answers), err)
-			w.WriteHeader(http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", answers[n].ContentType)
+
+		a := answer(n, received)
+		w.Header().Set("Content-Type", a.ContentType)
 		w.Header().Set("Retry-After-Ms", "1")
-		w.WriteHeader(answers[n].Status)
-		_, _ = io.WriteString(w, answers[n].Body) // a client may hang up
+		w.WriteHeader(a.Status)
+		_, _ = io.WriteString(w, a.Body) // a client may hang up
 	}))
 	t.Cleanup(s.Close)
 	return s
@@ -86,4 +98,13 @@ func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
+}
+
+// Bodies returns the body of each request that has been received so far.
+func (s *Server) Bodies() [][]byte {
+	var bodies [][]byte
+	for _, r := range s.Requests() {
+		bodies = append(bodies, r.Body)
+	}
+	return bodies
 }

@@ -120,10 +120,7 @@ func state(n int) string { return fmt.Sprintf("This is step %d.", n) }
 // holds every earlier reply exactly and all that the host and the module said.
 func (s *Scenario) Check(t *testing.T) {
 	t.Helper()
-	var bodies [][]byte
-	for _, r := range s.Requests() {
-		bodies = append(bodies, r.Body)
-	}
+	bodies := s.Bodies()
 	if len(bodies) != len(replies) {
 		t.Fatalf("got %d requests, want %d", len(bodies), len(replies))
 	}
