@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -81,6 +82,7 @@ func (tr *trial) erase() {
 	source := moduleNames[tr.IntN(len(moduleNames))]
 	in := tr.input()
 	in.Context = nil
+	in.Now = time.Time{}
 	c := tr.compilers[tr.target]
 	injections := func() (texts []string) {
 		for _, b := range must(c.Compile(in)).Report().Blocks {

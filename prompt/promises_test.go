@@ -31,7 +31,10 @@ func TestPromises(t *testing.T) {
 			for seed := range uint64(*conversations) {
 				newTrial(t, seed, n, seen).run(40)
 			}
-			for _, want := range []string{"extended", "edit", "rebase", "fold", "revoke", "came back", "replayed", string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut)} {
+			for _, want := range []string{
+				"extended", "edit", "rebase", "fold", "revoke", "cleanup", "came back", "replayed",
+				string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut),
+			} {
 				if seen[want] == 0 {
 					t.Errorf("no conversation reached the case %q", want)
 				}
@@ -77,6 +80,9 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 		if seed%5 == 4 {
 			opts = append(opts, prompt.RenderVersion(1))
 		}
+		if tr.mayLoseThinking() {
+			opts = append(opts, prompt.AllowThinkingLoss())
+		}
 		if seed%4 == 1 {
 			opts = append(opts, prompt.CarryReplies())
 		}
@@ -84,6 +90,8 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 	}
 	return tr
 }
+
+func (tr *trial) mayLoseThinking() bool { return tr.seed%4 == 3 }
 
 func (tr *trial) failf(format string, args ...any) {
 	tr.t.Helper()
@@ -127,7 +135,9 @@ func (tr *trial) run(steps int) {
 
 func (tr *trial) request() {
 	tr.in = tr.input()
+	tr.addHint()
 	tr.checkPure()
+	tr.checkCleanup()
 	tr.checkLegal()
 	previous := tr.checkExtends()
 	tr.checkSealed()
@@ -249,7 +259,7 @@ func (tr *trial) checkExtends() int {
 	declared := tr.req.Report().Break
 	if declared != nil {
 		tr.seen[string(declared.Cause)]++
-		if tr.calm || declared.Source == "" || declared.Place == "" || declared.TokensLost <= 0 {
+		if tr.calm && declared.Cause != prompt.CauseCleanup || declared.Source == "" || declared.Place == "" || declared.TokensLost <= 0 {
 			tr.failf("a break that has no reason, or does not give it")
 		}
 	}
@@ -379,7 +389,7 @@ func (tr *trial) checkContext() {
 		case m.revoked || m.failing:
 		case newest != want && (want != "" || name == "clock" || name == "mode" || name == "rules"):
 			tr.failf("%s says %q, want %q last", name, said, want)
-		case len(slices.Compact(slices.Clone(said))) < len(said) && tr.calm:
+		case len(slices.Compact(slices.Clone(said))) < len(said) && tr.calm && tr.pauses == nil: // a clean-up may drop what stood between
 			tr.failf("%s repeats itself: %q", name, said)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
@@ -70,6 +71,10 @@ type world struct {
 	running []string
 
 	modules map[string]*module // by source
+
+	// pauses is nil in a world that does not tell the time.
+	pauses *rand.Rand
+	now    time.Time
 }
 
 type module struct {
@@ -226,6 +231,7 @@ func (w *world) input() prompt.Input {
 		Agent: w.agent, History: w.history, Rebase: w.rebase, Running: w.running, Tools: slices.Clone(w.tools),
 		System: []system.Section{{Name: "static", Text: escape.Trust(w.static)}, {Name: "live", Text: escape.Free(w.live), Live: true}},
 	}
+	in.Now = w.tick()
 	w.Shuffle(len(in.Tools), func(i, j int) { in.Tools[i], in.Tools[j] = in.Tools[j], in.Tools[i] })
 	if w.IntN(2) == 0 {
 		in.Closing = escape.Frame(escape.HostNotice, escape.Const("Go on."))
@@ -246,6 +252,22 @@ func (w *world) input() prompt.Input {
 	return in
 }
 
+// tick lets time pass: mostly seconds, sometimes minutes or hours, and now and then a clock is wrong.
+func (w *world) tick() time.Time {
+	if w.pauses == nil {
+		return time.Time{}
+	}
+	limits := []time.Duration{time.Minute, time.Minute, time.Minute, 10 * time.Minute, time.Hour, 48 * time.Hour}
+	w.now = w.now.Add(time.Duration(w.pauses.Int64N(int64(limits[w.pauses.IntN(len(limits))]))))
+	switch w.pauses.IntN(20) {
+	case 0:
+		return time.Time{}
+	case 1:
+		return w.now.Add(-time.Hour)
+	}
+	return w.now
+}
+
 func newWorld(seed uint64, target int, calm bool) *world {
 	w := &world{
 		Rand: rand.New(rand.NewPCG(seed, 1)), calm: calm, agent: "ann", target: target, static: "Rules.", live: "live-0;",
@@ -257,6 +279,10 @@ func newWorld(seed uint64, target int, calm bool) *world {
 			"each":   {injection: inject.Injection{PlacedEachCompile: true}},
 			"before": {injection: inject.Injection{Position: inject.BeforeUser}}, //nolint:staticcheck // still supported
 		},
+	}
+	if seed%2 == 1 {
+		w.pauses = rand.New(rand.NewPCG(seed, 2))
+		w.now = noon
 	}
 	return w
 }
