@@ -16,7 +16,12 @@ func (j *job) places(matched *receipt.Receipt) mark.Places {
 	if matched != nil {
 		p.Earlier = matched.Mark
 	}
-	if j.clock.At == 0 || j.pinned == render.V1 {
+	if j.pinned == render.V1 {
+		return p
+	}
+	p.Final = j.ledger.EndsFinal
+	p.Cold = j.clock.Cold
+	if j.clock.At == 0 {
 		return p
 	}
 	clears := j.ledger.Folds.ClearResults > 0

@@ -98,3 +98,17 @@ func TestResultsAreClearedWhenTheCacheIsCold(t *testing.T) {
 		}
 	}
 }
+
+// No request extends a summary request, so it should write nothing to the cache.
+func TestSummaryRequestOnlyReadsTheCache(t *testing.T) {
+	for _, pause := range []time.Duration{0, time.Hour} {
+		a := newAgent(t, fold.Policy{}).run(10)
+		a.Now = a.Now.Add(pause)
+		plan := must(fold.Policy{Force: true}.Plan(a.compiler, a.Input))
+		bill := must(a.provider.Add(must(plan.SummaryRequest(a.compiler)).Body, a.Now)).Bill
+		const systemAndTools = 1500
+		if warm := pause == 0; bill.Written > systemAndTools || warm != (bill.Read > 9000) {
+			t.Errorf("after a pause of %v, the bill is %+v", pause, bill)
+		}
+	}
+}

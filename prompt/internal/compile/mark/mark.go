@@ -23,6 +23,10 @@ type Places struct {
 	Anchors []int
 	// Fixed counts the leading system blocks that other conversations share.
 	Fixed int
+	// Final says that no later request will extend this one, so writing it to the cache is waste.
+	Final bool
+	// Cold says that what earlier requests cached has expired.
+	Cold bool
 }
 
 // A spot is a block of a request, and the count of persistent blocks up to it.
@@ -42,7 +46,7 @@ type spot struct{ message, block, count int }
 //  6. at the anchors, which come before 2 if the provider looks back far enough;
 //  7. after the rest of the system prompt.
 //
-// They all have one lifetime, so no rule on the order of lifetimes can be broken.
+// A final request gets only 2, 5 and 7. They all have one lifetime, so no rule on the order of lifetimes can be broken.
 func Place(r *wire.Request, want Places) (count, first int) {
 	format, ok := r.Model.Format.(wire.Marker)
 	p := placer{r: r, format: format, room: r.Model.Cache.Markers, first: len(r.Messages)}
@@ -51,6 +55,15 @@ func Place(r *wire.Request, want Places) (count, first int) {
 	}
 
 	at := survey(r, want)
+	if want.Final {
+		r.UncachedEnd = true
+		if !want.Cold {
+			count = p.markBefore(at.afterEarlier)
+		}
+		p.markSystem(want.Fixed)
+		p.markSystemEnd(want.Fixed)
+		return count, p.first
+	}
 	end := at.firstPerRequest
 	if want.End > 0 && want.End+1 < end.count {
 		end = after(r, want.Persistent, want.End)
@@ -76,10 +89,7 @@ func Place(r *wire.Request, want Places) (count, first int) {
 	if needsEarlier {
 		p.markBefore(at.afterEarlier)
 	}
-	// An automatic cache spends one of its writes on a breakpoint of its own.
-	if want.Fixed < len(r.System) && !r.Model.Cache.Automatic {
-		p.markSystem(len(r.System))
-	}
+	p.markSystemEnd(want.Fixed)
 	return count, p.first
 }
 
@@ -120,6 +130,14 @@ func (p *placer) markSystem(n int) {
 	case len(p.r.Tools) > 0:
 		p.r.MarkTools = true
 		p.room--
+	}
+}
+
+// markSystemEnd marks the end of a system prompt that goes on after its fixed blocks.
+// An automatic cache is left alone, since it spends one of its writes on a breakpoint of its own.
+func (p *placer) markSystemEnd(fixed int) {
+	if fixed < len(p.r.System) && !p.r.Model.Cache.Automatic {
+		p.markSystem(len(p.r.System))
 	}
 }
 
