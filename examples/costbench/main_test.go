@@ -42,9 +42,9 @@ func checkResult(t *testing.T, r result) {
 	if tail := r.baselines[atTail]; r.workload == "retrieval" && max(r.timed.cost(true), r.forgets.cost(true)) > 1.1*tail.cost(true) {
 		t.Errorf("retrieval as state costs %s and %s, and at the tail %s", r.relative(r.timed), r.relative(r.forgets), r.relative(tail))
 	}
-	// Half a percent allows for saying that state no longer holds, which no baseline does.
+	// One percent allows for saying that state no longer holds and for framing a changed section, which no baseline does.
 	best, rival := min(r.stet.cost(true), r.moving.cost(true)), r.rival()
-	if best > 1.005*rival.cost(true) {
+	if best > 1.01*rival.cost(true) {
 		t.Errorf("%s is cheaper than either of stet's placements", rival.strategy)
 	}
 	// The advice looks ahead: it holds for the requests that have it, if not yet for the whole run.

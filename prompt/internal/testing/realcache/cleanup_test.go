@@ -17,7 +17,7 @@ import (
 // One byte of text is one token here, so the blocks that the report calls new give
 // the count to expect. The chat template adds a few tokens around each message.
 func TestCleanupRecomputesWhatItDeclares(t *testing.T) {
-	const templateTokens = 40
+	const templateTokens = 12
 	url := llamatest.Start(t)
 	model := openai.LlamaCpp("tiny")
 	model.Cache.ReadPrice = 0.1 // so that old copies have a price
@@ -29,8 +29,8 @@ func TestCleanupRecomputesWhatItDeclares(t *testing.T) {
 		Now:    time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC),
 	}
 	cleanups, previous := 0, 0
-	for turn := range 16 {
-		found := sized(fmt.Sprintf("Finding %d.", turn/3), 600)
+	for turn := range 24 {
+		found := sized(fmt.Sprintf("Finding %d.", turn/2), 1200)
 		in.Context = []inject.Result{{Source: "search", Injections: []inject.Injection{{Text: found}}}}
 		in.History = append(in.History, history.UserText(question(turn)))
 		in.Now = in.Now.Add(time.Minute)
