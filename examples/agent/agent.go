@@ -29,6 +29,7 @@ const (
 var (
 	sections = []system.Section{
 		{Name: "role", Text: escape.Const("You answer questions about a project. Read its files instead of guessing.")},
+		system.Guide(), // explains the tags around the clock, rules, skills and summaries
 	}
 	readTool = history.Tool{
 		Name:        "read_file",
@@ -82,8 +83,11 @@ func (a *agent) turn(ctx context.Context, question string) error {
 		for _, call := range calls {
 			in.History = append(in.History, history.User(a.runTool(call)))
 		}
-		if err := save(a.file, in.History); err != nil || len(calls) == 0 {
+		if err := save(a.file, in.History); err != nil {
 			return err
+		}
+		if len(calls) == 0 && reply.Stop != wire.StopPaused {
+			return nil
 		}
 	}
 	return fmt.Errorf("no answer after %d requests; run again to carry on", maxSteps)

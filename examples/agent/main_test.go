@@ -204,6 +204,16 @@ func TestStream(t *testing.T) {
 	}
 }
 
+func TestPausedReplyIsContinued(t *testing.T) {
+	const paused = `{"type":"message","role":"assistant","stop_reason":"pause_turn","content":[{"type":"text","text":"So far."}]}`
+	url, received := scripted(t, paused, answer)
+	out, _, err := newSetup(t).ask(t, url, "anthropic", "Go on.")
+	check(t, err)
+	if n := len(received()); n != 2 || !strings.HasPrefix(out, "So far.\nDone.") {
+		t.Errorf("printed %q after %d requests, want both replies after 2", out, n)
+	}
+}
+
 func TestEndlessToolLoopStops(t *testing.T) {
 	url, received := scripted(t, reads("missing.txt"))
 	if _, _, err := newSetup(t).ask(t, url, "anthropic", "Go."); err == nil || len(received()) != maxSteps {
