@@ -124,9 +124,9 @@ func (a *assistant) ask(ctx context.Context, question, schema string, out io.Wri
 		if err != nil {
 			return reply, err
 		}
+		fmt.Fprintln(out)
 		a.input.History = append(a.input.History, reply.Message)
 		if len(reply.Message.Calls()) == 0 && reply.Stop != wire.StopPaused {
-			fmt.Fprintln(out)
 			return reply, nil
 		}
 		for _, call := range reply.Message.Calls() {

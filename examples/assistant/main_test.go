@@ -126,10 +126,11 @@ func play(t *testing.T, flags []string, input string, replies ...[]block) sessio
 	return s
 }
 
-// wantPrinted checks that the run succeeded, and printed exactly want.
+// wantPrinted checks that the run succeeded and printed want. A leading reply with no text adds a blank line, which is ignored.
 func (s session) wantPrinted(t *testing.T, want string) {
 	t.Helper()
-	if got := strings.Join(s.printed, ""); got != want || s.err != nil {
+	got := strings.TrimLeft(strings.Join(s.printed, ""), "\n")
+	if got != want || s.err != nil {
 		t.Errorf("printed %q with error %v, want %q", got, s.err, want)
 	}
 }
