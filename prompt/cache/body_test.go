@@ -201,9 +201,14 @@ func add(t *testing.T, s *cache.Simulator, p prompt, at time.Time) cache.Step {
 func simulate(t *testing.T, m wire.Model, log ...prompt) []cache.Step {
 	t.Helper()
 	s := &cache.Simulator{Model: m, Count: countWords}
+	billing := &cache.Simulator{Model: m, Count: countWords}
 	var steps []cache.Step
 	for _, p := range log {
-		steps = append(steps, add(t, s, p, time.Time{}))
+		step := add(t, s, p, time.Time{})
+		if usage, err := billing.Charge(p.body(m), time.Time{}); err != nil || usage != step.Usage || billing.Total() != s.Total() {
+			t.Fatalf("Charge gives %+v, %v; Add gives %+v", usage, err, step.Usage)
+		}
+		steps = append(steps, step)
 	}
 	return steps
 }

@@ -52,21 +52,25 @@ type piece struct {
 	tokens int
 }
 
+// newItem returns an item that has no JSON, and keeps no part of the body alive.
 func newItem(format wire.CacheReader, from wire.CacheItem, count func(string) int) (*item, error) {
-	from.Path = strings.Clone(from.Path)
-	from.JSON = strings.Clone(from.JSON)
 	blocks, err := format.CacheBlocks(from)
 	if err != nil {
 		return nil, err
 	}
+	from.Path = strings.Clone(from.Path)
+	from.JSON = ""
 	it := &item{CacheItem: from, format: format, contents: make([]content, len(blocks))}
 	for i, b := range blocks {
 		c := content{
-			item: it, number: i, subpath: b.Path,
-			kind: b.Kind, role: b.Role, label: b.Label, tool: b.Tool, loads: b.Loads,
+			item: it, number: i, subpath: clone(b.Path),
+			kind: clone(b.Kind), role: clone(b.Role), label: clone(b.Label), tool: clone(b.Tool),
 			digest: digest.Of(b.Canonical), media: b.Media,
 			markerTTL: b.TTL, hasMarker: b.Marked, onlyMarker: b.Canonical == "",
 			opensItem: b.Opens, blank: b.Canonical == `""`, uncached: b.Uncached, deferred: b.Deferred,
+		}
+		for _, name := range b.Loads {
+			c.loads = append(c.loads, clone(name))
 		}
 		if from.Section == wire.SectionTools {
 			c.kind = kindTool
@@ -81,8 +85,17 @@ func newItem(format wire.CacheReader, from wire.CacheItem, count func(string) in
 	return it, nil
 }
 
+func clone[S ~string](s S) S { return S(strings.Clone(string(s))) }
+
 // bytes returns about how much memory the item takes.
-func (it *item) bytes() int { return len(it.JSON) + blockBytes*len(it.contents) }
+func (it *item) bytes() int {
+	const pieceBytes = 16
+	bytes := len(it.JSON) + blockBytes
+	for i := range it.contents {
+		bytes += blockBytes + pieceBytes*len(it.contents[i].pieces)
+	}
+	return bytes
+}
 
 // piecesOf cuts a block. Pieces grow with their offset, so a huge block has few of them.
 func piecesOf(form string, tokens int) []piece {

@@ -15,7 +15,7 @@ import (
 const (
 	maxBodyBytes = 516 << 20
 	// rememberedBytes is how much of the items of earlier requests a reader keeps.
-	rememberedBytes = 16 << 20
+	rememberedBytes = 4 << 20
 	// blockBytes is about what a block costs in memory beside its JSON.
 	blockBytes = 256
 )
@@ -28,6 +28,8 @@ type reader struct {
 	counts aging[int]
 	// named is the model that the last body named, which the next one probably names too.
 	named wire.Model
+	// forgetsText says that the requests will be billed, and never diagnosed.
+	forgetsText bool
 }
 
 // read lays out a body. If model has no ID, the one that the body names is looked up.
@@ -68,6 +70,9 @@ func (rd *reader) layOut(model wire.Model, body string) (*request, error) {
 			it, err = newItem(b.format, from, rd.counter(b.outline.TokenScale))
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", itemPath(from.Path, from.Index), err)
+			}
+			if !rd.forgetsText {
+				it.JSON = strings.Clone(from.JSON)
 			}
 		}
 		rd.items.put(id, it, it.bytes())

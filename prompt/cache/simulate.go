@@ -23,10 +23,11 @@ type Simulator struct {
 	// the provider's own framing are always estimated. Set it before the first request.
 	Count func(text string) int
 
-	reader  reader
-	entries store
-	threads threads
-	total   Bill
+	reader     reader
+	billReader reader // for Charge
+	entries    store
+	threads    threads
+	total      Bill
 }
 
 // A Step is the outcome of one request.
@@ -73,6 +74,20 @@ func (s *Simulator) AddTo(conversation string, body []byte, sent time.Time) (Ste
 	return s.add(body, sent, func(r *request) placement { return s.threads.among(conversation, r) })
 }
 
+// Charge is like [Simulator.Add] for a caller that wants only the bill. It is
+// faster and keeps none of the text, and so it looks for no break or advice.
+func (s *Simulator) Charge(body []byte, sent time.Time) (wire.Usage, error) {
+	s.billReader.count = s.Count
+	s.billReader.forgetsText = true
+	r, err := s.billReader.read(s.Model, body)
+	if err != nil {
+		return wire.Usage{}, fmt.Errorf("cache: %w", err)
+	}
+	s.entries.begin(sent)
+	_, usage := s.charge(r)
+	return usage, nil
+}
+
 func (s *Simulator) add(body []byte, sent time.Time, place func(*request) placement) (Step, error) {
 	s.reader.count = s.Count
 	r, err := s.reader.read(s.Model, body)
@@ -82,15 +97,20 @@ func (s *Simulator) add(body []byte, sent time.Time, place func(*request) placem
 	p := place(r)
 	s.entries.begin(sent)
 	step := Step{Model: r.model.ID, Conversation: p.conversation, Break: p.broken, Advice: advise(&s.entries, p, r)}
-	step.Bill, step.Usage = s.entries.charge(r)
+	step.Bill, step.Usage = s.charge(r)
 	step.Repeated = max(repeated(p, r), step.Read)
-
-	s.total.Input += step.Input
-	s.total.Read += step.Read
-	s.total.Written += step.Written
-	s.total.Uncached += step.Uncached
-	s.total.Cost += step.Cost
 	return step, nil
+}
+
+// charge applies r to the cache, and adds its bill to the total.
+func (s *Simulator) charge(r *request) (Bill, wire.Usage) {
+	bill, usage := s.entries.charge(r)
+	s.total.Input += bill.Input
+	s.total.Read += bill.Read
+	s.total.Written += bill.Written
+	s.total.Uncached += bill.Uncached
+	s.total.Cost += bill.Cost
+	return bill, usage
 }
 
 // Total returns the sum of the bills so far.

@@ -8,7 +8,7 @@ import (
 
 // generation is how many entries are written or renewed before the ones that
 // have not been are forgotten.
-const generation = 1 << 18
+const generation = 200_000
 
 // A store is a provider's cache: a set of prefixes, each with a lifetime.
 type store struct {

@@ -69,7 +69,7 @@ func (ts *threads) afterLast(r *request) placement {
 // among places r in mixed traffic.
 func (ts *threads) among(name string, r *request) placement {
 	next := thread{request: r, name: strings.Clone(name)}
-	var named []*thread
+	named := make([]*thread, 0, len(ts.list))
 	for _, t := range ts.list {
 		if t.name == name && t.model.Format.Name() == r.model.Format.Name() {
 			named = append(named, t)

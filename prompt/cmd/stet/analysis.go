@@ -8,6 +8,10 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+// maxRecompiledBytes is the largest body whose cost through stet is worked out.
+// Doing so holds about ten copies of the body in memory.
+const maxRecompiledBytes = 12 << 20
+
 // An entry is a request of a log, in a known format.
 type entry struct {
 	model        wire.Model
@@ -54,7 +58,7 @@ type money struct {
 	Reported int `json:"reported"`
 	// Unpriced counts the requests to models with no known price.
 	Unpriced int `json:"unpriced"`
-	// Uncompiled counts the requests that could not be compiled, and are costed as they were sent.
+	// Uncompiled counts the requests that were too large or could not be compiled, and are costed as they were sent.
 	Uncompiled int `json:"uncompiled"`
 }
 
@@ -83,7 +87,7 @@ func (a *analysis) explain(f found) (request, error) {
 	if !f.time.IsZero() {
 		a.now = f.time
 	}
-	e := &entry{body: []byte(f.body), conversation: f.conversation, sent: a.now}
+	e := &entry{body: f.data, conversation: f.conversation, sent: a.now}
 	r := request{Time: f.time, Failure: f.failure}
 	var err error
 	for _, anew := range []bool{false, true} {
@@ -99,7 +103,7 @@ func (a *analysis) explain(f found) (request, error) {
 		}
 	}
 	if err != nil {
-		return r, misfit(err, f.body, e.model.ID)
+		return r, misfit(err, f.data, e.model.ID)
 	}
 	r.Format = e.model.Format.Name()
 	r.doubt = doubtAbout(e.model)
@@ -138,14 +142,19 @@ func (a *analysis) price(e *entry, r *request) {
 	r.wastes = wastesOf(e.model, r.Step, paid, factor)
 
 	m.Simulated = inputCost(e.model, scale(r.Usage, factor))
+	if len(e.body) > maxRecompiledBytes {
+		m.Repaired = m.Simulated
+		m.Compiled = m.Simulated
+		m.Uncompiled = 1
+		return
+	}
 	simulate := func(sim *cache.Simulator, body []byte) amount {
 		sim.Model = e.model
-		// Only the bill is wanted, and a name for each conversation saves the search for it.
-		step, err := sim.AddTo(number(r.Conversation), body, e.sent)
+		usage, err := sim.Charge(body, e.sent)
 		if err != nil {
 			return m.Simulated
 		}
-		return inputCost(e.model, scale(step.Usage, factor))
+		return inputCost(e.model, scale(usage, factor))
 	}
 	body, _ := a.transport.Repair(e.model, e.body, e.sent)
 	m.Repaired = simulate(&a.repaired, body)

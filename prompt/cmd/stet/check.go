@@ -99,11 +99,10 @@ func (c *checkCommand) modelOfLone(body []byte) (wire.Model, error) {
 	if c.format != "" {
 		return lookUp("-format", c.format, c.id)
 	}
-	v, err := jsonx.ParseObject(string(body))
-	if err != nil {
+	if _, err := jsonx.ParseObject(string(body)); err != nil {
 		return wire.Model{}, err
 	}
-	fits := fitting(v, c.id)
+	fits := fitting(body, c.id)
 	if len(fits) == 1 {
 		return fits[0], nil
 	}
@@ -127,7 +126,7 @@ func (c *checkCommand) checkLog(in *input, out *console) (int, error) {
 		if err != nil {
 			return err
 		}
-		findings, err := findingsOf(model, []byte(f.body))
+		findings, err := findingsOf(model, f.data)
 		if len(findings) > 0 {
 			faulty++
 		}

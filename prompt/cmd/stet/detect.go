@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/cache"
@@ -99,7 +100,7 @@ func (d *detector) model(f found, anew bool) (wire.Model, error) {
 	if m, ok := d.guessed[stated.ID]; ok && !anew {
 		return m, nil
 	}
-	fits := fitting(f.body, stated.ID)
+	fits := fitting(f.data, stated.ID)
 	if len(fits) == 0 {
 		return wire.Model{}, fmt.Errorf("it is not a request in the format of %s; name one with -format to see why", formatNames())
 	}
@@ -111,12 +112,13 @@ func (d *detector) model(f found, anew bool) (wire.Model, error) {
 }
 
 // fitting returns the model with the given id in each format that can read body, the likeliest first.
-func fitting(body jsonx.Value, id string) []wire.Model {
+func fitting(body []byte, id string) []wire.Model {
 	var fits []wire.Model
 	doubts := map[string][]int{}
 	for _, model := range formats {
 		m := model(id)
-		if _, err := cache.Explain(m, []byte(body), []byte(body)); err == nil {
+		reader := cache.Simulator{Model: m}
+		if _, err := reader.Charge(body, time.Time{}); err == nil {
 			fits = append(fits, m)
 			doubts[m.Format.Name()] = doubtsAbout(m, body)
 		}
@@ -126,17 +128,17 @@ func fitting(body jsonx.Value, id string) []wire.Model {
 }
 
 // doubtsAbout counts what speaks against a body being for a model, the weightiest first.
-func doubtsAbout(m wire.Model, body jsonx.Value) []int {
+func doubtsAbout(m wire.Model, body []byte) []int {
 	var strange, faults, unknown int
 	if importer, ok := m.Format.(wire.Importer); ok {
-		conv, err := importer.Import([]byte(body))
+		conv, err := importer.Import(body)
 		if err != nil {
 			strange += len(body)
 		}
 		strange += countStrange(conv)
 	}
 	if checker, ok := m.Format.(wire.Checker); ok {
-		findings, _ := checker.Check([]byte(body), m) // the body is an object
+		findings, _ := checker.Check(body, m) // the body is an object
 		faults = len(findings)
 	}
 	if m.Unknown {
@@ -164,7 +166,7 @@ func countStrange(conv wire.Conversation) int {
 }
 
 // misfit adds to the error for a body that its stated format cannot read.
-func misfit(err error, body jsonx.Value, id string) error {
+func misfit(err error, body []byte, id string) error {
 	problem := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "cache: "), "\n", "; ")
 	if fits := fitting(body, id); len(fits) > 0 {
 		problem += "; it reads as " + fits[0].Format.Name()

@@ -223,6 +223,33 @@ func TestSavings(t *testing.T) {
 	}
 }
 
+// One-shot requests that share their instructions, and end them with a line for each customer.
+func TestSavingsBetweenConversations(t *testing.T) {
+	const cached = (2*1.25 + 38*0.1) / 40 // the second request shows which paragraph changes
+	for _, tc := range []struct {
+		name, system string
+		compiled     float64
+	}{
+		{"no marker", `"%s\n\nThe customer is number %d."`, cached},
+		{"the host's own marker", `[{"type":"text","text":"%s","cache_control":{"type":"ephemeral"}},{"type":"text","text":"Customer %d."}]`, 1},
+	} {
+		var log strings.Builder
+		for n := range 40 {
+			system := fmt.Sprintf(tc.system, strings.Repeat("Be brief. ", 3000), n)
+			fmt.Fprintf(&log, `{"model":"claude-sonnet-4-6","max_tokens":9,"system":%s,"messages":[{"role":"user","content":"Order %d?"}]}`+"\n", system, n)
+		}
+		got, _ := explainAny(t, log.String())
+		if m := got.Summary.Money; math.Abs(m.Compiled.Dollars/m.Simulated.Dollars-tc.compiled) > 0.02 {
+			t.Errorf("%s: got %+v", tc.name, m)
+		}
+	}
+}
+
+func TestHugeBodiesCountAsSent(t *testing.T) {
+	log := body(strings.Repeat("x", maxRecompiledBytes), 0)
+	stet(log, "explain -format anthropic").want(t, 0, "1 request could not be compiled or had over 12 MiB", "")
+}
+
 func TestReportedUsageAndFailures(t *testing.T) {
 	record := func(status, turns int, usage string) string {
 		return fmt.Sprintf(`{"status":%d,"path":"/v1/messages","request":%s,"usage":%s}`+"\n", status, body(longRules, turns), usage)

@@ -16,10 +16,13 @@ import (
 
 // A nativeHost sends a log's requests as a host would that compiles them with stet,
 // stores its receipts and gives the time. It keeps the log's own messages and tools, and
-// never looks ahead. A paragraph of the system prompt is Live once it has been seen to change.
+// never looks ahead. A paragraph of the system prompt is Live once it has been seen to change,
+// or if it follows a cache marker of the log's own.
 type nativeHost struct {
 	chats []*nativeChat // the most recent last
 	live  map[string]bool
+	// latest has the paragraphs of the newest request.
+	latest map[string]digest.Sum
 	// newest is the highest number of a conversation so far.
 	newest int
 	// midway counts the conversations whose first request already had a reply.
@@ -68,7 +71,7 @@ func (h *nativeHost) compile(e *entry, conversation int) ([]byte, error) {
 	h.newest = max(h.newest, conversation)
 	chat := h.chat(conversation)
 	in.Now = e.sent
-	in.System = h.sections(chat, in.System, conv.Attribution)
+	in.System = h.sections(chat, in.System, &conv)
 	in.History = chat.withReceipts(msgs, model)
 	req, err := c.Compile(in)
 	if err != nil {
@@ -92,7 +95,8 @@ func (h *nativeHost) chat(number int) *nativeChat {
 // trim forgets the requests, and then the receipts, of the least recent
 // conversations. It spares the newest two.
 func (h *nativeHost) trim() {
-	const copies = 3 // that a Request holds of its text
+	// A Request holds about this many copies of its text, and this many bytes besides.
+	const copies, overhead = 3, 32 << 10
 	requests, receipts := 0, 0
 	for i, chat := range slices.Backward(h.chats) {
 		newer := len(h.chats) - 1 - i
@@ -102,7 +106,7 @@ func (h *nativeHost) trim() {
 			return
 		}
 		if chat.last != nil {
-			requests += copies * len(chat.last.Body)
+			requests += copies*len(chat.last.Body) + overhead
 		}
 		if newer >= 2 && requests > maxRequestBytes {
 			chat.last = nil
@@ -111,29 +115,49 @@ func (h *nativeHost) trim() {
 }
 
 // sections splits the imported blocks of the system prompt into paragraphs.
-func (h *nativeHost) sections(chat *nativeChat, blocks []system.Section, attribution string) []system.Section {
-	const maxLive = 1 << 12
+func (h *nativeHost) sections(chat *nativeChat, blocks []system.Section, conv *wire.Conversation) []system.Section {
 	var sections []system.Section
-	for _, block := range blocks {
-		for i, text := range strings.Split(strings.TrimPrefix(block.Text.String(), attribution), "\n\n") {
-			sections = append(sections, system.Section{Text: escape.Trust(text), Apart: i == 0})
+	afterMarker := false
+	for n, block := range blocks {
+		for i, text := range strings.Split(strings.TrimPrefix(block.Text.String(), conv.Attribution), "\n\n") {
+			sections = append(sections, system.Section{Text: escape.Trust(text), Apart: i == 0, Live: afterMarker})
 		}
-	}
-	if h.live == nil || len(h.live) > maxLive {
-		h.live = map[string]bool{}
+		afterMarker = afterMarker || slices.Contains(conv.Marked, n)
 	}
 	paragraphs := map[string]digest.Sum{}
 	for i := range sections {
 		s := &sections[i]
-		s.Name = fmt.Sprintf("paragraph %d of %d", i+1, len(sections))
+		s.Name = paragraphName(i, len(sections))
 		paragraphs[s.Name] = digest.Of(s.Text.String())
-		if before, ok := chat.paragraphs[s.Name]; ok && before != paragraphs[s.Name] {
-			h.live[s.Name] = true
+	}
+	h.learnLive(chat, paragraphs)
+	for i := range sections {
+		s := &sections[i]
+		s.Live = s.Live || h.live[s.Name]
+	}
+	return sections
+}
+
+func paragraphName(i, count int) string { return fmt.Sprintf("paragraph %d of %d", i+1, count) }
+
+// learnLive notes which paragraphs differ from those of the conversation's last request.
+// A first request is compared with the newest of any conversation, if that opens alike.
+func (h *nativeHost) learnLive(chat *nativeChat, paragraphs map[string]digest.Sum) {
+	const maxLive = 1 << 12
+	if h.live == nil || len(h.live) > maxLive {
+		h.live = map[string]bool{}
+	}
+	earlier, opening := chat.paragraphs, paragraphName(0, len(paragraphs))
+	if earlier == nil && h.latest[opening] == paragraphs[opening] {
+		earlier = h.latest
+	}
+	for name, sum := range paragraphs {
+		if before, ok := earlier[name]; ok && before != sum {
+			h.live[name] = true
 		}
-		s.Live = h.live[s.Name]
 	}
 	chat.paragraphs = paragraphs
-	return sections
+	h.latest = paragraphs
 }
 
 // withReceipts gives each reply the receipt of the request that it answered.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 type found struct {
 	wrapping
 	body jsonx.Value
+	// data holds the body too, and is valid until the next record.
+	data []byte
 }
 
 // A noRequestError says that a record is sound, but holds no request.
@@ -30,6 +33,24 @@ const maxWrapping = 6
 
 // unwrap returns the request bodies in a record.
 func unwrap(r record) ([]found, error) {
+	bodies, err := findBodies(r)
+	for i := range bodies {
+		bodies[i].data = bytesOf(bodies[i].body, r)
+	}
+	return bodies, err
+}
+
+// bytesOf returns a body as bytes. A body can be huge, so it borrows the record's own where it can.
+func bytesOf(body jsonx.Value, r record) []byte {
+	const openingBytes = 64
+	at := bytes.Index(r.body, []byte(body[:min(len(body), openingBytes)]))
+	if end := at + len(body); at >= 0 && end <= len(r.body) && string(r.body[at:end]) == string(body) {
+		return r.body[at:end:end]
+	}
+	return []byte(body)
+}
+
+func findBodies(r record) ([]found, error) {
 	switch {
 	case r.err != nil:
 		return nil, r.err
@@ -144,10 +165,10 @@ func search(v jsonx.Value, w wrapping, depth int) []found {
 	}
 	if isBody(object, w) {
 		if first(keyed, timeKeys).Exists() || keyed.Get("response").Exists() {
-			return []found{{outer, withoutWrapping(object)}}
+			return []found{{wrapping: outer, body: withoutWrapping(object)}}
 		}
 		w.model = cmp.Or(first(keyed, modelKeys).Str(), w.model)
-		return []found{{w, v}}
+		return []found{{wrapping: w, body: v}}
 	}
 	for _, m := range keyed {
 		if !answerKey.MatchString(m.Key) && !slices.Contains(bodyKeys, m.Key) {

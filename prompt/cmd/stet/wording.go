@@ -104,7 +104,8 @@ func (s *summary) Caveats() []string {
 		caveats = append(caveats, "Requests with findings are costed as if they were accepted. Their repairs may add tokens.")
 	}
 	if m.Uncompiled > 0 {
-		caveats = append(caveats, fmt.Sprintf("%s could not be compiled, and counted as sent.", plural(m.Uncompiled, "request")))
+		caveats = append(caveats, fmt.Sprintf("%s could not be compiled or had over %d MiB, and counted as sent.",
+			plural(m.Uncompiled, "request"), maxRecompiledBytes>>20))
 	}
 	return caveats
 }
