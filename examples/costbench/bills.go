@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -11,6 +12,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 	"golang.org/x/sync/errgroup"
 )
+
+var errNoPrices = errors.New("no prices are known")
 
 // bills holds what each policy paid for each trace, in uncached input tokens.
 type bills struct {
@@ -21,7 +24,7 @@ type bills struct {
 
 func billTraces(ctx context.Context, traces []trace, model wire.Model, policies []policy) (*bills, error) {
 	if model.Cache.ReadPrice == 0 || len(model.Cache.Lifetimes) == 0 || model.Price.Input == 0 {
-		return nil, fmt.Errorf("no prices are known for the model %q", model.ID)
+		return nil, fmt.Errorf("%w for the model %q", errNoPrices, model.ID)
 	}
 	b := &bills{model: model, policies: policies, costs: map[string][]float64{}}
 	var group errgroup.Group

@@ -34,7 +34,7 @@ import (
 
 const (
 	defaultClaude = "claude-opus-5-5"
-	defaultGPT    = "gpt-5.6"
+	defaultGPT    = "gpt-5.6-sol"
 )
 
 type config struct {
@@ -81,13 +81,17 @@ func (c config) run(ctx context.Context, out io.Writer) error {
 		model = gpt
 	}
 	bills, err := c.bill(ctx, model)
+	var report []string
 	switch {
+	case errors.Is(err, errNoPrices) && c.traces == "" && !c.json: // the placements need none
+		report = append(report, fmt.Sprintf("The policies are left out, since %v.\n", err))
 	case err != nil:
 		return err
 	case c.json:
 		return json.NewEncoder(out).Encode(bills)
+	default:
+		report = append(report, bills.String())
 	}
-	report := []string{bills.String()}
 	if c.traces == "" {
 		tables, err := measure(c.seed, c.requests, claude, gpt)
 		if err != nil {

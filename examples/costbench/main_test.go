@@ -106,6 +106,14 @@ func TestWorkloadsAreSeeded(t *testing.T) {
 	}
 }
 
+func TestPlacementsNeedNoPrices(t *testing.T) {
+	var out strings.Builder
+	err := config{claude: defaultClaude, gpt: "gpt-5.6", usesGPT: true, requests: 20}.run(t.Context(), &out)
+	if err != nil || !strings.Contains(out.String(), "rules of gpt-5.6:") {
+		t.Errorf("got %v and:\n%s", err, &out)
+	}
+}
+
 func TestBadFlags(t *testing.T) {
 	for name, c := range map[string]config{
 		"no requests":       {claude: defaultClaude},

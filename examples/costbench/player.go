@@ -94,7 +94,7 @@ func newPlayer(model wire.Model, pol policy, base int) (*player, error) {
 	if err != nil {
 		return nil, err
 	}
-	framing, err := (&cache.Simulator{Model: model, Count: countTokens}).Add(bare.Body, time.Time{})
+	framing, err := (&cache.Simulator{Model: model, Count: countTokens}).Charge(bare.Body, time.Time{})
 	p.in.System = []system.Section{{Name: "prompt", Text: escape.Trust(p.filler.text(base - framing.Input))}}
 	p.in.History = nil
 	p.in.Memo = new(prompt.Memo)
@@ -121,9 +121,9 @@ func (p *player) pause(ctx context.Context, r traced, until time.Time) {
 }
 
 func (p *player) keepAlive(req *prompt.Request) wire.Reply {
-	step, err := p.provider.Add(req.Body, p.now)
+	usage, err := p.provider.Charge(req.Body, p.now)
 	p.err = errors.Join(p.err, err)
-	return wire.Reply{Usage: step.Usage}
+	return wire.Reply{Usage: usage}
 }
 
 // receive appends the reply to the previous request, and what came between it and r.
@@ -182,14 +182,13 @@ func (p *player) request(ctx context.Context) (err error) {
 	if p.keeps {
 		p.keeper.Keep("", p.last, p.now)
 	}
-	step, err := p.provider.Add(p.last.Body, p.now)
 	p.sent = p.now
-	p.usage = step.Usage
+	p.usage, err = p.provider.Charge(p.last.Body, p.now)
 	return err
 }
 
 func (p *player) summarize(_ context.Context, req *prompt.Request) (wire.Reply, error) {
-	step, err := p.provider.Add(req.Body, p.now)
+	usage, err := p.provider.Charge(req.Body, p.now)
 	p.output += summaryTokens * p.model.Price.Output / p.model.Price.Input
-	return wire.Reply{Message: history.Assistant(history.Text(p.filler.text(summaryTokens))), Usage: step.Usage}, err
+	return wire.Reply{Message: history.Assistant(history.Text(p.filler.text(summaryTokens))), Usage: usage}, err
 }
