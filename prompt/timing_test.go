@@ -196,6 +196,19 @@ func TestCleanupByRent(t *testing.T) {
 	}
 }
 
+// The rent reaches the price of a clean-up after about 80 requests, but it
+// would take as many again to earn that price back.
+func TestSmallCopyWaitsForAFreeCleanup(t *testing.T) {
+	h := timedHost(t, unbound).Inject(sizedState("old", 400)).Say("a").Turn()
+	h.Memo = new(prompt.Memo)
+	h.Say(strings.Repeat("word ", 1600)).Turn().Inject(sizedState("new", 10))
+	for range 120 {
+		h.Say("x").Send().Extends().OK()
+	}
+	h.Now = h.Now.Add(2 * time.Hour)
+	h.Say("x").Send().Breaks(prompt.CauseCleanup)
+}
+
 func TestStateThatChangesEachTurnIsNotCached(t *testing.T) {
 	h := timedHost(t, binding)
 	h.Memo = new(prompt.Memo)

@@ -70,7 +70,7 @@ func (h host) run(w *workload, model wire.Model) (run, error) {
 		p := ordinary
 		if f, ok := h.folds[i]; ok {
 			if f.Summary != "" {
-				ask := in // as fold.Plan.SummaryRequest makes it
+				ask := in // with the same question as the baselines
 				ask.History = append(slices.Clip(in.History), summaryQuestion())
 				ask.Memo = nil
 				if _, _, err := send(c, ask, m, s, summarize); err != nil {

@@ -74,7 +74,8 @@ func (p *Plan) clearing() history.Fold {
 
 // SummaryRequest returns the request that asks the model for the summary. If c
 // is the conversation's own compiler, the request begins with the last request,
-// tools and all, and so reads the cache. The compiler must not force a tool
+// tools and all, and so reads the cache. A compiler with [prompt.Output] is the
+// exception, since the schema is left out. The compiler must not force a tool
 // call. Do not store the reply: pass it to [Summary].
 //
 // From render version 2 the instruction ends the request, and new context waits

@@ -192,17 +192,24 @@ func cachedSpan(in *Input, last *receipt.Receipt, change, anchor int) (readAt, c
 	return 0, last.Mark
 }
 
-// rentIsPaid reports whether the stale copies have cost as much as dropping them would.
+// horizon is how many more requests a cache can be expected to stay warm. In traces of
+// coding agents it is 20 to 40, however long the cache has been warm. After that a
+// pause, a fold or the end of the conversation makes the clean-up free.
+const horizon = 40
+
+// rentIsPaid reports whether the stale copies have cost as much as dropping them
+// would, and would cost that much again within the horizon.
 func rentIsPaid(in *Input, stale []link, readAt, cached int) bool {
 	points, now := in.Layout.Points, len(in.Ledger.Valid)
 	rewritten := points[min(cached, len(points)-1)].Tokens - points[readAt].Tokens
-	carried := 0
+	carried, ahead := 0, 0
 	for _, c := range stale {
 		carried += c.Tokens * (now - c.next + 1)
+		ahead += c.Tokens * horizon
 		if c.At < cached {
 			rewritten -= c.Tokens
 		}
 	}
 	read := in.Model.Cache.ReadPrice
-	return float64(carried)*read >= float64(rewritten)*(in.WritePrice-read)
+	return float64(min(carried, ahead))*read >= float64(rewritten)*(in.WritePrice-read)
 }

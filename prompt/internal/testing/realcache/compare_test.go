@@ -55,7 +55,7 @@ func TestCompare(t *testing.T) {
 	t.Log("prompt tokens, as counted by llama-server:\n" + table)
 
 	// Only these rows show the model the same text. Storing context in the history
-	// is the floor; the compiler adds the delimiters of a message for each injection.
+	// is the least possible; the compiler adds the delimiters of a message for each injection.
 	for name, n := range computed {
 		if name != plain && float64(computed[framed]) > 1.02*float64(n) {
 			t.Errorf("stet computed %d tokens, over 2%% more than the %d of %q", computed[framed], n, name)
