@@ -31,7 +31,7 @@ func respond(status int, mediaType string, body io.Reader) *http.Response {
 	return &http.Response{StatusCode: status, Header: http.Header{"Content-Type": {mediaType}}, Body: io.NopCloser(body), ContentLength: -1}
 }
 
-func newPost(t testing.TB, ctx context.Context, path, body string) *http.Request { //nolint:revive // t comes first in a helper
+func newPost(t testing.TB, ctx context.Context, path, body string) *http.Request {
 	t.Helper()
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:1"+path, strings.NewReader(body))
 	must(t, err)
@@ -39,7 +39,7 @@ func newPost(t testing.TB, ctx context.Context, path, body string) *http.Request
 }
 
 // post sends a body, and returns that of the answer.
-func post(t testing.TB, ctx context.Context, tr http.RoundTripper, path, body string) string { //nolint:revive // t comes first in a helper
+func post(t testing.TB, ctx context.Context, tr http.RoundTripper, path, body string) string {
 	t.Helper()
 	return send(t, tr, newPost(t, ctx, path, body))
 }

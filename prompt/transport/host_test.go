@@ -89,7 +89,7 @@ func (p *provider) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // cost returns what the requests cost in the simulator, ten seconds apart.
 func (p *provider) cost() float64 {
-	sim := cache.Simulator{Model: p.Target.Model}
+	sim := cache.Simulator{Model: p.Model}
 	for i, body := range p.bodies {
 		_, err := sim.Add(body, time.Unix(int64(10*i+1), 0))
 		must(p.t, err)

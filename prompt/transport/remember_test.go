@@ -29,7 +29,7 @@ func TestRememberMendsACarelessHost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
-				a := newAgent(p.Target.Model, "chat")
+				a := newAgent(p.Model, "chat")
 				habit(a)
 				a.run(t, tr, 3)
 				if broken := p.breaks(); len(broken) > 0 {
@@ -62,7 +62,7 @@ func sonnet(t *testing.T) *provider {
 func TestTransportsShareAStore(t *testing.T) {
 	p := sonnet(t)
 	store := new(transport.MemoryStore)
-	a := newAgent(p.Target.Model, "chat")
+	a := newAgent(p.Model, "chat")
 	a.system = clockEachTurn
 	for range 3 {
 		a.run(t, &transport.Transport{Base: p, Store: store, Logger: quiet}, 1)
@@ -80,7 +80,7 @@ func TestModulesInjectOnce(t *testing.T) {
 		must(t, tr.Modules.Add("notes", inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
 			return []inject.Injection{{Text: fmt.Sprintf("Note %d for %s.", turn.Index, turn.Conversation)}}, nil
 		})))
-		newAgent(p.Target.Model, "chat").run(t, tr, 2)
+		newAgent(p.Model, "chat").run(t, tr, 2)
 		last := string(p.bodies[len(p.bodies)-1])
 		if strings.Count(last, "Note 0 for chat.") != 1 || strings.Count(last, "Note 1 for chat.") != 1 || len(p.breaks()) > 0 {
 			t.Errorf("want each note once and no break; the breaks are %v", p.breaks())
@@ -103,7 +103,7 @@ func TestRequiredModuleFailsTheRequest(t *testing.T) {
 
 func TestLargeChangesDoNotPileUp(t *testing.T) {
 	p := sonnet(t)
-	a := newAgent(p.Target.Model, "chat")
+	a := newAgent(p.Model, "chat")
 	a.system = func(_, request int) string {
 		return "Be brief.\n\n" + prose(fmt.Sprintf("Documents %d.", request), 20_000)
 	}
@@ -118,7 +118,7 @@ func TestLargeChangesDoNotPileUp(t *testing.T) {
 func TestSystemPromptKeepsItsText(t *testing.T) {
 	for _, system := range []string{"a\n\nb", "\n\na\n\n\n\n\nb\n\n \n\nc\n\n", "a\r\n\r\nb\n", "<attachments>\n\n</attachments>"} {
 		p := sonnet(t)
-		path, body := encode(t, p.Target.Model, system, nil, []history.Message{history.UserText("hi")})
+		path, body := encode(t, p.Model, system, nil, []history.Message{history.UserText("hi")})
 		post(t, transport.WithConversation(t.Context(), "chat"), &transport.Transport{Base: p, Logger: quiet}, path, body)
 		sent := unmarked(t, p.bodies[0]).(map[string]any)["system"]
 		if sent != system {
@@ -130,7 +130,7 @@ func TestSystemPromptKeepsItsText(t *testing.T) {
 func TestHostsEditOfAReplyStands(t *testing.T) {
 	p := sonnet(t)
 	tr := &transport.Transport{Base: p, Logger: quiet}
-	a := newAgent(p.Target.Model, "chat")
+	a := newAgent(p.Model, "chat")
 	a.run(t, tr, 1)
 	a.msgs[1].Blocks[0].Text = "[removed]"
 	a.msgs[len(a.msgs)-1].Blocks[0].Text = "Reply"

@@ -17,7 +17,7 @@ import (
 
 func TestRepairMakesACarelessHostLegal(t *testing.T) {
 	everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
-		a := newAgent(p.Target.Model, "")
+		a := newAgent(p.Model, "")
 		a.tool = "Stock Search"
 		a.view = losesOldCalls
 		a.run(t, tr, 3) // the provider fails the test if it refuses a request, and the agent if it gets a wrong name

@@ -239,12 +239,15 @@ func TestStreamedCallHasTheHostsName(t *testing.T) {
 func TestFailedAttemptsLeaveNothing(t *testing.T) {
 	var bodies []string
 	events := callEvents("stock")
-	answers := []*http.Response{
-		nil,
-		respond(http.StatusServiceUnavailable, "text/html", strings.NewReader("<h1>Busy</h1>")),
-		respond(http.StatusOK, "text/event-stream", io.MultiReader(strings.NewReader(asEvent(events[0])),
-			iotest.ErrReader(context.Canceled))),
-		respond(http.StatusOK, "application/json", strings.NewReader(helloReply)),
+	answers := []struct {
+		status    int
+		mediaType string
+		body      io.Reader
+	}{
+		{}, // no answer
+		{http.StatusServiceUnavailable, "text/html", strings.NewReader("<h1>Busy</h1>")},
+		{http.StatusOK, "text/event-stream", io.MultiReader(strings.NewReader(asEvent(events[0])), iotest.ErrReader(context.Canceled))},
+		{http.StatusOK, "application/json", strings.NewReader(helloReply)},
 	}
 	var base roundTripper = func(r *http.Request) (*http.Response, error) {
 		again, err := r.GetBody()
@@ -254,8 +257,8 @@ func TestFailedAttemptsLeaveNothing(t *testing.T) {
 			t.Errorf("the body has %d bytes, and ContentLength is %d", len(body), r.ContentLength)
 		}
 		bodies = append(bodies, string(body))
-		if resp := answers[len(bodies)-1]; resp != nil {
-			return resp, nil
+		if a := answers[len(bodies)-1]; a.body != nil {
+			return respond(a.status, a.mediaType, a.body), nil
 		}
 		return nil, io.ErrUnexpectedEOF
 	}
@@ -411,7 +414,7 @@ func TestRenamedParameterHasTheHostsName(t *testing.T) {
 func TestBillingLineBreaksNothing(t *testing.T) {
 	for _, conversation := range []string{"", "chat"} {
 		p, logs := sonnet(t), new(logRecorder)
-		a := newAgent(p.Target.Model, conversation)
+		a := newAgent(p.Model, conversation)
 		a.system = func(_, request int) string {
 			return fmt.Sprintf("x-anthropic-billing-header: n=%d;\nBe brief.", request)
 		}
