@@ -30,7 +30,7 @@ var formats = []wire.Format{
 
 // recognize returns the format of a request to a model, or reports that r is none.
 func recognize(r *http.Request) (transit.Format, transit.Route, bool) {
-	if r.Method != http.MethodPost || r.URL == nil || r.Body == nil {
+	if r.Method != http.MethodPost || r.URL == nil || r.Body == nil || r.Body == http.NoBody {
 		return nil, transit.Route{}, false
 	}
 	path := strings.TrimSuffix(r.URL.EscapedPath(), "/")
@@ -45,12 +45,15 @@ func recognize(r *http.Request) (transit.Format, transit.Route, bool) {
 
 // isSigned reports whether changing r's body would break a signature or a checksum.
 func isSigned(r *http.Request) bool {
-	for _, name := range []string{"Signature", "Content-Digest", "Digest", "Content-Md5", "X-Amz-Content-Sha256"} {
+	for _, name := range []string{"Signature", "Content-Digest", "Repr-Digest", "Digest", "Content-Md5", "X-Amz-Content-Sha256"} {
 		if r.Header.Get(name) != "" {
 			return true
 		}
 	}
-	return strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-") || strings.Contains(r.URL.RawQuery, "X-Amz-Signature=")
+	scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	scheme = strings.ToUpper(scheme)
+	return strings.HasPrefix(scheme, "AWS4-") || strings.Contains(scheme, "HMAC-") || scheme == "SIGNATURE" ||
+		strings.Contains(r.URL.RawQuery, "X-Amz-Signature=")
 }
 
 // takeBody reads r's body, and returns a copy of r that sends the same bytes

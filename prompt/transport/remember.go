@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
@@ -14,16 +13,6 @@ import (
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
-
-// storeTimeout bounds each call of the Store, so that one that hangs fails open.
-const storeTimeout = 5 * time.Second
-
-func (t *Transport) store() Store {
-	if t.Store != nil {
-		return t.Store
-	}
-	return &t.memory
-}
 
 // remember compiles the request anew, with the conversation's stored replies in
 // place of the host's copies. After an error nothing has changed.
@@ -75,9 +64,11 @@ func (x *exchange) remember() error {
 }
 
 func (x *exchange) loadRecords() ([]record, error) {
-	ctx, cancel := context.WithTimeout(x.ctx, storeTimeout)
-	defer cancel()
-	texts, err := x.store().Load(ctx, x.conversation)
+	var texts []string
+	err := x.useStore(x.ctx, func(ctx context.Context, store Store) (err error) {
+		texts, err = store.Load(ctx, x.conversation)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("loading the conversation: %w", err)
 	}
@@ -93,10 +84,11 @@ func (x *exchange) loadRecords() ([]record, error) {
 
 // storeReply goes on if the host cancels, since the host may already have all of the reply.
 func (x *exchange) storeReply(reply wire.Reply) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.ctx), storeTimeout)
-	defer cancel()
 	r := record{After: x.after, Reply: x.compiled.AcceptReply(reply).Message}
-	if err := x.store().Append(ctx, x.conversation, r.String()); err != nil {
+	err := x.useStore(context.WithoutCancel(x.ctx), func(ctx context.Context, store Store) error {
+		return store.Append(ctx, x.conversation, r.String())
+	})
+	if err != nil {
 		x.logger.Warn("stet: the reply cannot be stored", "error", err)
 	}
 }

@@ -43,7 +43,11 @@ func (x *exchange) follow(resp *http.Response) {
 		a.encoding = ""
 	}
 
-	if a.succeeded() && (x.streamed || a.mediaType == serverSentEvents || a.mediaType == awsEventStream) {
+	isStream := x.streamed || a.mediaType == serverSentEvents || a.mediaType == awsEventStream
+	// A whole reply of unknown length may begin with blank lines that keep the connection
+	// alive. Only a reply to be stored is worth holding those back.
+	trickles := resp.ContentLength < 0 && x.after == ""
+	if a.succeeded() && (isStream || trickles) {
 		a.source = resp.Body
 		resp.Body = a
 	} else {
@@ -64,7 +68,8 @@ func forgetLength(resp *http.Response) {
 	resp.Header.Del("Content-Length")
 }
 
-// An answer is a response. For a stream it is also the body, and keeps a copy of what is read.
+// An answer is a response. If that is passed on as it comes, the answer is also
+// its body, and keeps a copy of what is read.
 type answer struct {
 	*exchange
 	status    int
@@ -77,7 +82,9 @@ type answer struct {
 	// scanned counts the bytes of kept that have been searched for the stream's last event.
 	scanned int
 	// err says why kept is of no use.
-	err      error
+	err error
+	// cut says that reading failed, or that the host closed the body before its end.
+	cut      bool
 	finished bool
 }
 
@@ -91,6 +98,7 @@ func (a *answer) Read(p []byte) (int, error) {
 		return n, err
 	}
 	a.kept = append(a.kept, p[:n]...)
+	a.cut = err != nil && !errors.Is(err, io.EOF)
 	if len(a.kept) > maxBodyBytes {
 		a.err = fmt.Errorf("it has over %d bytes", maxBodyBytes)
 	}
@@ -105,6 +113,7 @@ func (a *answer) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.finished {
+		a.cut = true
 		a.finish()
 	}
 	return err
@@ -139,9 +148,9 @@ func (a *answer) finish() {
 	switch {
 	case !a.succeeded() || errors.As(err, new(*wire.ProviderError)):
 		a.logRefusal(a.status, err)
-	case err != nil:
+	case err != nil && !a.cut:
 		a.logger.Warn("stet: the reply cannot be read", "reason", err)
-	case reply.Stop == wire.StopInterrupted:
+	case err != nil || reply.Stop == wire.StopInterrupted:
 		a.logger.Info("stet: the reply broke off")
 	case a.after != "":
 		a.storeReply(reply)

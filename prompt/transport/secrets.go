@@ -9,12 +9,17 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 )
 
-// A body can hold credentials for the remote tools that the provider is to call.
-// Keys are compared in lower case, without underscores.
+// A body can hold credentials: for the remote tools that the provider is to call, and
+// for a gateway. Keys are compared in lower case, without underscores and hyphens.
 var (
-	secretKeys = []string{"authorization", "authorizationtoken", "headers", "extraheaders", "apikey", "authconfig", "domainsecrets"}
+	// secretEndings end the keys of credentials. A URL can hold one in any of its parts.
+	secretEndings = []string{
+		"authorization", "authentication", "auth", "authconfig", "headers", "url", "token", "secret", "secrets", "password",
+		"credential", "credentials", "connectionstring", "apikey", "accesskey", "secretkey", "privatekey", "embeddingkey",
+	}
 	// promptKeys hold conversation and schemas, where such a key is only a word.
-	promptKeys = []string{"messages", "input", "contents", "properties", "$defs", "definitions"}
+	promptKeys = []string{"messages", "input", "contents", "properties", "$defs", "definitions", "inputexamples"}
+	separators = strings.NewReplacer("_", "", "-", "")
 )
 
 // findSecrets appends an edit that puts a placeholder in place of each credential
@@ -27,9 +32,15 @@ func findSecrets(edits []jsonx.Edit, v jsonx.Span, path digest.Sum, secret bool)
 		edits = findSecrets(edits, item, path.Int(i), secret)
 	}
 	for key, member := range v.Fields() {
-		name := strings.ToLower(strings.ReplaceAll(key, "_", ""))
-		if secret || !slices.Contains(promptKeys, name) {
-			edits = findSecrets(edits, member, path.Text(key), secret || slices.Contains(secretKeys, name))
+		name := strings.ToLower(separators.Replace(key))
+		switch {
+		case secret || !slices.Contains(promptKeys, name):
+			isSecret := slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+			edits = findSecrets(edits, member, path.Text(key), secret || isSecret)
+		case name == "input": // OpenAI Responses also declares tools among the messages
+			for i, item := range member.Elements() {
+				edits = findSecrets(edits, item.Field("tools"), path.Text(key).Int(i), false)
+			}
 		}
 	}
 	return edits

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A Store keeps a list of records for each conversation. A record is JSON text that
@@ -14,12 +15,40 @@ import (
 // Records are only ever added, so several processes can share a Store without locks.
 //
 // A Store must be safe for concurrent use, and return when its context is done. It
-// may forget a whole conversation at any time, which costs one cache break.
+// must compare names byte for byte: a database column that ignores case would mix
+// conversations. It may forget a whole conversation at any time, which costs one
+// cache break.
 type Store interface {
 	// Load returns a conversation's records, oldest first, or none if it is unknown.
 	Load(ctx context.Context, conversation string) ([]string, error)
 	// Append adds a record to a conversation.
 	Append(ctx context.Context, conversation, record string) error
+}
+
+// storeTimeout bounds each call of the Store.
+const storeTimeout = 5 * time.Second
+
+// useStore runs call in a goroutine, so that a Store that panics, or hangs and
+// ignores its context, gives an error. After an error, call may still be running.
+func (t *Transport) useStore(ctx context.Context, call func(context.Context, Store) error) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	store := cmp.Or(t.Store, Store(&t.memory))
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("panic: %v", cause)
+			}
+		}()
+		done <- call(ctx, store)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // A MemoryStore is a [Store] in memory. When it is full it forgets the conversations
