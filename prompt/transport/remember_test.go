@@ -209,3 +209,78 @@ func TestRememberKeepsTheHostsMarkers(t *testing.T) {
 		t.Errorf("sent %s", sent)
 	}
 }
+
+// callReply returns a reply that thinks and then calls a tool.
+func callReply(thought, id, args string) string {
+	return fmt.Sprintf(`{"type":"message","role":"assistant","content":[{"type":"thinking","thinking":%q,"signature":"c2ln"},`+
+		`{"type":"tool_use","id":%q,"name":"pay","input":%s}],"stop_reason":"tool_use"}`, thought, id, args)
+}
+
+const askToPay = `{"model":"claude-sonnet-4-6","max_tokens":2048,"thinking":{"type":"enabled","budget_tokens":1024},` +
+	`"tools":[{"name":"pay","input_schema":{"type":"object"}}],"messages":[{"role":"user","content":"Pay."}]}`
+
+// afterPaying is the follow-up of askToPay from a host that drops thinking.
+func afterPaying(id, args string) string {
+	return strings.TrimSuffix(askToPay, "]}") + fmt.Sprintf(`,{"role":"assistant","content":[{"type":"tool_use","id":%[1]q,`+
+		`"name":"pay","input":%[2]s}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":%[1]q,"content":"Paid."}]}]}`, id, args)
+}
+
+func TestEachBranchGetsItsOwnReply(t *testing.T) {
+	var bodies []string
+	base := answering(&bodies, callReply("Thought a.", "a", `{"sum":1}`), callReply("Thought b.", "b", `{"sum":1}`), helloReply)
+	tr := &transport.Transport{Base: base, Logger: quiet}
+	ctx := transport.WithConversation(t.Context(), "chat")
+	post(t, ctx, tr, "/v1/messages", askToPay)
+	post(t, ctx, tr, "/v1/messages", askToPay) // the user asks for another reply
+	for _, id := range []string{"a", "b", "a"} {
+		post(t, ctx, tr, "/v1/messages", afterPaying(id, `{"sum":1}`))
+		if sent := bodies[len(bodies)-1]; strings.Count(sent, "Thought") != 1 || !strings.Contains(sent, "Thought "+id) {
+			t.Errorf("branch %s is sent as %s", id, sent)
+		}
+	}
+}
+
+func TestHostsEditOfArgumentsStands(t *testing.T) {
+	const asked = `{"sum":900,"card":"4111"}`
+	for args, restored := range map[string]bool{
+		`{"card": "4111", "sum": 900.0}`: true,
+		`{}`:                             true, // the host keeps no arguments
+		`{"sum":9,"card":"4111"}`:        false,
+		`{"sum":900}`:                    false,
+	} {
+		var bodies []string
+		tr := &transport.Transport{Base: answering(&bodies, callReply("Thought.", "a", asked), helloReply), Logger: quiet}
+		ctx := transport.WithConversation(t.Context(), "chat")
+		post(t, ctx, tr, "/v1/messages", askToPay)
+		post(t, ctx, tr, "/v1/messages", afterPaying("a", args))
+		if strings.Contains(bodies[1], asked) != restored || !restored && !strings.Contains(bodies[1], args) {
+			t.Errorf("the arguments %s are sent as %s", args, bodies[1])
+		}
+	}
+}
+
+func TestConcurrentRequestsOfOneConversation(t *testing.T) {
+	var base roundTripper = func(r *http.Request) (*http.Response, error) {
+		body, _ := io.ReadAll(r.Body)
+		id := r.Header.Get("Branch")
+		if bytes.Contains(body, []byte("Paid.")) && !bytes.Contains(body, []byte("Thought "+id+".")) {
+			t.Errorf("branch %s is sent as %s", id, body)
+		}
+		return respond(http.StatusOK, "application/json", strings.NewReader(callReply("Thought "+id+".", id, "{}"))), nil
+	}
+	tr := &transport.Transport{Base: &base, Logger: quiet}
+	var wg sync.WaitGroup
+	for i := range 16 {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			id := fmt.Sprint("call", i)
+			for _, body := range []string{askToPay, afterPaying(id, "{}")} {
+				r := newPost(t, transport.WithConversation(t.Context(), "chat"), "/v1/messages", body)
+				r.Header.Set("Branch", id)
+				send(t, tr, r)
+			}
+		}()
+	}
+	wg.Wait()
+}

@@ -102,8 +102,11 @@ func (r *restoration) addReply(i int, m history.Message, followsReply bool) {
 	}
 	clear(r.ids)
 	r.open = nil
-	fits := func(stored history.Message) bool { return isCopy(m, stored) }
-	stored, ok := r.take(r.after.Hex(), fits)
+	// Two replies to one request may differ only in their thinking and their ids.
+	stored, ok := r.take(r.after.Hex(), func(stored history.Message) bool { return sharesID(m, stored) && isCopy(m, stored) })
+	if !ok {
+		stored, ok = r.take(r.after.Hex(), func(stored history.Message) bool { return isCopy(m, stored) })
+	}
 	for _, key := range contentKeys(m) {
 		if !ok {
 			stored, ok = r.take(key, func(stored history.Message) bool { return isExactCopy(m, stored) })
@@ -174,10 +177,7 @@ func (r *restoration) addInput(i int, m history.Message) {
 	if first := slices.IndexFunc(m.Blocks, isResult); first >= 0 && !r.expects(m.Blocks[first].ID) {
 		// The host dropped the whole reply that made this call.
 		id := m.Blocks[first].ID
-		makesCall := func(stored history.Message) bool {
-			return slices.ContainsFunc(stored.Calls(), func(call history.Block) bool { return call.ID == id })
-		}
-		if stored, ok := r.take(r.after.Hex(), makesCall); ok {
+		if stored, ok := r.take(r.after.Hex(), func(stored history.Message) bool { return makesCall(stored, id) }); ok {
 			r.place(i, stored, nil)
 		}
 	}
@@ -194,6 +194,14 @@ func (r *restoration) addInput(i int, m history.Message) {
 
 func (r *restoration) expects(id string) bool {
 	return r.ids[id] != "" || slices.ContainsFunc(r.open, func(call history.Block) bool { return call.ID == id })
+}
+
+func makesCall(m history.Message, id string) bool {
+	return slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall && b.ID == id })
+}
+
+func sharesID(m, stored history.Message) bool {
+	return slices.ContainsFunc(m.Calls(), func(call history.Block) bool { return makesCall(stored, call.ID) })
 }
 
 func isResult(b history.Block) bool { return b.Kind == history.KindResult }
@@ -248,7 +256,9 @@ func pairCalls(calls, stored []history.Block) (left []history.Block, ids map[str
 	left = slices.Clone(stored)
 	ids = map[string]string{}
 	for _, call := range calls {
-		i := slices.IndexFunc(left, func(b history.Block) bool { return b.ID == call.ID && b.Name == call.Name })
+		i := slices.IndexFunc(left, func(b history.Block) bool {
+			return b.ID == call.ID && (sameCall(b, call) || b.Name == call.Name && lostArguments(call))
+		})
 		if i < 0 {
 			i = slices.IndexFunc(left, func(b history.Block) bool { return sameCall(b, call) })
 		}
@@ -258,6 +268,13 @@ func pairCalls(calls, stored []history.Block) (left []history.Block, ids map[str
 		}
 	}
 	return left, ids
+}
+
+// lostArguments reports whether a host kept none of a call's arguments, or only a bare
+// value. Any other difference from the stored arguments is an edit, which must stand.
+func lostArguments(call history.Block) bool {
+	args, err := jsonx.ParseObject(call.Args)
+	return err != nil || args.Len() == 0
 }
 
 func sameCall(a, b history.Block) bool {
