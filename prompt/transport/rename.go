@@ -5,12 +5,15 @@ import (
 	"io"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // renames maps the names that the model knows to the host's own.
@@ -42,6 +45,28 @@ func findRenames(in prompt.Input, compiled *prompt.Request) renames {
 		}
 	}
 	return r
+}
+
+// choiceKeys are the settings in which a request can name the tools to be called.
+var choiceKeys = []string{"tool_choice", "function_call", "toolConfig", "tool_config"}
+
+// renameChoice returns conv's settings with the chosen tools under the names that the
+// model will know. The compiler takes settings as they are, and drops the choice of an unknown tool.
+func renameChoice(conv wire.Conversation, rule wire.NameRule) string {
+	sentName := func(text string) string {
+		if slices.ContainsFunc(conv.Tools, func(t history.Tool) bool { return !t.Builtin && t.Name == text }) {
+			return legal.Name(text, rule)
+		}
+		return text
+	}
+	settings := jsonx.Value(conv.Params.Extra)
+	for _, key := range choiceKeys {
+		choice := settings.Get(key)
+		if renamed := jsonx.MapStrings(choice, sentName); renamed != choice {
+			settings = settings.With(renamed, key)
+		}
+	}
+	return string(settings)
 }
 
 func (r renames) isEmpty() bool { return len(r.tools)+len(r.params) == 0 }
@@ -77,7 +102,8 @@ type renamer struct {
 }
 
 func newRenamer(source io.Reader, names renames, framed bool) *renamer {
-	return &renamer{source: source, tools: names.tools, params: paramRenamer{names: names.params}, framed: framed}
+	params := paramRenamer{names: names.params, pending: map[jsonx.Value]string{}}
+	return &renamer{source: source, tools: names.tools, params: params, framed: framed}
 }
 
 func (r *renamer) Read(p []byte) (int, error) {

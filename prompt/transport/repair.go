@@ -97,6 +97,7 @@ func (r *request) importInto(conv wire.Conversation) (*prompt.Compiler, prompt.I
 	model.Cache.Markers = 0
 	conv.Model = model.ID // its replies are this model's, whatever alias the body uses
 	conv.Params.CacheTTL = 0
+	conv.Params.Extra = renameChoice(conv, model.Traits.ToolName)
 	return prompt.Import(model, conv, prompt.MaxResultBytes(math.MaxInt32, escape.Text{}))
 }
 

@@ -374,8 +374,7 @@ func TestCredentialsAreNeverKept(t *testing.T) {
 }
 
 func TestRenamedParameterHasTheHostsName(t *testing.T) {
-	body := strings.Replace(askStock, `{"type":"object"}`, `{"type":"object","properties":{"filter[id]":{"type":"string"}}}`, 1)
-	sentParam := regexp.MustCompile(`filter_id_\w+`)
+	body := strings.Replace(askStock, `{"type":"object"}`, filterSchema, 1)
 	model := anthropic.Model("claude-sonnet-4-6")
 	for _, size := range []int{0, 1, 5, 100} { // of the pieces of the arguments, or 0 for a whole reply
 		var base roundTripper = func(r *http.Request) (*http.Response, error) {
