@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -67,6 +68,8 @@ func (c *proxyCommand) validate() error {
 		return errors.New("-upstream must have no user or password; let the host send its own credentials")
 	case c.mode != "observe" && c.mode != "repair":
 		return fmt.Errorf("unknown mode %q; use observe or repair", c.mode)
+	case c.listen == "":
+		return errors.New("-listen must be a host and port, as in 127.0.0.1:8787")
 	}
 	c.target = target
 	if strings.HasPrefix(c.listen, ":") {
@@ -106,11 +109,8 @@ func (c *proxyCommand) serve(ctx context.Context, stderr io.Writer) error {
 	logger.Info("stet: listening", "url", "http://"+listener.Addr().String(), "upstream", c.target.Host, "mode", c.mode)
 
 	errorLog := slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
-	server := &http.Server{
-		Handler:           &httputil.ReverseProxy{Rewrite: c.rewrite, Transport: stet, FlushInterval: -1, ErrorLog: errorLog},
-		ErrorLog:          errorLog,
-		ReadHeaderTimeout: time.Minute,
-	}
+	proxy := &httputil.ReverseProxy{Rewrite: c.rewrite, Transport: stet, FlushInterval: -1, ErrorLog: errorLog}
+	server := &http.Server{Handler: onlyPlainPaths(proxy), ErrorLog: errorLog, ReadHeaderTimeout: time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -125,6 +125,17 @@ func (c *proxyCommand) serve(ctx context.Context, stderr io.Writer) error {
 		return server.Close()
 	}
 	return nil
+}
+
+// onlyPlainPaths refuses a request that would not stay under the upstream's URL.
+func onlyPlainPaths(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect || r.URL.Opaque != "" || slices.Contains(strings.Split(r.URL.Path, "/"), "..") {
+			http.Error(w, `stet proxy: use the proxy's address as the base URL, with a path that has no ".."`, http.StatusBadRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // rewrite sends a request to the upstream, whichever host it names.

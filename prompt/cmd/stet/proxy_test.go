@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -95,6 +96,53 @@ func TestProxy(t *testing.T) {
 				t.Errorf("the log has mode %v", info.Mode())
 			}
 		})
+	}
+}
+
+func TestProxyStaysUnderItsUpstream(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("a request reached a server that is not the upstream")
+	}))
+	defer other.Close()
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Got", r.RequestURI)
+		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
+	}))
+	defer upstream.Close()
+	proxy := strings.TrimPrefix(startProxy(t, &proxyCommand{upstream: upstream.URL + "/base", mode: "repair"}), "http://")
+	otherHost := other.Listener.Addr().String()
+	for line, want := range map[string]string{ // what the upstream gets, or nothing if the proxy refuses
+		"POST /v1/messages":                  "/base/v1/messages",
+		"POST /model/a%2Fb..c/converse?x=..": "/base/model/a%2Fb..c/converse?x=..",
+		"POST //" + otherHost + "/v1":        "/base//" + otherHost + "/v1",
+		"POST " + other.URL + "/v1":          "/base/v1",
+		"POST /../admin":                     "",
+		"POST /v1/%2e%2e/%2E%2E/admin":       "",
+		"POST a:" + other.URL:                "",
+		"CONNECT " + otherHost:               "",
+	} {
+		conn, err := net.Dial("tcp", proxy)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nContent-Length: 2\r\n\r\n{}", line, otherHost)
+		resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		if got := resp.Header.Get("Got"); got != want || (resp.StatusCode == http.StatusBadRequest) != (want == "") {
+			t.Errorf("%s: the status is %d, and the upstream got %q; want %q", line, resp.StatusCode, got, want)
+		}
+	}
+}
+
+// An empty address, as from a shell variable that is not set, would mean every interface.
+func TestProxyRefusesAnEmptyAddress(t *testing.T) {
+	c := proxyCommand{upstream: "http://127.0.0.1:1", mode: "observe"}
+	if err := c.validate(); err == nil {
+		t.Errorf("it would listen on %q", c.listen)
 	}
 }
 
