@@ -49,6 +49,6 @@
 // A request goes through unchanged, with a warning to the Logger, if it cannot
 // be read, is compressed, has over 64 MiB, has a signed body (as for AWS), or
 // meets a broken Store. A stream is passed on as it comes. Headers, query
-// strings and the credentials of remote tools in a body are never logged or
-// stored.
+// strings, and the credentials and URLs of remote tools in a body are never
+// logged or stored. What is inside a message is.
 package transport

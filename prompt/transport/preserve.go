@@ -39,18 +39,31 @@ func (s preserver) keep(host, fixed jsonx.Value) jsonx.Value {
 }
 
 func (s preserver) keepItems(host, fixed jsonx.Value) jsonx.Value {
-	var items []jsonx.Value
-	unused := map[digest.Sum][]int{} // the host's items, by meaning
-	for i, item := range host.Items() {
-		items = append(items, item)
-		sum := s.meaning(item)
+	items, fixedItems := itemsOf(host), itemsOf(fixed)
+	// Most items come back from the compiler byte for byte, and need no digest of their meaning.
+	inHost, inBoth := map[jsonx.Value]bool{}, map[jsonx.Value]bool{}
+	for _, item := range items {
+		inHost[item] = true
+	}
+	for _, item := range fixedItems {
+		inBoth[item] = inHost[item]
+	}
+	identify := func(item jsonx.Value) digest.Sum {
+		if inBoth[item] {
+			return digest.Of(string(item))
+		}
+		return s.meaning(item)
+	}
+	unused := map[digest.Sum][]int{} // the indexes of the host's items
+	for i, item := range items {
+		sum := identify(item)
 		unused[sum] = append(unused[sum], i)
 	}
-	var w jsonx.Writer
+	w := jsonx.Writer{Buf: make([]byte, 0, len(fixed))}
 	w.Open("[")
 	next := 0 // the host's item that a changed one most likely comes from
-	for _, item := range fixed.Items() {
-		sum := s.meaning(item)
+	for _, item := range fixedItems {
+		sum := identify(item)
 		if same := unused[sum]; len(same) > 0 {
 			next = same[0]
 			unused[sum] = same[1:]
@@ -62,6 +75,14 @@ func (s preserver) keepItems(host, fixed jsonx.Value) jsonx.Value {
 		w.Open(string(item))
 	}
 	return w.Lit("]").Value()
+}
+
+func itemsOf(array jsonx.Value) []jsonx.Value {
+	var items []jsonx.Value
+	for _, item := range array.Items() {
+		items = append(items, item)
+	}
+	return items
 }
 
 // meaning digests what v says to a provider. Key order, spacing and escapes make

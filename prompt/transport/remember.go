@@ -46,7 +46,7 @@ func (x *exchange) remember() error {
 	if err != nil {
 		return err
 	}
-	sent, err := out.withAttribution(conv.Attribution)
+	sent, err := newRequest(host.model, withAttribution(out.body, conv.Attribution))
 	if err != nil {
 		return err
 	}
@@ -101,6 +101,7 @@ func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt
 	}
 	// Import must give no receipts: what was sent for a reply that is not stored is unknown.
 	conv.History = nil
+	conv.System = nil // its paragraphs take its place
 	c, in, err := r.importInto(conv)
 	if err != nil {
 		return nil, prompt.Input{}, err
@@ -115,14 +116,15 @@ func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt
 	return c, in, nil
 }
 
-// withAttribution returns r with the host's billing line, if it has one, back at the
+// withAttribution returns body with the host's billing line, if it has one, back at the
 // start of the system prompt. The line differs in every request, so it is not compiled.
-func (r *request) withAttribution(line string) (*request, error) {
+func withAttribution(body []byte, line string) []byte {
 	if line == "" {
-		return r, nil
+		return body
 	}
+	root := jsonx.Value(body)
 	block := `[{"type":"text","text":` + jsonx.Quote(line) + "}]"
-	return newRequest(r.model, []byte(r.root.With(prepend(block, 1, r.members["system"].Value), "system")))
+	return []byte(root.With(prepend(block, 1, root.Get("system")), "system"))
 }
 
 // paragraphs makes a Live section of each paragraph of the system prompt, so that

@@ -1,7 +1,7 @@
 package transport
 
 import (
-	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -27,21 +27,17 @@ func (x *exchange) repair() []wire.Finding {
 		return nil
 	}
 	left := faults
-	for _, whole := range []bool{false, true} {
-		fix, err := host.recompile(whole)
+	for _, try := range []func([]wire.Finding) (*attempt, error){host.repairMembers, host.repairWhole} {
+		a, err := try(faults)
 		if err != nil {
 			x.logger.Warn("stet: the request cannot be repaired", "error", err, "findings", describe(faults))
-			return nil
+			break
 		}
-		repaired, remaining := fix.request, fix.findings()
-		if !whole {
-			repaired, remaining = host.graft(fix, faults)
-		}
-		if len(remaining) < len(left) {
-			left = remaining
-			x.sent = repaired.withMarkersOf(host)
-			x.compiled = fix.compiled
-			x.renames = fix.renames
+		if len(a.faults) < len(left) {
+			left = a.faults
+			x.sent = a.repaired.withMarkersOf(host)
+			x.compiled = a.compiled
+			x.renames = a.renames
 		}
 		if len(left) == 0 {
 			break
@@ -57,11 +53,31 @@ func (x *exchange) repair() []wire.Finding {
 	return repaired
 }
 
-// A compilation is a request that the compiler wrote.
+// A compilation is a body that the compiler wrote.
 type compilation struct {
-	*request
+	body     []byte
 	compiled *prompt.Request
 	renames  renames
+}
+
+// An attempt is a request that was repaired from a compilation, and the faults that remain.
+type attempt struct {
+	*compilation
+	repaired *request
+	faults   []wire.Finding
+}
+
+// repairWhole takes all of the compiler's request.
+func (r *request) repairWhole([]wire.Finding) (*attempt, error) {
+	fix, err := r.recompile(true)
+	if err != nil {
+		return nil, err
+	}
+	repaired, err := newRequest(r.model, fix.body)
+	if err != nil {
+		return nil, err
+	}
+	return &attempt{fix, repaired, repaired.findings()}, nil
 }
 
 // recompile imports and compiles r. Unless whole is set it leaves out the
@@ -123,19 +139,19 @@ func (r *request) compile(c *prompt.Compiler, in prompt.Input) (*compilation, er
 			w.Key(key).Lit(string(member.Value))
 		}
 	}
-	out, err := newRequest(r.model, w.Lit("}").Buf)
-	if err != nil {
-		return nil, fmt.Errorf("the compiled request: %w", err)
-	}
-	return &compilation{out, compiled, findRenames(in, compiled)}, nil
+	return &compilation{w.Lit("}").Buf, compiled, findRenames(in, compiled)}, nil
 }
 
-// graft returns r with the top-level members that are at fault taken from fix,
-// and the faults that remain. Repairing one member can put another at fault, so
-// graft goes on until no new member is blamed.
-func (r *request) graft(fix *compilation, faults []wire.Finding) (*request, []wire.Finding) {
+// repairMembers takes from the compiler's request only the top-level members that are at
+// fault. Repairing one member can put another at fault, so it goes on until no new member is blamed.
+func (r *request) repairMembers(faults []wire.Finding) (*attempt, error) {
+	fix, err := r.recompile(false)
+	if err != nil {
+		return nil, err
+	}
+	fixed := transit.Index(jsonx.Span{Value: jsonx.Value(fix.body)})
 	blamed := map[string]bool{}
-	for key, member := range fix.members {
+	for key, member := range fixed {
 		blamed[key] = fix.renames.occurIn(string(member.Value))
 	}
 	s := preserver{
@@ -144,14 +160,14 @@ func (r *request) graft(fix *compilation, faults []wire.Finding) (*request, []wi
 	}
 	out := r
 	for first := true; blame(blamed, faults) || first; first = false {
-		next, err := newRequest(r.model, r.takeMembers(fix.request, blamed, s))
+		next, err := newRequest(r.model, r.takeMembers(fixed, blamed, s))
 		if err != nil {
 			break
 		}
 		out = next
 		faults = out.findings()
 	}
-	return out, faults
+	return &attempt{fix, out, faults}, nil
 }
 
 // blame adds the top-level member of each fault, and reports whether any is new.
@@ -175,7 +191,7 @@ func isMarkerFault(f wire.Finding) bool {
 }
 
 // takeMembers returns r's body with the blamed members as in fix, which has no system prompt.
-func (r *request) takeMembers(fix *request, blamed map[string]bool, s preserver) []byte {
+func (r *request) takeMembers(fix transit.Body, blamed map[string]bool, s preserver) []byte {
 	// The system prompt is a member of its own, or the first few messages.
 	system := map[string]int{}
 	for _, b := range r.outline.Blocks {
@@ -183,10 +199,10 @@ func (r *request) takeMembers(fix *request, blamed map[string]bool, s preserver)
 			system[b.Place.Member] = b.Place.Index
 		}
 	}
-	var w jsonx.Writer
+	w := jsonx.Writer{Buf: make([]byte, 0, len(r.body)+roomToGrow)}
 	w.Open("{")
-	for key, own := range r.root.Members() {
-		fixed := fix.members[key].Value
+	for _, key := range keysInOrder(r.members) {
+		own, fixed := r.members[key].Value, fix[key].Value
 		switch last, isSystem := system[key]; {
 		case !blamed[key] || isSystem && last < 0:
 			w.Key(key).Lit(string(own))
@@ -196,17 +212,24 @@ func (r *request) takeMembers(fix *request, blamed map[string]bool, s preserver)
 			w.Key(key).Lit(string(s.keep(own, fixed)))
 		}
 	}
-	for key, fixed := range fix.root.Members() {
+	for _, key := range keysInOrder(fix) {
 		if blamed[key] && r.members[key].Value == "" {
-			w.Key(key).Lit(string(fixed))
+			w.Key(key).Lit(string(fix[key].Value))
 		}
 	}
 	return w.Lit("}").Buf
 }
 
+// roomToGrow is how many bytes a repair adds at most, as a rule.
+const roomToGrow = 4096
+
+func keysInOrder(body transit.Body) []string {
+	return slices.SortedFunc(maps.Keys(body), func(a, b string) int { return body[a].At - body[b].At })
+}
+
 // prepend returns the first n elements of the array front, followed by those of rest.
 func prepend(front jsonx.Value, n int, rest jsonx.Value) jsonx.Value {
-	var w jsonx.Writer
+	w := jsonx.Writer{Buf: make([]byte, 0, len(rest)+roomToGrow)}
 	w.Open("[")
 	for i, item := range front.Items() {
 		if i == n {

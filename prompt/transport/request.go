@@ -18,7 +18,6 @@ type request struct {
 	body   []byte
 	// text is body as a string. The spans of members and outline are of text.
 	text    jsonx.Value
-	root    jsonx.Span
 	members transit.Body
 	outline transit.Outline
 
@@ -68,7 +67,7 @@ func parse(body []byte) (*request, error) {
 		return nil, errors.New("its body is not a JSON object")
 	}
 	root := jsonx.Span{Value: value, At: strings.IndexByte(text, '{')}
-	r := &request{body: body, text: jsonx.Value(text), root: root, members: transit.Body{}, abridged: abridge(root), brokenUnicode: broken}
+	r := &request{body: body, text: jsonx.Value(text), members: transit.Body{}, abridged: abridge(root), brokenUnicode: broken}
 	r.abridgedMembers = transit.Index(r.abridged.short)
 	for key, member := range r.abridgedMembers {
 		r.members[key] = r.abridged.expand(member)
@@ -93,14 +92,12 @@ func (r *request) setModel(model wire.Model) error {
 
 // findings lists what the provider would refuse.
 func (r *request) findings() []wire.Finding {
-	check := func(body []byte) []wire.Finding {
-		findings, _ := r.format.Check(body, r.model) // the body is known to be an object
-		return findings
-	}
-	// Most bodies are fine. The abridged one shows that, unless size or Unicode could be the fault.
+	// The abridged body has the same faults, unless size or Unicode could be one.
 	const belowAnyLimit = 1 << 20
-	if len(r.body) < belowAnyLimit && !r.brokenUnicode && len(check([]byte(r.abridged.short.Value))) == 0 {
-		return nil
+	body := r.body
+	if len(body) < belowAnyLimit && !r.brokenUnicode {
+		body = []byte(r.abridged.short.Value)
 	}
-	return check(r.body)
+	findings, _ := r.format.Check(body, r.model) // the body is known to be an object
+	return findings
 }

@@ -31,15 +31,22 @@ func (r record) String() string {
 }
 
 func parseRecord(text string) (record, error) {
-	var r record
-	err := json.Unmarshal([]byte(text), &r)
-	switch {
-	case r.Version > recordVersion:
+	// Decoding all of a record by reflection would scan its reply twice more.
+	object, err := jsonx.ParseObject(text)
+	if err != nil {
+		return record{}, err
+	}
+	r := record{Version: object.Get("v").Int(), After: object.Get("after").Str()}
+	if r.Version > recordVersion {
 		return record{}, fmt.Errorf("version %d: %w", r.Version, history.ErrNewer)
-	case err == nil && r.Reply.Role != history.RoleAssistant:
+	}
+	if err := r.Reply.UnmarshalJSON([]byte(object.Get("reply"))); err != nil {
+		return record{}, err
+	}
+	if r.Reply.Role != history.RoleAssistant {
 		return record{}, errors.New("it holds no reply")
 	}
-	return r, err
+	return r, nil
 }
 
 // A restoration is the host's history with stored replies in place of its copies.
@@ -227,7 +234,7 @@ func isCopy(m, stored history.Message) bool {
 	}
 	if len(calls) == 0 && len(stored.Calls()) == 0 {
 		// With no call to go by, a shorter text is an edit, or another reply.
-		return squeeze(m.Text()) == squeeze(stored.Text())
+		return sameText(m.Text(), stored.Text())
 	}
 	return hasTextOf(stored, m)
 }
@@ -241,13 +248,16 @@ func isExactCopy(m, stored history.Message) bool {
 
 // hasTextOf reports whether m's text is none, all or one block of stored's.
 func hasTextOf(stored, m history.Message) bool {
-	text := squeeze(m.Text())
-	isText := func(b history.Block) bool { return b.Kind == history.KindText && squeeze(b.Text) == text }
-	return text == "" || text == squeeze(stored.Text()) || slices.ContainsFunc(stored.Blocks, isText)
+	text := m.Text()
+	isText := func(b history.Block) bool { return b.Kind == history.KindText && sameText(b.Text, text) }
+	return strings.TrimSpace(text) == "" || sameText(text, stored.Text()) || slices.ContainsFunc(stored.Blocks, isText)
 }
 
-// squeeze drops white space, which hosts trim and join text with.
-func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+// sameText ignores white space, which hosts trim and join text with.
+func sameText(a, b string) bool {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }
+	return a == b || squeeze(a) == squeeze(b)
+}
 
 // pairCalls finds each of the host's calls among the stored ones: by its id, or,
 // since some formats have no ids and some hosts make their own, by what it does. It

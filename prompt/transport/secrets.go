@@ -46,9 +46,18 @@ func findSecrets(edits []jsonx.Edit, v jsonx.Span, path digest.Sum, secret bool)
 	return edits
 }
 
+// secrets is findSecrets for all of r.
+func (r *request) secrets() []jsonx.Edit {
+	edits := findSecrets(nil, r.abridged.short, 0, false)
+	for i := range edits {
+		edits[i].Old = r.abridged.expand(edits[i].Old)
+	}
+	return edits
+}
+
 // withoutSecrets returns r with placeholders for its credentials.
 func (r *request) withoutSecrets() (*request, []jsonx.Edit, error) {
-	edits := findSecrets(nil, r.root, 0, false)
+	edits := r.secrets()
 	if len(edits) == 0 {
 		return r, nil, nil
 	}
@@ -64,7 +73,7 @@ func (r *request) withSecrets(hidden []jsonx.Edit) (*request, error) {
 		return r, nil
 	}
 	var edits []jsonx.Edit
-	for _, place := range findSecrets(nil, r.root, 0, false) {
+	for _, place := range r.secrets() {
 		if i := slices.IndexFunc(hidden, func(e jsonx.Edit) bool { return e.New == string(place.Old.Value) }); i >= 0 {
 			edits = append(edits, jsonx.Edit{Old: place.Old, New: string(hidden[i].Old.Value)})
 		}

@@ -52,12 +52,15 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 			var base roundTripper
 			var log bytes.Buffer
 			tr := &transport.Transport{Base: &base, Logger: quiet, Log: &log}
-			accepted, marked := 0, 0
+			accepted, marked, redacted := 0, 0, 0
 			for _, run := range traffic.Load(t, format) {
 				for _, e := range run {
+					if e.Status != http.StatusOK {
+						continue
+					}
 					// The recorder replaced these ids by ones that Mistral refuses.
-					redacted := e.Provider == "mistral" && bytes.Contains(e.Request, []byte("call_REDACTED"))
-					if e.Status != http.StatusOK || redacted {
+					if e.Provider == "mistral" && bytes.Contains(e.Request, []byte("call_REDACTED")) {
+						redacted++
 						continue
 					}
 					accepted++
@@ -78,7 +81,8 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 					}
 				}
 			}
-			t.Logf("%d accepted requests; %d got markers, and the rest kept every byte", accepted, marked)
+			t.Logf("%d accepted requests; %d got markers, and the rest kept every byte; %d more were left out for redacted ids",
+				accepted, marked, redacted)
 		})
 	}
 }
