@@ -49,6 +49,7 @@ func TestRenamingChangesNothingElse(t *testing.T) {
 
 func TestInterleavedCallsKeepTheirArguments(t *testing.T) {
 	const sse = "text/event-stream"
+	pieces := regexp.MustCompile(`"(?:partial_json|arguments|input)":("(?:[^"\\]|\\.)*")`)
 	for _, c := range []struct {
 		path, mediaType, body string
 		event                 func(call int, piece jsonx.Value) string
@@ -62,7 +63,8 @@ func TestInterleavedCallsKeepTheirArguments(t *testing.T) {
 		"/v1/chat/completions", sse, `{"model":"anthropic/claude-sonnet-4.6","stream":true,"messages":[{"role":"user","content":"hi"}],` +
 			`"tools":[{"type":"function","function":{"name":"Stock Search","parameters":` + filterSchema + `}}]}`,
 		func(call int, piece jsonx.Value) string {
-			return asEvent(fmt.Sprintf(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"function":{"arguments":%s}}]}}]}`, call, piece))
+			const chunk = `{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"function":{"arguments":%s}}]}}]}`
+			return asEvent(fmt.Sprintf(chunk, call, piece))
 		},
 	}, {
 		"/model/us.anthropic.claude-sonnet-4-6/converse-stream", "application/vnd.amazon.eventstream",
@@ -80,7 +82,7 @@ func TestInterleavedCallsKeepTheirArguments(t *testing.T) {
 				return events
 			})
 			var args [2]string
-			for i, match := range regexp.MustCompile(`"(?:partial_json|arguments|input)":("(?:[^"\\]|\\.)*")`).FindAllStringSubmatch(got, -1) {
+			for i, match := range pieces.FindAllStringSubmatch(got, -1) {
 				args[i%2] += jsonx.Value(match[1]).Str()
 			}
 			if want := `{"filter[id]":"f"}`; args != [2]string{want, want} {

@@ -44,7 +44,8 @@ func TestCredentialsInABodyAreSentAndNotKept(t *testing.T) {
 					t.Errorf("the provider got %s", bodies[0])
 				}
 				records := stored(t, store)
-				if all := kept.String() + strings.Join(records, ""); strings.Contains(all, "secret-") || len(records) != min(len(conversation), 1) {
+				all := kept.String() + strings.Join(records, "")
+				if strings.Contains(all, "secret-") || len(records) != min(len(conversation), 1) {
 					t.Errorf("%d records; kept %s", len(records), all)
 				}
 			}
