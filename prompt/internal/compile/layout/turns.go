@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -34,8 +35,9 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		} else {
 			b.results(ending.Running)
 		}
-		if i == anchor {
+		if i == anchor && b.canPrecede(m) {
 			b.beforeUser(ending.Entries)
+			placed = true
 		}
 		b.reportRepairs(i, m)
 		switch m.Role {
@@ -55,7 +57,7 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		b.flushNotes()
 	}
 	b.reportSkipped(len(b.in.History))
-	return anchor >= 0
+	return placed
 }
 
 // reportRepairs reports what was wrong with message i as it was stored.
@@ -97,6 +99,18 @@ func (b *builder) newestUserMessage() int {
 		}
 	}
 	return -1
+}
+
+// canPrecede reports whether a per-request block can go before m, a user message.
+// If m sends nothing, the block would part what follows from the results that it must join.
+func (b *builder) canPrecede(m *history.Message) bool {
+	if b.out.afterResults == wire.TextFollows || !b.out.endsInResults() {
+		return true
+	}
+	return slices.ContainsFunc(m.Blocks, func(block history.Block) bool {
+		isText := block.Kind == history.KindText || block.Kind == history.KindFrame
+		return block.Kind == history.KindMedia || isText && !segment.IsBlank(&block)
+	})
 }
 
 func holds(m *history.Message, kind history.Kind) bool {
