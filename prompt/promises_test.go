@@ -77,7 +77,7 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 	tr := &trial{world: newWorld(seed, target, seed%3 == 0), t: t, seed: seed, targets: targets(), memos: map[string]*prompt.Memo{}, seen: seen}
 	for _, target := range tr.targets {
 		opts := []prompt.Option{prompt.Tags("own_tag"), prompt.MaxResultBytes(600, escape.Text{})}
-		if seed%5 == 4 {
+		if tr.isPinned() {
 			opts = append(opts, prompt.RenderVersion(1))
 		}
 		if tr.mayLoseThinking() {
@@ -91,6 +91,7 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 	return tr
 }
 
+func (tr *trial) isPinned() bool        { return tr.seed%5 == 4 }
 func (tr *trial) mayLoseThinking() bool { return tr.seed%4 == 3 }
 
 func (tr *trial) failf(format string, args ...any) {
@@ -226,7 +227,12 @@ func (tr *trial) checkLegal() {
 	if tr.read, err = target.judge.Judge(tr.req.Body); err != nil {
 		tr.failf("the provider refuses it: %v", err)
 	}
-	if findings, err := target.model.Format.(wire.Checker).Check(tr.req.Body, target.model); err != nil || len(findings) > 0 {
+	model := target.model
+	if tr.isPinned() && model.Server == "mistral" {
+		// Only some servers of these weights refuse a user's words after results, so version 1 keeps them.
+		model.Traits.AfterResults = wire.TextFollows
+	}
+	if findings, err := model.Format.(wire.Checker).Check(tr.req.Body, model); err != nil || len(findings) > 0 {
 		tr.failf("Check finds %v, %v", findings, err)
 	}
 	lastReply := 0
@@ -322,8 +328,9 @@ func (tr *trial) checkLossless(previous int) {
 		return
 	}
 	n, _ := strconv.Atoi(tr.history[previous].Meta["exchange"])
+	unmarked := cacheFields.ReplaceAllString(string(tr.req.Body), "")
 	for _, piece := range tr.sent[n].exact {
-		if !strings.Contains(piece, "repeated0") && !bytes.Contains(tr.req.Body, []byte(piece)) {
+		if !strings.Contains(piece, "repeated0") && !strings.Contains(unmarked, piece) {
 			tr.failf("%s did not come back in\n%s", piece, tr.req.Body)
 		}
 		tr.seen["came back"]++
