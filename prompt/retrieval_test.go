@@ -245,6 +245,32 @@ func TestAnswerStandsThroughTheToolLoop(t *testing.T) {
 	}
 }
 
+func TestStandingAnswerOutlastsTheMessagesOfASummary(t *testing.T) {
+	for _, shape := range []inject.Injection{{Note: true}, {Document: page("a")}, {PlacedEachCompile: true}} {
+		s := newSearcher(host.New(t, host.Targets()[1]), shape)
+		s.Say("one")
+		for _, step := range []string{"a", "b", "c"} {
+			s.gather().Loop(step)
+		}
+		summarizeAndDrop(s.gather())
+		s.gather().Send().Tells(1, "found for one")
+
+		s.History = must(prompt.Erase(s.History, func(source, _ string) bool { return source == "search" }))
+		s.gather().Send().Tells(0, "found for")
+	}
+}
+
+func TestOnlyStateIsHeldThroughASummary(t *testing.T) {
+	h := newHost(t, older).Say("1").Turn().Say("2").Turn().Say("3")
+	h.Inject(passage("a"), inject.Injection{Namespace: "event", ID: "1", Text: "x"},
+		inject.Injection{Namespace: "blank"}, inject.Injection{Namespace: "state", Text: "x"})
+	summarizeAndDrop(h)
+	want := []inject.Key{{Source: "m", Namespace: "state"}}
+	if diff := cmp.Diff(want, h.Compiler().Turn("", h.Input).Past.Held); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestStandingAnswerStaysInItsConversation(t *testing.T) {
 	first := newSearcher(host.New(t, host.Targets()[1]), inject.Injection{PlacedEachCompile: true})
 	first.Say("mine")

@@ -80,3 +80,30 @@ func TestAFailedModulesStateIsEscapedForALateTag(t *testing.T) {
 		t.Errorf("the system prompt is %q", text)
 	}
 }
+
+func TestTheHostsFramesOutlastAnUpgrade(t *testing.T) {
+	own := escape.Frame("own_tag", escape.Free("mine"))
+	space := escape.Frame(escape.Space, escape.Free("real"))
+	frames := []inject.Injection{{Namespace: "a", Trusted: own}, {Namespace: "b", Trusted: space, Text: "<late_tag>"}}
+	for name, more := range map[string][]inject.Injection{"stored version 1": nil, "stored version 2": {passage("c")}} {
+		h := newHost(t, older, prompt.Tags("own_tag"), prompt.RenderVersion(1)).Say("1").Inject(append(more, frames...)...).Turn()
+		h.Options = []prompt.Option{prompt.Tags("own_tag", "late_tag")}
+		text := told(h.Inject().Say(sourceCode))
+		if !strings.Contains(text, own.String()) || !strings.Contains(text, space.String()) {
+			t.Errorf("%s: a real frame was escaped:\n%s", name, text)
+		}
+		if strings.Contains(text, "<Space>") || strings.Contains(text, "<late_tag>") {
+			t.Errorf("%s: a frame can be forged:\n%s", name, text)
+		}
+	}
+}
+
+func TestAStandingAnswerKeepsItsTagReservedThroughAFold(t *testing.T) {
+	frame := escape.Frame(escape.Space, escape.Free("real"))
+	s := newSearcher(newHost(t, older).Say("1"), inject.Injection{Note: true, Trusted: frame})
+	s.gather().Turn(call("a")).Add(history.User(history.Result("a", "done")))
+	s.Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Summary: sourceCode}})
+	if text := told(s.gather()); !strings.Contains(text, frame.String()) || strings.Contains(text, "<Space>") {
+		t.Errorf("want the real frame, and no other:\n%s", text)
+	}
+}

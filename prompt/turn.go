@@ -5,10 +5,8 @@ import (
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // Turn describes the request that in would make, for the modules that are asked for
@@ -38,7 +36,7 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	if asked >= 0 {
 		past.UserText = msgs[asked].Text()
 	}
-	if replied < 0 || asked >= seenBy(&model, msgs, replied) {
+	if replied < 0 || !replay.HasSeen(&model, msgs, replied, asked) {
 		turn.UserText = past.UserText
 	} else {
 		past.InToolLoop = msgs[replied].Paused || len(msgs[replied].Calls()) > 0
@@ -69,16 +67,6 @@ func callsBy(agent string, msgs []history.Message) []inject.Call {
 		}
 	}
 	return slices.Clip(calls)
-}
-
-// seenBy returns how many messages a reply had seen. A message that arrived while
-// the reply was being written is stored before it, and is still unanswered.
-func seenBy(model *wire.Model, msgs []history.Message, reply int) int {
-	var r receipt.Receipt
-	if r.Decode(msgs[reply].Receipt) != nil || r.Imported() {
-		return reply
-	}
-	return min(replay.FoldsFor(model, msgs[:reply], msgs[reply].Agent).Start+r.Seen, reply)
 }
 
 func lastIndex(msgs []history.Message, match func(*history.Message) bool) int {

@@ -111,3 +111,14 @@ func TestTurnIsTheSameWithoutTheSummarizedMessages(t *testing.T) {
 		t.Errorf("a module is shown these keys (-want +got):\n%s", diff)
 	}
 }
+
+func TestAMessageThatAReplyMissedIsStillNewAfterASummary(t *testing.T) {
+	h := newHost(t, older).Say("1").Turn().Say("2").Turn().Say("3").Compile()
+	h.Say("meanwhile").AnswerWith(call("a")).Add(result("a"))
+	h.Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 4, Summary: "A summary."}})
+	for _, from := range []int{0, 4, 5} {
+		if turn := h.Compiler().Turn("", prompt.Input{History: h.History[from:]}); turn.UserText != "meanwhile" || turn.Past.InToolLoop {
+			t.Errorf("from message %d: the turn has %q and %+v", from, turn.UserText, turn.Past)
+		}
+	}
+}

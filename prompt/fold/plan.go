@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -82,11 +81,20 @@ func (p *Plan) clearing() history.Fold {
 // for the request after the fold. If the conversation is too near the model's
 // window, only the messages to be folded are sent.
 func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
-	c, err := c.With(prompt.Output("")) // a summary is free text
+	free, err := c.With(prompt.Output("")) // a summary is free text
 	if err != nil {
 		return nil, err
 	}
-	return c.Compile(p.question(p.shown))
+	question := p.question(p.shown)
+	req, err := free.Compile(question)
+	var strict *prompt.StrictError
+	if errors.As(err, &strict) {
+		// A break that comes only from dropping the schema is not the host's fault.
+		if _, err := c.Compile(question); err == nil {
+			return strict.Request, nil
+		}
+	}
+	return req, err
 }
 
 // question returns the input that asks for a summary of the first n messages.
@@ -142,26 +150,13 @@ func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Messag
 	case p.isStale(msgs):
 		return history.Message{}, ErrStale
 	}
-	carryover, err := replay.CarryOver(msgs, p.in.Agent, p.summaryCut, stateKeys(p.in.Context))
+	carryover, err := replay.CarryOver(msgs, p.in.Agent, p.summaryCut, diff.StateKeys(p.in.Context))
 	if err != nil {
 		return history.Message{}, err
 	}
 	fold := p.message(len(msgs)-p.summaryCut, history.Fold{Summary: summary})
 	fold.Receipt = carryover.String()
 	return fold, nil
-}
-
-// stateKeys returns the keys of the appended state that has a namespace.
-func stateKeys(results []inject.Result) []receipt.Key {
-	var keys []receipt.Key
-	for _, result := range results {
-		for _, in := range result.Injections {
-			if in.Namespace != "" && in.Position == inject.AfterUser && !in.Note && !in.Moves() {
-				keys = append(keys, receipt.Key{Slot: receipt.State, Source: result.Source, Name: in.Namespace})
-			}
-		}
-	}
-	return keys
 }
 
 func (p *Plan) message(keep int, fold history.Fold) history.Message {

@@ -9,6 +9,8 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/testing/host"
+	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -51,5 +53,18 @@ func TestVersion1KeepsContextAfterTheInstruction(t *testing.T) {
 	h.shows(ask, 1, "new mode", "new time", "new note", "new tail")
 	if last := lastText(ask); strings.Contains(last, "Sum it up.") {
 		t.Errorf("the request ends with %q", last)
+	}
+}
+
+// A summary is free text, so its request lacks the section that gives this model the schema.
+func TestStrictModeLetsTheSummaryRequestDropTypedOutput(t *testing.T) {
+	h := host.New(t, host.Target{Model: openai.DeepSeek("deepseek-chat")}, prompt.Strict(), prompt.Output(`{"type":"object"}`))
+	h.Say("1").Turn().Say("2").Turn().Say("3")
+	plan, err := fold.Policy{Force: true}.Plan(h.Compiler(), h.Input)
+	if plan == nil {
+		t.Fatalf("no fold is planned: %v", err)
+	}
+	if _, err := plan.SummaryRequest(h.Compiler()); err != nil {
+		t.Error(err)
 	}
 }

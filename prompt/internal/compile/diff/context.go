@@ -97,7 +97,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 		parts = map[receipt.Key]int{}
 	)
 	for _, in := range result.Injections {
-		key := receipt.Key{Slot: slotOf(in), Source: result.Source, Name: clip.Mend(in.Namespace)}
+		key := keyOf(result.Source, in)
 		switch {
 		case in.IsBlank():
 		case slices.Contains(result.Revoked, in.Position):
@@ -165,6 +165,24 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from ren
 		e.Text = version.Injection(from, body)
 	}
 	return e
+}
+
+// StateKeys returns the keys of the appended state in results that has a namespace.
+func StateKeys(results []inject.Result) []receipt.Key {
+	var keys []receipt.Key
+	for _, result := range results {
+		for _, in := range result.Injections {
+			isShown := !in.IsBlank() && !slices.Contains(result.Revoked, in.Position)
+			if isShown && in.Namespace != "" && slotOf(in) == receipt.State {
+				keys = append(keys, keyOf(result.Source, in))
+			}
+		}
+	}
+	return keys
+}
+
+func keyOf(source string, in inject.Injection) receipt.Key {
+	return receipt.Key{Slot: slotOf(in), Source: clip.Mend(source), Name: clip.Mend(in.Namespace)}
 }
 
 func slotOf(in inject.Injection) receipt.Slot {

@@ -27,6 +27,11 @@ func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
 			used = replay.AddFramesOf(used, &u.Known[i])
 		}
 	}
+	for _, answer := range l.Standing { // and so does an answer that stands
+		for i := range answer.Entries {
+			used = replay.AddFramesOf(used, &answer.Entries[i])
+		}
+	}
 	slices.Sort(used)
 	return slices.Concat(in.HostTags, used)
 }

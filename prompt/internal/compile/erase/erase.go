@@ -70,7 +70,7 @@ func (e *eraser) receipt(i int, text string) (string, error) {
 	}
 
 	r := *old
-	r.Entries = slices.DeleteFunc(slices.Clone(old.Entries), func(entry receipt.Entry) bool { return e.matches(entry.Key) })
+	r.Entries = e.without(old.Entries)
 	lost := len(r.Entries) < len(old.Entries)
 	if r.HasBase() {
 		lostSection, err := e.base(ln, &r)
@@ -131,13 +131,23 @@ func (e *eraser) base(ln *lane, r *receipt.Receipt) (lost bool, err error) {
 // carryover returns the new Receipt of a fold's message.
 func (e *eraser) carryover(text string) (string, error) {
 	c, err := receipt.DecodeCarryover(text)
-	count := len(c.Held) + len(c.Documents)
+	if err != nil {
+		return "", err
+	}
+	count := func() int { return len(c.Held) + len(c.Standing) + len(c.Documents) }
+	before := count()
 	c.Held = slices.DeleteFunc(c.Held, e.matches)
-	c.Documents = slices.DeleteFunc(c.Documents, func(entry receipt.Entry) bool { return e.matches(entry.Key) })
-	if err != nil || len(c.Held)+len(c.Documents) == count {
-		return text, err
+	c.Standing = e.without(c.Standing)
+	c.Documents = e.without(c.Documents)
+	if count() == before {
+		return text, nil
 	}
 	return c.String(), nil
+}
+
+// without returns a copy of entries without those that match.
+func (e *eraser) without(entries []receipt.Entry) []receipt.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry receipt.Entry) bool { return e.matches(entry.Key) })
 }
 
 func (e *eraser) matches(k receipt.Key) bool {

@@ -13,13 +13,15 @@ import (
 const carryoverHead = "stetfold1"
 
 // A Carryover is what must outlast the messages that a summary replaces, for a host
-// that no longer loads them. It is stored as the Receipt of the fold's message. It
-// adds no text to a request, and the first release ignores it.
+// that no longer loads them. It is stored as the Receipt of the fold's message. The
+// first release ignores it.
 type Carryover struct {
 	// Turns counts the user's turns in the replaced messages, and in all before them.
 	Turns int `json:"turns,omitempty"`
 	// Held lists the modules' state by its keys.
 	Held []Key `json:"held,omitempty"`
+	// Standing has the answers that stand through a tool loop which the summary divides.
+	Standing []Entry `json:"standing,omitempty"`
 	// Documents has an entry without text for each document that has a number.
 	Documents []Entry `json:"documents,omitempty"`
 	// LastDocument is the highest number that a document has had.

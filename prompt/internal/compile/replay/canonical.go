@@ -23,6 +23,20 @@ type hasher struct {
 // Content returns the canonical digest of a message's blocks.
 func Content(blocks []history.Block) digest.Sum { return new(hasher).content("", blocks) }
 
+// messageSum returns the digest of m, given that of its blocks.
+func messageSum(m *history.Message, content digest.Sum) digest.Sum {
+	sum := content.Int(int(m.Role[0])).Text(clip.Mend(m.Agent))
+	f := m.Fold
+	if f == nil {
+		return sum
+	}
+	sum = sum.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
+	if f.Spare != "" {
+		sum = sum.Text(clip.Mend(f.Spare))
+	}
+	return sum
+}
+
 // content digests blocks, whose text follows the given text.
 func (h *hasher) content(text string, blocks []history.Block) digest.Sum {
 	var (

@@ -2,8 +2,6 @@ package replay
 
 import (
 	"github.com/stet/stet/inject"
-	"github.com/stet/stet/internal/clip"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 )
 
@@ -41,17 +39,4 @@ func (d *Documents) learn(entries []receipt.Entry, last int) {
 			d.numbers[doc] = e.Document.Number
 		}
 	}
-}
-
-// readCarryover takes in the documents that the fold in message i carries over.
-func (l *Ledger) readCarryover(i int, m *history.Message) error {
-	if m.Fold == nil || m.Receipt == "" || clip.Mend(m.Agent) != l.Agent {
-		return nil
-	}
-	carried, err := receipt.DecodeCarryover(m.Receipt)
-	if err != nil {
-		return receiptError(i, err)
-	}
-	l.Documents.learn(carried.Documents, carried.LastDocument)
-	return nil
 }

@@ -58,8 +58,10 @@ type Ledger struct {
 	base      *receipt.Base
 	lastReply map[string]int     // by agent
 	lastValid map[digest.Sum]int // by lane, for the agent's other models
-	receipts  []receipt.Receipt
-	bytes     int64
+	// version1Tags has the host's tags for each lane whose base has render version 1.
+	version1Tags map[digest.Sum][]escape.Tag
+	receipts     []receipt.Receipt
+	bytes        int64
 }
 
 // An Item is what is known of one message.
@@ -99,7 +101,9 @@ func New(agent string, lane digest.Sum, folds Folds) *Ledger {
 	if agent != "" {
 		l.AgentSum = digest.Of(agent)
 	}
-	l.units, l.lastReply = map[receipt.Key]*Unit{}, map[string]int{}
+	l.units = map[receipt.Key]*Unit{}
+	l.lastReply = map[string]int{}
+	l.version1Tags = map[digest.Sum][]escape.Tag{}
 	return l
 }
 
@@ -180,13 +184,7 @@ func (l *Ledger) digest(i int, m *history.Message) (err error) {
 	} else if content, err = l.inspect(i, m); err != nil {
 		return err
 	}
-	item.hash = content.Int(int(m.Role[0])).Text(clip.Mend(m.Agent))
-	if f := m.Fold; f != nil {
-		item.hash = item.hash.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
-		if f.Spare != "" {
-			item.hash = item.hash.Text(clip.Mend(f.Spare))
-		}
-	}
+	item.hash = messageSum(m, content)
 	item.chain = l.chain(i).Sum(item.hash)
 	return nil
 }
@@ -252,7 +250,7 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 	if valid {
 		l.recordCopies(r)
 	}
-	l.recordStanding(i, r)
+	l.recordStanding(i, r.Entries)
 	l.Documents.learn(r.Entries, r.LastDocument)
 	return true
 }

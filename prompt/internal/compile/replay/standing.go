@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stet/stet/prompt/internal/compile/receipt"
@@ -15,9 +16,9 @@ type Standing struct {
 }
 
 // recordStanding takes in the standing answers on the receipt of message i.
-func (l *Ledger) recordStanding(i int, r *receipt.Receipt) {
-	for n := range r.Entries {
-		e := &r.Entries[n]
+func (l *Ledger) recordStanding(i int, entries []receipt.Entry) {
+	for n := range entries {
+		e := &entries[n]
 		if !e.Stands {
 			continue
 		}
@@ -31,6 +32,24 @@ func (l *Ledger) recordStanding(i int, r *receipt.Receipt) {
 		answer.Entries = append(answer.Entries, *e)
 		l.Standing[e.Source] = answer
 	}
+}
+
+// standingEntries returns the entries of all standing answers, by source.
+func (l *Ledger) standingEntries() []receipt.Entry {
+	var entries []receipt.Entry
+	for _, source := range slices.Sorted(maps.Keys(l.Standing)) {
+		entries = append(entries, l.Standing[source].Entries...)
+	}
+	return entries
+}
+
+// resumeStanding takes in the answers that the fold in message i carries over,
+// where the receipts that hold them are not loaded.
+func (l *Ledger) resumeStanding(i int, carried []receipt.Entry) {
+	l.recordStanding(i, slices.DeleteFunc(carried, func(e receipt.Entry) bool {
+		_, isLoaded := l.Standing[e.Source]
+		return isLoaded || e.Slot != receipt.Note && !e.Slot.PerRequest()
+	}))
 }
 
 func (l *Ledger) revokeStanding(r receipt.Revocation) {

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/history"
@@ -17,6 +18,29 @@ func (l *Ledger) noteFrames(blocks []history.Block) {
 			l.OneWordTags = render.AddOneWordTags(l.OneWordTags, b.Frame.String())
 		case history.KindResult:
 			l.noteFrames(b.Content)
+		}
+	}
+}
+
+// findVersion1Frames sets the Frames of r's entries if r has render version 1, which
+// records none. Untrusted text could not hold a reserved tag, so any such tag is real.
+func (l *Ledger) findVersion1Frames(r *receipt.Receipt) {
+	if tags, ok := r.Version1Tags(); ok {
+		l.version1Tags[r.Sums.Lane] = tags
+	} else if r.HasBase() {
+		delete(l.version1Tags, r.Sums.Lane)
+	}
+	hostTags, ok := l.version1Tags[r.Sums.Lane]
+	if !ok && r.Version > 1 {
+		return
+	}
+	for i := range r.Entries {
+		e := &r.Entries[i]
+		e.Frames = render.AddOneWordTags(nil, e.Text)
+		for _, tag := range hostTags {
+			if strings.Contains(e.Text, "<"+string(tag)) {
+				e.Frames = append(e.Frames, tag)
+			}
 		}
 	}
 }

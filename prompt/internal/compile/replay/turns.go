@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // StartsTurn reports whether the user says something in m: text or media, as
@@ -14,6 +16,24 @@ import (
 func StartsTurn(m *history.Message) bool {
 	return m.Role == history.RoleUser && slices.ContainsFunc(m.Blocks, func(b history.Block) bool {
 		return b.Kind == history.KindMedia || b.Kind == history.KindText && strings.TrimSpace(b.Text) != ""
+	})
+}
+
+// HasSeen reports whether the request behind a reply had message i. A message that
+// arrived while the reply was being written is stored before it, and is still unanswered.
+func HasSeen(model *wire.Model, msgs []history.Message, reply, i int) bool {
+	var r receipt.Receipt
+	if i < 0 || i >= reply || r.Decode(msgs[reply].Receipt) != nil || r.Imported() {
+		return i < reply
+	}
+	agent := msgs[reply].Agent
+	if i >= FoldsFor(model, msgs[:reply], agent).Start+r.Seen {
+		return false
+	}
+	// The count may start at a message that the host no longer loads, so it can be too high.
+	return slices.ContainsFunc(msgs[i:reply], func(m history.Message) bool {
+		isEarlierReply := m.Role == history.RoleAssistant && m.Agent == agent
+		return isEarlierReply || m.Role != "" && messageSum(&m, Content(m.Blocks)) == r.Sums.Last
 	})
 }
 
@@ -71,8 +91,26 @@ func CarryOver(msgs []history.Message, agent string, cut int, fresh []receipt.Ke
 		}
 	}
 	return receipt.Carryover{
-		Turns: CountTurns(msgs, agent, cut), Held: held, Documents: l.Documents.List, LastDocument: l.Documents.Last,
+		Turns:        CountTurns(msgs, agent, cut),
+		Held:         held,
+		Standing:     l.standingEntries(),
+		Documents:    l.Documents.List,
+		LastDocument: l.Documents.Last,
 	}, nil
+}
+
+// readCarryover takes in what the fold in message i carries over.
+func (l *Ledger) readCarryover(i int, m *history.Message) error {
+	if m.Fold == nil || m.Receipt == "" || clip.Mend(m.Agent) != l.Agent {
+		return nil
+	}
+	carried, err := receipt.DecodeCarryover(m.Receipt)
+	if err != nil {
+		return receiptError(i, err)
+	}
+	l.Documents.learn(carried.Documents, carried.LastDocument)
+	l.resumeStanding(i, carried.Standing)
+	return nil
 }
 
 // finalName marks the frame that must end its request. Such a frame is never stored.

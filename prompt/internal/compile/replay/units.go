@@ -5,7 +5,6 @@ import (
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 )
 
 // A Unit is what receipts record of one key of a module, or of one live section.
@@ -51,11 +50,9 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 	for _, revoked := range r.Revoked {
 		l.revoke(Revocation{revoked, i})
 	}
+	l.findVersion1Frames(r)
 	for n := range r.Entries {
 		e := &r.Entries[n]
-		if r.Version == 1 { // all built-in tags were reserved, so any tag in e is real
-			e.Frames = render.AddOneWordTags(nil, e.Text)
-		}
 		shown := valid && !e.Hidden && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID)
 		carried := l.Items[i].OtherModel && e.Slot == receipt.Note && !e.Hidden
 		if shown || carried {
