@@ -20,6 +20,9 @@ import (
 // the error wraps a [*wire.ProviderError]. Any other body, such as a gateway's error
 // page, is quoted in the error, so decide retries by the HTTP status too.
 func (r *Request) Accept(body []byte) (wire.Reply, error) {
+	if err := r.usable(); err != nil {
+		return wire.Reply{}, err
+	}
 	start := bytes.TrimLeft(body, "\ufeff \t\r\n")
 	if r.compiler.params.Stream && len(start) > 0 && start[0] != '{' && start[0] != '[' {
 		return r.AcceptStream(bytes.NewReader(body), nil)
@@ -43,6 +46,9 @@ func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
 // such as a scripted one in a test. It does not change its argument. If you have
 // the response's body, use [Request.Accept] instead.
 func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
+	if r.usable() != nil {
+		return reply
+	}
 	m := &reply.Message
 	m.Role = history.RoleAssistant
 	m.Actor = history.ActorAgent

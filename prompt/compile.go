@@ -65,12 +65,11 @@ type job struct {
 // prepare runs the stages that come before marking and encoding.
 func (j *job) prepare() error {
 	model := j.target.modelFor(j.in)
-	j.output = j.adaptOutput(model, j.in.Tools)
 	if err := j.readHistory(model); err != nil {
 		return err
 	}
 	j.open = segment.Open(j.ledger, j.in.History)
-	if err := j.findChanges(model); err != nil {
+	if err := j.makePlan(model); err != nil {
 		return err
 	}
 	j.readClock()
@@ -92,6 +91,20 @@ func (j *job) readHistory(model *wire.Model) error {
 		memo.remember(model, in, j.ledger, err)
 	}
 	return err
+}
+
+// makePlan decides how to ask for typed output, and then what is new.
+func (j *job) makePlan(model *wire.Model) error {
+	j.output = j.adaptOutput(model, j.in.Tools)
+	if err := j.findChanges(model); err != nil {
+		return err
+	}
+	if j.params.Output == "" || len(j.in.Tools) > 0 || len(j.plan.Tools) == 0 {
+		return nil
+	}
+	// Tools of stet's own can outlast the host's, and some models take no schema beside a tool.
+	j.output = j.adaptOutput(model, callable(j.plan.Tools))
+	return j.findChanges(model)
 }
 
 func (j *job) findChanges(model *wire.Model) (err error) {

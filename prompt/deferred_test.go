@@ -161,3 +161,14 @@ func TestDeferredToolsGolden(t *testing.T) {
 		prompttest.Request(t, "testdata/deferred-"+name+".txt", must(must(prompt.New(model)).Compile(in)))
 	}
 }
+
+// The tools of the index stay declared, and this model refuses a schema beside any tool.
+func TestTypedOutputAfterTheLastDeferredToolHasGone(t *testing.T) {
+	const schema = `{"type":"object","properties":{"answer":{"type":"string"}}}`
+	h := host.New(t, host.Target{Model: gemini.Model("gemini-2.5-flash")})
+	h.Tools[0].Deferred = true
+	h.Say("1").Turn().Say("2")
+	h.Tools = nil
+	h.Options = []prompt.Option{prompt.Output(schema)}
+	h.Turn().DeclaresNoBreak().ReportsNo(wire.ParamChanged).Holds("answer")
+}

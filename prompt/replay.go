@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
@@ -60,18 +61,12 @@ func (c *Compiler) replay(msgs []history.Message, reply int) (*Request, error) {
 	case !rebuilt:
 		return nil, unverified("a message or receipt before it has been changed, removed or inserted", "pass the history as it was stored")
 	}
-	var tools []history.Tool
-	for _, t := range j.plan.Tools {
-		if !t.Removed {
-			tools = append(tools, t.Now.Tool)
-		}
-	}
-	j.output = j.adaptOutput(model, tools)
+	j.output = j.adaptOutput(model, callable(j.plan.Tools))
 	req, err := j.request()
 	if err != nil {
 		return nil, err
 	}
-	if detail := missingInjections(r, j.layout.Moving != r.Sums.Moving); detail != "" {
+	if detail := j.missingInjections(r); detail != "" {
 		req.summary.Notices = append(req.summary.Notices, wire.Notice{Level: wire.Info, Code: wire.NotStored, Detail: detail})
 	}
 	return req, nil
@@ -126,12 +121,12 @@ func (j *job) readSeen(model *wire.Model, msgs []history.Message, r *receipt.Rec
 }
 
 // missingInjections says what a replayed request may lack, or is empty.
-func missingInjections(r *receipt.Receipt, perRequestDiffers bool) string {
+func (j *job) missingInjections(r *receipt.Receipt) string {
 	switch {
-	case r.Unstored || r.Sums.Moving != 0 && perRequestDiffers:
+	case r.Unstored || r.Sums.Moving != 0 && r.Sums.Moving != j.layout.Moving:
 		return "the request also held per-request injections, which are not stored"
-	case r.Version == 1 && r.Sums.Moving == 0:
-		return "the request may also have held per-request injections, which a receipt of version 1 does not record"
+	case j.plan.Base.Render == render.V1 && r.Sums.Moving == 0:
+		return "the request may also have held per-request injections, which render version 1 does not record"
 	}
 	return ""
 }

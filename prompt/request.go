@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -32,6 +33,14 @@ type Request struct {
 	summary summary // for Report
 }
 
+// usable refuses a Request that no Compiler made.
+func (r *Request) usable() error {
+	if r == nil || r.compiler == nil {
+		return inputError(inputerr.New(ErrInvalid, "request", "make it with Compiler.Compile", "it has no model"))
+	}
+	return nil
+}
+
 // Model returns the model that the request is for.
 func (r *Request) Model() wire.Model { return r.compiler.Model() }
 
@@ -40,9 +49,11 @@ func (r *Request) Model() wire.Model { return r.compiler.Model() }
 func (r *Request) System() []wire.Block { return slices.Clone(r.system) }
 
 // Tools returns the tools that the model can call, as it sees them.
-func (r *Request) Tools() []history.Tool {
+func (r *Request) Tools() []history.Tool { return callable(r.tools) }
+
+func callable(shown []diff.ShownTool) []history.Tool {
 	var tools []history.Tool
-	for _, t := range r.tools {
+	for _, t := range shown {
 		if !t.Removed {
 			tools = append(tools, t.Now.Tool)
 		}

@@ -128,6 +128,9 @@ func (r *Request) NewAccumulator() (wire.Accumulator, error) {
 }
 
 func (r *Request) newAccumulator() (*accumulator, error) {
+	if err := r.usable(); err != nil {
+		return nil, err
+	}
 	streamer, ok := r.draft.model.Format.(wire.Streamer)
 	if !ok {
 		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.draft.model.Format.Name())
