@@ -54,6 +54,7 @@ type trial struct {
 	memos     map[string]*prompt.Memo // by lane
 	sent      []exchange              // a stored reply's Meta has its index
 	seen      map[string]int
+	features  *features // or nil
 
 	in   prompt.Input
 	req  *prompt.Request
@@ -111,6 +112,7 @@ func (tr *trial) run(steps int) {
 		tr.change()
 	}
 	for range steps {
+		tr.changeFeature()
 		switch n := tr.IntN(49); {
 		case n < 7:
 			tr.arrive()
@@ -137,6 +139,7 @@ func (tr *trial) run(steps int) {
 func (tr *trial) request() {
 	tr.in = tr.input()
 	tr.addHint()
+	tr.addFeatures(&tr.in)
 	tr.checkPure()
 	tr.checkCleanup()
 	tr.checkLegal()
@@ -145,6 +148,7 @@ func (tr *trial) request() {
 	tr.checkLossless(previous)
 	tr.checkNothingSilent()
 	tr.checkContext()
+	tr.checkFeatures()
 	if tr.IntN(8) == 0 {
 		return // the request failed
 	}
@@ -157,7 +161,7 @@ func (tr *trial) request() {
 		if tr.IntN(8) == 0 {
 			id = "repeated0"
 		}
-		answer.Calls = append(answer.Calls, judge.Call{ID: id, Name: "run", Args: `{"z":1.0,"id":9007199254740993}`})
+		answer.Calls = append(answer.Calls, tr.call(id))
 	}
 	if len(answer.Calls) == 0 && (!answer.Thinks || tr.IntN(10) > 0) || len(answer.Calls) > 0 && tr.IntN(2) == 0 {
 		answer.Text = "Said."
@@ -252,8 +256,10 @@ func (tr *trial) checkLegal() {
 	}
 }
 
+var perRequest = regexp.MustCompile(`^<injected_context source="(each"|before"|search".* location="once")`)
+
 func moves(a judge.Atom) bool {
-	return strings.HasPrefix(a.Text, `<injected_context source="each"`) || strings.HasPrefix(a.Text, `<injected_context source="before"`)
+	return perRequest.MatchString(a.Text)
 }
 
 func lastingAtoms(atoms []judge.Atom) []judge.Atom {
