@@ -107,3 +107,16 @@ func TestAStandingAnswerKeepsItsTagReservedThroughAFold(t *testing.T) {
 		t.Errorf("want the real frame, and no other:\n%s", text)
 	}
 }
+
+func TestAReturnToVersion1EscapesItsTagsInEarlierInjections(t *testing.T) {
+	h := withSourceCode(t)
+	h.Options = []prompt.Option{prompt.RenderVersion(1)}
+	h.Rebase = true
+	for _, when := range []string{"at once", "a turn later"} {
+		if text := told(h.Inject()); strings.Contains(text, "</space>") || strings.Contains(text, "<attachments>") {
+			t.Errorf("%s, a frame can be forged:\n%s", when, text)
+		}
+		h.AnswerWith().Say("more")
+	}
+	h.DeclaresNoBreak()
+}

@@ -141,11 +141,7 @@ func emptyBase(in *Input, neededTags []escape.Tag) *receipt.Base {
 
 // newPlan returns a plan that adds nothing to a conversation with the given base.
 func newPlan(model *wire.Model, base *receipt.Base) *Plan {
-	p := &Plan{Base: base, Model: resume(model, base)}
-	if base.Render > render.V1 {
-		p.ExtraTags = base.Render.ExtraTags(base.Tags)
-	}
-	return p
+	return &Plan{Base: base, Model: resume(model, base), ExtraTags: base.Render.ExtraTags(base.Tags)}
 }
 
 // resume returns model as a conversation with the given base goes on with it.

@@ -168,6 +168,8 @@ type Entry struct {
 	Stands bool `json:"stands,omitempty"`
 	// Introduces says that no earlier receipt has the number of Document.
 	Introduces bool `json:"-"`
+	// Version1 says that the entry was rendered by render version 1.
+	Version1 bool `json:"-"`
 	// Redefines says that Tool replaces another definition.
 	Redefines bool `json:"redefines,omitempty"`
 }

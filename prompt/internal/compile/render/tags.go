@@ -18,7 +18,11 @@ func (v Version) Tags() []escape.Tag {
 }
 
 // ExtraTags returns those of a conversation's tags that not every conversation reserves.
+// Version 1 escapes no text again for a tag of the host's, so it leaves those out.
 func (v Version) ExtraTags(tags []escape.Tag) []escape.Tag {
+	if v == V1 {
+		return []escape.Tag{escape.Attachments, escape.Space}
+	}
 	always := v.Tags()
 	return slices.DeleteFunc(slices.Clone(tags), func(tag escape.Tag) bool { return slices.Contains(always, tag) })
 }

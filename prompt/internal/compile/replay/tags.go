@@ -36,6 +36,7 @@ func (l *Ledger) findVersion1Frames(r *receipt.Receipt) {
 	}
 	for i := range r.Entries {
 		e := &r.Entries[i]
+		e.Version1 = true
 		e.Frames = render.AddOneWordTags(nil, e.Text)
 		for _, tag := range hostTags {
 			if strings.Contains(e.Text, "<"+string(tag)) {
