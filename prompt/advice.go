@@ -26,7 +26,10 @@ func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
 			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; "+
 				"check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
 	}
-	return j.toolDrift(j.pileUps(j.invalidReceipts(j.unusedCopies(notices))))
+	notices = j.unusedCopies(notices)
+	notices = j.invalidReceipts(notices)
+	notices = j.pileUps(notices)
+	return j.toolDrift(notices)
 }
 
 // unusedCopies tells of replies whose receipts carry a copy that is not sent.
@@ -49,21 +52,16 @@ func (j *job) invalidReceipts(notices []wire.Notice) []wire.Notice {
 	if len(l.Own) == len(l.Valid) {
 		return notices
 	}
-	first, count := 0, 0
-	for _, i := range l.Own {
-		if i >= l.Folds.After && !l.Items[i].Receipt.Imported() && !l.IsValid(i) {
-			count++
-			if count == 1 {
-				first = i
-			}
-		}
-	}
-	if count == 0 {
+	invalid := slices.DeleteFunc(slices.Clone(l.Own), func(i int) bool {
+		return i < l.Folds.After || l.Items[i].Receipt.Imported() || l.IsValid(i)
+	})
+	if len(invalid) == 0 {
 		return notices
 	}
-	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(first),
+	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(invalid[0]),
 		Replayed: l.IsValid(l.Own[len(l.Own)-1]),
-		Detail:   fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated", count)})
+		Detail: fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated",
+			len(invalid))})
 }
 
 // pileUps warns of a source whose old copies cost more to read on each request
@@ -74,7 +72,7 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 	if readPrice == 0 {
 		readPrice = 1
 	}
-	size := j.layout.Points[len(j.layout.Points)-1].Tokens
+	size := j.layout.Points[j.layout.Blocks()].Tokens
 	for _, u := range j.ledger.Units {
 		stale := u.Stale / bytesPerToken
 		isSmall := stale < leastTokens || float64(stale) < leastShare*float64(size)

@@ -35,10 +35,11 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 		return nil, Input{}, err
 	}
 	in := Input{Tools: slices.Clone(conv.Tools), History: slices.Clone(conv.History)}
+	sameFormat := conv.Format == model.Format.Name()
 	c.imported = slices.Clone(conv.Notices)
 	c.hostMarks = hostMarksOf(conv)
 	for i, text := range conv.System {
-		if i == 0 && conv.Attribution != "" && conv.Format != model.Format.Name() {
+		if i == 0 && conv.Attribution != "" && !sameFormat {
 			text = strings.TrimPrefix(text, conv.Attribution)
 			c.imported = append(c.imported, wire.Notice{Level: wire.Info, Code: wire.BlockDropped, Place: "system",
 				Detail: "the billing line is left out, since it changes in every request and only its own provider ignores it"})
@@ -46,7 +47,7 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 		in.System = append(in.System, system.Section{Name: importedName(i), Text: escape.Trust(text), Apart: true})
 	}
 
-	p, sameFormat := conv.Params, conv.Format == model.Format.Name()
+	p := conv.Params
 	if sameFormat {
 		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL, Raw: cmp.Or(conv.Raw, "{}")}
 		if p.Extra != "" {
@@ -66,7 +67,8 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option",
 				"the imported body already has this setting"))
 		}
-		if err := c.adopt(&in, conv); err != nil {
+		c.setIssuers(&in, conv)
+		if err := c.giveReceipts(&in); err != nil {
 			return nil, Input{}, inputError(err)
 		}
 	}
@@ -106,19 +108,20 @@ func droppedParams(conv wire.Conversation) []wire.Notice {
 		"of the %s parameters %q, only the reply's length and schema, thinking and the tool choice carry over", conv.Format, names)}}
 }
 
-// adopt says which server issued in's replies, and gives them receipts.
-func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
-	format, issuer := conv.Format, c.target.model.Issuer()
-	if catalog, ok := c.model.Format.(wire.Catalog); ok && conv.Model != "" && conv.Model != c.model.ID {
+// setIssuers says which server issued in's replies and tools.
+func (c *Compiler) setIssuers(in *Input, conv wire.Conversation) {
+	issuer := c.target.model.Issuer()
+	isOtherModel := conv.Model != "" && conv.Model != c.model.ID
+	if catalog, ok := c.model.Format.(wire.Catalog); ok && isOtherModel {
 		issuer = catalog.Model(conv.Model).Issuer()
 	}
 	replyIssuer := issuer
-	if c.target.model.Traits.SharedIssuer && conv.Model != "" && conv.Model != c.model.ID {
+	if c.target.model.Traits.SharedIssuer && isOtherModel {
 		replyIssuer += "/" + conv.Model // the issuer alone would not tell the two models apart
 	}
 	for i := range in.History {
 		switch m := &in.History[i]; {
-		case m.Issuer != format:
+		case m.Issuer != conv.Format:
 		case m.Role == history.RoleAssistant:
 			m.Issuer = replyIssuer
 		default:
@@ -126,19 +129,24 @@ func (c *Compiler) adopt(in *Input, conv wire.Conversation) error {
 		}
 	}
 	for i := range in.Tools {
-		if in.Tools[i].Issuer == format {
+		if in.Tools[i].Issuer == conv.Format {
 			in.Tools[i].Issuer = issuer
 		}
 		if !c.target.model.Traits.SearchesTools {
 			in.Tools[i].Deferred = false // Raw still says so, in the body's own words
 		}
 	}
+}
+
+// giveReceipts gives a receipt to each of in's replies before which nothing has to be repaired.
+func (c *Compiler) giveReceipts(in *Input) error {
 	j := &job{Compiler: c, in: in, importing: true}
 	if err := j.prepare(); err != nil {
 		return err
 	}
 	for n, reply := range j.layout.Imported {
-		m, point := &in.History[reply.Index], j.layout.Points[reply.Blocks]
+		m := &in.History[reply.Index]
+		point := j.layout.Points[reply.Blocks]
 		r := j.newReceipt()
 		r.Blocks = reply.Blocks
 		r.Size = point.Tokens

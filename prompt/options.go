@@ -160,29 +160,37 @@ func Strict() Option { return set(func(s *settings) { s.strict = true }) }
 
 // fitParams returns the settings as the model can take them.
 func (j *job) fitParams() (wire.Params, []wire.Notice) {
-	p, notices := j.params, slices.Clip(j.imported)
+	p := j.params
+	notices := slices.Clip(j.imported)
 	if p.ToolName != "" {
 		p.ToolName = legal.Name(p.ToolName, j.plan.Model.Traits.ToolName)
 	}
 	if p.CacheTTL <= 0 && j.lifetime(j.clock.TTL) != j.lifetime(0) {
 		p.CacheTTL = j.clock.TTL
 	}
-	if asked := p.CacheTTL; asked > 0 {
-		p.CacheTTL = 0
-		offered := time.Duration(0)
-		for i, lifetime := range j.plan.Model.Cache.Lifetimes {
-			if offered < asked {
-				offered = lifetime.TTL
-				if i > 0 {
-					p.CacheTTL = offered
-				}
-			}
+	asked := p.CacheTTL
+	ttl, isOffered := fitTTL(asked, j.plan.Model.Cache.Lifetimes)
+	p.CacheTTL = ttl
+	if !isOffered {
+		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ParamChanged,
+			Detail: fmt.Sprintf("this model offers no cache lifetime of %v", asked)})
+	}
+	return p, notices
+}
+
+// fitTTL returns the first lifetime that lasts as long as asked, or else the last.
+// The default lifetime, which is the first, is given as 0.
+func fitTTL(asked time.Duration, lifetimes []wire.Lifetime) (ttl time.Duration, isOffered bool) {
+	if asked <= 0 {
+		return 0, true
+	}
+	for i, lifetime := range lifetimes {
+		if i > 0 {
+			ttl = lifetime.TTL
 		}
-		if offered < asked {
-			notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ParamChanged,
-				Detail: fmt.Sprintf("this model offers no cache lifetime of %v", asked)})
+		if lifetime.TTL >= asked {
+			return ttl, true
 		}
 	}
-	p.CacheTTL = max(p.CacheTTL, 0)
-	return p, notices
+	return ttl, false
 }

@@ -97,12 +97,15 @@ func (b Break) String() string {
 
 // Report returns the report. Its cost grows with the length of the request.
 func (r *Request) Report() Report {
-	report, kept := r.summary.Report, r.summary.kept
+	report := r.summary.Report
+	kept := r.summary.kept
 	report.Notices = slices.Clone(report.Notices)
 	report.Break = clonePointee(report.Break)
 	add := func(place string, b *wire.Block, isNew bool) {
-		tokens := r.summary.tokens(layout.Tokens(b))
-		report.Blocks = append(report.Blocks, BlockReport{place, b.Kind, b.Text, b.Source, b.Foreign, b.Moving, isNew, tokens})
+		report.Blocks = append(report.Blocks, BlockReport{
+			Place: place, Kind: b.Kind, Text: b.Text, Source: b.Source, Foreign: b.Foreign, Moving: b.Moving,
+			New: isNew, Tokens: r.summary.tokens(layout.Tokens(b)),
+		})
 	}
 	for _, t := range r.tools[:r.baseTools] {
 		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, kept < 0)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/render"
@@ -90,7 +91,8 @@ func (j *job) recordTiming(r *receipt.Receipt, ttl time.Duration) {
 
 // declareCleanup records that the request parts from the last one at the first dropped copy.
 func (j *job) declareCleanup(s *summary, last *receipt.Receipt) {
-	first, tokens := j.cleanup.Copies[0], 0
+	first := j.cleanup.Copies[0]
+	tokens := 0
 	for _, dropped := range j.cleanup.Copies {
 		tokens += dropped.Tokens
 	}
@@ -104,7 +106,7 @@ func (j *job) declareCleanup(s *summary, last *receipt.Receipt) {
 	s.Break = &Break{
 		Cause:      CauseCleanup,
 		Source:     first.Label(),
-		Place:      fmt.Sprintf("history[%d]", j.ledger.Valid[first.Request]),
+		Place:      inputerr.Message(j.ledger.Valid[first.Request]),
 		Detail:     fmt.Sprintf("about %d tokens of superseded injections are dropped, since %s", s.tokens(tokens), why),
 		TokensLost: s.Previous - s.Kept,
 	}

@@ -64,7 +64,7 @@ func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.Pin
 		pinned, err = t.all([]history.Tool{placeholder})
 	}
 	if err == nil {
-		*c = ToolCache{slices.Clone(in.Tools), base, hasCalls, pinned, t.notices}
+		*c = ToolCache{given: slices.Clone(in.Tools), base: base, hasCalls: hasCalls, tools: pinned, notices: t.notices}
 	}
 	return pinned, t.notices, err
 }

@@ -39,10 +39,11 @@ func newFilter(in *Input) filter {
 // perRequestFrom returns the first message whose per-request entries have to stay: those
 // that a tool loop's thinking saw, or that a paused reply is continued from.
 func perRequestFrom(in *Input) int {
-	traits, from := &in.Plan.Model.Traits, len(in.History)
+	traits := &in.Plan.Model.Traits
 	if traits.BindsThinking {
 		return in.Ledger.LoopStart
 	}
+	from := len(in.History)
 	if traits.RepeatsRequest && in.Plan.Held {
 		for from > 0 && (in.History[from-1].Paused || in.Ledger.Items[from-1].Skip) {
 			from--

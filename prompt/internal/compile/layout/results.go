@@ -15,7 +15,8 @@ func (b *builder) results(running []string) {
 	b.cursor.answered = len(b.cursor.sent)
 	var displaced []wire.Block
 	for n := first; n < len(b.cursor.sent); n++ {
-		c, sent := &b.cursor.Calls[n], &b.cursor.sent[n]
+		c := &b.cursor.Calls[n]
+		sent := &b.cursor.sent[n]
 		out := wire.Block{Kind: history.KindResult, ID: sent.id, Name: sent.name, CallRaw: sent.raw, Source: "stet"}
 		if c.Result == nil {
 			b.placeholderResult(c, slices.Contains(running, c.Block.ID), &out)

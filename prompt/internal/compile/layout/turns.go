@@ -16,7 +16,8 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 	order := b.cursor.Order
 	anchor := b.newestUserMessage()
 	turn := 0
-	inTurn, paused := false, false // of the last message, and of the last reply
+	inTurn := false // the last message is a reply
+	paused := false // the last reply is unfinished
 	for n, i := range order {
 		b.reportSkipped(i)
 		m := b.message(i)

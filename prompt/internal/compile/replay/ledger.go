@@ -57,10 +57,10 @@ type Ledger struct {
 	units     map[receipt.Key]*Unit
 	base      *receipt.Base
 	lastReply map[string]int     // by agent
-	lastValid map[digest.Sum]int // by lane, for the agent's other models
+	lastValid map[digest.Sum]int // by lane
 	// version1Tags has the host's tags for each lane whose base has render version 1.
 	version1Tags map[digest.Sum][]escape.Tag
-	receipts     []receipt.Receipt
+	spare        []receipt.Receipt // allocated together
 	bytes        int64
 }
 
@@ -103,6 +103,7 @@ func New(agent string, lane digest.Sum, folds Folds) *Ledger {
 	}
 	l.units = map[receipt.Key]*Unit{}
 	l.lastReply = map[string]int{}
+	l.lastValid = map[digest.Sum]int{}
 	l.version1Tags = map[digest.Sum][]escape.Tag{}
 	return l
 }
@@ -123,15 +124,8 @@ func (l *Ledger) Read(msgs []history.Message) error {
 }
 
 func (l *Ledger) read(i int, m *history.Message) error {
-	item := &l.Items[i]
-	if m.Receipt != "" && m.Role == history.RoleAssistant {
-		if len(l.receipts) == 0 {
-			l.receipts = make([]receipt.Receipt, min(8+i/4, 256))
-		}
-		item.Receipt, l.receipts = &l.receipts[0], l.receipts[1:]
-		if err := item.Receipt.Decode(m.Receipt); err != nil {
-			return receiptError(i, err)
-		}
+	if err := l.decode(i, m); err != nil {
+		return err
 	}
 	if err := l.count(i, m); err != nil {
 		return err
@@ -150,11 +144,34 @@ func (l *Ledger) read(i int, m *history.Message) error {
 	}
 	l.EndsFinal = isFinal(m)
 	m = l.Message(i, m)
-	item.Skip = m.Fold != nil || m.Role == history.RoleAssistant && !says(m.Blocks)
-	if item.Skip || m.Role != history.RoleAssistant {
+	isReply := m.Role == history.RoleAssistant
+	l.Items[i].Skip = m.Fold != nil || isReply && !says(m.Blocks)
+	if isReply && !l.Items[i].Skip {
+		l.readReply(i, m)
+	}
+	return nil
+}
+
+// decode reads the receipt of message i, if it is a reply that has one.
+func (l *Ledger) decode(i int, m *history.Message) error {
+	if m.Receipt == "" || m.Role != history.RoleAssistant {
 		return nil
 	}
+	if len(l.spare) == 0 {
+		l.spare = make([]receipt.Receipt, min(8+i/4, 256))
+	}
+	r := &l.spare[0]
+	l.spare = l.spare[1:]
+	if err := r.Decode(m.Receipt); err != nil {
+		return receiptError(i, err)
+	}
+	l.Items[i].Receipt = r
+	return nil
+}
 
+// readReply judges the receipt of message i, a reply that is shown, and finds the reply's place.
+func (l *Ledger) readReply(i int, m *history.Message) {
+	item := &l.Items[i]
 	calls := slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall })
 	l.EverCalled = l.EverCalled || calls
 	l.HasCalls = l.HasCalls || calls && i >= l.Folds.Start
@@ -172,7 +189,6 @@ func (l *Ledger) read(i int, m *history.Message) error {
 		l.findPlace(i, max(l.lastReply[agent]-1, l.Folds.Start))
 	}
 	l.lastReply[agent] = i + 1
-	return nil
 }
 
 // digest extends the chain of history digests with message i.
@@ -204,17 +220,21 @@ func (l *Ledger) inspect(i int, m *history.Message) (digest.Sum, error) {
 	if err := h.check(i, m); err != nil {
 		return 0, err
 	}
-	item, content := &l.Items[i], h.content("", m.Blocks)
+	item := &l.Items[i]
+	content := h.content("", m.Blocks)
 	if r := item.Receipt; r != nil {
 		item.Edited = content != r.Sums.Reply
 		if !item.Edited && r.Carried != nil {
 			carried := *r.Carried
-			carried.Role, carried.Agent, carried.Fold = m.Role, m.Agent, nil
+			carried.Role = m.Role
+			carried.Agent = m.Agent
+			carried.Fold = nil
 			if err := h.check(i, &carried); err != nil {
 				return 0, err
 			}
-			h.content("", carried.Blocks)
-			m, item.Repaired = &carried, &carried
+			h.content("", carried.Blocks) // for its flaws
+			m = &carried
+			item.Repaired = m
 		}
 		item.Rethought = thought(m.Blocks) != r.Sums.Thought
 	}
@@ -229,20 +249,20 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 	if r.Sums.Agent != l.AgentSum {
 		return false
 	}
-	valid := false
-	if r.Sums.Lane == l.Lane {
+	isOwn := r.Sums.Lane == l.Lane
+	isReplayed := i >= l.Folds.After
+	if isOwn {
 		l.Own = append(l.Own, i)
-		if i >= l.Folds.After {
-			if r.HasBase() && r.Sums.Base != l.BaseID {
-				l.Rebase(i, r)
-			}
-			seen := l.Seen(r)
-			valid = seen <= i && seen >= l.Folds.After && (len(l.Valid) == 0 || seen > l.Valid[len(l.Valid)-1]) &&
-				r.Sums.History == l.History(seen)
-		}
-	} else if i >= l.Folds.After {
-		l.Items[i].OtherModel = l.judgeOther(i, r)
 	}
+	if isOwn && isReplayed && r.HasBase() && r.Sums.Base != l.BaseID {
+		l.Rebase(i, r)
+	}
+	holds := isReplayed && l.continuesLane(i, r)
+	if holds {
+		l.lastValid[r.Sums.Lane] = i
+	}
+	l.Items[i].OtherModel = holds && !isOwn
+	valid := holds && isOwn
 	if valid {
 		l.Valid = append(l.Valid, i)
 	}
@@ -253,6 +273,19 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 	l.recordStanding(i, r.Entries)
 	l.Documents.learn(r.Entries, r.LastDocument)
 	return true
+}
+
+// continuesLane reports whether r, the receipt of message i, is valid in its own lane:
+// its request saw these very messages, and the lane's last valid receipt.
+func (l *Ledger) continuesLane(i int, r *receipt.Receipt) bool {
+	var link digest.Sum
+	last, found := l.lastValid[r.Sums.Lane]
+	if found {
+		link = l.Items[last].Receipt.ID
+	}
+	seen := l.Seen(r)
+	inPlace := seen <= i && seen >= l.Folds.After && (!found || seen > last)
+	return inPlace && r.Sums.History == l.chain(seen).Sum(link)
 }
 
 // findPlace puts a reply that is not replayed after the last message that it saw.

@@ -40,7 +40,8 @@ func repairBlock(b *history.Block) (code wire.Code) {
 	}
 	for _, field := range fields {
 		if repaired := clip.Mend(*field); repaired != *field {
-			*field, code = repaired, wire.UnicodeRepaired
+			*field = repaired
+			code = wire.UnicodeRepaired
 		}
 	}
 	raw := repairRaw(b.Raw)
