@@ -23,6 +23,7 @@ func TestOptionsReachTheBody(t *testing.T) {
 		{anthropic.Model(older), prompt.CacheTTL(10 * time.Minute), `"ttl":"1h"`},
 		{anthropic.Model(older), prompt.ThinkingBudget(2000), `"budget_tokens":2000`},
 		{anthropic.Model(older), prompt.ToolChoice(wire.ToolsRequired, "run"), `"tool_choice":{"type":"tool","name":"run"}`},
+		{anthropic.Model("claude-opus-5-5"), prompt.ShowThinking(), `"display":"summarized"`},
 		{anthropic.Model(older), prompt.Stream(), `{"stream":true,`},
 		{anthropic.Model(older), prompt.Extra(`{ "novel": 1.0 }`), `"novel":1.0`},
 	} {

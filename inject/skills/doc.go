@@ -5,8 +5,9 @@
 // instructions of one by calling a tool. A host adds a [Library] as a module,
 // offers its tool, and passes that tool's calls back:
 //
-//	library := &skills.Library{Dirs: []skills.Dir{{FS: os.DirFS(".agents/skills")}}}
-//	err := modules.Add("skills", library)
+//	root, err := os.OpenRoot(".agents/skills")
+//	library := &skills.Library{Dirs: []skills.Dir{{FS: root.FS()}}}
+//	err = modules.Add("skills", library)
 //	in.Tools = append(in.Tools, library.Tool())
 //
 //	// Before each request:

@@ -3,8 +3,8 @@
 //	c, err := prompt.New(bedrock.Model("us.anthropic.claude-sonnet-4-6"))
 //
 // Sign a request's Body and post it to its Path, which holds the escaped model
-// id and says whether the reply is streamed. A stream is not server-sent events:
-// pass it to [ReadStream].
+// id and says whether the reply is streamed. A stream comes in AWS's binary
+// framing, which the request's AcceptStream reads.
 //
 // # Models
 //

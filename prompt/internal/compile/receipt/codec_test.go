@@ -48,7 +48,9 @@ func full() (r Receipt, b Base) {
 	fill(reflect.ValueOf(&b).Elem(), 0)
 	r.Base = b.JSON()
 	r.Version = newestVersion
-	r.Entries[0].Introduces = false // it is not stored
+	// The ledger works these out, so they are not stored.
+	r.Entries[0].Introduces = false
+	r.Entries[0].Version1 = false
 	return r, b
 }
 
