@@ -34,6 +34,9 @@ func (v Value) Bool() bool { return v == "true" }
 
 // Int returns a number's whole part.
 func (v Value) Int() int {
+	if !v.Exists() {
+		return 0 // without the errors that strconv would allocate
+	}
 	if n, err := strconv.Atoi(string(v)); err == nil {
 		return n
 	}
