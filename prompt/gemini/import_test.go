@@ -142,6 +142,22 @@ func TestOpenAPIBecomesJSONSchema(t *testing.T) {
 	}
 }
 
+func TestEnumsThatParametersCannotHoldBecomeJSONSchema(t *testing.T) {
+	for property, want := range map[string]string{
+		`{"type":"STRING","enum":["x",""]}`:           `{"type":"string","enum":["x",""]}`,
+		`{"type":"STRING","enum":["x",null]}`:         `{"type":"string","enum":["x",null]}`,
+		`{"type":"INTEGER","enum":[0,1]}`:             `{"type":"integer","enum":[0,1]}`,
+		`{"type":"STRING","format":"enum","enum":[]}`: `{"type":"string"}`,
+	} {
+		tool := importDeclaration(jsonx.Value(`{"name":"f","parameters":{"type":"OBJECT","properties":{"a":` + property + `}}}`))
+		var w jsonx.Writer
+		writeDeclaration(&w, &tool)
+		if got := w.Value().Get("parametersJsonSchema", "properties", "a"); string(got) != want {
+			t.Errorf("%s is sent as %s", property, w.Buf)
+		}
+	}
+}
+
 func TestBuiltinToolsGetUniqueNames(t *testing.T) {
 	names := map[string]bool{}
 	for _, tool := range mustImport(t, `{"contents":"a","tools":[{"url_context":{}},{"urlContext":{},"functionDeclarations":[{"name":"urlContext"}]}]}`).Tools {

@@ -57,7 +57,9 @@ func writeSchema(w *jsonx.Writer, s jsonx.Value) {
 				w.Key(name).Raw(member)
 			}
 		case "enum":
-			writeEnum(w.Key(name), member, typ, nullable)
+			if !lacksEnumValues(s) {
+				writeEnum(w.Key(name), member, typ, nullable)
+			}
 		case "example":
 			if s.Get("examples") == "" {
 				w.Open(`"examples":[`).Raw(member).Lit("]")
@@ -126,8 +128,9 @@ func unquoted(v jsonx.Value) jsonx.Value {
 	return v
 }
 
+const useJSONSchema = "send the schema as parametersJsonSchema"
+
 func checkOpenAPI(found *codec.Findings, path string, s jsonx.Value) {
-	const remedy = "send the schema as parametersJsonSchema"
 	if !s.IsObject() {
 		found.Add(path, "give a schema object", "the schema is not an object")
 		return
@@ -136,12 +139,18 @@ func checkOpenAPI(found *codec.Findings, path string, s jsonx.Value) {
 		at := path + "." + key
 		switch name := camel(key); {
 		case !slices.Contains(openAPIKeywords, name):
-			found.Add(at, remedy, "parameters has no keyword %q", key)
+			found.Add(at, useJSONSchema, "parameters has no keyword %q", key)
 		case !member.Exists():
 		case name == "type" && !slices.Contains(openAPITypes, strings.ToLower(member.Str())):
-			found.Add(at, remedy, "parameters takes the name of exactly one type")
+			found.Add(at, useJSONSchema, "parameters takes the name of exactly one type")
 		case name == "type" && strings.EqualFold(member.Str(), "array") && !s.Get("items").Exists():
-			found.Add(path, "add items, or "+remedy, "the array has no items")
+			found.Add(path, "add items, or "+useJSONSchema, "the array has no items")
+		case name == "format" && lacksEnumValues(s):
+			found.Add(at, "remove the format", "Gemini 3 refuses the format enum with no values")
+		case name == "enum":
+			checkEnum(found, path, s)
+		case name == "required":
+			checkRequired(found, path, s)
 		case name == "items":
 			checkOpenAPI(found, at, member)
 		case name == "anyOf":
@@ -152,6 +161,33 @@ func checkOpenAPI(found *codec.Findings, path string, s jsonx.Value) {
 			for property, sub := range member.Members() {
 				checkOpenAPI(found, at+"."+property, sub)
 			}
+		}
+	}
+}
+
+// lacksEnumValues reports whether s has the format enum and no values, which stands for any value.
+func lacksEnumValues(s jsonx.Value) bool {
+	values := s.Get("enum")
+	return s.Get("format").Str() == "enum" && !values.IsString() && values.Len() == 0
+}
+
+func checkEnum(found *codec.Findings, path string, s jsonx.Value) {
+	for at, value := range elements(path, s, "enum") {
+		if value.Str() == "" {
+			found.Add(at, useJSONSchema, "an enum in parameters takes only strings that are not empty")
+			return
+		}
+	}
+}
+
+func checkRequired(found *codec.Findings, path string, s jsonx.Value) {
+	declared := map[string]bool{}
+	for name := range s.Get("properties").Members() {
+		declared[name] = true
+	}
+	for at, name := range elements(path, s, "required") {
+		if !declared[name.Str()] {
+			found.Add(at, "declare the property, or do not require it", "%q is not among the properties", name.Str())
 		}
 	}
 }
