@@ -1,8 +1,6 @@
 package anthropic
 
 import (
-	"slices"
-
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -42,7 +40,7 @@ func (c *checker) context(path string, v jsonx.Value, role history.Role) {
 	}
 	if _, ours := roleOfType[typeName]; c.facts.IsClaude() && (ours || typeName == "text") {
 		for key := range v.Members() {
-			if slices.Contains(strayKeys, key) {
+			if isStray(key, typeName == "tool_use") {
 				c.Add(path+"."+key, "leave it out", "a block has no such field")
 			}
 		}

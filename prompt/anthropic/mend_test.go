@@ -64,6 +64,10 @@ func TestStoredBlocksAreFlaggedAndMended(t *testing.T) {
 		"a library's field": {
 			talk(hello, assistant(with(words, `"parsed_output":null`)), hello), "messages[1].content[0].parsed_output", words, "parsed_output",
 		},
+		"a stream's index": {talk(hello, assistant(with(words, `"index":0`)), hello), "messages[1].content[0].index", words, "index"},
+		"a stream's text in a call": {
+			talk(hello, assistant(with(call, `"text":""`)), user(result)), "messages[1].content[0].text", call, `"text":""`,
+		},
 		"summary not first": {talk(hello, assistant(summary), hello), "messages[1].content[0]", `"messages":[` + assistant(summary), ""},
 		"two summaries": {
 			talk(assistant(strings.Replace(summary, "So far", "Old", 1)), hello, assistant(summary), hello),

@@ -77,14 +77,18 @@ func (m *repairer) block(b *wire.Block) bool {
 }
 
 // strayKeys are members that client libraries add to a block, and that the provider refuses.
-var strayKeys = []string{"parsed_output", "partial_json", "annotations", "_meta"}
+var strayKeys = []string{"parsed_output", "partial_json", "index", "annotations", "_meta"}
+
+func isStray(key string, inCall bool) bool {
+	return slices.Contains(strayKeys, key) || inCall && key == "text"
+}
 
 func (m *repairer) removeStrayKeys(b *wire.Block) {
 	if b.Raw == "" || b.Kind == history.KindOpaque || !m.facts.IsClaude() {
 		return
 	}
 	for key := range jsonx.Value(b.Raw).Members() {
-		if slices.Contains(strayKeys, key) {
+		if isStray(key, b.Kind == history.KindCall) {
 			m.because("a block has no field %q, so it is left out", key)
 			b.Raw = string(jsonx.Value(b.Raw).Without(key))
 		}

@@ -114,9 +114,12 @@ func (im *importer) system(path string, content jsonx.Value) error {
 	}
 	for path, part := range elements(path, content, "parts") {
 		part, err := asPart(path, part)
+		field, _ := dataOf(part)
 		switch text := part.Get("text"); {
 		case err != nil:
 			return err
+		case field == "":
+			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.BlankDropped, path, "the part holds nothing, so it is left out"))
 		case !text.IsString():
 			return pathError(path, "a system instruction can only hold text")
 		case len(im.History) == 0:
@@ -216,6 +219,11 @@ func (im *importer) answer(path string, response jsonx.Value) history.Block {
 	i := slices.IndexFunc(im.open, func(call history.Block) bool { return call.ID == id })
 	if i < 0 {
 		i = slices.IndexFunc(im.open, func(call history.Block) bool { return call.Name == name && (id == "" || !sendsID(call.Raw)) })
+	}
+	if i < 0 && id == "" && name == "" && len(im.open) > 0 {
+		i = 0 // responses come in the order of their calls
+		im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Renamed, path,
+			"the response has no name, so it takes that of the first open call"))
 	}
 	if i < 0 {
 		return history.Block{ID: cmp.Or(id, madeID(path, 0, history.Block{Name: name}))}

@@ -70,6 +70,27 @@ func TestImportPairsByNameAndOrder(t *testing.T) {
 	}
 }
 
+func TestImportPairsNamelessResponsesInOrder(t *testing.T) {
+	const response = `{"functionResponse":{"name":"","response":{}}}`
+	conv := mustImport(t, `{"contents":["a",{"parts":[{"functionCall":{"name":"f"}},{"functionCall":{"name":"g"}}]},`+
+		`{"parts":[`+response+`,`+response+`]}]}`)
+	for i, call := range conv.History[1].Blocks {
+		if result := conv.History[2].Blocks[i]; result.ID != call.ID {
+			t.Errorf("result %d answers %q, want %q", i, result.ID, call.ID)
+		}
+	}
+	if len(conv.Notices) != 2 {
+		t.Errorf("got the notices %v, want one for each response", conv.Notices)
+	}
+}
+
+func TestImportLeavesOutAnEmptySystemPart(t *testing.T) {
+	conv := mustImport(t, `{"systemInstruction":{"parts":[{},{"text":null},{"text":"S"}]},"contents":"a"}`)
+	if !cmp.Equal(conv.System, []string{"S"}) || len(conv.Notices) != 2 {
+		t.Errorf("got %q with the notices %v", conv.System, conv.Notices)
+	}
+}
+
 func TestImportedResultsReturnExactly(t *testing.T) {
 	for response, want := range map[string]struct {
 		text    string
@@ -174,13 +195,13 @@ func TestImportErrorsNameThePath(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"messages":[]}`:  "contents: missing",
 		`{"contents":[1]}`: "contents[0]: expected an object",
-		`{"contents":[{"role":"user","content":"a"}]}`:             "contents[0].parts: missing",
-		`{"contents":[{"role":"cat","parts":[]}]}`:                 "contents[0].role:",
-		`{"contents":{"parts":[{"text":1}]}}`:                      "contents.parts[0].text:",
-		`{"contents":[{"parts":[{"function_call":"f"}]}]}`:         "contents[0].parts[0].function_call:",
-		`{"contents":"a","tools":[{"functionDeclarations":[{}]}]}`: "tools[0].functionDeclarations[0].name:",
-		`{"contents":"a","system_instruction":{"parts":[{}]}}`:     "system_instruction.parts[0]:",
-		"{\n\"contents\": [":                                       "line 2, column 14",
+		`{"contents":[{"role":"user","content":"a"}]}`:                        "contents[0].parts: missing",
+		`{"contents":[{"role":"cat","parts":[]}]}`:                            "contents[0].role:",
+		`{"contents":{"parts":[{"text":1}]}}`:                                 "contents.parts[0].text:",
+		`{"contents":[{"parts":[{"function_call":"f"}]}]}`:                    "contents[0].parts[0].function_call:",
+		`{"contents":"a","tools":[{"functionDeclarations":[{}]}]}`:            "tools[0].functionDeclarations[0].name:",
+		`{"contents":"a","system_instruction":{"parts":[{"inlineData":{}}]}}`: "system_instruction.parts[0]:",
+		"{\n\"contents\": [":                                                  "line 2, column 14",
 	} {
 		if _, err := (format{}).Import([]byte(body)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", body, err, want)

@@ -110,6 +110,9 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 }
 
 func (c *chatChecker) members(m jsonx.Value, path string) {
+	if _, changed := participantName(m.Get("name")); changed && c.known() {
+		c.Add(path+".name", "use letters, digits, underscores and hyphens", `it has a space or one of < | \ / >`)
+	}
 	for _, key := range c.dialect.RefusedInMessages {
 		if m.Get(key).Exists() {
 			c.Add(path+"."+key, "leave it out", "%s does not take it", c.dialect.Name)

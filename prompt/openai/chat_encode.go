@@ -88,6 +88,10 @@ func (s *settings) noteMembers(raw, place string) {
 		switch {
 		case s.refusedInMessage(key):
 			s.notice(wire.Info, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.dialect.Name, key)
+		case key == "name" && s.OpenAI:
+			if valid, changed := participantName(v); changed {
+				s.notice(wire.Info, wire.Renamed, place, "OpenAI refuses the name %s, so it is sent as %s", v, valid)
+			}
 		case key == "role" && v == `"developer"` && s.NoDeveloper:
 			s.notice(wire.Info, wire.Fallback, place, "the model has no developer role, so the message is sent as system")
 		}

@@ -111,6 +111,9 @@ func (w *contentWriter) input(role, raw string, blocks []wire.Block) {
 // messageExtras writes a message's own members, less those named and those that the server refuses.
 func (w *contentWriter) messageExtras(raw string, skip ...string) {
 	for key, v := range jsonx.Value(raw).Members() {
+		if key == "name" && w.OpenAI && w.isChat {
+			v, _ = participantName(v)
+		}
 		if !slices.Contains(skip, key) && !w.refusedInMessage(key) {
 			w.Key(key).Raw(v)
 		}

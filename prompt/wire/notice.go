@@ -72,7 +72,7 @@ const (
 	// ArgsRepaired means that a call's arguments were not valid JSON for the
 	// provider.
 	ArgsRepaired Code = "args_repaired"
-	// Renamed means that a call id or a tool name was rewritten for the provider.
+	// Renamed means that a call id or a name was rewritten for the provider.
 	Renamed Code = "renamed"
 	// TagEscaped means that untrusted text imitated a reserved tag, and was
 	// escaped.
