@@ -30,11 +30,15 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 	// A block of only space is taken beside other text.
 	spaced := hasWords || strings.Contains(string(content), `"citationsContent"`)
 	ending := ""
+	document := "" // the path of the first one
 	c.each(path, content, func(path, kind string, v jsonx.Value) {
 		ending = v.Str()
 		if role, ok := roleOfKind[kind]; ok && role != entry.Role {
 			c.Add(path, "move it to a message of role "+string(role), "a message of role %s cannot hold %s", entry.Role, kind)
 			return
+		}
+		if kind == "document" && document == "" {
+			document = path
 		}
 		if kind == "document" && !hasWords {
 			c.Add(path, "add a text block to the message", "the document has no text beside it")
@@ -42,6 +46,10 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 		entry.Parts = append(entry.Parts, c.block(path, kind, v, entry.Role, spaced))
 	})
 	c.besideResults(entry)
+	if c.answering && document != "" && c.vendor == vendorClaude {
+		c.Add(document, "add it to a result's content, or put an assistant message before it",
+			"Claude takes no document beside a tool result")
+	}
 	if last && entry.Role == history.RoleAssistant && c.vendor == vendorClaude && strings.TrimRight(ending, " \t\r\n") != ending {
 		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")
 	}
@@ -152,7 +160,7 @@ func (c *checker) media(path, kind string, v jsonx.Value, inResult bool) {
 	name := v.Get("format").Str()
 	isNamed := func(t mediaType) bool { return t.block == kind && t.format == name }
 	listed := slices.ContainsFunc(mediaTypes, isNamed)
-	if !listed && (kind == "image" || kind == "document" && name != "") {
+	if !listed && isRefusedFormat(kind, name) {
 		c.Add(path+".format", "convert it, or correct the format's name", "%q is not a format of %s", name, kind)
 	}
 	if i := slices.IndexFunc(mediaTypes, isNamed); i >= 0 {

@@ -206,10 +206,15 @@ func (im *importer) block(path string, block jsonx.Value, role history.Role) his
 func mediaBlock(kind string, v jsonx.Value) (history.Block, bool) {
 	name := v.Get("format").Str()
 	i := slices.IndexFunc(mediaTypes, func(t mediaType) bool { return t.block == kind && (t.format == name || t.mime == name) })
-	if i < 0 {
+	media := &history.Media{Name: v.Get("name").Str()}
+	switch {
+	case i >= 0:
+		media.Type = mediaTypes[i].mime
+	case isRefusedFormat(kind, name):
+		media.Type = "application/octet-stream" // which no model takes, so a note replaces it
+	default:
 		return history.Block{}, false
 	}
-	media := &history.Media{Type: mediaTypes[i].mime, Name: v.Get("name").Str()}
 	var hole jsonx.Value
 	switch form, source := member(v.Get("source")); form {
 	case "bytes":

@@ -75,6 +75,11 @@ func typeOf(m *history.Media) mediaType {
 	return nearest
 }
 
+// isRefusedFormat reports whether Bedrock refuses a format that is not listed, in a block of the given kind.
+func isRefusedFormat(kind, format string) bool {
+	return kind == "image" || kind == "document" && format != ""
+}
+
 func mimesOf(block string) []string {
 	var mimes []string
 	for _, t := range mediaTypes {

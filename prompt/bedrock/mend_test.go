@@ -35,3 +35,30 @@ func TestClaudeGetsAnErrorsImageAfterTheResult(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReplyBeforeADocumentStaysInLaterRequests(t *testing.T) {
+	const answer = `{"output":{"message":{"role":"assistant","content":[{"text":"Read."}]}},"stopReason":"end_turn"}`
+	model := bedrock.Model(sonnet)
+	c := start(t, model, prompt.Strict())
+	in := prompt.Input{
+		Tools: []history.Tool{{Name: "list", Schema: `{"type":"object"}`}},
+		History: []history.Message{
+			history.UserText("Look."), history.Assistant(history.Call("a", "list", "{}")), history.User(history.Result("a", "None.")),
+			history.User(history.Text("Use this."), history.File("notes", "text/plain", []byte("hi"))),
+		},
+	}
+	for range 3 {
+		req := compile(t, c, in)
+		if added := jsonx.Value(req.Body).Get("messages").Index(3); added.Get("role").Str() != "assistant" {
+			t.Fatalf("the results are followed by %s", added)
+		}
+		if found := check(t, model, req.Body); len(found) > 0 || req.Report().Break != nil {
+			t.Fatalf("findings %v, break %v", found, req.Report().Break)
+		}
+		reply, err := req.Accept([]byte(answer))
+		if err != nil {
+			t.Fatal(err)
+		}
+		in.History = append(in.History, reply.Message, history.UserText("More."))
+	}
+}

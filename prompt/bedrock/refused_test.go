@@ -17,6 +17,15 @@ func loop(input, result string) string {
 		`{"role":"user","content":[{"toolResult":{"toolUseId":"a","content":[` + result + `]}}]}]}`
 }
 
+func documentOf(format string) string {
+	return `{"document":{"format":"` + format + `","name":"notes","source":{"bytes":"aGk="}}}`
+}
+
+// afterLoop returns a request in which a user message follows a result.
+func afterLoop(content string) string {
+	return strings.TrimSuffix(loop(`{}`, `{"text":"7"}`), "]}") + `,{"role":"user","content":[` + content + `]}]}`
+}
+
 func withSettings(settings string) string {
 	return `{` + settings + `,"messages":[{"role":"user","content":[{"text":"Go"}]}]}`
 }
@@ -27,15 +36,20 @@ func TestRefusedRequestsAreFlaggedAndRepaired(t *testing.T) {
 		model, body, want string
 		refused           bool
 	}{
-		"empty key":     {sonnet, loop(`{"e":[{"":1,"_":2}]}`, `{"text":"7"}`), `{"e":[{"__":1,"_":2}]}`, true},
-		"empty value":   {sonnet, loop(`{"e":""}`, `{"text":"7"}`), `{"e":""}`, false},
-		"nested type":   {sonnet, loop(`{}`, `{"json":{"d":{"__type":1}}}`), `{"text":"{\"d\":{\"__type\":1}}"}`, true},
-		"top type":      {sonnet, loop(`{}`, `{"json":{"__type":{"__typename":1}}}`), `{"json":{"__type":{"__typename":1}}}`, false},
-		"json array":    {sonnet, loop(`{}`, `{"json":[1]}`), `{"text":"[1]"}`, true},
-		"quoted limit":  {sonnet, withSettings(`"inferenceConfig":{"maxTokens":"100"}`), `"maxTokens":100}`, true},
-		"flat effort":   {astra, withSettings(`"additionalModelRequestFields":{"reasoning_effort":"max"}`), `{"reasoning":{"effort":"max"}}`, true},
-		"no effort":     {astra, withSettings(`"additionalModelRequestFields":{"reasoning":{"effort":"none"}}`), `"effort":"low"`, true},
-		"GPT's sampler": {astra, withSettings(`"inferenceConfig":{"maxTokens":9,"temperature":0.2}`), `{"maxTokens":9}`, true},
+		"empty key":            {sonnet, loop(`{"e":[{"":1,"_":2}]}`, `{"text":"7"}`), `{"e":[{"__":1,"_":2}]}`, true},
+		"empty value":          {sonnet, loop(`{"e":""}`, `{"text":"7"}`), `{"e":""}`, false},
+		"nested type":          {sonnet, loop(`{}`, `{"json":{"d":{"__type":1}}}`), `{"text":"{\"d\":{\"__type\":1}}"}`, true},
+		"top type":             {sonnet, loop(`{}`, `{"json":{"__type":{"__typename":1}}}`), `{"json":{"__type":{"__typename":1}}}`, false},
+		"json array":           {sonnet, loop(`{}`, `{"json":[1]}`), `{"text":"[1]"}`, true},
+		"document in a result": {sonnet, loop(`{}`, documentOf("txt")), `"content":[` + documentOf("txt"), false},
+		"document beside a result": {sonnet, afterLoop(documentOf("txt") + `,{"text":"Read"}`),
+			`{"role":"assistant","content":[{"text":"[Tool results received.]"}]},{"role":"user","content":[` + documentOf("txt"), true},
+		"unknown document format": {sonnet, loop(`{}`, documentOf("octet-stream")), `application/octet-stream`, true},
+		"unknown image format":    {sonnet, loop(`{}`, `{"image":{"format":"bmp","source":{"bytes":"aGk="}}}`), `application/octet-stream`, true},
+		"quoted limit":            {sonnet, withSettings(`"inferenceConfig":{"maxTokens":"100"}`), `"maxTokens":100}`, true},
+		"flat effort":             {astra, withSettings(`"additionalModelRequestFields":{"reasoning_effort":"max"}`), `{"reasoning":{"effort":"max"}}`, true},
+		"no effort":               {astra, withSettings(`"additionalModelRequestFields":{"reasoning":{"effort":"none"}}`), `"effort":"low"`, true},
+		"GPT's sampler":           {astra, withSettings(`"inferenceConfig":{"maxTokens":9,"temperature":0.2}`), `{"maxTokens":9}`, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			model := bedrock.Model(c.model)

@@ -8,3 +8,9 @@ func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	}
 	return f.facts.RepairError(b)
 }
+
+// RefusesBesideResults reports whether b is a document for Claude. The provider then
+// misses the results of its turn, and says that their calls are unanswered.
+func (f format) RefusesBesideResults(b *wire.Block) bool {
+	return f.vendor == vendorClaude && isDocument(b)
+}

@@ -31,7 +31,7 @@ func (a Agent) anthropic(threads bool) Chat {
 	var msgs []sdk.BetaMessageParam
 	return func(ctx context.Context, question string) (string, error) {
 		params := sdk.BetaToolRunnerParams{DisableThread: !threads, BetaMessageNewParams: sdk.BetaMessageNewParams{
-			Model:     sdk.Model(a.Model),
+			Model:     a.Model,
 			MaxTokens: maxTokens,
 			Thinking:  sdk.BetaThinkingConfigParamOfEnabled(thinkingTokens),
 			System:    []sdk.BetaTextBlockParam{{Text: a.System()}},

@@ -37,6 +37,22 @@ func (o *output) replyToResults(moving bool) {
 		return
 	}
 	o.change(wire.Info, wire.TurnAdded, "stet", -1, "this model takes only a reply after tool results, so a short one is added")
+	o.addShortReply(moving)
+}
+
+// separateFromResults adds a short reply if the provider refuses block in the turn of the last results.
+func (o *output) separateFromResults(block *wire.Block) {
+	if block.Media == nil || o.separator == nil || !o.separator.RefusesBesideResults(block) {
+		return
+	}
+	if m := o.last(); m == nil || m.Blocks[0].Kind != history.KindResult {
+		return
+	}
+	o.change(wire.Info, wire.TurnAdded, block.Source, -1, "this model takes no such media beside tool results, so a short reply parts them")
+	o.addShortReply(block.Moving)
+}
+
+func (o *output) addShortReply(moving bool) {
 	reply := wire.Block{Kind: history.KindText, Text: o.version.ResultsReceived(), Source: "stet", Moving: moving}
 	o.add(history.RoleAssistant, true, "", &reply)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -20,15 +21,17 @@ type output struct {
 	Layout
 	version      render.Version
 	afterResults wire.AfterResults
-	alternate    bool         // neighbouring messages of one role are merged
-	lastTurn     history.Role // of the last persistent block outside a system message
-	altered      bool         // something so far is not sent as the host stored it
-	slab         []wire.Block // ends with the blocks of the last message
+	separator    codec.Separator // or nil
+	alternate    bool            // neighbouring messages of one role are merged
+	lastTurn     history.Role    // of the last persistent block outside a system message
+	altered      bool            // something so far is not sent as the host stored it
+	slab         []wire.Block    // ends with the blocks of the last message
 }
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
 	o := output{version: plan.Base.Render, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
+	o.separator, _ = plan.Model.Format.(codec.Separator)
 	o.Sections, o.System = systemPrompt(plan.Base.Render, plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
@@ -58,6 +61,7 @@ func (o *output) last() *wire.Message {
 func (o *output) add(role history.Role, apart bool, raw string, block *wire.Block) {
 	if role == history.RoleUser && block.Kind != history.KindResult && !block.Joined {
 		o.replyToResults(block.Moving)
+		o.separateFromResults(block)
 	}
 	apart = apart && (!o.alternate || role == history.RoleSystem)
 	if m := o.last(); apart || m == nil || m.Role != role {

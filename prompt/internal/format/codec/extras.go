@@ -23,6 +23,12 @@ type Repairer interface {
 	Repair(before *wire.Request, b wire.Block) (sent []wire.Block, why string)
 }
 
+// A Separator is a Format whose provider refuses some media in the turn of a tool
+// result. The compiler puts a short reply before such a block.
+type Separator interface {
+	RefusesBesideResults(b *wire.Block) bool
+}
+
 // A Compactor is a Format whose provider can answer with a summary that later
 // requests must send first, in place of all that it summarises. The compiler
 // treats a reply that opens with such a block as a fold, which is stet's own
