@@ -1,6 +1,9 @@
 package bedrock
 
-import "github.com/stet/stet/prompt/wire"
+import (
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
+)
 
 func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	if !f.facts.IsClaude() {
@@ -9,8 +12,8 @@ func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	return f.facts.RepairError(b)
 }
 
-// RefusesBesideResults reports whether b is a document for Claude. The provider then
+// RefusesBesideResults reports whether m is a document for Claude. The provider then
 // misses the results of its turn, and says that their calls are unanswered.
-func (f format) RefusesBesideResults(b *wire.Block) bool {
-	return f.vendor == vendorClaude && isDocument(b)
+func (f format) RefusesBesideResults(m *history.Media) bool {
+	return f.vendor == vendorClaude && isDocument(&wire.Block{Kind: history.KindMedia, Media: m})
 }

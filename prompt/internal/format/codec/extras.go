@@ -26,7 +26,7 @@ type Repairer interface {
 // A Separator is a Format whose provider refuses some media in the turn of a tool
 // result. The compiler puts a short reply before such a block.
 type Separator interface {
-	RefusesBesideResults(b *wire.Block) bool
+	RefusesBesideResults(*history.Media) bool
 }
 
 // A Compactor is a Format whose provider can answer with a summary that later
