@@ -45,18 +45,16 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 		}
 		entry.Parts = append(entry.Parts, c.block(path, kind, v, entry.Role, spaced))
 	})
-	c.besideResults(entry)
-	if c.answering && document != "" && c.vendor == vendorClaude {
-		c.Add(document, "add it to a result's content, or put an assistant message before it",
-			"Claude takes no document beside a tool result")
-	}
+	c.besideResults(entry, document)
 	if last && entry.Role == history.RoleAssistant && c.vendor == vendorClaude && strings.TrimRight(ending, " \t\r\n") != ending {
 		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")
 	}
 }
 
-// besideResults checks the turn of some results, for a model that takes nothing else in it.
-func (c *checker) besideResults(entry *claude.Entry) {
+// besideResults checks what else stands in the turn of some results. Document is
+// the path of the entry's first document, or empty.
+func (c *checker) besideResults(entry *claude.Entry, document string) {
+	const remedy = "add it to a result's content, or put an assistant message before it"
 	isResult := func(p claude.Part) bool { return p.Kind == claude.Result }
 	if entry.Role != history.RoleUser {
 		c.answering = false
@@ -64,9 +62,12 @@ func (c *checker) besideResults(entry *claude.Entry) {
 	}
 	c.answering = c.answering || slices.ContainsFunc(entry.Parts, isResult)
 	other := slices.IndexFunc(entry.Parts, func(p claude.Part) bool { return !isResult(p) })
-	if c.answering && other >= 0 && c.afterResults() == wire.TextAfterReply {
-		c.Add(entry.Parts[other].Path, "add it to a result's content, or put an assistant message before it",
-			"this model takes no other block in the turn of a tool result")
+	switch {
+	case !c.answering:
+	case other >= 0 && c.afterResults() == wire.TextAfterReply:
+		c.Add(entry.Parts[other].Path, remedy, "this model takes no other block in the turn of a tool result")
+	case document != "" && c.vendor == vendorClaude:
+		c.Add(document, remedy, "Claude takes no document beside a tool result")
 	}
 }
 
@@ -159,12 +160,11 @@ func (c *checker) media(path, kind string, v jsonx.Value, inResult bool) {
 	}
 	name := v.Get("format").Str()
 	isNamed := func(t mediaType) bool { return t.block == kind && t.format == name }
-	listed := slices.ContainsFunc(mediaTypes, isNamed)
-	if !listed && isRefusedFormat(kind, name) {
-		c.Add(path+".format", "convert it, or correct the format's name", "%q is not a format of %s", name, kind)
-	}
-	if i := slices.IndexFunc(mediaTypes, isNamed); i >= 0 {
+	switch i := slices.IndexFunc(mediaTypes, isNamed); {
+	case i >= 0:
 		c.CheckMedia(path, mediaTypes[i].mime, data, true)
+	case isRefusedFormat(kind, name):
+		c.Add(path+".format", "convert it, or correct the format's name", "%q is not a format of %s", name, kind)
 	}
 	c.counts[kind]++
 	switch kind {

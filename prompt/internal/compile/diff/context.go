@@ -174,7 +174,7 @@ func StateKeys(results []inject.Result) []receipt.Key {
 		for _, in := range result.Injections {
 			isShown := !in.IsBlank() && !slices.Contains(result.Revoked, in.Position)
 			if isShown && in.Namespace != "" && slotOf(in) == receipt.State {
-				keys = append(keys, keyOf(result.Source, in))
+				keys = append(keys, keyOf(clip.Mend(result.Source), in))
 			}
 		}
 	}
@@ -182,7 +182,7 @@ func StateKeys(results []inject.Result) []receipt.Key {
 }
 
 func keyOf(source string, in inject.Injection) receipt.Key {
-	return receipt.Key{Slot: slotOf(in), Source: clip.Mend(source), Name: clip.Mend(in.Namespace)}
+	return receipt.Key{Slot: slotOf(in), Source: source, Name: clip.Mend(in.Namespace)}
 }
 
 func slotOf(in inject.Injection) receipt.Slot {

@@ -278,14 +278,10 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 // continuesLane reports whether r, the receipt of message i, is valid in its own lane:
 // its request saw these very messages, and the lane's last valid receipt.
 func (l *Ledger) continuesLane(i int, r *receipt.Receipt) bool {
-	var link digest.Sum
 	last, found := l.lastValid[r.Sums.Lane]
-	if found {
-		link = l.Items[last].Receipt.ID
-	}
 	seen := l.Seen(r)
 	inPlace := seen <= i && seen >= l.Folds.After && (!found || seen > last)
-	return inPlace && r.Sums.History == l.chain(seen).Sum(link)
+	return inPlace && r.Sums.History == l.historyIn(r.Sums.Lane, seen)
 }
 
 // findPlace puts a reply that is not replayed after the last message that it saw.
@@ -317,10 +313,13 @@ func (l *Ledger) Seen(r *receipt.Receipt) int { return l.Folds.Start + min(r.See
 
 // History returns the digest that a request compiled from the first n messages
 // has: of those messages, and of the newest valid receipt.
-func (l *Ledger) History(n int) digest.Sum {
+func (l *Ledger) History(n int) digest.Sum { return l.historyIn(l.Lane, n) }
+
+// historyIn is History for any of the agent's lanes.
+func (l *Ledger) historyIn(lane digest.Sum, n int) digest.Sum {
 	var link digest.Sum
-	if len(l.Valid) > 0 {
-		link = l.Items[l.Valid[len(l.Valid)-1]].Receipt.ID
+	if last, found := l.lastValid[lane]; found {
+		link = l.Items[last].Receipt.ID
 	}
 	return l.chain(n).Sum(link)
 }
