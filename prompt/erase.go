@@ -22,7 +22,7 @@ import (
 // The next request of each affected agent declares one break, with [CauseErase],
 // and reports any thinking that is lost. Erase cannot reach what the model wrote
 // after reading the text: replies, thinking and summaries. Nor does it change the
-// messages themselves, closing turns or tool definitions.
+// messages themselves, the text of [Input].Closing, or tool definitions.
 //
 // The error is an [*InputError].
 func Erase(msgs []history.Message, match func(source, namespace string) bool) ([]history.Message, error) {

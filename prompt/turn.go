@@ -14,7 +14,7 @@ import (
 //
 //	in.Context, err = modules.Gather(ctx, compiler.Turn(conversation, in))
 //
-// Turn reads in.History and in.Agent, and leaves only the Channel and ID to the host.
+// Turn reads in.History and in.Agent, and sets every field but Channel and ID.
 func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	msgs := in.History
 	model := c.Model()

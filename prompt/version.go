@@ -17,8 +17,10 @@ import (
 // tables, and where cache markers go. Pin it to keep golden files still across
 // upgrades. Without it a new conversation gets the newest version, which is 2.
 //
-// A conversation keeps the version that it began with until a rebase or a fold.
-// With version 1, the first release can read the receipts, so a rollback works.
+// A conversation keeps the version that it began with until a rebase, a fold or a
+// change to a new model. With version 1, the first release can read the receipts, so
+// a rollback works. The exception is a conversation that uses a newer
+// feature, such as numbered documents: the first release refuses it with an error.
 func RenderVersion(n int) Option {
 	if n < int(render.V1) || n > int(render.Newest) {
 		return invalid("RenderVersion", fmt.Sprintf("use 1 to %d, or upgrade stet", render.Newest), "there is no version %d", n)

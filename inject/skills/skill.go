@@ -36,7 +36,6 @@ type Skill struct {
 }
 
 // An Error names a skill that was skipped.
-// Path is the path of the skill's SKILL.md, beginning with its [Dir.Location].
 type Error struct {
 	// Path is that of the skill's SKILL.md, beginning with its [Dir.Location].
 	Path string

@@ -18,6 +18,7 @@ const maxErrorBytes = 1 << 20
 // event-stream framing, and adds each event to acc. It is for hosts that do not use
 // the AWS SDK. It also reads InvokeModel's streams, given an accumulator of the
 // model's own format. It calls show, which may be nil, with each delta as it comes.
+// If you have the compiled request, use its AcceptStream instead.
 //
 // An error that Bedrock sends, in the stream or in place of it, is returned as a
 // [*wire.ProviderError]. A stream that ends before its reply does gives an error

@@ -6,7 +6,7 @@ import "github.com/stet/stet/prompt/history"
 // For any other Format, the compiler asks for typed output in the system prompt.
 type OutputAdapter interface {
 	// AdaptOutput says how to ask for a reply that fits params.Output, which is a
-	// JSON object. The tools are the host's, and are not adapted yet.
+	// JSON object. The tools are those of the request, and may not be adapted yet.
 	AdaptOutput(model *Model, params Params, tools []history.Tool) Output
 }
 
