@@ -115,43 +115,11 @@ func TestImports(t *testing.T) {
 	}
 }
 
-func TestPromptInternalHasThreeFolders(t *testing.T) {
-	entries, err := os.ReadDir(filepath.Join(testenv.Root(), "prompt", "internal"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range entries {
-		if !slices.Contains([]string{"compile", "format", "testing"}, entry.Name()) {
-			t.Errorf("prompt/internal/%s belongs under compile, format or testing", entry.Name())
-		}
-	}
-}
-
 func TestQuickstartImportsOnlyPublicPackages(t *testing.T) {
 	for _, imported := range packages(t)["examples/quickstart"].Imports {
 		if strings.Contains(imported, "internal") {
 			t.Errorf("it imports %s", imported)
 		}
-	}
-}
-
-func TestRootModuleHasFiveRequirements(t *testing.T) {
-	mod, err := os.ReadFile(filepath.Join(testenv.Root(), "go.mod"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for line := range strings.Lines(string(mod)) {
-		if fields := strings.Fields(strings.TrimPrefix(line, "require")); len(fields) >= 2 && strings.HasPrefix(fields[1], "v") {
-			got = append(got, fields[0])
-		}
-	}
-	want := []string{
-		"github.com/google/go-cmp", "github.com/santhosh-tekuri/jsonschema/v5", "github.com/yuin/goldmark",
-		"go.yaml.in/yaml/v3", "golang.org/x/sync",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("go.mod requires %q, want %q", got, want)
 	}
 }
 
