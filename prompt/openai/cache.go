@@ -33,8 +33,6 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 	switch {
 	case role == history.RoleAssistant:
 		return false
-	case !p.Markers && p.dialect.Cache.Markers > 0: // the conversation began before the model had markers
-		return false
 	case b.Kind == history.KindResult && len(b.Content) > 0:
 		return p.CanMark(role, &b.Content[len(b.Content)-1])
 	case b.Kind == history.KindResult:
@@ -45,9 +43,9 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 
 // writeCacheSettings writes the top-level members that steer the cache.
 func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
-	key, model := r.Params.CacheKey, p.versioned.gpt
+	key, model := r.Params.CacheKey, p.gpt
 	// These models route requests by key. On later ones a key only splits the cache.
-	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.server == mistral && p.chosen != nil && p.render > 1
+	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.server == mistral && p.chosen != nil
 	if routes && len(r.System)+len(r.Tools) > 0 && !p.keepsImport(r) {
 		key = cmp.Or(key, r.PrefixKey)
 	}

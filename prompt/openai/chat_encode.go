@@ -24,7 +24,6 @@ type complete interface {
 	wire.Marker
 	wire.ToolAdapter
 	wire.Catalog
-	wire.Versioner
 }
 
 var (
@@ -65,7 +64,7 @@ func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 		w.input("system", raw, r.System)
 	}
 	s.noteChatMessages(r)
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.versioned.path(), Notices: s.notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path(), Notices: s.notices, Settings: keyed}, nil
 }
 
 // noteChatMessages reports what AppendMessage changes for the server's sake. Of

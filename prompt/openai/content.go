@@ -21,7 +21,7 @@ type contentWriter struct {
 }
 
 func (p profile) writer(dst []byte, model *wire.Model, ttl time.Duration) contentWriter {
-	return contentWriter{Writer: jsonx.Writer{Buf: dst}, profile: p, lists: p.takesMarkers(model), ttl: ttl}
+	return contentWriter{Writer: jsonx.Writer{Buf: dst}, profile: p, lists: model.Cache.Markers > 0, ttl: ttl}
 }
 
 // content writes blocks as a string if it can, and otherwise as a list.

@@ -63,7 +63,7 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 			s.noteItems(m, i)
 		}
 	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.versioned.path(), Notices: s.notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path(), Notices: s.notices, Settings: keyed}, nil
 }
 
 // splitInstructions divides the system prompt between "instructions" and a
@@ -74,7 +74,7 @@ func (s *settings) splitInstructions(r *wire.Request) (instructions string, mess
 	switch {
 	case !s.keepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
 		return "", r.System
-	case s.takesMarkers(r.Model) && !continuesStored(jsonx.Value(r.Params.Extra)):
+	case r.Model.Cache.Markers > 0 && !continuesStored(jsonx.Value(r.Params.Extra)):
 		s.notice(wire.Info, wire.Fallback, "instructions", "they take no cache marker, so they are sent as the first message")
 		return "", r.System
 	case raw.Get("system").Exists():

@@ -38,7 +38,7 @@ func (t *target) refusesID(item jsonx.Value) bool {
 	}
 	kind := item.Get("type").Str()
 	if kind == "reasoning" && !strings.Contains(id, "_") && item.Get("encrypted_content").Exists() {
-		return len(id) > itemIDs.Max // stored conversations of the first release keep such ids
+		return len(id) > itemIDs.Max // encrypted reasoning is not looked up by its id
 	}
 	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefix(kind))
 }

@@ -27,14 +27,11 @@ func (p profile) schemaRules() (rules schema.Provider, strict bool) {
 // AdaptTools implements [wire.ToolAdapter].
 func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
 	rules, strict := p.schemaRules()
-	if p.render == 1 && p.released.server == "" { // it took the server for OpenAI
-		strict = true
-	}
 	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
 		if t.Schema == "" || t.Schema == "{}" && !t.Strict {
 			return t, nil, nil
 		}
-		s, lost, err := rules.WithRootUnions(false).Tool(jsonx.Value(t.Schema), p.render)
+		s, lost, err := rules.WithRootUnions(false).Tool(jsonx.Value(t.Schema), 2)
 		if err != nil {
 			return t, nil, err
 		}

@@ -15,6 +15,8 @@ type server struct {
 	// ids matches the ids that only this server uses. Open weights go by similar
 	// names on many servers ("mistralai/Mistral-7B", "openai/gpt-oss-20b").
 	ids *regexp.Regexp
+	// pathByID says that Path applies even if only the id told the server.
+	pathByID bool
 	// listings describes models. The first that matches an id applies.
 	listings []listing
 	// parsesArguments says that a call is refused unless its arguments are JSON.
@@ -103,8 +105,8 @@ var unknownServer = server{Dialect: Dialect{
 }}
 
 var servers = []*server{{
-	kind: deepSeek,
-	ids:  pattern(`^deepseek-(chat|reasoner|(v\d+(\.\d+)?-)?(flash|pro)(-vision(-exp)?)?)$`),
+	kind: deepSeek, pathByID: true,
+	ids: pattern(`^deepseek-(chat|reasoner|(v\d+(\.\d+)?-)?(flash|pro)(-vision(-exp)?)?)$`),
 	Dialect: Dialect{
 		Path:       "/chat/completions",
 		Traits:     wire.Traits{SystemMessages: wire.Anywhere, AnyFirst: true, MaxTools: maxChatTools},
@@ -210,7 +212,7 @@ var servers = []*server{{
 	},
 	listings: []listing{{ids: pattern(`^voxtral`), features: hearsAudio}},
 }, {
-	kind: openRouter,
+	kind: openRouter, pathByID: true,
 	ids: pattern(`^(anthropic/|google/gemini|openai/(gpt-\d|o\d)|x-ai/|z-ai/|deepseek/|perplexity/|openrouter/|` +
 		`[a-z0-9-]+/[a-z0-9.-]+:(free|nitro|floor|online)$)`),
 	Dialect: Dialect{
@@ -229,8 +231,8 @@ var servers = []*server{{
 	},
 	parsesArguments: true,
 }, {
-	kind: perplexity,
-	ids:  pattern(`^sonar(-[a-z]+)*$`),
+	kind: perplexity, pathByID: true,
+	ids: pattern(`^sonar(-[a-z]+)*$`),
 	Dialect: Dialect{
 		Path:   "/chat/completions",
 		Traits: wire.Traits{Alternate: true, MaxTools: maxChatTools, Media: media(images, inlinePDFs)},

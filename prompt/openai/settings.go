@@ -76,7 +76,7 @@ func (s *settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, er
 	}
 	if !s.isChat && extra.Get("store") == "" && !continuesStored(extra) && !extra.Get("background").Bool() {
 		w.Open(`"store":false`)
-		if s.versioned.gpt.Efforts != "" || s.server == xAI {
+		if s.gpt.Efforts != "" || s.server == xAI {
 			w.Open(`"include":["reasoning.encrypted_content"]`)
 		}
 	}
@@ -90,7 +90,7 @@ func (s *settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, er
 }
 
 // keepsImport reports whether r comes from an imported body, which gains no setting unasked.
-func (p profile) keepsImport(r *wire.Request) bool { return r.Params.Raw != "" && p.render > 1 }
+func (p profile) keepsImport(r *wire.Request) bool { return r.Params.Raw != "" }
 
 // continuesStored reports whether a Responses body adds to a conversation that the provider holds.
 func continuesStored(body jsonx.Value) bool {
@@ -120,15 +120,15 @@ func (s *settings) advise(v jsonx.Value, r *wire.Request) {
 // effort returns the model's nearest effort to the one asked for, or "" to send none.
 func (s *settings) effort(r *wire.Request) string {
 	asked := codec.Effort(r.Params.Thinking)
-	levels := s.versioned.dialect.Efforts
+	levels := s.dialect.Efforts
 	effort := asked
 	switch {
 	case asked == "":
-	case s.versioned.known() && len(levels) == 0, s.listing.has(neverThinks) && s.isChat && s.server == groq:
+	case s.known() && len(levels) == 0, s.listing.has(neverThinks) && s.isChat && s.server == groq:
 		effort = ""
 	case len(levels) > 0:
 		effort = gpt.Efforts(strings.Join(levels, " ")).Nearest(asked)
-		if !slices.Contains(levels, effort) && !s.versioned.gpt.Known() { // a level that is not on OpenAI's scale
+		if !slices.Contains(levels, effort) && !s.gpt.Known() { // a level that is not on OpenAI's scale
 			effort = levels[len(levels)-1]
 		}
 	}
@@ -165,5 +165,5 @@ func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
 	case s.server == openRouter && asked.Budget > 0 && asked.Effort == "":
 		return jsonx.Value(`{"reasoning":{"max_tokens":` + strconv.Itoa(asked.Budget) + "}}"), nil
 	}
-	return s.versioned.dialect.thinking(effort)
+	return s.dialect.thinking(effort)
 }

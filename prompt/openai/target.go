@@ -52,7 +52,7 @@ func newTarget(id string, isChat bool, chosen *server) *target {
 	t := &target{id: id, isChat: isChat, chosen: chosen, server: s.kind, dialect: s.clone(), parsesArguments: s.parsesArguments}
 	d := &t.dialect
 	d.Name = cmp.Or(d.Name, s.kind)
-	if chosen == nil && !wasReleased(s.kind) {
+	if chosen == nil && !s.pathByID {
 		d.Path = "" // hosts already join the usual path to a base URL of their own
 	}
 	t.useListing(s.listing(id))
@@ -220,7 +220,6 @@ func (t *target) useVendor() {
 	}
 }
 
-// model returns the model at the newest render version.
 func (t *target) model() wire.Model {
 	m := wire.Model{
 		ID: t.id, Format: newProfile(t).format(), Server: t.dialect.Name, Unknown: t.unknown, Window: t.window,

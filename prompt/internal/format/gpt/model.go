@@ -114,7 +114,7 @@ var (
 // ("ft:gpt-4o:org::x"), Bedrock's ("us.openai.gpt-6-sol") or a gateway's ("openai/gpt-6-sol").
 func Lookup(id string) Model {
 	id = strings.TrimPrefix(id, "openai/")
-	m := Find(table, id)
+	m := find(id)
 	if m.Known() {
 		m.Price = price(withoutPlatform(id))
 		return m
@@ -131,10 +131,10 @@ func Lookup(id string) Model {
 	return Model{}
 }
 
-// Find returns the first of the rows that covers id.
-func Find(rows []Model, id string) Model {
+// find returns the first row that covers id.
+func find(id string) Model {
 	id = strings.TrimPrefix(withoutPlatform(id), "ft:")
-	for _, m := range rows {
+	for _, m := range table {
 		if rest, ok := strings.CutPrefix(id, m.Prefix); ok && (rest == "" || rest[0] == '-' || rest[0] == ':') {
 			return m
 		}

@@ -60,7 +60,7 @@ func price(id string) wire.Price {
 		return wire.Price{}
 	}
 	p := wire.Price{Input: listed.input, Output: listed.output, Date: listed.date}
-	if Find(table, id).Window == large {
+	if find(id).Window == large {
 		p.Step = step
 		p.StepInput = 2 * p.Input
 		p.StepOutput = 1.5 * p.Output
