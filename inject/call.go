@@ -16,7 +16,8 @@ type call struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	unlink   func() bool // detaches cancel from the source's life
-	deadline time.Time   // from the source's timeout; ctx may have an earlier deadline
+	began    time.Time
+	deadline time.Time // from the source's timeout; ctx may have an earlier deadline
 
 	// The channel is this call's alone, so a late answer can reach no other turn.
 	done   chan answer
@@ -33,11 +34,13 @@ type answer struct {
 	injections []Injection
 	err        *Error
 	skipped    bool
+	took       time.Duration
 }
 
 // start begins a call, which must then be waited for.
 func (s *source) start(ctx context.Context, turn Turn) *call {
-	c := &call{source: s, deadline: time.Now().Add(s.timeout), done: make(chan answer, 1)}
+	now := time.Now()
+	c := &call{source: s, began: now, deadline: now.Add(s.timeout), done: make(chan answer, 1)}
 	c.ctx, c.cancel = context.WithDeadline(ctx, c.deadline)
 	c.unlink = context.AfterFunc(s.life, c.cancel)
 	if s.oncePerTurn && turn.inToolLoop() {
@@ -58,6 +61,7 @@ func (c *call) wait() {
 	case <-c.ctx.Done():
 		if c.source.strays.abandon(c) {
 			c.answer = c.late()
+			c.answer.took = time.Since(c.began)
 		} else {
 			c.answer = <-c.done
 		}
@@ -72,6 +76,7 @@ func (c *call) run(turn Turn) {
 		if !returned {
 			a = c.crashed(recover())
 		}
+		a.took = time.Since(c.began)
 		c.done <- a
 		c.source.strays.finish(c)
 	}()

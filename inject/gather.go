@@ -73,7 +73,7 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 // collect keeps the part of an answer that the source may say in this turn.
 func (r *Registry) collect(ctx context.Context, turn Turn, s *source, a answer) Result {
 	allowed := s.allowed()
-	result := Result{Source: s.name, Revoked: allowed.missing(), Skipped: a.skipped}
+	result := Result{Source: s.name, Took: a.took, Required: s.required, Revoked: allowed.missing(), Skipped: a.skipped}
 	result.Stands = s.oncePerTurn && !a.skipped && a.err == nil
 	if a.err != nil {
 		result.Err = a.err

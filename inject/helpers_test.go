@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/inject"
 )
@@ -75,7 +76,7 @@ func summarize(results []inject.Result) (lines []string) {
 
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(inject.Result{}, "Took")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

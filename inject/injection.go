@@ -1,6 +1,10 @@
 package inject
 
-import "github.com/stet/stet/escape"
+import (
+	"time"
+
+	"github.com/stet/stet/escape"
+)
 
 // An Injection is one piece of context for the model that is not in the
 // transcript. The zero value of every field but the content is the usual
@@ -41,6 +45,12 @@ type Injection struct {
 	// persistent. It follows the newest user message and is paid for in full on
 	// every request, but old copies never pile up.
 	PlacedEachCompile bool
+	// Diff lets a change to this state be sent as the lines that changed, where
+	// that is shorter. It suits a long text that changes a little at a time.
+	Diff bool
+	// Priority decides what is left out when a request cannot hold every
+	// injection: the lowest goes first. What a [Required] module says always stays.
+	Priority int
 }
 
 // A Document says where a passage comes from. Both fields are untrusted, and the
@@ -75,6 +85,11 @@ type Result struct {
 	Injections []Injection
 	// Err says why there is no answer. The source then keeps its last state.
 	Err error
+	// Took is how long the module took to answer or fail. If it was late, that is
+	// how long it was waited for.
+	Took time.Duration
+	// Required says that no request may leave without Injections, as with [Required].
+	Required bool
 	// Stands says that Injections is the answer for the whole user turn, as with
 	// [OncePerTurn]. The answer is then stored with the reply, on its receipt,
 	// for the rest of the tool loop.

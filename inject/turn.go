@@ -26,6 +26,11 @@ type Turn struct {
 	// UserText is the user's message, which is untrusted text. It is empty when the
 	// model carries on without a new one, as after tool results.
 	UserText string
+	// Tokens estimates the size of the request, before any new context. It grows
+	// with every request, so round it before putting it in an injection.
+	Tokens int
+	// Window is the most tokens that a request may hold, or 0 if that is unknown.
+	Window int
 	// Past is what led up to the request, or nil if the host does not say. Modules
 	// share it, and must not change it.
 	Past *Past
@@ -40,12 +45,26 @@ type Past struct {
 	// InToolLoop says that the agent has called tools, and that the user has said
 	// nothing since.
 	InToolLoop bool
+	// Recent holds the last 8 messages that have words, oldest first, for making
+	// sense of a question such as "and the other one?". It leaves out injections,
+	// thinking, tool calls and their results.
+	Recent []Message
 	// Calls lists the tool calls that the agent has made, oldest first.
 	Calls []Call
 	// Held lists the state that the module had when the conversation was last
 	// summarized. It replaces older calls, which a host need not load. A
 	// [Registry] shows each module only its own keys.
 	Held []Key
+}
+
+// A Message is what a user or an agent said.
+type Message struct {
+	// Role is "user" or "assistant".
+	Role string
+	// Agent names the agent that wrote an assistant's message.
+	Agent string
+	// Text is untrusted.
+	Text string
 }
 
 // A Call is a tool call that the agent made.
