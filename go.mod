@@ -9,3 +9,5 @@ require (
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.19.0
 )
+
+require golang.org/x/text v0.34.0

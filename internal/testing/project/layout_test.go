@@ -44,7 +44,7 @@ var mayImport = map[string][]string{
 	"prompt/transport":     {"prompt", "prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
 	"prompt/cache":         {"prompt/wire"},
 	"prompt/prompttest":    {"prompt", "prompt/cache", "github.com/google/go-cmp/"},
-	"prompt/cmd/stet":      {"prompt", "prompt/", "prompt/cache"},
+	"prompt/cmd/stet":      {"prompt", "prompt/", "prompt/cache", "golang.org/x/text/"},
 	"plan":                 blockRights,
 	"trigger":              blockRights,
 	"space":                blockRights,

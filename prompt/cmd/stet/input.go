@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/stet/stet/internal/jsonx"
 )
 
@@ -38,15 +41,15 @@ func open(name string, stdin io.Reader) (*input, error) {
 	if f, ok := source.(*os.File); ok {
 		in.info, _ = f.Stat()
 	}
-	in.Reader = bufio.NewReaderSize(source, 256<<10)
+	in.Reader = bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), 256<<10)
 
 	start, err := in.Peek(2)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 	case string(start) == "\x1f\x8b":
 		err = in.fault(errors.New("it is compressed; pipe it through gunzip"))
-	case string(start) == "\xff\xfe" || string(start) == "\xfe\xff" || bytes.IndexByte(start, 0) >= 0:
-		err = in.fault(errors.New("it is UTF-16 or binary; save it as UTF-8"))
+	case bytes.IndexByte(start, 0) >= 0:
+		err = in.fault(errors.New("it is binary, or UTF-16 with no byte-order mark; save it as UTF-8"))
 	default:
 		return in, nil
 	}
@@ -79,7 +82,6 @@ func (in *input) body() ([]byte, error) {
 		return nil, in.fault(errTooLarge)
 	}
 	data, err := io.ReadAll(io.LimitReader(in, maxBodyBytes+1))
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch {
 	case err != nil:
 		return nil, err
