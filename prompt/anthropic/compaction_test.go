@@ -16,25 +16,23 @@ const opensWithSummary = `"messages":[{"role":"assistant","content":[` + summary
 
 func TestSignedSummaryIsAFold(t *testing.T) {
 	for _, id := range []string{"claude-opus-5-5", "claude-sonnet-5", "private-alias"} {
-		for render := 1; render <= 2; render++ {
-			c := newChat(t, anthropic.Model(id), prompt.RenderVersion(render))
-			c.in.Context = []inject.Result{{Source: "plan", Injections: []inject.Injection{{Namespace: "state", Text: "Step two"}}}}
-			c.add(history.System(history.Frame(escape.Const("Be brief."))))
-			c.turn("Old words", words)
-			for range 2 { // the second summary replaces the first
-				c.turn("After the summary", summary)
-				first := c.turn("Later words", thought, words)
-				wantParts(t, first.Body, opensWithSummary, "After the summary", "Step two", "Be brief.")
-				wantNoParts(t, first.Body, "Hello", "Old words", "Later words")
-				if b := first.Report().Break; b == nil || b.Cause != prompt.CauseFold || repaired(first) {
-					t.Errorf("%s: break %v, notices %v", id, b, first.Report().Notices)
-				}
-				next := c.compile()
-				c.wantExtends(first, next)
-				wantParts(t, next.Body, thought)
-				if n := strings.Count(string(next.Body), `"compaction"`); n != 1 || next.Header.Get("anthropic-beta") != "compact-2026-09-04" {
-					t.Errorf("%s: %d summaries, header %v", id, n, next.Header)
-				}
+		c := newChat(t, anthropic.Model(id))
+		c.in.Context = []inject.Result{{Source: "plan", Injections: []inject.Injection{{Namespace: "state", Text: "Step two"}}}}
+		c.add(history.System(history.Frame(escape.Const("Be brief."))))
+		c.turn("Old words", words)
+		for range 2 { // the second summary replaces the first
+			c.turn("After the summary", summary)
+			first := c.turn("Later words", thought, words)
+			wantParts(t, first.Body, opensWithSummary, "After the summary", "Step two", "Be brief.")
+			wantNoParts(t, first.Body, "Hello", "Old words", "Later words")
+			if b := first.Report().Break; b == nil || b.Cause != prompt.CauseFold || repaired(first) {
+				t.Errorf("%s: break %v, notices %v", id, b, first.Report().Notices)
+			}
+			next := c.compile()
+			c.wantExtends(first, next)
+			wantParts(t, next.Body, thought)
+			if n := strings.Count(string(next.Body), `"compaction"`); n != 1 || next.Header.Get("anthropic-beta") != "compact-2026-09-04" {
+				t.Errorf("%s: %d summaries, header %v", id, n, next.Header)
 			}
 		}
 	}

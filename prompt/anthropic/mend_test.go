@@ -153,21 +153,19 @@ func (c *chat) wantExtends(earlier, later *prompt.Request) {
 }
 
 func TestToolLeavesAndReturnsAfterASearchFoundIt(t *testing.T) {
-	for render := 1; render <= 2; render++ {
-		c := newChat(t, anthropic.Model("claude-opus-5-5"), prompt.RenderVersion(render))
-		c.in.Tools = []history.Tool{{Name: "a"}, {Name: "b"}}
-		c.turn("Next", search, toolsFound(reference("b")), words)
+	c := newChat(t, anthropic.Model("claude-opus-5-5"))
+	c.in.Tools = []history.Tool{{Name: "a"}, {Name: "b"}}
+	c.turn("Next", search, toolsFound(reference("b")), words)
 
-		c.in.Tools = c.in.Tools[:1]
-		wantParts(t, c.turn("Removed, and still declared", words).Body, reference("b"))
-		c.in.Rebase = true
-		gone := c.turn("Gone", words)
-		wantNoParts(t, gone.Body, reference("b"))
+	c.in.Tools = c.in.Tools[:1]
+	wantParts(t, c.turn("Removed, and still declared", words).Body, reference("b"))
+	c.in.Rebase = true
+	gone := c.turn("Gone", words)
+	wantNoParts(t, gone.Body, reference("b"))
 
-		c.in.Rebase = false
-		c.in.Tools = c.in.Tools[:2]
-		c.wantExtends(gone, c.compile())
-	}
+	c.in.Rebase = false
+	c.in.Tools = c.in.Tools[:2]
+	c.wantExtends(gone, c.compile())
 }
 
 func TestReferenceToAToolThatItsRequestAdds(t *testing.T) {

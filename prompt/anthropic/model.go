@@ -96,16 +96,9 @@ func (format) Name() string { return formatName }
 func (f format) Model(id string) wire.Model {
 	f.id = id
 	f.facts = claude.Lookup(id)
-	return f.model()
-}
-
-func (f format) model() wire.Model {
 	// The official SDKs send an ordinary body on to Bedrock or Vertex, so an id in
-	// the form of either gets that platform's limits. Render version 1 had none.
+	// the form of either gets that platform's limits.
 	host := cmp.Or(f.platform, platformOfID(f.id))
-	if f.facts.Render == 1 {
-		host = f.platform
-	}
 	return wire.Model{
 		ID:           f.id,
 		Format:       f,
@@ -133,18 +126,18 @@ func (f format) traits() wire.Traits {
 	}
 	if f.facts.Has(claude.SystemMessages) {
 		traits.SystemMessages = wire.BeforeReply
-		traits.ExpiresSystem = f.facts.Render > 1
+		traits.ExpiresSystem = true
 		traits.AddsTools = true
 		traits.RemovesTools = true
 	}
-	traits.SearchesTools = f.facts.Render > 1 && f.facts.Has(claude.Modern)
+	traits.SearchesTools = f.facts.Has(claude.Modern)
 	traits.ChangesEffort = f.facts.Has(claude.EffortMessages)
 
 	images := imageRule()
 	if f.facts.Window <= smallWindow {
 		images.MaxCount = smallWindowImages
 	}
-	if f.facts.Render == 1 || !f.facts.Known() {
+	if !f.facts.Known() {
 		images.MaxBytes = smallImageBytes
 	}
 	traits.Media = []wire.MediaRule{

@@ -14,7 +14,7 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A platform is where Claude is served. Receipts store its name.
+// A platform is where Claude is served.
 type platform string
 
 const (

@@ -23,9 +23,6 @@ func isSummary(typeName string, block jsonx.Value) bool {
 }
 
 func (f format) Repair(before *wire.Request, b wire.Block) ([]wire.Block, string) {
-	if f.facts.Render == 1 && !f.facts.IsClaude() {
-		return nil, "" // a compatible server may have taken the block as it is
-	}
 	m := repairer{format: f, before: prefix{before}}
 	var sent []wire.Block
 	if b.Kind == history.KindResult {
@@ -47,13 +44,11 @@ func (m *repairer) because(format string, args ...any) {
 	m.reasons = append(m.reasons, fmt.Sprintf(format, args...))
 }
 
-func (m *repairer) words() render.Version { return render.Version(m.facts.Render) }
-
 // block repairs anything but a result, and reports whether it is still sent.
 func (m *repairer) block(b *wire.Block) bool {
 	if b.Media != nil && b.Media.Data == "" && b.Media.URL == "" && m.platform.isCloud() {
 		m.because("%s has no uploaded files, so a note replaces this one", m.platform)
-		*b = claude.Note(m.words().LeftOut(b.Media.Type, render.ForeignUpload).String())
+		*b = claude.Note(render.Newest.LeftOut(b.Media.Type, render.ForeignUpload).String())
 		return true
 	}
 	m.removeStrayKeys(b)

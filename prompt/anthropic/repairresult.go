@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/legal"
@@ -29,9 +30,9 @@ func (m *repairer) result(b wire.Block) []wire.Block {
 		return m.keepReferences(b)
 	case isMixed(b, isSearchResult):
 		m.because("search results cannot share a result with other content, so they follow the results")
-		return m.facts.MoveOut(b, func(part wire.Block) bool { return isSearchResult(part) || b.IsError && !codec.IsText(&part) })
+		return claude.MoveOut(b, func(part wire.Block) bool { return isSearchResult(part) || b.IsError && !codec.IsText(&part) })
 	}
-	if sent, why := m.facts.RepairError(b); why != "" {
+	if sent, why := claude.RepairError(b); why != "" {
 		m.because("%s", why)
 		return sent
 	}
@@ -58,7 +59,7 @@ func (m *repairer) references(result *wire.Block) {
 		switch {
 		case result.IsError:
 			m.because("an error result cannot refer to the tool %q, so the reference is left out", name)
-			notes = append(notes, claude.Note(m.words().ToolGone(name)))
+			notes = append(notes, claude.Note(render.Newest.ToolGone(name)))
 		case sentAs != name && m.before.declares(sentAs):
 			m.because("the tool %q is declared as %q, so the reference is changed too", name, sentAs)
 			part.Raw = string(jsonx.Value(part.Raw).With(jsonx.Quote(sentAs), "tool_name"))
@@ -67,7 +68,7 @@ func (m *repairer) references(result *wire.Block) {
 			kept = append(kept, part)
 		default:
 			m.because("the tool %q is not declared, so the reference to it is left out", name)
-			notes = append(notes, claude.Note(m.words().ToolGone(name)))
+			notes = append(notes, claude.Note(render.Newest.ToolGone(name)))
 		}
 	}
 	if !slices.ContainsFunc(kept, isReference) {
@@ -93,7 +94,7 @@ func (m *repairer) keepReferences(result wire.Block) []wire.Block {
 			others = append(others, part)
 		}
 	}
-	moved := wire.Block{Kind: history.KindFrame, Text: m.words().MovedOutput(result.ID, texts...), Source: result.Source, Foreign: true}
+	moved := wire.Block{Kind: history.KindFrame, Text: render.Newest.MovedOutput(result.ID, texts...), Source: result.Source, Foreign: true}
 	result.Text = ""
 	result.Content = references
 	return append([]wire.Block{result, moved}, others...)

@@ -15,7 +15,7 @@ func TestClaudeGetsAnErrorsImageAfterTheResult(t *testing.T) {
 	failure.IsError = true
 	msgs := []history.Message{history.UserText("Look."), history.Assistant(history.Call("a", "shot", "{}")), history.User(failure)}
 	for id, moved := range map[string]bool{"us.anthropic.claude-sonnet-4-6": true, "us.amazon.nova-pro-v1:0": false} {
-		c, err := prompt.New(bedrock.Model(id), prompt.RenderVersion(1))
+		c, err := prompt.New(bedrock.Model(id))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,8 +30,7 @@ type format struct {
 	// vendor is empty if the id does not tell.
 	vendor string
 	facts  claude.Model
-	// gpt is today's row at every render version, for what the model refuses.
-	gpt gpt.Model
+	gpt    gpt.Model
 	family
 }
 
@@ -43,7 +42,6 @@ var _ interface {
 	wire.Marker
 	wire.ToolAdapter
 	wire.Catalog
-	wire.Versioner
 } = format{}
 
 func (format) Name() string { return formatName }
@@ -82,13 +80,13 @@ var families = []family{
 // laterNova matches the generations of Nova that are newer than the table.
 var laterNova = regexp.MustCompile(`^amazon\.nova-[3-9]`)
 
-// familyOf returns the first of rows that covers a name.
-func familyOf(rows []family, name string) family {
-	i := slices.IndexFunc(rows, func(row family) bool { return strings.HasPrefix(name, row.prefix) })
+// familyOf returns the first family that covers a name.
+func familyOf(name string) family {
+	i := slices.IndexFunc(families, func(row family) bool { return strings.HasPrefix(name, row.prefix) })
 	if i < 0 {
 		return family{}
 	}
-	return rows[i]
+	return families[i]
 }
 
 // Model returns the model with the given id, inference profile or ARN. An
@@ -102,7 +100,6 @@ func formatFor(id string) format {
 		f.facts = claude.Lookup(f.name)
 		return f
 	}
-	f.facts = claude.Lookup("") // no row, at the newest render version
 	first, rest, dotted := strings.Cut(f.name, ".")
 	if !dotted {
 		return f
@@ -114,18 +111,18 @@ func formatFor(id string) format {
 	if f.vendor == "openai" {
 		f.gpt = gpt.Lookup(f.name)
 	}
-	f.family = f.currentFamily()
+	f.family = f.findFamily()
 	return f
 }
 
-func (f format) currentFamily() family {
+func (f format) findFamily() family {
 	switch {
 	case f.gpt.Known():
 		return family{prefix: f.gpt.Prefix, window: f.gpt.Window, effortField: gptReasoning}
 	case laterNova.MatchString(f.name):
-		return familyOf(families, "amazon.nova-2")
+		return familyOf("amazon.nova-2")
 	}
-	return familyOf(families, f.name)
+	return familyOf(f.name)
 }
 
 func (f format) model() wire.Model {

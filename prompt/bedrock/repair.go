@@ -2,6 +2,7 @@ package bedrock
 
 import (
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -9,7 +10,7 @@ func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	if !f.facts.IsClaude() {
 		return nil, ""
 	}
-	return f.facts.RepairError(b)
+	return claude.RepairError(b)
 }
 
 // RefusesBesideResults reports whether m is a document for Claude. The provider then

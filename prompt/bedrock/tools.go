@@ -13,7 +13,6 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 // schemas holds a model that may be Claude to Claude's rules.
 func (f format) schemas() claude.Schemas {
 	return claude.Schemas{
-		Render:   f.facts.Render,
 		NoStrict: f.nova || f.facts.Lacks(claude.Modern),
 		Lenient:  f.vendor != "" && f.vendor != vendorClaude,
 	}

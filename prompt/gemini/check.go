@@ -17,10 +17,10 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 		return nil, err
 	}
 	f, ours := model.Format.(format)
-	if !ours || f.today == nil || !f.today.Known() {
+	if !ours || f.row == nil || !f.row.Known() {
 		f = Model(cmp.Or(model.ID, body.Get("model").Str())).Format.(format)
 	}
-	c := checker{row: f.today, version: f.today.Version, body: body}
+	c := checker{row: f.row, body: body}
 	if model.MaxBodyBytes > 0 && len(data) > model.MaxBodyBytes {
 		c.Add("contents", "upload large media and refer to it with fileData",
 			"the body has %d bytes; the limit is %d", len(data), model.MaxBodyBytes)
@@ -34,8 +34,7 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 }
 
 type checker struct {
-	row     *google.Model
-	version google.Version
+	row *google.Model
 	codec.Findings
 	body jsonx.Value
 }
@@ -152,10 +151,10 @@ func (c *checker) settings() {
 	}
 	level, budget := get(c.body, levelPath...), get(c.body, budgetPath...)
 	switch n := integer(budget); {
-	case level.Exists() && c.version.Before(google.V3):
+	case level.Exists() && c.row.Version.Before(google.V3):
 		c.Add(c.at(levelPath...), "use thinkingBudget", "models before Gemini 3 have no thinking levels")
 	case !budget.Exists():
-	case c.version >= google.V4:
+	case c.row.Version >= google.V4:
 		c.Add(c.at(budgetPath...), "use thinkingLevel", "Gemini 4 takes no thinking budget")
 	case level.Exists():
 		c.Add(c.at(budgetPath...), "keep only thinkingLevel", "both a thinking level and a budget are set")
@@ -167,7 +166,7 @@ func (c *checker) settings() {
 	if !c.cached() {
 		return
 	}
-	if c.version >= google.V4 {
+	if c.row.Version >= google.V4 {
 		c.Add(c.at("cachedContent"), "put the content in the request", "Gemini 4 has no explicit cache")
 		return
 	}

@@ -49,7 +49,7 @@ func (c *checker) contents() {
 	}
 	c.pairing(turns)
 	c.signatures(turns)
-	if last := turns[len(turns)-1]; last.model && c.version >= google.V36 {
+	if last := turns[len(turns)-1]; last.model && c.row.Version >= google.V36 {
 		c.Add(last.path, "end with a user content", "the model does not continue its own turn")
 	}
 }
@@ -85,7 +85,7 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 	if parts == 0 {
 		c.Add(path+".parts", "give a part, or drop the content", "it is missing or empty")
 	}
-	if t.other != "" && len(t.responses) > 0 && c.version >= google.V36 {
+	if t.other != "" && len(t.responses) > 0 && c.row.Version >= google.V36 {
 		c.Add(t.other, "nest media in the response's parts, and add text to its output",
 			"no other part may stand beside a functionResponse")
 	}
@@ -154,7 +154,7 @@ func (c *checker) response(path string, response jsonx.Value) {
 	for path, part := range elements(path, response, "parts") {
 		name, media := dataOf(part)
 		switch {
-		case c.version.Before(google.V3):
+		case c.row.Version.Before(google.V3):
 			c.Add(path, "move it to a following user content", "models before Gemini 3 take no media in a response")
 		case name == "text" || name == "functionCall" || name == "functionResponse":
 			c.Add(path, "put text in the response object", "a response's parts can only hold media")
@@ -203,7 +203,7 @@ func (c *checker) pairing(turns []turn) {
 // signatures checks the steps of the current turn, which starts at the last user
 // content with ordinary parts.
 func (c *checker) signatures(turns []turn) {
-	if c.version < google.V3 {
+	if c.row.Version < google.V3 {
 		return
 	}
 	start := len(turns)

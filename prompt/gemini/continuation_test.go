@@ -90,14 +90,6 @@ func TestAnAbandonedContinuationIsAnOrdinaryTurn(t *testing.T) {
 	}
 }
 
-func TestVersionOneStoresNoToken(t *testing.T) {
-	req := compile(t, argon(t, prompt.RenderVersion(1)), prompt.Input{History: []history.Message{history.UserText("Write.")}})
-	reply := accept(t, req, hop(`{"text":"One"}`, "dDE="))
-	if reply.Stop != "CONTINUATION" || reply.Message.Paused || len(reply.Message.Blocks) != 1 || reply.Extra != `{"continuationToken":"dDE="}` {
-		t.Errorf("got %+v", reply)
-	}
-}
-
 func TestRegroupedContentsAreReported(t *testing.T) {
 	c, in := imported(t, []byte(`{"contents":[{"parts":[{"text":"a"}]},{"parts":[{"text":"b"}]}]}`), gemini.Model("gemini-3.5-flash"))
 	if notices := compile(t, c, in).Report().Notices; len(notices) != 1 || notices[0].Place != "contents[1]" {

@@ -11,12 +11,12 @@ import (
 )
 
 // Decode also reads an array of chunks, which is how a stream arrives without alt=sse.
-func (f format) Decode(body []byte) (wire.Reply, error) {
+func (format) Decode(body []byte) (wire.Reply, error) {
 	v, err := parseReply(body)
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	a := accumulator{storesToken: !f.renderOne, ended: v.IsObject()}
+	a := accumulator{ended: v.IsObject()}
 	for _, chunk := range repeated(v) {
 		if err := a.add(chunk); err != nil {
 			return wire.Reply{}, err

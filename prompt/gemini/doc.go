@@ -27,8 +27,6 @@
 // has the Stop [wire.StopPaused]: store the part and compile again. The new
 // request repeats the previous request, with the provider's continuation token
 // and without the output so far. Later requests show the parts as one turn.
-// Render version 1 (see prompt.RenderVersion) cannot store the token, and
-// passes on the Stop "CONTINUATION".
 //
 // # Sources
 //

@@ -42,7 +42,7 @@ func TestModel(t *testing.T) {
 		"": google.Unknown, "gemini-flash-latest": 307, "gemini-9-pro": google.V4, "gemini-30": google.Unknown, "gemma-3-27b-it": google.Unknown,
 	} {
 		m := Model(id)
-		if got := m.Format.(format).version; got != want || m.ID != id {
+		if got := m.Format.(format).row.Version; got != want || m.ID != id {
 			t.Errorf("Model(%q) has version %d and id %q, want version %d", id, got, m.ID, want)
 		}
 		if m.Traits.Prefill != (want != google.Unknown && want < google.V36) || m.Traits.Media[0].InResults != (want >= google.V3) {

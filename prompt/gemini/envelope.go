@@ -86,7 +86,7 @@ func requestPath(id string, stream bool) string {
 // are the ones that the provider reads.
 func (f format) signatureNotices(messages []wire.Message) []wire.Notice {
 	var notices []wire.Notice
-	for i := len(messages) - 1; i >= 0 && !f.version.Before(google.V3); i-- {
+	for i := len(messages) - 1; i >= 0 && !f.row.Version.Before(google.V3); i-- {
 		m := &messages[i]
 		if m.Role == history.RoleUser && len(m.Blocks) > 0 && m.Blocks[0].Kind != history.KindResult {
 			break

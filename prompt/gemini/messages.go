@@ -40,7 +40,7 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 	rest := m.Blocks[results:]
 	var absorbed []wire.Block
 	if results > 0 {
-		if f.version >= google.V35 && absorbs(&m.Blocks[results-1], rest) {
+		if f.row.Version >= google.V35 && absorbs(&m.Blocks[results-1], rest) {
 			absorbed = rest
 		}
 		w.Open(`{"role":"user","parts":[`)
@@ -83,7 +83,7 @@ func closeContent(w *jsonx.Writer, m *wire.Message) {
 // unsignedCall returns the call of m that needs the fallback signature, if any.
 // Of parallel calls only the first is signed.
 func (f format) unsignedCall(m *wire.Message) *wire.Block {
-	if f.version.Before(google.V3) {
+	if f.row.Version.Before(google.V3) {
 		return nil
 	}
 	i := slices.IndexFunc(m.Blocks, func(b wire.Block) bool { return b.Kind == history.KindCall })

@@ -9,17 +9,7 @@ const formatName = "gemini"
 
 // format is the wire format as one model speaks it.
 type format struct {
-	// id is the id that the model was looked up with.
-	id string
-	// row decides the settings.
 	row *google.Model
-	// version decides how messages and tools are encoded. It is the version of
-	// row, unless the conversation began under another table.
-	version google.Version
-	// today and released are the model's rows in each table.
-	today, released *google.Model
-	// renderOne says that the conversation has render version 1.
-	renderOne bool
 }
 
 var _ interface {
@@ -29,7 +19,6 @@ var _ interface {
 	wire.Checker
 	wire.ToolAdapter
 	wire.Catalog
-	wire.Versioner
 } = format{}
 
 var _ wire.DeltaQueue = (*accumulator)(nil)
@@ -44,60 +33,26 @@ func (format) Model(id string) wire.Model { return Model(id) }
 // generation, and any other unknown id gets cautious traits. For a tuned
 // endpoint, look up the model behind it and then set the ID.
 func Model(id string) wire.Model {
-	today, released := google.Lookup(id), google.Released(id)
-	return format{id: id, row: &today, version: today.Version, today: &today, released: &released}.model()
-}
-
-func (f format) Stock(render int) wire.Model {
-	f = f.at(render)
-	if f.renderOne {
-		return f.releasedModel()
-	}
-	return f.model()
-}
-
-func (f format) Facts() string { return f.version.String() }
-
-func (f format) Resume(model wire.Model, render int, facts string) wire.Model {
-	f = f.at(render)
-	if facts != "" {
-		f.version = google.ParseVersion(facts)
-	}
-	model.Format = f
-	return model
-}
-
-// at returns f with the table of a render version.
-func (f format) at(render int) format {
-	f.renderOne = render == 1
-	f.row = f.today
-	if f.renderOne {
-		f.row = f.released
-	}
-	f.version = f.row.Version
-	return f
-}
-
-func (f format) model() wire.Model {
+	row := google.Lookup(id)
 	return wire.Model{
-		ID:           f.id,
-		Format:       f,
-		Unknown:      f.row.Guessed,
-		Window:       f.row.Window,
+		ID:           id,
+		Format:       format{&row},
+		Unknown:      row.Guessed,
+		Window:       row.Window,
 		MaxBodyBytes: 100_000_000,
 		Traits: wire.Traits{
 			TrailingThinking: true,
-			Prefill:          f.version.Before(google.V36),
-			Alternate:        f.version >= google.V35, // so that frames reach the results before them
-			RepeatsRequest:   f.version >= google.V4,
+			Prefill:          row.Version.Before(google.V36),
+			Alternate:        row.Version >= google.V35, // so that frames reach the results before them
+			RepeatsRequest:   row.Version >= google.V4,
 			ErrorFlag:        true,
 			MaxTools:         maxTools,
 			RepeatedIDs:      true,
 			ToolName:         toolName,
-			Media:            mediaRules(f.version),
+			Media:            mediaRules(row.Version),
 		},
-		Cache: f.row.Cache(),
-		Price: f.row.Price,
+		Cache: row.Cache(),
+		Price: row.Price,
 	}
 }
 

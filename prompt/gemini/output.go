@@ -21,14 +21,14 @@ var (
 const jsonType = "application/json"
 
 func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) wire.Output {
-	if len(tools) > 0 && f.today.Version.Before(google.V3) {
+	if len(tools) > 0 && f.row.Version.Before(google.V3) {
 		return wire.Output{Unsupported: "this model takes no schema for a reply together with tools"}
 	}
 	// The fields are merged with the host's, so they follow the host's name for
 	// generationConfig.
 	extra := jsonx.Value(p.Extra)
 	fields := jsonx.Value("").With(jsonx.Quote(jsonType), keysIn(extra, mimeTypePath...)...)
-	if f.today.Version.Before(google.V25) {
+	if f.row.Version.Before(google.V25) {
 		return wire.Output{Fields: string(fields), Unsupported: "this model takes no JSON Schema for a reply"}
 	}
 	fitted, notices, unfit := schema.Gemini.Output(jsonx.Value(p.Output))
@@ -53,7 +53,7 @@ func outputOf(body jsonx.Value) string {
 
 func (c *checker) output() {
 	mimeType := get(c.body, mimeTypePath...).Str()
-	if mimeType == jsonType && c.version.Before(google.V3) && c.body.Get("tools").Len() > 0 {
+	if mimeType == jsonType && c.row.Version.Before(google.V3) && c.body.Get("tools").Len() > 0 {
 		c.Add(c.at(mimeTypePath...), "ask for JSON in the prompt instead", "this model does not give JSON replies together with tools")
 	}
 	s := get(c.body, outputPath...)

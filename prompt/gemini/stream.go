@@ -13,14 +13,11 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (f format) NewAccumulator() wire.Accumulator { return &accumulator{storesToken: !f.renderOne} }
+func (format) NewAccumulator() wire.Accumulator { return &accumulator{} }
 
 // An accumulator joins chunks, each of which has the form of a whole reply.
 type accumulator struct {
 	metadata
-	// storesToken says that a continuation token may be stored on the message.
-	// The release of render version 1 would send it back as a part.
-	storesToken bool
 
 	blocks []history.Block
 	// raw is the Raw of the message.
@@ -233,7 +230,7 @@ func (a *accumulator) Reply() wire.Reply {
 		notify(wire.Advice, "candidates[0]", "the reply ended inside a call, which is left out")
 	case a.finishReason == "CONTINUATION" && a.calls > 0:
 		r.Stop = wire.StopToolCalls // their results have to come next
-	case a.finishReason == "CONTINUATION" && a.token != "" && a.storesToken:
+	case a.finishReason == "CONTINUATION" && a.token != "":
 		r.Stop = wire.StopPaused
 		r.Message.Paused = true
 		r.Message.Blocks = append(r.Message.Blocks, tokenBlock(a.token))

@@ -15,10 +15,6 @@ import (
 const plainTool = `{"name":null,"description":null,"parametersJsonSchema":null}`
 
 func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
-	render := 2
-	if f.renderOne {
-		render = 1
-	}
 	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
 		var lost []string
 		if t.Schema != "" {
@@ -27,7 +23,7 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 				return t, nil, err
 			}
 			var fitted jsonx.Value
-			fitted, lost, err = schema.Gemini.Tool(s, render)
+			fitted, lost, err = schema.Gemini.Tool(s)
 			if err != nil {
 				return t, nil, err
 			}
@@ -35,7 +31,7 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 				t.Schema = string(fitted)
 			}
 		}
-		if t.Strict && f.version < google.V25 {
+		if t.Strict && f.row.Version < google.V25 {
 			t.Strict = false
 			lost = append(lost, "the model is not known to enforce schemas, so the tool is not strict")
 		}

@@ -31,7 +31,7 @@ func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool
 		if t.Schema == "" || t.Schema == "{}" && !t.Strict {
 			return t, nil, nil
 		}
-		s, lost, err := rules.WithRootUnions(false).Tool(jsonx.Value(t.Schema), 2)
+		s, lost, err := rules.WithRootUnions(false).Tool(jsonx.Value(t.Schema))
 		if err != nil {
 			return t, nil, err
 		}

@@ -75,7 +75,7 @@ func TestThink(t *testing.T) {
 		{"3-opus", wire.Thinking{Effort: "high"}, `{}`},
 		{"unknown", wire.Thinking{Effort: "minimal"}, `{"thinking":{"type":"adaptive"},"output":{"effort":"low"}}`},
 	} {
-		s := Settings{Model: current(c.model), Layout: &flat, Body: "{}"}
+		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Body: "{}"}
 		s.Think(c.ask)
 		if s.Review(Turn{}); s.Body != c.want {
 			t.Errorf("%s, %+v: got %s, want %s", c.model, c.ask, s.Body, c.want)
@@ -107,7 +107,7 @@ func TestReview(t *testing.T) {
 		{"opus-4-6", Turn{}, `{"thinking":{"type":"adaptive","budget_tokens":9},"output":{"effort":"huge"}}`, `{"thinking":{"type":"adaptive"}}`},
 		{"unknown", Turn{}, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`},
 	} {
-		s := Settings{Model: current(c.model), Layout: &flat, Body: c.given}
+		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Body: c.given}
 		s.Review(c.turn)
 		if s.Body != c.want || (len(s.Notices()) > 0) != (c.given != c.want) || len(s.Findings()) != len(s.Notices()) {
 			t.Errorf("%s, %s: got %s, want %s; notices %v", c.model, c.given, s.Body, c.want, s.Notices())

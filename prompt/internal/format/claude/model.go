@@ -46,8 +46,6 @@ type Model struct {
 	Price wire.Price
 	// Listed says that the table has this very model, and not only an older one of its family.
 	Listed bool
-	// Render is the render version that the model is encoded for.
-	Render int
 
 	key       string
 	minCached int

@@ -14,17 +14,17 @@ func (m Model) IsClaude() bool { return m.key != "" }
 
 // RepairError is a [codec.Repairer] for the rule that an error result holds only text.
 // Anything else follows the results, labelled.
-func (m Model) RepairError(result wire.Block) (sent []wire.Block, why string) {
+func RepairError(result wire.Block) (sent []wire.Block, why string) {
 	notText := func(part wire.Block) bool { return !codec.IsText(&part) }
 	if !result.IsError || !slices.ContainsFunc(result.Content, notText) {
 		return nil, ""
 	}
-	return m.MoveOut(result, notText), "an error result can hold only text, so the rest follows the results"
+	return MoveOut(result, notText), "an error result can hold only text, so the rest follows the results"
 }
 
 // MoveOut returns a result with a placeholder for each part that moves, and
 // then those parts, labelled.
-func (m Model) MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Block {
+func MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Block {
 	result.Content = slices.Clone(result.Content)
 	sent := []wire.Block{result}
 	for i, part := range result.Content {
@@ -35,7 +35,7 @@ func (m Model) MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Bl
 		if part.Media != nil {
 			what = part.Media.Type
 		}
-		note, label := render.Version(m.Render).DisplacedMedia(what, result.ID)
+		note, label := render.Newest.DisplacedMedia(what, result.ID)
 		result.Content[i] = Note(note)
 		sent = append(sent, wire.Block{Kind: history.KindFrame, Text: label, Source: "stet", Foreign: true}, part)
 	}

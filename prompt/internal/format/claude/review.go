@@ -122,9 +122,6 @@ func (s *Settings) reviewEffortChanges(levels []string) {
 
 func (s *Settings) reviewEffort() {
 	m := s.Model
-	if today := current(m.key); today.Listed {
-		m = today // a level that a conversation began with may since have been refused
-	}
 	path := s.Layout.Effort
 	level := s.Get(path...).Str()
 	switch nearest := m.NearestEffort(level); {

@@ -18,8 +18,6 @@ const (
 
 // Schemas judges the schemas of one request, in order.
 type Schemas struct {
-	// Render is the conversation's render version.
-	Render int
 	// NoStrict says that the model has no strict mode.
 	NoStrict bool
 	// Lenient lifts the rules that only Claude has.
@@ -29,7 +27,7 @@ type Schemas struct {
 }
 
 // Schemas returns the judge of one request to m.
-func (m Model) Schemas() Schemas { return Schemas{Render: m.Render, NoStrict: m.Lacks(Strict)} }
+func (m Model) Schemas() Schemas { return Schemas{NoStrict: m.Lacks(Strict)} }
 
 func (s *Schemas) provider() schema.Provider {
 	if s.Lenient {
@@ -44,7 +42,7 @@ func (s Schemas) Adapt(tools []history.Tool) ([]history.Tool, []wire.Notice) {
 }
 
 func (s *Schemas) adapt(t history.Tool) (history.Tool, []string, error) {
-	out, lost, err := s.provider().Tool(jsonx.Value(t.Schema), s.Render)
+	out, lost, err := s.provider().Tool(jsonx.Value(t.Schema))
 	if err != nil {
 		return t, nil, err
 	}

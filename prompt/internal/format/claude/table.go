@@ -87,34 +87,25 @@ var idPattern = regexp.MustCompile(`(?:^|[-/])claude-([a-z0-9-]+?)(?:-0|-latest)
 func Lookup(id string) Model {
 	match := idPattern.FindStringSubmatch(strings.ReplaceAll(strings.ToLower(id), ".", "-"))
 	if match == nil {
-		return current("")
+		return Model{}
 	}
-	return current(match[1])
-}
-
-// current returns the model that today's table has for key.
-func current(key string) Model {
+	key := match[1]
 	name, fast := strings.CutSuffix(key, "-fast")
 	r, listed := table[name]
 	if family, version, _ := strings.Cut(name, "-"); !listed && isNewer(version, newest[family]) {
 		r = table[newest[family]]
 	}
-	m := r.model(key, newestRender)
-	m.Listed = listed
-	if !listed || fast { // fast mode has prices of its own
-		m.Price = wire.Price{}
-	}
-	return m
-}
-
-func (r row) model(key string, render int) Model {
 	if r.window == 0 {
-		return Model{key: key, Render: render}
+		return Model{key: key}
 	}
-	return Model{
-		Window: r.window, MaxOutput: r.maxOutput, Price: r.price, Listed: true, Render: render,
+	m := Model{
+		Window: r.window, MaxOutput: r.maxOutput, Listed: listed,
 		key: key, minCached: r.minCached, readPrice: r.readPrice, has: r.features, lacks: ^r.features,
 	}
+	if listed && !fast { // fast mode has prices of its own
+		m.Price = r.price
+	}
+	return m
 }
 
 // isNewer reports whether a version such as "5-7" comes after that of a table key.

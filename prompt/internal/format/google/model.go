@@ -2,7 +2,6 @@
 package google
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,8 +25,8 @@ const (
 	V5      Version = 500
 )
 
-// ParseVersion reads a version such as "3.5" or "4". Anything else is Unknown.
-func ParseVersion(text string) Version {
+// parseVersion reads a version such as "3.5" or "4". Anything else is Unknown.
+func parseVersion(text string) Version {
 	majorText, minorText, _ := strings.Cut(text, ".")
 	major, err := strconv.Atoi(majorText)
 	if err != nil {
@@ -36,8 +35,6 @@ func ParseVersion(text string) Version {
 	minor, _ := strconv.Atoi(minorText) // none is 0
 	return Version(major*100 + minor)
 }
-
-func (v Version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
 
 // Before reports whether v is known to be older than other.
 func (v Version) Before(other Version) bool { return v != Unknown && v < other }
@@ -111,26 +108,26 @@ var (
 // Lookup finds a model by the id that the Gemini API, Vertex AI or a gateway gives it.
 func Lookup(id string) Model {
 	if match := aliasPattern.FindStringSubmatch(id); match != nil {
-		return find(table, aliases[match[1]], match[1])
+		return find(aliases[match[1]], match[1])
 	}
 	match := versionPattern.FindStringSubmatch(id)
 	if match == nil {
 		return cautious
 	}
-	version := ParseVersion(match[1])
-	m := find(table, version, match[2])
+	version := parseVersion(match[1])
+	m := find(version, match[2])
 	m.Guessed = m.Guessed || version >= V5
 	m.Price = priceOf(version, match[2])
 	return m
 }
 
 // find returns the first row that covers a version and the rest of an id.
-func find(rows []Model, version Version, rest string) Model {
-	i := slices.IndexFunc(rows, func(m Model) bool { return m.Version <= version && strings.Contains(rest, m.tier) })
+func find(version Version, rest string) Model {
+	i := slices.IndexFunc(table, func(m Model) bool { return m.Version <= version && strings.Contains(rest, m.tier) })
 	if i < 0 {
 		return cautious
 	}
-	return rows[i]
+	return table[i]
 }
 
 // Known reports whether m is a row of the table.

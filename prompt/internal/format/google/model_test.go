@@ -32,11 +32,3 @@ func TestLookup(t *testing.T) {
 		}
 	}
 }
-
-func TestVersionSurvivesItsText(t *testing.T) {
-	for _, v := range []Version{Unknown, V25, V3, 310, V4} {
-		if got := ParseVersion(v.String()); got != v {
-			t.Errorf("%d comes back as %d", v, got)
-		}
-	}
-}

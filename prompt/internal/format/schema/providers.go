@@ -11,13 +11,10 @@ import (
 type Provider struct {
 	// tool has the rules that the provider is known to enforce on every tool.
 	tool dialect.Dialect
-	// avoids has rules that it may enforce too. They apply from render version 2,
-	// and are never reported by a check.
+	// avoids has rules that it may enforce too. A check never reports them.
 	avoids dialect.Rule
 	// rootUnions says that a tool's root may be an allOf, anyOf or oneOf.
 	rootUnions bool
-	// firstAddsItems says that render version 1 gives items to an array that has none.
-	firstAddsItems bool
 
 	// strict has the further rules of a schema that constrains decoding.
 	strict dialect.Dialect
@@ -70,9 +67,8 @@ var OpenAI = Provider{
 		MaxProperties: 5000,
 		MaxLevels:     10,
 	},
-	firstAddsItems: true,
-	outputAvoids:   dialect.BareUnions | dialect.ScalarEnums,
-	objectOutput:   true,
+	outputAvoids: dialect.BareUnions | dialect.ScalarEnums,
+	objectOutput: true,
 }
 
 // Gemini ignores the keywords that it does not know, but needs a sound structure.
@@ -97,9 +93,8 @@ var Kimi = Provider{
 		MaxLevels:     30,
 		MaxBytes:      120_000,
 	},
-	firstAddsItems: true,
-	avoids:         dialect.Declared | dialect.BareUnions,
-	objectOutput:   true,
+	avoids:       dialect.Declared | dialect.BareUnions,
+	objectOutput: true,
 }
 
 // Lenient stands for a server with no known rules. It still gets a sound schema,

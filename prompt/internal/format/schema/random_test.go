@@ -105,7 +105,7 @@ func TestValidArgumentsStayValid(t *testing.T) {
 	for range 150 {
 		s, original := g.sound()
 		for name, p := range providers {
-			out, _, err := p.Tool(s, 2)
+			out, _, err := p.Tool(s)
 			if out == s {
 				continue
 			}
@@ -170,13 +170,10 @@ func TestConstrainedOutputFitsTheOriginal(t *testing.T) {
 // meta-schema where the provider applies it.
 func passes(t *testing.T, s jsonx.Value) {
 	for name, p := range providers {
-		for version := 1; version <= 2; version++ {
-			out, _, err := p.Tool(s, version)
-			if err != nil {
-				continue
-			}
+		out, _, err := p.Tool(s)
+		if err == nil {
 			if _, err := jsonx.Parse(string(out)); err != nil || out.Get("type").Str() != "object" || findings(p, out) != nil {
-				t.Fatalf("%s, version %d: %s became %s: %v, %v", name, version, s, out, err, findings(p, out))
+				t.Fatalf("%s: %s became %s: %v, %v", name, s, out, err, findings(p, out))
 			}
 			if _, tooOdd := validate.Decode("", out); name == "OpenAI" && tooOdd == nil {
 				meetsMetaSchema(t, s, out)

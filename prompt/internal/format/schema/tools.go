@@ -16,11 +16,10 @@ import (
 var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: render.Constraints}
 
 // Tool returns the schema of a tool as the provider takes it, and a phrase for
-// each constraint that the provider no longer gets as one. At render version 1,
-// what the provider accepted stays as it was, and so does the set of tools kept.
-func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []string, err error) {
+// each constraint that the provider no longer gets as one.
+func (p Provider) Tool(s jsonx.Value) (out jsonx.Value, lost []string, err error) {
 	out, lost, err = Object(s, p.rootUnions)
-	if err != nil && version > 1 {
+	if err != nil {
 		var faults []dialect.Fault
 		s, faults = sound.Rewrite(s, "")
 		out, lost, err = Object(s, p.rootUnions)
@@ -31,14 +30,10 @@ func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []stri
 	}
 	d := p.tool
 	d.Describe = render.Constraints
-	if version > 1 {
-		d.Rules |= p.avoids
-		if unions := outline(s, out); unions != "" {
-			text := strings.TrimSpace(out.Get("description").Str() + "\n" + render.Constraints(unions))
-			out = out.With(jsonx.Quote(text), "description")
-		}
-	} else if p.firstAddsItems {
-		out = withItems(out)
+	d.Rules |= p.avoids
+	if unions := outline(s, out); unions != "" {
+		text := strings.TrimSpace(out.Get("description").Str() + "\n" + render.Constraints(unions))
+		out = out.With(jsonx.Quote(text), "description")
 	}
 	out, faults := d.Fit(out)
 	if worst := dialect.Worst(faults); worst.Effect == dialect.Unfit {
@@ -48,25 +43,6 @@ func (p Provider) Tool(s jsonx.Value, version int) (out jsonx.Value, lost []stri
 		out = out.With(`"object"`, "type")
 	}
 	return out, append(lost, loosened(faults)...), nil
-}
-
-// withItems gives items to the arrays that lack them, as render version 1
-// writes it.
-func withItems(s jsonx.Value) jsonx.Value {
-	if !strings.Contains(string(s), `"array"`) {
-		return s
-	}
-	most := maxWork / len(s) // beyond that, the dialect's own repair is cheaper
-	var lacking []jsonx.Value
-	dialect.Walk(s, func(sub jsonx.Value) {
-		if strings.Contains(string(sub.Get("type")), `"array"`) && sub.Get("items") == "" && len(lacking) < most {
-			lacking = append(lacking, sub)
-		}
-	})
-	for _, sub := range lacking { // parents come first, and the edit leaves their children's text alone
-		s = jsonx.Value(strings.ReplaceAll(string(s), string(sub), `{"items":{},`+string(sub[1:])))
-	}
-	return s
 }
 
 func phrase(f dialect.Fault) string { return f.Problem + " at schema" + f.Path }

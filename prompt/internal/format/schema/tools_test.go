@@ -71,11 +71,9 @@ func TestRefusedSchemasAreRepaired(t *testing.T) {
 		if len(findings(p, c.in)) == 0 {
 			t.Errorf("%s: the check finds nothing", c.name)
 		}
-		for render := 1; render <= 2; render++ {
-			got, lost, err := p.Tool(c.in, render)
-			if got != c.want || c.loses != (len(lost) > 0) || err != nil {
-				t.Errorf("%s, version %d:\n got %s, lost %q, %v\nwant %s", c.name, render, got, lost, err, c.want)
-			}
+		got, lost, err := p.Tool(c.in)
+		if got != c.want || c.loses != (len(lost) > 0) || err != nil {
+			t.Errorf("%s:\n got %s, lost %q, %v\nwant %s", c.name, got, lost, err, c.want)
 		}
 	}
 }
@@ -88,34 +86,30 @@ func TestAcceptedSchemasKeepTheirBytes(t *testing.T) {
 		with(`{"type":"array","items":{"$ref":"#"}}`),
 	} {
 		for name, p := range providers {
-			for render := 1; render <= 2; render++ {
-				if got, lost, err := p.Tool(s, render); got != s || lost != nil || err != nil || findings(p, s) != nil {
-					t.Errorf("%s, version %d: %s became %s, %q, %v", name, render, s, got, lost, err)
-				}
+			if got, lost, err := p.Tool(s); got != s || lost != nil || err != nil || findings(p, s) != nil {
+				t.Errorf("%s: %s became %s, %q, %v", name, s, got, lost, err)
 			}
 		}
 	}
 }
 
-func TestVersionsDiffer(t *testing.T) {
+func TestLooseSchemasAreTidied(t *testing.T) {
 	for _, c := range []struct {
-		provider   Provider
-		in, v1, v2 jsonx.Value // "" if the tool is left out
+		provider Provider
+		in, want jsonx.Value // "" if the tool is left out
 	}{
-		{Claude, `{"type":"OBJECT","properties":{"p":{"type":"STRING"}}}`, "", with(`{"type":"string"}`)},
-		{Claude, `{"$ref":"#"}`, "", `{"type":"object","description":"Must also satisfy: {\"$ref\":\"#\"}"}`},
-		{Claude, `{"type":"string"}`, "", ""},
-		{Gemini, with(`{"type":"STRING"}`), with(`{"type":"STRING"}`), with(`{"type":"string"}`)},
-		{OpenAI, with(`{"type":"array"}`), with(`{"items":{},"type":"array"}`), with(`{"type":"array","items":{}}`)},
+		{Claude, `{"type":"OBJECT","properties":{"p":{"type":"STRING"}}}`, with(`{"type":"string"}`)},
+		{Claude, `{"$ref":"#"}`, `{"type":"object","description":"Must also satisfy: {\"$ref\":\"#\"}"}`},
+		{Claude, `{"type":"string"}`, ""},
+		{Gemini, with(`{"type":"STRING"}`), with(`{"type":"string"}`)},
+		{OpenAI, with(`{"type":"array"}`), with(`{"type":"array","items":{}}`)},
 		{
-			OpenAI, `{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`, Empty,
+			OpenAI, `{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`,
 			`{"type":"object","properties":{},"description":"Must also satisfy: {\"anyOf\":[{\"required\":[\"a\"]},{\"required\":[\"b\"]}]}"}`,
 		},
 	} {
-		v1, _, _ := c.provider.Tool(c.in, 1)
-		v2, _, _ := c.provider.Tool(c.in, 2)
-		if v1 != c.v1 || v2 != c.v2 {
-			t.Errorf("%s:\n got %s, then %s\nwant %s, then %s", c.in, v1, v2, c.v1, c.v2)
+		if got, _, _ := c.provider.Tool(c.in); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.in, got, c.want)
 		}
 	}
 }
@@ -123,7 +117,7 @@ func TestVersionsDiffer(t *testing.T) {
 func TestParametersAreRenamed(t *testing.T) {
 	const in = `{"allOf":[{"properties":{"$top":{},"ok":{},"next":{"$ref":"#/$defs/n"}},"required":["$top"]}],` +
 		`"$defs":{"n":{"properties":{"a[]":{}}}}}`
-	out, _, err := Claude.Tool(in, 1)
+	out, _, err := Claude.Tool(in)
 	top := parameterName("$top")
 	if diff := cmp.Diff(map[string]string{top: "$top"}, Renamed(in, out)); diff != "" || err != nil {
 		t.Fatal(diff, err)
@@ -148,7 +142,7 @@ func TestHostileSchemasStaySmall(t *testing.T) {
 		"deep":         string(with(jsonx.Value(strings.Repeat(`{"not":`, 500) + "{}" + strings.Repeat("}", 500)))),
 	} {
 		for provider, p := range providers {
-			out, _, err := p.Tool(jsonx.Value(text), 2)
+			out, _, err := p.Tool(jsonx.Value(text))
 			if len(out) > 8*len(text) || err == nil && findings(p, out) != nil {
 				t.Errorf("%s on %s: %d bytes became %d, with %v", name, provider, len(text), len(out), findings(p, out))
 			}
@@ -167,7 +161,7 @@ func BenchmarkRealTools(b *testing.B) {
 	}
 	for b.Loop() {
 		for _, s := range schemas {
-			if _, _, err := OpenAI.Tool(s, 2); err != nil {
+			if _, _, err := OpenAI.Tool(s); err != nil {
 				b.Fatal(err)
 			}
 		}
