@@ -10,7 +10,6 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -89,7 +88,7 @@ func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
 }
 
 func (j *job) pileUpRemedy(slot receipt.Slot) string {
-	canBeDropped := slot.Supersedes() && j.plan.Base.Render > render.V1
+	canBeDropped := slot.Supersedes()
 	switch {
 	case canBeDropped && j.cleansUp():
 		return "the model's thinking depends on them; the next fold drops them, and AllowThinkingLoss lets a clean-up do so"

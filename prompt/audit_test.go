@@ -77,23 +77,21 @@ func TestReplayReportsPerRequestInjections(t *testing.T) {
 }
 
 func TestEraseKeepsOtherInjectionsAndBreaksOnce(t *testing.T) {
-	for _, version := range []int{1, 2} {
-		h := newHost(t, binding, prompt.RenderVersion(version))
-		h.Say("1").Inject(note("ann", "SECRET"), note("bob", "B1")).Turn(thought("a"), history.Text("ok"))
-		h.Say("2").Inject(note("bob", "B2")).Turn(thought("b"), history.Text("ok"))
-		before := must(json.Marshal(h.History))
-		erased := must(prompt.Erase(h.History, func(source, namespace string) bool { return source == "m" && namespace == "ann" }))
-		if !bytes.Equal(before, must(json.Marshal(h.History))) {
-			t.Error("Erase changed its argument")
-		}
-		if text := string(must(json.Marshal(erased))); strings.Contains(text, "SECRET") || version == 1 && strings.Contains(text, "stet2.") {
-			t.Errorf("version %d stores %s", version, text)
-		}
-		h.History = erased
-		h.Say("3").CompilesTo("1 / [B1] / A: ok / 2 / [B2] / A: ok / 3")
-		h.Declares(prompt.CauseErase, "host").ReportsAt(wire.Repair, wire.ThinkingDropped).ReportsNo(wire.VoidReceipt)
-		h.AnswerWith().Say("4").Compile().DeclaresNoBreak()
+	h := newHost(t, binding)
+	h.Say("1").Inject(note("ann", "SECRET"), note("bob", "B1")).Turn(thought("a"), history.Text("ok"))
+	h.Say("2").Inject(note("bob", "B2")).Turn(thought("b"), history.Text("ok"))
+	before := must(json.Marshal(h.History))
+	erased := must(prompt.Erase(h.History, func(source, namespace string) bool { return source == "m" && namespace == "ann" }))
+	if !bytes.Equal(before, must(json.Marshal(h.History))) {
+		t.Error("Erase changed its argument")
 	}
+	if text := string(must(json.Marshal(erased))); strings.Contains(text, "SECRET") {
+		t.Errorf("it stores %s", text)
+	}
+	h.History = erased
+	h.Say("3").CompilesTo("1 / [B1] / A: ok / 2 / [B2] / A: ok / 3")
+	h.Declares(prompt.CauseErase, "host").ReportsAt(wire.Repair, wire.ThinkingDropped).ReportsNo(wire.VoidReceipt)
+	h.AnswerWith().Say("4").Compile().DeclaresNoBreak()
 }
 
 func TestEraseReachesEveryCopyOfASection(t *testing.T) {
@@ -132,12 +130,6 @@ func TestNotesFollowTheAgentToAnotherModel(t *testing.T) {
 
 	h.Context = []inject.Result{inject.Revoke("m")}
 	h.CompilesTo("1 / A: ok / 2 / A: ok / 3 / A: ok / 4 / A: ok / 5")
-}
-
-func TestVersion1ReportsTheNotesThatStayBehind(t *testing.T) {
-	h := newHost(t, binding, prompt.RenderVersion(1), prompt.Strict()).Say("1").Inject(note("", "N1")).Turn().Say("2").Inject()
-	h.Model = anthropic.Model(older)
-	h.CompilesTo("1 / A: ok / 2").ReportsAt(wire.Advice, wire.OtherModel)
 }
 
 func TestAnEventIsShownOnceForEachID(t *testing.T) {

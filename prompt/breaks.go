@@ -33,6 +33,9 @@ func (j *job) explainBreak(newest int, matched *receipt.Receipt, kept int) *Brea
 	if removal := j.explainRemoval(newest, place); removal != nil {
 		return removal
 	}
+	if l.JustUpgraded() && l.IsValid(newest) {
+		return &Break{Cause: CauseUpgrade, Source: "stet", Place: place, Detail: "this release words or encodes the conversation differently"}
+	}
 	if !l.IsValid(first) {
 		return &Break{Cause: CauseEdit, Source: "host", Place: place,
 			Detail: "a message was changed, removed or inserted; to shorten a history, fold it"}
@@ -85,6 +88,8 @@ func (j *job) explainRemoval(newest int, place string) *Break {
 		return &Break{Cause: CauseErase, Source: "host", Place: place, Detail: "text was erased from the receipts"}
 	case len(revoked) > 0 && explains("module:"+revoked[0].Source):
 		return &Break{Cause: CauseRevoke, Source: "module:" + revoked[0].Source, Place: place, Detail: "its text was taken out"}
+	case rebase != nil && rebase.Upgrade:
+		return &Break{Cause: CauseUpgrade, Source: rebase.Source, Place: place, Detail: rebase.Detail}
 	case rebase != nil:
 		return &Break{Cause: CauseRebase, Source: rebase.Source, Place: place, Detail: rebase.Detail}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/mark"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/compile/timing"
@@ -64,7 +63,7 @@ type job struct {
 
 // prepare runs the stages that come before marking and encoding.
 func (j *job) prepare() error {
-	model := j.target.modelFor(j.in)
+	model := replay.ModelFor(j.model, j.former, j.in.History, j.in.Agent)
 	if err := j.readHistory(model); err != nil {
 		return err
 	}
@@ -114,7 +113,6 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 	}
 	j.plan, err = diff.Decide(j.ledger, &diff.Input{
 		Model:          model,
-		Render:         j.target.version,
 		MaxResultBytes: j.maxResultBytes,
 		ResultAdvice:   clip.Mend(j.resultAdvice.String()),
 		HostTags:       j.tags,
@@ -131,8 +129,8 @@ func (j *job) findChanges(model *wire.Model) (err error) {
 }
 
 // keepsToolOrder reports whether the compiler was imported from a body of its own
-// format, whose order of tools the provider may have cached. Version 1 sorted them.
-func (j *job) keepsToolOrder() bool { return j.params.Raw != "" && j.target.version > render.V1 }
+// format, whose order of tools the provider may have cached.
+func (j *job) keepsToolOrder() bool { return j.params.Raw != "" }
 
 func (j *job) layoutInput() *layout.Input {
 	return &layout.Input{
@@ -183,7 +181,6 @@ func (j *job) request() (*Request, error) {
 		baseTools: len(j.plan.Base.Tools),
 		messages:  neutral.Messages,
 		neutral:   neutral,
-		version:   j.plan.Base.Render,
 		draft:     j.draft(marks.blocks, j.keyedSettings(neutral, &envelope)),
 	}
 	j.recordTiming(&r.draft.receipt, neutral.Params.CacheTTL)
@@ -230,8 +227,6 @@ type markers struct {
 func (j *job) placeMarkers(r *wire.Request, matched *receipt.Receipt) markers {
 	var m markers
 	m.blocks, m.firstMessage = mark.Place(r, j.places(matched))
-	if j.pinned != render.V1 {
-		m.firstMessage = min(m.firstMessage, j.hostMarks.restore(r))
-	}
+	m.firstMessage = min(m.firstMessage, j.hostMarks.restore(r))
 	return m
 }

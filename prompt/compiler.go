@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -11,8 +12,9 @@ import (
 // changes, and is safe for concurrent use.
 type Compiler struct {
 	model *wire.Model // as the host gave it
+	// former is the same model under the Server that an earlier release gave it, or nil.
+	former *wire.Model
 	settings
-	target target
 }
 
 // New returns a Compiler for a model, such as anthropic.Model("claude-opus-5-5").
@@ -22,7 +24,7 @@ func New(model wire.Model, opts ...Option) (*Compiler, error) {
 			"it has no Format"))
 	}
 	model = cloneModel(model)
-	c := Compiler{model: &model, settings: settings{maxResultBytes: defaultMaxResultBytes}}
+	c := Compiler{model: &model, former: replay.FormerModel(&model), settings: settings{maxResultBytes: defaultMaxResultBytes}}
 	return c.With(opts...)
 }
 
@@ -40,9 +42,6 @@ func (c *Compiler) With(opts ...Option) (*Compiler, error) {
 		if err := opt.apply(&next.settings); err != nil {
 			return nil, inputError(err)
 		}
-	}
-	if next.target.model == nil || next.pinned != c.pinned {
-		next.target = newTarget(next.model, next.pinned)
 	}
 	return &next, nil
 }

@@ -29,9 +29,6 @@ func TestCutResultKeepsItsEnd(t *testing.T) {
 	h := host.New(t, host.Targets()[0], prompt.MaxResultBytes(400, escape.Const("Use grep.")))
 	h.Say("Build it.").Send().Calls("a").Add(failingBuild()).Send()
 	prompttest.Request(t, "testdata/cut.golden", h.Request)
-
-	h = host.New(t, host.Targets()[0], prompt.MaxResultBytes(400, escape.Text{}), prompt.RenderVersion(1))
-	h.Say("Build it.").Send().Calls("a").Add(failingBuild()).Send().Tells(1, "building").Tells(0, "FAIL")
 }
 
 func TestCutResultIsBoundedAndTruthful(t *testing.T) {

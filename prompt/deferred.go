@@ -8,7 +8,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // Route says what to do about a call from the model. A host that defers tools
@@ -27,22 +27,22 @@ import (
 // If answered is true, block is the result to store. Otherwise it is the call to run.
 func Route(tools []history.Tool, call history.Block) (block history.Block, answered bool) {
 	switch call.Name {
-	case render.LoadTools:
+	case words.LoadTools:
 		return definitions(tools, call), true
-	case render.CallTool:
+	case words.CallTool:
 		inner, ok := unwrapCall(call)
 		switch {
 		case findTool(tools, inner.Name) == nil:
-			return history.ErrorResult(call.ID, render.NoSuchTool), true
+			return history.ErrorResult(call.ID, words.NoSuchTool), true
 		case !ok:
-			return history.ErrorResult(call.ID, render.NotArguments), true
+			return history.ErrorResult(call.ID, words.NotArguments), true
 		}
 		return inner, false
 	}
 	return call, false
 }
 
-// unwrapCall returns the call inside a call of render.CallTool, and reports whether its arguments are an object.
+// unwrapCall returns the call inside a call of words.CallTool, and reports whether its arguments are an object.
 func unwrapCall(call history.Block) (history.Block, bool) {
 	outer, _ := jsonx.Parse(call.Args) // broken arguments name no tool
 	args := outer.Get("arguments")
@@ -55,7 +55,7 @@ func unwrapCall(call history.Block) (history.Block, bool) {
 	return history.Call(call.ID, outer.Get("name").Str(), string(args)), args.IsObject()
 }
 
-// definitions answers a call of render.LoadTools.
+// definitions answers a call of words.LoadTools.
 func definitions(tools []history.Tool, call history.Block) history.Block {
 	args, _ := jsonx.Parse(call.Args)
 	var names, entries []string
@@ -66,14 +66,14 @@ func definitions(tools []history.Tool, call history.Block) history.Block {
 		}
 	}
 	if len(entries) == 0 {
-		return history.ErrorResult(call.ID, render.NoToolNames)
+		return history.ErrorResult(call.ID, words.NoToolNames)
 	}
 	return history.Result(call.ID, strings.Join(entries, "\n\n"))
 }
 
 func definition(name string, tool *history.Tool) string {
 	if tool == nil {
-		return "# " + clip.Ellipsis(name, 128) + "\n" + render.NoSuchTool
+		return "# " + clip.Ellipsis(name, 128) + "\n" + words.NoSuchTool
 	}
 	schema, _ := jsonx.Parse(strings.TrimPrefix(tool.Schema, "\ufeff"))
 	return "# " + name + "\n" + strings.TrimSpace(tool.Description+"\n"+cmp.Or(jsonx.Compact(schema), `{"type":"object"}`))

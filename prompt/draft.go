@@ -5,7 +5,6 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -14,7 +13,7 @@ import (
 type draft struct {
 	receipt          receipt.Receipt
 	agent            string
-	model            *wire.Model // as the conversation's render version has it
+	model            *wire.Model // with the conversation's traits
 	perRequestTokens int
 	carry            bool
 }
@@ -34,7 +33,7 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	r.Keyed = keyed
 	r.Size = end.Tokens
 	r.Base = plan.NewBase
-	if plan.NewBase != "" && r.Version > 1 {
+	if plan.NewBase != "" {
 		l.Bases.Store(&r, plan.NewBase)
 	}
 	r.Revoked = plan.Revoked
@@ -47,14 +46,9 @@ func (j *job) draft(marked int, keyed receipt.Keyed) draft {
 	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, perRequestTokens: j.layout.PerRequestTokens, carry: j.carry}
 }
 
-// newReceipt returns a receipt that names only its lane, base and settings.
+// newReceipt returns a receipt that names only its lane and base.
 func (j *job) newReceipt() receipt.Receipt {
-	r := receipt.Receipt{Version: 2, Sums: receipt.Sums{Lane: j.ledger.Lane, Base: j.plan.BaseID}}
-	if j.plan.Base.Render == render.V1 {
-		r.Version = 1
-		r.Sums.Settings = receipt.Version1Settings(j.params)
-	}
-	return r
+	return receipt.Receipt{Edition: receipt.Edition, Sums: receipt.Sums{Lane: j.ledger.Lane, Base: j.plan.BaseID}}
 }
 
 // complete returns the receipt for m, the reply.
@@ -101,7 +95,7 @@ func dropPerRequest(r *receipt.Receipt) {
 		case e.Introduces:
 			kept = append(kept, receipt.Entry{Key: e.Key, Document: e.Document, Hidden: true, Introduces: true})
 		}
-		r.Unstored = r.Version > 1
+		r.Unstored = true
 	}
 	r.Entries = kept
 }

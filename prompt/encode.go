@@ -6,13 +6,12 @@ import (
 
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // encode returns the body. The messages before firstMarked have no cache marker.
 func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte, error) {
-	r = joined(r, j.plan.Base.Render)
+	r = joined(r)
 	var body []byte
 	if memo := j.in.Memo; memo != nil && j.cleanup.Reach == 0 {
 		body = memo.encoded.encode(r, e, j.layout.Bytes, j.layout.Settled, firstMarked)
@@ -27,12 +26,12 @@ func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte,
 }
 
 // joined returns r as its format gets it: see [layout.Join].
-func joined(r *wire.Request, version render.Version) *wire.Request {
+func joined(r *wire.Request) *wire.Request {
 	if r.Model.Traits.AfterResults == wire.TextFollows {
 		return r
 	}
 	whole := *r
-	whole.Messages = layout.Join(r.Messages, version)
+	whole.Messages = layout.Join(r.Messages)
 	return &whole
 }
 

@@ -78,6 +78,9 @@ func (r *Request) strictError() error {
 func (c Cause) isChosen() bool { return c == CauseSettings || c == CauseCleanup }
 
 func strictProblems(report Report) []string {
+	if report.Break != nil && report.Break.Cause == CauseUpgrade {
+		return nil // the host cannot avoid it, nor the repairs that come with it
+	}
 	var problems []string
 	if report.Break != nil && !report.Break.Cause.isChosen() {
 		problems = append(problems, printable(report.Break.String()))

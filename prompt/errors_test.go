@@ -29,7 +29,7 @@ func TestBadInputNamesThePlaceAndTheRemedy(t *testing.T) {
 		kind  error
 	}{
 		"cut receipt":      {func(h *host.Host) { h.History[1].Receipt = h.History[1].Receipt[:50] }, "history[1]", prompt.ErrDamaged},
-		"newer receipt":    {func(h *host.Host) { h.History[1].Receipt = "stet3.x" }, "history[1]", history.ErrNewer},
+		"newer receipt":    {func(h *host.Host) { h.History[1].Receipt = "stet99.x" }, "history[1]", history.ErrNewer},
 		"role":             {func(h *host.Host) { h.History[2].Role = "tool" }, "history[2]", prompt.ErrInvalid},
 		"kind":             {func(h *host.Host) { h.History[0].Blocks[0].Kind = "" }, "history[0]", prompt.ErrInvalid},
 		"media":            {func(h *host.Host) { h.History[0].Blocks[0].Kind = history.KindMedia }, "history[0]", prompt.ErrInvalid},

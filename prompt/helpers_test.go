@@ -2,7 +2,10 @@ package prompt_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
@@ -49,3 +52,7 @@ func thought(text string) history.Block {
 
 func call(id string) history.Block     { return history.Call(id, "run", "{}") }
 func result(id string) history.Message { return history.User(history.Result(id, "done")) }
+
+func diffJSON(then, now string) string {
+	return cmp.Diff(strings.SplitAfter(then, "},"), strings.SplitAfter(now, "},"))
+}

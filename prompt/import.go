@@ -110,13 +110,13 @@ func droppedParams(conv wire.Conversation) []wire.Notice {
 
 // setIssuers says which server issued in's replies and tools.
 func (c *Compiler) setIssuers(in *Input, conv wire.Conversation) {
-	issuer := c.target.model.Issuer()
+	issuer := c.model.Issuer()
 	isOtherModel := conv.Model != "" && conv.Model != c.model.ID
 	if catalog, ok := c.model.Format.(wire.Catalog); ok && isOtherModel {
 		issuer = catalog.Model(conv.Model).Issuer()
 	}
 	replyIssuer := issuer
-	if c.target.model.Traits.SharedIssuer && isOtherModel {
+	if c.model.Traits.SharedIssuer && isOtherModel {
 		replyIssuer += "/" + conv.Model // the issuer alone would not tell the two models apart
 	}
 	for i := range in.History {
@@ -132,7 +132,7 @@ func (c *Compiler) setIssuers(in *Input, conv wire.Conversation) {
 		if in.Tools[i].Issuer == conv.Format {
 			in.Tools[i].Issuer = issuer
 		}
-		if !c.target.model.Traits.SearchesTools {
+		if !c.model.Traits.SearchesTools {
 			in.Tools[i].Deferred = false // Raw still says so, in the body's own words
 		}
 	}

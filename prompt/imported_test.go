@@ -55,9 +55,6 @@ func TestImportKeepsMarkersThatOtherConversationsRead(t *testing.T) {
 			t.Error(findings, err)
 		}
 	}
-	if sent := recompile(t, claude, claude, body, prompt.RenderVersion(1)).Body; strings.Contains(string(sent), `"Static."`+marker) {
-		t.Errorf("render version 1 sends %s", sent)
-	}
 }
 
 func TestImportDeclaresNoFalseBreak(t *testing.T) {

@@ -30,7 +30,7 @@ type Input struct {
 	// a placeholder result that says so. The real result is appended when it is in History.
 	Running []string
 	// Rebase writes the system prompt and tools anew, with all appended changes in them,
-	// and with the compiler's present limits, traits and render version. If that
+	// and with the compiler's present limits and traits. If that
 	// changes the request, the report declares a cache break.
 	Rebase bool
 
@@ -45,7 +45,7 @@ type Input struct {
 	//     is a declared break that [Strict] lets pass. See also [AllowThinkingLoss].
 	//
 	// If Now is zero or runs backward, the cache is taken to be warm. If it is zero,
-	// or the conversation has render version 1, nothing new is dropped.
+	// nothing new is dropped.
 	Now time.Time
 	// Warmed is when the newest keep-alive was sent, if the host sends them: see [Request.Warm].
 	Warmed time.Time

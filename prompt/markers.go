@@ -5,7 +5,6 @@ import (
 
 	"github.com/stet/stet/prompt/internal/compile/mark"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -15,9 +14,6 @@ func (j *job) places(matched *receipt.Receipt) mark.Places {
 	p := mark.Places{Persistent: l.Blocks(), AnyPerRequest: l.Moving != 0, Fixed: l.Fixed.Blocks}
 	if matched != nil {
 		p.Earlier = matched.Mark
-	}
-	if j.pinned == render.V1 {
-		return p
 	}
 	p.Final = j.ledger.EndsFinal
 	p.Cold = j.clock.Cold

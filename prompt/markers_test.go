@@ -51,10 +51,8 @@ func TestConversationsShareWhatIsFixed(t *testing.T) {
 	} {
 		for name, input := range inputs {
 			shared := tenChats(must(prompt.New(model)), input)
-			released := tenChats(must(prompt.New(model, prompt.RenderVersion(1))), input)
-			t.Logf("%s %s, %s: %.2f, and %.2f at version 1", model.Format.Name(), model.ID, name, shared, released)
-			if shared > 0.23 || released < 1 {
-				t.Error("want the price of one write and nine reads, and at version 1 no read")
+			if shared > 0.23 {
+				t.Errorf("%s %s, %s: %.2f, want the price of one write and nine reads", model.Format.Name(), model.ID, name, shared)
 			}
 		}
 	}

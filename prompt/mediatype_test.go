@@ -37,51 +37,37 @@ func TestMediaGetsTheTypeOfItsBytes(t *testing.T) {
 	}
 	encode := func(data string) string { return base64.StdEncoding.EncodeToString([]byte(data)) }
 	sound := encode(picture.String())
-	for _, target := range []struct {
-		model  wire.Model
-		checks bool
-	}{
-		{anthropic.Model("claude-sonnet-4-6"), true},
-		{bedrock.Model("us.anthropic.claude-sonnet-4-6"), true},
-		{gemini.Model("gemini-3.5-flash"), false},
-		{openai.Responses("gpt-5.4"), false},
-		{openai.Chat("gpt-4.1"), false},
+	for _, target := range []wire.Model{
+		anthropic.Model("claude-sonnet-4-6"),
+		bedrock.Model("us.anthropic.claude-sonnet-4-6"),
+		gemini.Model("gemini-3.5-flash"),
+		openai.Responses("gpt-5.4"),
+		openai.Chat("gpt-4.1"),
 	} {
-		mislabelled := "image/jpeg"
-		if target.checks {
-			mislabelled = "image/png"
-		}
-		for name, c := range map[string]struct{ declared, data, now, pinned string }{
-			"right":          {"image/png", sound, "image/png", "image/png"},
-			"another image":  {"image/jpeg", sound, "image/png", mislabelled},
-			"no type":        {"application/octet-stream", sound, "image/png", "note"},
-			"a family":       {"image/*", sound, "image/png", "note"},
-			"an alias":       {"image/pjpeg", encode("\xff\xd8\xff\xe0"), "image/jpeg", "note"},
-			"a data URL":     {"image/png", "data:image/png;base64," + sound, "image/png", "note"},
-			"wrapped lines":  {"image/png", sound[:76] + "\r\n" + sound[76:], "image/png", "note"},
-			"a PDF":          {"image/png", encode("%PDF-1.4"), "application/pdf", "application/pdf"},
-			"an error page":  {"application/pdf", encode("\n<!DOCTYPE html>"), "note", "note"},
-			"a vector image": {"image/png", encode("<svg/>"), "note", "note"},
-			"cut short":      {"image/png", encode(picture.String()[:50]), "note", "image/png"},
-			"encoded twice":  {"image/png", encode(sound), "note", "image/png"},
-			"empty":          {"image/png", "", "note", "note"},
+		for name, c := range map[string]struct{ declared, data, now string }{
+			"right":          {"image/png", sound, "image/png"},
+			"another image":  {"image/jpeg", sound, "image/png"},
+			"no type":        {"application/octet-stream", sound, "image/png"},
+			"a family":       {"image/*", sound, "image/png"},
+			"an alias":       {"image/pjpeg", encode("\xff\xd8\xff\xe0"), "image/jpeg"},
+			"a data URL":     {"image/png", "data:image/png;base64," + sound, "image/png"},
+			"wrapped lines":  {"image/png", sound[:76] + "\r\n" + sound[76:], "image/png"},
+			"a PDF":          {"image/png", encode("%PDF-1.4"), "application/pdf"},
+			"an error page":  {"application/pdf", encode("\n<!DOCTYPE html>"), "note"},
+			"a vector image": {"image/png", encode("<svg/>"), "note"},
+			"cut short":      {"image/png", encode(picture.String()[:50]), "note"},
+			"encoded twice":  {"image/png", encode(sound), "note"},
+			"empty":          {"image/png", "", "note"},
 		} {
-			name = target.model.Format.Name() + ", " + name
+			name = target.Format.Name() + ", " + name
 			media := history.Media{Type: c.declared, Data: c.data}
-			got, req := sentType(t, target.model, media)
+			got, req := sentType(t, target, media)
 			if reported := len(req.Report().Notices) > 0; got != c.now || reported == strings.HasSuffix(name, "right") {
 				t.Errorf("%s: sent as %s, want %s; notices %v", name, got, c.now, req.Report().Notices)
 			}
-			checker := target.model.Format.(wire.Checker)
-			if found := must(checker.Check(req.Body, target.model)); len(found) > 0 {
+			checker := target.Format.(wire.Checker)
+			if found := must(checker.Check(req.Body, target)); len(found) > 0 {
 				t.Errorf("%s: %v", name, found)
-			}
-			got, req = sentType(t, target.model, media, prompt.RenderVersion(1))
-			if got != c.pinned {
-				t.Errorf("%s: version 1 sends it as %s, want %s", name, got, c.pinned)
-			}
-			if damaged := c.now == "note" && got != "note"; damaged && len(must(checker.Check(req.Body, target.model))) == 0 {
-				t.Errorf("%s: Check passes %s", name, req.Body)
 			}
 		}
 	}
@@ -90,8 +76,8 @@ func TestMediaGetsTheTypeOfItsBytes(t *testing.T) {
 func TestDenseTextIsEstimatedHigher(t *testing.T) {
 	noise := make([]byte, 30_000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
-	perByte := func(text string, opts ...prompt.Option) float64 {
-		c := must(prompt.New(gemini.Model("gemini-3.5-flash"), opts...))
+	perByte := func(text string) float64 {
+		c := must(prompt.New(gemini.Model("gemini-3.5-flash")))
 		req := must(c.Compile(prompt.Input{History: []history.Message{history.UserText(text)}}))
 		return float64(req.Report().Tokens) / float64(len(text))
 	}
@@ -106,9 +92,6 @@ func TestDenseTextIsEstimatedHigher(t *testing.T) {
 	} {
 		if got := perByte(c.text); got < c.low || got > c.high {
 			t.Errorf("%s: %.2f tokens a byte, want %.2f to %.2f", name, got, c.low, c.high)
-		}
-		if got := perByte(c.text, prompt.RenderVersion(1)); got > 0.26 {
-			t.Errorf("%s: version 1 stores %.2f tokens a byte", name, got)
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -29,7 +28,6 @@ type settings struct {
 	strict          bool
 	carry           bool
 	keepPartial     bool
-	pinned          render.Version // or 0
 	// imported tells of what an imported request lost.
 	imported  []wire.Notice
 	hostMarks hostMarks

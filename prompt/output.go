@@ -5,7 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -60,7 +60,7 @@ func (j *job) sections() []system.Section {
 	if j.output.Unsupported == "" {
 		return j.in.System
 	}
-	request := system.Section{Name: "stet-output", Text: render.OutputRequest(j.params.Output), Live: true}
+	request := system.Section{Name: "stet-output", Text: words.OutputRequest(j.params.Output), Live: true}
 	return append(slices.Clip(j.in.System), request)
 }
 

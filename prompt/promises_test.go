@@ -78,9 +78,6 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 	tr := &trial{world: newWorld(seed, target, seed%3 == 0), t: t, seed: seed, targets: targets(), memos: map[string]*prompt.Memo{}, seen: seen}
 	for _, target := range tr.targets {
 		opts := []prompt.Option{prompt.Tags("own_tag"), prompt.MaxResultBytes(600, escape.Text{})}
-		if tr.isPinned() {
-			opts = append(opts, prompt.RenderVersion(1))
-		}
 		if tr.mayLoseThinking() {
 			opts = append(opts, prompt.AllowThinkingLoss())
 		}
@@ -92,7 +89,6 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 	return tr
 }
 
-func (tr *trial) isPinned() bool        { return tr.seed%5 == 4 }
 func (tr *trial) mayLoseThinking() bool { return tr.seed%4 == 3 }
 
 func (tr *trial) failf(format string, args ...any) {
@@ -232,10 +228,6 @@ func (tr *trial) checkLegal() {
 		tr.failf("the provider refuses it: %v", err)
 	}
 	model := target.model
-	if tr.isPinned() && model.Server == "mistral" {
-		// Only some servers of these weights refuse a user's words after results, so version 1 keeps them.
-		model.Traits.AfterResults = wire.TextFollows
-	}
 	if findings, err := model.Format.(wire.Checker).Check(tr.req.Body, model); err != nil || len(findings) > 0 {
 		tr.failf("Check finds %v, %v", findings, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
@@ -21,7 +20,8 @@ var ErrUnverified = errors.New("the request cannot be verified")
 // needs no modules, sections or tools. The compiler must be for the same model.
 // With the same options, the request is identical but for cache markers, cache
 // keys and per-request injections. Those injections are not stored, and the report
-// has a [wire.NotStored] notice if any are missing.
+// has a [wire.NotStored] notice if any are missing. A request that an earlier release
+// compiled comes in today's wording, with a [wire.Reworded] notice.
 //
 // The result is checked against the reply's receipt. If the history before the
 // reply was edited, erased or imported, the error is an [*InputError] that wraps
@@ -43,7 +43,7 @@ func (c *Compiler) replay(msgs []history.Message, reply int) (*Request, error) {
 		return inputerr.New(ErrUnverified, inputerr.Message(reply), remedy, "%s", problem)
 	}
 	in := &Input{Agent: msgs[reply].Agent, History: msgs[:reply+1], Running: r.Running}
-	model := c.target.modelFor(in)
+	model := replay.ModelFor(c.model, c.former, in.History, in.Agent)
 	switch {
 	case r.Imported():
 		return nil, unverified("it was imported, so stet did not compile its request", "replay a later reply")
@@ -68,6 +68,10 @@ func (c *Compiler) replay(msgs []history.Message, reply int) (*Request, error) {
 	}
 	if detail := j.missingInjections(r); detail != "" {
 		req.summary.Notices = append(req.summary.Notices, wire.Notice{Level: wire.Info, Code: wire.NotStored, Detail: detail})
+	}
+	if r.IsOld() {
+		req.summary.Notices = append(req.summary.Notices, wire.Notice{Level: wire.Info, Code: wire.Reworded,
+			Detail: "an earlier release compiled this request, so stet's own wording and the encoding may differ from what was sent"})
 	}
 	return req, nil
 }
@@ -97,7 +101,8 @@ func (j *job) rebuild(model *wire.Model, msgs []history.Message, r *receipt.Rece
 	}
 	j.buildLayout()
 	j.replayTiming(r)
-	return j.layout.Blocks() == r.Blocks && j.layout.Matches(r), nil
+	// The history is verified by now. Only erasure or rewording can make the layout differ.
+	return j.layout.Blocks() == r.Blocks && j.layout.Matches(r) || r.IsOld() && !r.Erased, nil
 }
 
 // readSeen reads the messages that the request behind r saw, and reports whether
@@ -125,8 +130,8 @@ func (j *job) missingInjections(r *receipt.Receipt) string {
 	switch {
 	case r.Unstored || r.Sums.Moving != 0 && r.Sums.Moving != j.layout.Moving:
 		return "the request also held per-request injections, which are not stored"
-	case j.plan.Base.Render == render.V1 && r.Sums.Moving == 0:
-		return "the request may also have held per-request injections, which render version 1 does not record"
+	case r.Edition == 1 && r.Sums.Moving == 0:
+		return "the request may also have held per-request injections, which the first release did not record"
 	}
 	return ""
 }

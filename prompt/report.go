@@ -89,6 +89,7 @@ const (
 	CauseErase    Cause = "erase"    // text was erased from the receipts
 	CauseCleanup  Cause = "cleanup"  // superseded injections were dropped to save money
 	CauseSettings Cause = "settings" // a setting changed that is part of the provider's cache key
+	CauseUpgrade  Cause = "upgrade"  // this release of stet words or encodes the conversation differently
 )
 
 func (b Break) String() string {

@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -26,8 +25,7 @@ type Request struct {
 	tools     []diff.ShownTool
 	baseTools int // how many of tools are declared from the start
 	messages  []wire.Message
-	neutral   *wire.Request  // for Warm
-	version   render.Version // for Warm
+	neutral   *wire.Request // for Warm
 
 	draft   draft   // for Accept
 	summary summary // for Report

@@ -17,19 +17,14 @@ func (j *job) keyedSettings(r *wire.Request, e *wire.Envelope) receipt.Keyed {
 			keyed = keyed.With(setting)
 		}
 	}
-	if keyed == 0 && j.newReceipt().Sums.Settings != 0 {
-		return receipt.KeyedDefaults
-	}
 	return keyed
 }
 
 // compareSettings adds to s what a change of settings since the last request costs.
 // It reports whether any changed.
 func (j *job) compareSettings(s *summary, last, now *receipt.Receipt) bool {
-	// A receipt of the first release, or of an import, has only the settings as the host gave them.
-	givenOnly := last.Imported() || last.Version == 1 && last.Keyed == 0 && (last.Sums.Settings != 0 || now.Sums.Settings == 0)
-	if givenOnly {
-		return last.Version == 1 && last.Sums.Settings != receipt.Version1Settings(j.params)
+	if last.Imported() || last.Edition == 1 { // neither records the settings as they were sent
+		return false
 	}
 	from, changed := last.Keyed.FirstChange(now.Keyed)
 	if !changed {

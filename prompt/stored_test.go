@@ -3,28 +3,33 @@ package prompt_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
-
-// pinToVersion1 is the option of a host that wants the bytes of the first release.
-var pinToVersion1 = prompt.RenderVersion(1)
 
 // A saved conversation is what a host of an earlier release stored, and the body
 // that the release compiled it to. The files are never rewritten.
@@ -39,6 +44,8 @@ type saved struct {
 	Agent   string
 	History []history.Message
 	savedRequest
+	// Documents is what the release gave for the history.
+	Documents map[int]inject.Document
 	// Turns holds the earlier requests, where they were saved too.
 	Turns []savedTurn
 }
@@ -58,6 +65,7 @@ type savedRequest struct {
 	Context []inject.Result
 	Closing escape.Text
 	Running []string
+	Now     time.Time
 	Body    json.RawMessage
 }
 
@@ -71,6 +79,8 @@ type savedTurn struct {
 
 var constructors = map[string]func(id string) wire.Model{
 	"anthropic.Model":   anthropic.Model,
+	"anthropic.Vertex":  anthropic.Vertex,
+	"openai.Kimi":       openai.Kimi,
 	"bedrock.Model":     bedrock.Model,
 	"gemini.Model":      gemini.Model,
 	"openai.Responses":  openai.Responses,
@@ -93,9 +103,8 @@ var constructorOfFormat = map[string]string{
 func loadSaved(t *testing.T) []saved {
 	t.Helper()
 	var all []saved
-	formats := map[string]bool{}
-	for _, path := range must(filepath.Glob("testdata/stored/v1/*.json")) {
-		s := saved{name: strings.TrimSuffix(filepath.Base(path), ".json")}
+	for _, path := range must(filepath.Glob("testdata/stored/v*/*.json")) {
+		s := saved{name: filepath.Base(filepath.Dir(path)) + "/" + strings.TrimSuffix(filepath.Base(path), ".json")}
 		decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile(path))))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&s); err != nil {
@@ -105,18 +114,15 @@ func loadSaved(t *testing.T) []saved {
 			s.Constructor = constructorOfFormat[s.Format]
 		}
 		all = append(all, s)
-		formats[s.Format] = true
 	}
-	if len(formats) != len(constructorOfFormat) {
-		t.Fatalf("there are saved conversations for %v, want all five formats", formats)
+	if len(all) == 0 {
+		t.Fatal("there are no saved conversations")
 	}
 	return all
 }
 
-// compile compiles msgs for the model as today's table has it. The receipts
-// hold the traits of their day.
-func (s saved) compile(t *testing.T, r savedRequest, msgs []history.Message, opts ...prompt.Option) *prompt.Request {
-	t.Helper()
+// compiler returns a compiler for the model as today's table has it.
+func (s saved) compiler(opts ...prompt.Option) *prompt.Compiler {
 	opts = append(opts, prompt.Effort(s.Options.Effort), prompt.Tags(s.Options.Tags...))
 	if s.Options.MaxResultBytes > 0 {
 		opts = append(opts, prompt.MaxResultBytes(s.Options.MaxResultBytes, escape.Trust(s.Options.ResultAdvice)))
@@ -124,27 +130,20 @@ func (s saved) compile(t *testing.T, r savedRequest, msgs []history.Message, opt
 	if s.Options.CarryReplies {
 		opts = append(opts, prompt.CarryReplies())
 	}
-	c := must(prompt.New(constructors[s.Constructor](s.Model), opts...))
-	req, err := c.Compile(prompt.Input{
-		Agent: s.Agent, System: r.System, Tools: r.Tools, Context: r.Context, Closing: r.Closing, Running: r.Running, History: msgs,
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return req
+	return must(prompt.New(constructors[s.Constructor](s.Model), opts...))
 }
 
-// body returns the body as it was sent, since a file may hold it indented.
-func (r savedRequest) body() string {
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, r.Body); err != nil {
-		panic(err)
+func (s saved) input() prompt.Input {
+	return prompt.Input{
+		Agent: s.Agent, System: s.System, Tools: s.Tools, Context: s.Context, Closing: s.Closing, Running: s.Running, Now: s.Now,
+		History: s.History,
 	}
-	return compact.String()
 }
 
-func diffJSON(then, now string) string {
-	return cmp.Diff(strings.SplitAfter(then, "},"), strings.SplitAfter(now, "},"))
+func eachSaved(t *testing.T, test func(*testing.T, saved)) {
+	for _, s := range loadSaved(t) {
+		t.Run(s.name, func(t *testing.T) { test(t, s) })
+	}
 }
 
 var (
@@ -159,63 +158,123 @@ func withoutCaching(body string) string {
 	return lonePart.ReplaceAllString(cacheFields.ReplaceAllString(body, ""), `"$1":$2`)
 }
 
-func checkExtends(t *testing.T, req *prompt.Request) {
-	t.Helper()
-	if report := req.Report(); report.Break != nil || report.Kept == 0 {
-		t.Errorf("it no longer extends its last request: %v", report)
-	}
-}
-
-func TestSavedConversationsCompileToTheSameBytesWhenPinned(t *testing.T) {
-	for _, s := range loadSaved(t) {
-		t.Run(s.name, func(t *testing.T) {
-			req := s.compile(t, s.savedRequest, s.History, pinToVersion1)
-			checkExtends(t, req)
-			if diff := diffJSON(s.body(), string(req.Body)); diff != "" {
-				t.Errorf("it compiles differently (-then +now):\n%s", diff)
-			}
-		})
-	}
-}
-
-func TestSavedConversationsKeepTheirPromptWithoutAPin(t *testing.T) {
-	for _, s := range loadSaved(t) {
-		t.Run(s.name, func(t *testing.T) {
-			req := s.compile(t, s.savedRequest, s.History)
-			checkExtends(t, req)
-			if diff := diffJSON(withoutCaching(s.body()), withoutCaching(string(req.Body))); diff != "" {
-				t.Errorf("it compiles differently, cache markers and keys aside (-then +now):\n%s", diff)
-			}
-		})
-	}
-}
-
-// A pinned host sends and stores what the first release did, from the first turn
-// on. So that release can take over any of its conversations, as in a rollback.
-func TestSavedConversationsAreWrittenAgainByAPinnedHost(t *testing.T) {
-	// The first release skips "keyed", which only the report reads. The checksum covers it.
-	skipped := regexp.MustCompile(`,\\"keyed\\":\d+|(stet1)\.[0-9a-f]{16}`)
-	turns := 0
-	for _, s := range loadSaved(t) {
-		for _, turn := range s.Turns {
-			turns++
-			t.Run(s.name, func(t *testing.T) {
-				req := s.compile(t, turn.savedRequest, s.History[:turn.Seen], pinToVersion1)
-				if diff := diffJSON(turn.body(), string(req.Body)); diff != "" {
-					t.Errorf("the request for message %d differs (-then +now):\n%s", turn.Seen, diff)
-				}
-				reply, err := req.Accept([]byte(turn.Response))
-				if err != nil {
-					t.Fatal(err)
-				}
-				then, now := must(json.Marshal(s.History[turn.Seen])), must(json.Marshal(reply.Message))
-				if diff := diffJSON(skipped.ReplaceAllString(string(then), "$1"), skipped.ReplaceAllString(string(now), "$1")); diff != "" {
-					t.Errorf("message %d is stored differently (-then +now):\n%s", turn.Seen, diff)
-				}
-			})
+// cachedPart returns the tools, the system prompt, and the messages before the last reply.
+func cachedPart(body []byte) []string {
+	members := maps.Collect(jsonx.Value(withoutCaching(jsonx.Compact(jsonx.Value(body)))).Members())
+	parts := []string{string(members["tools"] + members["toolConfig"]), string(members["system"] + members["systemInstruction"])}
+	cached := len(parts)
+	for _, m := range (members["messages"] + members["input"] + members["contents"]).Items() {
+		if role := m.Get("role").Str(); role == "assistant" || role == "model" || m.Get("type").Str() == "function_call" {
+			cached = len(parts)
 		}
+		parts = append(parts, string(m))
 	}
-	if turns == 0 {
-		t.Error("no saved conversation has its earlier turns")
+	return parts[:cached]
+}
+
+// wordsOf returns all the strings of a JSON value.
+func wordsOf(body []byte) string {
+	var all strings.Builder
+	jsonx.MapStrings(jsonx.Value(body), func(s string) string {
+		all.WriteString(s + "\n")
+		return s
+	})
+	return all.String()
+}
+
+func TestSavedConversationsGoOnAfterOneBreakAtMost(t *testing.T) {
+	eachSaved(t, func(t *testing.T, s saved) {
+		c, in := s.compiler(), s.input()
+		req := must(c.Compile(in))
+		switch report := req.Report(); {
+		case report.Break == nil:
+			if diff := cmp.Diff(cachedPart(s.Body), cachedPart(req.Body)); diff != "" || report.Kept == 0 {
+				t.Errorf("no break is declared, and %d tokens are kept (-then +now):\n%s", report.Kept, diff)
+			}
+		case report.Break.Cause != prompt.CauseUpgrade:
+			t.Errorf("the break is not put down to the upgrade: %v", report)
+		default:
+			if _, err := s.compiler(prompt.Strict()).Compile(in); err != nil {
+				t.Error(err)
+			}
+		}
+		if found := must(c.Model().Format.(wire.Checker).Check(req.Body, c.Model())); len(found) > 0 {
+			t.Errorf("the provider would refuse it: %v", found)
+		}
+
+		// A per-request injection costs the thinking of its tool loop when the loop ends, in any release.
+		reply := req.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("ok"))})
+		in.History = append(in.History, reply.Message, history.UserText("Go on."))
+		if report := must(c.Compile(in)).Report(); report.Break != nil && report.Break.Cause != prompt.CauseThinking {
+			t.Errorf("the next request breaks the cache: %v", report)
+		}
+	})
+}
+
+func TestSavedConversationsLoseNothing(t *testing.T) {
+	injection := regexp.MustCompile(`(?s)<injected_context .*?</injected_context>`)
+	eachSaved(t, func(t *testing.T, s saved) {
+		if diff := cmp.Diff(s.History, stored(s.History)); diff != "" {
+			t.Errorf("storing the history again changes it:\n%s", diff)
+		}
+		if diff := cmp.Diff(s.Documents, must(prompt.Documents(s.History, s.Agent)), cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("documents (-then +now):\n%s", diff)
+		}
+		then, now := wordsOf(s.Body), wordsOf(must(s.compiler().Compile(s.input())).Body)
+		said := injection.FindAllString(then, -1)
+		for _, m := range s.History {
+			for _, b := range m.Blocks {
+				if b.Kind == history.KindText || b.Kind == history.KindResult {
+					said = append(said, strings.TrimSpace(b.Text))
+				}
+			}
+		}
+		for _, text := range said {
+			if strings.Contains(then, text) && !strings.Contains(now, text) {
+				t.Errorf("the model is no longer told %q", text)
+			}
+		}
+	})
+}
+
+func TestSavedConversationsReplay(t *testing.T) {
+	// These replies follow an edit or are another model's, so no release could replay them.
+	edited := map[string][]int{
+		"v1/bedrock-1": {2, 6}, "v1/openai-chat-4": {5}, "v1/openai-responses-1": {20, 22}, "v1/openai-responses-2": {4, 9, 11},
+	}
+	eachSaved(t, func(t *testing.T, s saved) {
+		c := s.compiler()
+		for i, m := range s.History {
+			if m.Role != history.RoleAssistant || m.Receipt == "" {
+				continue
+			}
+			req, err := c.Replay(s.History, i)
+			isErased := strings.Contains(m.Receipt, `"erased":true`)
+			if errors.Is(err, prompt.ErrUnverified) && (isErased || slices.Contains(edited[s.name], i)) {
+				continue
+			}
+			if err != nil || hasCode(req, wire.Reworded) == strings.HasPrefix(m.Receipt, fmt.Sprintf("stet%d.", receipt.Edition)) {
+				t.Errorf("reply %d: want its request, with a notice if an earlier release made it; got the error %v", i, err)
+			}
+		}
+	})
+}
+
+// The first release did not record which frames in an injection are the host's own.
+func TestSavedFramesOutlastANewTag(t *testing.T) {
+	frames := 0
+	eachSaved(t, func(t *testing.T, s saved) {
+		before := wordsOf(must(s.compiler().Compile(s.input())).Body)
+		after := wordsOf(must(s.compiler(prompt.Tags("late_tag")).Compile(s.input())).Body)
+		for _, tag := range append(s.Options.Tags, escape.PlanState, escape.Space) {
+			end := "</" + string(tag) + ">"
+			frames += strings.Count(before, end)
+			if strings.Count(after, end) != strings.Count(before, end) {
+				t.Errorf("there were %d frames of %s, and now there are %d", strings.Count(before, end), tag, strings.Count(after, end))
+			}
+		}
+	})
+	if frames == 0 {
+		t.Error("no saved conversation has such a frame")
 	}
 }

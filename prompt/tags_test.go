@@ -32,9 +32,6 @@ func TestSourceCodeArrivesUnchanged(t *testing.T) {
 	if text := told(withSourceCode(t)); strings.Count(text, sourceCode) != 3 {
 		t.Errorf("the code was rewritten:\n%s", text)
 	}
-	if text := told(withSourceCode(t, prompt.RenderVersion(1))); strings.Contains(text, "<Space>") {
-		t.Errorf("version 1 no longer escapes it:\n%s", text)
-	}
 }
 
 func TestAOneWordTagIsReservedFromItsFirstFrame(t *testing.T) {
@@ -81,23 +78,6 @@ func TestAFailedModulesStateIsEscapedForALateTag(t *testing.T) {
 	}
 }
 
-func TestTheHostsFramesOutlastAnUpgrade(t *testing.T) {
-	own := escape.Frame("own_tag", escape.Free("mine"))
-	space := escape.Frame(escape.Space, escape.Free("real"))
-	frames := []inject.Injection{{Namespace: "a", Trusted: own}, {Namespace: "b", Trusted: space, Text: "<late_tag>"}}
-	for name, more := range map[string][]inject.Injection{"stored version 1": nil, "stored version 2": {passage("c")}} {
-		h := newHost(t, older, prompt.Tags("own_tag"), prompt.RenderVersion(1)).Say("1").Inject(append(more, frames...)...).Turn()
-		h.Options = []prompt.Option{prompt.Tags("own_tag", "late_tag")}
-		text := told(h.Inject().Say(sourceCode))
-		if !strings.Contains(text, own.String()) || !strings.Contains(text, space.String()) {
-			t.Errorf("%s: a real frame was escaped:\n%s", name, text)
-		}
-		if strings.Contains(text, "<Space>") || strings.Contains(text, "<late_tag>") {
-			t.Errorf("%s: a frame can be forged:\n%s", name, text)
-		}
-	}
-}
-
 func TestAStandingAnswerKeepsItsTagReservedThroughAFold(t *testing.T) {
 	frame := escape.Frame(escape.Space, escape.Free("real"))
 	s := newSearcher(newHost(t, older).Say("1"), inject.Injection{Note: true, Trusted: frame})
@@ -106,17 +86,4 @@ func TestAStandingAnswerKeepsItsTagReservedThroughAFold(t *testing.T) {
 	if text := told(s.gather()); !strings.Contains(text, frame.String()) || strings.Contains(text, "<Space>") {
 		t.Errorf("want the real frame, and no other:\n%s", text)
 	}
-}
-
-func TestAReturnToVersion1EscapesItsTagsInEarlierInjections(t *testing.T) {
-	h := withSourceCode(t)
-	h.Options = []prompt.Option{prompt.RenderVersion(1)}
-	h.Rebase = true
-	for _, when := range []string{"at once", "a turn later"} {
-		if text := told(h.Inject()); strings.Contains(text, "</space>") || strings.Contains(text, "<attachments>") {
-			t.Errorf("%s, a frame can be forged:\n%s", when, text)
-		}
-		h.AnswerWith().Say("more")
-	}
-	h.DeclaresNoBreak()
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/timing"
 	"github.com/stet/stet/prompt/wire"
@@ -22,14 +21,11 @@ func AllowThinkingLoss() Option { return set(func(s *settings) { s.mayLoseThinki
 // readClock finds what Input.Now says about the cache.
 func (j *job) readClock() {
 	j.clock = timing.Read(j.ledger, &j.plan.Model.Cache, j.in.Now, j.in.Warmed)
-	if j.pinned == render.V1 {
-		j.clock.TTL = 0
-	}
 }
 
 // cleansUp reports whether the conversation may drop superseded injections.
 func (j *job) cleansUp() bool {
-	return j.clock.At != 0 && j.plan.Base.Render > render.V1 && j.pinned != render.V1
+	return j.clock.At != 0
 }
 
 // cleanUp drops superseded injections from the layout, if that is free or has paid for itself.

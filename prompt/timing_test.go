@@ -97,7 +97,6 @@ func TestLifetime(t *testing.T) {
 		"a chat":                    {isChat: true, pauses: []time.Duration{pause, pause}, want: short},
 		"a slow chat":               {isChat: true, pauses: []time.Duration{pause, pause, pause}, want: long},
 		"the host chose":            {option: prompt.CacheTTL(short), pauses: []time.Duration{pause, pause}, want: short},
-		"version 1":                 {option: prompt.RenderVersion(1), pauses: []time.Duration{pause, pause}, want: short},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := timedHost(t, binding, c.option).Say("a")
@@ -153,10 +152,6 @@ func TestNoCleanup(t *testing.T) {
 		"while warm":       func(h *host.Host) { pile(h, plainAnswer) },
 		"while kept alive": func(h *host.Host) { wait(pile(h, plainAnswer), time.Hour).Warmed = noon.Add(58 * time.Minute) },
 		"under thinking":   func(h *host.Host) { wait(pile(h, thoughtfulness), time.Hour) },
-		"in version 1": func(h *host.Host) {
-			h.Options = []prompt.Option{prompt.RenderVersion(1)}
-			wait(pile(h, plainAnswer), time.Hour)
-		},
 		"under the thinking of an unfinished loop": func(h *host.Host) {
 			h.Options = []prompt.Option{prompt.AllowThinkingLoss()}
 			pile(h, plainAnswer).Loop("x")
@@ -249,7 +244,6 @@ func TestHostsOneRequestTextExpires(t *testing.T) {
 	for _, h := range []*host.Host{
 		timedHost(t, binding).Inject(untrusted),
 		timedHost(t, unbound).Inject(hint("Hint.")),
-		timedHost(t, binding, prompt.RenderVersion(1)).Inject(hint("Hint.")),
 	} {
 		if shows(h.Say("a").Send(), expiring) {
 			h.Failf("want no expiring message")

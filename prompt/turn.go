@@ -5,8 +5,8 @@ import (
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // Turn describes the request that in would make, for the modules that are asked for
@@ -52,7 +52,7 @@ func callsBy(agent string, msgs []history.Message) []inject.Call {
 		for _, b := range m.Blocks {
 			switch {
 			case b.Kind == history.KindCall && m.Role == history.RoleAssistant && m.Agent == agent:
-				if b.Name == render.CallTool {
+				if b.Name == words.CallTool {
 					b, _ = unwrapCall(b)
 				}
 				byID[b.ID] = len(calls)

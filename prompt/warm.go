@@ -31,7 +31,7 @@ func (r *Request) Warm() (*Request, bool) {
 		return nil, false
 	}
 	warm := *r
-	warm.Body = encodeWhole(joined(&neutral, r.version), envelope, len(r.Body))
+	warm.Body = encodeWhole(joined(&neutral), envelope, len(r.Body))
 	warm.Header = jsonHeader(envelope.Header)
 	warm.Path = envelope.Path
 	warm.messages = neutral.Messages

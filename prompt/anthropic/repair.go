@@ -8,9 +8,9 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -48,7 +48,7 @@ func (m *repairer) because(format string, args ...any) {
 func (m *repairer) block(b *wire.Block) bool {
 	if b.Media != nil && b.Media.Data == "" && b.Media.URL == "" && m.platform.isCloud() {
 		m.because("%s has no uploaded files, so a note replaces this one", m.platform)
-		*b = claude.Note(render.Newest.LeftOut(b.Media.Type, render.ForeignUpload).String())
+		*b = claude.Note(words.LeftOut(b.Media.Type, words.ForeignUpload).String())
 		return true
 	}
 	m.removeStrayKeys(b)

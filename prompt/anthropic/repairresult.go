@@ -5,10 +5,10 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -59,7 +59,7 @@ func (m *repairer) references(result *wire.Block) {
 		switch {
 		case result.IsError:
 			m.because("an error result cannot refer to the tool %q, so the reference is left out", name)
-			notes = append(notes, claude.Note(render.Newest.ToolGone(name)))
+			notes = append(notes, claude.Note(words.ToolGone(name)))
 		case sentAs != name && m.before.declares(sentAs):
 			m.because("the tool %q is declared as %q, so the reference is changed too", name, sentAs)
 			part.Raw = string(jsonx.Value(part.Raw).With(jsonx.Quote(sentAs), "tool_name"))
@@ -68,7 +68,7 @@ func (m *repairer) references(result *wire.Block) {
 			kept = append(kept, part)
 		default:
 			m.because("the tool %q is not declared, so the reference to it is left out", name)
-			notes = append(notes, claude.Note(render.Newest.ToolGone(name)))
+			notes = append(notes, claude.Note(words.ToolGone(name)))
 		}
 	}
 	if !slices.ContainsFunc(kept, isReference) {
@@ -94,7 +94,7 @@ func (m *repairer) keepReferences(result wire.Block) []wire.Block {
 			others = append(others, part)
 		}
 	}
-	moved := wire.Block{Kind: history.KindFrame, Text: render.Newest.MovedOutput(result.ID, texts...), Source: result.Source, Foreign: true}
+	moved := wire.Block{Kind: history.KindFrame, Text: words.MovedOutput(result.ID, texts...), Source: result.Source, Foreign: true}
 	result.Text = ""
 	result.Content = references
 	return append([]wire.Block{result, moved}, others...)

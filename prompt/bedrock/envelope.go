@@ -5,15 +5,15 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const (
-	placeholderTools = `"toolConfig":{"tools":[{"toolSpec":{"name":"` + render.NoToolsName + `",` +
-		`"description":"` + render.NoToolsDescription + `",` +
+	placeholderTools = `"toolConfig":{"tools":[{"toolSpec":{"name":"` + words.NoToolsName + `",` +
+		`"description":"` + words.NoToolsDescription + `",` +
 		`"inputSchema":{"json":{"type":"object","properties":{}}}}}]}`
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -175,15 +175,15 @@ func documentName(b *wire.Block) string {
 	if isValidName(name) && b.Repeat == 0 && !b.Moving {
 		return name
 	}
-	words := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
-	if len(words) == 0 {
-		words = []string{render.UnnamedDocument}
+	parts := strings.FieldsFunc(clip.Bytes(name, maxNameBytes/2), func(r rune) bool { return r == ' ' || !isNameChar(r) })
+	if len(parts) == 0 {
+		parts = []string{words.UnnamedDocument}
 	}
 	sum := digest.Of(name).Int(b.Repeat)
 	if b.Moving { // Repeat leaves those out
 		sum = sum.Text(b.Source).Text(b.Media.Data).Text(b.Media.URL)
 	}
-	return strings.Join(words, " ") + " [" + sum.Hex()[:8] + "]"
+	return strings.Join(parts, " ") + " [" + sum.Hex()[:8] + "]"
 }
 
 func isValidName(name string) bool {

@@ -6,18 +6,18 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Bedrock takes neither a document without text beside it nor blank text.
 const (
-	documentCaption = `{"text":"` + render.DocumentCaption + `"}`
-	emptyResult     = `{"text":"` + render.NoOutput + `"}`
+	documentCaption = `{"text":"` + words.DocumentCaption + `"}`
+	emptyResult     = `{"text":"` + words.NoOutput + `"}`
 )
 
-const uploadNote = `{"text":"` + render.UploadLeftOut + `"}`
+const uploadNote = `{"text":"` + words.UploadLeftOut + `"}`
 
 // The members that are written from neutral fields, in their plain order.
 var (

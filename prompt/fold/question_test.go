@@ -47,15 +47,6 @@ func TestSummaryInstructionComesLast(t *testing.T) {
 	})
 }
 
-func TestVersion1KeepsContextAfterTheInstruction(t *testing.T) {
-	h := newChat(t, claude(), prompt.RenderVersion(1))
-	ask := askWithNews(h)
-	h.shows(ask, 1, "new mode", "new time", "new note", "new tail")
-	if last := lastText(ask); strings.Contains(last, "Sum it up.") {
-		t.Errorf("the request ends with %q", last)
-	}
-}
-
 // A summary is free text, so its request lacks the section that gives this model the schema.
 func TestStrictModeLetsTheSummaryRequestDropTypedOutput(t *testing.T) {
 	h := host.New(t, host.Target{Model: openai.DeepSeek("deepseek-chat")}, prompt.Strict(), prompt.Output(`{"type":"object"}`))

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -60,7 +60,7 @@ func fillMediaHole(w *jsonx.Writer, key string, m *history.Media) {
 	case "filename", "document_name":
 		// The provider requires a name, and reads the type from its extension.
 		if m.Name == "" {
-			w.Str(render.UnnamedDocument, extensionOf(m.Type))
+			w.Str(words.UnnamedDocument, extensionOf(m.Type))
 		} else {
 			w.Str(m.Name)
 		}

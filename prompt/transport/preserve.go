@@ -5,8 +5,8 @@ import (
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // A preserver puts the host's own bytes back wherever the compiler wrote the
@@ -124,7 +124,7 @@ func wrapped(args string) string {
 	if strings.TrimSpace(args) == "" {
 		return "{}"
 	}
-	return render.InvalidArgs(args)
+	return words.InvalidArgs(args)
 }
 
 // isPlainText reports whether block has a type, text, and nothing else that counts.

@@ -120,6 +120,8 @@ const (
 	OtherModel Code = "other_model"
 	// NotStored means that a replayed request lacks its per-request injections.
 	NotStored Code = "not_stored"
+	// Reworded means that a replayed request may be worded differently than when it was sent.
+	Reworded Code = "reworded"
 	// OverWindow means that the request may not fit the model's context window.
 	OverWindow Code = "over_window"
 	// ServerState means that the request continues a conversation that the

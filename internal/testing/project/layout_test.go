@@ -53,7 +53,7 @@ var mayImport = map[string][]string{
 }
 
 var (
-	formatRights = []string{"prompt/wire", "prompt/internal/format/", "prompt/internal/compile/render"}
+	formatRights = []string{"prompt/wire", "prompt/internal/format/", "prompt/internal/words"}
 	blockRights  = []string{"inject", "prompt/history", "prompt/system", "prompt/markdown"}
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -66,10 +66,7 @@ func (p *planner) lastState(source string) []receipt.Entry {
 // restate returns a recorded entry as this request would show it.
 func (p *planner) restate(e receipt.Entry) receipt.Entry {
 	e.Hidden = false
-	e.Reescape(p.Base.Render, p.ExtraTags)
-	if p.Base.Render == render.V1 {
-		e.Frames = nil
-	}
+	e.Reescape(p.ExtraTags)
 	return e
 }
 
@@ -112,7 +109,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 	done := map[receipt.Key]int{}
 	for i, key := range keys {
 		done[key]++
-		from := render.Origin{Source: key.Source, Namespace: key.Name, IsState: isState(key.Slot)}
+		from := words.Origin{Source: key.Source, Namespace: key.Name, IsState: isState(key.Slot)}
 		if key.Slot != receipt.Note {
 			from.Part = done[key]
 			from.Parts = parts[key]
@@ -120,7 +117,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 		e := p.renderInjection(key, kept[i], from)
 		if key.Slot == receipt.System && done[key] > 1 {
 			first := &entries[slices.IndexFunc(entries, func(e receipt.Entry) bool { return e.Key == key })]
-			first.Text += p.Base.Render.SectionGap(false) + e.Text
+			first.Text += words.SectionGap(false) + e.Text
 			first.Host = first.Host && e.Host
 			first.Frames = append(first.Frames, e.Frames...)
 			continue
@@ -130,8 +127,8 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 	return entries
 }
 
-func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from render.Origin) receipt.Entry {
-	version, escaper := p.Base.Render, p.escaper
+func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from words.Origin) receipt.Entry {
+	escaper := p.escaper
 	trusted := clip.Mend(escaper.Text(in.Trusted))
 	text := clip.Mend(in.Text)
 	if text != in.Text {
@@ -147,22 +144,22 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from ren
 	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(escaped))
 	for _, m := range in.Media {
 		if key.Slot == receipt.System {
-			body = escape.Join("\n", body, version.LeftOut(m.Type, render.OnlyText))
+			body = escape.Join("\n", body, words.LeftOut(m.Type, words.OnlyText))
 			p.notice(wire.Repair, wire.MediaReplaced, key.Label(), "the system prompt carries only text, so a note stands for its %q", m.Type)
 			continue
 		}
-		body = escape.Join("\n", body, version.MediaFollowsFrame(m.Type))
+		body = escape.Join("\n", body, words.MediaFollowsFrame(m.Type))
 		e.Media = append(e.Media, history.Media{
 			Type: clip.Mend(m.Type), Name: clip.Mend(m.Name), URL: clip.Mend(m.URL), Data: base64.StdEncoding.EncodeToString(m.Data),
 		})
 	}
 	e.Text = body.String()
-	isHostsFrame := e.Text == trusted && slices.Contains(p.Base.Tags, render.FrameTag(trusted))
+	isHostsFrame := e.Text == trusted && slices.Contains(p.Base.Tags, words.FrameTag(trusted))
 	if isDocument(in) {
 		from = p.numberDocument(&e, in.Document)
 	}
 	if !isHostsFrame || isDocument(in) {
-		e.Text = version.Injection(from, body)
+		e.Text = words.Injection(from, body)
 	}
 	return e
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -21,7 +21,7 @@ func (p *planner) withDeferral(in *Input) *Input {
 	if p.Base.Tools != nil || p.Base.Sections != nil { // not a new base
 		shown = showTools(p.Base, p.ledger.Changes)
 	}
-	wasUsed := slices.ContainsFunc(shown, func(t ShownTool) bool { return t.Now.Deferred || t.Now.Given == render.CallTool })
+	wasUsed := slices.ContainsFunc(shown, func(t ShownTool) bool { return t.Now.Deferred || t.Now.Given == words.CallTool })
 	if !wasUsed && !slices.ContainsFunc(in.Tools, func(t history.Tool) bool { return t.Deferred }) {
 		return in
 	}
@@ -68,6 +68,6 @@ func (p *planner) addIndex(in *Input) {
 		}
 	}
 	slices.SortStableFunc(deferred, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
-	in.Tools = append(eager, p.Base.Render.DeferralTools()...)
-	in.System = append(slices.Clip(in.System), system.Section{Name: indexSection, Text: p.Base.Render.ToolIndex(deferred), Live: true})
+	in.Tools = append(eager, words.DeferralTools()...)
+	in.System = append(slices.Clip(in.System), system.Section{Name: indexSection, Text: words.ToolIndex(deferred), Live: true})
 }

@@ -12,18 +12,17 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Input is what the host says is true now.
 type Input struct {
-	// Model, Render, MaxResultBytes and ResultAdvice are what a new base gets.
+	// Model, MaxResultBytes and ResultAdvice are what a new base gets.
 	Model          *wire.Model
-	Render         render.Version
 	MaxResultBytes int
 	ResultAdvice   string
 	// HostTags are the tags that the host has reserved.
@@ -53,7 +52,7 @@ type Plan struct {
 	NewBase receipt.RawJSON
 	// Rebase says why an earlier base was given up, if one was.
 	Rebase *Reason
-	// Model has the traits and the format that Base calls for.
+	// Model has the traits that Base calls for.
 	Model *wire.Model
 	// ExtraTags are those of the base's tags that an earlier request may not have reserved.
 	ExtraTags []escape.Tag
@@ -71,7 +70,11 @@ type Plan struct {
 }
 
 // A Reason explains a rebase.
-type Reason struct{ Place, Source, Detail string }
+type Reason struct {
+	Place, Source, Detail string
+	// Upgrade says that stet has changed, and not what the host asks for.
+	Upgrade bool
+}
 
 // A planner makes a plan under one base.
 type planner struct {
@@ -127,45 +130,53 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 
 // emptyBase returns a new base without its sections and tools.
 func emptyBase(in *Input, neededTags []escape.Tag) *receipt.Base {
-	base := &receipt.Base{Render: in.Render, Rules: receipt.Rules{
+	return &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{
 		Tags:           baseTags(in, neededTags),
 		MaxResultBytes: in.MaxResultBytes,
 		ResultAdvice:   in.ResultAdvice,
 		Traits:         in.Model.Traits,
 	}}
-	if versioner, ok := in.Model.Format.(wire.Versioner); ok && in.Render > render.V1 {
-		base.Facts = versioner.Facts()
-	}
-	return base
 }
 
 // newPlan returns a plan that adds nothing to a conversation with the given base.
 func newPlan(model *wire.Model, base *receipt.Base) *Plan {
-	return &Plan{Base: base, Model: resume(model, base), ExtraTags: base.Render.ExtraTags(base.Tags)}
+	return &Plan{Base: base, Model: resume(model, base), ExtraTags: words.ExtraTags(base.Tags)}
 }
 
 // resume returns model as a conversation with the given base goes on with it.
 func resume(model *wire.Model, base *receipt.Base) *wire.Model {
 	resumed := *model
 	resumed.Traits = base.Traits
-	if versioner, ok := model.Format.(wire.Versioner); ok {
-		resumed = versioner.Resume(resumed, int(base.Render), base.Facts)
-		resumed.Server = model.Server
+	if base.Edition < receipt.Edition {
+		takeLimits(&resumed.Traits, &model.Traits)
 	}
 	return &resumed
 }
 
+// takeLimits gives the traits that an earlier release stored the limits that are
+// known today, since the provider refuses a request that passes them.
+func takeLimits(stored, today *wire.Traits) {
+	stored.MaxTools = today.MaxTools
+	stored.MaxCalls = today.MaxCalls
+	stored.CallID = today.CallID
+	stored.ToolName = today.ToolName
+	stored.Media = today.Media
+	stored.MaxMediaBytes = today.MaxMediaBytes
+	if today.AfterResults == wire.TextAfterReply {
+		stored.AfterResults = today.AfterResults
+	}
+}
+
 // newPlanner renders the host's input by the rules of base.
 func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCache) (*planner, error) {
-	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, escaper: base.Render.Escaper(base.Tags)}
+	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, escaper: words.Escaper(base.Tags)}
 	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
-	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer())
-	p.Held = p.Held || l.EndsFinal && base.Render > render.V1
+	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer()) || l.EndsFinal
 	in = p.withDeferral(in)
 	p.in = in
 	p.renderSections()
 	p.renderContext()
-	if pinnedAsGiven(in.Tools, base.Tools) {
+	if !l.JustUpgraded() && pinnedAsGiven(in.Tools, base.Tools) {
 		p.want.tools = base.Tools
 		return p, nil
 	}
@@ -194,11 +205,11 @@ func (p *planner) extend(neededTags []escape.Tag) *Reason {
 	p.BaseID = p.ledger.BaseID
 	p.BaseAt = p.ledger.BaseAt
 	if p.in.Rebase {
-		return &Reason{"system", "host", "the host asked for a rebase"}
+		return &Reason{Place: "system", Source: "host", Detail: "the host asked for a rebase"}
 	}
 	for _, tag := range neededTags {
 		if !slices.Contains(p.Base.Tags, tag) {
-			return &Reason{"system", "host", fmt.Sprintf("the tag %q is newly reserved; prompt.Tags reserves it from the start", string(tag))}
+			return &Reason{Place: "system", Source: "host", Detail: fmt.Sprintf("the tag %q is newly reserved; prompt.Tags reserves it from the start", string(tag))}
 		}
 	}
 	if reason := p.changeTools(); reason != nil {
@@ -207,7 +218,7 @@ func (p *planner) extend(neededTags []escape.Tag) *Reason {
 	if reason := p.changeSections(); reason != nil {
 		return reason
 	}
-	if p.rulesChanged() {
+	if p.Base.Edition == receipt.Edition && p.rulesChanged() {
 		p.notice(wire.Advice, wire.Pinned, "",
 			"this conversation keeps the limits and model traits that it began with; set Input.Rebase to take the new ones")
 	}
@@ -216,8 +227,7 @@ func (p *planner) extend(neededTags []escape.Tag) *Reason {
 
 // rulesChanged reports whether a new base would have other limits or traits.
 func (p *planner) rulesChanged() bool {
-	now := &p.in.Model.Traits
-	sameTraits := reflect.DeepEqual(&p.Base.Traits, now) || reflect.DeepEqual(&p.Model.Traits, now)
+	sameTraits := reflect.DeepEqual(&p.Base.Traits, &p.in.Model.Traits)
 	return !sameTraits || p.Base.MaxResultBytes != p.in.MaxResultBytes || p.Base.ResultAdvice != p.in.ResultAdvice
 }
 

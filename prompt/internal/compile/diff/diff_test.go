@@ -9,27 +9,16 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// tabled is a format with one fact in its table.
-type tabled struct {
-	wire.Format
-	fact string
-}
+// named is a format of which only the name is used.
+type named struct{ wire.Format }
 
-func (tabled) Name() string         { return "tabled" }
-func (tabled) Stock(int) wire.Model { return wire.Model{} }
-func (f tabled) Facts() string      { return f.fact }
-
-func (tabled) Resume(m wire.Model, _ int, facts string) wire.Model {
-	m.Format = tabled{fact: facts}
-	return m
-}
+func (named) Name() string { return "named" }
 
 type conversation struct {
 	Input
@@ -37,8 +26,8 @@ type conversation struct {
 }
 
 func newConversation() *conversation {
-	model := &wire.Model{Format: tabled{fact: "old"}, Traits: wire.Traits{AddsTools: true, RemovesTools: true, Prefill: true}}
-	return &conversation{Input: Input{Model: model, Render: render.Newest, Tools: []history.Tool{{Name: "a"}}}}
+	model := &wire.Model{Format: named{}, Traits: wire.Traits{AddsTools: true, RemovesTools: true, Prefill: true}}
+	return &conversation{Input: Input{Model: model, Tools: []history.Tool{{Name: "a"}}}}
 }
 
 // turn plans the request for m, and stores a reply with its receipt.
@@ -54,7 +43,7 @@ func (c *conversation) turn(t testing.TB, m history.Message) *Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := receipt.Receipt{Version: 2, Seen: len(c.msgs), Base: p.NewBase, Sums: receipt.Sums{Lane: 1, Base: p.BaseID, History: l.History(len(c.msgs))}}
+	r := receipt.Receipt{Edition: receipt.Edition, Seen: len(c.msgs), Base: p.NewBase, Sums: receipt.Sums{Lane: 1, Base: p.BaseID, History: l.History(len(c.msgs))}}
 	r.Entries = p.Entries
 	reply := history.Assistant(history.Text("ok"))
 	reply.Receipt = r.String()
@@ -109,23 +98,6 @@ func TestAHeldRequestAddsNothingAndLosesNothing(t *testing.T) {
 	}
 	c.Context[0] = inject.Result{Source: "m", Err: inject.ErrTooLarge}
 	wantAdded(t, c.turn(t, user), "tool:b", "module:m")
-}
-
-func TestABaseKeepsItsVersionAndFactsUntilARebase(t *testing.T) {
-	for first, facts := range map[render.Version]string{render.V1: "", render.V2: "old"} {
-		c := newConversation()
-		c.Render = first
-		c.turn(t, user)
-		c.Render = render.V2
-		c.Model.Format = tabled{fact: "new"}
-		if p := c.turn(t, user); p.Base.Render != first || p.Model.Format.(tabled).fact != facts {
-			t.Errorf("version %d goes on as version %d with %+v", first, p.Base.Render, p.Model.Format)
-		}
-		c.Rebase = true
-		if p := c.turn(t, user); p.Base.Render != render.V2 || p.Model.Format.(tabled).fact != "new" {
-			t.Errorf("version %d is rebased to version %d with %+v", first, p.Base.Render, p.Model.Format)
-		}
-	}
 }
 
 // BenchmarkChangeEverything changes every live section and swaps every tool. Its

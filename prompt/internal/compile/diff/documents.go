@@ -5,13 +5,13 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 func isDocument(in inject.Injection) bool { return in.Document != inject.Document{} }
 
 // numberDocument makes e a passage of doc, and returns what its frame is to say.
-func (p *planner) numberDocument(e *receipt.Entry, doc inject.Document) render.Origin {
+func (p *planner) numberDocument(e *receipt.Entry, doc inject.Document) words.Origin {
 	doc = inject.Document{Title: clip.Mend(doc.Title), Source: clip.Mend(doc.Source)}
 	number := p.numberOf(doc)
 	e.Document = &receipt.Document{Number: number, Title: doc.Title, Source: doc.Source}
@@ -25,7 +25,7 @@ func (p *planner) numberDocument(e *receipt.Entry, doc inject.Document) render.O
 		e.ID = id.Hex()
 	}
 	// The frame names no namespace, so that a passage reads the same under each.
-	return render.Origin{Source: e.Source, Number: number, Title: doc.Title, Location: doc.Source}
+	return words.Origin{Source: e.Source, Number: number, Title: doc.Title, Location: doc.Source}
 }
 
 func (p *planner) numberOf(doc inject.Document) int {
@@ -43,14 +43,14 @@ func (p *planner) numberOf(doc inject.Document) int {
 
 // showsDocument reports whether the model can see e, a persistent document, under any
 // namespace of its source, or is about to.
-func (p *planner) showsDocument(e *receipt.Entry, anyModel bool) bool {
+func (p *planner) showsDocument(e *receipt.Entry) bool {
 	for i := range p.Entries {
 		if added := &p.Entries[i]; added.ID == e.ID && added.Text == e.Text && !added.Hidden {
 			return true
 		}
 	}
 	for _, u := range p.ledger.Units {
-		if u.Source == e.Source && u.Slot == receipt.Note && u.HasShown(e, anyModel) {
+		if u.Source == e.Source && u.Slot == receipt.Note && u.HasShown(e) {
 			return true
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -42,19 +42,18 @@ func (p *planner) addInjections() {
 // costs neither cache nor thinking. Such a message has the operator's authority.
 func (p *planner) canExpire(e *receipt.Entry) bool {
 	isHostsText := e.Host && e.Document == nil
-	return e.Slot == receipt.After && isHostsText && !e.Stands && p.Model.Traits.ExpiresSystem && p.Base.Render > render.V1
+	return e.Slot == receipt.After && isHostsText && !e.Stands && p.Model.Traits.ExpiresSystem
 }
 
 // isVisible reports whether the model can already see e, and all else that is
 // wanted under the key of u, the unit of e.
 func (p *planner) isVisible(u *replay.Unit, e *receipt.Entry) bool {
-	notesFollow := p.Base.Render > render.V1
 	switch {
 	case e.ID != "" && e.Document != nil:
-		return p.showsDocument(e, notesFollow)
+		return p.showsDocument(e)
 	case e.ID != "":
-		return u.HasShown(e, notesFollow)
-	case notesFollow && u.Carried != nil && u.CarriedAt > u.ShownAt:
+		return u.HasShown(e)
+	case u.Carried != nil && u.CarriedAt > u.ShownAt:
 		return receipt.Same(u.Carried, p.want.byKey[u.Key])
 	case u.Slot == receipt.System: // the base or an appended change shows it
 		return true
@@ -71,7 +70,7 @@ func (p *planner) withdraw() {
 		case !isState(u.Slot) || p.want.byKey[u.Key] != nil || p.revokes(u.Key):
 		case u.Slot == receipt.State && holds(u.Shown):
 			hasNamespaces := slices.ContainsFunc(p.want.injections, func(e receipt.Entry) bool { return e.Source == u.Source && e.Name != "" })
-			text := p.Base.Render.Withdrawal(u.Source, u.Name, u.Shown[0].Text, hasNamespaces)
+			text := words.Withdrawal(u.Source, u.Name, u.Shown[0].Text, hasNamespaces)
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: text})
 		case holds(u.Known):
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Hidden: true})

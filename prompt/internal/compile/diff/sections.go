@@ -7,7 +7,7 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -38,7 +38,7 @@ func (p *planner) renderSections() {
 // markFirstLive marks where the fixed sections of a new base end.
 func (p *planner) markFirstLive() {
 	i := slices.IndexFunc(p.want.sections, func(s section) bool { return s.live })
-	if i < 0 || p.Base.Render == render.V1 {
+	if i < 0 {
 		return
 	}
 	_, hasMarkers := p.Model.Format.(wire.Marker)
@@ -50,7 +50,7 @@ func (p *planner) markFirstLive() {
 func (p *planner) update(s *section) receipt.Entry {
 	text := s.Text // a module's frame already says that it replaces the last
 	if s.Slot == receipt.Section {
-		text = p.Base.Render.SectionUpdate(s.Name, text)
+		text = words.SectionUpdate(s.Name, text)
 	}
 	return receipt.Entry{Key: s.Key, Text: text, Host: s.Host}
 }
@@ -89,9 +89,9 @@ func (p *planner) changeSections() *Reason {
 		case s.live:
 			p.add(p.update(s))
 		case !inBase:
-			return &Reason{"system", s.Label(), "it was added to the system prompt; mark it Live to have it appended"}
+			return &Reason{Place: "system", Source: s.Label(), Detail: "it was added to the system prompt; mark it Live to have it appended"}
 		default:
-			return &Reason{"system", s.Label(), "its text changed; mark it Live to have changes appended"}
+			return &Reason{Place: "system", Source: s.Label(), Detail: "its text changed; mark it Live to have changes appended"}
 		}
 	}
 	return nil
@@ -106,19 +106,19 @@ func (p *planner) removedSection() *Reason {
 	}
 	for _, s := range p.Base.Sections {
 		if !wanted[s.Key] {
-			return &Reason{"system", s.Label(), removed}
+			return &Reason{Place: "system", Source: s.Label(), Detail: removed}
 		}
 	}
 	for _, e := range p.ledger.Changes {
 		if e.Slot != receipt.Tool && !wanted[e.Key] {
-			return &Reason{"system", e.Label(), removed}
+			return &Reason{Place: "system", Source: e.Label(), Detail: removed}
 		}
 	}
 	// A source can be revoked and granted again while another model is in use.
 	for _, revoked := range p.ledger.Revocations {
 		i := slices.IndexFunc(p.Base.Sections, func(s receipt.PinnedSection) bool { return revoked.Covers(s.Key) })
 		if i >= 0 && revoked.Before > p.ledger.BaseAt {
-			return &Reason{"system", p.Base.Sections[i].Label(), "it was revoked"}
+			return &Reason{Place: "system", Source: p.Base.Sections[i].Label(), Detail: "it was revoked"}
 		}
 	}
 	return nil

@@ -6,20 +6,20 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
-// neededTags returns the tags that the request must reserve beyond those of its
-// render version: the host's own, and the one-word tags whose frames it shows.
+// neededTags returns the tags that the request must reserve beyond those of every
+// conversation: the host's own, and the one-word tags whose frames it shows.
 func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
-	used := render.AddOneWordTags(slices.Clone(l.OneWordTags), in.Closing.String())
+	used := words.AddOneWordTags(slices.Clone(l.OneWordTags), in.Closing.String())
 	for i := range in.System {
-		used = render.AddOneWordTags(used, in.System[i].Text.String())
+		used = words.AddOneWordTags(used, in.System[i].Text.String())
 	}
 	for _, result := range in.Context {
 		for i := range result.Injections {
-			used = render.AddOneWordTags(used, result.Injections[i].Trusted.String())
+			used = words.AddOneWordTags(used, result.Injections[i].Trusted.String())
 		}
 	}
 	for _, u := range l.Units { // a module that fails keeps its state, also from before a fold
@@ -38,7 +38,7 @@ func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
 
 // baseTags returns all the tags of a new base.
 func baseTags(in *Input, needed []escape.Tag) []escape.Tag {
-	tags := append(in.Render.Tags(), in.HostTags...)
+	tags := append(words.Tags(), in.HostTags...)
 	for _, tag := range needed {
 		if !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
@@ -50,7 +50,7 @@ func baseTags(in *Input, needed []escape.Tag) []escape.Tag {
 // recordFrames notes on e which tags the host itself wrote in it, of those that not
 // every conversation reserves. Escaping e again will then leave them alone.
 func (p *planner) recordFrames(e *receipt.Entry, hostText string) {
-	if p.Base.Render == render.V1 || hostText == "" {
+	if hostText == "" {
 		return
 	}
 	for _, tag := range p.ExtraTags {

@@ -3,7 +3,9 @@ package diff
 import (
 	"slices"
 
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A ShownTool is a tool that the model has been shown.
@@ -59,6 +61,9 @@ func positions(shown []ShownTool) map[string]int {
 // changeTools appends the changes to the tools, or says why the tools must be declared anew.
 func (p *planner) changeTools() *Reason {
 	p.Tools = showTools(p.Base, p.ledger.Changes)
+	if stale := p.staleTool(); stale != nil {
+		return &Reason{Place: "tools", Source: "tool:" + stale.Given, Detail: "this release adapts it differently", Upgrade: true}
+	}
 	unwanted := positions(p.Tools)
 	additions, reason := p.toolAdditions(unwanted)
 	if reason != nil {
@@ -81,6 +86,34 @@ func (p *planner) changeTools() *Reason {
 	for _, n := range p.want.toolNotices {
 		n.Replayed = len(p.Entries) == 0
 		p.Notices = append(p.Notices, n)
+	}
+	return nil
+}
+
+// staleTool returns a definition that an earlier release adapted to the provider
+// differently than this one does, or nil. Only the first request after an upgrade looks.
+func (p *planner) staleTool() *receipt.PinnedTool {
+	adapter, adapts := p.Model.Format.(wire.ToolAdapter)
+	if !adapts || !p.ledger.JustUpgraded() {
+		return nil
+	}
+	today := map[string]history.Tool{} // by the digest of the host's definition
+	for _, t := range p.want.tools {
+		today[t.Sum] = t.Tool
+	}
+	for _, shown := range p.Tools {
+		for _, sent := range [...]*receipt.PinnedTool{shown.First, shown.Now} {
+			now, isOffered := today[sent.Sum]
+			if !isOffered { // it is still in the prompt, so the provider must still take it
+				adapted, _ := adapter.AdaptTools(p.Model, []history.Tool{sent.Tool})
+				if len(adapted) > 0 {
+					now = adapted[0]
+				}
+			}
+			if !sameDefinition(&sent.Tool, &now) {
+				return sent
+			}
+		}
 	}
 	return nil
 }
@@ -126,5 +159,5 @@ func (p *planner) toolAdditions(shown map[string]int) ([]receipt.Entry, *Reason)
 }
 
 func cannotAppend(t *receipt.PinnedTool, change string) *Reason {
-	return &Reason{"tools", "tool:" + t.Given, "it was " + change + ", which cannot be appended on this model"}
+	return &Reason{Place: "tools", Source: "tool:" + t.Given, Detail: "it was " + change + ", which cannot be appended on this model"}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -52,14 +53,14 @@ func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.Pin
 	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
 		return c.tools, c.notices, nil
 	}
-	t := toolPreparer{model: plan.Model, escaper: base.Render.Escaper(base.Tags), given: map[string]receipt.PinnedTool{}}
+	t := toolPreparer{model: plan.Model, escaper: words.Escaper(base.Tags), given: map[string]receipt.PinnedTool{}}
 	tools := slices.Clone(in.Tools)
 	if !in.KeepToolOrder { // the order of registration must not reach the cache
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
 	}
 	pinned, err := t.all(tools)
 	if err == nil && len(pinned) == 0 && hasCalls && plan.Model.Traits.NeedsTool {
-		placeholder := base.Render.PlaceholderTool()
+		placeholder := words.PlaceholderTool()
 		t.notice(wire.Info, wire.Fallback, placeholder.Name, "the history has calls, so the provider needs a tool; a placeholder is declared")
 		pinned, err = t.all([]history.Tool{placeholder})
 	}
@@ -73,11 +74,15 @@ func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.Pin
 // and with nothing changed that the model reads.
 func (p *Plan) DeclaresExactly(tools []history.Tool) bool {
 	return slices.EqualFunc(p.Base.Tools, tools, func(pinned receipt.PinnedTool, given history.Tool) bool {
-		_, pinnedSchema, _, _ := jsonx.Digest(pinned.Schema)
-		_, givenSchema, _, _ := jsonx.Digest(given.Schema)
-		sameWords := pinned.Name == given.Name && pinned.Description == given.Description
-		return sameWords && pinned.Strict == given.Strict && pinnedSchema == givenSchema
+		return sameDefinition(&pinned.Tool, &given)
 	})
+}
+
+// sameDefinition reports whether the model reads the same in two tools.
+func sameDefinition(a, b *history.Tool) bool {
+	_, schemaA, _, _ := jsonx.Digest(a.Schema)
+	_, schemaB, _, _ := jsonx.Digest(b.Schema)
+	return a.Name == b.Name && a.Description == b.Description && a.Strict == b.Strict && schemaA == schemaB
 }
 
 type toolPreparer struct {

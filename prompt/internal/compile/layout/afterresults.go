@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -53,14 +53,14 @@ func (o *output) separateFromResults(block *wire.Block) {
 }
 
 func (o *output) addShortReply(moving bool) {
-	reply := wire.Block{Kind: history.KindText, Text: o.version.ResultsReceived(), Source: "stet", Moving: moving}
+	reply := wire.Block{Kind: history.KindText, Text: words.ResultsReceived, Source: "stet", Moving: moving}
 	o.add(history.RoleAssistant, true, "", &reply)
 }
 
 // Join returns messages as a format gets them, with the text of each joined
 // block at the end of its result. Until then the blocks stay apart, so that each
 // keeps its source and can move.
-func Join(messages []wire.Message, version render.Version) []wire.Message {
+func Join(messages []wire.Message) []wire.Message {
 	isJoined := func(b wire.Block) bool { return b.Joined }
 	messages = slices.Clone(messages)
 	for i := range messages {
@@ -71,7 +71,7 @@ func Join(messages []wire.Message, version render.Version) []wire.Message {
 		blocks := make([]wire.Block, 0, len(m.Blocks))
 		for _, block := range m.Blocks {
 			if block.Joined {
-				join(&blocks[len(blocks)-1], &block, version)
+				join(&blocks[len(blocks)-1], &block)
 			} else {
 				blocks = append(blocks, block)
 			}
@@ -81,15 +81,15 @@ func Join(messages []wire.Message, version render.Version) []wire.Message {
 	return messages
 }
 
-func join(result, frame *wire.Block, version render.Version) {
+func join(result, frame *wire.Block) {
 	switch {
 	case len(result.Content) > 0:
-		part := wire.Block{Kind: history.KindText, Text: version.JoinedGap() + frame.Text}
+		part := wire.Block{Kind: history.KindText, Text: words.JoinedGap + frame.Text}
 		result.Content = append(slices.Clip(result.Content), part)
 	case result.Text == "":
 		result.Text = frame.Text
 	default:
-		result.Text += version.JoinedGap() + frame.Text
+		result.Text += words.JoinedGap + frame.Text
 	}
 	// No later request could read a cache entry that ends in per-request text.
 	result.Mark = (result.Mark || frame.Mark) && !frame.Moving

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -77,8 +76,7 @@ func (b *builder) fork() *builder {
 	return &f
 }
 
-func (b *builder) traits() *wire.Traits    { return b.convert.traits }
-func (b *builder) version() render.Version { return b.convert.base.Render }
+func (b *builder) traits() *wire.Traits { return b.convert.traits }
 
 // message returns what is sent for message i.
 func (b *builder) message(i int) *history.Message {

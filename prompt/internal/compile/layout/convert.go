@@ -9,9 +9,9 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -33,7 +33,7 @@ type converter struct {
 
 func newConverter(in *Input, out *output, dropped []bool) converter {
 	base := in.Plan.Base
-	escaper := base.Render.Escaper(base.Tags)
+	escaper := words.Escaper(base.Tags)
 	c := converter{
 		base: base, traits: &in.Plan.Model.Traits, issuer: in.Plan.Model.Issuer(), folds: in.Ledger.Folds, out: out,
 		escaper: escaper, newEscaper: escaper, media: mediaTally{dropped: dropped},
@@ -70,7 +70,7 @@ func (c *converter) content(i int, m *history.Message, block *history.Block, sou
 		out.Kind = history.KindText
 		out.Text = c.escape(block.Text, source, i)
 		if strings.TrimSpace(block.Text) == "" {
-			out.Text = c.base.Render.LeftOut(block.Name, render.Unreadable).String()
+			out.Text = words.LeftOut(block.Name, words.Unreadable).String()
 		}
 	default:
 		c.out.change(wire.Repair, wire.BlockDropped, source, i, "a %s block cannot stand here", block.Kind)

@@ -24,9 +24,9 @@ func (b *builder) noteCopy(e *receipt.Entry) {
 		return
 	}
 	block := entryBlock(e)
-	tokens := tokensAt(b.version(), &block)
+	tokens := Tokens(&block)
 	for i := range e.Media {
-		tokens += tokensAt(b.version(), &wire.Block{Kind: history.KindMedia, Media: &e.Media[i]})
+		tokens += Tokens(&wire.Block{Kind: history.KindMedia, Media: &e.Media[i]})
 	}
 	b.out.Copies = append(b.out.Copies, Copy{replay.CopyID{Key: e.Key, Request: b.closed}, b.out.Blocks(), tokens})
 }

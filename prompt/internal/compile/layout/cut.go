@@ -7,8 +7,8 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -24,9 +24,8 @@ func (c *converter) result(i int, m *history.Message, block *history.Block, tool
 	}
 	out.IsError = block.IsError
 	out.Raw = c.escapedRaw(i, m, block.Raw, out.Source)
-	cleared := c.base.Render.ClearedResult()
-	if i < c.folds.ClearResults && (len(block.Text) > len(cleared) || len(block.Content) > 0) {
-		out.Text = cleared
+	if i < c.folds.ClearResults && (len(block.Text) > len(words.ClearedResult) || len(block.Content) > 0) {
+		out.Text = words.ClearedResult
 		out.Raw = ""
 		c.out.change(wire.Info, wire.ResultCut, out.Source, i, "a fold cleared it")
 		return
@@ -59,19 +58,14 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 	}
 	room := c.base.MaxResultBytes
 	if out.IsError && !c.traits.ErrorFlag {
-		room -= len(c.base.Render.ErrorLabel())
+		room -= len(words.ErrorLabel)
 	}
 
 	// No escape is more than six times as long as what it stands for.
 	fits := total*6 <= room || total <= room && (verbatim || c.escapedSize(texts...) <= room)
 	switch {
 	case !fits:
-		var shown int
-		if c.base.Render == render.V1 {
-			shown = c.keepStart(i, verbatim, out.Source, texts, total, room)
-		} else {
-			shown = c.keepEnds(i, verbatim, out.Source, texts, total, room)
-		}
+		shown := c.keepEnds(i, verbatim, out.Source, texts, total, room)
 		out.Content = slices.DeleteFunc(out.Content, func(part wire.Block) bool { return part.Kind == history.KindText && part.Text == "" })
 		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
 	case !verbatim:
@@ -79,46 +73,6 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 			*text = c.escape(*text, out.Source, i)
 		}
 	}
-}
-
-// keepStart cuts texts, which have total bytes, to the start that fits room
-// beside the notice of the cut. It returns how many bytes are shown.
-func (c *converter) keepStart(i int, verbatim bool, source string, texts []*string, total, room int) (shown int) {
-	room -= len(c.base.Render.CutNotice(total, total, c.base.ResultAdvice))
-	full := false
-	for _, text := range texts {
-		if full {
-			*text = ""
-			continue
-		}
-		cut := clip.Bytes(*text, room)
-		if !verbatim {
-			cut = c.shrink(cut, room)
-		}
-		full = len(cut) < len(*text)
-		shown += len(cut)
-		*text = cut
-		if !verbatim {
-			*text = c.escape(cut, source, i)
-		}
-		room -= len(*text)
-		if full {
-			*text += c.base.Render.CutNotice(shown, total, c.base.ResultAdvice)
-		}
-	}
-	return shown
-}
-
-// shrink returns a start of text that fits room once it is escaped.
-func (c *converter) shrink(text string, room int) string {
-	for text != "" {
-		size := c.escapedSize(&text)
-		if size <= room {
-			break
-		}
-		text = clip.Bytes(text, int(int64(len(text))*int64(room)/int64(size)))
-	}
-	return text
 }
 
 func (c *converter) escapedSize(texts ...*string) int {
@@ -134,14 +88,14 @@ func (c *converter) escapedSize(texts ...*string) int {
 // fits room beside the notice of the cut. It returns how many bytes are shown.
 // The end is kept because that is where a failing command reports its error.
 func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*string, total, room int) (shown int) {
-	room -= len(c.base.Render.GapNotice(total, total, total, c.base.ResultAdvice))
+	room -= len(words.GapNotice(total, total, total, c.base.ResultAdvice))
 	kept := c.fitEnds(texts, verbatim, min(room, total-1)/2, room)
 	first, last := 0, 0
 	for _, k := range kept {
 		first += len(k.start)
 		last += len(k.end)
 	}
-	notice := c.base.Render.GapNotice(first, last, total, c.base.ResultAdvice)
+	notice := words.GapNotice(first, last, total, c.base.ResultAdvice)
 	for n, k := range kept {
 		isCut := len(k.start) < len(*texts[n])
 		if !verbatim {

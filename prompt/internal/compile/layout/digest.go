@@ -49,7 +49,7 @@ func basePoint(base *receipt.Base, system []wire.Block) Point {
 	}
 	for i := range system {
 		p.Sum = p.Sum.Text(system[i].Text)
-		p.Tokens += tokensAt(base.Render, &system[i])
+		p.Tokens += Tokens(&system[i])
 	}
 	return p
 }

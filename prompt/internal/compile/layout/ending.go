@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -144,10 +145,10 @@ func (b *builder) closing() receipt.Entry {
 func (b *builder) defaultTurn() receipt.Entry {
 	e := receipt.Entry{Key: receipt.Key{Slot: receipt.Closing, Source: "stet"}, Host: true}
 	if b.out.lastTurn == "" {
-		e.Text = b.version().OpeningTurn()
+		e.Text = words.OpeningTurn()
 		b.out.change(wire.Repair, wire.TurnAdded, "stet", -1, "a user turn is added to open the conversation")
 	} else {
-		e.Text = b.version().ClosingTurn()
+		e.Text = words.ClosingTurn()
 		b.out.change(wire.Repair, wire.TurnAdded, "stet", -1, "a user turn is added after a reply; Input.Closing can supply the last one")
 	}
 	return e

@@ -6,7 +6,6 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 )
 
@@ -16,7 +15,6 @@ type filter struct {
 	baseID      digest.Sum
 	baseAt      int
 	revocations []replay.Revocation
-	version     render.Version
 	extraTags   []escape.Tag
 	// perRequestFrom is the first message whose per-request entries are shown again.
 	perRequestFrom int
@@ -30,7 +28,6 @@ func newFilter(in *Input) filter {
 		baseAt:         in.Plan.BaseAt,
 		revocations:    revocations(in),
 		perRequestFrom: perRequestFrom(in),
-		version:        in.Plan.Base.Render,
 		extraTags:      in.Plan.ExtraTags,
 		firstHeld:      -1,
 	}
@@ -92,7 +89,7 @@ func (f *filter) notes(r *receipt.Receipt, index int) []receipt.Entry {
 // reescaped escapes entries, in place, that were rendered under another base.
 func (f *filter) reescaped(entries []receipt.Entry) []receipt.Entry {
 	for i := range entries {
-		entries[i].Reescape(f.version, f.extraTags)
+		entries[i].Reescape(f.extraTags)
 	}
 	return entries
 }

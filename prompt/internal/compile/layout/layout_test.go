@@ -8,9 +8,9 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -23,7 +23,7 @@ func input(t *testing.T, traits wire.Traits, msgs ...history.Message) *Input {
 	if err := l.Read(msgs); err != nil {
 		t.Fatal(err)
 	}
-	base := &receipt.Base{Render: render.Newest, Rules: receipt.Rules{Tags: render.Newest.Tags(), MaxResultBytes: 1000}}
+	base := &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{Tags: words.Tags(), MaxResultBytes: 1000}}
 	plan := &diff.Plan{Base: base, Model: &wire.Model{Format: named{}, Traits: traits}}
 	return &Input{History: msgs, Ledger: l, Open: segment.Open(l, msgs), Plan: plan}
 }
@@ -45,17 +45,17 @@ func answer(blocks ...history.Block) history.Message {
 var (
 	user    = history.UserText("hi")
 	thought = history.Block{Kind: history.KindThinking, Raw: "{}"}
-	words   = history.Text("words")
+	prose   = history.Text("words")
 )
 
 func TestBoundThinkingGoesAfterAChangedBlock(t *testing.T) {
 	traits := wire.Traits{BindsThinking: true, CallID: wire.NameRule{Max: 9}}
 	for want, first := range map[string]history.Block{
-		"text thinking text thinking text text": words,
+		"text thinking text thinking text text": prose,
 		"text thinking text text":               history.Text(""),
 		"text thinking call text result text":   history.Call("not legal", "run", "{}"),
 	} {
-		in := input(t, traits, user, answer(thought, first, thought, words), user)
+		in := input(t, traits, user, answer(thought, first, thought, prose), user)
 		in.Importing = true
 		if l, _ := Build(in, nil); kinds(l) != want {
 			t.Errorf("got %q, want %q", kinds(l), want)
@@ -64,7 +64,7 @@ func TestBoundThinkingGoesAfterAChangedBlock(t *testing.T) {
 }
 
 func TestANoticeAloneChangesNothing(t *testing.T) {
-	in := input(t, wire.Traits{BindsThinking: true}, user, answer(thought, words), user)
+	in := input(t, wire.Traits{BindsThinking: true}, user, answer(thought, prose), user)
 	in.Importing = true
 	b := newBuilder(in, nil)
 	b.out.notice(wire.Info, wire.Fallback, "stet", -1, "news")

@@ -8,13 +8,13 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // notInReply is reported, and never shown to the model.
-const notInReply render.Reason = "this model does not take it in a reply"
+const notInReply words.Reason = "this model does not take it in a reply"
 
 // fitMedia makes out, a media block from message i, sendable. If it cannot, it
 // replaces out with a note and reports false.
@@ -29,10 +29,10 @@ func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool
 	level := wire.Repair
 	why := c.refusal(&m, &use, issuer, inReply)
 	if why == "" && damaged {
-		why = render.Damaged
+		why = words.Damaged
 	}
 	if i >= 0 && i < c.folds.ClearMedia {
-		why = render.Cleared
+		why = words.Cleared
 		level = wire.Info
 	}
 	if why == "" {
@@ -44,19 +44,19 @@ func (c *converter) fitMedia(out *wire.Block, i int, issuer string, inReply bool
 			out.Media = &m
 			return true
 		}
-		why = render.TooMuchMedia
+		why = words.TooMuchMedia
 	}
 	what := clip.Ellipsis(strings.TrimSpace(m.Type+" "+m.Name), 200)
 	c.out.change(level, wire.MediaReplaced, out.Source, i, "%s is left out: %s", escape.Line(what), why)
-	note := c.base.Render.LeftOut(what, why)
+	note := words.LeftOut(what, why)
 	*out = wire.Block{Kind: history.KindText, Text: note.String(), Source: "stet", Foreign: true, Moving: out.Moving}
 	return false
 }
 
 // refusal says why the model would not take m even if it were alone, or is empty.
-func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inReply bool) render.Reason {
+func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inReply bool) words.Reason {
 	if use.rule < 0 {
-		return render.UnknownType
+		return words.UnknownType
 	}
 	rule := &c.traits.Media[use.rule]
 	scheme, _, _ := strings.Cut(m.URL, ":")
@@ -64,22 +64,22 @@ func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inRe
 	case inReply && !rule.InReplies:
 		return notInReply
 	case m.Data == "" && m.URL != "" && !slices.Contains(rule.Schemes, strings.ToLower(scheme)):
-		return render.UnfetchedURL
+		return words.UnfetchedURL
 	case m.Data == "" && m.URL == "" && m.FileID == "":
-		return render.Empty
+		return words.Empty
 	case m.Data == "" && m.URL == "" && issuer != "" && issuer != c.issuer:
-		return render.ForeignUpload
+		return words.ForeignUpload
 	case m.Data == "":
 		return ""
 	case exceeds(len(m.Data), rule.MaxBytes) || exceeds(len(m.Data), c.traits.MaxMediaBytes):
-		return render.TooLarge
+		return words.TooLarge
 	case strings.HasSuffix(m.Type, "/*") || !codec.IsBase64(m.Data) || strings.ContainsAny(m.Data, "\r\n"):
-		return render.Malformed
+		return words.Malformed
 	}
 	side := codec.LongerSide(m.Data)
 	use.large = exceeds(side, rule.LargePixels)
 	if exceeds(side, rule.MaxPixels) {
-		return render.TooManyPixels(rule.MaxPixels)
+		return words.TooManyPixels(rule.MaxPixels)
 	}
 	return ""
 }

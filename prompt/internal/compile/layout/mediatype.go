@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
@@ -19,9 +18,6 @@ var typeAliases = map[string]string{
 // correct gives an image or a PDF the type that its bytes have. It reports false
 // if the bytes are not a whole file that could stand for it.
 func (c *converter) correct(m *history.Media) (sound bool) {
-	if c.base.Render == render.V1 {
-		return c.correctRefused(m)
-	}
 	if registered, ok := typeAliases[m.Type]; ok {
 		m.Type = registered
 	}
@@ -35,23 +31,6 @@ func (c *converter) correct(m *history.Media) (sound bool) {
 		m.Type = actual
 	}
 	return !codec.HasSignature(m.Type) || actual == m.Type && !codec.IsCutShort(m.Data)
-}
-
-// correctRefused is like correct, but changes only what the provider is sure to refuse.
-func (c *converter) correctRefused(m *history.Media) (sound bool) {
-	if !codec.HasSignature(m.Type) || mediaRule(c.traits, m.Type) < 0 || !codec.IsBase64(m.Data) {
-		return true
-	}
-	actual := codec.Sniff(m.Data)
-	tolerated := !c.traits.ChecksImageType && codec.IsImage(m) && codec.IsRaster(actual)
-	switch {
-	case actual == "" || actual == m.Type || tolerated:
-		return true
-	case canStandIn(actual, m.Data):
-		m.Type = actual
-		return true
-	}
-	return false
 }
 
 // canStandIn reports whether data, which begins as the given type does, is surely

@@ -4,23 +4,17 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // takeNotes queues the notes that another model was shown before it wrote
-// message i. Render version 1 leaves them behind, and says so.
+// message i.
 func (b *builder) takeNotes(i int) {
 	item := &b.in.Ledger.Items[i]
 	if !item.OtherModel {
 		return
 	}
 	for _, e := range b.filter.notes(item.Receipt, i) {
-		if b.version() == render.V1 {
-			b.out.notice(wire.Advice, wire.OtherModel, e.Label(), i,
-				"a note that another model was shown is left out; from render version 2, notes follow the agent")
-			continue
-		}
 		b.out.notice(wire.Info, wire.OtherModel, e.Label(), i, "a note that another model was shown is carried over")
 		b.notes = append(slices.Clip(b.notes), e)
 	}

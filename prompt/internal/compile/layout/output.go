@@ -8,7 +8,6 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -19,7 +18,6 @@ const slabBlocks = 64
 // An output is a Layout that is being written.
 type output struct {
 	Layout
-	version      render.Version
 	afterResults wire.AfterResults
 	separator    codec.Separator // or nil
 	alternate    bool            // neighbouring messages of one role are merged
@@ -30,9 +28,9 @@ type output struct {
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
-	o := output{version: plan.Base.Render, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
+	o := output{afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
 	o.separator, _ = plan.Model.Format.(codec.Separator)
-	o.Sections, o.System = systemPrompt(plan.Base.Render, plan.Base.Sections)
+	o.Sections, o.System = systemPrompt(plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
 	o.Fixed = o.fixedPart(plan.Base)
@@ -82,11 +80,11 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	o.Bytes += blockBytes(block) + len(raw)
 	if block.Moving {
 		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
-		o.PerRequestTokens += tokensAt(o.version, block)
+		o.PerRequestTokens += Tokens(block)
 		return
 	}
 	before := o.Points[o.Blocks()]
-	tokens := tokensAt(o.version, block)
+	tokens := Tokens(block)
 	if m.Expires { // later requests have it, and do not pay for it
 		tokens = 0
 	}

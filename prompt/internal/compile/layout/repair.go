@@ -6,6 +6,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -70,7 +71,7 @@ func (b *builder) repairReplyBlock(r *reply, n int, out *wire.Block, outcome fat
 	last := b.out.last()
 	if repaired == dropped && n == r.lastSent && last != nil && last.Blocks[len(last.Blocks)-1].Kind == history.KindThinking {
 		// The thinking was kept because this block follows it.
-		*out = wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"}
+		*out = wire.Block{Kind: history.KindText, Text: words.HiddenReply, Source: "stet"}
 		return changed
 	}
 	return max(outcome, repaired)

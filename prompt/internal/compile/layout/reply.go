@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -129,7 +130,7 @@ func (b *builder) replaceEmptyReply(i int) {
 	}
 	b.out.change(wire.Repair, wire.TurnAdded, "stet", i,
 		"nothing of this reply can be sent, and a reply must follow the system message before it")
-	b.out.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: b.version().HiddenReply(), Source: "stet"})
+	b.out.add(history.RoleAssistant, true, "", &wire.Block{Kind: history.KindText, Text: words.HiddenReply, Source: "stet"})
 }
 
 // replyBlock converts block n of r into out.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -44,11 +44,11 @@ func (b *builder) results(running []string) {
 func (b *builder) placeholderResult(c *segment.Call, running bool, out *wire.Block) {
 	source := b.convert.toolSource(c.Block.Name)
 	if running {
-		out.Text = b.version().RunningResult()
+		out.Text = words.RunningResult
 		b.out.change(wire.Info, wire.MissingResult, source, c.Index, "a placeholder says that call %q is still running", c.Block.ID)
 		return
 	}
-	out.Text = b.version().UnknownResult()
+	out.Text = words.UnknownResult
 	out.IsError = true
 	b.out.change(wire.Repair, wire.MissingResult, source, c.Index, "a placeholder says that the outcome of call %q is unknown", c.Block.ID)
 }
@@ -56,11 +56,11 @@ func (b *builder) placeholderResult(c *segment.Call, running bool, out *wire.Blo
 // labelError makes sure that the model can tell that a result is an error.
 func (b *builder) labelError(i int, out *wire.Block) {
 	if out.Text == "" && len(out.Content) == 0 {
-		out.Text = b.version().SilentError()
+		out.Text = words.SilentError
 		b.out.change(wire.Info, wire.Fallback, out.Source, i, "an error result is empty, so a note stands in it")
 	}
 	if !b.traits().ErrorFlag {
-		out.Text = b.version().ErrorLabel() + out.Text
+		out.Text = words.ErrorLabel + out.Text
 		out.IsError = false
 	}
 }
@@ -86,7 +86,7 @@ func (b *builder) displaceMedia(i int, out *wire.Block, displaced []wire.Block) 
 		}
 		b.out.change(wire.Info, wire.MediaMoved, out.Source, i,
 			"this provider takes no %s in a result, so it follows the results", part.Media.Type)
-		note, label := b.version().DisplacedMedia(part.Media.Type, out.ID)
+		note, label := words.DisplacedMedia(part.Media.Type, out.ID)
 		displaced = append(displaced, wire.Block{Kind: history.KindFrame, Text: label, Source: "stet", Foreign: true}, *part)
 		*part = wire.Block{Kind: history.KindText, Text: note, Source: "stet", Foreign: true}
 	}
@@ -115,7 +115,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 	out := wire.Block{Source: "tool"}
 	b.convert.result(i, m, block, b.sparedTool(i, block.ID), false, &out)
 
-	loose := render.LooseResult{CallID: id, Called: called, IsError: block.IsError, Texts: []string{out.Text}}
+	loose := words.LooseResult{CallID: id, Called: called, IsError: block.IsError, Texts: []string{out.Text}}
 	var media []wire.Block
 	for _, part := range out.Content {
 		switch {
@@ -129,7 +129,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 		}
 	}
 	b.convert.endText()
-	b.out.addFrame(&wire.Block{Kind: history.KindFrame, Text: b.version().LooseResult(loose), Source: "tool", Foreign: true})
+	b.out.addFrame(&wire.Block{Kind: history.KindFrame, Text: loose.Frame(), Source: "tool", Foreign: true})
 	for n := range media {
 		b.out.add(history.RoleUser, false, "", &media[n])
 	}

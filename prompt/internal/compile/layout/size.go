@@ -2,7 +2,6 @@ package layout
 
 import (
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -22,14 +21,6 @@ func blockBytes(block *wire.Block) int {
 
 // Tokens estimates what a block costs. Real usage corrects the total.
 func Tokens(block *wire.Block) int { return plainTokens(block) + denseTokens(block) }
-
-// tokensAt is like Tokens. Receipts store the estimate, so version 1 keeps its own.
-func tokensAt(version render.Version, block *wire.Block) int {
-	if version == render.V1 {
-		return plainTokens(block)
-	}
-	return Tokens(block)
-}
 
 // plainTokens counts four bytes of text to a token, and a flat rate for media.
 func plainTokens(block *wire.Block) int {

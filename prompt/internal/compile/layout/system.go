@@ -7,17 +7,17 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // systemPrompt returns a block for each section, and the same text merged as
 // formats get it. The text of a section starts with what joins it to the last.
-func systemPrompt(version render.Version, pinned []receipt.PinnedSection) (sections, merged []wire.Block) {
+func systemPrompt(pinned []receipt.PinnedSection) (sections, merged []wire.Block) {
 	for i, s := range pinned {
 		block := wire.Block{Kind: history.KindFrame, Text: s.Text, Source: s.Label(), Foreign: !s.Host}
 		if i > 0 && !s.Apart {
-			block.Text = version.SectionGap(s.Slot == receipt.Section) + s.Text
+			block.Text = words.SectionGap(s.Slot == receipt.Section) + s.Text
 		}
 		if i == 0 || s.Apart || s.Split {
 			merged = append(merged, block)
@@ -46,7 +46,7 @@ func (l *Layout) fixedPart(base *receipt.Base) Fixed {
 	if live < 0 {
 		return fixed
 	}
-	_, blocks := systemPrompt(base.Render, base.Sections[:live])
+	_, blocks := systemPrompt(base.Sections[:live])
 	fixed.Sum = basePoint(base, blocks).Sum
 	if base.Sections[live].Split {
 		fixed.Sections = live
@@ -61,7 +61,7 @@ func (b *builder) summary() {
 	if folds.Summary == "" {
 		return
 	}
-	text := b.version().Summary(b.convert.escape(clip.Mend(folds.Summary), "fold", -1))
+	text := words.Summary(b.convert.escape(clip.Mend(folds.Summary), "fold", -1))
 	b.out.add(history.RoleUser, true, "", &wire.Block{Kind: history.KindFrame, Text: text, Source: "stet", Foreign: true})
 	b.summarisedSystem()
 }
@@ -117,7 +117,7 @@ func (b *builder) systemInUserTurn(i int, out *wire.Block) {
 		return
 	}
 	out.Kind = history.KindFrame
-	out.Text = b.version().SystemMessage(out.Text)
+	out.Text = words.SystemMessage(out.Text)
 	out.Raw = ""
 	b.out.addFrame(out)
 }

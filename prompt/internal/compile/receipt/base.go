@@ -7,16 +7,14 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // A Base is what the start of the prompt was rendered from. It stays until a rebase.
 type Base struct {
-	Render render.Version `json:"render"`
+	// Edition is that of the release that made the base.
+	Edition int `json:"render"`
 	Rules
-	// Facts is what the format read from its model table: see wire.Versioner.
-	Facts string `json:"facts,omitempty"`
 	// Sections have the slots Section and System.
 	Sections []PinnedSection `json:"sections,omitempty"`
 	Tools    []PinnedTool    `json:"tools,omitempty"`
@@ -63,16 +61,11 @@ func (e *Entry) AddsBlocks() bool { return !e.Hidden && (e.Tool == nil || !e.Too
 
 // DecodeBase reads the base of a receipt.
 func DecodeBase(text RawJSON) (b *Base, err error) {
-	b = &Base{Render: render.V1}
+	b = &Base{Edition: 1}
 	for key, v := range jsonx.Value(text).Members() {
 		switch key {
 		case "render":
-			b.Render = render.Version(v.Int())
-			if b.Render > render.Newest {
-				return nil, fmt.Errorf("it has render version %d: %w", b.Render, history.ErrNewer)
-			}
-		case "facts":
-			b.Facts = v.Str()
+			b.Edition = v.Int()
 		case "tags":
 			for _, tag := range v.Items() {
 				b.Tags = append(b.Tags, escape.Tag(tag.Str()))

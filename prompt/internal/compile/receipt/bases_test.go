@@ -21,7 +21,7 @@ func TestAnyRunOfBasesComesBack(t *testing.T) {
 		s.Text = fmt.Sprint(strings.Repeat("é},{\"x ", random.IntN(40)), string(rune(0x1F600+random.IntN(4))), " and the same ending")
 		want := (&Base{Sections: sections[random.IntN(2):]}).JSON()
 
-		r := Receipt{Sums: Sums{Lane: 1, Base: digest.Of(string(want)).Int(n)}}
+		r := Receipt{Edition: Edition, Sums: Sums{Lane: 1, Base: digest.Of(string(want)).Int(n)}}
 		written.Store(&r, want)
 		written.Add(&r)
 		var stored Receipt
@@ -34,9 +34,6 @@ func TestAnyRunOfBasesComesBack(t *testing.T) {
 		}
 		if stored.Patch != "" {
 			patches++
-			if stored.Version != 2 {
-				t.Fatalf("a patch has version %d, which would skip it", stored.Version)
-			}
 		}
 	}
 	if patches < 250 {

@@ -13,8 +13,7 @@ import (
 const carryoverHead = "stetfold1"
 
 // A Carryover is what must outlast the messages that a summary replaces, for a host
-// that no longer loads them. It is stored as the Receipt of the fold's message. The
-// first release ignores it.
+// that no longer loads them. It is stored as the Receipt of the fold's message.
 type Carryover struct {
 	// Turns counts the user's turns in the replaced messages, and in all before them.
 	Turns int `json:"turns,omitempty"`

@@ -16,11 +16,13 @@ import (
 	"github.com/stet/stet/prompt/history"
 )
 
-// A receipt's text is "stetVERSION.CHECKSUM.JSON".
-const (
-	magic         = "stet"
-	newestVersion = 2
-)
+// A receipt's text is "stetEDITION.CHECKSUM.JSON".
+const magic = "stet"
+
+// Edition numbers the wording, the encoders and the stored form of this release. Raise
+// it when any of them changes: an earlier release then refuses the new receipts, and
+// this one puts a change in what an older receipt's request held down to the upgrade.
+const Edition = 3
 
 // RawJSON is JSON text that is stored in place.
 type RawJSON string
@@ -28,15 +30,10 @@ type RawJSON string
 // MarshalJSON returns the text.
 func (r RawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
 
-// String returns the receipt's stored text. Its version is r.Version, or higher
-// if a reader of that version would misread it.
+// String returns the receipt's stored text.
 func (r *Receipt) String() string {
 	body := marshal(r)
-	version := max(r.Version, 1)
-	if version == 1 && !fitsVersion1("", jsonx.Value(body)) {
-		version = 2
-	}
-	return magic + strconv.Itoa(version) + "." + digest.Of(body).Hex() + "." + body
+	return magic + strconv.Itoa(r.Edition) + "." + digest.Of(body).Hex() + "." + body
 }
 
 // JSON returns the base as a receipt holds it.
@@ -62,10 +59,10 @@ func (r *Receipt) Decode(text string) error {
 	switch {
 	case !isReceipt || err != nil || version < 1:
 		return errors.New("it does not start as a receipt does")
-	case version > newestVersion:
+	case version > Edition:
 		return fmt.Errorf("it has version %d: %w", version, history.ErrNewer)
 	}
-	*r = Receipt{Version: version, ID: digest.Of(body)}
+	*r = Receipt{Edition: version, ID: digest.Of(body)}
 	if checksum != r.ID.Hex() {
 		return errors.New("its checksum is wrong, so it was cut short or rewritten")
 	}

@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -47,10 +48,9 @@ func full() (r Receipt, b Base) {
 	fill(reflect.ValueOf(&r).Elem(), 0)
 	fill(reflect.ValueOf(&b).Elem(), 0)
 	r.Base = b.JSON()
-	r.Version = newestVersion
-	// The ledger works these out, so they are not stored.
+	r.Edition = Edition
+	// The ledger works this out, so it is not stored.
 	r.Entries[0].Introduces = false
-	r.Entries[0].Version1 = false
 	return r, b
 }
 
@@ -82,11 +82,8 @@ func TestAnyChangeIsDamage(t *testing.T) {
 }
 
 func TestLaterVersionsAreNamed(t *testing.T) {
-	if err := new(Receipt).Decode("stet3.anything"); !errors.Is(err, history.ErrNewer) {
+	if err := new(Receipt).Decode(fmt.Sprintf("stet%d.anything", Edition+1)); !errors.Is(err, history.ErrNewer) {
 		t.Errorf("a later receipt gives %v", err)
-	}
-	if _, err := DecodeBase(`{"render":3}`); !errors.Is(err, history.ErrNewer) {
-		t.Errorf("a later render version gives %v", err)
 	}
 }
 

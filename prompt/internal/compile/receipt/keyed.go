@@ -12,10 +12,6 @@ type Keyed uint64
 
 const keyedBits = 20
 
-// KeyedDefaults says outright that all settings are defaults. Stored version 1
-// needs it, because the first release wrote no Keyed whatever the settings.
-const KeyedDefaults Keyed = 1 << (3 * keyedBits)
-
 var keyedSections = [...]wire.Section{wire.SectionTools, wire.SectionSystem, wire.SectionMessages}
 
 // With returns k with one more setting. The order of settings does not matter.

@@ -51,8 +51,8 @@ type Receipt struct {
 	// Erased says that text was erased from this receipt or from an earlier one of its agent.
 	Erased bool `json:"erased,omitempty"`
 
-	// Version is that of the stored form. Render version 2 needs stored version 2.
-	Version int `json:"-"`
+	// Edition is that of the release that compiled the request.
+	Edition int `json:"-"`
 	// ID is the checksum of the stored text.
 	ID digest.Sum `json:"-"`
 }
@@ -67,10 +67,13 @@ type Sums struct {
 	Reply    digest.Sum // the reply's canonical content
 	Exact    digest.Sum // the reply as it was received; 0 if it needs a repair
 	Thought  digest.Sum // its thinking, and where that stood
-	Settings digest.Sum // see Version1Settings; 0 from stored version 2
+	Settings digest.Sum // unread, and 0 after edition 1
 	Agent    digest.Sum
 	Moving   digest.Sum // the per-request blocks, and where they stood
 }
+
+// IsOld reports whether an earlier release wrote the receipt.
+func (r *Receipt) IsOld() bool { return r.Edition < Edition }
 
 // Imported reports whether the receipt was made for a reply in an imported
 // request. It vouches for the reply's thinking, but adds and cuts nothing.
@@ -168,8 +171,6 @@ type Entry struct {
 	Stands bool `json:"stands,omitempty"`
 	// Introduces says that no earlier receipt has the number of Document.
 	Introduces bool `json:"-"`
-	// Version1 says that the entry was rendered by render version 1.
-	Version1 bool `json:"-"`
 	// Redefines says that Tool replaces another definition.
 	Redefines bool `json:"redefines,omitempty"`
 }

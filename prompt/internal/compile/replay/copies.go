@@ -20,6 +20,12 @@ func (l *Ledger) Newest() *receipt.Receipt {
 	return l.Items[l.Own[len(l.Own)-1]].Receipt
 }
 
+// JustUpgraded reports whether an earlier release made the lane's last request.
+func (l *Ledger) JustUpgraded() bool {
+	last := l.Newest()
+	return last != nil && last.IsOld()
+}
+
 // recordCopies takes in the copies that r, the newest valid receipt, added and dropped.
 func (l *Ledger) recordCopies(r *receipt.Receipt) {
 	now := len(l.Valid) - 1

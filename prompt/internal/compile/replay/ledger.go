@@ -13,7 +13,6 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // maxLookBack bounds the search for the last message that a reply saw.
@@ -58,7 +57,7 @@ type Ledger struct {
 	base      *receipt.Base
 	lastReply map[string]int     // by agent
 	lastValid map[digest.Sum]int // by lane
-	// version1Tags has the host's tags for each lane whose base has render version 1.
+	// version1Tags has the host's tags for each lane whose base has edition 1.
 	version1Tags map[digest.Sum][]escape.Tag
 	spare        []receipt.Receipt // allocated together
 	bytes        int64
@@ -87,11 +86,6 @@ type Item struct {
 type Revocation struct {
 	receipt.Revocation
 	Before int
-}
-
-// Lane returns the digest that names the requests of one agent to one model.
-func Lane(agent string, model *wire.Model) digest.Sum {
-	return digest.Of(clip.Mend(agent), model.Issuer()+" "+model.ID)
 }
 
 // New returns an empty Ledger for a lane of the given agent.

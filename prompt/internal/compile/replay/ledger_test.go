@@ -29,7 +29,7 @@ func read(t *testing.T, lane digest.Sum, msgs []history.Message) *Ledger {
 func exchange(t *testing.T, msgs []history.Message, lane digest.Sum, key receipt.Key, text string) []history.Message {
 	msgs = append(msgs, history.UserText("question"))
 	l := read(t, lane, msgs)
-	r := receipt.Receipt{Seen: len(msgs) - l.Folds.Start, Sums: receipt.Sums{Lane: lane, History: l.History(len(msgs)), Last: l.Last()}}
+	r := receipt.Receipt{Edition: receipt.Edition, Seen: len(msgs) - l.Folds.Start, Sums: receipt.Sums{Lane: lane, History: l.History(len(msgs)), Last: l.Last()}}
 	r.Entries = []receipt.Entry{{Key: key, Text: text}}
 	reply := history.Assistant(history.Text("answer"))
 	DigestReply(&r.Sums, &reply)

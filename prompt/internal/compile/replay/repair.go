@@ -7,7 +7,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -77,7 +77,7 @@ func repairArgs(args string) (string, wire.Code) {
 	case strings.TrimSpace(args) == "" || v == "null":
 		return "{}", ""
 	case err != nil || !v.IsObject():
-		return render.InvalidArgs(clip.Mend(args)), wire.ArgsRepaired
+		return words.InvalidArgs(clip.Mend(args)), wire.ArgsRepaired
 	}
 	if repaired := string(jsonx.Repair(jsonx.Value(args))); repaired != args {
 		return repaired, wire.UnicodeRepaired

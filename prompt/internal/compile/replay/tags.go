@@ -7,7 +7,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
-	"github.com/stet/stet/prompt/internal/compile/render"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // noteFrames records which one-word tags the frames among blocks use.
@@ -15,14 +15,14 @@ func (l *Ledger) noteFrames(blocks []history.Block) {
 	for i := range blocks {
 		switch b := &blocks[i]; b.Kind {
 		case history.KindFrame:
-			l.OneWordTags = render.AddOneWordTags(l.OneWordTags, b.Frame.String())
+			l.OneWordTags = words.AddOneWordTags(l.OneWordTags, b.Frame.String())
 		case history.KindResult:
 			l.noteFrames(b.Content)
 		}
 	}
 }
 
-// findVersion1Frames sets the Frames of r's entries if r has render version 1, which
+// findVersion1Frames sets the Frames of r's entries if r has edition 1, which
 // records none. Untrusted text could not hold a reserved tag, so any such tag is real.
 func (l *Ledger) findVersion1Frames(r *receipt.Receipt) {
 	if tags, ok := r.Version1Tags(); ok {
@@ -31,13 +31,12 @@ func (l *Ledger) findVersion1Frames(r *receipt.Receipt) {
 		delete(l.version1Tags, r.Sums.Lane)
 	}
 	hostTags, ok := l.version1Tags[r.Sums.Lane]
-	if !ok && r.Version > 1 {
+	if r.Edition > 2 || !ok && r.Edition > 1 {
 		return
 	}
 	for i := range r.Entries {
 		e := &r.Entries[i]
-		e.Version1 = true
-		e.Frames = render.AddOneWordTags(nil, e.Text)
+		e.Frames = words.AddOneWordTags(nil, e.Text)
 		for _, tag := range hostTags {
 			if strings.Contains(e.Text, "<"+string(tag)) {
 				e.Frames = append(e.Frames, tag)

@@ -24,16 +24,12 @@ type Unit struct {
 
 	knownAt int
 	copies  []shownCopy
-	// events has each event that a model was shown, and says whether this model was.
+	// events has each event that a model was shown.
 	events map[digest.Sum]bool
 }
 
-// HasShown reports whether the lane's model was shown the event e, or else, if
-// anyModel is set, whether any model of the agent was.
-func (u *Unit) HasShown(e *receipt.Entry, anyModel bool) bool {
-	own, shown := u.events[eventSum(e)]
-	return own || shown && anyModel
-}
+// HasShown reports whether any model of the agent was shown the event e.
+func (u *Unit) HasShown(e *receipt.Entry) bool { return u.events[eventSum(e)] }
 
 func eventSum(e *receipt.Entry) digest.Sum { return digest.Of(e.ID, e.Text) }
 
@@ -92,7 +88,7 @@ func (l *Ledger) unit(k receipt.Key) *Unit {
 // record takes in one entry of the receipt of message i.
 func (u *Unit) record(i int, entry []receipt.Entry, shown, carried bool) {
 	if entry[0].ID != "" {
-		u.recordEvent(entry, shown, carried)
+		u.recordEvent(entry, shown || carried)
 		return
 	}
 	if u.Known != nil && u.knownAt == i {
@@ -114,19 +110,18 @@ func (u *Unit) record(i int, entry []receipt.Entry, shown, carried bool) {
 	}
 }
 
-func (u *Unit) recordEvent(entry []receipt.Entry, shown, carried bool) {
+func (u *Unit) recordEvent(entry []receipt.Entry, shown bool) {
 	if u.Known == nil { // so that a revocation has something to take out
 		u.Known = entry
 		u.knownAt = -1
 	}
-	if !shown && !carried {
+	if !shown {
 		return
 	}
 	if u.events == nil {
 		u.events = map[digest.Sum]bool{}
 	}
-	sum := eventSum(&entry[0])
-	u.events[sum] = u.events[sum] || shown
+	u.events[eventSum(&entry[0])] = true
 }
 
 // Rebase takes in r, the receipt of message i, which has a new base.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -35,7 +35,7 @@ func MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Block {
 		if part.Media != nil {
 			what = part.Media.Type
 		}
-		note, label := render.Newest.DisplacedMedia(what, result.ID)
+		note, label := words.DisplacedMedia(what, result.ID)
 		result.Content[i] = Note(note)
 		sent = append(sent, wire.Block{Kind: history.KindFrame, Text: label, Source: "stet", Foreign: true}, part)
 	}

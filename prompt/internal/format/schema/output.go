@@ -6,8 +6,8 @@ import (
 
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -50,7 +50,7 @@ func (p Provider) outputDialect() dialect.Dialect {
 
 func (p Provider) output(d dialect.Dialect, s jsonx.Value) (out jsonx.Value, notices []wire.Notice, unfit string) {
 	d.Rules |= dialect.WellFormed | p.avoids
-	d.Describe = render.Constraints
+	d.Describe = words.Constraints
 	s, isObject := rootObject(s)
 	var faults []dialect.Fault
 	switch {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // sound has the rules under which a root can be flattened, if it is an object at all.
-var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: render.Constraints}
+var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: words.Constraints}
 
 // Tool returns the schema of a tool as the provider takes it, and a phrase for
 // each constraint that the provider no longer gets as one.
@@ -29,10 +29,10 @@ func (p Provider) Tool(s jsonx.Value) (out jsonx.Value, lost []string, err error
 		return "", nil, err
 	}
 	d := p.tool
-	d.Describe = render.Constraints
+	d.Describe = words.Constraints
 	d.Rules |= p.avoids
 	if unions := outline(s, out); unions != "" {
-		text := strings.TrimSpace(out.Get("description").Str() + "\n" + render.Constraints(unions))
+		text := strings.TrimSpace(out.Get("description").Str() + "\n" + words.Constraints(unions))
 		out = out.With(jsonx.Quote(text), "description")
 	}
 	out, faults := d.Fit(out)

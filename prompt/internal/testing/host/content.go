@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/render"
 	"github.com/stet/stet/prompt/internal/testing/judge"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -19,7 +19,7 @@ func (h *Host) Shows(patterns ...string) *Host {
 	h.Helper()
 	var got []string
 	for _, a := range h.Read.Atoms[1:] {
-		if a.Text != render.Newest.ResultsReceived() { // which only some models need
+		if a.Text != words.ResultsReceived { // which only some models need
 			got = append(got, a.Role+" "+a.Kind+" "+a.Text)
 		}
 	}

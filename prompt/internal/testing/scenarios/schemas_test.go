@@ -38,26 +38,7 @@ func TestNoSchemaFailsARequest(t *testing.T) {
 	kimi := host.Target{Model: openai.Chat("kimi-k2.6")}
 	kimi.Provider = judge.Provider{Format: kimi.Model.Format.Name(), Model: "kimi-k2.6", ID: regexp.MustCompile(``)}
 	for _, to := range append(host.Targets(), kimi) {
-		for version := 1; version <= 2; version++ {
-			t.Run(fmt.Sprint(to, " version ", version), func(t *testing.T) { run(host.New(t, to, prompt.RenderVersion(version))) })
-		}
-	}
-}
-
-func TestAToolThatVersion1LeftOutStaysOut(t *testing.T) {
-	h := host.New(t, host.Targets()[1], prompt.RenderVersion(1))
-	h.Tools = append(h.Tools, history.Tool{Name: "upper", Schema: `{"type":"OBJECT"}`})
-	h.Say("hi").Send().Lacks("upper").OK().Say("more")
-	c, err := prompt.New(host.Targets()[1].Model)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for rebase, want := range map[bool]bool{false: false, true: true} {
-		h.Rebase = rebase
-		req, err := c.Compile(h.Input)
-		if err != nil || strings.Contains(string(req.Body), "upper") != want || (req.Report().Break != nil) != want {
-			t.Errorf("with rebase %v: %v\n%s", rebase, err, req.Body)
-		}
+		t.Run(to.String(), func(t *testing.T) { run(host.New(t, to)) })
 	}
 }
 
@@ -86,14 +67,6 @@ func TestRenamedParametersMapBothWays(t *testing.T) {
 	}, isClaude)
 }
 
-func TestVersion1ReadersRefuseRenamedParameters(t *testing.T) {
-	h := host.New(t, host.Targets()[0], prompt.RenderVersion(1))
-	h.Tools = []history.Tool{{Name: "run", Schema: `{"type":"object","properties":{"$top":{}}}`}}
-	if receipt := h.Say("hi").Send().OK().History[1].Receipt; !strings.HasPrefix(receipt, "stet2.") {
-		t.Errorf("the receipt begins %.6s", receipt)
-	}
-}
-
 const trip = `{"type":"object","required":["city"],"properties":{"city":{"type":"string","minLength":1},` +
 	`"days":{"type":"integer","minimum":1},"mode":{"oneOf":[{"const":"rail"},{"const":"air"}]}}}`
 
@@ -118,7 +91,7 @@ var outputModels = []wire.Model{
 func TestOutputGolden(t *testing.T) {
 	bodies := map[string]json.RawMessage{}
 	for _, model := range outputModels {
-		bodies[model.Issuer()] = compileOutput(t, model, trip, prompt.RenderVersion(2), prompt.CacheKey("k")).Body
+		bodies[model.Issuer()] = compileOutput(t, model, trip, prompt.CacheKey("k")).Body
 	}
 	all, err := json.Marshal(bodies)
 	if err != nil {

@@ -67,17 +67,6 @@ func TestAnInjectionBeforeABlankMessageLeavesNoTrace(t *testing.T) {
 	}
 }
 
-// Some servers of Mistral's weights take a user's words after results, and have cached them.
-func TestVersion1KeepsTheUserAfterResultsUntilARebase(t *testing.T) {
-	h := host.New(t, host.Target{Model: openai.Mistral("mistral-large-latest")}, prompt.RenderVersion(1))
-	h.Say("go").Turn(history.Call(host.ID("a"), "run", "{}")).Add(outcome("a")).Say("stop").Turn().ReportsNo(wire.TurnAdded)
-
-	h.Options = nil
-	h.Say("more").Turn().DeclaresNoBreak().ReportsNo(wire.TurnAdded).ReportsAt(wire.Advice, wire.Pinned)
-	h.Rebase = true
-	h.Say("again").Compile().Declares(prompt.CauseRebase, "host").Holds("outcome a", "[Tool results received.]", "stop")
-}
-
 func TestMoreCallsThanAMessageHolds(t *testing.T) {
 	host.Everywhere(t, "split", func(h *host.Host) {
 		h.Model.Traits.MaxCalls = 2

@@ -1,4 +1,9 @@
-package render
+// Package words holds every word that the compiler and the formats show to a model.
+//
+// Rewording changes the bytes of stored conversations, which costs each one cache
+// break. A release that does so raises receipt.Edition, so that the break is put
+// down to the upgrade.
+package words
 
 import (
 	"fmt"
@@ -7,37 +12,44 @@ import (
 	"github.com/stet/stet/escape"
 )
 
+// Replies that a provider needs and the history lacks.
+const (
+	// HiddenReply replaces a reply of which nothing can be sent.
+	HiddenReply = "[This reply cannot be shown.]"
+	// ResultsReceived stands between tool results and a user's words, for a model
+	// that takes nothing else there.
+	ResultsReceived = "[Tool results received.]"
+)
+
 // OpeningTurn is the user turn before a history that does not start with one.
-func (Version) OpeningTurn() string {
-	return escape.Frame(escape.HostNotice, escape.Const(openingTurn)).String()
+func OpeningTurn() string {
+	return escape.Frame(escape.HostNotice, escape.Const("[The conversation starts here.]")).String()
 }
 
 // ClosingTurn is the user turn after a reply, where the model needs one.
-func (Version) ClosingTurn() string {
-	return escape.Frame(escape.HostNotice, escape.Const(closingTurn)).String()
+func ClosingTurn() string {
+	return escape.Frame(escape.HostNotice, escape.Const("[Continue]")).String()
 }
 
-// HiddenReply replaces a reply of which nothing can be sent, where one is needed.
-func (Version) HiddenReply() string { return hiddenReply }
-
 // Summary returns the frame of a fold's summary, which is already escaped.
-func (Version) Summary(summary string) string {
-	return escape.Frame(escape.ConversationSummary, escape.Format(summaryLead, escape.Trust(summary))).String()
+func Summary(summary string) string {
+	body := escape.Format("The conversation before this point has been condensed to this summary.\n\n%s", escape.Trust(summary))
+	return escape.Frame(escape.ConversationSummary, body).String()
 }
 
 // SystemMessage returns the frame for a system message that is sent in a user turn.
-func (Version) SystemMessage(text string) string {
+func SystemMessage(text string) string {
 	return escape.Frame(escape.SystemUpdate, escape.Trust(text)).String()
 }
 
 // SectionUpdate returns the frame that gives a section its new text.
-func (Version) SectionUpdate(name, text string) string {
-	body := escape.Format(sectionChanged, escape.Trust(text))
+func SectionUpdate(name, text string) string {
+	body := escape.Format("This part of your instructions has changed. It now reads:\n\n%s", escape.Trust(text))
 	return escape.Frame(escape.SystemUpdate, body, escape.Attr{Name: "section", Value: name}).String()
 }
 
 // SectionGap joins a section, or else a module's frame, to the system text before it.
-func (Version) SectionGap(isSection bool) string {
+func SectionGap(isSection bool) string {
 	if isSection {
 		return "\n\n"
 	}
@@ -58,17 +70,17 @@ type Origin struct {
 }
 
 // Injection returns the frame around what a module said.
-func (Version) Injection(from Origin, body escape.Text) string {
+func Injection(from Origin, body escape.Text) string {
 	attrs := []escape.Attr{{Name: "source", Value: from.Source}, {Name: "namespace", Value: from.Namespace}}
 	if from.IsState {
-		attrs = append(attrs, escape.Attr{Name: "kind", Value: latestState})
+		attrs = append(attrs, escape.Attr{Name: "kind", Value: "latest state"})
 	}
 	if from.Parts > 1 {
-		attrs = append(attrs, escape.Attr{Name: "part", Value: fmt.Sprintf(partOf, from.Part, from.Parts)})
+		attrs = append(attrs, escape.Attr{Name: "part", Value: fmt.Sprintf("%d of %d", from.Part, from.Parts)})
 	}
 	if from.Number > 0 {
 		attrs = append(attrs,
-			escape.Attr{Name: "cite_as", Value: fmt.Sprintf(citation, from.Number)},
+			escape.Attr{Name: "cite_as", Value: fmt.Sprintf("[%d]", from.Number)},
 			escape.Attr{Name: "title", Value: from.Title},
 			escape.Attr{Name: "location", Value: from.Location})
 	}
@@ -77,19 +89,19 @@ func (Version) Injection(from Origin, body escape.Text) string {
 
 // Withdrawal returns the frame which says that the state in the frame shown is
 // gone. HasNamespaces says that the source still speaks in other namespaces.
-func (v Version) Withdrawal(source, namespace, shown string, hasNamespaces bool) string {
+func Withdrawal(source, namespace, shown string, hasNamespaces bool) string {
 	var body escape.Text
 	switch tag := FrameTag(shown); {
 	case tag != "" && tag != escape.InjectedContext:
-		body = escape.Format(frameGone, escape.Trust(string(tag)))
+		body = escape.Format("The last %s frame no longer holds.", escape.Trust(string(tag)))
 	case namespace != "":
-		body = escape.Const(stateGoneInNamespace)
+		body = escape.Const("What this source said earlier in this namespace no longer holds.")
 	case hasNamespaces:
-		body = escape.Const(stateGoneBesideOthers)
+		body = escape.Const("What this source said earlier outside any namespace no longer holds.")
 	default:
-		body = escape.Const(stateGone)
+		body = escape.Const("What this source said earlier no longer holds.")
 	}
-	return v.Injection(Origin{Source: source, Namespace: namespace, IsState: true}, body)
+	return Injection(Origin{Source: source, Namespace: namespace, IsState: true}, body)
 }
 
 // FrameTag returns the tag of text that is a frame, or "".

@@ -1,4 +1,4 @@
-package render
+package words
 
 import (
 	"slices"
@@ -7,23 +7,16 @@ import (
 	"github.com/stet/stet/escape"
 )
 
-// Tags returns the built-in tags that every conversation of the version reserves.
-// From version 2 these are the tags of several words. A tag of one word is also a
-// common name in source code, so it is reserved only where its frame is in use.
-func (v Version) Tags() []escape.Tag {
-	if v == V1 {
-		return escape.Reserved()
-	}
+// Tags returns the built-in tags that every conversation reserves, which are those of
+// several words. A tag of one word is also a common name in source code, so it is
+// reserved only where its frame is in use.
+func Tags() []escape.Tag {
 	return slices.DeleteFunc(escape.Reserved(), func(tag escape.Tag) bool { return !strings.Contains(string(tag), "_") })
 }
 
 // ExtraTags returns those of a conversation's tags that not every conversation reserves.
-// Version 1 escapes no text again for a tag of the host's, so it leaves those out.
-func (v Version) ExtraTags(tags []escape.Tag) []escape.Tag {
-	if v == V1 {
-		return []escape.Tag{escape.Attachments, escape.Space}
-	}
-	always := v.Tags()
+func ExtraTags(tags []escape.Tag) []escape.Tag {
+	always := Tags()
 	return slices.DeleteFunc(slices.Clone(tags), func(tag escape.Tag) bool { return slices.Contains(always, tag) })
 }
 
@@ -40,4 +33,4 @@ func AddOneWordTags(used []escape.Tag, text string) []escape.Tag {
 }
 
 // Escaper returns what escapes untrusted text in a conversation that reserves tags.
-func (Version) Escaper(tags []escape.Tag) escape.Sealer { return *escape.NewSealer(tags...) }
+func Escaper(tags []escape.Tag) escape.Sealer { return *escape.NewSealer(tags...) }

@@ -1,4 +1,4 @@
-package render
+package words
 
 import (
 	"github.com/stet/stet/escape"

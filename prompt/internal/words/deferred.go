@@ -1,4 +1,4 @@
-package render
+package words
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 )
 
 // The names of the tools that give deferred tools to a model with no tool search.
-// Stored calls have them, so they are the same in every version.
+// Stored calls have them, so they never change.
 const (
 	LoadTools = "load_deferred_tools"
 	CallTool  = "call_deferred_tool"
@@ -37,7 +37,7 @@ const (
 )
 
 // DeferralTools returns the two tools by which a model reaches those of the index.
-func (Version) DeferralTools() []history.Tool {
+func DeferralTools() []history.Tool {
 	return []history.Tool{
 		{Name: CallTool, Description: callDescription, Schema: callSchema},
 		{Name: LoadTools, Description: loadDescription, Schema: loadSchema},
@@ -45,7 +45,7 @@ func (Version) DeferralTools() []history.Tool {
 }
 
 // ToolIndex lists deferred tools by name, each with the start of its description.
-func (Version) ToolIndex(tools []history.Tool) escape.Text {
+func ToolIndex(tools []history.Tool) escape.Text {
 	if len(tools) == 0 {
 		return escape.Const(emptyIndex)
 	}
