@@ -49,6 +49,9 @@ type provider struct {
 	// lenient has it answer what it should refuse.
 	lenient bool
 
+	// answered counts the requests of the conversation that an earlier provider had.
+	answered int
+
 	bodies   [][]byte
 	requests []*judge.Request
 	// signed holds the thinking of each reply.
@@ -61,7 +64,7 @@ func (p *provider) RoundTrip(r *http.Request) (*http.Response, error) {
 	if request == nil || err != nil && !p.lenient {
 		p.t.Fatalf("request %d is refused: %v\n%.3000s", len(p.bodies), err, body)
 	}
-	n := len(p.bodies)
+	n := p.answered + len(p.bodies)
 	p.bodies = append(p.bodies, body)
 	p.requests = append(p.requests, request)
 
@@ -85,6 +88,11 @@ func (p *provider) RoundTrip(r *http.Request) (*http.Response, error) {
 		p.signed = append(p.signed, exact[0])
 	}
 	return respond(http.StatusOK, "application/json", bytes.NewReader(reply)), nil
+}
+
+// transport returns a Transport that sends to p.
+func (p *provider) transport() *transport.Transport {
+	return &transport.Transport{Base: p, Logger: quiet, Model: func(wire.Model) wire.Model { return p.Model }}
 }
 
 // cost returns what the requests cost in the simulator, ten seconds apart.
@@ -121,13 +129,14 @@ type agent struct {
 	view func([]history.Message) []history.Message
 	// splitsCalls puts each call and its result in messages of their own.
 	splitsCalls bool
+	resultBytes int
 
 	msgs           []history.Message
 	turn, requests int
 }
 
 func newAgent(model wire.Model, conversation string) *agent {
-	return &agent{model: model, conversation: conversation, tool: "stock", system: func(int, int) string { return rules }}
+	return &agent{model: model, conversation: conversation, tool: "stock", resultBytes: 1500, system: func(int, int) string { return rules }}
 }
 
 var rules = prose("You keep the stock.", 24_000)
@@ -141,11 +150,16 @@ func (a *agent) run(t *testing.T, tr http.RoundTripper, turns int) {
 	t.Helper()
 	for range turns {
 		a.msgs = append(a.msgs, history.UserText(prose(fmt.Sprintf("Task %d.", a.turn), 200)))
-		for done := false; !done; {
-			done = a.step(t, tr)
-		}
-		a.turn++
+		a.finishTurn(t, tr)
 	}
+}
+
+func (a *agent) finishTurn(t *testing.T, tr http.RoundTripper) {
+	t.Helper()
+	for done := false; !done; {
+		done = a.step(t, tr)
+	}
+	a.turn++
 }
 
 func (a *agent) step(t *testing.T, tr http.RoundTripper) (done bool) {
@@ -167,7 +181,7 @@ func (a *agent) step(t *testing.T, tr http.RoundTripper) (done bool) {
 		if call.Name != a.tool {
 			t.Fatalf("the host has no tool %q", call.Name)
 		}
-		results = append(results, history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name, Text: prose(call.Args, 1500)})
+		results = append(results, history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name, Text: prose(call.Args, a.resultBytes)})
 	}
 	if a.splitsCalls && len(calls) > 0 {
 		for i := range calls {
@@ -201,7 +215,7 @@ func everywhere(t *testing.T, test func(t *testing.T, p *provider, tr *transport
 	for _, target := range host.Targets() {
 		t.Run(target.String(), func(t *testing.T) {
 			p := &provider{Target: target, t: t}
-			test(t, p, &transport.Transport{Base: p, Logger: quiet, Model: func(wire.Model) wire.Model { return target.Model }})
+			test(t, p, p.transport())
 		})
 	}
 }
