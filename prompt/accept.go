@@ -4,42 +4,70 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Accept reads the body of the provider's response, whatever its HTTP status, and
-// returns the reply. Append the reply's Message, which has its receipt, to the history.
-// If the request asked for a stream, body may be all of the stream's events.
-//
-// After an error there is nothing to store. If the body is the provider's own error,
-// the error wraps a [*wire.ProviderError]. Any other body, such as a gateway's error
-// page, is quoted in the error, so decide retries by the HTTP status too.
+// Read reads the provider's response to r, closes its body, and returns the reply.
+// Append the reply's Message, which has its receipt, to the history. Read is like
+// [Request.AcceptStream], but a status other than 2xx gives a [*wire.StatusError].
+func (r *Request) Read(resp *http.Response, show func(wire.Delta)) (wire.Reply, error) {
+	defer resp.Body.Close()
+	if resp.StatusCode/100 == 2 {
+		return r.AcceptStream(resp.Body, show)
+	}
+	const maxErrorBytes = 1 << 20
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status matters more than a cut body
+	_, err := r.Accept(body)
+	var refusal *wire.ProviderError
+	if !errors.As(err, &refusal) {
+		err = fmt.Errorf("its body begins %.200q", body)
+	} else if refusal.Type == "" {
+		refusal.Type = resp.Header.Get("X-Amzn-Errortype")
+	}
+	return wire.Reply{}, &wire.StatusError{StatusCode: resp.StatusCode, Header: resp.Header, Err: err}
+}
+
+// Accept is like [Request.AcceptStream], for a body that has been read whole.
 func (r *Request) Accept(body []byte) (wire.Reply, error) {
+	return r.AcceptStream(bytes.NewReader(body), nil)
+}
+
+// AcceptStream reads the body of a response to its end, whatever its HTTP status,
+// and returns the reply with its receipt. The body may be JSON, server-sent events
+// or AWS's binary frames. AcceptStream calls show, which may be nil, with each piece
+// of text, thinking or a call as the piece comes. A call has the host's name for its
+// tool, and the arguments as the model writes them.
+//
+// If the body is the provider's own error, the error wraps a [*wire.ProviderError].
+// Any other body that is no reply, such as a gateway's page, is quoted in the error.
+// A stream that breaks off gives an error together with a reply of the blocks that
+// were complete, which the host may store. See also [KeepPartialText].
+func (r *Request) AcceptStream(body io.Reader, show func(wire.Delta)) (wire.Reply, error) {
 	if err := r.usable(); err != nil {
 		return wire.Reply{}, err
 	}
-	start := bytes.TrimLeft(body, "\ufeff \t\r\n")
-	if r.compiler.params.Stream && len(start) > 0 && start[0] != '{' && start[0] != '[' {
-		return r.AcceptStream(bytes.NewReader(body), nil)
+	v := viewer{request: r}
+	reply, err := framing.Read(r.draft.model.Format, body, func(delta wire.Delta) {
+		delta = v.see(delta)
+		if show != nil {
+			show(delta)
+		}
+	})
+	if err == nil {
+		return v.accept(reply), nil
 	}
-	return r.acceptWhole(body)
-}
-
-func (r *Request) acceptWhole(body []byte) (wire.Reply, error) {
-	reply, err := r.draft.model.Format.Decode(body)
-	var refusal *wire.ProviderError
-	switch {
-	case errors.As(err, &refusal):
-		return wire.Reply{}, fmt.Errorf("prompt: %w", err)
-	case err != nil:
-		return wire.Reply{}, fmt.Errorf("prompt: reading the reply, which begins %.100q: %w", body[:min(len(body), 400)], err)
+	if reply.Stop != "" { // the stream had begun
+		reply = v.accept(reply)
 	}
-	return r.AcceptReply(reply), nil
+	return reply, fmt.Errorf("prompt: reading the reply: %w", err)
 }
 
 // AcceptReply gives its receipt to a reply that the host decoded or made itself,
@@ -89,6 +117,3 @@ func (r *Request) toolNamed(name string) *receipt.PinnedTool {
 	}
 	return &receipt.PinnedTool{Given: name}
 }
-
-// givenName returns the host's name for the tool that the model knows as name.
-func (r *Request) givenName(name string) string { return r.toolNamed(name).Given }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // MaxEventBytes is the size of the largest event.
@@ -26,6 +27,7 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 	}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, limit)
+	lines.Split(splitLines())
 	var (
 		name string
 		data []byte
@@ -61,4 +63,33 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 	}
 	err := dispatch(false)
 	return cmp.Or(lines.Err(), err) // a failed read explains an event that is cut short
+}
+
+// splitLines returns a split function for lines that end in CRLF, LF or CR. It
+// gives a line at its CR, since the next byte may be long in coming.
+func splitLines() bufio.SplitFunc {
+	afterCR := false
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		start := 0
+		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
+			start = 1
+		}
+		line := data[start:]
+		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
+			afterCR = line[end] == '\r'
+			return start + end + 1, line[:end], nil
+		}
+		if atEOF && len(line) > 0 {
+			return len(data), line, nil
+		}
+		return 0, nil, nil
+	}
+}
+
+// Begins reports whether text begins with a comment or a field of an event, or is
+// cut short within the field's name.
+func Begins(text []byte) bool {
+	return slices.ContainsFunc([]string{":", "event:", "data:", "id:", "retry:"}, func(field string) bool {
+		return bytes.HasPrefix(text, []byte(field)) || bytes.HasPrefix([]byte(field), text)
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestRead(t *testing.T) {
@@ -29,6 +30,20 @@ func TestAnOversizedEventNamesTheLimit(t *testing.T) {
 		err := read(strings.NewReader(stream), 100, func(string, []byte, bool) error { return io.ErrUnexpectedEOF })
 		if !errors.Is(err, bufio.ErrTooLong) || !strings.Contains(err.Error(), "limit of 100 bytes") {
 			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAnyLineEnding(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		var got []string
+		stream := strings.NewReader(strings.ReplaceAll("event: a\ndata: 1\ndata: 2\n\ndata: 3\n\n", "\n", end))
+		err := Read(iotest.OneByteReader(stream), func(name string, data []byte, complete bool) error {
+			got = append(got, fmt.Sprintf("%s|%s|%v", name, data, complete))
+			return nil
+		})
+		if want := []string{"a|1\n2|true", "|3|true"}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, %v; want %q", end, got, err, want)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package anthropic
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ const (
 )
 
 func (format) Decode(body []byte) (wire.Reply, error) {
-	message, err := parse(body)
+	message, err := codec.Parse(body)
 	if err != nil {
 		return wire.Reply{}, fmt.Errorf("anthropic: reply: %w", err)
 	}
@@ -39,15 +38,6 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 		blocks = append(blocks, replyBlock(block))
 	}
 	return newReply(message, blocks), nil
-}
-
-// parse reads a reply or an event.
-func parse(data []byte) (jsonx.Value, error) {
-	v, err := codec.Parse(data)
-	if err != nil && bytes.Contains(data[:min(len(data), 256)], []byte(":message-type")) {
-		return "", errors.New("this is a stream in AWS's binary framing; read it with Request.AcceptStream or bedrock.ReadStream")
-	}
-	return v, err
 }
 
 // providerError also knows the bare message with which Bedrock refuses a request.

@@ -3,6 +3,7 @@ package anthropic_test
 import (
 	"encoding/json"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -154,7 +155,7 @@ func TestImport(t *testing.T) {
 	want := wire.Params{
 		MaxTokens: 9, Thinking: wire.Thinking{Effort: "none"}, ToolChoice: wire.ToolsRequired, ToolName: "read", Prefill: true, CacheTTL: time.Hour,
 	}
-	if conv.Params != want || strings.Join(conv.System, " ") != "One Two" || conv.History[0].Blocks[0].Media.Data != "+/8=" {
+	if !reflect.DeepEqual(conv.Params, want) || strings.Join(conv.System, " ") != "One Two" || conv.History[0].Blocks[0].Media.Data != "+/8=" {
 		t.Errorf("got %+v", conv)
 	}
 }

@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -41,27 +41,14 @@ type accumulator struct {
 	ended     bool
 }
 
-func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+func (a *accumulator) Add(name string, data []byte) ([]wire.Delta, error) {
 	a.unshownCalls = nil
 	err := a.add(name, data)
 	var refusal *wire.ProviderError
 	if err != nil && !errors.As(err, &refusal) {
 		err = fmt.Errorf("anthropic: stream event: %w", err)
 	}
-	delta := a.unshown.Take(a.ended)
-	if next, ok := a.NextDelta(); ok {
-		delta.Call = next.Call
-	}
-	return delta, err
-}
-
-func (a *accumulator) NextDelta() (wire.Delta, bool) {
-	if len(a.unshownCalls) == 0 {
-		return wire.Delta{}, false
-	}
-	next := a.unshownCalls[0]
-	a.unshownCalls = a.unshownCalls[1:]
-	return wire.Delta{Call: next}, true
+	return codec.Deltas(a.unshown.Take(a.ended), a.unshownCalls), err
 }
 
 func (a *accumulator) add(name string, data []byte) error {
@@ -103,15 +90,11 @@ func (a *accumulator) add(name string, data []byte) error {
 
 // parseEvent also takes an event as Bedrock's InvokeModel wraps it.
 func parseEvent(data []byte) (jsonx.Value, error) {
-	event, err := parse(data)
-	if err != nil || event.Get("type").Exists() || !event.Get("bytes").IsString() {
-		return event, err
+	event, err := codec.Parse(data)
+	if inner, wrapped := framing.Unwrap(event); wrapped {
+		return codec.Parse(inner)
 	}
-	inner, err := base64.StdEncoding.DecodeString(event.Get("bytes").Str())
-	if err != nil {
-		return "", fmt.Errorf("bytes: %w", err)
-	}
-	return parse(inner)
+	return event, err
 }
 
 func indexOf(event jsonx.Value) int {
@@ -250,10 +233,8 @@ func (a *accumulator) show(b *streamedBlock, piece jsonx.Value) {
 	case "thinking":
 		a.unshown.Thinking.Add(piece.Get("thinking"))
 	case "tool_use":
-		b.unshownInput.Text.Add(piece.Get("partial_json"))
-		if args := b.unshownInput.Take(false).Text; args != "" {
-			a.unshownCalls = append(a.unshownCalls, wire.CallDelta{Index: b.call, Args: args})
-		}
+		b.unshownInput.Add(piece.Get("partial_json"))
+		a.unshownCalls = append(a.unshownCalls, wire.CallDelta{Index: b.call, Args: b.unshownInput.Take(false)})
 	}
 }
 

@@ -104,11 +104,11 @@ func TestCallDeltas(t *testing.T) {
 		resumed, `{"type":"content_block_start","index":3,"content_block":` + search + `}`, args(3, "{}"), stop(3),
 		startCall(4, "c"), args(4, ""), args(4, `{"y":"`), half(`\ud83d`), half(`\ude00`), args(4, `"}`), stop(4),
 	} {
-		delta, err := acc.Add("", []byte(event))
+		deltas, err := acc.Add("", []byte(event))
 		if err != nil {
 			t.Fatal(err)
 		}
-		for more := delta != (wire.Delta{}); more; delta, more = acc.(wire.DeltaQueue).NextDelta() {
+		for _, delta := range deltas {
 			got = append(got, delta.Call)
 		}
 	}
@@ -129,9 +129,5 @@ func TestEventsAsInvokeModelWrapsThem(t *testing.T) {
 	got, err := accumulate(events(chunks...))
 	if diff := cmp.Diff(decode(t, wholeReply), got); err != nil || diff != "" {
 		t.Error(err, diff)
-	}
-	_, err = format.Decode([]byte("\x00\x00\x01\x00\x00\x00\x00K\x0d:message-type\x07\x00\x05event{}"))
-	if err == nil || !strings.Contains(err.Error(), "AcceptStream") {
-		t.Errorf("a binary stream gives %v", err)
 	}
 }

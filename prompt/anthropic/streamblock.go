@@ -21,7 +21,7 @@ type streamedBlock struct {
 	start                  jsonx.Value
 	text, signature, input claude.Pieces
 	citations              jsonx.Writer
-	unshownInput           codec.Unshown
+	unshownInput           codec.Pending
 
 	// mayRepeat says that an earlier block had the same index.
 	mayRepeat bool

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -71,11 +73,7 @@ func binaryStream(events string) *bytes.Buffer {
 	return &out
 }
 
-func read(stream io.Reader) (wire.Reply, error) {
-	acc := format.(wire.Streamer).NewAccumulator()
-	err := bedrock.ReadStream(stream, acc, nil)
-	return acc.Reply(), err
-}
+func read(stream io.Reader) (wire.Reply, error) { return framing.Read(format, stream, nil) }
 
 func TestStreamEqualsWholeReply(t *testing.T) {
 	want, err := format.Decode([]byte(wholeReply))
@@ -156,7 +154,7 @@ func TestImport(t *testing.T) {
 	}
 	conv.Params.Extra = ""
 	want := wire.Params{MaxTokens: 9, Thinking: wire.Thinking{Effort: "low"}, ToolChoice: wire.ToolsRequired, Prefill: true, CacheTTL: time.Hour}
-	if conv.Params != want || conv.Model != "m" || len(conv.System) != 1 || !conv.Tools[0].Builtin || conv.History[0].Blocks[0].Text != "D\nBody" {
+	if !reflect.DeepEqual(conv.Params, want) || conv.Model != "m" || len(conv.System) != 1 || !conv.Tools[0].Builtin || conv.History[0].Blocks[0].Text != "D\nBody" {
 		t.Errorf("got %+v", conv)
 	}
 }

@@ -32,12 +32,10 @@ type accumulator struct {
 	piece wire.CallDelta
 }
 
-func (a *accumulator) Add(name string, data []byte) (wire.Delta, error) {
+func (a *accumulator) Add(name string, data []byte) ([]wire.Delta, error) {
 	a.piece = wire.CallDelta{}
 	err := a.add(name, data)
-	delta := a.unshown.Take(a.ended)
-	delta.Call = a.piece
-	return delta, err
+	return codec.Deltas(a.unshown.Take(a.ended), []wire.CallDelta{a.piece}), err
 }
 
 func (a *accumulator) add(name string, data []byte) error {
@@ -190,8 +188,8 @@ func (a *accumulator) extendCall(b *streamedBlock, input jsonx.Value) error {
 	}
 	b.text.Add(input)
 	if b.isCall() && b.repeats == nil {
-		b.unshown.Text.Add(input)
-		a.piece = b.takePiece()
+		b.unshown.Add(input)
+		a.piece = wire.CallDelta{Index: b.callIndex, Args: b.unshown.Take(false)}
 	}
 	return nil
 }

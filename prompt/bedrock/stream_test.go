@@ -14,13 +14,13 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
-	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // oversized returns the prelude of a frame of a gigabyte.
 func oversized() []byte {
-	prelude := binary.BigEndian.AppendUint64(nil, 1<<62)
+	prelude := binary.BigEndian.AppendUint64(nil, (32<<20+1)<<32)
 	return binary.BigEndian.AppendUint32(prelude, crc32.ChecksumIEEE(prelude))
 }
 
@@ -50,9 +50,9 @@ func invokeModelStream() *bytes.Buffer {
 }
 
 func TestInvokeModelStream(t *testing.T) {
-	acc, shown := anthropic.Model("claude-opus-5-5").Format.(wire.Streamer).NewAccumulator(), ""
-	err := bedrock.ReadStream(invokeModelStream(), acc, func(d wire.Delta) { shown += d.Text })
-	if reply := acc.Reply(); err != nil || shown != "Hi" || reply.Message.Text() != "Hi" || reply.Stop != wire.StopEnd {
+	shown := ""
+	reply, err := framing.Read(anthropic.Model("claude-opus-5-5").Format, invokeModelStream(), func(d wire.Delta) { shown += d.Text })
+	if err != nil || shown != "Hi" || reply.Message.Text() != "Hi" || reply.Stop != wire.StopEnd {
 		t.Errorf("got %+v, %v, having shown %q", reply, err, shown)
 	}
 	req := compile(t, start(t, anthropic.Model("claude-opus-5-5"), prompt.Stream()), prompt.Input{History: hi()})
@@ -90,9 +90,8 @@ func TestStreamedCallsAreRightOrAnError(t *testing.T) {
 		"arguments after end": {start("a") + one + stop + two, "error"},
 		"a second reply":      {text + "messageStart {}\n" + text, "error"},
 	} {
-		acc := format.(wire.Streamer).NewAccumulator()
 		var shown, wantShown []wire.CallDelta
-		err := bedrock.ReadStream(binaryStream(c.events+`messageStop {"stopReason":"tool_use"}`), acc, func(d wire.Delta) {
+		reply, err := framing.Read(format, binaryStream(c.events+`messageStop {"stopReason":"tool_use"}`), func(d wire.Delta) {
 			if d.Call.Name != "" {
 				shown = append(shown, d.Call)
 			} else if d.Call.Args != "" {
@@ -106,10 +105,10 @@ func TestStreamedCallsAreRightOrAnError(t *testing.T) {
 			continue
 		}
 		var got []string
-		for _, b := range acc.Reply().Message.Blocks {
+		for _, b := range reply.Message.Blocks {
 			got = append(got, b.Text+b.ID+b.Args)
 		}
-		for i, call := range acc.Reply().Message.Calls() {
+		for i, call := range reply.Message.Calls() {
 			wantShown = append(wantShown, wire.CallDelta{Index: i, ID: call.ID, Name: call.Name, Args: call.Args})
 		}
 		if diff := cmp.Diff(wantShown, shown); diff != "" || strings.Join(got, " ") != c.want {

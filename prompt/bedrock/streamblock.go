@@ -7,7 +7,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // A streamedBlock is a block of a reply, as far as it has come.
@@ -21,8 +20,8 @@ type streamedBlock struct {
 
 	// callIndex counts the calls before this one.
 	callIndex int
-	// unshown has the arguments that the host has yet to see, as its Text.
-	unshown codec.Unshown
+	// unshown has the arguments that the host has yet to see.
+	unshown codec.Pending
 	// repeats is the call that this block resends. The block is then no part of the reply.
 	repeats *streamedBlock
 }
@@ -30,14 +29,6 @@ type streamedBlock struct {
 // isCall reports whether b is a call for the host to run.
 func (b *streamedBlock) isCall() bool {
 	return b.kind == "toolUse" && b.start.Get("type").Str() != serverToolUse
-}
-
-func (b *streamedBlock) takePiece() wire.CallDelta {
-	args := b.unshown.Take(false).Text
-	if args == "" {
-		return wire.CallDelta{}
-	}
-	return wire.CallDelta{Index: b.callIndex, Args: args}
 }
 
 // hasWhole reports whether input is all of the call's arguments, sent once more.

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestImportParamsAndRoles(t *testing.T) {
 	want := wire.Params{
 		MaxTokens: 7, Thinking: wire.Thinking{Effort: "none"}, ToolChoice: wire.ToolsRequired, ToolName: "f", Prefill: true, Extra: "{" + extra + "}",
 	}
-	if conv.Params != want || conv.Model != "m" {
+	if !reflect.DeepEqual(conv.Params, want) || conv.Model != "m" {
 		t.Errorf("got %q and %+v", conv.Model, conv.Params)
 	}
 	if diff := cmp.Diff(history.System(history.Frame(escape.Trust("late"))), conv.History[1]); diff != "" {

@@ -21,8 +21,6 @@ var _ interface {
 	wire.Catalog
 } = format{}
 
-var _ wire.DeltaQueue = (*accumulator)(nil)
-
 func (format) Name() string { return formatName }
 
 func (format) Model(id string) wire.Model { return Model(id) }

@@ -40,28 +40,16 @@ type accumulator struct {
 	recognised, ended, moreCandidates bool
 }
 
-func (a *accumulator) Add(_ string, data []byte) (wire.Delta, error) {
+func (a *accumulator) Add(_ string, data []byte) ([]wire.Delta, error) {
 	if string(data) == "[DONE]" { // gateways add it
-		return wire.Delta{}, nil
+		return nil, nil
 	}
 	chunk, err := codec.Parse(data)
 	if err != nil {
-		return wire.Delta{}, err
+		return nil, err
 	}
 	err = a.add(chunk)
-	delta, _ := a.NextDelta()
-	delta.Text = a.shown.Text
-	delta.Thinking = a.shown.Thinking
-	return delta, err
-}
-
-func (a *accumulator) NextDelta() (wire.Delta, bool) {
-	if len(a.pieces) == 0 {
-		return wire.Delta{}, false
-	}
-	delta := wire.Delta{Call: a.pieces[0]}
-	a.pieces = a.pieces[1:]
-	return delta, true
+	return codec.Deltas(a.shown, a.pieces), err
 }
 
 func (a *accumulator) add(chunk jsonx.Value) error {
@@ -203,9 +191,7 @@ func (a *accumulator) addPiece(part jsonx.Value) error {
 		a.push(call)
 		a.call = nil
 	}
-	if piece.Name != "" || piece.Args != "" {
-		a.pieces = append(a.pieces, piece)
-	}
+	a.pieces = append(a.pieces, piece)
 	return nil
 }
 

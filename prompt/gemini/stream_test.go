@@ -14,11 +14,11 @@ func follow(chunks ...string) (wire.Reply, []wire.CallDelta, error) {
 	acc := format{}.NewAccumulator()
 	var calls []wire.CallDelta
 	for _, data := range chunks {
-		delta, err := acc.Add("", []byte(data))
+		deltas, err := acc.Add("", []byte(data))
 		if err != nil {
 			return wire.Reply{}, nil, err
 		}
-		for more := true; more; delta, more = acc.(wire.DeltaQueue).NextDelta() {
+		for _, delta := range deltas {
 			if delta.Call.Name != "" {
 				calls = append(calls, delta.Call)
 			} else if delta.Call.Args != "" {

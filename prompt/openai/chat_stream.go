@@ -34,14 +34,14 @@ type chatStream struct {
 // isDone reports whether an event is the marker that some servers end a stream with.
 func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
 
-func (s *chatStream) Add(_ string, data []byte) (wire.Delta, error) {
+func (s *chatStream) Add(_ string, data []byte) ([]wire.Delta, error) {
 	s.queue = nil
 	s.calls.event++
 	err := s.add(data)
 	if err == nil && s.ended {
 		err = s.finishCalls()
 	}
-	return s.first(s.unshown.Take(s.ended)), err
+	return codec.Deltas(s.unshown.Take(s.ended), s.queue), err
 }
 
 func (s *chatStream) add(data []byte) error {

@@ -36,17 +36,17 @@ type doneItem struct {
 	item  jsonx.Value
 }
 
-func (s *responsesStream) Add(name string, data []byte) (wire.Delta, error) {
+func (s *responsesStream) Add(name string, data []byte) ([]wire.Delta, error) {
 	s.queue = nil
 	if isDone(data) {
-		return wire.Delta{}, nil
+		return nil, nil
 	}
 	event, err := parseReply(data)
 	if err != nil || s.isRepeat(event) {
-		return wire.Delta{}, err
+		return nil, err
 	}
 	delta, err := s.add(cmp.Or(event.Get("type").Str(), name), event)
-	return s.first(delta), err
+	return codec.Deltas(delta, s.queue), err
 }
 
 func (s *responsesStream) isRepeat(event jsonx.Value) bool {

@@ -24,11 +24,11 @@ func jsonOf(v any) string {
 func assemble(model wire.Model, events []string) (calls, shown []call, err error) {
 	acc := model.Format.(wire.Streamer).NewAccumulator()
 	for _, event := range events {
-		var delta wire.Delta
-		if delta, err = acc.Add("", []byte(event)); err != nil {
+		var deltas []wire.Delta
+		if deltas, err = acc.Add("", []byte(event)); err != nil {
 			break
 		}
-		for more := true; more; delta, more = acc.(wire.DeltaQueue).NextDelta() {
+		for _, delta := range deltas {
 			if piece := delta.Call; piece.ID != "" && piece.Index == len(shown) {
 				shown = append(shown, call{piece.Name, piece.Args})
 			} else if piece.Args != "" {

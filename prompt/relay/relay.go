@@ -32,7 +32,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,17 +59,13 @@ func Attach(ctx context.Context, req *prompt.Request) (context.Context, *Exchang
 }
 
 // Reply accepts as much of the latest answer as the SDK has read, as
-// [prompt.Request.Accept] does, or [prompt.Request.AcceptStream] if its content
-// type is text/event-stream. So the reply has its receipt, and a stream that
+// [prompt.Request.Accept] does. So the reply has its receipt, and a stream that
 // broke off gives an error together with the blocks that were complete.
 func (e *Exchange) Reply() (wire.Reply, error) {
 	a := e.answer.Load()
-	switch {
-	case a == nil:
+	if a == nil {
 		return wire.Reply{}, errors.New("relay: no answer has come; " +
 			"the SDK needs an HTTP client with a relay.Transport, and the context from relay.Attach")
-	case a.streamed:
-		return e.request.AcceptStream(bytes.NewReader(a.soFar()), nil)
 	}
 	return e.request.Accept(a.soFar())
 }
@@ -101,8 +96,7 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	a := &answer{ReadCloser: resp.Body, streamed: mediaType == "text/event-stream"}
+	a := &answer{ReadCloser: resp.Body}
 	e.answer.Store(a)
 	resp.Body = a
 	return resp, nil
@@ -150,7 +144,6 @@ func union(lists []string) string {
 // An answer is a response's body that keeps what is read from it.
 type answer struct {
 	io.ReadCloser
-	streamed bool
 
 	mu   sync.Mutex
 	read []byte

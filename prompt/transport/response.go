@@ -13,8 +13,7 @@ import (
 	"sync"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/internal/sse"
-	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -170,21 +169,7 @@ func (a *answer) decode() (wire.Reply, error) {
 		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", a.encoding)
 	}
 
-	start := bytes.TrimLeft(body, "\ufeff \t\r\n")
-	streamer, ok := a.sent.format.(wire.Streamer)
-	if !ok || a.mediaType != awsEventStream && (len(start) == 0 || start[0] == '{' || start[0] == '[') {
-		return a.sent.format.Decode(body)
-	}
-	acc := streamer.NewAccumulator()
-	if a.mediaType == awsEventStream {
-		err := bedrock.ReadStream(bytes.NewReader(body), acc, nil)
-		return acc.Reply(), err
-	}
-	err := sse.Read(bytes.NewReader(body), func(name string, data []byte, _ bool) error {
-		_, err := acc.Add(name, data)
-		return err
-	})
-	return acc.Reply(), err
+	return framing.Read(a.sent.format, bytes.NewReader(body), nil)
 }
 
 func isCompressed(encoding string) bool { return encoding == "gzip" || encoding == "deflate" }

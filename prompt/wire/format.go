@@ -88,15 +88,15 @@ type Streamer interface {
 // An Accumulator builds one reply from the events of a stream.
 type Accumulator interface {
 	// Add takes one event: its JSON and, where the JSON does not tell, its name.
-	// It returns what the event added for a reader to see. An error event gives
-	// a [*ProviderError]. Add does not keep data.
-	Add(name string, data []byte) (Delta, error)
+	// It returns what the event added for a reader to see, which is often nothing.
+	// An error event gives a [*ProviderError]. Add does not keep data.
+	Add(name string, data []byte) ([]Delta, error)
 	// Reply returns the reply so far. If the stream has not ended, it holds the
 	// complete blocks only and its Stop is [StopInterrupted].
 	Reply() Reply
 }
 
-// A Delta is what one event of a stream added to a reply. Many events add nothing.
+// A Delta is a piece of a streamed reply.
 type Delta struct {
 	// Text continues the visible text. Joined, the pieces are the finished
 	// reply's Message.Text(). A reply that broke off lacks the pieces of its
@@ -104,7 +104,7 @@ type Delta struct {
 	Text string
 	// Thinking continues the readable thinking. It is for showing, not for storing.
 	Thinking string
-	// Call starts or continues a tool call. It is zero if the event did neither.
+	// Call starts or continues a tool call. It is zero in a delta that has words.
 	Call CallDelta
 }
 
@@ -119,14 +119,6 @@ type CallDelta struct {
 	Name string
 	// Args continues the JSON text of the arguments.
 	Args string
-}
-
-// A DeltaQueue is an Accumulator whose events can hold more than one [Delta]
-// does, such as several calls.
-type DeltaQueue interface {
-	// NextDelta returns what the last event added after the deltas that Add and
-	// NextDelta have returned. It reports false when nothing is left.
-	NextDelta() (Delta, bool)
 }
 
 // A Warmer is a Format whose provider can fill or renew its cache without
@@ -163,6 +155,12 @@ type Conversation struct {
 	// compiling to the same format. The other fields of Params repeat the
 	// settings that mean the same in any format.
 	Params Params
+	// Unshared has the path, as in "metadata.team", of each setting that only
+	// Params.Extra holds. Any other format loses these settings.
+	Unshared []string
+	// Speakers has the name that the body gives to a message's author, by the
+	// message's index in History.
+	Speakers map[int]string
 	// Raw is a JSON object in which the format notes how the body was encoded, so
 	// that it can encode the conversation alike. It may be empty.
 	Raw string

@@ -1,6 +1,11 @@
 package wire
 
-import "github.com/stet/stet/prompt/history"
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/stet/stet/prompt/history"
+)
 
 // A Reply is a provider's answer.
 type Reply struct {
@@ -21,7 +26,7 @@ type Reply struct {
 }
 
 // A Stop says why a reply ended. A reason that has no constant is passed on in
-// the provider's words.
+// the provider's words. Only [StopEnd] marks a finished answer.
 type Stop string
 
 // The reasons that providers share.
@@ -30,10 +35,15 @@ const (
 	StopEnd Stop = "end"
 	// StopToolCalls means that the model waits for the results of its calls.
 	StopToolCalls Stop = "tool_calls"
-	// StopMaxTokens means that the reply was cut at a token limit.
+	// StopMaxTokens means that the reply was cut at a token limit. A call that the
+	// limit may have cut is left out of the message.
 	StopMaxTokens Stop = "max_tokens"
-	// StopRefusal means that the model or the provider declined to answer.
+	// StopRefusal means that the model or the provider declined to answer. The
+	// message has no calls.
 	StopRefusal Stop = "refusal"
+	// StopInvalid means that the model's output was malformed, or broke its schema.
+	// The message is no answer and has no calls. Asking again may succeed.
+	StopInvalid Stop = "invalid"
 	// StopPaused means that the turn is unfinished. Send the conversation again
 	// to continue.
 	StopPaused Stop = "paused"
@@ -79,3 +89,20 @@ type Usage struct {
 	// Raw is the provider's own usage object, as JSON text.
 	Raw string `json:"raw,omitempty"`
 }
+
+// A StatusError is a response whose HTTP status is not one of success.
+type StatusError struct {
+	// StatusCode is the HTTP status, such as 429.
+	StatusCode int
+	// Header is the response's header, which may have a Retry-After.
+	Header http.Header
+	// Err is what the body says. It wraps a [*ProviderError] if the body is the provider's own.
+	Err error
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the server answered with status %d: %v", e.StatusCode, e.Err)
+}
+
+// Unwrap returns e.Err.
+func (e *StatusError) Unwrap() error { return e.Err }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/stet/stet/prompt/history"
@@ -135,8 +136,17 @@ type Params struct {
 	// Output is a JSON Schema that the reply is to fit, as JSON text. The compiler
 	// asks an [OutputAdapter] how to say so, and adds its fields to Extra.
 	Output string
+	// SerialCalls allows at most one tool call in a reply.
+	SerialCalls bool
 	// Prefill lets a request end with the assistant's words, for the model to continue.
 	Prefill bool
+
+	// Temperature, TopP, TopK, Seed and the two penalties control sampling.
+	Temperature, TopP, TopK, Seed, PresencePenalty, FrequencyPenalty json.Number
+	// StopSequences end the reply where the model writes one of them.
+	StopSequences []string
+	// User is the host's name for the end user, by which providers trace abuse.
+	User string
 
 	// CacheTTL is the lifetime of cache entries. In a Request it is one of the
 	// model's lifetimes, or 0 for the default.

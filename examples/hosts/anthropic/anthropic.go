@@ -44,11 +44,11 @@ func Stream(ctx context.Context, client *sdk.Client, req *prompt.Request, show f
 	defer stream.Close()
 	for stream.Next() {
 		event := stream.Current()
-		delta, err := acc.Add(event.Type, []byte(event.RawJSON()))
+		deltas, err := acc.Add(event.Type, []byte(event.RawJSON()))
 		if err != nil {
 			return acc.Reply(), err
 		}
-		if delta != (wire.Delta{}) {
+		for _, delta := range deltas {
 			show(delta)
 		}
 	}

@@ -76,11 +76,9 @@ func showChunk(preview wire.Accumulator, chunk *sdk.GenerateContentResponse, sho
 	if err != nil {
 		return err
 	}
-	delta, err := preview.Add("", data)
-	for more := err == nil; more; delta, more = preview.(wire.DeltaQueue).NextDelta() {
-		if delta != (wire.Delta{}) {
-			show(delta)
-		}
+	deltas, err := preview.Add("", data)
+	for _, delta := range deltas {
+		show(delta)
 	}
 	return err
 }

@@ -63,17 +63,12 @@ func accumulate[Event event](req *prompt.Request, stream *ssestream.Stream[Event
 		return wire.Reply{}, err
 	}
 	for stream.Next() {
-		delta, err := acc.Add("", []byte(stream.Current().RawJSON()))
+		deltas, err := acc.Add("", []byte(stream.Current().RawJSON()))
 		if err != nil {
 			return acc.Reply(), err
 		}
-		if delta != (wire.Delta{}) {
+		for _, delta := range deltas {
 			show(delta)
-		}
-		if queue, ok := acc.(wire.DeltaQueue); ok { // an event may hold several calls
-			for delta, more := queue.NextDelta(); more; delta, more = queue.NextDelta() {
-				show(delta)
-			}
 		}
 	}
 	reply := acc.Reply()

@@ -95,12 +95,14 @@ func (b broken) NewAccumulator() wire.Accumulator {
 	return brokenStream{b.fullFormat.NewAccumulator(), b.stream, b.delta}
 }
 
-func (b brokenStream) Add(name string, data []byte) (wire.Delta, error) {
-	delta, err := b.Accumulator.Add(name, data)
+func (b brokenStream) Add(name string, data []byte) ([]wire.Delta, error) {
+	deltas, err := b.Accumulator.Add(name, data)
 	if b.delta != nil {
-		b.delta(&delta)
+		for i := range deltas {
+			b.delta(&deltas[i])
+		}
 	}
-	return delta, err
+	return deltas, err
 }
 
 func (b brokenStream) Reply() wire.Reply {

@@ -132,11 +132,11 @@ func (s suite) streamer(streamer wire.Streamer) error {
 		var deltas []wire.Delta
 		err = sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
 			data = slices.Clone(data)
-			delta, err := acc.Add(name, data)
+			added, err := acc.Add(name, data)
 			if err != nil {
 				return err
 			}
-			deltas = append(deltas, delta)
+			deltas = append(deltas, added...)
 			clear(data)
 			for _, b := range acc.Reply().Message.Blocks {
 				complete := func(w history.Block) bool { return w.Kind == b.Kind && w.Name == b.Name && w.Args == b.Args }

@@ -13,7 +13,22 @@ type Unshown struct{ Text, Thinking Pending }
 // Take returns the delta and forgets it. Until the stream has ended, it keeps
 // back the first half of a surrogate pair, since the next event may have the rest.
 func (u *Unshown) Take(ended bool) wire.Delta {
-	return wire.Delta{Text: u.Text.take(ended), Thinking: u.Thinking.take(ended)}
+	return wire.Delta{Text: u.Text.Take(ended), Thinking: u.Thinking.Take(ended)}
+}
+
+// Deltas returns what one event added: its words, and then each piece of a call.
+// It leaves out whatever is empty.
+func Deltas(words wire.Delta, calls []wire.CallDelta) []wire.Delta {
+	var deltas []wire.Delta
+	if words != (wire.Delta{}) {
+		deltas = append(deltas, words)
+	}
+	for _, call := range calls {
+		if call.ID != "" || call.Name != "" || call.Args != "" {
+			deltas = append(deltas, wire.Delta{Call: call})
+		}
+	}
+	return deltas
 }
 
 // Pending is the contents of a JSON string, still escaped.
@@ -26,9 +41,10 @@ func (p *Pending) Add(s jsonx.Value) {
 	}
 }
 
-func (p *Pending) take(all bool) string {
+// Take is like [Unshown.Take], for one string.
+func (p *Pending) Take(ended bool) string {
 	s, end := string(*p), len(*p)
-	if !all && endsInHighSurrogate(s) {
+	if !ended && endsInHighSurrogate(s) {
 		end -= len(`\ud800`)
 	}
 	*p = Pending(s[end:])
