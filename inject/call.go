@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -15,13 +16,17 @@ type call struct {
 	source   *source
 	ctx      context.Context
 	cancel   context.CancelFunc
-	unlink   func() bool // detaches cancel from the source's life
+	expire   context.CancelCauseFunc // ends the call at a declared timeout
+	unlink   func() bool             // detaches cancel from the source's life
 	began    time.Time
 	deadline time.Time // from the source's timeout; ctx may have an earlier deadline
 
 	// The channel is this call's alone, so a late answer can reach no other turn.
 	done   chan answer
 	answer answer // set by wait
+
+	mu       sync.Mutex
+	declared []*Terms // by the modules that the source's module wraps
 
 	// These are guarded by source.strays.mu.
 	finished bool
@@ -41,6 +46,7 @@ type answer struct {
 func (s *source) start(ctx context.Context, turn Turn) *call {
 	now := time.Now()
 	c := &call{source: s, began: now, deadline: now.Add(s.timeout), done: make(chan answer, 1)}
+	ctx, c.expire = context.WithCancelCause(context.WithValue(ctx, callKey{}, c))
 	c.ctx, c.cancel = context.WithDeadline(ctx, c.deadline)
 	c.unlink = context.AfterFunc(s.life, c.cancel)
 	if s.oncePerTurn && turn.inToolLoop() {
@@ -52,9 +58,48 @@ func (s *source) start(ctx context.Context, turn Turn) *call {
 	return c
 }
 
+// callKey finds a call in its context.
+type callKey struct{}
+
+// A timeout is the cause of a call that ended at a declared timeout.
+type timeout time.Duration
+
+func (t timeout) Error() string {
+	return fmt.Sprintf("no answer in time (its timeout is %v)", time.Duration(t))
+}
+
+func (c *call) declare(terms *Terms) {
+	if terms == c.source.terms {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.declared = append(c.declared, terms)
+	if terms.Timeout > 0 && !c.source.setsTimeout {
+		timer := time.AfterFunc(terms.Timeout, func() { c.expire(timeout(terms.Timeout)) })
+		context.AfterFunc(c.ctx, func() { timer.Stop() })
+	}
+}
+
+// limits returns the positions that the call may use at this moment, and its budget for text.
+func (c *call) limits() (allowed positionSet, maxBytes int) {
+	s := c.source
+	allowed = s.granted &^ s.terms.deniedSet()
+	maxBytes = s.maxBytes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, terms := range c.declared {
+		allowed &^= terms.deniedSet()
+		if !s.setsMaxBytes {
+			maxBytes = max(maxBytes, terms.MaxBytes)
+		}
+	}
+	return allowed, maxBytes
+}
+
 // wait sets c.answer. It returns in time whether or not the module does.
 func (c *call) wait() {
-	defer c.cancel()
+	defer c.expire(nil)
 	defer c.unlink()
 	select {
 	case c.answer = <-c.done:
@@ -95,7 +140,8 @@ func (c *call) ask(turn Turn) answer {
 	}
 	injections, err := s.module.Inject(c.ctx, turn)
 	if err == nil {
-		err = s.checkSize(injections)
+		_, maxBytes := c.limits()
+		err = s.checkSize(injections, maxBytes)
 	}
 	switch {
 	case c.ctx.Err() != nil:
@@ -109,7 +155,11 @@ func (c *call) ask(turn Turn) answer {
 }
 
 func (c *call) late() answer {
-	return answer{err: c.source.fail(fmt.Errorf("no answer in time (its timeout is %v): %w", c.source.timeout, c.ctx.Err()))}
+	limit, err := timeout(c.source.timeout), c.ctx.Err()
+	if errors.As(context.Cause(c.ctx), &limit) {
+		err = context.DeadlineExceeded
+	}
+	return answer{err: c.source.fail(fmt.Errorf("%w: %w", limit, err))}
 }
 
 func (c *call) crashed(value any) answer {

@@ -61,7 +61,7 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 	results := make([]Result, 0, len(calls)+len(revoked))
 	for _, c := range calls {
 		if slices.Contains(current, c.source) {
-			results = append(results, r.collect(ctx, turn, c.source, c.answer))
+			results = append(results, r.collect(ctx, turn, c))
 		}
 	}
 	for _, name := range revoked {
@@ -71,8 +71,9 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 }
 
 // collect keeps the part of an answer that the source may say in this turn.
-func (r *Registry) collect(ctx context.Context, turn Turn, s *source, a answer) Result {
-	allowed := s.allowed()
+func (r *Registry) collect(ctx context.Context, turn Turn, c *call) Result {
+	s, a := c.source, c.answer
+	allowed, _ := c.limits()
 	result := Result{Source: s.name, Took: a.took, Required: s.required, Revoked: allowed.missing(), Skipped: a.skipped}
 	result.Stands = s.oncePerTurn && !a.skipped && a.err == nil
 	if a.err != nil {

@@ -102,3 +102,8 @@ type declarer struct {
 }
 
 func (d declarer) Terms() *inject.Terms { return d.terms }
+
+func (d declarer) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	inject.Declare(ctx, d.terms)
+	return d.Func(ctx, turn)
+}

@@ -29,6 +29,14 @@ type Declarer interface {
 	Terms() *Terms
 }
 
+// Declare applies terms to the call that ctx belongs to. A [Declarer] begins its
+// Inject with Declare, so that its terms hold when another module wraps it.
+func Declare(ctx context.Context, terms *Terms) {
+	if c, ok := ctx.Value(callKey{}).(*call); ok && terms != nil {
+		c.declare(terms)
+	}
+}
+
 // Terms are what a module declares about itself. They never widen what the host
 // granted. The fields must not change once the module is added.
 type Terms struct {
@@ -45,3 +53,5 @@ type Terms struct {
 // SetDenied replaces the list of positions that the module may not use, whatever
 // the host granted. It applies at once, also to gathers that are under way.
 func (t *Terms) SetDenied(positions ...Position) { t.denied.Store(uint32(setOf(positions))) }
+
+func (t *Terms) deniedSet() positionSet { return positionSet(t.denied.Load()) }

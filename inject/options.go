@@ -22,6 +22,7 @@ type Option struct{ apply func(*source) error }
 func Timeout(d time.Duration) Option {
 	return Option{func(s *source) error {
 		s.timeout = d
+		s.setsTimeout = true
 		return positive("Timeout", d)
 	}}
 }
@@ -85,6 +86,7 @@ func Agents(names ...string) Option {
 func MaxBytes(n int) Option {
 	return Option{func(s *source) error {
 		s.maxBytes = n
+		s.setsMaxBytes = true
 		return positive("MaxBytes", n)
 	}}
 }

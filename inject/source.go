@@ -27,6 +27,8 @@ type source struct {
 	agents        []string // nil for all
 	maxBytes      int
 	maxMediaBytes int
+	// These say that an option set the limit, which no terms then change.
+	setsTimeout, setsMaxBytes bool
 
 	life   context.Context // done on removal
 	stop   context.CancelFunc
@@ -73,9 +75,6 @@ func (s *source) serves(agent string) bool {
 	return s.agents == nil || slices.Contains(s.agents, agent)
 }
 
-// allowed returns the positions that the source may use at this moment.
-func (s *source) allowed() positionSet { return s.granted &^ positionSet(s.terms.denied.Load()) }
-
 // check reports why an injection has to be dropped, if it has.
 func (s *source) check(in Injection, allowed positionSet) error {
 	switch err := in.Validate(); {
@@ -89,7 +88,7 @@ func (s *source) check(in Injection, allowed positionSet) error {
 	return nil
 }
 
-func (s *source) checkSize(injections []Injection) error {
+func (s *source) checkSize(injections []Injection, maxBytes int) error {
 	var parts, text, media int
 	for _, in := range injections {
 		parts += 1 + len(in.Media)
@@ -104,8 +103,8 @@ func (s *source) checkSize(injections []Injection) error {
 		}
 	}
 	switch {
-	case text > s.maxBytes:
-		return fmt.Errorf("answer %w: %d bytes of text, and inject.MaxBytes is %d", ErrTooLarge, text, s.maxBytes)
+	case text > maxBytes:
+		return fmt.Errorf("answer %w: %d bytes of text, and inject.MaxBytes is %d", ErrTooLarge, text, maxBytes)
 	case media > s.maxMediaBytes:
 		return fmt.Errorf("answer %w: %d bytes of media, and inject.MaxMediaBytes is %d", ErrTooLarge, media, s.maxMediaBytes)
 	}
