@@ -8,6 +8,5 @@ require (
 	github.com/yuin/goldmark v1.8.7
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.19.0
+	golang.org/x/text v0.34.0
 )
-
-require golang.org/x/text v0.34.0

@@ -83,18 +83,24 @@ func (p *parser) document() (Value, digest.Sum, error) {
 	start := p.i
 	sum := p.value(0)
 	end := p.i
-	if p.problem == "" {
-		p.peek()
-		if p.i < len(p.s) {
-			p.fail(trailing)
-		}
-	}
-	if p.problem != "" {
-		before := p.s[:p.i]
-		line := before[strings.LastIndexByte(before, '\n')+1:]
-		return "", 0, &SyntaxError{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, p.problem}
+	if err := p.finish(); err != nil {
+		return "", 0, err
 	}
 	return Value(p.s[start:end]), sum, nil
+}
+
+// finish returns the error of a text whose value has been read, if it has one.
+func (p *parser) finish() error {
+	if p.problem == "" {
+		p.peek()
+		if p.i == len(p.s) {
+			return nil
+		}
+		p.fail(trailing)
+	}
+	before := p.s[:p.i]
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return &SyntaxError{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, p.problem}
 }
 
 // peek skips space and returns the next byte, or 0 at the end.
@@ -145,37 +151,55 @@ func (p *parser) container(open byte, depth int) digest.Sum {
 		p.i++
 		return sum
 	}
-	for {
+	for more := true; more; more = p.more(closer) {
 		if open == '[' {
 			sum = sum.Sum(p.value(depth))
 		} else {
 			sum += p.member(depth) // addition commutes, so key order is lost
 		}
-		if p.problem != "" {
-			return 0
-		}
-		switch p.peek() {
-		case ',':
-			p.i++
-		case closer:
-			p.i++
-			return sum.Int(int(open))
-		default:
-			return p.fail("expected a comma or " + string(rune(closer)))
-		}
 	}
+	if p.problem != "" {
+		return 0
+	}
+	p.i++
+	return sum.Int(int(open))
+}
+
+// more reads the comma after an element or member, and reports whether there was one.
+func (p *parser) more(closer byte) bool {
+	if p.problem != "" {
+		return false
+	}
+	c := p.peek()
+	if c == ',' {
+		p.i++
+	} else if c != closer {
+		p.fail("expected a comma or " + string(rune(closer)))
+	}
+	return c == ','
 }
 
 func (p *parser) member(depth int) digest.Sum {
+	key := p.key()
+	if p.colon(); p.problem != "" {
+		return 0
+	}
+	return key.Sum(p.value(depth))
+}
+
+func (p *parser) key() digest.Sum {
 	if p.peek() != '"' {
 		return p.fail("expected a quoted key")
 	}
-	key := p.string()
+	return p.string()
+}
+
+func (p *parser) colon() {
 	if p.problem != "" || p.peek() != ':' {
-		return p.fail("expected a colon")
+		p.fail("expected a colon")
+		return
 	}
 	p.i++
-	return key.Sum(p.value(depth))
 }
 
 func (p *parser) number() digest.Sum {

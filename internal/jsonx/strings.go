@@ -18,7 +18,7 @@ func (p *parser) string() digest.Sum {
 	if end < len(p.s) && isUsual(text) {
 		p.i = end
 	} else {
-		text = p.unusualString()
+		text = p.unusualString(len(text))
 	}
 	if !p.hash {
 		return 0
@@ -66,12 +66,31 @@ func isUsual(s string) bool {
 	return state&31 == inPlain && utf8.ValidString(s)
 }
 
-// unusualString reads any string at p.i. If p hashes, it returns its inside in
-// the usual encoding.
-func (p *parser) unusualString() string {
+// asciiRun counts the bytes at the start of s that are ASCII and need no escape.
+func asciiRun(s string) int {
+	n := 0
+	for n < len(s) && ' ' <= s[n] && s[n] < utf8.RuneSelf && s[n] != '"' && s[n] != '\\' {
+		n++
+	}
+	return n
+}
+
+// unusualString reads any string at p.i, of about the given length. If p hashes,
+// it returns its inside in the usual encoding.
+func (p *parser) unusualString(length int) string {
 	var usual []byte
+	if p.hash {
+		usual = make([]byte, 0, length)
+	}
 	for p.i++; p.i < len(p.s) && p.s[p.i] >= ' '; {
 		rest := p.s[p.i:]
+		if n := asciiRun(rest); n > 0 {
+			if p.hash {
+				usual = append(usual, rest[:n]...)
+			}
+			p.i += n
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(rest)
 		switch {
 		case r == '"':

@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 	"time"
 
@@ -24,17 +23,16 @@ var vocabulary = &cacheread.Vocabulary{
 		"data": cacheread.Source, "url": cacheread.Source, "file_id": cacheread.Source,
 		"encrypted_content": cacheread.Encrypted, "cache_control": cacheread.Marker, "content": cacheread.Content,
 	},
-	Implied: func(key string, block cacheread.Object) bool {
-		return key == "type" && block.Get(key) == `"custom"` || key == "caller" && block.Get(key).Get("type") == `"direct"`
+	Implied: func(key string, block jsonx.Node) bool {
+		return key == "type" && block.Get(key).Is("custom") || key == "caller" && block.Get(key).Get("type").Is("direct")
 	},
-	Loads: func(block cacheread.Object) string {
-		if block.Get("type") != `"tool_reference"` {
+	Loads: func(block jsonx.Node) string {
+		if !block.Get("type").Is("tool_reference") {
 			return ""
 		}
 		return cmp.Or(block.Get("name").Str(), block.Get("tool_name").Str())
 	},
-	Deferral: "defer_loading",
-	TTL:      5 * time.Minute,
+	TTL: 5 * time.Minute,
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
@@ -54,54 +52,101 @@ func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 	return s.List
 }
 
-// CacheOutline implements [wire.CacheReader].
-func (f format) CacheOutline(body string, _ *wire.Model) (wire.CacheOutline, error) {
-	top := cacheread.ObjectOf(jsonx.Value(body))
-	err := errors.Join(top.Require("messages"), top.Refuse("toolConfig", "inferenceConfig", "max_completion_tokens", "stream_options"))
-	if err != nil {
-		return wire.CacheOutline{}, err
+var _ cacheread.Format = format{}
+
+func (format) Route(_, path string) (cacheread.Route, bool) {
+	model, verb := cacheread.ModelAndVerb(path, "/publishers/anthropic/models/", ":")
+	if verb == "rawPredict" || verb == "streamRawPredict" {
+		return cacheread.Route{Model: model, LookUp: Vertex}, model != "count-tokens"
 	}
-	o := wire.CacheOutline{
-		Model:     top.Get("model").Str(),
-		Settings:  f.keyedSettings(top),
-		MarksEnd:  top.Get("cache_control").Exists(),
-		TTL:       cacheread.TTL(top.Get("cache_control")),
-		JoinsRuns: true,
+	model, verb = cacheread.ModelAndVerb(path, "/model/", "/")
+	if verb == "invoke" || verb == "invoke-with-response-stream" {
+		return cacheread.Route{Model: model, Stream: verb != "invoke", LookUp: Bedrock}, strings.Contains(model, "claude")
 	}
-	f.facts.CountTokens(&o)
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionTools, "tools", top.Get("tools"))
-	tools := len(o.Items)
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionSystem, "system", top.Get("system"))
-	if f.facts.Known() || o.Model == "" || strings.Contains(o.Model, "claude") {
-		o.Items = withoutAttribution(o.Items, tools)
-	}
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionMessages, "messages", top.Get("messages"))
-	return o, nil
+	return cacheread.Route{}, strings.HasSuffix(path, "/v1/messages")
 }
 
-// CacheBlocks implements [wire.CacheReader].
-func (format) CacheBlocks(item wire.CacheItem) ([]wire.CacheBlock, error) {
-	v := jsonx.Value(item.JSON)
-	switch item.Section {
-	case wire.SectionTools:
-		return []wire.CacheBlock{vocabulary.Tool(cmp.Or(v.Get("name").Str(), v.Get("type").Str()), v)}, nil
-	case wire.SectionSystem:
-		blocks, err := vocabulary.Typed("", v)
-		return cacheread.Speak(blocks, history.RoleSystem, "", false), err
+func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
+	messages := b.MessageList(body, "messages")
+	b.Refuse(body, "toolConfig", "inferenceConfig", "max_completion_tokens", "stream_options")
+	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Pairing.ResultsFirst = true
+	b.JoinsRuns = true
+	f.facts.CountTokens(&b.Terms)
+	if marker := body.Get("cache_control"); marker.Exists() {
+		b.MarkEnd(marker.Value)
 	}
-	message, err := cacheread.Message(item)
-	if err != nil {
-		return nil, err
+	if continuesThread(body.Get("thread").Value) {
+		b.Hold("thread", true)
 	}
-	if err := message.Refuse("tool_calls", "tool_call_id"); err != nil {
-		return nil, err
+
+	for at, tool := range cacheread.Each("tools", body.Get("tools")) {
+		name := tool.Get("name").Str()
+		b.AddTool(at, cmp.Or(name, tool.Get("type").Str()), tool).CanMark = name != ""
 	}
-	blocks, err := vocabulary.Typed(".content", message.Get("content"))
+	id := cacheread.ModelID(body)
+	ignoresAttribution := f.facts.Known() || id == "" || strings.Contains(id, "claude")
+	for at, block := range cacheread.Each("system", body.Get("system")) {
+		b.Speak(at, wire.SectionSystem, history.RoleSystem)
+		outlineBlock(b, cacheread.Whole(""), block)
+		if at.Index > 0 || !ignoresAttribution {
+			continue
+		}
+		// The test spares a long prompt the decoding.
+		if text := cmp.Or(block.Get("text").Value, block.Value); strings.HasPrefix(string(text), `"x-anthropic-`) {
+			b.SkipLine(attributionOf(text.Str()))
+		}
+	}
+	for at, message := range cacheread.Each("messages", messages) {
+		outlineMessage(b, at, message)
+	}
+}
+
+func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node) {
+	role := history.Role(message.Get("role").Str())
+	b.AddMessage(at, message, cacheread.Heading{
+		Role: role, SameTurn: b.Follows(role), Uncached: message.Get("clear_at").Is("next_user_message"),
+	})
+	b.Refuse(message, "tool_calls", "tool_call_id")
+	for within, node := range cacheread.Each("content", message.Get("content")) {
+		switch block := outlineBlock(b, within, node); block.Kind {
+		case history.KindCall:
+			block.ID = node.Get("id").Str()
+			block.Name = node.Get("name").Str()
+		case history.KindResult:
+			block.ID = node.Get("tool_use_id").Str()
+			block.Single = b.Continues && at.Index == 0
+		}
+	}
 	if config := message.Get("output_config"); config.Exists() {
-		blocks = append(blocks, vocabulary.Block(".output_config", "", config))
+		b.Add(cacheread.Whole("output_config"), "", config)
 	}
-	for i := range blocks {
-		blocks[i].Uncached = message.Get("clear_at") == `"next_user_message"`
+}
+
+func outlineBlock(b *cacheread.Builder, within cacheread.Place, node jsonx.Node) *cacheread.Block {
+	block, typeName := b.AddTyped(within, node)
+	switch typeName {
+	case "text", "image", "document", "search_result", "tool_use", "tool_result":
+		block.CanMark = true
 	}
-	return cacheread.Speak(blocks, history.Role(message.Get("role").Str()), "", false), err
+	return block
+}
+
+func (format) Mark(b *cacheread.Block, marker string) string {
+	return cacheread.WithMarker(b.Value, "text", cmp.Or(marker, `"cache_control":{"type":"ephemeral"}`))
+}
+
+func (format) EndsStream(data jsonx.Value) bool { return data.Get("type").Str() == "message_stop" }
+
+// attributionOf returns the billing line with which Claude Code opens its system
+// prompt, if text has one. The line differs in every request. Anthropic takes it
+// out before it looks in the cache, and other providers do not.
+func attributionOf(text string) string {
+	if !strings.HasPrefix(text, "x-anthropic-billing-header:") {
+		return ""
+	}
+	if end := strings.IndexByte(text, '\n'); end >= 0 {
+		return text[:end+1]
+	}
+	return text
 }

@@ -2,12 +2,10 @@ package bedrock
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -21,7 +19,7 @@ var vocabulary = &cacheread.Vocabulary{
 		"toolUseId": cacheread.Unread, "signature": cacheread.Unread, "redactedContent": cacheread.Encrypted,
 		"bytes": cacheread.Source, "uri": cacheread.Source, "content": cacheread.Content,
 	},
-	Implied: func(key string, block cacheread.Object) bool { return key == "status" && block.Get(key) == `"success"` },
+	Implied: func(key string, block jsonx.Node) bool { return key == "status" && block.Get(key).Is("success") },
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
@@ -43,56 +41,74 @@ func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 	return s.List
 }
 
-// CacheOutline implements [wire.CacheReader].
-func (f format) CacheOutline(body string, _ *wire.Model) (wire.CacheOutline, error) {
-	top := cacheread.ObjectOf(jsonx.Value(body))
-	if err := errors.Join(top.Require("messages"), top.Refuse("tools", "max_tokens")); err != nil {
-		return wire.CacheOutline{}, err
-	}
-	o := wire.CacheOutline{Model: top.Get("modelId").Str(), Settings: f.keyedSettings(top)}
+var _ cacheread.Format = format{}
+
+func (format) Route(_, path string) (cacheread.Route, bool) {
+	model, verb := cacheread.ModelAndVerb(path, "/model/", "/")
+	return cacheread.Route{Model: model, Stream: verb == "converse-stream"}, verb == "converse" || verb == "converse-stream"
+}
+
+func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
+	messages := b.MessageList(body, "messages")
+	b.Refuse(body, "tools", "max_tokens")
+	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Pairing.ResultsFirst = true
 	if f.vendor == vendorClaude || f.nova { // Nova's counts are close to those of older Claude models
-		f.facts.CountTokens(&o)
+		f.facts.CountTokens(&b.Terms)
 	}
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionTools, "toolConfig.tools", top.Get("toolConfig").Get("tools"))
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionSystem, "system", top.Get("system"))
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionMessages, "messages", top.Get("messages"))
-	return o, nil
-}
+	if body.Get("promptVariables").Exists() {
+		b.Hold("promptVariables", false)
+	}
 
-// CacheBlocks implements [wire.CacheReader].
-func (format) CacheBlocks(item wire.CacheItem) ([]wire.CacheBlock, error) {
-	message, err := cacheread.Message(item)
-	if err != nil {
-		return nil, err
-	}
-	v := jsonx.Value(item.JSON)
-	switch {
-	case item.Section == wire.SectionTools && !message.Get("cachePoint").Exists():
-		name := cmp.Or(message.Get("toolSpec"), message.Get("systemTool")).Get("name").Str()
-		return []wire.CacheBlock{vocabulary.Tool(name, v)}, nil
-	case item.Section != wire.SectionMessages:
-		block, err := cacheBlock("", v)
-		block.Role = history.RoleSystem
-		return []wire.CacheBlock{block}, err
-	case message.Get("content").IsString():
-		return nil, errors.New("its content is not an array")
-	}
-	var blocks []wire.CacheBlock
-	for i, element := range message.Get("content").Items() {
-		block, err := cacheBlock(codec.Index(".content", i), element)
-		if err != nil {
-			return nil, err
+	for at, tool := range cacheread.Each("toolConfig.tools", body.Get("toolConfig").Get("tools")) {
+		if point := tool.Get("cachePoint"); point.Exists() {
+			b.MarkLast("cachePoint", point.Value)
+			continue
 		}
-		blocks = append(blocks, block)
+		spec := tool.Get("toolSpec")
+		name := cmp.Or(spec.Get("name").Str(), tool.Get("systemTool").Get("name").Str())
+		b.AddTool(at, name, tool).CanMark = spec.Exists() && !f.nova
 	}
-	return cacheread.Speak(blocks, history.Role(message.Get("role").Str()), "", false), nil
+	for at, block := range cacheread.Each("system", body.Get("system")) {
+		b.Speak(at, wire.SectionSystem, history.RoleSystem)
+		f.outlineBlock(b, cacheread.Whole(""), block)
+	}
+	for at, message := range cacheread.Each("messages", messages) {
+		role := history.Role(message.Get("role").Str())
+		// Results have to be in the very next message, though the cache reads a run of them as one.
+		b.AddMessage(at, message, cacheread.Heading{Role: role, SameTurn: role != history.RoleUser && b.Follows(role)})
+		for within, block := range cacheread.Each("content", message.Get("content")) {
+			f.outlineBlock(b, within, block)
+		}
+	}
 }
 
-// cacheBlock reads one of Bedrock's blocks, each an object with one member.
-func cacheBlock(path string, v jsonx.Value) (wire.CacheBlock, error) {
-	block := cacheread.ObjectOf(v)
-	if point := block.Get("cachePoint"); point.Exists() {
-		return wire.CacheBlock{Path: path, JSON: string(v), Marked: true, TTL: cacheread.TTL(point)}, nil
+// outlineBlock adds one of Bedrock's blocks, each an object with one member.
+func (f format) outlineBlock(b *cacheread.Builder, within cacheread.Place, node jsonx.Node) {
+	if !node.IsObject() {
+		b.RejectHere("its content is not an array of objects")
 	}
-	return vocabulary.Keyed(path, v), block.Refuse("type")
+	b.Refuse(node, "type")
+	if point := node.Get("cachePoint"); point.Exists() {
+		b.MarkLast("cachePoint", point.Value)
+		return
+	}
+	block, data := b.AddKeyed(within, node)
+	switch block.Kind {
+	case history.KindText:
+		block.CanMark = true
+	case history.KindCall, history.KindResult:
+		block.ID = data.Get("toolUseId").Str()
+		block.Name = data.Get("name").Str()
+		block.CanMark = !f.nova
+	case history.KindMedia:
+		block.CanMark = !f.nova && (node.Get("image").Exists() || data.Get("format").Is("pdf"))
+	}
 }
+
+func (format) Mark(b *cacheread.Block, marker string) string {
+	return string(b.Value) + ",{" + cmp.Or(marker, `"cachePoint":{"type":"default"}`) + "}"
+}
+
+// EndsStream is always false, since Bedrock's clients read to the end of the body.
+func (format) EndsStream(jsonx.Value) bool { return false }

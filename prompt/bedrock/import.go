@@ -10,9 +10,9 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -40,7 +40,7 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 	if im.err != nil {
 		return wire.Conversation{}, im.err
 	}
-	im.Marked = transit.SharedMarkers(f, request)
+	im.Marked = cacheread.SharedMarkers(f, request)
 	return im.Conversation, nil
 }
 

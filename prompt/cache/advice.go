@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -100,7 +101,7 @@ func (list *adviser) markers(r *request) {
 // reach explains why r cannot read all that it shares with the last request.
 func (list *adviser) reach(entries *store, p placement, r *request, common int) {
 	rules, last := r.model.Cache, p.previous
-	for common > 0 && r.blocks[common-1].kind == kindSettings {
+	for common > 0 && r.blocks[common-1].kind == cacheread.KindSettings {
 		common--
 	}
 	if common == 0 {

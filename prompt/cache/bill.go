@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -89,7 +90,7 @@ func (s *store) chargeTokens(r *request) (wire.Usage, wire.Lifetime) {
 			visit(key.Sum(p.sum), r.before(i)+p.tokens)
 		}
 		key = b.key
-		if b.kind != kindSettings {
+		if b.kind != cacheread.KindSettings {
 			visit(key, b.end)
 		}
 	}

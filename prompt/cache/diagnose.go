@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -59,7 +60,7 @@ func (c *change) setting() [2]wire.CacheSetting {
 
 func (c *change) diagnose() verdict {
 	a, b := c.blocks()
-	isSetting := a != nil && a.kind == kindSettings
+	isSetting := a != nil && a.kind == cacheread.KindSettings
 	if !isSetting && c.section() == wire.SectionMessages {
 		return c.messages()
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -24,9 +26,9 @@ type difference struct {
 }
 
 func differ(a, b *block) difference {
-	d := difference{from: jsonx.Value(a.full().Canonical), to: jsonx.Value(b.full().Canonical)}
+	d := difference{from: a.reading().Canonical, to: b.reading().Canonical}
 	same := jsonx.Equal(d.from, d.to)
-	raw := jsonx.Value(b.full().JSON) // followed alongside, so that the path has the body's own keys
+	raw := b.json // followed alongside, so that the path has the body's own keys
 	for d.descend(&raw) {
 	}
 	if d.to.IsString() {
@@ -67,7 +69,7 @@ func (d *difference) descend(raw *jsonx.Value) bool {
 		d.from = from[i]
 		d.to = to[i]
 		if toKeys == nil {
-			d.path = itemPath(d.path, i)
+			d.path = codec.Index(d.path, i)
 			*raw = raw.Index(i)
 			return true
 		}
@@ -124,14 +126,14 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 
 // text returns a text block's words, or else the block's JSON.
 func (b *block) text() string {
-	full := b.full()
-	if form := jsonx.Value(full.Canonical); form.IsString() {
+	full := b.reading()
+	if form := full.Canonical; form.IsString() {
 		return form.Str()
 	}
 	if b.kind == history.KindText {
 		return full.Text
 	}
-	return readable.Replace(jsonx.Compact(jsonx.Value(full.JSON)))
+	return readable.Replace(jsonx.Compact(b.json))
 }
 
 // show returns the path and excerpts of a change: of the place inside the two
@@ -139,7 +141,7 @@ func (b *block) text() string {
 // the two lists of tool names.
 func (c *change) show(inside bool) (path, before, after string) {
 	a, b := c.blocks()
-	if a != nil && a.kind == kindSettings {
+	if a != nil && a.kind == cacheread.KindSettings {
 		pair := c.setting()
 		before, after = excerpts(textOf(jsonx.Value(pair[0].Value)), textOf(jsonx.Value(pair[1].Value)))
 		return pair[0].Path, before, after

@@ -1,8 +1,7 @@
 // Package cache explains why a provider's prompt cache missed, and simulates
 // what a run of requests costs. It reads request bodies alone, so it works on
-// the requests of any program. A format tells the package how to read its
-// bodies through [wire.CacheReader]. For a format that does not, the package
-// compares the tools, system prompt and messages as JSON.
+// the requests of any program. A format that is not stet's own tells the package
+// how to read its bodies through [wire.CacheReader].
 //
 // A provider's cache serves only a prefix that it has seen before. A cache
 // break is a request that does not begin with the previous request. [Explain]

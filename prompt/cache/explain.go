@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -109,12 +110,12 @@ func explain(prev, next *request) *Break {
 
 // isMessage reports whether a block is in the list of messages, which may open with the system prompt.
 func (b *block) isMessage() bool {
-	return b.kind != kindSettings && (b.section == wire.SectionMessages || b.section == wire.SectionSystem && b.index >= 0)
+	return b.kind != cacheread.KindSettings && (b.section == wire.SectionMessages || b.section == wire.SectionSystem && b.index >= 0)
 }
 
 // onlyRouteChanged reports whether two requests differ at block i in nothing but the name of their cache.
 func onlyRouteChanged(prev, next *request, i int) bool {
-	if prev.blocks[i].kind != kindSettings {
+	if prev.blocks[i].kind != cacheread.KindSettings {
 		return false
 	}
 	pairs := changedSettings(prev, next, prev.blocks[i].section)

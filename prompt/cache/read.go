@@ -1,107 +1,117 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const (
 	maxBodyBytes = 516 << 20
-	// rememberedBytes is how much of the items of earlier requests a reader keeps.
+	// rememberedBytes is how much of the blocks of earlier requests a reader keeps.
 	rememberedBytes = 4 << 20
 	// blockBytes is about what a block costs in memory beside its JSON.
 	blockBytes = 256
 )
 
-// A reader lays out bodies, and remembers the items that it has seen.
+// A reader turns bodies into requests, and remembers the blocks that it has seen.
 type reader struct {
 	// count returns the tokens in a text. If it is nil, they are estimated.
-	count  func(string) int
-	items  aging[*item]
-	counts aging[int]
+	count    func(string) int
+	contents aging[*content]
+	counts   aging[int]
 	// named is the model that the last body named, which the next one probably names too.
 	named wire.Model
-	// forgetsText says that the requests will be billed, and never diagnosed.
-	forgetsText bool
 }
 
-// read lays out a body. If model has no ID, the one that the body names is looked up.
+// read outlines a body. If model has no ID, the one that the body names is looked up.
 func (rd *reader) read(model wire.Model, body []byte) (*request, error) {
 	if model.Format == nil {
 		return nil, fmt.Errorf("the model %q has no format; take the model from a provider's package", model.ID)
 	}
+	if !cacheread.CanRead(model.Format) {
+		return nil, fmt.Errorf("the format %s does not say how its cache reads a body; implement wire.CacheReader", model.Format.Name())
+	}
 	if len(body) > maxBodyBytes {
 		return nil, fmt.Errorf("the body has %d bytes; the limit is %d", len(body), maxBodyBytes)
 	}
-	v, err := jsonx.ParseObject(string(body))
+	root, err := jsonx.ParseTree(string(body))
 	if err != nil {
 		return nil, err
 	}
-	r, err := rd.layOut(model, string(v))
-	if err != nil {
-		return nil, fmt.Errorf("not a request in the %s format: %w", model.Format.Name(), err)
+	if !root.IsObject() {
+		return nil, fmt.Errorf("not a request in the %s format: expected an object", model.Format.Name())
 	}
+	id := cacheread.ModelID(root)
+	model = rd.lookUp(model, id)
+	o := cacheread.Read(&model, root)
+	if o.Foreign != nil {
+		return nil, fmt.Errorf("not a request in the %s format: %w", model.Format.Name(), o.Foreign)
+	}
+	r := &request{model: model, outline: detach(o.Terms, cmp.Or(id, model.ID))}
+	rd.fill(r, o)
+	r.measure()
 	return r, nil
 }
 
-func (rd *reader) layOut(model wire.Model, body string) (*request, error) {
-	b, err := rd.outline(model, body)
-	if err != nil {
-		return nil, err
+func (rd *reader) lookUp(model wire.Model, id string) wire.Model {
+	catalog, ok := model.Format.(wire.Catalog)
+	if !ok || model.ID != "" || id == "" {
+		return model
 	}
-	rd.items.age(rememberedBytes)
-	rd.counts.age(rememberedBytes)
-
-	items := b.outline.Items
-	b.detach()
-	b.blocks = make([]block, 0, len(items)*5/4+8)
-	seed := digest.Of(b.model.Issuer(), b.model.ID)
-	for _, from := range items {
-		id := seed.Int(int(from.Section)).Text(from.Path).Text(from.JSON)
-		it, known := rd.items.get(id)
-		if !known {
-			it, err = newItem(b.format, from, rd.counter(b.outline.TokenScale))
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", itemPath(from.Path, from.Index), err)
-			}
-			if !rd.forgetsText {
-				it.JSON = strings.Clone(from.JSON)
-			}
-		}
-		rd.items.put(id, it, it.bytes())
-		b.bytes += it.bytes()
-		b.add(it, from.Index)
+	if rd.named.ID != id || rd.named.Format.Name() != model.Format.Name() {
+		rd.named = catalog.Model(id)
 	}
-	b.finish()
-	return b.request, nil
+	return rd.named
 }
 
-// outline starts a request, under the rules of the model that the body names if model has no ID.
-func (rd *reader) outline(model wire.Model, body string) (*builder, error) {
-	catalog, ok := model.Format.(wire.Catalog)
-	if !ok || model.ID != "" {
-		return newBuilder(model, body)
+// detach makes terms independent of their body, and puts the model among the settings.
+func detach(t cacheread.Terms, model string) cacheread.Terms {
+	t.Held = strings.Clone(t.Held)
+	t.Settings = slices.Concat([]wire.CacheSetting{{Path: "model", Value: string(jsonx.Quote(model))}}, t.Settings)
+	for i := range t.Settings {
+		t.Settings[i].Value = strings.Clone(t.Settings[i].Value)
 	}
-	guess := model
-	if rd.named.Format != nil && rd.named.Format.Name() == model.Format.Name() {
-		guess = rd.named
+	return t
+}
+
+// fill gives r the blocks of its outline.
+func (rd *reader) fill(r *request, o *cacheread.Outline) {
+	rd.contents.age(rememberedBytes)
+	rd.counts.age(rememberedBytes)
+	model := digest.Of(r.model.Issuer(), r.model.ID)
+	contentOf := func(b *cacheread.Block) *content {
+		id := model.Sum(b.Sum).Sum(b.Written).Text(b.Place.Member).Text(b.Within.Member).Int(b.Within.Index)
+		c, known := rd.contents.get(id)
+		if !known {
+			c = newContent(b, o.Vocabulary, rd.counter(o.TokenScale))
+		}
+		rd.contents.put(id, c, c.bytes())
+		return c
 	}
-	b, err := newBuilder(guess, body)
-	switch {
-	case err != nil || b.outline.Model == guess.ID:
-		return b, err
-	case b.outline.Model == "":
-		return newBuilder(model, body)
+
+	r.blocks = make([]block, len(o.Blocks))
+	for i := range o.Blocks {
+		b := &o.Blocks[i]
+		r.blocks[i] = block{content: contentOf(b), index: b.Place.Index, section: b.Section, opens: b.Opens, marked: b.Marker != "", ttl: b.TTL}
+		r.bytes += r.blocks[i].bytes()
 	}
-	rd.named = catalog.Model(strings.Clone(b.outline.Model))
-	return newBuilder(rd.named, body)
+	for i := range o.Aside {
+		b := &o.Aside[i]
+		if b.Marker != "" {
+			r.stray = append(r.stray, strings.Clone(b.Path()))
+		}
+		if b.Uncached {
+			r.tail += contentOf(b).tokens
+		}
+	}
 }
 
 // counter returns the function that counts the tokens of a text.
@@ -121,147 +131,112 @@ func (rd *reader) counter(scale float64) func(string) int {
 	}
 }
 
-// A builder puts the blocks of one request in order.
-type builder struct {
-	*request
-	format wire.CacheReader
-	// opened counts the sections that have begun.
-	opened wire.Section
-	// deferred holds the tools that stay out of the prompt until a block loads them.
-	deferred map[string]block
-}
-
-func newBuilder(model wire.Model, body string) (*builder, error) {
-	format, ok := model.Format.(wire.CacheReader)
-	if !ok {
-		var err error
-		if format, err = probe(model); err != nil {
-			return nil, err
+// measure gives each block its key and its position in tokens.
+func (r *request) measure() {
+	for i := len(r.blocks) - 1; i >= 0 && r.outline.MarksEnd; i-- {
+		if b := &r.blocks[i]; b.kind != cacheread.KindSettings && markable(b) {
+			b.marked = true
+			b.ttl = max(b.ttl, r.outline.TTL)
+			break
 		}
 	}
-	outline, err := format.CacheOutline(body, &model)
-	return &builder{request: &request{model: model, outline: outline}, format: format}, err
-}
-
-// detach makes the outline independent of the body.
-func (b *builder) detach() {
-	o := &b.outline
-	o.Items = nil
-	o.Model = strings.Clone(o.Model)
-	o.Held = strings.Clone(o.Held)
-	id := o.Model
-	if id == "" {
-		id = b.model.ID
-	}
-	o.Settings = slices.Concat([]wire.CacheSetting{{Path: "model", Value: string(jsonx.Quote(id))}}, o.Settings)
-	for i := range o.Settings {
-		o.Settings[i].Path = strings.Clone(o.Settings[i].Path)
-		o.Settings[i].Value = strings.Clone(o.Settings[i].Value)
-	}
-}
-
-// open begins every section up to the given one, each with its settings.
-func (b *builder) open(section wire.Section) {
-	for ; b.opened <= min(section, wire.SectionMessages); b.opened++ {
-		sum := digest.Of("settings").Int(int(b.opened))
-		if b.opened == wire.SectionTools {
-			sum = sum.Text(b.model.Issuer())
-		}
-		for _, s := range b.outline.Settings {
-			if s.From == b.opened {
-				sum += digest.Of(s.Path, s.Value) // in any order
-			}
-		}
-		b.blocks = append(b.blocks, block{content: &content{kind: kindSettings, digest: sum, sum: sum}, section: b.opened})
-	}
-}
-
-func (b *builder) add(it *item, index int) {
-	b.open(max(it.Section, wire.SectionTools))
-	for i := range it.contents {
-		c := &it.contents[i]
-		next := block{content: c, index: index, section: b.opened - 1, opens: c.opensItem, marked: c.hasMarker, ttl: c.markerTTL}
-		switch {
-		case c.onlyMarker:
-			b.mark(c.markerTTL, func(*block) bool { return true })
-		case c.uncached || c.deferred:
-			b.setAside(next)
-		default:
-			if c.role == history.RoleUser {
-				b.tail = 0
-			}
-			b.load(&next)
-			b.blocks = append(b.blocks, next)
-		}
-	}
-}
-
-// setAside takes a block that is outside the cached prefix.
-func (b *builder) setAside(aside block) {
-	if aside.marked {
-		b.stray = append(b.stray, aside.path())
-	}
-	if aside.uncached {
-		b.tail += aside.tokens
-		return
-	}
-	if b.deferred == nil {
-		b.deferred = map[string]block{}
-	}
-	b.deferred[aside.tool] = aside
-}
-
-// load adds the deferred tools that a block brings into the prompt.
-func (b *builder) load(by *block) {
-	for _, name := range by.loads {
-		tool, ok := b.deferred[name]
-		if !ok {
-			continue
-		}
-		delete(b.deferred, name)
-		spoken := *tool.content
-		spoken.role = by.role
-		b.blocks = append(b.blocks, block{content: &spoken, index: tool.index, section: by.section})
-	}
-}
-
-// mark puts a marker on the newest block that can take one.
-func (b *builder) mark(ttl time.Duration, can func(*block) bool) {
-	for i := len(b.blocks) - 1; i >= 0; i-- {
-		if last := &b.blocks[i]; last.kind != kindSettings && can(last) {
-			last.marked = true
-			last.ttl = max(last.ttl, ttl)
-			return
-		}
-	}
-}
-
-// finish gives each block its key and its position in tokens.
-func (b *builder) finish() {
-	b.open(wire.SectionMessages)
-	if b.outline.MarksEnd {
-		b.mark(b.outline.TTL, markable)
-	}
-	b.blocks = withoutThinking(b.blocks, b.strippedUpTo())
+	r.blocks = withoutThinking(r.blocks, r.strippedUpTo())
 
 	var key digest.Sum
 	var role history.Role
-	toolTokens := b.outline.ToolTokens
-	for i := range b.blocks {
-		next := &b.blocks[i]
-		key = key.Sum(next.sum).Bool(next.opens)
-		b.tokens += next.tokens
-		if next.kind == kindTool {
-			b.tokens += toolTokens
+	toolTokens := r.outline.ToolTokens
+	for i := range r.blocks {
+		b := &r.blocks[i]
+		key = key.Sum(b.sum).Bool(b.opens)
+		r.tokens += b.tokens
+		if b.kind == cacheread.KindTool {
+			r.tokens += toolTokens
 			toolTokens = 0
 		}
-		if next.kind != kindSettings && (next.opens || next.role != role) {
-			role = next.role
-			b.tokens += messageTokens
+		opens := b.opens && r.blocks[i-1].kind != history.KindThinking // thinking is part of the message after it
+		if b.kind != cacheread.KindSettings && (opens || b.role != role) {
+			role = b.role
+			r.tokens += messageTokens
 		}
-		next.key = key
-		next.end = b.tokens
+		b.key = key
+		b.end = r.tokens
 	}
-	b.tokens += b.tail
-	b.replies = countReplies(b.blocks)
+	r.tokens += r.tail
+	r.replies = countReplies(r.blocks)
+}
+
+// content is what a block has wherever it stands, worked out once for as long as
+// it is resent. It keeps no part of a body alive.
+type content struct {
+	json       jsonx.Value
+	vocabulary *cacheread.Vocabulary
+	member     string
+	within     cacheread.Place
+
+	kind  history.Kind
+	role  history.Role
+	label string
+	tool  string
+
+	digest digest.Sum // of the canonical form
+	sum    digest.Sum // of that and the speaker
+	tokens int
+	media  int
+	blank  bool
+	// pieces cut a long block, for caches that match part of one.
+	pieces []piece
+	// read is kept once a diagnosis has needed it.
+	read *cacheread.Reading
+}
+
+func newContent(b *cacheread.Block, v *cacheread.Vocabulary, count func(string) int) *content {
+	c := &content{
+		json: clone(b.Read), vocabulary: v, member: clone(b.Place.Member), within: b.Within,
+		kind: b.Kind, role: clone(b.Role), label: clone(b.Label), tool: clone(b.Name),
+		digest: b.Content, sum: b.Sum, blank: b.Blank,
+	}
+	c.within.Member = clone(b.Within.Member)
+	if b.Kind != cacheread.KindSettings {
+		reading := v.Read(b.Read)
+		c.tokens = count(reading.Text) + reading.OtherTokens
+		c.media = len(reading.Media)
+		c.pieces = piecesOf(string(reading.Canonical), c.tokens)
+	}
+	return c
+}
+
+func clone[S ~string](s S) S { return S(strings.Clone(string(s))) }
+
+// bytes returns about how much memory c takes.
+func (c *content) bytes() int {
+	const pieceBytes = 16
+	return len(c.json) + blockBytes + pieceBytes*len(c.pieces)
+}
+
+func (c *content) reading() *cacheread.Reading {
+	if c.read == nil {
+		reading := c.vocabulary.Read(c.json)
+		c.read = &reading
+	}
+	return c.read
+}
+
+// A piece is a prefix of a block.
+type piece struct {
+	sum    digest.Sum
+	tokens int
+}
+
+// piecesOf cuts a block. Pieces grow with their offset, so a huge block has few of them.
+func piecesOf(form string, tokens int) []piece {
+	const shortest = 256
+	var pieces []piece
+	var sum digest.Sum
+	start := 0
+	for end := shortest; end < len(form); end += max(shortest, end/64) {
+		sum = sum.Text(form[start:end])
+		pieces = append(pieces, piece{sum, int(float64(tokens) * float64(end) / float64(len(form)))})
+		start = end
+	}
+	return pieces
 }

@@ -3,11 +3,11 @@ package cache
 import (
 	"slices"
 	"sort"
-	"strconv"
 	"time"
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -15,8 +15,8 @@ import (
 // It keeps no part of the body alive.
 type request struct {
 	model wire.Model
-	// outline has no Items, and the model among its Settings.
-	outline wire.CacheOutline
+	// outline has the model among its Settings.
+	outline cacheread.Terms
 	blocks  []block
 	tokens  int
 	// tail counts the tokens that follow the blocks and are never cached.
@@ -29,17 +29,11 @@ type request struct {
 	stray []string
 }
 
-// The kinds of block that no message has.
-const (
-	kindSettings history.Kind = "settings"
-	kindTool     history.Kind = "tool"
-)
-
 // A block is the smallest thing that can end a cached prefix. Each section opens
-// with a block of kindSettings, which stands for the settings that key the rest.
+// with a block of cacheread.KindSettings, which stands for the settings that key the rest.
 type block struct {
 	*content
-	// index is that of the block's item in its array, or -1.
+	// index is that of the block's message or tool in its array, or -1.
 	index int
 
 	key digest.Sum // of the prefix that ends here
@@ -54,17 +48,7 @@ type block struct {
 func (b *block) equal(other *block) bool { return b.sum == other.sum && b.opens == other.opens }
 
 func (b *block) path() string {
-	if b.item == nil {
-		return ""
-	}
-	return itemPath(b.item.Path, b.index) + b.subpath
-}
-
-func itemPath(path string, index int) string {
-	if index < 0 {
-		return path
-	}
-	return path + "[" + strconv.Itoa(index) + "]"
+	return cacheread.Place{Member: b.member, Index: b.index}.Path(b.within)
 }
 
 func markable(b *block) bool { return b.kind != history.KindThinking && !b.blank }
@@ -97,15 +81,15 @@ func commonBlocks(a, b *request) int {
 
 // bytesBeyond returns about how much memory r keeps alive that other does not.
 func (r *request) bytesBeyond(other *request) int {
-	counted := map[*item]bool{nil: true}
+	counted := map[*content]bool{}
 	for i := range other.blocks {
-		counted[other.blocks[i].item] = true
+		counted[other.blocks[i].content] = true
 	}
 	bytes := len(r.blocks) * blockBytes / 4 // their places, without their content
 	for i := range r.blocks {
-		if it := r.blocks[i].item; !counted[it] {
-			counted[it] = true
-			bytes += it.bytes()
+		if c := r.blocks[i].content; !counted[c] {
+			counted[c] = true
+			bytes += c.bytes()
 		}
 	}
 	return bytes
@@ -133,8 +117,8 @@ func (r *request) before(i int) int {
 // strippedUpTo returns the index before which the provider takes out all thinking:
 // that of the user's last own block, on the models that do so, or else 0.
 func (r *request) strippedUpTo() int {
-	for i := len(r.blocks) - 1; i >= 0 && r.model.Cache.StripsThinking; i-- {
-		if b := &r.blocks[i]; b.role == history.RoleUser && b.kind != history.KindResult && b.kind != kindTool {
+	for i := len(r.blocks) - 1; i >= 0 && r.outline.StripsThinking; i-- {
+		if b := &r.blocks[i]; b.role == history.RoleUser && b.kind != history.KindResult && b.kind != cacheread.KindTool {
 			return i
 		}
 	}
@@ -143,19 +127,7 @@ func (r *request) strippedUpTo() int {
 
 // withoutThinking removes the thinking from the first n blocks, in place.
 func withoutThinking(blocks []block, n int) []block {
-	if n == 0 {
-		return blocks
-	}
-	kept := blocks[:0]
-	opens := false
-	for _, b := range blocks[:n] {
-		opens = opens || b.opens
-		if b.kind != history.KindThinking {
-			b.opens = opens
-			opens = false
-			kept = append(kept, b)
-		}
-	}
+	kept := slices.DeleteFunc(blocks[:n], func(b block) bool { return b.kind == history.KindThinking })
 	return append(kept, blocks[n:]...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -66,10 +67,10 @@ func (r *request) breakpoints() (reads, writes []int) {
 // window returns the blocks that are searched from the marker on block i.
 func (r *request) window(i int) []int {
 	var window []int
-	positions, last := 0, kindSettings
+	positions, last := 0, cacheread.KindSettings
 	for ; i >= 0; i-- {
 		b := &r.blocks[i]
-		if b.kind == kindSettings {
+		if b.kind == cacheread.KindSettings {
 			continue
 		}
 		if !r.outline.JoinsRuns || b.kind != last || b.kind != history.KindCall && b.kind != history.KindResult {
@@ -94,11 +95,11 @@ func (r *request) endings() (endings, opening []int) {
 			next = &r.blocks[i+1]
 		}
 		switch {
-		case b.kind == kindSettings:
+		case b.kind == cacheread.KindSettings:
 		case b.section == wire.SectionSystem && next.section != wire.SectionSystem:
 			endings = append(endings, i)
 			opening = []int{i}
-		case b.role == history.RoleUser && next.opens, b.kind == history.KindResult && next.kind != history.KindResult:
+		case b.role == history.RoleUser && (next.opens || next.role != b.role), b.kind == history.KindResult && next.kind != history.KindResult:
 			endings = append(endings, i)
 		}
 	}

@@ -23,11 +23,10 @@ type Simulator struct {
 	// the provider's own framing are always estimated. Set it before the first request.
 	Count func(text string) int
 
-	reader     reader
-	billReader reader // for Charge
-	entries    store
-	threads    threads
-	total      Bill
+	reader  reader
+	entries store
+	threads threads
+	total   Bill
 }
 
 // A Step is the outcome of one request.
@@ -75,11 +74,10 @@ func (s *Simulator) AddTo(conversation string, body []byte, sent time.Time) (Ste
 }
 
 // Charge is like [Simulator.Add] for a caller that wants only the bill. It is
-// faster and keeps none of the text, and so it looks for no break or advice.
+// faster, since it looks for no break or advice.
 func (s *Simulator) Charge(body []byte, sent time.Time) (wire.Usage, error) {
-	s.billReader.count = s.Count
-	s.billReader.forgetsText = true
-	r, err := s.billReader.read(s.Model, body)
+	s.reader.count = s.Count
+	r, err := s.reader.read(s.Model, body)
 	if err != nil {
 		return wire.Usage{}, fmt.Errorf("cache: %w", err)
 	}

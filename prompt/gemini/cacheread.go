@@ -4,7 +4,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -36,77 +35,85 @@ func keyedSettings(cachedContent jsonx.Value) []wire.CacheSetting {
 	return s.List
 }
 
-// CacheOutline implements [wire.CacheReader].
-func (f format) CacheOutline(body string, _ *wire.Model) (wire.CacheOutline, error) {
-	top := cacheread.ObjectOf(jsonx.Value(body))
-	if err := top.Require("contents"); err != nil {
-		return wire.CacheOutline{}, err
-	}
-	field := func(name string) (string, jsonx.Value) {
-		for _, m := range top {
-			if is(m.Key, name) && m.Value.Exists() {
-				return m.Key, m.Value
-			}
+var _ cacheread.Format = format{}
+
+func (format) Route(_, path string) (cacheread.Route, bool) {
+	for _, collection := range []string{"/models/", "/tunedModels/", "/endpoints/"} {
+		if model, verb := cacheread.ModelAndVerb(path, collection, ":"); verb == "generateContent" || verb == "streamGenerateContent" {
+			return cacheread.Route{Model: model, Stream: verb != "generateContent"}, true
 		}
-		return "", ""
 	}
-	held, cachedContent := field("cachedContent")
-	o := wire.CacheOutline{Model: top.Get("model").Str(), Settings: keyedSettings(cachedContent), Held: held}
+	return cacheread.Route{}, false
+}
+
+func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
+	contents := b.MessageList(body, "contents")
+	held, cachedContent := fieldOf(body, "cachedContent")
+	b.Start(vocabulary, keyedSettings(cachedContent.Value))
+	b.Pairing.ByName = true
+	if held != "" {
+		b.Hold(held, false)
+	}
 	if f.row.Version >= google.V4 {
-		o.MinGrowth = minGrowth
+		b.MinGrowth = minGrowth
 	}
-	for i, group := range repeated(top.Get("tools")) {
-		o.Items = appendToolItems(o.Items, codec.Index("tools", i), group)
+
+	for at, group := range cacheread.Each("tools", body.Get("tools")) {
+		outlineTools(b, at, group)
 	}
-	path, system := field("systemInstruction")
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionSystem, path, system)
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionMessages, "contents", top.Get("contents"))
-	return o, nil
+	key, system := fieldOf(body, "systemInstruction")
+	b.Speak(cacheread.Whole(key), wire.SectionSystem, history.RoleSystem)
+	for within, part := range cacheread.Each("parts", system.Get("parts")) {
+		b.AddKeyed(within, part)
+	}
+	for at, content := range cacheread.Each("contents", contents) {
+		outlineContent(b, at, content)
+	}
 }
 
-// appendToolItems appends each function of a group of tools, and each of the provider's own tools.
-func appendToolItems(items []wire.CacheItem, path string, group jsonx.Value) []wire.CacheItem {
-	for key, v := range group.Members() {
-		if is(key, "functionDeclarations") {
-			items = cacheread.AppendItems(items, wire.SectionTools, path+"."+key, v)
-		} else if v.Exists() {
-			items = cacheread.AppendItems(items, wire.SectionTools, path, jsonx.Value("{}").With(v, key))
+// fieldOf is like find, for a node. The key of an absent field is empty.
+func fieldOf(object jsonx.Node, name string) (string, jsonx.Node) {
+	for key, member := range object.Members() {
+		if is(key, name) && member.Exists() {
+			return key, member
 		}
 	}
-	return items
+	return "", jsonx.Node{}
 }
 
-// CacheBlocks implements [wire.CacheReader].
-func (format) CacheBlocks(item wire.CacheItem) ([]wire.CacheBlock, error) {
-	content, err := cacheread.Message(item)
-	if err != nil {
-		return nil, err
-	}
-	if item.Section == wire.SectionTools {
-		name := content.Get("name").Str()
-		if name == "" && len(content) > 0 {
-			name = content[0].Key
+// outlineTools adds each function of a group of tools, and each of the provider's own tools.
+func outlineTools(b *cacheread.Builder, at cacheread.Place, group jsonx.Node) {
+	for key, member := range group.Members() {
+		for within, tool := range cacheread.Each(key, member) {
+			name := camel(key)
+			if name == "functionDeclarations" {
+				name = tool.Get("name").Str()
+			}
+			b.AddTool(at, name, tool).Within = within
 		}
-		return []wire.CacheBlock{vocabulary.Tool(name, jsonx.Value(item.JSON))}, nil
 	}
-	var blocks []wire.CacheBlock
-	parts := content.Get("parts")
-	for i, part := range repeated(parts) {
-		path := ".parts"
-		if parts.IsArray() {
-			path = codec.Index(path, i)
-		}
-		block := vocabulary.Keyed(path, part)
-		if part.Get("thought").Bool() {
-			block.Kind = history.KindThinking
-		}
-		blocks = append(blocks, block)
-	}
-	switch {
-	case item.Section == wire.SectionSystem:
-		return cacheread.Speak(blocks, history.RoleSystem, "", false), nil
-	case content.Get("role") == `"model"`:
-		return cacheread.Speak(blocks, history.RoleAssistant, "", true), nil
-	}
-	return cacheread.Speak(blocks, history.RoleUser, "", true), nil
 }
+
+func outlineContent(b *cacheread.Builder, at cacheread.Place, content jsonx.Node) {
+	role := history.RoleUser
+	if written := content.Get("role"); written.Is("model") {
+		role = history.RoleAssistant
+	} else if !written.Is("user") {
+		role = roleOf(content.Value)
+	}
+	// The provider reads neighbouring model contents as one step.
+	b.AddMessage(at, content, cacheread.Heading{Role: role, Opens: true, SameTurn: role == history.RoleAssistant && b.Follows(role)})
+	for within, part := range cacheread.Each("parts", content.Get("parts")) {
+		if block, data := b.AddKeyed(within, part); block.Kind == history.KindCall || block.Kind == history.KindResult {
+			block.ID = data.Get("id").Str()
+			block.Name = data.Get("name").Str()
+			block.Single = block.Kind == history.KindResult && at.Index == 0 && b.Partial
+		}
+	}
+}
+
+// Mark changes nothing, since Gemini has no markers.
+func (format) Mark(b *cacheread.Block, _ string) string { return string(b.Value) }
+
+// EndsStream is always false, since only the end of the body ends a stream.
+func (format) EndsStream(jsonx.Value) bool { return false }

@@ -2,14 +2,13 @@ package openai
 
 import (
 	"cmp"
-	"errors"
+	"strings"
 	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -32,21 +31,21 @@ var vocabulary = &cacheread.Vocabulary{
 		"cache_control": cacheread.Marker, "prompt_cache_breakpoint": cacheread.Marker,
 		"content": cacheread.Content, "output": cacheread.Content,
 	},
-	Implied:  isImplied,
-	Deferral: "defer_loading",
+	Implied: isImplied,
 }
 
 // isImplied reports whether a member of a block adds nothing to what the model sees.
-func isImplied(key string, block cacheread.Object) bool {
+func isImplied(key string, block jsonx.Node) bool {
 	switch key {
 	case "status":
-		return block.Get(key) == `"completed"`
+		return block.Get(key).Is("completed")
 	case "id":
-		return block.Get("call_id").Exists() || block.Get("encrypted_content").Exists()
+		return block.Get("call_id").Exists() || block.Get("encrypted_content").Exists() ||
+			block.Get("role").Exists() || block.Get("type").Is("configuration_update")
 	case "detail":
-		return block.Get(key) == `"auto"`
+		return block.Get(key).Is("auto")
 	case "caller":
-		return block.Get(key).Get("type") == `"direct"`
+		return block.Get(key).Get("type").Is("direct")
 	}
 	return key == "index" || key == "logprobs"
 }
@@ -110,158 +109,245 @@ func (p profile) addSharedSettings(s *cacheread.Settings, top cacheread.Object) 
 	}
 }
 
-// openOutline returns what both formats have before their messages.
-func openOutline(top cacheread.Object, settings []wire.CacheSetting) wire.CacheOutline {
-	options := top.Get("prompt_cache_options")
-	o := wire.CacheOutline{
-		Model:    top.Get("model").Str(),
-		Settings: settings,
-		Explicit: options.Get("mode") == `"explicit"`,
-		TTL:      cacheread.TTL(options),
-	}
-	if o.TTL == 0 && top.Get("prompt_cache_retention") == `"24h"` {
-		o.TTL = 24 * time.Hour
-	}
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionTools, "tools", top.Get("tools"))
-	o.Items = cacheread.AppendItems(o.Items, wire.SectionTools, "functions", top.Get("functions"))
-	return o
+var _, _ cacheread.Format = chat{}, responses{}
+
+// serversByDomain tells the dialect of a server whose ids do not.
+var serversByDomain = map[string]func(id string) wire.Model{
+	"deepseek.com": DeepSeek, "mistral.ai": Mistral, "openrouter.ai": OpenRouter, "groq.com": Groq, "ollama.com": Ollama,
+	"moonshot.ai": Kimi, "moonshot.cn": Kimi, "z.ai": GLM, "bigmodel.cn": GLM,
+	"dashscope.aliyuncs.com": Qwen, "dashscope-intl.aliyuncs.com": Qwen, "generativelanguage.googleapis.com": Gemini,
 }
 
-// appendMessageItems appends a list of messages. The opening instructions are the system prompt.
-func appendMessageItems(items []wire.CacheItem, path string, messages jsonx.Value) []wire.CacheItem {
-	first := len(items)
-	items = cacheread.AppendItems(items, wire.SectionMessages, path, messages)
-	for i := first; i < len(items); i++ {
-		role := jsonx.Value(items[i].JSON).Get("role")
-		if role != `"system"` && role != `"developer"` {
-			break
-		}
-		items[i].Section = wire.SectionSystem
+func (chat) Route(host, path string) (cacheread.Route, bool) {
+	base, ok := strings.CutSuffix(path, "/completions")
+	deployment, _ := cacheread.ModelAndVerb(base, "/deployments/", "/") // Azure's name for a model
+	_, domain, _ := strings.Cut(host, ".")
+	route := cacheread.Route{Model: deployment, LookUp: serversByDomain[host]}
+	if route.LookUp == nil {
+		route.LookUp = serversByDomain[domain]
 	}
-	return items
+	return route, ok && strings.HasSuffix(base, "/chat")
 }
 
-// CacheOutline implements [wire.CacheReader].
-func (f responses) CacheOutline(body string, model *wire.Model) (wire.CacheOutline, error) {
-	top := cacheread.ObjectOf(jsonx.Value(body))
-	o := openOutline(top, f.keyedSettings(top))
-	for _, key := range []string{"previous_response_id", "conversation"} {
-		if top.Get(key).Exists() {
-			o.Held = key
-			o.Continues = true
-		}
-	}
-	if top.Get("prompt").IsObject() {
-		o.Held = "prompt"
-	}
-	input := top.Get("input")
-	if !input.IsString() && o.Held == "" {
-		if err := top.Require("input"); err != nil {
-			return wire.CacheOutline{}, err
-		}
-	}
-	if model.Cache.LateInstructions {
-		o.Items = appendMessageItems(o.Items, "input", input)
-		o.Items = cacheread.AppendItems(o.Items, wire.SectionMessages, "instructions", top.Get("instructions"))
-	} else {
-		o.Items = cacheread.AppendItems(o.Items, wire.SectionSystem, "instructions", top.Get("instructions"))
-		o.Items = appendMessageItems(o.Items, "input", input)
-	}
-	return o, nil
+func (responses) Route(_, path string) (cacheread.Route, bool) {
+	return cacheread.Route{}, strings.HasSuffix(path, "/responses")
 }
 
-// CacheBlocks implements [wire.CacheReader].
-func (responses) CacheBlocks(item wire.CacheItem) ([]wire.CacheBlock, error) {
-	v := jsonx.Value(item.JSON)
+// outlineFront adds what both formats have before their messages.
+func outlineFront(b *cacheread.Builder, body jsonx.Node, settings []wire.CacheSetting) {
+	b.Start(vocabulary, settings)
+	options := body.Get("prompt_cache_options")
+	b.Managed = options.Exists() || body.Get("cache_control").Exists()
+	b.Explicit = options.Get("mode").Is("explicit")
+	b.TTL = cacheread.TTL(options.Value)
+	if b.TTL == 0 && body.Get("prompt_cache_retention").Is("24h") {
+		b.TTL = 24 * time.Hour
+	}
+	for _, member := range [...]string{"tools", "functions"} {
+		for at, tool := range cacheread.Each(member, body.Get(member)) {
+			b.AddTool(at, cmp.Or(nameIn(tool), tool.Get("type").Str()), tool)
+		}
+	}
+}
+
+// nameIn returns the name in a tool's definition or in a call.
+func nameIn(v jsonx.Node) string {
+	return cmp.Or(v.Get("name").Str(), v.Get("function").Get("name").Str(), v.Get("custom").Get("name").Str())
+}
+
+func instructs(role history.Role) bool { return role == history.RoleSystem || role == "developer" }
+
+// outlineContent adds the parts of a message.
+func outlineContent(b *cacheread.Builder, message jsonx.Node) {
+	for within, part := range cacheread.Each("content", message.Get("content")) {
+		block, typeName := b.AddTyped(within, part)
+		block.CanMark = !block.IsReply() && (typeName == "text" || typeName == "input_text")
+	}
+}
+
+func (f responses) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
+	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Pairing.SameTurn = true
+	for _, key := range [...]string{"previous_response_id", "conversation"} {
+		if body.Get(key).Exists() {
+			b.Hold(key, true)
+		}
+	}
+	if body.Get("prompt").IsObject() {
+		b.Hold("prompt", false)
+	}
+	input := body.Get("input")
+	if input.IsArray() || !input.IsString() && !b.Partial {
+		b.MessageList(body, "input")
+	}
+
+	late := model.Cache.LateInstructions
+	if !late {
+		outlineInstructions(b, body, wire.SectionSystem)
+	}
+	refers := b.Continues
+	for at, item := range cacheread.Each("input", input) {
+		refers = refers || isReference(item)
+		f.outlineItem(b, at, item, refers)
+	}
+	b.Partial = b.Partial || refers
+	if late {
+		outlineInstructions(b, body, wire.SectionMessages)
+	}
+}
+
+// outlineInstructions adds the instructions, which are not cached if they follow the messages.
+func outlineInstructions(b *cacheread.Builder, body jsonx.Node, section wire.Section) {
+	for at, text := range cacheread.Each("instructions", body.Get("instructions")) {
+		b.Speak(at, section, history.RoleSystem)
+		block, _ := b.AddTyped(cacheread.Whole(""), text)
+		block.Opens = true
+		block.Uncached = section == wire.SectionMessages
+	}
+}
+
+func isReference(item jsonx.Node) bool {
+	kind := item.Get("type")
+	return kind.Is("item_reference") || !kind.Exists() && !item.Get("role").Exists() && item.Get("id").Exists()
+}
+
+// outlineItem adds one item of the input. With held, the provider may hold the call of a result.
+func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx.Node, held bool) {
+	typeName, role := item.Get("type").Str(), history.Role(item.Get("role").Str())
+	isMessage := typeName == "message" || typeName == "" && role != ""
+	kind := vocabulary.Kinds[typeName]
+	h := cacheread.Heading{Role: role, Label: item.Get("phase").Str(), Opens: true, Instructs: instructs(role)}
+	// DeepSeek pairs by position.
+	h.SameTurn = f.server != deepSeek || !isMessage && typeName != "reasoning"
 	switch {
-	case item.Section == wire.SectionTools:
-		return toolBlocks(v), nil
-	case v.IsString() && item.Path == "input":
-		return cacheread.Speak([]wire.CacheBlock{vocabulary.Block("", history.KindText, v)}, history.RoleUser, "", true), nil
-	case v.IsString():
-		blocks, err := vocabulary.Typed("", v)
-		for i := range blocks {
-			blocks[i].Uncached = item.Section == wire.SectionMessages
-		}
-		return cacheread.Speak(blocks, history.RoleSystem, "", true), err
-	}
-	message, err := cacheread.Message(item)
-	if err != nil {
-		return nil, err
-	}
-	name, role := message.Get("type").Str(), history.Role(message.Get("role").Str())
-	if name == "message" || name == "" && role != "" {
-		blocks, err := vocabulary.Typed(".content", message.Get("content"))
-		return cacheread.Speak(blocks, role, message.Get("phase").Str(), true), err
-	}
-	kind := vocabulary.Kinds[name]
-	switch {
-	case kind == history.KindResult:
-		role = "tool"
-	case role != "" || name == "configuration_update":
-		role = "developer"
+	case isMessage:
+	case item.IsString():
+		h.Role = history.RoleUser
+		kind = history.KindText
+	case kind == history.KindResult || fromHost(typeName, item.Value):
+		h.Role = cacheread.RoleTool
+	case role != "" || typeName == "configuration_update":
+		h.Role = "developer"
 	default:
-		role = history.RoleAssistant
+		h.Role = history.RoleAssistant
 	}
-	return cacheread.Speak([]wire.CacheBlock{vocabulary.Block("", kind, v)}, role, "", true), nil
+	b.AddMessage(at, item, h)
+	if isMessage {
+		outlineContent(b, item)
+		return
+	}
+	block := b.Add(cacheread.Whole(""), kind, item)
+	block.ID = item.Get("call_id").Str()
+	block.Name = item.Get("name").Str()
+	if kind == history.KindResult {
+		block.Single = held || typeName != "function_call_output" && typeName != "custom_tool_call_output"
+	} else {
+		block.Single = item.Get("async").Bool()
+	}
 }
 
-func toolBlocks(tool jsonx.Value) []wire.CacheBlock {
-	return []wire.CacheBlock{vocabulary.Tool(cmp.Or(toolName(tool), tool.Get("type").Str()), tool)}
-}
-
-// CacheOutline implements [wire.CacheReader].
-func (f chat) CacheOutline(body string, model *wire.Model) (wire.CacheOutline, error) {
-	top := cacheread.ObjectOf(jsonx.Value(body))
-	if err := errors.Join(top.Require("messages"), top.Refuse("system", "toolConfig", "inferenceConfig", "anthropic_version")); err != nil {
-		return wire.CacheOutline{}, err
-	}
-	o := openOutline(top, f.keyedSettings(top))
-	if marker := top.Get("cache_control"); marker.Exists() {
-		o.MarksEnd = true
-		o.TTL = cacheread.TTL(marker)
+func (f chat) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
+	messages := b.MessageList(body, "messages")
+	b.Refuse(body, "system", "toolConfig", "inferenceConfig", "anthropic_version")
+	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	if marker := body.Get("cache_control"); marker.Exists() {
+		b.MarkEnd(marker.Value)
 	}
 	if facts := claude.Lookup(model.ID); f.claude || facts.Known() {
-		facts.CountTokens(&o)
+		facts.CountTokens(&b.Terms)
 	}
-	o.Items = appendMessageItems(o.Items, "messages", top.Get("messages"))
-	return o, nil
+	b.StripsThinking = b.StripsThinking && !asksToKeepThinking(body)
+	for at, message := range cacheread.Each("messages", messages) {
+		outlineMessage(b, at, message)
+	}
 }
 
-// CacheBlocks implements [wire.CacheReader].
-func (chat) CacheBlocks(item wire.CacheItem) ([]wire.CacheBlock, error) {
-	v := jsonx.Value(item.JSON)
-	if item.Section == wire.SectionTools {
-		return toolBlocks(v), nil
+// asksToKeepThinking reports whether a body turns on a switch by which a server
+// or a chat template keeps the thinking of earlier turns.
+func asksToKeepThinking(body jsonx.Node) bool {
+	for _, object := range [...]jsonx.Node{body, body.Get("thinking"), body.Get("chat_template_kwargs")} {
+		if object.Get("clear_thinking").Value == "false" || object.Get("preserve_thinking").Bool() || object.Get("keep").Is("all") {
+			return true
+		}
 	}
-	message, err := cacheread.Message(item)
-	if err != nil {
-		return nil, err
-	}
-	role, name := history.Role(message.Get("role").Str()), message.Get("name").Str()
-	if role == "tool" || role == "function" {
-		return cacheread.Speak([]wire.CacheBlock{vocabulary.Block("", history.KindResult, v)}, role, name, true), nil
-	}
+	return false
+}
 
-	var blocks []wire.CacheBlock
-	for _, key := range []string{"reasoning_details", "reasoning_content", "reasoning"} {
-		if !cacheread.IsUnset(message.Get(key)) {
-			blocks = append(blocks, vocabulary.Block("."+key, history.KindThinking, message.Get(key)))
+func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node) {
+	role := history.Role(message.Get("role").Str())
+	b.AddMessage(at, message, cacheread.Heading{
+		Role: role, Label: message.Get("name").Str(), Opens: true,
+		Instructs: instructs(role), SameTurn: role == cacheread.RoleTool && b.Follows(role),
+	})
+	if role == cacheread.RoleTool || role == "function" {
+		block := b.Add(cacheread.Whole(""), history.KindResult, message)
+		block.ID = message.Get("tool_call_id").Str()
+		block.Single = role == "function"
+		block.CanMark = !block.Single && lastText(message).Exists()
+		return
+	}
+	for _, key := range [...]string{"reasoning_details", "reasoning_content", "reasoning"} {
+		if thinking := message.Get(key); !cacheread.IsUnset(thinking.Value) {
+			b.Add(cacheread.Whole(key), history.KindThinking, thinking)
 			break
 		}
 	}
-	content, err := vocabulary.Typed(".content", message.Get("content"))
-	blocks = append(blocks, content...)
-	for _, key := range []string{"refusal", "audio", "function_call"} {
-		if !cacheread.IsUnset(message.Get(key)) {
-			blocks = append(blocks, vocabulary.Block("."+key, vocabulary.Kinds[key], message.Get(key)))
+	outlineContent(b, message)
+	for _, key := range [...]string{"refusal", "audio", "function_call"} {
+		if member := message.Get(key); !cacheread.IsUnset(member.Value) {
+			block := b.Add(cacheread.Whole(key), vocabulary.Kinds[key], member)
+			block.Single = true
 		}
 	}
-	for i, call := range message.Get("tool_calls").Items() {
-		blocks = append(blocks, vocabulary.Block(codec.Index(".tool_calls", i), history.KindCall, call))
+	for within, call := range cacheread.Each("tool_calls", message.Get("tool_calls")) {
+		block := b.Add(within, history.KindCall, call)
+		block.ID = call.Get("id").Str()
+		block.Name = nameIn(call)
 	}
 	if marker := message.Get("cache_control"); marker.Exists() {
-		blocks = append(blocks, wire.CacheBlock{Path: ".cache_control", JSON: string(marker), Marked: true, TTL: cacheread.TTL(marker)})
+		b.MarkLast("cache_control", marker.Value)
 	}
-	return cacheread.Speak(blocks, role, name, true), err
+}
+
+// lastText returns the last part of a message that has text, which is where its marker goes.
+func lastText(message jsonx.Node) (last jsonx.Span) {
+	for _, part := range cacheread.Each("content", message.Get("content")) {
+		if !cacheread.IsBlank(cmp.Or(part.Get("text").Value, part.Value)) {
+			last = part.Span
+		}
+	}
+	return last
+}
+
+func (f chat) Mark(b *cacheread.Block, marker string) string {
+	if b.Kind != history.KindResult {
+		return cacheread.WithMarker(b.Value, "text", f.markerOr(marker))
+	}
+	message, _ := jsonx.ParseTree(string(b.Value)) // it is part of a valid body
+	text := lastText(message)
+	return string(jsonx.Apply(b.Value, []jsonx.Edit{{Old: text, New: cacheread.WithMarker(text.Value, "text", f.markerOr(marker))}}))
+}
+
+func (f responses) Mark(b *cacheread.Block, marker string) string {
+	return cacheread.WithMarker(b.Value, "input_text", f.markerOr(marker))
+}
+
+// markerOr returns marker, or the server's default marker if it is empty.
+func (p profile) markerOr(marker string) string {
+	if marker != "" {
+		return marker
+	}
+	var w jsonx.Writer
+	p.writeMarker(&w, 0)
+	return string(w.Buf)
+}
+
+func (chat) EndsStream(data jsonx.Value) bool { return data == "[DONE]" }
+
+func (responses) EndsStream(data jsonx.Value) bool {
+	switch data.Get("type").Str() {
+	case "response.completed", "response.incomplete", "response.failed":
+		return true
+	}
+	return false
 }

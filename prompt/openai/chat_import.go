@@ -3,8 +3,8 @@ package openai
 import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -29,7 +29,7 @@ func (f chat) Import(data []byte) (wire.Conversation, error) {
 			return wire.Conversation{}, err
 		}
 	}
-	im.Marked = transit.SharedMarkers(f, body)
+	im.Marked = cacheread.SharedMarkers(f, body)
 	return im.finish(), nil
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/transit"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -39,7 +39,7 @@ func (f responses) Import(data []byte) (wire.Conversation, error) {
 	if err := im.read(body); err != nil {
 		return wire.Conversation{}, err
 	}
-	im.Marked = transit.SharedMarkers(f, body)
+	im.Marked = cacheread.SharedMarkers(f, body)
 	return im.finish(), nil
 }
 

@@ -1,11 +1,13 @@
 package prompttest
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -22,7 +24,7 @@ func Extends(t testing.TB, reqs ...*prompt.Request) {
 	}
 	for i := 1; i < len(reqs); i++ {
 		previous, next := reqs[i-1], reqs[i]
-		problem := explain(next.Model(), previous.Body, next.Body)
+		problem := difference(previous, next)
 		if problem == "" || onlyMoved(previous, next) {
 			continue
 		}
@@ -45,6 +47,44 @@ func ExtendsBodies(t testing.TB, model wire.Model, bodies ...[]byte) {
 			t.Errorf("prompttest: request %d does not extend request %d: %s", i+1, i, problem)
 		}
 	}
+}
+
+// difference says why next does not extend previous, or returns "" if it does.
+func difference(previous, next *prompt.Request) string {
+	if cacheread.CanRead(next.Model().Format) {
+		return explain(next.Model(), previous.Body, next.Body)
+	}
+	before, after := encoded(previous), encoded(next)
+	for i, old := range before {
+		if i == len(after) {
+			return old.place + " is gone"
+		}
+		if old != after[i] {
+			return fmt.Sprintf("%s changed\n  - %.300q\n  + %.300q", old.place, old.text, after[i].text)
+		}
+	}
+	return ""
+}
+
+type encodedPart struct{ place, text string }
+
+// encoded lists a request's parts in the order in which they are cached, with no markers.
+func encoded(req *prompt.Request) []encodedPart {
+	model := req.Model()
+	var system []string
+	for _, b := range req.System() {
+		system = append(system, b.Text)
+	}
+	parts := []encodedPart{{"the model", model.ID}, {"the tool list", fmt.Sprint(req.Tools())}, {"the system prompt", fmt.Sprint(system)}}
+	for i, m := range req.Messages() {
+		m.Blocks = slices.Clone(m.Blocks)
+		for j := range m.Blocks {
+			m.Blocks[j].Mark = false
+		}
+		text := model.Format.AppendMessage([]byte("["), &model, &m)[1:]
+		parts = append(parts, encodedPart{fmt.Sprint("message ", i+1), string(text)})
+	}
+	return parts
 }
 
 // explain says why next does not extend previous, or returns "" if it does.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 )
 
 // An abridgement is a body with a digest in place of each long text. Outlining and
@@ -32,7 +32,7 @@ func abridge(body jsonx.Span) abridgement {
 		isProse := len(s.Value) > long && slices.Contains(proseKeys, key.Value) &&
 			strings.TrimSpace(string(body.Value[key.At+len(key.Value):s.At])) == ":"
 		// A format may read a header line at the start of a text, such as a billing line.
-		if isProse && !transit.IsBlank(s.Value) && !strings.HasPrefix(string(s.Value), `"x-`) {
+		if isProse && !cacheread.IsBlank(s.Value) && !strings.HasPrefix(string(s.Value), `"x-`) {
 			edit := jsonx.Edit{Old: s, New: placeholder(string(s.Value))}
 			saved := a.saved[len(edits)] + len(s.Value) - len(edit.New)
 			edits = append(edits, edit)

@@ -15,7 +15,7 @@ import (
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -65,7 +65,7 @@ func must(t testing.TB, err error) {
 func modelOf(t testing.TB, path string, body []byte) wire.Model {
 	t.Helper()
 	for _, m := range []wire.Model{anthropic.Model(""), openai.Chat(""), openai.Responses(""), gemini.Model(""), bedrock.Model("")} {
-		format := m.Format.(transit.Format)
+		format := m.Format.(cacheread.Format)
 		if route, ok := format.Route("", path); ok {
 			return format.Model(cmp.Or(jsonx.Value(body).Get("model").Str(), route.Model))
 		}

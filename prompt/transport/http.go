@@ -12,7 +12,7 @@ import (
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -29,18 +29,18 @@ var formats = []wire.Format{
 }
 
 // recognize returns the format of a request to a model, or reports that r is none.
-func recognize(r *http.Request) (transit.Format, transit.Route, bool) {
+func recognize(r *http.Request) (cacheread.Format, cacheread.Route, bool) {
 	if r.Method != http.MethodPost || r.URL == nil || r.Body == nil || r.Body == http.NoBody {
-		return nil, transit.Route{}, false
+		return nil, cacheread.Route{}, false
 	}
 	path := strings.TrimSuffix(r.URL.EscapedPath(), "/")
 	for _, f := range formats {
-		format := f.(transit.Format)
+		format := f.(cacheread.Format)
 		if route, ok := format.Route(r.URL.Hostname(), path); ok {
 			return format, route, true
 		}
 	}
-	return nil, transit.Route{}, false
+	return nil, cacheread.Route{}, false
 }
 
 // isSigned reports whether changing r's body would break a signature or a checksum.

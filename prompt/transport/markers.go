@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // observePrefix records the request's prefixes, and logs any cache break.
@@ -74,24 +75,24 @@ func (r *request) placeMarkers(reuse reuse) []int {
 		written = len(blocks)
 	case reuse.pays, !reuse.loses && r.outline.Markers == 0:
 		written = len(blocks)
-		markBefore(endOf(blocks, transit.Input))
+		markBefore(endOf(blocks, wire.SectionMessages))
 	}
 	if !rules.Automatic || reuse.loses {
 		markBefore(reuse.shared) // the provider looks back only so far for the last entry
 	}
 	// Inside what is written anyway, markers are free, and serve other conversations.
-	for _, kind := range []transit.Kind{transit.System, transit.Tool} {
-		if end := endOf(blocks, kind); end <= written {
+	for _, section := range []wire.Section{wire.SectionSystem, wire.SectionTools} {
+		if end := endOf(blocks, section); end <= written {
 			markBefore(end)
 		}
 	}
 	return marked
 }
 
-// endOf counts the blocks up to the last of a kind.
-func endOf(blocks []transit.Block, kind transit.Kind) int {
+// endOf counts the blocks up to the last of a section that is no reply.
+func endOf(blocks []cacheread.Block, section wire.Section) int {
 	end := len(blocks)
-	for end > 0 && blocks[end-1].Kind != kind {
+	for end > 0 && (blocks[end-1].Section != section || blocks[end-1].IsReply() || blocks[end-1].Kind == cacheread.KindSettings) {
 		end--
 	}
 	return end
@@ -106,10 +107,9 @@ func (r *request) withMarkersOf(host *request) *request {
 		if marked.Marker == "" {
 			continue
 		}
-		want := meaningOfBlock(marked.Value)
 		for i := end - 1; i >= 0; i-- {
 			b := &r.outline.Blocks[i]
-			if b.Kind != marked.Kind || meaningOfBlock(b.Value) != want {
+			if b.Section != marked.Section || b.Content != marked.Content {
 				continue
 			}
 			if b.CanMark && b.Marker == "" && r.outline.Markers+len(edits) < r.model.Cache.Markers {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/internal/digest"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -56,7 +56,7 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 	sums := append(make([]digest.Sum, 0, len(blocks)+1), digest.Of(r.format.Name(), r.model.ID))
 	sizes := make([]int, 1, len(blocks)+1)
 	for i := range blocks {
-		sums = append(sums, sums[i].Sum(blocks[i].Sum))
+		sums = append(sums, blocks[i].Prefix)
 		sizes = append(sizes, sizes[i]+len(blocks[i].Value))
 	}
 	keyOf := func(n int) digest.Sum { return sums[0].Text(conversation).Sum(landmark(blocks[:n])) }
@@ -76,7 +76,7 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 
 	s := step{whole: sums[len(blocks)], size: sizes[len(blocks)], sharedSize: sizes[alive]}
 	s.reuse = reuse{shared: alive, brokenAt: -1}
-	host, system := sums[endOf(blocks, transit.Tool)], endOf(blocks, transit.System)
+	host, system := sums[endOf(blocks, wire.SectionTools)], endOf(blocks, wire.SectionSystem)
 	answered, _ := lastReply(blocks) // the length of the request that the newest reply answered
 	last, follows := t.steps.get(keyOf(answered))
 	if follows && answered > 0 {
@@ -123,13 +123,13 @@ func defaultLifetime(rules wire.CacheRules) wire.Lifetime {
 }
 
 // lastReply returns the bounds of the last run of reply blocks. Both are 0 if there is none.
-func lastReply(blocks []transit.Block) (start, end int) {
+func lastReply(blocks []cacheread.Block) (start, end int) {
 	end = len(blocks)
-	for end > 0 && blocks[end-1].Kind != transit.Reply {
+	for end > 0 && !blocks[end-1].IsReply() {
 		end--
 	}
 	start = end
-	for start > 0 && blocks[start-1].Kind == transit.Reply {
+	for start > 0 && blocks[start-1].IsReply() {
 		start--
 	}
 	return start, end
@@ -138,10 +138,10 @@ func lastReply(blocks []transit.Block) (start, end int) {
 // landmark digests the part of a request that a follow-up is likeliest to repeat
 // even if it breaks the cache: the newest reply with the block before it, or the
 // first message if there is no reply.
-func landmark(blocks []transit.Block) digest.Sum {
+func landmark(blocks []cacheread.Block) digest.Sum {
 	start, end := lastReply(blocks)
 	if end == 0 {
-		first := slices.IndexFunc(blocks, func(b transit.Block) bool { return b.Kind == transit.Input })
+		first := slices.IndexFunc(blocks, func(b cacheread.Block) bool { return b.IsInput() })
 		if first < 0 {
 			return 0
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/words"
 )
 
@@ -104,7 +104,7 @@ func (s preserver) meaning(v jsonx.Value) digest.Sum {
 	}
 	for key, member := range v.Members() {
 		switch {
-		case s.keepMarkers && transit.IsMarker(key), key == "type" && member == `"message"`:
+		case s.keepMarkers && cacheread.IsMarker(key), key == "type" && member == `"message"`:
 		case s.keepArguments && key == "arguments" && member.IsString():
 			sum += digest.Of(key, wrapped(member.Str()))
 		case (key == "content" || key == "output") && member.Len() == 1 && s.isPlainText(member.Index(0)):
@@ -134,7 +134,7 @@ func (s preserver) isPlainText(block jsonx.Value) bool {
 		switch {
 		case key == "text", key == "type" && (member == `"text"` || member == `"input_text"`):
 			found++
-		case !s.keepMarkers || !transit.IsMarker(key):
+		case !s.keepMarkers || !cacheread.IsMarker(key):
 			return false
 		}
 	}

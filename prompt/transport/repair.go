@@ -9,7 +9,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -149,7 +149,7 @@ func (r *request) repairMembers(faults []wire.Finding) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	fixed := transit.Index(jsonx.Span{Value: jsonx.Value(fix.body)})
+	fixed := membersOf(jsonx.Span{Value: jsonx.Value(fix.body)})
 	blamed := map[string]bool{}
 	for key, member := range fixed {
 		blamed[key] = fix.renames.occurIn(string(member.Value))
@@ -187,15 +187,15 @@ func splitPath(path string) []string {
 }
 
 func isMarkerFault(f wire.Finding) bool {
-	return slices.ContainsFunc(splitPath(f.Path), transit.IsMarker)
+	return slices.ContainsFunc(splitPath(f.Path), cacheread.IsMarker)
 }
 
 // takeMembers returns r's body with the blamed members as in fix, which has no system prompt.
-func (r *request) takeMembers(fix transit.Body, blamed map[string]bool, s preserver) []byte {
+func (r *request) takeMembers(fix members, blamed map[string]bool, s preserver) []byte {
 	// The system prompt is a member of its own, or the first few messages.
 	system := map[string]int{}
 	for _, b := range r.outline.Blocks {
-		if b.Kind == transit.System {
+		if b.Section == wire.SectionSystem && b.Kind != cacheread.KindSettings {
 			system[b.Place.Member] = b.Place.Index
 		}
 	}
@@ -223,7 +223,7 @@ func (r *request) takeMembers(fix transit.Body, blamed map[string]bool, s preser
 // roomToGrow is how many bytes a repair adds at most, as a rule.
 const roomToGrow = 4096
 
-func keysInOrder(body transit.Body) []string {
+func keysInOrder(body members) []string {
 	return slices.SortedFunc(maps.Keys(body), func(a, b string) int { return body[a].At - body[b].At })
 }
 

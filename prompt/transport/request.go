@@ -4,30 +4,31 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // A request is a body that has been read. It never changes.
 type request struct {
 	model  wire.Model
-	format transit.Format
+	format cacheread.Format
 	body   []byte
 	// text is body as a string. The spans of members and outline are of text.
 	text    jsonx.Value
-	members transit.Body
-	outline transit.Outline
+	root    jsonx.Node
+	members members
+	outline *cacheread.Outline
 
-	abridged        abridgement
-	abridgedMembers transit.Body
-	brokenUnicode   bool
+	abridged      abridgement
+	brokenUnicode bool
 }
 
 // readRequest reads a body, and looks up the model that it or its route names.
-func (t *Transport) readRequest(format transit.Format, route transit.Route, body []byte) (*request, error) {
+func (t *Transport) readRequest(format cacheread.Format, route cacheread.Route, body []byte) (*request, error) {
 	r, err := parse(body)
 	if err != nil {
 		return nil, err
@@ -67,26 +68,26 @@ func parse(body []byte) (*request, error) {
 		return nil, errors.New("its body is not a JSON object")
 	}
 	root := jsonx.Span{Value: value, At: strings.IndexByte(text, '{')}
-	r := &request{body: body, text: jsonx.Value(text), members: transit.Body{}, abridged: abridge(root), brokenUnicode: broken}
-	r.abridgedMembers = transit.Index(r.abridged.short)
-	for key, member := range r.abridgedMembers {
-		r.members[key] = r.abridged.expand(member)
+	tree, err := jsonx.ParseTree(text)
+	if err != nil {
+		return nil, fmt.Errorf("its body cannot be read: %w", err)
 	}
-	return r, nil
+	return &request{body: body, text: jsonx.Value(text), root: tree, members: membersOf(root), abridged: abridge(root), brokenUnicode: broken}, nil
 }
 
+// members holds the top-level members of a request.
+type members map[string]jsonx.Span
+
+func membersOf(request jsonx.Span) members { return maps.Collect(request.Fields()) }
+
 func (r *request) setModel(model wire.Model) error {
-	format, ok := model.Format.(transit.Format)
+	format, ok := model.Format.(cacheread.Format)
 	if !ok {
 		return errors.New("its format is not one of stet's own")
 	}
 	r.model = model
 	r.format = format
-	r.outline = format.Outline(r.abridgedMembers)
-	for i := range r.outline.Blocks {
-		b := &r.outline.Blocks[i]
-		b.Span = r.abridged.expand(b.Span)
-	}
+	r.outline = cacheread.Read(&r.model, r.root)
 	return nil
 }
 

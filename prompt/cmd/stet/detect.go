@@ -13,7 +13,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/cache"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/transit"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -28,15 +28,8 @@ var blankModels = sync.OnceValue(func() []wire.Model {
 
 // holdsPrompt reports whether some format takes an object with this one member as a request.
 func holdsPrompt(key string, value jsonx.Value) bool {
-	body := "{" + string(jsonx.Quote(key)+":"+value) + "}"
-	return slices.ContainsFunc(blankModels(), func(m wire.Model) bool {
-		reader, ok := m.Format.(wire.CacheReader)
-		if !ok {
-			return false
-		}
-		_, err := reader.CacheOutline(body, &m)
-		return err == nil
-	})
+	body, _ := jsonx.ParseTree("{" + string(jsonx.Quote(key)+":"+value) + "}")
+	return slices.ContainsFunc(blankModels(), func(m wire.Model) bool { return cacheread.Read(&m, body).Foreign == nil })
 }
 
 // A detector finds the format and the model of each body in a log.
@@ -79,15 +72,15 @@ func (d *detector) stated(f found) wire.Model {
 }
 
 // routeOf returns the name of the format whose requests a URL takes, or "".
-func routeOf(host, path string) (string, transit.Route) {
+func routeOf(host, path string) (string, cacheread.Route) {
 	for _, m := range blankModels() {
-		if router, ok := m.Format.(transit.Format); ok && path != "" {
+		if router, ok := m.Format.(cacheread.Format); ok && path != "" {
 			if route, ok := router.Route(host, path); ok {
 				return m.Format.Name(), route
 			}
 		}
 	}
-	return "", transit.Route{}
+	return "", cacheread.Route{}
 }
 
 // model returns the model of a body. It keeps to an earlier guess for the same id unless anew is set.

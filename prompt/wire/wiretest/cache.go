@@ -4,12 +4,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (s suite) cacheReader(reader wire.CacheReader) error {
+func (s suite) cacheReader() error {
+	if !cacheread.CanRead(s.model.Format) {
+		return nil
+	}
 	steps, err := s.script()
 	if err != nil {
 		return err
@@ -26,11 +31,11 @@ func (s suite) cacheReader(reader wire.CacheReader) error {
 	if found, _ := cache.Explain(s.model, steps[1].Body, steps[0].Body); found == nil {
 		return fmt.Errorf("it finds no break when messages are taken out of %s", steps[1].Body)
 	}
-	return s.cacheSettings(reader)
+	return s.cacheSettings()
 }
 
 // cacheSettings checks that the compiler and package cache are told of the same settings.
-func (s suite) cacheSettings(reader wire.CacheReader) error {
+func (s suite) cacheSettings() error {
 	first, err := s.compile(opening(), prompt.MaxTokens(9000))
 	if err != nil {
 		return err
@@ -47,9 +52,13 @@ func (s suite) cacheSettings(reader wire.CacheReader) error {
 			return err
 		}
 		body := slices.Concat(e.Before, e.After)
-		outline, err := reader.CacheOutline(string(body), &s.model)
+		root, err := jsonx.ParseTree(string(body))
 		if err != nil {
 			return err
+		}
+		outline := cacheread.Read(&s.model, root)
+		if outline.Foreign != nil {
+			return outline.Foreign
 		}
 		if !slices.Equal(e.Settings, outline.Settings) {
 			return fmt.Errorf("the envelope has the settings %v, and the outline %v, for %s", e.Settings, outline.Settings, body)

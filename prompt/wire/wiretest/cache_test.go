@@ -1,82 +1,100 @@
 package wiretest_test
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/anthropic"
-	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/cache"
-	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/wire"
 	"github.com/stet/stet/prompt/wire/wiretest"
 )
 
-// unread hides all of a format's optional interfaces but wire.Marker.
-type unread struct {
-	wire.Format
-	wire.Marker
+// outlined is acme with a wire.CacheReader.
+type outlined struct {
+	acme
+	settings []wire.CacheSetting
 }
 
-func withoutCacheReader(m wire.Model) wire.Model {
-	if marker, ok := m.Format.(wire.Marker); ok {
-		m.Format = unread{m.Format, marker}
-	} else {
-		m.Format = struct{ wire.Format }{m.Format}
+func (f outlined) CacheOutline(body []byte) ([]wire.CacheSetting, []wire.CacheBlock, error) {
+	var request struct {
+		Tools, System []json.RawMessage
+		Turns         []struct {
+			Role  history.Role
+			Parts []json.RawMessage
+		}
 	}
-	return m
+	if err := json.Unmarshal(body, &request); err != nil || request.Turns == nil {
+		return nil, nil, errors.New("it has no turns")
+	}
+	var blocks []wire.CacheBlock
+	add := func(section wire.Section, path string, role history.Role, list []json.RawMessage) {
+		for i, raw := range list {
+			blocks = append(blocks, wire.CacheBlock{Section: section, Path: fmt.Sprintf("%s[%d]", path, i), Role: role, JSON: string(raw)})
+		}
+	}
+	add(wire.SectionTools, "tools", "", request.Tools)
+	add(wire.SectionSystem, "system", history.RoleSystem, request.System)
+	for i, turn := range request.Turns {
+		add(wire.SectionMessages, fmt.Sprintf("turns[%d].parts", i), turn.Role, turn.Parts)
+	}
+	return f.settings, blocks, nil
 }
 
-func TestFormatsWithoutCacheReader(t *testing.T) {
-	for _, m := range []wire.Model{
-		{ID: "acme-1", Format: acme{}},
-		withoutCacheReader(anthropic.Model("claude-sonnet-4-6")),
-		withoutCacheReader(bedrock.Model("us.anthropic.claude-sonnet-4-6")),
-		withoutCacheReader(gemini.Model("gemini-2.5-flash")),
-		withoutCacheReader(openai.Responses("gpt-5.6-sol")),
-		withoutCacheReader(openai.OpenRouter("anthropic/claude-sonnet-4.6")),
+func TestCustomFormatGivesItsOutline(t *testing.T) {
+	m := wire.Model{ID: "acme-1", Format: outlined{}}
+	script := prompttest.NewScript(t, m)
+	script.Input.Tools = []history.Tool{{Name: "lookup", Description: "Looks a word up."}}
+	first := script.Send(history.UserText("It is 09:00. "+strings.Repeat("Look this up. ", 2000)), history.Call("call00001", "lookup", "{}"))
+	second := script.Send(history.User(history.Result("call00001", "Found.")), history.Text("Done."))
+	prompttest.Extends(t, first, second)
+
+	for _, c := range []struct{ old, with, path string }{
+		{"09:00", "09:01", "turns[0].parts[0].text"},
+		{"Looks a word", "Looks a name", "tools[0].description"},
 	} {
-		t.Run(m.Format.Name(), func(t *testing.T) {
-			script := prompttest.NewScript(t, m, prompt.MaxTokens(100))
-			script.Input.Tools = []history.Tool{{Name: "lookup", Description: "Looks a word up."}}
-			first := script.Send(history.UserText("It is 09:00. "+strings.Repeat("Look this up. ", 2000)), history.Call("call00001", "lookup", "{}"))
-			second := script.Send(history.User(history.Result("call00001", "Found.")), history.Text("Done."))
-			third := script.Send(history.UserText("Thanks."), history.Text("Welcome."))
-			prompttest.Extends(t, first, second, third)
-
-			for old, with := range map[string]string{"09:00": "09:01", "Looks a word": "Looks a name"} {
-				edited := strings.Replace(string(third.Body), old, with, 1)
-				found, err := cache.Explain(m, second.Body, []byte(edited))
-				if err != nil || found == nil || !strings.Contains(found.Before, old) || !strings.Contains(found.After, with) || found.Lost < 2000 {
-					t.Errorf("after %q became %q: got %v, %v", old, with, found, err)
-				}
-			}
-			if _, err := cache.Explain(m, first.Body, []byte(`{"other":[]}`)); err == nil {
-				t.Error("a body with no messages was accepted")
-			}
-		})
+		found, err := cache.Explain(m, first.Body, []byte(strings.Replace(string(second.Body), c.old, c.with, 1)))
+		if err != nil || found == nil || found.Path != c.path || !strings.Contains(found.After, c.with) || found.Lost < 2000 {
+			t.Errorf("after %q became %q: got %v, %v", c.old, c.with, found, err)
+		}
+	}
+	if _, err := cache.Explain(m, first.Body, []byte(`{"other":[]}`)); err == nil {
+		t.Error("a body with no messages was accepted")
+	}
+	m.Format = acme{}
+	if _, err := cache.Explain(m, first.Body, second.Body); err == nil || !strings.Contains(err.Error(), "wire.CacheReader") {
+		t.Errorf("with no outline: got %v", err)
 	}
 }
 
-// forgetful leaves the settings out of its envelopes.
-type forgetful struct {
-	wire.Format
-	wire.CacheReader
+// failures collects what a check reports.
+type failures struct {
+	testing.TB
+	text string
 }
 
-func (f forgetful) Envelope(r *wire.Request) (wire.Envelope, error) {
-	e, err := f.Format.Envelope(r)
-	e.Settings = nil
-	return e, err
+func (f *failures) Errorf(format string, args ...any) { f.text += fmt.Sprintf(format, args...) }
+
+func TestExtendsNeedsNoOutline(t *testing.T) {
+	script := prompttest.NewScript(t, wire.Model{ID: "acme-1", Format: acme{}})
+	first := script.Send(history.UserText("Hello."), history.Text("Hi."))
+	second := script.Send(history.UserText("Again."), history.Text("Hi."))
+	prompttest.Extends(t, first, second)
+
+	script.Input.History[0] = history.UserText("Hullo.")
+	got := failures{TB: t}
+	prompttest.Extends(&got, second, script.Send(history.UserText("More."), history.Text("Hi.")))
+	if !strings.Contains(got.text, "message 1") || !strings.Contains(got.text, "Hullo.") {
+		t.Errorf("got %q", got.text)
+	}
 }
 
 func TestEnvelopeAndOutlineMustAgree(t *testing.T) {
-	m := anthropic.Model("claude-sonnet-4-6")
-	m.Format = forgetful{m.Format, m.Format.(wire.CacheReader)}
+	m := wire.Model{ID: "acme-1", Format: outlined{settings: []wire.CacheSetting{{Path: "speed", Value: `"fast"`}}}}
 	if err := wiretest.TestFormat(m); err == nil || !strings.Contains(err.Error(), "CacheReader: the envelope has the settings") {
 		t.Errorf("got %v", err)
 	}

@@ -72,7 +72,7 @@ func TestFormat(model wire.Model, samples ...Sample) error {
 		{"Streamer", ifIs(model, s.streamer)},
 		{"Importer", ifIs(model, s.importer)},
 		{"Checker", ifIs(model, s.checker)},
-		{"CacheReader", ifIs(model, s.cacheReader)},
+		{"CacheReader", s.cacheReader},
 		{"Catalog", ifIs(model, s.catalog)},
 	} {
 		if err := guarded(c.run); err != nil {

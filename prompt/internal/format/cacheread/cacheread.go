@@ -1,161 +1,123 @@
-// Package cacheread holds what the formats share in implementing [wire.CacheReader].
+// Package cacheread answers one question for any program's request: what does
+// the provider's cache see? The answer is an [Outline], which the transport uses
+// to edit a body in place, and package cache to compare two bodies.
 package cacheread
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
+	"net/url"
+	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A Member is one member of an object.
-type Member struct {
-	Key   string
-	Value jsonx.Value
+// A Format is one of stet's own formats, which reads requests that other code built.
+type Format interface {
+	wire.Format
+	wire.Catalog
+	wire.Checker
+	wire.Importer
+
+	// Route reports whether a host and an escaped path take this format's requests.
+	Route(host, path string) (Route, bool)
+	// Outline describes a body to a builder. It takes any JSON.
+	Outline(b *Builder, body jsonx.Node, model *wire.Model)
+	// Mark returns the text to put in place of a block that can be marked, so that
+	// a cache marker follows it. The marker is a [Block.Marker], or empty for the default.
+	Mark(b *Block, marker string) string
+	// EndsStream reports whether no event follows the one with this data.
+	EndsStream(data jsonx.Value) bool
 }
 
-// An Object holds an object's members, so that looking up several scans its text once.
-type Object []Member
+// A Route is what a URL says about a request.
+type Route struct {
+	// Model is the model's id, or empty if only the body names it.
+	Model string
+	// Stream says that the reply comes in pieces, whatever the body asks for.
+	Stream bool
+	// LookUp, if set, finds a model on the platform or server that the URL names.
+	LookUp func(id string) wire.Model
+}
 
-// ObjectOf returns the members of v.
-func ObjectOf(v jsonx.Value) Object {
-	object := make(Object, 0, 8)
-	for key, value := range v.Members() {
-		object = append(object, Member{key, value})
+// ModelAndVerb splits a path that ends in prefix, a model's id, separator and a
+// verb. Both results are empty for any other path.
+func ModelAndVerb(path, prefix, separator string) (model, verb string) {
+	_, rest, _ := strings.Cut(path, prefix)
+	end := strings.LastIndex(rest, separator)
+	if end <= 0 {
+		return "", ""
 	}
-	return object
+	model, err := url.PathUnescape(rest[:end])
+	if err != nil {
+		return "", ""
+	}
+	return model, rest[end+len(separator):]
 }
 
-// Get returns the named member.
-func (o Object) Get(key string) jsonx.Value {
-	for _, m := range o {
-		if m.Key == key {
-			return m.Value
+// ModelID returns the id of the model that a body names, if any.
+func ModelID(body jsonx.Node) string {
+	return strings.Clone(cmp.Or(body.Get("model").Str(), body.Get("modelId").Str()))
+}
+
+// CanRead reports whether [Read] knows the bodies of a format.
+func CanRead(f wire.Format) bool {
+	_, own := f.(Format)
+	_, custom := f.(wire.CacheReader)
+	return own || custom
+}
+
+// Read outlines a body in the model's format. It reads as much as it can of a
+// body that is no such request, and says so in the outline's Foreign.
+func Read(model *wire.Model, body jsonx.Node) *Outline {
+	b := newBuilder(model, body)
+	switch f := model.Format.(type) {
+	case Format:
+		f.Outline(b, body, model)
+	case wire.CacheReader:
+		b.addCustom(f, body)
+	default:
+		b.Reject(errors.New("the format does not implement wire.CacheReader"))
+	}
+	return b.finish()
+}
+
+// addCustom takes the reading of a format that is not stet's own.
+func (b *Builder) addCustom(f wire.CacheReader, body jsonx.Node) {
+	settings, blocks, err := f.CacheOutline([]byte(body.Value))
+	b.Reject(err)
+	b.Start(&Vocabulary{verbatim: true}, settings)
+	for _, from := range blocks {
+		node, err := jsonx.ParseTree(from.JSON)
+		b.Reject(err)
+		if from.Section == wire.SectionTools {
+			b.AddTool(Whole(from.Path), node.Get("name").Str(), node)
+		} else {
+			b.Speak(Whole(from.Path), from.Section, from.Role)
+			b.Add(Whole(""), from.Kind, node)
+		}
+		if from.Marked {
+			b.MarkLast("marker", "{}")
 		}
 	}
-	return ""
 }
 
-// Require returns an error unless the named member is an array.
-func (o Object) Require(key string) error {
-	if !o.Get(key).IsArray() {
-		return fmt.Errorf("it has no %q array", key)
+// WithMarker returns a block with marker, a member such as `"cache_control":{}`,
+// as its last. A string becomes a list of one block of the type textType.
+func WithMarker(block jsonx.Value, textType, marker string) string {
+	if block.IsString() {
+		return `[{"type":"` + textType + `","text":` + string(block) + "," + marker + "}]"
 	}
-	return nil
-}
-
-// Refuse returns an error if o has any of the keys, which tell of another format.
-func (o Object) Refuse(keys ...string) error {
-	for _, key := range keys {
-		if o.Get(key).Exists() {
-			return fmt.Errorf("%q belongs to another format", key)
+	for key, value := range jsonx.RemainingMembers(marker) {
+		if block.Get(key) != "" { // it is there as null
+			return string(block.With(value, key))
 		}
 	}
-	return nil
+	return string(block[:len(block)-1]) + "," + marker + "}"
 }
 
-// AppendItems appends each element of an array, or a value that is no array as one item.
-func AppendItems(items []wire.CacheItem, section wire.Section, path string, v jsonx.Value) []wire.CacheItem {
-	if v.Exists() && !v.IsArray() {
-		return append(items, wire.CacheItem{Section: section, Path: path, Index: -1, JSON: string(v)})
-	}
-	for i, element := range v.Items() {
-		items = append(items, wire.CacheItem{Section: section, Path: path, Index: i, JSON: string(element)})
-	}
-	return items
-}
-
-// Message returns the members of an item that has to be an object.
-func Message(item wire.CacheItem) (Object, error) {
-	v := jsonx.Value(item.JSON)
-	if !v.IsObject() {
-		return nil, errors.New("it is not an object")
-	}
-	return ObjectOf(v), nil
-}
-
-// Speak gives all blocks one speaker. With opens, they start a message of their own.
-func Speak(blocks []wire.CacheBlock, role history.Role, label string, opens bool) []wire.CacheBlock {
-	for i := range blocks {
-		blocks[i].Role = role
-		blocks[i].Label = label
-		blocks[i].Opens = opens && i == 0
-	}
-	return blocks
-}
-
-// TTL returns the lifetime that a marker names, or 0.
-func TTL(marker jsonx.Value) time.Duration {
-	ttl, _ := time.ParseDuration(marker.Get("ttl").Str()) // anything else is the default
-	return ttl
-}
-
-// Typed reads content that is a string, a block with a "type", or a list of such blocks.
-func (v *Vocabulary) Typed(path string, content jsonx.Value) ([]wire.CacheBlock, error) {
-	switch {
-	case content.IsString() && content != `""`:
-		return []wire.CacheBlock{v.Block(path, history.KindText, content)}, nil
-	case content.IsObject():
-		block, err := v.typedBlock(path, content)
-		return []wire.CacheBlock{block}, err
-	}
-	var blocks []wire.CacheBlock
-	for i, element := range content.Items() {
-		block, err := v.typedBlock(codec.Index(path, i), element)
-		if err != nil {
-			return nil, err
-		}
-		blocks = append(blocks, block)
-	}
-	return blocks, nil
-}
-
-func (v *Vocabulary) typedBlock(path string, block jsonx.Value) (wire.CacheBlock, error) {
-	name := block.Get("type").Str()
-	if name == "" {
-		return wire.CacheBlock{}, errors.New(`a block has no "type"`)
-	}
-	return v.Block(path, v.Kinds[name], block), nil
-}
-
-// Keyed reads a block whose kind is told by the key of one of its members.
-func (v *Vocabulary) Keyed(path string, block jsonx.Value) wire.CacheBlock {
-	var kind history.Kind
-	for key, member := range block.Members() {
-		found := v.Kinds[v.key(key)]
-		if found != "" && member.Exists() && (kind == "" || kind == history.KindText) {
-			kind = found
-		}
-	}
-	return v.Block(path, kind, block)
-}
-
-// Tool reads the definition of the named tool.
-func (v *Vocabulary) Tool(name string, definition jsonx.Value) wire.CacheBlock {
-	block := v.Block("", "", definition)
-	block.Tool = name
-	block.Deferred = v.Deferral != "" && definition.Get(v.Deferral).Bool()
-	return block
-}
-
-// Settings collects the settings that are part of a cache key.
-type Settings struct {
-	Vocabulary *Vocabulary
-	List       []wire.CacheSetting
-}
-
-// Add lists a setting, unless it is absent or has one of the canonical values in defaults.
-func (s *Settings) Add(from wire.Section, path string, value jsonx.Value, defaults ...jsonx.Value) {
-	if !value.Exists() || slices.Contains(defaults, value) {
-		return
-	}
-	form := (&normalizer{Vocabulary: s.Vocabulary}).normalize(value, path, false)
-	if form != "{}" && form != "[]" && !slices.Contains(defaults, form) {
-		s.List = append(s.List, wire.CacheSetting{Path: path, Value: string(form), From: from})
-	}
+// IsMarker reports whether key names a cache marker in any format.
+func IsMarker(key string) bool {
+	return key == "cache_control" || key == "prompt_cache_breakpoint" || key == "cachePoint"
 }

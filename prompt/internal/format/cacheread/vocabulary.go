@@ -1,11 +1,11 @@
 package cacheread
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -23,13 +23,14 @@ type Vocabulary struct {
 	CanonicalKey func(key string) string
 	// Implied reports whether a member of an object only states a default. It may
 	// be nil.
-	Implied func(key string, object Object) bool
+	Implied func(key string, object jsonx.Node) bool
 	// Loads returns the name of the deferred tool that an object loads, if any. It may be nil.
-	Loads func(object Object) string
-	// Deferral is the key that keeps a tool out of the prompt.
-	Deferral string
+	Loads func(object jsonx.Node) string
 	// TTL is the lifetime of a marker that names none, or 0 if the body decides.
 	TTL time.Duration
+
+	// verbatim says that nothing is known of the members, so all of them count as written.
+	verbatim bool
 }
 
 // A Use is what a member of a block is for.
@@ -58,50 +59,181 @@ func (v *Vocabulary) key(key string) string {
 	return v.CanonicalKey(key)
 }
 
-// Block reads one block.
-func (v *Vocabulary) Block(path string, kind history.Kind, block jsonx.Value) wire.CacheBlock {
-	s := normalizer{Vocabulary: v, block: wire.CacheBlock{Path: path, Kind: kind, JSON: string(block)}}
-	s.block.Canonical = string(s.normalize(block, "", false))
-	s.block.Text = strings.Join(s.texts, "\n")
-	return s.block
-}
-
 // IsUnset reports whether a value means the same as leaving its member out.
 func IsUnset(v jsonx.Value) bool {
 	return v == "" || v == "null" || v == "false" || v == "[]" || v == `""`
 }
 
-// A normalizer makes canonical forms, and notes in block what it meets on the
-// way.
+// kindOf returns the kind that an object's type stands for.
+func (v *Vocabulary) kindOf(object jsonx.Node) history.Kind { return v.Kinds[object.Get("type").Str()] }
+
+// reads reports whether the provider reads a member of an object of the given kind.
+func (v *Vocabulary) reads(object jsonx.Node, kind history.Kind, key string, member jsonx.Value) bool {
+	return !IsUnset(member) && (kind != history.KindText || key != "type") && (v.Implied == nil || !v.Implied(key, object))
+}
+
+var emptyText, _ = jsonx.ParseTree(`""`)
+
+// sum digests a value so that it is equal for values with one canonical form, and
+// reports whether that form is a string. It runs on every request in transit, so it
+// builds no text. It notes on block the markers and loads that it meets.
+func (b *Builder) sum(block *Block, n jsonx.Node, use Use) (sum digest.Sum, isText bool) {
+	v := b.Vocabulary
+	if use == Verbatim || v.verbatim || !n.IsObject() && !n.IsArray() {
+		return n.Sum, n.IsString()
+	}
+	var last digest.Sum
+	count := 0
+	if n.IsArray() {
+		for _, item := range n.Items() {
+			last, isText = b.sum(block, item, 0)
+			sum = sum.Sum(last)
+			count++
+		}
+		if use == Content && count == 1 && isText {
+			return last, true
+		}
+		return sum.Int('['), false
+	}
+
+	if v.Loads != nil {
+		if name := v.Loads(n); name != "" {
+			block.loads = append(block.loads, name)
+		}
+	}
+	kind, lastKey := v.kindOf(n), ""
+	for key, member := range n.Members() {
+		key = v.key(key)
+		switch use := v.Keys[key]; {
+		case !v.reads(n, kind, key, member.Value):
+		case use == Marker:
+			b.mark(block, key, member.Value)
+		default:
+			last, isText = b.sum(block, member, use)
+			lastKey = key
+			sum += digest.Of(key).Sum(last) // in any order
+			count++
+		}
+	}
+	switch {
+	case count == 0 && kind == history.KindText:
+		return emptyText.Sum, true
+	case count == 1 && lastKey == "text":
+		return last, isText
+	}
+	return sum, false
+}
+
+// A Reading is what a block says, for showing it and for counting its tokens.
+type Reading struct {
+	// Canonical is JSON that is equal for all blocks with one [Block].Content. It
+	// holds no marker, and is a string for plain text.
+	Canonical jsonx.Value
+	// Text is what the model reads.
+	Text string
+	// Media has the data or address of each image and document.
+	Media []string
+	// OtherTokens is an estimate for the media and for encrypted data.
+	OtherTokens int
+}
+
+// Read returns the reading of a [Block].Read.
+func (v *Vocabulary) Read(block jsonx.Value) Reading {
+	s := normalizer{Vocabulary: v}
+	s.Canonical = s.canonical(block, "")
+	s.Text = strings.Join(s.texts, "\n")
+	return s.Reading
+}
+
+// Settings collects the settings that are part of a cache key.
+type Settings struct {
+	Vocabulary *Vocabulary
+	List       []wire.CacheSetting
+}
+
+// Add lists a setting, unless it is absent or has one of the canonical values in defaults.
+func (s *Settings) Add(from wire.Section, path string, value jsonx.Value, defaults ...jsonx.Value) {
+	if !value.Exists() || slices.Contains(defaults, value) {
+		return
+	}
+	form := (&normalizer{Vocabulary: s.Vocabulary}).canonical(value, path)
+	if form != "{}" && form != "[]" && !slices.Contains(defaults, form) {
+		s.List = append(s.List, wire.CacheSetting{Path: path, Value: string(form), From: from})
+	}
+}
+
+// A Member is one member of an object.
+type Member struct {
+	Key   string
+	Value jsonx.Value
+}
+
+// An Object holds an object's members, so that looking up several scans its text once.
+type Object []Member
+
+// ObjectOf returns the members of v, which may lack its end.
+func ObjectOf(v jsonx.Value) Object {
+	object := make(Object, 0, 8)
+	for key, value := range v.Members() {
+		object = append(object, Member{key, value})
+	}
+	return object
+}
+
+// MembersOf is like ObjectOf, and scans nothing.
+func MembersOf(n jsonx.Node) Object {
+	object := make(Object, 0, 8)
+	for key, member := range n.Members() {
+		object = append(object, Member{key, member.Value})
+	}
+	return object
+}
+
+// Get returns the named member.
+func (o Object) Get(key string) jsonx.Value {
+	for _, m := range o {
+		if m.Key == key {
+			return m.Value
+		}
+	}
+	return ""
+}
+
+// A normalizer makes canonical forms, and weighs what it meets on the way.
 type normalizer struct {
 	*Vocabulary
-	block wire.CacheBlock
+	Reading
 	texts []string
 }
 
-// normalize returns the one form of all that the provider reads as v. Markers
+func (s *normalizer) canonical(v jsonx.Value, key string) jsonx.Value {
+	n, _ := jsonx.ParseTree(string(v)) // it is part of a valid body
+	return s.normalize(n, key, false)
+}
+
+// normalize returns the one form of all that the provider reads as n. Markers
 // and defaults go, plain text becomes a string, and keys are sorted unless they
-// are verbatim.
-func (s *normalizer) normalize(v jsonx.Value, key string, inMedia bool) jsonx.Value {
+// are verbatim. Receipts digest the forms of settings, so these never change.
+func (s *normalizer) normalize(n jsonx.Node, key string, inMedia bool) jsonx.Value {
 	use := s.Keys[key]
 	switch {
-	case v.IsString():
-		text := v.Str()
+	case n.IsString():
+		text := n.Str()
 		s.weigh(key, text, inMedia)
 		return jsonx.Quote(text)
-	case use == Verbatim:
+	case use == Verbatim || s.verbatim:
 		var w jsonx.Writer
-		reencode(&w, v)
+		reencode(&w, n)
 		form := w.Value()
 		s.texts = append(s.texts, string(form))
 		return form
-	case v.IsObject():
-		return s.object(v, inMedia || s.Kinds[key] == history.KindMedia)
-	case !v.IsArray():
-		return v
+	case n.IsObject():
+		return s.object(n, inMedia || s.Kinds[key] == history.KindMedia)
+	case !n.IsArray():
+		return n.Value
 	}
 	var items []string
-	for _, item := range v.Items() {
+	for _, item := range n.Items() {
 		items = append(items, string(s.normalize(item, "", inMedia)))
 	}
 	if use == Content && len(items) == 1 && items[0][0] == '"' {
@@ -110,42 +242,30 @@ func (s *normalizer) normalize(v jsonx.Value, key string, inMedia bool) jsonx.Va
 	return jsonx.Value("[" + strings.Join(items, ",") + "]")
 }
 
-func (s *normalizer) object(v jsonx.Value, inMedia bool) jsonx.Value {
-	all := ObjectOf(v)
-	for i := range all {
-		all[i].Key = s.key(all[i].Key)
+func (s *normalizer) object(n jsonx.Node, inMedia bool) jsonx.Value {
+	type member struct {
+		key  string
+		node jsonx.Node
 	}
-	kind := s.Kinds[all.Get("type").Str()]
-	isText := kind == history.KindText
-	inMedia = !isText && (inMedia || kind == history.KindMedia)
-	if s.Loads != nil {
-		if name := s.Loads(all); name != "" {
-			s.block.Loads = append(s.block.Loads, name)
-		}
-	}
-
-	shown := make(Object, 0, len(all))
-	for _, m := range all {
-		switch {
-		case IsUnset(m.Value), isText && m.Key == "type":
-		case s.Keys[m.Key] == Marker:
-			s.block.Marked = true
-			s.block.TTL = cmp.Or(TTL(m.Value), s.TTL)
-		case s.Implied == nil || !s.Implied(m.Key, all):
-			shown = append(shown, m)
+	kind := s.kindOf(n)
+	shown := make([]member, 0, 8)
+	for key, node := range n.Members() {
+		if key = s.key(key); s.reads(n, kind, key, node.Value) && s.Keys[key] != Marker {
+			shown = append(shown, member{key, node})
 		}
 	}
 	switch {
-	case len(shown) == 0 && isText:
+	case len(shown) == 0 && kind == history.KindText:
 		return `""`
-	case len(shown) == 1 && shown[0].Key == "text":
-		return s.normalize(shown[0].Value, "text", false)
+	case len(shown) == 1 && shown[0].key == "text":
+		return s.normalize(shown[0].node, "text", false)
 	}
-	slices.SortStableFunc(shown, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortStableFunc(shown, func(a, b member) int { return strings.Compare(a.key, b.key) })
+	inMedia = kind != history.KindText && (inMedia || kind == history.KindMedia)
 	var w jsonx.Writer
 	w.Open("{")
 	for _, m := range shown {
-		w.Key(m.Key).Lit(string(s.normalize(m.Value, m.Key, inMedia)))
+		w.Key(m.key).Lit(string(s.normalize(m.node, m.key, inMedia)))
 	}
 	return w.Lit("}").Value()
 }
@@ -155,10 +275,10 @@ func (s *normalizer) weigh(key, text string, inMedia bool) {
 	switch use := s.Keys[key]; {
 	case use == Unread, key == "type", key == "role", key == "id":
 	case use == Encrypted:
-		s.block.OtherTokens += len(text) / encryptedBytesPerToken
+		s.OtherTokens += len(text) / encryptedBytesPerToken
 	case use == Source && inMedia:
-		s.block.Media++
-		s.block.OtherTokens += mediaTokens(text)
+		s.Media = append(s.Media, text)
+		s.OtherTokens += mediaTokens(text)
 	default:
 		s.texts = append(s.texts, text)
 	}
@@ -177,7 +297,7 @@ func mediaTokens(source string) int {
 }
 
 // reencode writes v with its order and digits, but in one spacing and escaping.
-func reencode(w *jsonx.Writer, v jsonx.Value) {
+func reencode(w *jsonx.Writer, v jsonx.Node) {
 	switch {
 	case v.IsString():
 		w.Str(v.Str())
@@ -194,6 +314,6 @@ func reencode(w *jsonx.Writer, v jsonx.Value) {
 		}
 		w.Lit("]")
 	default:
-		w.Open(string(v))
+		w.Open(string(v.Value))
 	}
 }

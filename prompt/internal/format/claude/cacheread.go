@@ -23,7 +23,7 @@ func (m Model) defaultThinking() jsonx.Value {
 }
 
 // CountTokens says in o how the model counts tokens.
-func (m Model) CountTokens(o *wire.CacheOutline) {
+func (m Model) CountTokens(o *cacheread.Terms) {
 	o.ToolTokens = 500
 	o.TokenScale = 1.12 * m.TokenScale()
 }
