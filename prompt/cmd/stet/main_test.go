@@ -107,7 +107,7 @@ func TestUnreadableInput(t *testing.T) {
 		for input, want := range map[string]string{
 			" \n":                "empty",
 			"{\n\"messages\": [": "line 2, column 14",
-			"\xff\xfe{\x00":      "UTF-8",
+			"{\x00}\x00":         "UTF-8",
 			"\x1f\x8b":           "gunzip",
 			"7":                  "expected an object",
 		} {
