@@ -8,12 +8,12 @@ import (
 )
 
 // A Capability is something that a server may do or receive, named by a dotted
-// path. In a [Grant] or a [Policy] it may be a pattern, where * is one segment.
+// path. In a [Policy] it may be a pattern, where * is one segment.
 type Capability string
 
 // The capabilities that this package acts on.
 const (
-	// Observe lets a server be sent the user's message.
+	// Observe lets a server be sent the user's message, and how full the window is.
 	Observe Capability = "contextHooks.beforeInference.observe"
 	// InjectSystem lets a server add text to the system prompt.
 	InjectSystem Capability = "contextHooks.beforeInference.inject.system"
@@ -25,39 +25,22 @@ const (
 	InferenceLifecycle Capability = "inferenceLifecycle"
 )
 
-// The capabilities that a host serves itself, after asking [Server.Authorize].
+// The capabilities that a host serves itself, after asking [Server.Authorize]. Write
+// the others as the protocol does, such as "modelInfo" or "channels.publish".
 const (
 	// PushEvents lets a server send events that nobody asked for.
 	PushEvents Capability = "pushEvents"
 	// Tools lets a server offer MCP tools.
 	Tools Capability = "tools"
-	// ModelInformation lets a server ask which model the host uses.
-	ModelInformation Capability = "modelInfo"
 	// InferenceRequest lets a server ask the host to run the model.
 	InferenceRequest Capability = "inferenceRequest"
-	// InferenceStreaming lets a server get that answer as a stream.
-	InferenceStreaming Capability = "inferenceRequest.streaming"
-	// ChannelsRegister lets a server announce its channels.
-	ChannelsRegister Capability = "channels.register"
-	// ChannelsLifecycle covers opening and closing a server's channels.
-	ChannelsLifecycle Capability = "channels.lifecycle"
-	// ChannelsPublish covers sending the agent's messages to a channel.
-	ChannelsPublish Capability = "channels.publish"
-	// ChannelsIncoming lets a server deliver messages from a channel.
-	ChannelsIncoming Capability = "channels.incoming"
-	// ChannelsStreaming covers streaming the agent's messages to a channel.
-	ChannelsStreaming Capability = "channels.streaming"
-	// ChannelsAcknowledge covers acknowledging a channel's messages.
-	ChannelsAcknowledge Capability = "channels.acknowledge"
-	// ChannelsTyping covers a channel's typing indicator.
-	ChannelsTyping Capability = "channels.typing"
 )
 
 var vocabulary = []Capability{
 	Observe, InjectSystem, InjectBeforeUser, InjectAfterUser, InferenceLifecycle,
-	PushEvents, Tools, ModelInformation, InferenceRequest, InferenceStreaming,
-	ChannelsRegister, ChannelsLifecycle, ChannelsPublish, ChannelsIncoming,
-	ChannelsStreaming, ChannelsAcknowledge, ChannelsTyping,
+	PushEvents, Tools, "modelInfo", InferenceRequest, "inferenceRequest.streaming",
+	"channels.register", "channels.lifecycle", "channels.publish", "channels.incoming",
+	"channels.streaming", "channels.acknowledge", "channels.typing",
 }
 
 // needs gives the capability that each position takes.
@@ -67,14 +50,10 @@ var needs = map[inject.Position]Capability{
 	inject.BeforeUser: InjectBeforeUser, //nolint:staticcheck // Deprecated, but part of the protocol.
 }
 
-// A Grant lists what a server may do. Whatever it does not list is denied.
-type Grant []Capability
+// A grant lists what a server may do, without patterns. Whatever it does not list is denied.
+type grant []Capability
 
-// Allows reports whether an entry matches c segment for segment. A parent grants
-// nothing below it: neither "contextHooks" nor "contextHooks.*" allows an injection.
-func (g Grant) Allows(c Capability) bool {
-	return slices.ContainsFunc(g, func(pattern Capability) bool { return matches(pattern, c) })
-}
+func (g grant) allows(c Capability) bool { return slices.Contains(g, c) }
 
 // matches reports whether pattern names path itself.
 func matches[S ~string](pattern, path S) bool {

@@ -5,6 +5,7 @@ package mcpl_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,7 +34,7 @@ func TestSilentServerCostsFiveSeconds(t *testing.T) {
 		if err := silent.SetPolicy(t.Context(), withSystem); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("SetPolicy = %v", err)
 		}
-		equal(t, silent.Grant().Allows(mcpl.InjectSystem), false)
+		equal(t, slices.Contains(silent.Grant(), mcpl.InjectSystem), false)
 		silent.Start(t.Context(), turn)
 		equal(t, silent.logged("lifecycle notification lost"), 1)
 		equal(t, time.Since(start), 15*time.Second)

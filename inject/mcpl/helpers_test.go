@@ -89,6 +89,7 @@ func (p *peer) gather(turn inject.Turn) inject.Result {
 	if err != nil {
 		p.t.Fatal(err)
 	}
+	results[0].Took = 0
 	return results[0]
 }
 
@@ -111,7 +112,7 @@ func (p *peer) sent(method string) (params []string) {
 	defer p.mu.Unlock()
 	for _, req := range p.requests {
 		if req.Method == method {
-			equal(p.t, req.Notification, method == mcpl.MethodLifecycle)
+			equal(p.t, req.Notification, method == "inference/lifecycle")
 			params = append(params, string(req.Params))
 		}
 	}

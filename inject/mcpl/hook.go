@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,17 +22,13 @@ const maxItems = 256
 // the timeout to ctx, which a registry sets. An answer under an unknown or
 // disabled feature set counts as empty.
 func (s *Server) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
-	params := BeforeInferenceParams{IDs: idsOf(turn), Model: s.describe(turn.Model)}
-	grant := s.permissions().grant
-	if !slices.ContainsFunc(grant, func(c Capability) bool { return covers("contextHooks.beforeInference", c) }) {
+	perms := s.permissions()
+	if !slices.ContainsFunc(perms.grant, func(c Capability) bool { return covers("contextHooks.beforeInference", c) }) {
 		return nil, nil
-	}
-	if grant.Allows(Observe) && turn.UserText != "" {
-		params.UserMessage = &turn.UserText
 	}
 	s.hooks.Add(1)
 	defer s.hooks.Add(-1)
-	raw, err := send(ctx, s, MethodBeforeInference, params)
+	raw, err := send(ctx, s, MethodBeforeInference, s.question(turn, perms))
 	if err != nil {
 		return nil, err
 	}
@@ -41,23 +38,32 @@ func (s *Server) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injecti
 	return s.read(ctx, raw)
 }
 
-func idsOf(turn inject.Turn) IDs {
-	ids := IDs{InferenceID: turn.ID, ConversationID: turn.Conversation, TurnIndex: turn.Index}
-	if ids.InferenceID == "" {
-		ids.InferenceID = rand.Text()
+// question returns as much of the turn as the server may know.
+func (s *Server) question(turn inject.Turn, perms permissions) BeforeInferenceParams {
+	params := BeforeInferenceParams{ids: idsOf(turn), Model: ModelInfo{ID: turn.Model, ContextWindow: turn.Window}}
+	if s.config.Model != nil {
+		params.Model = s.config.Model(turn.Model)
 	}
-	return ids
+	if params.Model.Capabilities == nil {
+		params.Model.Capabilities = []string{}
+	}
+	if !perms.grant.allows(Observe) {
+		return params
+	}
+	params.ContextTokens = turn.Tokens
+	if turn.UserText != "" {
+		params.UserMessage = &turn.UserText
+	}
+	if perms.recentMessages && turn.Past != nil {
+		for _, m := range turn.Past.Recent {
+			params.RecentMessages = append(params.RecentMessages, Message{Role: string(m.Role), Text: m.Text})
+		}
+	}
+	return params
 }
 
-func (s *Server) describe(model string) ModelInfo {
-	info := ModelInfo{ID: model}
-	if s.config.Model != nil {
-		info = s.config.Model(model)
-	}
-	if info.Capabilities == nil {
-		info.Capabilities = []string{}
-	}
-	return info
+func idsOf(turn inject.Turn) ids {
+	return ids{InferenceID: cmp.Or(turn.ID, rand.Text()), ConversationID: turn.Conversation, TurnIndex: turn.Index}
 }
 
 // read decodes a [BeforeInferenceResult] one injection at a time, so that a bad
@@ -98,7 +104,7 @@ func (s *Server) read(ctx context.Context, raw json.RawMessage) ([]inject.Inject
 	return injections, nil
 }
 
-func readInjection(item jsonx.Value, grant Grant) (inject.Injection, error) {
+func readInjection(item jsonx.Value, grant grant) (inject.Injection, error) {
 	const absent = -1
 	wire := ContextInjection{Position: absent}
 	switch err := json.Unmarshal([]byte(item), &wire); {
@@ -106,7 +112,7 @@ func readInjection(item jsonx.Value, grant Grant) (inject.Injection, error) {
 		return inject.Injection{}, err
 	case wire.Position == absent || wire.Content == nil:
 		return inject.Injection{}, errors.New("it needs both a position and content")
-	case !grant.Allows(needs[wire.Position]):
+	case !grant.allows(needs[wire.Position]):
 		return inject.Injection{}, denied(needs[wire.Position], "is not granted")
 	}
 	text, media := wire.Content.convert()

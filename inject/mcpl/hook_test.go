@@ -53,6 +53,27 @@ func TestWhoIsCalledAndWhatTheySee(t *testing.T) {
 	}
 }
 
+func TestFillAndRecentMessagesNeedTheirGrant(t *testing.T) {
+	turn := inject.Turn{Tokens: 700, Window: 1000, Past: &inject.Past{Recent: []inject.Message{{Role: "assistant", Text: "earlier"}}}}
+	const fill, recent = `"contextTokens":700`, `"recentMessages":[{"role":"assistant","text":"earlier"}]`
+	p := connect(t, everything, mcpl.Config{})
+	for i, tt := range []struct {
+		policy       mcpl.Policy
+		fill, recent bool
+	}{
+		{mcpl.Policy{RecentMessages: true}, true, true},
+		{mcpl.Policy{}, true, false},
+		{mcpl.Policy{RecentMessages: true, DisabledCapabilities: capabilities{mcpl.Observe}}, false, false},
+	} {
+		p.setPolicy(tt.policy)
+		p.gather(turn)
+		sent := p.sent(mcpl.MethodBeforeInference)[i]
+		if strings.Contains(sent, fill) != tt.fill || strings.Contains(sent, recent) != tt.recent || !strings.Contains(sent, `"contextWindow":1000`) {
+			t.Errorf("%+v sends %s", tt.policy, sent)
+		}
+	}
+}
+
 func TestContentBlocks(t *testing.T) {
 	type media = []inject.Media
 	const invalid = "[image not shown: its data or MIME type is missing or invalid]"
@@ -101,7 +122,7 @@ func TestFeatureSetIsHeldToItsUses(t *testing.T) {
 	if err := p.Authorize(mcpl.PushEvents, "notes"); !errors.As(err, &refusal) {
 		t.Fatalf("Authorize = %v", err)
 	}
-	equal(t, refusal.Code, mcpl.CodeCapabilityDenied)
+	equal(t, refusal.Code, -32002)
 	equal(t, refusal.Data, mcpl.ErrorData{Capability: mcpl.PushEvents, FeatureSet: "notes", Reason: "declaration_mismatch"})
 }
 
@@ -230,7 +251,7 @@ func TestLifecycle(t *testing.T) {
 		inference := p.Start(ctx, turn)
 		end(inference)
 		inference.Abort(ctx)
-		equal(t, p.sent(mcpl.MethodLifecycle), []string{ids + `"started"}`, ids + last})
+		equal(t, p.sent("inference/lifecycle"), []string{ids + `"started"}`, ids + last})
 		equal(t, p.log.String(), "")
 	}
 }
@@ -240,12 +261,12 @@ func TestLifecycleFollowsTheGrant(t *testing.T) {
 	unseen := p.Start(t.Context(), turn)
 	p.setPolicy(mcpl.Policy{})
 	unseen.Fail(t.Context())
-	equal(t, p.sent(mcpl.MethodLifecycle), nil)
+	equal(t, p.sent("inference/lifecycle"), nil)
 
 	seen := p.Start(t.Context(), inject.Turn{})
 	p.setPolicy(without(mcpl.InferenceLifecycle))
 	seen.Fail(t.Context())
-	if sent := p.sent(mcpl.MethodLifecycle); len(sent) != 1 || strings.Contains(sent[0], `"inferenceId":""`) {
+	if sent := p.sent("inference/lifecycle"); len(sent) != 1 || strings.Contains(sent[0], `"inferenceId":""`) {
 		t.Errorf("sent %q, want only a start, with an id made up for it", sent)
 	}
 }

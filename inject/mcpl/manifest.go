@@ -81,5 +81,5 @@ func (m manifest) checkUse(featureSet string, c Capability) error {
 		return nil
 	}
 	message := fmt.Sprintf("declaration mismatch: feature set %.100q does not list %s in its uses", featureSet, c)
-	return &Error{CodeCapabilityDenied, message, ErrorData{Capability: c, FeatureSet: featureSet, Reason: "declaration_mismatch"}}
+	return &Error{codeCapabilityDenied, message, ErrorData{Capability: c, FeatureSet: featureSet, Reason: "declaration_mismatch"}}
 }

@@ -26,6 +26,10 @@ type Policy struct {
 	// DisabledFeatureSets are switched off. A set that uses a denied capability
 	// is off too.
 	DisabledFeatureSets []string `json:"disabledFeatureSets,omitempty"`
+
+	// RecentMessages sends a server that has [Observe] the last few messages too. Replies
+	// can repeat what tools returned, so Observe alone does not allow that.
+	RecentMessages bool `json:"recentMessages,omitempty"`
 }
 
 // validate refuses an entry that names nothing: a misspelt denial would allow.
@@ -44,13 +48,13 @@ func (p Policy) allows(c Capability) bool {
 	case slices.ContainsFunc(p.DisabledCapabilities, covered):
 		return false
 	case c == InjectSystem:
-		return Grant(p.EnabledCapabilities).Allows(c)
+		return slices.ContainsFunc(p.EnabledCapabilities, func(pattern Capability) bool { return matches(pattern, c) })
 	}
 	return p.EnabledCapabilities == nil || slices.ContainsFunc(p.EnabledCapabilities, covered)
 }
 
 // whyDisabled returns the reason why a feature set is off, or "" if it is on.
-func (p Policy) whyDisabled(name string, uses []Capability, grant Grant) string {
+func (p Policy) whyDisabled(name string, uses []Capability, grant grant) string {
 	named := func(pattern string) bool {
 		return matches(pattern, name) || strings.HasSuffix(pattern, "*") && covers(pattern, name)
 	}
@@ -61,7 +65,7 @@ func (p Policy) whyDisabled(name string, uses []Capability, grant Grant) string 
 		return "disabled"
 	case p.EnabledFeatureSets != nil && !slices.ContainsFunc(p.EnabledFeatureSets, named):
 		return "not_selected"
-	case slices.ContainsFunc(uses, func(c Capability) bool { return !grant.Allows(c) }):
+	case slices.ContainsFunc(uses, func(c Capability) bool { return !grant.allows(c) }):
 		return "capability_denied"
 	}
 	return ""
@@ -69,12 +73,13 @@ func (p Policy) whyDisabled(name string, uses []Capability, grant Grant) string 
 
 // permissions are a policy applied to a manifest. They are never changed.
 type permissions struct {
-	grant Grant             // without patterns
-	sets  map[string]string // for each declared feature set, why it is off, or ""
+	grant          grant
+	recentMessages bool
+	sets           map[string]string // for each declared feature set, why it is off, or ""
 }
 
 func (p Policy) apply(m manifest) permissions {
-	perms := permissions{grant: Grant{}, sets: map[string]string{}}
+	perms := permissions{grant: grant{}, recentMessages: p.RecentMessages, sets: map[string]string{}}
 	for _, c := range m.capabilities {
 		if p.allows(c) {
 			perms.grant = append(perms.grant, c)
@@ -88,9 +93,9 @@ func (p Policy) apply(m manifest) permissions {
 
 // intersect returns what both allow. They must come from one manifest.
 func (p permissions) intersect(q permissions) permissions {
-	both := permissions{sets: map[string]string{}}
+	both := permissions{recentMessages: p.recentMessages && q.recentMessages, sets: map[string]string{}}
 	for _, c := range p.grant {
-		if q.grant.Allows(c) {
+		if q.grant.allows(c) {
 			both.grant = append(both.grant, c)
 		}
 	}
@@ -104,10 +109,10 @@ func (p permissions) intersect(q permissions) permissions {
 func (p permissions) checkSet(name string) error {
 	switch reason, declared := p.sets[name]; {
 	case !declared:
-		return &Error{CodeUnknownFeatureSet, fmt.Sprintf("unknown feature set %.100q", name), ErrorData{FeatureSet: name}}
+		return &Error{codeUnknownFeatureSet, fmt.Sprintf("unknown feature set %.100q", name), ErrorData{FeatureSet: name}}
 	case reason != "":
 		message := fmt.Sprintf("feature set %.100q is off (%s)", name, reason)
-		return &Error{CodeFeatureSetDisabled, message, ErrorData{FeatureSet: name, Reason: reason}}
+		return &Error{codeFeatureSetDisabled, message, ErrorData{FeatureSet: name, Reason: reason}}
 	}
 	return nil
 }
@@ -116,7 +121,7 @@ func (p permissions) checkSet(name string) error {
 func (p permissions) update(m manifest) UpdateParams {
 	params := UpdateParams{EffectiveCapabilities: p.grant, Enabled: []string{}}
 	for _, c := range m.capabilities {
-		if !p.grant.Allows(c) {
+		if !p.grant.allows(c) {
 			params.DeniedCapabilities = append(params.DeniedCapabilities, c)
 		}
 	}

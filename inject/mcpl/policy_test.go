@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,15 +14,15 @@ import (
 )
 
 func TestAdvertisement(t *testing.T) {
-	for manifest, want := range map[string]mcpl.Grant{
+	for manifest, want := range map[string]capabilities{
 		`{"version":"0.5"}`:     nil,
 		`{"contextHooks":true}`: {mcpl.Observe, mcpl.InjectSystem, mcpl.InjectBeforeUser, mcpl.InjectAfterUser},
 		`{"contextHooks":{"beforeInference":{"inject":{"system":false,"afterUser":true}}}}`: {mcpl.InjectAfterUser},
 		`{"contextHooks":{"beforeInference":{"observe":{}},"afterInference":true}}`:         nil,
 		`{"*":true,"channels.publish":true,"pushEvents":"true","modelInfo":1}`:              nil,
-		`{"inferenceRequest":true}`:                {mcpl.InferenceRequest, mcpl.InferenceStreaming},
+		`{"inferenceRequest":true}`:                {mcpl.InferenceRequest, "inferenceRequest.streaming"},
 		`{"inferenceRequest":{"streaming":false}}`: {mcpl.InferenceRequest},
-		`{"channels":{"typing":true,"new":true}}`:  {mcpl.ChannelsTyping},
+		`{"channels":{"typing":true,"new":true}}`:  {"channels.typing"},
 		mcpl.HostManifest:                          {mcpl.Observe, mcpl.InjectSystem, mcpl.InjectBeforeUser, mcpl.InjectAfterUser, mcpl.InferenceLifecycle},
 	} {
 		t.Run(manifest, func(t *testing.T) {
@@ -38,7 +39,7 @@ func TestEveryCapabilityPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	const hook = "contextHooks.beforeInference."
-	equal(t, server.Grant(), mcpl.Grant{
+	equal(t, server.Grant(), capabilities{
 		hook + "observe", hook + "inject.system", hook + "inject.beforeUser", hook + "inject.afterUser",
 		"inferenceLifecycle", "pushEvents", "tools", "modelInfo", "inferenceRequest", "inferenceRequest.streaming",
 		"channels.register", "channels.lifecycle", "channels.publish", "channels.incoming",
@@ -48,38 +49,40 @@ func TestEveryCapabilityPath(t *testing.T) {
 
 func TestGrantWildcards(t *testing.T) {
 	for pattern, want := range map[mcpl.Capability]bool{
-		mcpl.InjectAfterUser:                    true,
+		mcpl.InjectSystem:                       true,
 		"contextHooks.beforeInference.inject.*": true,
-		"*.*.*.afterUser":                       true,
+		"*.*.*.system":                          true,
 		"contextHooks.beforeInference.inject":   false,
 		"contextHooks.beforeInference.*":        false,
 		"contextHooks.*":                        false,
 		"*":                                     false,
-		"*.*.*.after*":                          false,
-		mcpl.InjectAfterUser + ".*":             false,
+		"*.*.*.sys*":                            false,
+		mcpl.InjectSystem + ".*":                false,
 		"":                                      false,
 	} {
-		if got := (mcpl.Grant{pattern}).Allows(mcpl.InjectAfterUser); got != want {
-			t.Errorf("%q allows afterUser: %t", pattern, got)
+		p := connect(t, everything, mcpl.Config{})
+		_ = p.SetPolicy(t.Context(), mcpl.Policy{EnabledCapabilities: capabilities{pattern}}) // an invalid one changes nothing
+		if got := slices.Contains(p.Grant(), mcpl.InjectSystem); got != want {
+			t.Errorf("%q allows system: %t", pattern, got)
 		}
 	}
 }
 
 func TestPolicy(t *testing.T) {
 	const manifest = `{"contextHooks":true,"pushEvents":true,"tools":true}`
-	hooks := mcpl.Grant{mcpl.Observe, mcpl.InjectBeforeUser, mcpl.InjectAfterUser}
+	hooks := capabilities{mcpl.Observe, mcpl.InjectBeforeUser, mcpl.InjectAfterUser}
 	for name, tt := range map[string]struct {
 		enabled, disabled capabilities
-		want              mcpl.Grant
+		want              capabilities
 	}{
 		"system is denied by default": {want: append(hooks, mcpl.PushEvents, mcpl.Tools)},
 		"subtree lacks system":        {enabled: capabilities{"contextHooks"}, want: hooks},
 		"short wildcard lacks system": {enabled: capabilities{"contextHooks.*"}, want: hooks},
-		"full wildcard has system":    {enabled: capabilities{"contextHooks.beforeInference.inject.*"}, want: mcpl.Grant{mcpl.InjectSystem, mcpl.InjectBeforeUser, mcpl.InjectAfterUser}},
+		"full wildcard has system":    {enabled: capabilities{"contextHooks.beforeInference.inject.*"}, want: capabilities{mcpl.InjectSystem, mcpl.InjectBeforeUser, mcpl.InjectAfterUser}},
 		"empty allowlist":             {enabled: capabilities{}},
 		"not advertised":              {enabled: capabilities{"channels"}},
 		"disabled wins":               {enabled: capabilities{mcpl.InjectSystem}, disabled: capabilities{"contextHooks"}},
-		"disabled subtree":            {disabled: capabilities{"contextHooks.beforeInference.inject"}, want: mcpl.Grant{mcpl.Observe, mcpl.PushEvents, mcpl.Tools}},
+		"disabled subtree":            {disabled: capabilities{"contextHooks.beforeInference.inject"}, want: capabilities{mcpl.Observe, mcpl.PushEvents, mcpl.Tools}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A policy has to mean the same after a trip through a settings file.
@@ -133,7 +136,7 @@ func TestReduceAtOnceAndExpandAfterTheReply(t *testing.T) {
 		if err := p.SetPolicy(t.Context(), without(mcpl.PushEvents)); !errors.Is(err, failure) {
 			t.Errorf("SetPolicy = %v, want %v", err, failure)
 		}
-		equal(t, p.Grant().Allows(mcpl.PushEvents), false)
+		equal(t, slices.Contains(p.Grant(), mcpl.PushEvents), false)
 		equal(t, p.Authorize(mcpl.Tools, "a") == nil, failure == nil)
 	}
 }
@@ -147,7 +150,7 @@ func TestRefusalLeavesOnlyTools(t *testing.T) {
 		t.Fatalf("SetPolicy = %q", err)
 	}
 	equal(t, *refusal, mcpl.RefusedError{Fallback: "mcp-only", Reason: "need\nmore"})
-	equal(t, p.Grant(), mcpl.Grant{mcpl.Tools})
+	equal(t, p.Grant(), capabilities{mcpl.Tools})
 
 	p.results[mcpl.MethodUpdate] = `{}`
 	p.setPolicy(withSystem)
@@ -191,7 +194,7 @@ func TestAuthorize(t *testing.T) {
 	equal(t, p.Authorize(mcpl.Tools, ""), nil)
 	equal(t, code(p.Authorize(mcpl.PushEvents, "")), -32003)
 	equal(t, code(p.Authorize(mcpl.PushEvents, "other")), -32003)
-	encoded, err := json.Marshal(p.Authorize(mcpl.ChannelsPublish, "memory"))
+	encoded, err := json.Marshal(p.Authorize("channels.publish", "memory"))
 	equal(t, err, nil)
 	equal(t, string(encoded), `{"code":-32002,"message":"channels.publish is not granted","data":{"capability":"channels.publish"}}`)
 	p.setPolicy(mcpl.Policy{DisabledFeatureSets: []string{"*"}})

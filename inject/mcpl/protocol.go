@@ -16,16 +16,16 @@ const (
 	MethodBeforeInference = "context/beforeInference"
 	// MethodUpdate tells a server what it is granted.
 	MethodUpdate = "featureSets/update"
-	// MethodLifecycle notifies a server that an inference has started or ended.
-	MethodLifecycle = "inference/lifecycle"
+
+	methodLifecycle = "inference/lifecycle"
 )
 
 // HostManifest is the JSON for capabilities.experimental.mcpl in the initialize
 // request of a host that supports what this package does.
 const HostManifest = `{"version":"0.5","contextHooks":{"beforeInference":true},"inferenceLifecycle":true,"featureSets":true}`
 
-// IDs say which inference a message is about.
-type IDs struct {
+// ids say which inference a message is about.
+type ids struct {
 	// InferenceID identifies one request to the model.
 	InferenceID string `json:"inferenceId"`
 	// ConversationID is the host's id for the conversation.
@@ -36,11 +36,25 @@ type IDs struct {
 
 // BeforeInferenceParams are the parameters of [MethodBeforeInference].
 type BeforeInferenceParams struct {
-	IDs
+	ids
 	// UserMessage is nil without [Observe], and when there is no new message.
 	UserMessage *string `json:"userMessage"`
 	// Model describes the model that will be asked.
 	Model ModelInfo `json:"model"`
+
+	// ContextTokens estimates how much of the model's window is in use. It needs
+	// [Observe]. Like RecentMessages, it is an extension of MCPL 0.5.
+	ContextTokens int `json:"contextTokens,omitempty"`
+	// RecentMessages are the last few, oldest first. They need [Policy.RecentMessages].
+	RecentMessages []Message `json:"recentMessages,omitempty"`
+}
+
+// A Message is the words of one message of the conversation.
+type Message struct {
+	// Role is "user" or "assistant".
+	Role string `json:"role"`
+	// Text is what was said, without tool calls and their results.
+	Text string `json:"text"`
 }
 
 // ModelInfo describes the model that will be asked.
@@ -113,7 +127,7 @@ type Block struct {
 // UpdateParams are the parameters of [MethodUpdate].
 type UpdateParams struct {
 	// EffectiveCapabilities is everything that the server may now do.
-	EffectiveCapabilities Grant `json:"effectiveCapabilities"`
+	EffectiveCapabilities []Capability `json:"effectiveCapabilities"`
 	// DeniedCapabilities were advertised and not granted. They decide nothing.
 	DeniedCapabilities []Capability `json:"deniedCapabilities,omitempty"`
 	// Enabled, unless it is nil, lists the only feature sets that may be used.
@@ -133,30 +147,6 @@ type UpdateResult struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// LifecycleParams are the parameters of [MethodLifecycle]. They hold no content.
-type LifecycleParams struct {
-	IDs
-	// Phase is how far the inference has come.
-	Phase Phase `json:"phase"`
-	// Usage is set only for a completed inference.
-	Usage Usage `json:"usage,omitzero"`
-}
-
-// A Phase is how far an inference has come.
-type Phase string
-
-// An inference has started, and then reaches one of the other phases.
-const (
-	// Started means that the request is on its way to the model.
-	Started Phase = "started"
-	// Completed means that the model answered.
-	Completed Phase = "completed"
-	// Aborted means that the host gave up.
-	Aborted Phase = "aborted"
-	// Failed means that the inference ended in an error.
-	Failed Phase = "failed"
-)
-
 // Usage counts the tokens of a completed inference.
 type Usage struct {
 	// InputTokens is the size of the request.
@@ -165,20 +155,16 @@ type Usage struct {
 	OutputTokens int `json:"outputTokens"`
 }
 
-// The codes of an [Error].
 const (
-	// CodeFeatureSetDisabled means that the request's feature set is switched
-	// off.
-	CodeFeatureSetDisabled = -32001
-	// CodeCapabilityDenied means that the server may not use the capability.
-	CodeCapabilityDenied = -32002
-	// CodeUnknownFeatureSet means that the server never declared the feature set.
-	CodeUnknownFeatureSet = -32003
+	codeFeatureSetDisabled = -32001
+	codeCapabilityDenied   = -32002
+	codeUnknownFeatureSet  = -32003
 )
 
 // An Error is the JSON-RPC error object with which to turn down a server's request.
 type Error struct {
-	// Code is one of the Code constants.
+	// Code is -32001 for a feature set that is off, -32002 for a denied capability
+	// and -32003 for an unknown feature set.
 	Code int `json:"code"`
 	// Message says why the request is refused.
 	Message string `json:"message"`

@@ -28,7 +28,7 @@ type Conn interface {
 
 // A Request is a JSON-RPC request, less the id, which is the connection's to choose.
 type Request struct {
-	// Method is one of the Method constants.
+	// Method is [MethodBeforeInference], [MethodUpdate] or "inference/lifecycle".
 	Method string
 	// Params is the JSON of the method's parameters.
 	Params json.RawMessage
@@ -40,7 +40,8 @@ type Request struct {
 type Config struct {
 	// Policy is the first policy. [Server.SetPolicy] replaces it.
 	Policy Policy
-	// Model describes the model that a turn names. By default a server is told only its id.
+	// Model describes the model that a turn names. By default a server is told its id
+	// and its window.
 	Model func(id string) ModelInfo
 	// MaxAnswerBytes limits the JSON of a result. A longer result is not decoded
 	// and fails with [inject.ErrTooLarge]. The default is 12 MiB. The Conn must
@@ -175,7 +176,7 @@ func (s *Server) setCurrent(p permissions) {
 	s.current = p.intersect(s.wanted)
 	var denied []inject.Position
 	for position, c := range needs {
-		if !s.current.grant.Allows(c) {
+		if !s.current.grant.allows(c) {
 			denied = append(denied, position)
 		}
 	}
@@ -189,7 +190,7 @@ func (s *Server) permissions() permissions {
 }
 
 // Grant returns the capabilities that the server has now.
-func (s *Server) Grant() Grant { return slices.Clone(s.permissions().grant) }
+func (s *Server) Grant() []Capability { return slices.Clone(s.permissions().grant) }
 
 // Terms implements [inject.Declarer]: a timeout of 5 seconds, and the positions
 // that the grant lacks.
@@ -207,7 +208,7 @@ func (s *Server) Authorize(c Capability, featureSet string) error {
 	perms := s.permissions()
 	infers := covers(InferenceRequest, c)
 	switch {
-	case !perms.grant.Allows(c):
+	case !perms.grant.allows(c):
 		return denied(c, "is not granted")
 	case infers && s.hooks.Load() > 0:
 		return denied(c, "is not available while a context hook is running")
@@ -218,11 +219,11 @@ func (s *Server) Authorize(c Capability, featureSet string) error {
 }
 
 func denied(c Capability, why string) error {
-	return &Error{CodeCapabilityDenied, fmt.Sprintf("%s %s", c, why), ErrorData{Capability: c}}
+	return &Error{codeCapabilityDenied, fmt.Sprintf("%s %s", c, why), ErrorData{Capability: c}}
 }
 
 type anyParams interface {
-	BeforeInferenceParams | UpdateParams | LifecycleParams
+	BeforeInferenceParams | UpdateParams | lifecycleParams
 }
 
 func send[P anyParams](ctx context.Context, s *Server, method string, params P) (json.RawMessage, error) {
@@ -230,7 +231,7 @@ func send[P anyParams](ctx context.Context, s *Server, method string, params P) 
 	if err != nil {
 		return nil, err
 	}
-	raw, err := s.conn.Send(ctx, Request{Method: method, Params: encoded, Notification: method == MethodLifecycle})
+	raw, err := s.conn.Send(ctx, Request{Method: method, Params: encoded, Notification: method == methodLifecycle})
 	if limit := s.config.MaxAnswerBytes; err == nil && len(raw) > limit {
 		return nil, fmt.Errorf("answer %w: %d bytes, and Config.MaxAnswerBytes is %d", inject.ErrTooLarge, len(raw), limit)
 	}
