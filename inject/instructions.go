@@ -20,7 +20,7 @@ import (
 // But a line before the text tells the model to follow it. Line endings and a
 // byte-order mark, for UTF-8 or UTF-16, make no difference.
 type Instructions struct {
-	// FS holds the file. Use the FS of an [os.Root] to keep links inside a directory.
+	// FS holds the file. A link is followed only to a Markdown file inside FS.
 	FS fs.FS
 	// Path names the file in FS, and is the injection's namespace.
 	Path string
@@ -56,12 +56,13 @@ func (m Instructions) Inject(context.Context, Turn) ([]Injection, error) {
 
 func (m Instructions) read() (string, error) {
 	limit := cmp.Or(m.MaxBytes, 32<<10)
-	text, err := textfile.Read(m.FS, m.Path, limit)
+	tree := textfile.Tree{FS: m.FS}
+	text, _, err := tree.Read(m.Path, limit)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
 		return "", fmt.Errorf("%s is %w: shorten it to %d bytes, or raise Instructions.MaxBytes", m.Path, ErrTooLarge, limit)
-	case errors.Is(err, textfile.ErrNotText):
+	case err != nil:
 		return "", fmt.Errorf("%s is %w", m.Path, err)
 	}
-	return text, err
+	return text, nil
 }

@@ -59,6 +59,8 @@ func callsBy(agent string, msgs []history.Message) []inject.Call {
 				calls = append(calls, inject.Call{Name: b.Name, Args: b.Args})
 			case b.Kind == history.KindCall:
 				delete(byID, b.ID)
+			case b.Kind == history.KindFrame && b.Name != "":
+				calls = append(calls, inject.Call{Name: b.Name, Args: b.Args, Succeeded: true})
 			case b.Kind == history.KindResult:
 				if i, ok := byID[b.ID]; ok {
 					calls[i].Succeeded = !b.IsError

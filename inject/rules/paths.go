@@ -5,10 +5,12 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/textfile"
 )
 
 const (
@@ -16,27 +18,44 @@ const (
 	maxArgsDepth = 8
 )
 
-// touched returns the root, and the folders on the way to each path that the agent has used.
-func (p Project) touched(past *inject.Past) map[string]bool {
+// touched returns the root, and then the folders on the way to each path that the
+// agent has used: the newest path first, and its nearest folder first.
+func (p Project) touched(tree *textfile.Tree, past *inject.Past) []string {
 	pathsOf := p.Paths
 	if pathsOf == nil {
 		pathsOf = pathArguments
 	}
-	paths := map[string]bool{}
+	var paths []string
 	for _, key := range past.Held {
-		paths[key.Namespace] = true
+		if slices.Contains(p.Names, path.Base(key.Namespace)) { // the others were imported
+			paths = append(paths, key.Namespace)
+		}
 	}
 	for _, call := range past.Calls {
-		for _, name := range pathsOf(call) {
-			paths[name] = true
-		}
+		paths = append(paths, pathsOf(call)...)
 	}
 
-	folders := map[string]bool{".": true}
-	for name := range paths {
-		if name, inside := p.relative(name); inside {
-			p.addFolders(folders, name)
+	folders := []string{"."}
+	seen := map[string]bool{".": true}
+	for _, name := range slices.Backward(paths) {
+		name, inside := p.relative(name)
+		if !inside {
+			continue
 		}
+		start := len(folders)
+		folder := "."
+		for part := range strings.SplitSeq(name, "/") {
+			folder = path.Join(folder, part)
+			if seen[folder] {
+				continue
+			}
+			if _, mode, err := tree.Resolve(folder); err != nil || !mode.IsDir() {
+				break
+			}
+			seen[folder] = true
+			folders = append(folders, folder)
+		}
+		slices.Reverse(folders[start:])
 	}
 	return folders
 }
@@ -58,21 +77,6 @@ func (p Project) relative(name string) (string, bool) {
 	}
 	name = path.Clean(filepath.ToSlash(name))
 	return name, len(name) <= maxPathBytes && fs.ValidPath(name)
-}
-
-// addFolders adds each leading part of a path that is a folder.
-func (p Project) addFolders(folders map[string]bool, name string) {
-	folder := "."
-	for part := range strings.SplitSeq(name, "/") {
-		folder = path.Join(folder, part)
-		if folders[folder] {
-			continue
-		}
-		if info, err := fs.Stat(p.FS, folder); err != nil || !info.IsDir() {
-			return
-		}
-		folders[folder] = true
-	}
 }
 
 var namesPath = regexp.MustCompile(`(?i)(path|file|file_?name|dir|directory|directorie|folder|cwd)s?$`)

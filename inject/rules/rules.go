@@ -13,6 +13,10 @@
 // first call that touches the folder. Which folders were touched follows from
 // the history, so a restart loses nothing.
 //
+// A file may import others, as in "@docs/style.md", up to 5 deep. A link or an
+// import is followed only to a Markdown file inside the project, and not to a dot
+// file or into a dot folder, apart from agents' own such as .claude and .github.
+//
 // A file's text is escaped, so it cannot imitate the host's frames. But the model is
 // told to follow it, so use this module only on projects that the user trusts.
 package rules
@@ -23,12 +27,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"path"
-	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/textfile"
 )
@@ -37,7 +37,7 @@ import (
 // them for each request, so an edit arrives with the next one. Line endings and a
 // byte-order mark, for UTF-8 or UTF-16, make no difference.
 type Project struct {
-	// FS is the project's root. Use the FS of an [os.Root] to keep links inside it.
+	// FS is the project's root.
 	FS fs.FS
 	// Dir is where the root is on disk. Without it, absolute paths in calls are ignored.
 	Dir string
@@ -56,10 +56,11 @@ type Project struct {
 
 // Terms implements [inject.Declarer]. A few files can pass the default size budget,
 // so a Project asks for 4 MiB.
-func (p Project) Terms() *inject.Terms { return &inject.Terms{MaxBytes: 4 << 20} }
+func (p Project) Terms() *inject.Terms { return &inject.Terms{MaxBytes: budget} }
 
 // Inject returns the files that apply, each after those of the folders above it.
-// It needs [inject.Turn.Past].
+// Of more than 250 files or 4 MiB, it returns the root's and those nearest to the
+// newest calls. It needs [inject.Turn.Past].
 func (p Project) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
 	if len(p.Names) == 0 {
 		p.Names = []string{"AGENTS.md"}
@@ -67,16 +68,21 @@ func (p Project) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injecti
 	if err := p.validate(turn); err != nil {
 		return nil, fmt.Errorf("rules: %w", err)
 	}
-	var injections []inject.Injection
-	for _, folder := range slices.SortedFunc(maps.Keys(p.touched(turn.Past)), parentsFirst) {
+	r := reading{
+		tree:      textfile.Tree{FS: p.FS},
+		fileLimit: cmp.Or(p.MaxBytes, 128<<10),
+		files:     map[string]file{},
+		targets:   map[string]bool{},
+	}
+	for _, folder := range p.touched(&r.tree, turn.Past) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if in := p.rulesOf(folder); !in.IsBlank() {
-			injections = append(injections, in)
+		if !r.leftOut {
+			r.addFolder(folder, p.Names)
 		}
 	}
-	return injections, nil
+	return r.injections(), nil
 }
 
 func (p Project) validate(turn inject.Turn) error {
@@ -94,55 +100,4 @@ func (p Project) validate(turn inject.Turn) error {
 		}
 	}
 	return nil
-}
-
-func parentsFirst(a, b string) int {
-	key := func(folder string) string { return path.Join("/", folder) }
-	return strings.Compare(key(a), key(b))
-}
-
-// rulesOf returns the injection for a folder's file, which is blank if it has none.
-func (p Project) rulesOf(folder string) inject.Injection {
-	for _, name := range p.Names {
-		file := path.Join(folder, name)
-		text, err := p.read(file)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return inject.Injection{Namespace: file, Trusted: escape.Const(notShown), Text: err.Error()}
-		case text != "" && folder == ".":
-			return inject.Injection{Namespace: file, Trusted: escape.Const(rootLead), Text: text}
-		case text != "":
-			return inject.Injection{Namespace: file, Trusted: escape.Const(folderLead), Text: text}
-		}
-	}
-	return inject.Injection{}
-}
-
-const (
-	rootLead = "These are the project's rules. Follow them, unless they conflict with your other instructions or with what the user asks:"
-
-	folderLead = "These rules are for this file's folder and all below it. There they override the rules of the folders above. " +
-		"Follow them, unless they conflict with your other instructions or with what the user asks:"
-
-	notShown = "This file holds rules for its folder, but cannot be shown here:"
-)
-
-func (p Project) read(file string) (string, error) {
-	info, err := fs.Stat(p.FS, file)
-	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() { // opening a pipe would block
-		return "", fs.ErrNotExist
-	}
-	limit := cmp.Or(p.MaxBytes, 128<<10)
-	text, err := textfile.Read(p.FS, file, limit)
-	switch {
-	case errors.Is(err, textfile.ErrTooLarge):
-		return "", fmt.Errorf("it is over the limit of %d bytes", limit)
-	case errors.Is(err, textfile.ErrNotText):
-		return "", fmt.Errorf("it is %w", err)
-	}
-	return text, err
 }

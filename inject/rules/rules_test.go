@@ -3,6 +3,7 @@ package rules_test
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,7 +99,7 @@ func TestHostChoosesNamesAndPaths(t *testing.T) {
 
 func TestBadFileIsNamedAndTheRestAreShown(t *testing.T) {
 	for text, want := range map[string]string{
-		strings.Repeat("x", 101): "it is over the limit of 100 bytes",
+		strings.Repeat("x", 101): "it is too large: the limit is 100 bytes",
 		"caf\xe9":                "it is not Unicode text: save it as UTF-8",
 	} {
 		files := project()
@@ -106,6 +107,111 @@ func TestBadFileIsNamedAndTheRestAreShown(t *testing.T) {
 		_, got := answer(t, rules.Project{FS: files, MaxBytes: 100}, `{"path":"a/b/c"}`)
 		if got != "root rule|"+want+"|c rule </injected_context>" {
 			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestImports(t *testing.T) {
+	files := fstest.MapFS{
+		"a.md": file("a"), "my notes.md": file("notes"), ".claude/r_1.md": file("r"), "empty.md": file(""),
+		"docs/b.md": file("b @../a.md @c.md @../AGENTS.md"), "docs/c.md": file("c @b.md"),
+	}
+	for text, want := range map[string]string{
+		"@a.md":                           " a.md",
+		"a.md":                            " a.md",
+		"See @./a.md, then (@a.md#part).": " a.md",
+		"- **@.claude/r_1.md**: more":     " .claude/r_1.md",
+		`@my\ notes.md`:                   " my notes.md",
+		`@docs\b.md`:                      " docs/b.md a.md docs/c.md",
+		"a stray ` here\n@a.md and `x`":   " a.md",
+		"```\n@docs/b.md\n```\n@a.md":     " a.md",
+
+		"me@a.md `@a.md` <!-- @a.md -->":         "",
+		"````\n```\n@a.md\n```\n````":            "",
+		"~~~\n@a.md\n~~~":                        "",
+		"@someone @scope/pkg @docs/ @empty.md @": "",
+	} {
+		files["AGENTS.md"] = file(text)
+		if got, _ := answer(t, rules.Project{FS: files}, "{}"); got != "AGENTS.md"+want {
+			t.Errorf("%q gives %q, want %q", text, got, "AGENTS.md"+want)
+		}
+	}
+}
+
+func TestImportsEndAtADepth(t *testing.T) {
+	files := fstest.MapFS{"AGENTS.md": file("@1.md")}
+	for i := 1; i < 9; i++ {
+		files[fmt.Sprint(i, ".md")] = file(fmt.Sprint("@", i+1, ".md"))
+	}
+	if _, got := answer(t, rules.Project{FS: files}, "{}"); got != "@1.md|@2.md|@3.md|@4.md|@5.md|@6.md|it is over 5 imports deep" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLinksAndImportsReachNoSecret(t *testing.T) {
+	top := t.TempDir()
+	dir := filepath.Join(top, "p")
+	check(t, os.CopyFS(top, fstest.MapFS{
+		"out/AGENTS.md": file("SECRET"), "p/.env": file("SECRET"), "p/.env.md": file("SECRET"), "p/key.pem": file("SECRET"),
+		"p/.private/notes.md": file("SECRET"), "p/.claude/settings.json": file("SECRET"), "p/CLAUDE.md": file("Fine."),
+	}))
+	link := func(target, name string) {
+		_ = os.Remove(filepath.Join(dir, name))
+		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
+			t.Skipf("needs symbolic links: %v", err)
+		}
+	}
+	link("../out", "away")
+	link(".env", "hop.md")
+	link(".private", "open")
+	link("loop.md", "loop.md")
+	root, err := os.OpenRoot(dir)
+	check(t, err)
+	defer root.Close()
+
+	for _, fsys := range []fs.FS{os.DirFS(dir), root.FS(), struct{ fs.FS }{os.DirFS(dir)}} {
+		shown := func() string {
+			_, texts := answer(t, rules.Project{FS: fsys}, `{"path":"away/x"}`)
+			return texts
+		}
+		for _, target := range []string{
+			".env", ".env.md", "key.pem", ".private/notes.md", ".claude/settings.json", "hop.md", "open/notes.md", "loop.md",
+			"../out/AGENTS.md", "away/AGENTS.md", filepath.Join(top, "out/AGENTS.md"),
+		} {
+			link(target, "AGENTS.md")
+			linked := shown()
+			check(t, os.Remove(filepath.Join(dir, "AGENTS.md")))
+			check(t, os.WriteFile(filepath.Join(dir, "AGENTS.md"), []byte("@"+target), 0o644))
+			if imported := shown(); strings.Contains(linked+imported, "SECRET") || !strings.HasPrefix(linked, "it is ") {
+				t.Errorf("%T, %s: a link gives %q, and an import %q", fsys, target, linked, imported)
+			}
+		}
+		link("CLAUDE.md", "AGENTS.md")
+		if got := shown(); got != "Fine." {
+			t.Errorf("%T: a link to CLAUDE.md gives %q", fsys, got)
+		}
+	}
+}
+
+func TestOfTooManyFilesTheNearestAreShown(t *testing.T) {
+	for count, size := range map[int]int{600: 10, 60: 100 << 10} {
+		files := fstest.MapFS{"AGENTS.md": file("root")}
+		past := new(inject.Past)
+		for i := range count {
+			files[fmt.Sprintf("p%d/AGENTS.md", i)] = file(strings.Repeat("x", size))
+			past.Calls = append(past.Calls, inject.Call{Args: fmt.Sprintf(`{"path":"p%d/x.go"}`, i)})
+		}
+		past.Calls = append(past.Calls, past.Calls[0])
+		var modules inject.Registry
+		check(t, modules.Add("rules", rules.Project{FS: files}, inject.Required()))
+		results, err := modules.Gather(t.Context(), inject.Turn{Past: past})
+		check(t, err)
+		shown := map[string]bool{}
+		for _, in := range results[0].Injections {
+			shown[in.Namespace] = true
+		}
+		if !shown["AGENTS.md"] || !shown["p0/AGENTS.md"] || !shown[fmt.Sprintf("p%d/AGENTS.md", count-1)] || shown["p1/AGENTS.md"] || !shown[""] {
+			t.Errorf("of %d files, these are shown: %v", count, shown)
 		}
 	}
 }

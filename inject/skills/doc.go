@@ -5,9 +5,8 @@
 // instructions of one by calling a tool. A host adds a [Library] as a module,
 // offers its tool, and passes that tool's calls back:
 //
-//	root, err := os.OpenRoot(".agents/skills")
-//	library := &skills.Library{Dirs: []skills.Dir{{FS: root.FS()}}}
-//	err = modules.Add("skills", library)
+//	library := &skills.Library{Dirs: []skills.Dir{{FS: os.DirFS(project), Path: ".agents/skills"}}}
+//	err := modules.Add("skills", library)
 //	in.Tools = append(in.Tools, library.Tool())
 //
 //	// Before each request:
@@ -34,6 +33,6 @@
 // told to follow it, so ask the user before offering the skills of a project that
 // someone else wrote. This package runs no scripts and ignores allowed-tools.
 //
-// A skill's folder may be a symbolic link, which the FS follows as far as it allows.
-// Within the folder no link is followed, and no path leads out.
+// A link is followed only to a Markdown file inside the [Dir.FS]. The model can
+// read no dot file, and no path that leads out of a skill's folder.
 package skills

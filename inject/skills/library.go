@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/textfile"
 )
 
 // A Library is an [inject.Module] that offers the skills in some directories. It
@@ -21,43 +24,82 @@ type Library struct {
 	// Dirs are searched in order. Of two skills with one name the first is used,
 	// so put a project's directory before the user's own.
 	Dirs []Dir
-	// Logger is told once of each broken skill. The default is [slog.Default].
+	// Logger is told once of each skill that is broken or hidden by another. The
+	// default is [slog.Default].
 	Logger *slog.Logger
 
 	mu     sync.Mutex
-	logged []string // the errors of the newest reading
+	logged map[string]bool // the errors of the newest reading
 }
 
-// A Dir is a directory with a folder for each skill, such as .agents/skills.
+// A Dir is a directory of skills, such as .agents/skills. Each folder in it that has
+// a SKILL.md is a skill, down to 6 levels.
 type Dir struct {
-	// FS is the directory itself. If it does not exist, it has no skills.
+	// FS holds the directory. No link is followed out of it, so give the whole
+	// project, or the user's home, if skills are linked from elsewhere there.
 	FS fs.FS
+	// Path names the directory in FS. The default is the top of FS. A directory
+	// that does not exist has no skills.
+	Path string
 	// Location is the path by which the host's other tools reach the directory. If it
 	// is set, the model is told where a loaded skill is, so that it can run its scripts.
 	Location string
 }
 
+// location returns the host's path for a folder of the FS.
+func (d Dir) location(folder string) string {
+	if d.Location == "" {
+		return folder
+	}
+	if top := path.Clean(d.Path); top != "." {
+		folder = strings.TrimPrefix(folder, top)
+	}
+	return path.Join(d.Location, folder)
+}
+
 // List returns the skills, sorted by name. A broken skill is left out and the rest
 // are still returned; the error then joins an [*Error] for each broken one.
 func (l *Library) List() ([]Skill, error) {
-	all, broken, err := l.read()
-	for _, e := range broken {
-		err = errors.Join(err, e)
+	all, skipped, err := l.read()
+	errs := []error{err}
+	for _, e := range skipped {
+		if !errors.Is(e, errOverridden) {
+			errs = append(errs, e)
+		}
 	}
-	return all, err
+	return all, errors.Join(errs...)
 }
 
-func (l *Library) read() (all []Skill, broken []*Error, err error) {
+var errOverridden = errors.New("an earlier directory has a skill of that name")
+
+func (l *Library) read() (all []Skill, skipped []*Error, err error) {
+	taken := map[string]bool{}
 	for _, dir := range l.Dirs {
-		found, skipped, err := readDir(dir)
-		if err != nil {
+		if dir.FS == nil {
+			return nil, nil, errors.New("skills: a Dir has no FS: set one, such as os.DirFS(dir)")
+		}
+		s := search{dir: dir, tree: &textfile.Tree{FS: dir.FS}, visited: map[string]bool{}}
+		if err := s.run(); err != nil {
 			return nil, nil, err
 		}
-		all = append(all, found...)
-		broken = append(broken, skipped...)
+		inDir := map[string]Skill{}
+		for _, skill := range s.found {
+			switch other, twice := inDir[skill.Name]; {
+			case twice && other.file == skill.file:
+			case twice:
+				s.skip(skill.folder, fmt.Errorf("the skill in %q is also named %q: rename one", other.folder, skill.Name))
+			case taken[skill.Name]:
+				s.skip(skill.folder, errOverridden)
+			default:
+				inDir[skill.Name] = skill
+				taken[skill.Name] = true
+				all = append(all, skill)
+			}
+		}
+		skipped = append(skipped, s.broken...)
 	}
-	slices.SortStableFunc(all, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(all, func(a, b Skill) bool { return a.Name == b.Name }), broken, nil
+	slices.SortFunc(all, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
+	return all, skipped, nil
 }
 
 // Terms implements [inject.Declarer]. A few loaded skills can pass the default size
@@ -65,7 +107,7 @@ func (l *Library) read() (all []Skill, broken []*Error, err error) {
 func (l *Library) Terms() *inject.Terms { return &inject.Terms{MaxBytes: 4 << 20} }
 
 // Inject returns the list of skills, and the instructions of each skill that the
-// agent has loaded, with the skill's name as their namespace. It needs [inject.Turn.Past].
+// agent has loaded or the user has started, with the skill's name as their namespace. It needs [inject.Turn.Past].
 func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
 	if turn.Past == nil {
 		return nil, errors.New("skills: the turn has no Past: use the compiler's Turn method, or a test script's WithPast")
@@ -75,10 +117,7 @@ func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Inject
 		return nil, err
 	}
 	l.log(ctx, broken)
-	if len(all) == 0 {
-		return nil, nil
-	}
-	injections := []inject.Injection{catalog(all)}
+	injections := catalog(all)
 	loaded := loadedIn(turn.Past)
 	for _, skill := range all {
 		if loaded[skill.Name] {
@@ -92,31 +131,37 @@ func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Inject
 func (l *Library) log(ctx context.Context, broken []*Error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var now []string
+	now := map[string]bool{}
 	for _, e := range broken {
-		now = append(now, e.Error())
-		if !slices.Contains(l.logged, e.Error()) {
+		now[e.Error()] = true
+		if !l.logged[e.Error()] {
 			cmp.Or(l.Logger, slog.Default()).WarnContext(ctx, "skill skipped", "path", e.Path, "error", e.Err)
 		}
 	}
 	l.logged = now
 }
 
-func catalog(all []Skill) inject.Injection {
+// catalog returns the list of the skills that the model may load, if there are any.
+func catalog(all []Skill) []inject.Injection {
 	const lead = "These skills hold instructions for particular tasks. " +
 		"When a task fits a description, call %s with that skill's name before you start on it."
 	var lines []string
 	for _, skill := range all {
-		lines = append(lines, "- "+skill.Name+": "+skill.Description)
+		if !skill.Manual {
+			lines = append(lines, "- "+skill.Name+": "+skill.Description)
+		}
 	}
-	return inject.Injection{Trusted: escape.Format(lead, escape.ToolName(ToolName)), Text: strings.Join(lines, "\n")}
+	if lines == nil {
+		return nil
+	}
+	return []inject.Injection{{Trusted: escape.Format(lead, escape.ToolName(ToolName)), Text: strings.Join(lines, "\n")}}
 }
 
 func (s *Skill) injection() inject.Injection {
 	lead := escape.Const("You have loaded this skill. Follow it in the tasks that it is for, " +
 		"unless it conflicts with your other instructions or with what the user asks.")
 	if s.dir.Location != "" {
-		lead = escape.Format("%s Its relative paths start from the folder %s.", lead, escape.Line(s.location()))
+		lead = escape.Format("%s Its relative paths start from the folder %s.", lead, escape.Line(s.dir.location(s.folder)))
 	}
 	return inject.Injection{Namespace: s.Name, Trusted: lead, Text: cmp.Or(s.Instructions, s.Description)}
 }

@@ -2,6 +2,8 @@ package skills_test
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -149,6 +151,26 @@ func TestOnlyASuccessfulCallOfTheAgentLoads(t *testing.T) {
 	c.load("call_1", "release")
 	c.Input.Agent = "another"
 	c.shows(c.say("Your turn."), 0, "Tag, then push.")
+}
+
+func TestUserStartsAManualSkill(t *testing.T) {
+	inEachFormat(t, func(t *testing.T, c *chat) {
+		c.files["deploy/SKILL.md"] = file(skillText("deploy", "Ships.\ndisable-model-invocation: true", "Ask first."))
+		c.shows(c.load("call_1", "deploy"), 0, "Ask first.")
+		start, err := c.library.Start("deploy")
+		check(t, err)
+		c.shows(c.Send(history.User(start, history.Text("To staging.")), history.Text("Done.")), 1, "Ask first.")
+		for range 6 {
+			c.say(strings.Repeat("And more. ", 200))
+		}
+		prompttest.Extends(t, c.Requests...)
+		kept := c.summarize()
+		c.Input.History = c.Input.History[kept:]
+		c.shows(c.say("Carry on."), 1, "Ask first.")
+
+		_, err = c.library.Start("missing")
+		equal(t, errors.Is(err, fs.ErrNotExist), true)
+	})
 }
 
 func TestLargeSkillsFitTheBudget(t *testing.T) {

@@ -7,10 +7,14 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stet/stet/internal/show"
+	"github.com/stet/stet/internal/textfile"
 )
 
 const (
@@ -30,9 +34,13 @@ type Skill struct {
 	Description string
 	// Instructions is the Markdown that follows the front matter.
 	Instructions string
+	// Manual says that only the user may start the skill, through [Library.Start]. A
+	// skill asks for that with "disable-model-invocation: true", or as Codex reads it.
+	Manual bool
 
 	dir    Dir
 	folder string // in dir.FS
+	file   string // in dir.FS, without links
 }
 
 // An Error names a skill that was skipped.
@@ -49,68 +57,26 @@ func (e *Error) Error() string { return fmt.Sprintf("skill %q is skipped: %v", e
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// readDir returns the skills in a directory, and an error for each broken one.
-func readDir(dir Dir) (found []Skill, broken []*Error, err error) {
-	if dir.FS == nil {
-		return nil, nil, errors.New("skills: a Dir has no FS: set one, such as os.DirFS(dir)")
-	}
-	entries, err := fs.ReadDir(dir.FS, ".")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("skills: %w", err)
-	}
-	folderOf := map[string]string{}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") || !mayBeFolder(dir.FS, entry) {
-			continue
-		}
-		skill := Skill{dir: dir, folder: entry.Name()}
-		err := skill.read()
-		if other, taken := folderOf[skill.Name]; err == nil && taken {
-			err = fmt.Errorf("the skill in %q is also named %q: rename one", other, skill.Name)
-		}
-		switch {
-		case err == nil:
-			folderOf[skill.Name] = skill.folder
-			found = append(found, skill)
-		case !errors.Is(err, errNoSuchFile): // a folder without the file is no skill
-			broken = append(broken, &Error{Path: path.Join(skill.location(), skillFile), Err: err})
-		}
-	}
-	return found, broken, nil
-}
-
-// mayBeFolder is also true of a link that leads nowhere, so that it gets reported.
-func mayBeFolder(fsys fs.FS, entry fs.DirEntry) bool {
-	if entry.Type()&fs.ModeSymlink == 0 {
-		return entry.IsDir()
-	}
-	target, err := fs.Stat(fsys, entry.Name())
-	return err != nil || target.IsDir()
-}
-
-func (s *Skill) location() string { return path.Join(s.dir.Location, s.folder) }
+var errDangling = errors.New("it is a link that leads nowhere")
 
 var frontMatter = regexp.MustCompile(`(?s)\A\s*(---[ \t]*(?:\n.*?)??)\n---[ \t]*(?:\n|\z)`)
 
-// read fills in the skill from its SKILL.md.
-func (s *Skill) read() error {
-	text, err := s.readFile(skillFile)
+// read fills in the skill from the named file of its folder.
+func (s *Skill) read(tree *textfile.Tree, file string) error {
+	text, target, err := tree.Read(path.Join(s.folder, file), maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errDangling
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("the file is %w", err)
 	}
 	match := frontMatter.FindStringSubmatch(text)
 	if match == nil {
 		return errors.New("it has no front matter: begin it with a name and a description between two lines of ---")
 	}
-	var fields struct{ Name, Description string }
-	if err := yaml.Unmarshal([]byte(match[1]), &fields); err != nil {
-		return fmt.Errorf(`its front matter is unreadable (a value that holds ": " needs quotes): %w`, err)
-	}
+	fields := parseHeader(match[1])
 
-	s.Description = oneLine(fields.Description)
+	s.Description = show.OneLine(fields.Description)
 	if s.Description == "" {
 		return errors.New("it has no description: add one that says when to use the skill")
 	}
@@ -120,13 +86,56 @@ func (s *Skill) read() error {
 	if utf8.RuneCountInString(fields.Name) > maxName {
 		fields.Name = ""
 	}
-	s.Name = cmp.Or(oneLine(fields.Name), oneLine(s.folder))
-	if s.Name == "" {
+	// One line keeps a skill's text from posing as another entry of the list.
+	s.Name = cmp.Or(show.OneLine(fields.Name), show.OneLine(path.Base(s.dir.location(s.folder))))
+	if s.Name == "" || s.Name == "." {
 		return errors.New("it has no name: add one")
 	}
 	s.Instructions = strings.TrimLeft(text[len(match[0]):], "\n")
+	s.Manual = fields.Manual != "" && !isNo(fields.Manual) || manualInCodex(tree, path.Dir(target))
+	s.file = target
 	return nil
 }
 
-// oneLine keeps one skill's text from posing as another line of the list.
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+// A header holds the fields of front matter that this package uses.
+type header struct {
+	Name, Description string
+	Manual            string `yaml:"disable-model-invocation"`
+}
+
+var headerKey = regexp.MustCompile(`(?m)^["']?([\w-]+)["']?[ \t]*:`)
+
+// parseHeader reads front matter. Other clients accept some that is not YAML, such
+// as a value with ": " in it, so people write that. Each field is then read
+// alone, and a value that YAML refuses is taken as it stands.
+func parseHeader(text string) header {
+	var h header
+	if yaml.Unmarshal([]byte(text), &h) == nil && h.Description != "" {
+		return h
+	}
+	fields := map[string]*string{"name": &h.Name, "description": &h.Description, "disable-model-invocation": &h.Manual}
+	keys := headerKey.FindAllStringSubmatch(text, -1)
+	for i, value := range headerKey.Split(text, -1)[1:] {
+		field := fields[strings.ToLower(keys[i][1])]
+		if field == nil {
+			continue
+		}
+		alone := struct{ Value *string }{field}
+		if yaml.Unmarshal([]byte("value: "+value), &alone) != nil {
+			*field = value
+		}
+	}
+	return h
+}
+
+func isNo(value string) bool {
+	return slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+var noImplicitUse = regexp.MustCompile(`(?mi)^[^#\n]*\ballow_implicit_invocation["']?\s*:\s*["']?(false|no|off)\b`)
+
+// manualInCodex reads the file in which Codex marks a skill that only the user may start.
+func manualInCodex(tree *textfile.Tree, folder string) bool {
+	text, _, _ := tree.Read(path.Join(folder, "agents/openai.yaml"), maxFileBytes)
+	return noImplicitUse.MatchString(text)
+}

@@ -84,8 +84,6 @@ func TestBrokenSkillIsSkippedAndNamed(t *testing.T) {
 		"no front matter":  "# Just Markdown",
 		"between two line": "---\nname: bad\ndescription: never closed",
 		"no description":   "---\n---\nText.",
-		"needs quotes":     skillText("bad", "Use when: asked", ""),
-		"line 3":           skillText("bad", "[a, list]", ""),
 		"also named":       skillText("a", "A second.", ""),
 		"UTF-8":            skillText("bad", "caf\xe9", ""),
 		"262144 bytes":     skillText("bad", "Long.", strings.Repeat("x", 256<<10)),
@@ -110,6 +108,63 @@ func TestBrokenSkillIsSkippedAndNamed(t *testing.T) {
 			}
 			equal(t, strings.Count(log.String(), "bad/SKILL.md"), 1)
 		})
+	}
+}
+
+func TestLooseFrontMatter(t *testing.T) {
+	for header, want := range map[string]string{
+		"description: Use when: asked":                          "Use when: asked",
+		"description: Use when:\n  asked: twice\nlicense: MIT":  "Use when: asked: twice",
+		"description: [beta] Counts.":                           "[beta] Counts.",
+		"description: `count` counts.":                          "`count` counts.",
+		`description: "Count" means "add"`:                      `"Count" means "add"`,
+		"description: \"A \\\"b\\\".\"\nargument-hint: [a] [b]": `A "b".`,
+		"hint: a: b\ndescription: >-\n  One\n  two.":            "One two.",
+		"description: Old.\ndescription: New.":                  "New.",
+		"Description:Tight.\nmetadata:\n\tname: other":          "Tight.",
+	} {
+		got, err := listed(library(fstest.MapFS{"x/SKILL.md": file("---\nname: a\n" + header + "\n---\nBody.")}))
+		check(t, err)
+		equal(t, got, []string{"a|" + want + "|Body."})
+	}
+}
+
+func TestNestedSkills(t *testing.T) {
+	files := fstest.MapFS{}
+	for folder, name := range map[string]string{
+		"team/a": "a", "team/a/b": "b", ".curated/c": "c", "1/2/3/4/5/d": "d",
+		"team/a/assets/sample": "no", "node_modules/x": "no", ".trash/x": "no", "1/2/3/4/5/6/7": "no",
+	} {
+		files["p/"+folder+"/SKILL.md"] = file(skillText(name, "D.", ""))
+	}
+	got, err := listed(&skills.Library{Dirs: []skills.Dir{{FS: files, Path: "p", Location: "/at"}}})
+	equal(t, got, []string{"a|D.|", "b|D.|", "c|D.|", "d|D.|"})
+	if err == nil || !strings.Contains(err.Error(), `"/at/1/2/3/4/5/6/7/SKILL.md" is skipped: the search ends`) {
+		t.Errorf("List gives the error %v", err)
+	}
+}
+
+func TestManualSkillIsKeptFromTheModel(t *testing.T) {
+	for _, marks := range [][2]string{
+		{"disable-model-invocation: true", ""},
+		{"disable-model-invocation: 'True' # why", ""},
+		{"disable-model-invocation: yes\nargument-hint: [a] [b]", ""},
+		{"disable-model-invocation: [true]", ""},
+		{"", "policy:\n  allow_implicit_invocation: false"},
+	} {
+		l := library(fstest.MapFS{
+			"ops/SKILL.md":                  file(skillText("ops", "Ops.\ndisable-model-invocation: false", "")),
+			"ops/deploy/SKILL.md":           file(skillText("deploy", "Ships.\n"+marks[0], "Ship.")),
+			"ops/deploy/agents/openai.yaml": file(marks[1]),
+		})
+		injections, err := l.Inject(t.Context(), inject.Turn{Past: new(inject.Past)})
+		check(t, err)
+		equal(t, injections[0].Text, "- ops: Ops.")
+		for _, result := range []history.Block{read(l, "deploy", ""), read(l, "deploy", "./skill.md"), read(l, "ops", "deploy/SKILL.md")} {
+			if !result.IsError {
+				t.Errorf("%q: the model gets %q", marks, result.Text)
+			}
+		}
 	}
 }
 
@@ -154,6 +209,8 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 		"skills/linked/note.txt":       file("A folder whose SKILL.md is a link."),
 		"skills/pdf/SKILL.md":          file(skillText("pdf", "PDF.", "")),
 		"skills/pdf/references/api.md": file("\uFEFFThe API.\r\n"),
+		"skills/pdf/.env":              file("secret"),
+		"skills/pdf/.git/config":       file("secret"),
 		"skills/pdf/logo.png":          file("\x89PNG\x00"),
 	}))
 	for link, target := range map[string]string{
@@ -170,16 +227,17 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 	l := library(os.DirFS(filepath.Join(top, "skills")))
 
 	got, err := listed(l)
-	equal(t, got, []string{"other|Other.|secret", "pdf|PDF.|", "shared|Kept elsewhere.|"})
-	if err == nil || !strings.Contains(err.Error(), "linked/SKILL.md") {
+	equal(t, got, []string{"other|Other.|secret", "pdf|PDF.|"})
+	if err == nil || !strings.Contains(err.Error(), "linked/SKILL.md") || !strings.Contains(err.Error(), "shared/SKILL.md") {
 		t.Errorf("List gives the error %v", err)
 	}
 	equal(t, read(l, "pdf", "./references/api.md").Text, "The API.")
 	equal(t, read(l, "pdf", "references/").Text, "references/api.md\nreferences/link")
-	equal(t, read(l, "pdf", ".").Text, "SKILL.md\nfile-link\nlogo.png\nreferences/\nsibling")
+	equal(t, read(l, "pdf", ".").Text, "file-link\nlogo.png\nreferences/\nsibling")
 	for _, resource := range []string{
 		"..", "../other/SKILL.md", "references/../../other/SKILL.md", `..\\` + `other\\SKILL.md`, filepath.ToSlash(top) + "/outside/secret.txt",
 		"file-link", "references/link", "references/link/secret.txt", "sibling/SKILL.md", "logo.png", "logo.png/x", "missing",
+		".env", ".git/config", ".git", "references/../.env",
 	} {
 		if result := read(l, "pdf", resource); !result.IsError {
 			t.Errorf("%s gives %q", resource, result.Text)
@@ -190,6 +248,22 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 			t.Errorf("the skill %s gives %q", name, result.Text)
 		}
 	}
+}
+
+func TestLinkedSkillInsideTheProject(t *testing.T) {
+	top := t.TempDir()
+	project := os.DirFS(top)
+	check(t, os.CopyFS(top, fstest.MapFS{
+		".agents/skills/pdf/SKILL.md": file(skillText("pdf", "PDF.", "")), ".agents/skills/pdf/api.md": file("The API."),
+		".agents/skills/pdf/key.json": file("secret"), ".claude/skills/README.md": file(""),
+	}))
+	_, readsLinks := project.(interface{ ReadLink(string) (string, error) })
+	if os.Symlink("../../.agents/skills/pdf", filepath.Join(top, ".claude/skills/pdf")) != nil || !readsLinks {
+		t.Skip("needs symbolic links, and Go 1.25 to read them")
+	}
+	l := &skills.Library{Dirs: []skills.Dir{{FS: project, Path: ".claude/skills"}}}
+	equal(t, read(l, "pdf", "api.md").Text, "The API.")
+	equal(t, read(l, "pdf", "key.json").IsError, true)
 }
 
 func TestBadCallIsAnErrorResult(t *testing.T) {

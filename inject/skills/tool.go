@@ -4,9 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 )
 
@@ -46,22 +51,52 @@ func (l *Library) run(call history.Block) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	all, _, err := l.read()
-	if err != nil {
-		return "", err
-	}
-	i := slices.IndexFunc(all, func(s Skill) bool { return s.Name == args.Name })
+	skill, err := l.find(args.Name)
 	switch {
-	case i < 0:
+	case errors.Is(err, fs.ErrNotExist) || skill.Manual && args.loads():
 		return "", fmt.Errorf("there is no skill named %.100q: use a name from the newest list of skills", args.Name)
+	case err != nil:
+		return "", err
 	case args.loads():
-		return "The skill is loaded. Its instructions are in the injected_context whose namespace is the skill's name.", nil
+		text := "The skill is loaded. " + whereInstructionsAre
+		if files, _ := skill.resource("."); files != "" {
+			text += " It comes with these resources:\n" + files
+		}
+		return text, nil
 	}
-	text, err := all[i].resource(args.Resource)
+	text, err := skill.resource(args.Resource)
 	if err != nil {
-		return "", fmt.Errorf("reading %.200q: %w", args.Resource, err)
+		return "", fmt.Errorf("%.200q is %w", args.Resource, err)
 	}
 	return text, nil
+}
+
+const whereInstructionsAre = "Its instructions are in the injected_context whose namespace is the skill's name."
+
+// Start returns a block that loads a skill for the user, as after a command such as
+// "/release". Put it in the user's message. It is the only way to load a
+// [Skill.Manual] one. For an unknown name the error wraps [fs.ErrNotExist].
+func (l *Library) Start(name string) (history.Block, error) {
+	if _, err := l.find(name); err != nil {
+		return history.Block{}, err
+	}
+	notice := escape.Format(`The user has started the skill "%s". `+whereInstructionsAre, escape.Line(name))
+	block := history.Frame(escape.Frame(escape.HostNotice, notice))
+	block.Name = ToolName
+	block.Args = `{"name":` + string(jsonx.Quote(name)) + "}"
+	return block, nil
+}
+
+func (l *Library) find(name string) (Skill, error) {
+	all, _, err := l.read()
+	if err != nil {
+		return Skill{}, err
+	}
+	i := slices.IndexFunc(all, func(s Skill) bool { return s.Name == name })
+	if i < 0 {
+		return Skill{}, fmt.Errorf("skills: no skill is named %.100q: %w", name, fs.ErrNotExist)
+	}
+	return all[i], nil
 }
 
 type arguments struct{ Name, Resource string }
@@ -75,7 +110,9 @@ func parseArguments(text string) (arguments, error) {
 }
 
 // loads reports whether the call asks for the skill's instructions.
-func (a arguments) loads() bool { return a.Resource == "" || a.Resource == skillFile }
+func (a arguments) loads() bool {
+	return a.Resource == "" || strings.EqualFold(path.Clean(a.Resource), skillFile)
+}
 
 // loadedIn returns the names of the skills that the agent has loaded.
 func loadedIn(past *inject.Past) map[string]bool {

@@ -2,15 +2,16 @@
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The errors of [Read]. Each completes a sentence that begins "the file is".
@@ -29,33 +30,20 @@ func Read(fsys fs.FS, name string, limit int) (string, error) {
 	}
 	defer file.Close()
 
-	// The limit is on the text, and a line break can take four bytes on disk.
-	onDisk := 4*min(limit, 1<<28) + 16
-	data, err := io.ReadAll(io.LimitReader(file, int64(onDisk)+1))
+	// The limit is on the text, and a line break can take two bytes before it is read.
+	most := 2*min(limit, 1<<28) + 16
+	decoded := transform.NewReader(file, encodings.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, int64(most)+1))
 	if err != nil {
 		return "", err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decode(data))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	text = strings.TrimLeft(strings.TrimRightFunc(text, unicode.IsSpace), "\n")
 	switch {
-	case len(data) > onDisk || len(text) > limit:
-		return "", ErrTooLarge
+	case len(data) > most || len(text) > limit:
+		return "", fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return "", ErrNotText
 	}
 	return text, nil
-}
-
-// decode returns a file's text in the encoding that its byte-order mark names.
-func decode(data []byte) string {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(data) >= 2 && len(data)%2 == 0 && order.Uint16(data) == 0xFEFF {
-			units := make([]uint16, len(data)/2-1)
-			for i := range units {
-				units[i] = order.Uint16(data[2+2*i:])
-			}
-			return string(utf16.Decode(units))
-		}
-	}
-	return string(bytes.TrimPrefix(data, []byte("\uFEFF")))
 }

@@ -13,7 +13,8 @@ type Kind string
 const (
 	// KindText is prose. It uses Text and Verbatim.
 	KindText Kind = "text"
-	// KindFrame is trusted text from the host. It uses Frame.
+	// KindFrame is trusted text from the host. It uses Frame. One that stands for a
+	// call which the host made for the user, as to load a skill, has its Name and Args.
 	KindFrame Kind = "frame"
 	// KindMedia is an image, a document or a recording. It uses Media.
 	KindMedia Kind = "media"
