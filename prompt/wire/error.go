@@ -104,7 +104,7 @@ var (
 	tooLongPhrases = []string{
 		"prompt is too long", "prompt too long", "input is too long", "input tokens exceeded", "too many input tokens",
 		"maximum context length", "maximum prompt length", "maximum model length", "exceed context limit",
-		"exceeds the context window", "exceeds the available context size", "exceeds the maximum number of tokens",
+		"exceeds the context window", "exceed context window", "exceeds model context window", "exceeds the available context size", "exceeds the maximum number of tokens",
 		"exceeded model token limit", "reduce the length of the messages", "range of input length", "prompt exceeds max length",
 		"input tokens exceed the configured limit", "request too large", "request payload size exceeds", "too many total text bytes",
 	}

@@ -160,8 +160,10 @@ func (s score) String() string {
 
 // uncured lists the curable samples that are known to reach the host.
 var uncured = map[string]string{
-	"https://github.com/Alishahryar1/free-claude-code/issues/542": "a setting of an unknown name may be about privacy",
-	"https://github.com/nguyenphutrong/quotio/issues/287":         "the message names no setting",
+	"https://github.com/Alishahryar1/free-claude-code/issues/542":  "a setting of an unknown name may be about privacy",
+	"https://github.com/nguyenphutrong/quotio/issues/287":          "the message names no setting",
+	"https://github.com/agentscope-ai/agentscope-java/issues/2700": "the error is about a link, and the test's image is none",
+	"pydantic/pydantic-ai:tests/models/cassettes/test_multimodal_tool_returns/test_multimodal_tool_return_matrix[direct-uploaded_file-document-bedrock_nova].yaml#1": "the message blames the wrong block",
 }
 
 // grade runs try on each sample of both sources, and logs the scores.
@@ -170,9 +172,6 @@ func grade(t *testing.T, try func(*testing.T, sample) (cured, wrong bool)) {
 		t.Run(name, func(t *testing.T) {
 			scores := map[bool]*score{false: {}, true: {}}
 			for _, s := range load(t) {
-				if s.heldOut() && os.Getenv("HELD") == "" {
-					continue
-				}
 				total := scores[s.heldOut()]
 				total.all++
 				if s.Cure != "" {

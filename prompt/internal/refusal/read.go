@@ -189,7 +189,7 @@ func (r *reading) thinking() Adjustment {
 
 var (
 	aboutSchema = wording(`schema|strict|additionalProperties|' type`)
-	allStrict   = wording(`strict.{0,40}(tool|function)|(tool|function).{0,80}strict`)
+	allStrict   = wording(`strict.{0,40}(tool|function)|(tool|function).{0,80}strict|schemas?\b.*compil`)
 	// anyToolFault is a fault that the provider finds in a tool whether it is strict or not.
 	anyToolFault = wording(`\.input_schema|must be a JSON Schema of|is not (of type|valid under)`)
 	quotedTool   = wording(`(?:function|tool) ['"]([^'"]+)`)
@@ -215,7 +215,7 @@ func (r *reading) strictTool() Adjustment {
 }
 
 var (
-	aboutMedia = wording(`\b(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf|s3uri)(?:s|_url|_data|_id)?\b`)
+	aboutMedia = wording(`\b(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf|s3uri|multimodal)(?:s|_url|_data|_id)?\b`)
 	// allowedMedia begins the part of a message that lists what the provider would take.
 	allowedMedia = wording(`expected|supported (\w+ )?(types|values|formats)|try again with`)
 	blindModel   = wording(`model[^.]* (not|n't) support|unknown variant|(by|for|with|on) (this|certain) model`)
@@ -268,6 +268,8 @@ func (r *reading) suspicion(at place, block jsonx.Value) []int {
 	return []int{shared, at.indexes[0]}
 }
 
+// familyIn returns the family of media that text names first, if it names one.
 func familyIn(text string) string {
-	return strings.NewReplacer("document", "file", "pdf", "file", "s3uri", "").Replace(strings.ToLower(aboutMedia.group(text)))
+	word := strings.ToLower(aboutMedia.group(text))
+	return strings.NewReplacer("document", "file", "pdf", "file", "s3uri", "", "multimodal", "").Replace(word)
 }
