@@ -1,5 +1,7 @@
 package wire
 
+import "time"
+
 // A Price is a model's list price in US dollars. The prices of cache reads and
 // writes are multiples of Input, and are in [CacheRules]. The zero Price is unknown.
 type Price struct {
@@ -18,23 +20,100 @@ type Price struct {
 	// StepOutput replaces Output above Step.
 	StepOutput float64
 
+	// Tiers are the prices of service other than the standard.
+	Tiers Tiers
+	// Peak multiplies the price of tokens from Monday to Friday, during PeakHours.
+	Peak float64
+	// PeakHours has bit h set for the hour that begins at h o'clock UTC.
+	PeakHours uint32
+
 	// Date is the day on which the price was read, as in "2026-12-01".
 	Date string
+	// Until is the day, in UTC, on which Next takes the place of this price. It is
+	// empty if no change has been announced.
+	Until string
+	// Next is the price from Until on.
+	Next *Price
 }
 
-// Cost returns what a request with the given usage costs at m's prices, in US
-// dollars. It reports false if the price of m is unknown.
+// Tiers gives the price of tokens in each [Usage].Tier, as a multiple of the
+// standard price. Zero is unknown.
+type Tiers struct {
+	// Batch is for requests sent through a batch API.
+	Batch float64
+	// Flex is for slower service.
+	Flex float64
+	// Priority is for service ahead of others.
+	Priority float64
+	// Fast is for faster output.
+	Fast float64
+}
+
+func (t Tiers) of(tier string) float64 {
+	switch tier {
+	case "":
+		return 1
+	case "batch":
+		return t.Batch
+	case "flex":
+		return t.Flex
+	case "priority":
+		return t.Priority
+	case "fast":
+		return t.Fast
+	}
+	return 0
+}
+
+// Cost returns what a request with the given usage costs, in US dollars: what the
+// provider says it charged, or else m's price at the time and in the tier of u. If
+// part of that is unknown, Cost reports false, with what the rest costs at the
+// standard price.
 func (m Model) Cost(u Usage) (dollars float64, known bool) {
+	if u.Charged > 0 {
+		return u.Charged, true
+	}
+	at := u.Time.UTC()
+	for m.Price.Next != nil && at.Format(time.DateOnly) >= m.Price.Until {
+		m.Price = *m.Price.Next
+	}
 	if m.Price.Input == 0 && m.Price.Output == 0 {
 		return 0, false
 	}
-	compaction := Usage{
+	dollars = m.tokenCost(u) + m.tokenCost(Usage{
 		Input:      u.CompactionInput,
 		CacheRead:  u.CompactionCacheRead,
 		CacheWrite: u.CompactionCacheWrite,
 		Output:     u.CompactionOutput,
+	})
+	tier := m.Price.Tiers.of(u.Tier)
+	if known = tier > 0; known {
+		dollars *= tier
 	}
-	return m.tokenCost(u) + m.tokenCost(compaction) + float64(u.WebSearches)*m.Price.WebSearch, true
+	if m.Price.isPeak(at) {
+		dollars *= m.Price.Peak
+	}
+	advice, adviceKnown := m.advisorCost(u)
+	return dollars + advice + float64(u.WebSearches)*m.Price.WebSearch, known && adviceKnown
+}
+
+func (p Price) isPeak(at time.Time) bool {
+	weekend := at.Weekday() == time.Saturday || at.Weekday() == time.Sunday
+	return !at.IsZero() && !weekend && p.PeakHours&(1<<at.Hour()) != 0
+}
+
+// advisorCost prices the work of an advisor at that model's list price.
+func (m Model) advisorCost(u Usage) (dollars float64, known bool) {
+	if u.Advisor == nil {
+		return 0, true
+	}
+	catalog, ok := m.Format.(Catalog)
+	if !ok {
+		return 0, false
+	}
+	advice := *u.Advisor
+	advice.Time = u.Time
+	return catalog.Model(advice.Model).Cost(advice)
 }
 
 func (m Model) tokenCost(u Usage) float64 {

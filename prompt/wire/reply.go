@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/stet/stet/prompt/history"
 )
@@ -83,6 +84,18 @@ type Usage struct {
 	CompactionCacheWrite int `json:"compaction_cache_write,omitempty"`
 	// CompactionOutput is the tokens of that summary, in addition to Output.
 	CompactionOutput int `json:"compaction_output,omitempty"`
+
+	// Advisor counts the tokens of a second model that the first consulted. They are
+	// billed in addition, at the price of Advisor.Model.
+	Advisor *Usage `json:"advisor,omitempty"`
+
+	// Tier is the service that the provider gave: "batch", "flex", "priority", "fast"
+	// or a name of its own. It is empty for the standard service.
+	Tier string `json:"tier,omitempty"`
+	// Charged is the cost in US dollars, if the provider states it.
+	Charged float64 `json:"charged,omitempty"`
+	// Time is when the request was sent, if the compiler was told. Some prices depend on it.
+	Time time.Time `json:"time,omitzero"`
 
 	// Model is the id of the model that served the request, if the provider says.
 	Model string `json:"model,omitempty"`
