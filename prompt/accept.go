@@ -55,7 +55,7 @@ func (r *Request) AcceptStream(body io.Reader, show func(wire.Delta)) (wire.Repl
 		return wire.Reply{}, err
 	}
 	v := viewer{request: r}
-	reply, err := framing.Read(r.draft.model.Format, body, func(delta wire.Delta) {
+	reply, err := framing.Read(r.compiled.Neutral.Model.Format, body, func(delta wire.Delta) {
 		delta = v.see(delta)
 		if show != nil {
 			show(delta)
@@ -80,11 +80,11 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m := &reply.Message
 	m.Role = history.RoleAssistant
 	m.Actor = history.ActorAgent
-	m.Agent = r.draft.agent
-	m.Issuer = r.draft.model.Issuer()
+	m.Agent = r.compiled.Draft.Agent
+	m.Issuer = r.compiled.Neutral.Model.Issuer()
 	m.Blocks = slices.Clone(m.Blocks)
 	renamed := r.restoreNames(m.Blocks)
-	m.Receipt = r.draft.complete(m, reply.Usage, renamed)
+	m.Receipt = r.compiled.Draft.Complete(m, reply.Usage, renamed)
 	return reply
 }
 
@@ -110,7 +110,7 @@ func (r *Request) restoreNames(blocks []history.Block) map[string]map[string]str
 // toolNamed returns the tool that the model knows as name. A tool that the
 // request lacks keeps that name.
 func (r *Request) toolNamed(name string) *receipt.PinnedTool {
-	for _, t := range r.tools {
+	for _, t := range r.compiled.Tools {
 		if t.Now.Name == name {
 			return t.Now
 		}

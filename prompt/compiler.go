@@ -3,6 +3,8 @@ package prompt
 import (
 	"slices"
 
+	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
@@ -13,8 +15,10 @@ import (
 type Compiler struct {
 	model *wire.Model // as the host gave it
 	// former is the same model under the Server that an earlier release gave it, or nil.
-	former *wire.Model
-	settings
+	former      *wire.Model
+	settings    given.Settings
+	strict      bool
+	keepPartial bool
 }
 
 // New returns a Compiler for a model, such as anthropic.Model("claude-opus-5-5").
@@ -24,7 +28,7 @@ func New(model wire.Model, opts ...Option) (*Compiler, error) {
 			"it has no Format"))
 	}
 	model = cloneModel(model)
-	c := Compiler{model: &model, former: replay.FormerModel(&model), settings: settings{maxResultBytes: defaultMaxResultBytes}}
+	c := Compiler{model: &model, former: replay.FormerModel(&model), settings: given.Settings{MaxResultBytes: defaultMaxResultBytes}}
 	return c.With(opts...)
 }
 
@@ -39,7 +43,7 @@ func (c *Compiler) With(opts ...Option) (*Compiler, error) {
 		if opt.apply == nil {
 			continue
 		}
-		if err := opt.apply(&next.settings); err != nil {
+		if err := opt.apply(&next); err != nil {
 			return nil, inputError(err)
 		}
 	}
@@ -72,4 +76,48 @@ func cloneModel(m wire.Model) wire.Model {
 		rule.Schemes = append([]string(nil), rule.Schemes...)
 	}
 	return m
+}
+
+// Compile returns the request for in. It is pure: it does no I/O, does not
+// change in, and gives the same bytes for the same input in any process. So a
+// preview is a request that is not sent, and a failed request needs no undoing.
+//
+// The error is an [*InputError], or in strict mode a [*StrictError].
+func (c *Compiler) Compile(in Input) (*Request, error) {
+	if err := c.usable(); err != nil {
+		return nil, err
+	}
+	var memo *compile.Memo
+	if in.Memo != nil {
+		in.Memo.mu.Lock()
+		defer in.Memo.mu.Unlock()
+		memo = &in.Memo.work
+	}
+	compiled, err := compile.Compile(c.given(in), memo)
+	if err != nil {
+		return nil, inputError(err)
+	}
+	req := c.request(compiled)
+	if c.strict && len(strictProblems(req.summary())) > 0 {
+		return nil, &StrictError{req}
+	}
+	return req, nil
+}
+
+// given returns in as the stages of a compile take it.
+func (c *Compiler) given(in Input) *given.Input {
+	return &given.Input{
+		Model:    replay.ModelFor(c.model, c.former, in.History, in.Agent),
+		Settings: c.settings,
+		System:   in.System,
+		Tools:    in.Tools,
+		History:  in.History,
+		Context:  in.Context,
+		Agent:    in.Agent,
+		Closing:  in.Closing,
+		Running:  in.Running,
+		Rebase:   in.Rebase,
+		Now:      in.Now,
+		Warmed:   in.Warmed,
+	}
 }

@@ -53,8 +53,8 @@ type StrictError struct {
 
 func (e *StrictError) Error() string {
 	var problems []string
-	if e.Request != nil {
-		problems = strictProblems(e.Request.summary.Report)
+	if e.Request.usable() == nil {
+		problems = strictProblems(e.Request.summary())
 	}
 	text := "prompt: strict mode refuses this request"
 	if len(problems) > 0 {
@@ -64,13 +64,6 @@ func (e *StrictError) Error() string {
 		text += fmt.Sprintf(" (and %d more in the report)", len(problems)-1)
 	}
 	return text
-}
-
-func (r *Request) strictError() error {
-	if len(strictProblems(r.summary.Report)) == 0 {
-		return nil
-	}
-	return &StrictError{r}
 }
 
 // isChosen reports whether a break is the known price of something that the host

@@ -9,8 +9,9 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
-	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -36,12 +37,12 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 	}
 	in := Input{Tools: slices.Clone(conv.Tools), History: slices.Clone(conv.History)}
 	sameFormat := conv.Format == model.Format.Name()
-	c.imported = slices.Clone(conv.Notices)
-	c.hostMarks = hostMarksOf(conv)
+	c.settings.Imported = slices.Clone(conv.Notices)
+	c.settings.Marks = marksOf(conv)
 	for i, text := range conv.System {
 		if i == 0 && conv.Attribution != "" && !sameFormat {
 			text = strings.TrimPrefix(text, conv.Attribution)
-			c.imported = append(c.imported, wire.Notice{Level: wire.Info, Code: wire.BlockDropped, Place: "system",
+			c.settings.Imported = append(c.settings.Imported, wire.Notice{Level: wire.Info, Code: wire.BlockDropped, Place: "system",
 				Detail: "the billing line is left out, since it changes in every request and only its own provider ignores it"})
 		}
 		in.System = append(in.System, system.Section{Name: importedName(i), Text: escape.Trust(text), Apart: true})
@@ -49,26 +50,28 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 
 	p := conv.Params
 	if sameFormat {
-		c.params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL, Raw: cmp.Or(conv.Raw, "{}")}
+		c.settings.Params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL, Raw: cmp.Or(conv.Raw, "{}")}
 		if p.Extra != "" {
 			opts = append([]Option{Extra(p.Extra)}, opts...)
 		}
 	} else {
-		c.imported = append(c.imported, droppedParams(conv)...)
-		c.params = p
-		c.params.Extra = ""
-		c.params.Prefill = false
+		c.settings.Imported = append(c.settings.Imported, droppedParams(conv)...)
+		c.settings.Params = p
+		c.settings.Params.Extra = ""
+		c.settings.Params.Prefill = false
 	}
 	if c, err = c.With(opts...); err != nil {
 		return nil, Input{}, err
 	}
 	if sameFormat {
-		if option := overruled(p, c.params); option != "" {
+		if option := overruled(p, c.settings.Params); option != "" {
 			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option",
 				"the imported body already has this setting"))
 		}
 		c.setIssuers(&in, conv)
-		if err := c.giveReceipts(&in); err != nil {
+		imported := c.given(in)
+		imported.Importing = true
+		if err := compile.Vouch(imported); err != nil {
 			return nil, Input{}, inputError(err)
 		}
 	}
@@ -138,26 +141,17 @@ func (c *Compiler) setIssuers(in *Input, conv wire.Conversation) {
 	}
 }
 
-// giveReceipts gives a receipt to each of in's replies before which nothing has to be repaired.
-func (c *Compiler) giveReceipts(in *Input) error {
-	j := &job{Compiler: c, in: in, importing: true}
-	if err := j.prepare(); err != nil {
-		return err
-	}
-	for n, reply := range j.layout.Imported {
-		m := &in.History[reply.Index]
-		point := j.layout.Points[reply.Blocks]
-		r := j.newReceipt()
-		r.Blocks = reply.Blocks
-		r.Size = point.Tokens
-		r.Sums.Wire = point.Sum
-		replay.DigestReply(&r.Sums, m)
-		if n == 0 {
-			r.Base = j.plan.NewBase
-		}
-		if m.Receipt == "" {
-			m.Receipt = r.String()
+func marksOf(conv wire.Conversation) given.Marks {
+	var h given.Marks
+	for _, i := range conv.Marked {
+		switch {
+		case i < 0:
+			h.Tools = true
+		case i < len(conv.System):
+			h.Sections = append(h.Sections, "section:"+importedName(i))
+		default:
+			h.Opening = append(h.Opening, i-len(conv.System))
 		}
 	}
-	return nil
+	return h
 }

@@ -1,11 +1,13 @@
 package prompt
 
 import (
+	"sync"
 	"time"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/system"
 )
 
@@ -52,4 +54,15 @@ type Input struct {
 
 	// Memo, if set, makes the next turn of a long conversation cheaper to compile.
 	Memo *Memo
+}
+
+// A Memo remembers the work of compiling one conversation, so that the next turn
+// costs little more than copying the body. A Memo never changes the request: it
+// compares the history with its own copy, and starts over if anything differs.
+//
+// The zero Memo is ready to use. A Memo is safe for concurrent use, but helps only
+// while it serves one conversation, agent and model. It holds about twice the body's size.
+type Memo struct {
+	mu   sync.Mutex
+	work compile.Memo
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/report"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -80,42 +81,51 @@ type Cause string
 
 // The causes.
 const (
-	CauseRebase   Cause = "rebase"   // the system prompt or tools were rewritten
-	CauseRevoke   Cause = "revoke"   // a source's text was taken out
-	CauseFold     Cause = "fold"     // the history was compacted
-	CauseEdit     Cause = "edit"     // the host changed, removed or inserted a message
-	CauseMedia    Cause = "media"    // old media made way for new
-	CauseThinking Cause = "thinking" // thinking that had been sent is no longer valid
-	CauseErase    Cause = "erase"    // text was erased from the receipts
-	CauseCleanup  Cause = "cleanup"  // superseded injections were dropped to save money
-	CauseSettings Cause = "settings" // a setting changed that is part of the provider's cache key
-	CauseUpgrade  Cause = "upgrade"  // this release of stet words or encodes the conversation differently
+	CauseRebase   Cause = report.CauseRebase   // the system prompt or tools were rewritten
+	CauseRevoke   Cause = report.CauseRevoke   // a source's text was taken out
+	CauseFold     Cause = report.CauseFold     // the history was compacted
+	CauseEdit     Cause = report.CauseEdit     // the host changed, removed or inserted a message
+	CauseMedia    Cause = report.CauseMedia    // old media made way for new
+	CauseThinking Cause = report.CauseThinking // thinking that had been sent is no longer valid
+	CauseErase    Cause = report.CauseErase    // text was erased from the receipts
+	CauseCleanup  Cause = report.CauseCleanup  // superseded injections were dropped to save money
+	CauseSettings Cause = report.CauseSettings // a setting changed that is part of the provider's cache key
+	CauseUpgrade  Cause = report.CauseUpgrade  // this release of stet words or encodes the conversation differently
 )
 
 func (b Break) String() string {
 	return fmt.Sprintf("cache break (%s) at %s (%s): %s; about %d tokens lost", b.Cause, b.Place, b.Source, b.Detail, b.TokensLost)
 }
 
+// summary returns the report without its blocks.
+func (r *Request) summary() Report {
+	s := &r.compiled.Summary
+	summary := Report{Tokens: s.Tokens, Previous: s.Previous, Kept: s.Kept, Cold: s.Cold, CacheTTL: s.CacheTTL, Notices: slices.Clone(s.Notices)}
+	if b := s.Break; b != nil {
+		summary.Break = &Break{Cause: Cause(b.Cause), Source: b.Source, Place: b.Place, Detail: b.Detail, TokensLost: b.TokensLost}
+	}
+	return summary
+}
+
 // Report returns the report. Its cost grows with the length of the request.
 func (r *Request) Report() Report {
-	report := r.summary.Report
-	kept := r.summary.kept
-	report.Notices = slices.Clone(report.Notices)
-	report.Break = clonePointee(report.Break)
+	whole := r.summary()
+	c := &r.compiled
+	kept := c.Summary.KeptBlocks
 	add := func(place string, b *wire.Block, isNew bool) {
-		report.Blocks = append(report.Blocks, BlockReport{
+		whole.Blocks = append(whole.Blocks, BlockReport{
 			Place: place, Kind: b.Kind, Text: b.Text, Source: b.Source, Foreign: b.Foreign, Moving: b.Moving,
-			New: isNew, Tokens: r.summary.tokens(layout.Tokens(b)),
+			New: isNew, Tokens: c.Summary.Scaled(layout.Tokens(b)),
 		})
 	}
-	for _, t := range r.tools[:r.baseTools] {
+	for _, t := range c.Tools[:len(c.Neutral.Tools)] {
 		add("tools", &wire.Block{Kind: wire.KindAddTool, Source: "tool:" + t.First.Given, Foreign: true, Tool: &t.First.Tool}, kept < 0)
 	}
-	for i := range r.system {
-		add("system", &r.system[i], kept < 0)
+	for i := range c.Sections {
+		add("system", &c.Sections[i], kept < 0)
 	}
 	persistent := 0
-	for i, m := range r.messages {
+	for i, m := range c.Neutral.Messages {
 		for n := range m.Blocks {
 			if !m.Blocks[n].Moving {
 				persistent++
@@ -123,7 +133,7 @@ func (r *Request) Report() Report {
 			add("messages["+strconv.Itoa(i)+"]["+strconv.Itoa(n)+"]", &m.Blocks[n], persistent > kept || m.Blocks[n].Moving)
 		}
 	}
-	return report
+	return whole
 }
 
 // String returns a summary for people: the sizes, the sources of what is new,

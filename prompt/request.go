@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -20,15 +20,12 @@ type Request struct {
 	// Path is where the provider's own API takes Body, as in "/v1/messages".
 	Path string
 
-	compiler  *Compiler
-	system    []wire.Block
-	tools     []diff.ShownTool
-	baseTools int // how many of tools are declared from the start
-	messages  []wire.Message
-	neutral   *wire.Request // for Warm
+	compiler *Compiler
+	compiled compile.Request
+}
 
-	draft   draft   // for Accept
-	summary summary // for Report
+func (c *Compiler) request(compiled *compile.Request) *Request {
+	return &Request{Body: compiled.Body, Header: jsonHeader(compiled.Envelope.Header), Path: compiled.Envelope.Path, compiler: c, compiled: *compiled}
 }
 
 // usable refuses a Request that no Compiler made.
@@ -44,14 +41,12 @@ func (r *Request) Model() wire.Model { return r.compiler.Model() }
 
 // System returns the system prompt, a block for each section. Their texts,
 // one after the other, are exactly what the model is told.
-func (r *Request) System() []wire.Block { return slices.Clone(r.system) }
+func (r *Request) System() []wire.Block { return slices.Clone(r.compiled.Sections) }
 
 // Tools returns the tools that the model can call, as it sees them.
-func (r *Request) Tools() []history.Tool { return callable(r.tools) }
-
-func callable(shown []diff.ShownTool) []history.Tool {
+func (r *Request) Tools() []history.Tool {
 	var tools []history.Tool
-	for _, t := range shown {
+	for _, t := range r.compiled.Tools {
 		if !t.Removed {
 			tools = append(tools, t.Now.Tool)
 		}
@@ -62,7 +57,7 @@ func callable(shown []diff.ShownTool) []history.Tool {
 // Messages returns the conversation as the model reads it: repaired, escaped,
 // and with the injections in their places. The caller may change the result.
 func (r *Request) Messages() []wire.Message {
-	messages := slices.Clone(r.messages)
+	messages := slices.Clone(r.compiled.Neutral.Messages)
 	for i := range messages {
 		messages[i].Blocks = cloneWire(messages[i].Blocks)
 	}

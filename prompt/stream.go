@@ -16,9 +16,9 @@ func (r *Request) NewAccumulator() (wire.Accumulator, error) {
 	if err := r.usable(); err != nil {
 		return nil, err
 	}
-	streamer, ok := r.draft.model.Format.(wire.Streamer)
+	streamer, ok := r.compiled.Neutral.Model.Format.(wire.Streamer)
 	if !ok {
-		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.draft.model.Format.Name())
+		return nil, fmt.Errorf("prompt: the format %q reads no streams; ask for a whole reply", r.compiled.Neutral.Model.Format.Name())
 	}
 	return &accumulator{format: streamer.NewAccumulator(), viewer: viewer{request: r}}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -17,25 +18,24 @@ import (
 // Warm reports false if the provider documents no such request, or refuses one
 // with r's options, such as a forced tool or a thinking budget.
 func (r *Request) Warm() (*Request, bool) {
-	if r.neutral == nil {
+	if r.usable() != nil {
 		return nil, false
 	}
-	warmer, ok := r.neutral.Model.Format.(wire.Warmer)
+	warmer, ok := r.compiled.Neutral.Model.Format.(wire.Warmer)
 	if !ok {
 		return nil, false
 	}
-	neutral := *r.neutral
+	neutral := r.compiled.Neutral
 	neutral.Messages = withoutUncachedEnd(neutral.Messages)
 	envelope, ok := warmer.WarmEnvelope(&neutral)
 	if !ok {
 		return nil, false
 	}
-	warm := *r
-	warm.Body = encodeWhole(joined(&neutral), envelope, len(r.Body))
-	warm.Header = jsonHeader(envelope.Header)
-	warm.Path = envelope.Path
-	warm.messages = neutral.Messages
-	return &warm, true
+	warm := r.compiled
+	warm.Neutral = neutral
+	warm.Envelope = envelope
+	warm.Body = compile.Encode(&neutral, envelope, len(r.Body))
+	return r.compiler.request(&warm), true
 }
 
 // withoutUncachedEnd leaves out the injections after the last cache marker, which

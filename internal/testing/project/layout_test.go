@@ -115,6 +115,29 @@ func TestImports(t *testing.T) {
 	}
 }
 
+// The compiler must not grow to depend on what reads and repairs other programs' requests.
+func TestTheCompilerImportsNoToolForOthersRequests(t *testing.T) {
+	forbidden := []string{"prompt/cache", "prompt/transport", "prompt/cmd/", "prompt/internal/format/cacheread", "prompt/internal/format/transit"}
+	all := packages(t)
+	importer := map[string]string{"prompt": ""}
+	for queue := []string{"prompt"}; len(queue) > 0; queue = queue[1:] {
+		for _, imported := range all[queue[0]].Imports {
+			to, isOurs := strings.CutPrefix(imported, module)
+			if _, seen := importer[to]; !isOurs || seen {
+				continue
+			}
+			importer[to] = queue[0]
+			queue = append(queue, to)
+			if slices.ContainsFunc(forbidden, func(prefix string) bool { return strings.HasPrefix(to, prefix) }) {
+				t.Errorf("the compiler imports %s through %s", to, importer[to])
+			}
+		}
+	}
+	if importer["prompt/internal/compile/layout"] == "" {
+		t.Error("the walk did not reach the compiler's stages")
+	}
+}
+
 func TestQuickstartImportsOnlyPublicPackages(t *testing.T) {
 	for _, imported := range packages(t)["examples/quickstart"].Imports {
 		if strings.Contains(imported, "internal") {

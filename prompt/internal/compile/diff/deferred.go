@@ -13,23 +13,23 @@ import (
 // indexSection names the section that lists deferred tools.
 const indexSection = "deferred-tools"
 
-// withDeferral returns the host's input with what its deferred tools need: the
+// withDeferral returns the host's tools with what the deferred ones need: the
 // provider's tool search, or else an index and two tools of stet's own. These stay
 // for as long as the base does, so a server that disconnects costs no cache.
-func (p *planner) withDeferral(in *Input) *Input {
+func (p *planner) withDeferral() (tools []history.Tool, index system.Section) {
+	in := p.in
 	var shown []ShownTool
 	if p.Base.Tools != nil || p.Base.Sections != nil { // not a new base
 		shown = showTools(p.Base, p.ledger.Changes)
 	}
 	wasUsed := slices.ContainsFunc(shown, func(t ShownTool) bool { return t.Now.Deferred || t.Now.Given == words.CallTool })
 	if !wasUsed && !slices.ContainsFunc(in.Tools, func(t history.Tool) bool { return t.Deferred }) {
-		return in
+		return in.Tools, system.Section{}
 	}
 
-	out := *in
-	out.Tools = slices.Clone(in.Tools)
-	for i := range out.Tools {
-		t := &out.Tools[i]
+	tools = slices.Clone(in.Tools)
+	for i := range tools {
+		t := &tools[i]
 		if !t.Builtin && t.Issuer != "" && t.Issuer != p.Model.Issuer() {
 			t.Raw = "" // it says how another provider found the tool
 		}
@@ -37,15 +37,13 @@ func (p *planner) withDeferral(in *Input) *Input {
 		t.Deferred = t.Deferred && !t.Builtin && !t.Verbatim
 	}
 	if searcher, ok := p.Model.Format.(wire.ToolSearcher); ok && p.Model.Traits.SearchesTools {
-		p.addSearch(&out, searcher, shown)
-	} else {
-		p.addIndex(&out)
+		return p.withSearch(tools, searcher, shown), system.Section{}
 	}
-	return &out
+	return withIndex(tools)
 }
 
-func (p *planner) addSearch(in *Input, searcher wire.ToolSearcher, shown []ShownTool) {
-	all := slices.DeleteFunc(slices.Clone(in.Tools), func(t history.Tool) bool {
+func (p *planner) withSearch(tools []history.Tool, searcher wire.ToolSearcher, shown []ShownTool) []history.Tool {
+	all := slices.DeleteFunc(slices.Clone(tools), func(t history.Tool) bool {
 		return t.Builtin && t.Issuer != "" && t.Issuer != p.Model.Issuer()
 	})
 	for _, t := range shown {
@@ -54,13 +52,14 @@ func (p *planner) addSearch(in *Input, searcher wire.ToolSearcher, shown []Shown
 		}
 	}
 	if search, needed := searcher.SearchTool(all); needed {
-		in.Tools = append(in.Tools, search)
+		return append(tools, search)
 	}
+	return tools
 }
 
-func (p *planner) addIndex(in *Input) {
+func withIndex(tools []history.Tool) ([]history.Tool, system.Section) {
 	var eager, deferred []history.Tool
-	for _, t := range in.Tools {
+	for _, t := range tools {
 		if t.Deferred {
 			deferred = append(deferred, t)
 		} else {
@@ -68,6 +67,5 @@ func (p *planner) addIndex(in *Input) {
 		}
 	}
 	slices.SortStableFunc(deferred, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
-	in.Tools = append(eager, words.DeferralTools()...)
-	in.System = append(slices.Clip(in.System), system.Section{Name: indexSection, Text: words.ToolIndex(deferred), Live: true})
+	return append(eager, words.DeferralTools()...), system.Section{Name: indexSection, Text: words.ToolIndex(deferred), Live: true}
 }

@@ -9,38 +9,15 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
-	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/words"
-	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
-
-// Input is what the host says is true now.
-type Input struct {
-	// Model, MaxResultBytes and ResultAdvice are what a new base gets.
-	Model          *wire.Model
-	MaxResultBytes int
-	ResultAdvice   string
-	// HostTags are the tags that the host has reserved.
-	HostTags []escape.Tag
-
-	System  []system.Section
-	Tools   []history.Tool
-	Context []inject.Result
-	Closing escape.Text
-	Rebase  bool
-	// KeepToolOrder leaves a new base's tools unsorted.
-	KeepToolOrder bool
-
-	// Open is the history's last segment.
-	Open *segment.Segment
-	// Prefill says that the host lets the request end with the assistant's words.
-	Prefill bool
-}
 
 // A Plan is what a request adds to the history. Later stages only read it.
 type Plan struct {
@@ -62,6 +39,9 @@ type Plan struct {
 	// Held says that nothing may be appended, as after an unfinished reply.
 	Held bool
 
+	// Output says how the request asks for typed output.
+	Output wire.Output
+
 	Entries []receipt.Entry
 	Revoked []receipt.Revocation
 	// Tools holds every tool that the model has been shown under the base.
@@ -80,7 +60,7 @@ type Reason struct {
 type planner struct {
 	*Plan
 	ledger  *replay.Ledger
-	in      *Input
+	in      *given.Input
 	escaper escape.Sealer // has read nothing
 	want    wanted
 	numbers map[inject.Document]int // of the documents that are new
@@ -96,29 +76,30 @@ type wanted struct {
 	byKey       map[receipt.Key][]receipt.Entry
 }
 
-// Decide makes the plan. It does not change l. The cache may be a new one.
-func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
+// Extend returns the plan that appends what is new to the conversation's base. If there
+// is no base it returns no plan, and if the base cannot be kept it also says why.
+func Extend(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache) (*Plan, *Reason, error) {
 	if err := validate(in); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	base, err := l.Base()
+	if base == nil {
+		return nil, nil, err
+	}
+	p, err := newPlanner(in, l, open, base, cache)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	tags := neededTags(l, in)
-	var rebase *Reason
-	if base != nil {
-		p, err := newPlanner(l, in, base, cache)
-		if err != nil {
-			return nil, err
-		}
-		rebase = p.extend(tags)
-		if rebase == nil {
-			p.addInjections()
-			return p.Plan, nil
-		}
+	if rebase := p.extend(neededTags(l, in)); rebase != nil {
+		return nil, rebase, nil
 	}
-	p, err := newPlanner(l, in, emptyBase(in, tags), cache)
+	p.addInjections()
+	return p.Plan, nil, nil
+}
+
+// Begin returns the plan that writes a new base. Rebase is as from [Extend].
+func Begin(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache, rebase *Reason) (*Plan, error) {
+	p, err := newPlanner(in, l, open, emptyBase(in, neededTags(l, in)), cache)
 	if err != nil {
 		return nil, err
 	}
@@ -129,11 +110,11 @@ func Decide(l *replay.Ledger, in *Input, cache *ToolCache) (*Plan, error) {
 }
 
 // emptyBase returns a new base without its sections and tools.
-func emptyBase(in *Input, neededTags []escape.Tag) *receipt.Base {
+func emptyBase(in *given.Input, neededTags []escape.Tag) *receipt.Base {
 	return &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{
 		Tags:           baseTags(in, neededTags),
 		MaxResultBytes: in.MaxResultBytes,
-		ResultAdvice:   in.ResultAdvice,
+		ResultAdvice:   clip.Mend(in.ResultAdvice.String()),
 		Traits:         in.Model.Traits,
 	}}
 }
@@ -168,21 +149,25 @@ func takeLimits(stored, today *wire.Traits) {
 }
 
 // newPlanner renders the host's input by the rules of base.
-func newPlanner(l *replay.Ledger, in *Input, base *receipt.Base, cache *ToolCache) (*planner, error) {
+func newPlanner(in *given.Input, l *replay.Ledger, open *segment.Segment, base *receipt.Base, cache *ToolCache) (*planner, error) {
 	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, escaper: words.Escaper(base.Tags)}
-	p.Prefill = in.Prefill && p.Model.Traits.Prefill && in.Open.EndsOnReply()
-	p.Held = p.Prefill || in.Open.EndsPaused(p.Model.Issuer()) || l.EndsFinal
-	in = p.withDeferral(in)
-	p.in = in
-	p.renderSections()
-	p.renderContext()
-	if !l.JustUpgraded() && pinnedAsGiven(in.Tools, base.Tools) {
+	p.Prefill = in.Params.Prefill && p.Model.Traits.Prefill && open.EndsOnReply()
+	p.Held = p.Prefill || open.EndsPaused(p.Model.Issuer()) || l.EndsFinal
+
+	tools, index := p.withDeferral()
+	if !l.JustUpgraded() && pinnedAsGiven(tools, base.Tools) {
 		p.want.tools = base.Tools
-		return p, nil
+	} else {
+		var err error
+		p.want.tools, p.want.toolNotices, err = cache.prepare(tools, keepsToolOrder(in), p.Plan, l.HasCalls)
+		if err != nil {
+			return nil, err
+		}
 	}
-	var err error
-	p.want.tools, p.want.toolNotices, err = cache.prepare(in, p.Plan, l.HasCalls)
-	return p, err
+	p.Output = adaptOutput(in, p.want.tools)
+	p.renderSections(append(slices.Clip(in.System), p.outputSection(), index))
+	p.renderContext()
+	return p, nil
 }
 
 // fillBase puts the wanted sections and tools into a new base.
@@ -228,7 +213,7 @@ func (p *planner) extend(neededTags []escape.Tag) *Reason {
 // rulesChanged reports whether a new base would have other limits or traits.
 func (p *planner) rulesChanged() bool {
 	sameTraits := reflect.DeepEqual(&p.Base.Traits, &p.in.Model.Traits)
-	return !sameTraits || p.Base.MaxResultBytes != p.in.MaxResultBytes || p.Base.ResultAdvice != p.in.ResultAdvice
+	return !sameTraits || p.Base.MaxResultBytes != p.in.MaxResultBytes || p.Base.ResultAdvice != clip.Mend(p.in.ResultAdvice.String())
 }
 
 // add appends e to the request. If the request is held, e waits for the next

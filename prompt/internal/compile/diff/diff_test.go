@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
@@ -21,13 +22,13 @@ type named struct{ wire.Format }
 func (named) Name() string { return "named" }
 
 type conversation struct {
-	Input
+	given.Input
 	msgs []history.Message
 }
 
 func newConversation() *conversation {
 	model := &wire.Model{Format: named{}, Traits: wire.Traits{AddsTools: true, RemovesTools: true, Prefill: true}}
-	return &conversation{Input: Input{Model: model, Tools: []history.Tool{{Name: "a"}}}}
+	return &conversation{Input: given.Input{Model: model, Tools: []history.Tool{{Name: "a"}}}}
 }
 
 // turn plans the request for m, and stores a reply with its receipt.
@@ -38,8 +39,11 @@ func (c *conversation) turn(t testing.TB, m history.Message) *Plan {
 	if err := l.Read(c.msgs); err != nil {
 		t.Fatal(err)
 	}
-	c.Open = segment.Open(l, c.msgs)
-	p, err := Decide(l, &c.Input, new(ToolCache))
+	open := segment.Open(l, c.msgs)
+	p, rebase, err := Extend(&c.Input, l, open, new(ToolCache))
+	if p == nil && err == nil {
+		p, err = Begin(&c.Input, l, open, new(ToolCache), rebase)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +91,7 @@ func TestOnlyChangesAreAdded(t *testing.T) {
 
 func TestAHeldRequestAddsNothingAndLosesNothing(t *testing.T) {
 	c := newConversation()
-	c.Prefill = true
+	c.Params.Prefill = true
 	c.turn(t, user)
 	c.say("one")
 	c.Tools = append(c.Tools, history.Tool{Name: "b"})

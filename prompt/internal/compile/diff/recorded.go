@@ -1,15 +1,15 @@
 package diff
 
 import (
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // Recorded returns the plan that r records. The ledger must have read just the
 // messages that the request behind r saw, and is of no further use. The plan is
 // nil if the base of that request is not stored.
-func Recorded(l *replay.Ledger, model *wire.Model, r *receipt.Receipt) (*Plan, error) {
+func Recorded(in *given.Input, l *replay.Ledger, r *receipt.Receipt) (*Plan, error) {
 	var newBase receipt.RawJSON
 	if r.HasBase() {
 		l.Rebase(len(l.Items), r)
@@ -19,7 +19,7 @@ func Recorded(l *replay.Ledger, model *wire.Model, r *receipt.Receipt) (*Plan, e
 	if base == nil || l.BaseID != r.Sums.Base {
 		return nil, err
 	}
-	p := newPlan(model, base)
+	p := newPlan(in.Model, base)
 	p.BaseID = l.BaseID
 	p.BaseAt = l.BaseAt
 	p.NewBase = newBase
@@ -28,5 +28,12 @@ func Recorded(l *replay.Ledger, model *wire.Model, r *receipt.Receipt) (*Plan, e
 	p.Entries = r.Entries
 	p.Revoked = r.Revoked
 	p.Tools = applyChanges(showTools(base, l.Changes), r.Entries)
+	var callable []receipt.PinnedTool
+	for _, t := range p.Tools {
+		if !t.Removed {
+			callable = append(callable, *t.Now)
+		}
+	}
+	p.Output = adaptOutput(in, callable)
 	return p, nil
 }

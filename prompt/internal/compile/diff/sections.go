@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/words"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,9 +17,9 @@ type section struct {
 	live bool
 }
 
-func (p *planner) renderSections() {
+func (p *planner) renderSections(sections []system.Section) {
 	escaper := p.escaper // sections are read as one text
-	for i, s := range p.in.System {
+	for i, s := range sections {
 		if strings.TrimSpace(s.Text.String()) == "" {
 			continue
 		}

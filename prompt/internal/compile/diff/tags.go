@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/words"
@@ -12,7 +13,7 @@ import (
 
 // neededTags returns the tags that the request must reserve beyond those of every
 // conversation: the host's own, and the one-word tags whose frames it shows.
-func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
+func neededTags(l *replay.Ledger, in *given.Input) []escape.Tag {
 	used := words.AddOneWordTags(slices.Clone(l.OneWordTags), in.Closing.String())
 	for i := range in.System {
 		used = words.AddOneWordTags(used, in.System[i].Text.String())
@@ -33,12 +34,12 @@ func neededTags(l *replay.Ledger, in *Input) []escape.Tag {
 		}
 	}
 	slices.Sort(used)
-	return slices.Concat(in.HostTags, used)
+	return slices.Concat(in.Tags, used)
 }
 
 // baseTags returns all the tags of a new base.
-func baseTags(in *Input, needed []escape.Tag) []escape.Tag {
-	tags := append(words.Tags(), in.HostTags...)
+func baseTags(in *given.Input, needed []escape.Tag) []escape.Tag {
+	tags := append(words.Tags(), in.Tags...)
 	for _, tag := range needed {
 		if !slices.Contains(tags, tag) {
 			tags = append(tags, tag)

@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/format/legal"
@@ -47,15 +48,19 @@ func pinnedAsGiven(given []history.Tool, pinned []receipt.PinnedTool) bool {
 	return true
 }
 
+// keepsToolOrder reports whether the conversation was imported from a body of its own
+// format, whose order of tools the provider may have cached.
+func keepsToolOrder(in *given.Input) bool { return in.Params.Raw != "" }
+
 // prepare returns the host's tools as the provider can take them under the plan's base.
-func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
+func (c *ToolCache) prepare(offered []history.Tool, keepOrder bool, plan *Plan, hasCalls bool) ([]receipt.PinnedTool, []wire.Notice, error) {
 	base := plan.Base
-	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, in.Tools) {
+	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, offered) {
 		return c.tools, c.notices, nil
 	}
 	t := toolPreparer{model: plan.Model, escaper: words.Escaper(base.Tags), given: map[string]receipt.PinnedTool{}}
-	tools := slices.Clone(in.Tools)
-	if !in.KeepToolOrder { // the order of registration must not reach the cache
+	tools := slices.Clone(offered)
+	if !keepOrder { // the order of registration must not reach the cache
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
 	}
 	pinned, err := t.all(tools)
@@ -65,7 +70,7 @@ func (c *ToolCache) prepare(in *Input, plan *Plan, hasCalls bool) ([]receipt.Pin
 		pinned, err = t.all([]history.Tool{placeholder})
 	}
 	if err == nil {
-		*c = ToolCache{given: slices.Clone(in.Tools), base: base, hasCalls: hasCalls, tools: pinned, notices: t.notices}
+		*c = ToolCache{given: slices.Clone(offered), base: base, hasCalls: hasCalls, tools: pinned, notices: t.notices}
 	}
 	return pinned, t.notices, err
 }

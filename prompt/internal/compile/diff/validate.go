@@ -3,13 +3,14 @@ package diff
 import (
 	"fmt"
 
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 )
 
 // MaxBytes bounds the sections, tools and injections of one request together.
 const MaxBytes = 64 << 20
 
-func validate(in *Input) error {
+func validate(in *given.Input) error {
 	size := 0
 	names := make(map[string]bool, len(in.System))
 	for i, s := range in.System {

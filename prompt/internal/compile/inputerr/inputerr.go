@@ -8,9 +8,10 @@ import (
 
 // The kinds of refusal. Package prompt exports them.
 var (
-	ErrInvalid  = errors.New("invalid input")
-	ErrDamaged  = errors.New("damaged receipt")
-	ErrTooLarge = errors.New("input too large")
+	ErrInvalid    = errors.New("invalid input")
+	ErrDamaged    = errors.New("damaged receipt")
+	ErrTooLarge   = errors.New("input too large")
+	ErrUnverified = errors.New("the request cannot be verified")
 )
 
 // An Error has the fields of prompt.InputError.

@@ -10,30 +10,22 @@ package layout
 import (
 	"slices"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Input is what the earlier stages found, and how the host wants the request to end.
+// Input is the host's input, and what the earlier stages found.
 type Input struct {
-	History []history.Message
-	Ledger  *replay.Ledger
+	*given.Input
+	Ledger *replay.Ledger
 	// Open is the history's last segment.
 	Open *segment.Segment
 	Plan *diff.Plan
-
-	// Closing is the host's user turn for a history that ends with a reply.
-	Closing escape.Text
-	// Running lists the calls whose results will come later.
-	Running []string
-	// Importing keeps thinking that has no receipt until something is changed.
-	Importing bool
 	// Drop has the copies that this request drops. With it, Build must get no checkpoint.
 	Drop map[replay.CopyID]bool
 }
@@ -67,6 +59,10 @@ type Layout struct {
 	// LastCleared is what Uncleared was before the newest fold that clears results.
 	LastCleared int
 
+	// MediaOverLimit says, for each piece of media in turn, whether it has to make way. It is
+	// nil if none has to. The layout is right only if it was built with this very list.
+	MediaOverLimit []bool
+
 	Notices []Notice
 	// Ending is what the receipt must hold beside the plan's entries.
 	Ending receipt.Ending
@@ -97,50 +93,53 @@ func (l *Layout) Matches(r *receipt.Receipt) bool {
 	return r.Blocks < len(l.Points) && l.Points[r.Blocks].Sum == r.Sums.Wire
 }
 
+// NewestMatch returns the newest of the lane's receipts whose request l begins with, or nil.
+func (l *Layout) NewestMatch(ledger *replay.Ledger) *receipt.Receipt {
+	for _, i := range slices.Backward(ledger.Own) {
+		if r := ledger.Items[i].Receipt; l.Matches(r) {
+			return r
+		}
+	}
+	return nil
+}
+
 // A Checkpoint holds the closed segments, for the next compile of the same
 // ledger to go on from. The zero Checkpoint is empty.
 type Checkpoint struct {
 	closed *builder
 }
 
-// Build lays out a request. With a checkpoint, kept reports whether the messages
-// that were settled last time still are; the layout's Points and Copies are valid until
-// the checkpoint is used again.
-func Build(in *Input, from *Checkpoint) (l *Layout, kept bool) {
-	var (
-		closed  *builder
-		dropped []bool
-	)
-	if from != nil && from.closed != nil {
-		dropped = from.closed.convert.media.dropped
-		if from.closed.filter.fits(in) && from.closed.dropped == len(in.Ledger.Dropped) {
-			closed = from.closed
-		}
+// Build lays out a request without the media that leftOut names: see MediaOverLimit. With a
+// checkpoint, kept reports whether the messages that were settled last time still are; the
+// layout's Points and Copies are valid until the checkpoint is used again.
+func Build(in *Input, leftOut []bool, from *Checkpoint) (l *Layout, kept bool) {
+	var closed *builder
+	if kept = from.fits(in, leftOut); kept {
+		closed = from.closed
+	} else {
+		closed = newBuilder(in, leftOut)
 	}
-	for {
-		kept = closed != nil
-		if !kept {
-			closed = newBuilder(in, dropped)
-		}
-		closed.in = in
-		closed.filter.perRequestFrom = perRequestFrom(in)
-		closed.closedSegments()
-		open := closed
-		if from != nil {
-			open = closed.fork()
-			closed.in = nil
-			from.closed = closed
-		}
-		open.out.Settled = max(len(open.out.Messages)-1, 0)
-		open.openSegment()
+	closed.in = in
+	closed.filter.perRequestFrom = perRequestFrom(in)
+	closed.closedSegments()
 
-		// Which media must go is known only once all of it has been seen, and
-		// does not depend on this guess, so there are two passes at most.
-		must := overLimit(open.convert.media.uses, open.traits())
-		if slices.Equal(must, dropped) {
-			return &open.out.Layout, kept
-		}
-		closed = nil
-		dropped = must
+	open := closed
+	if from != nil {
+		open = closed.fork()
+		closed.in = nil
+		from.closed = closed
 	}
+	open.out.Settled = max(len(open.out.Messages)-1, 0)
+	open.openSegment()
+	open.out.MediaOverLimit = overLimit(open.convert.media.uses, open.traits())
+	return &open.out.Layout, kept
+}
+
+// fits reports whether the closed segments of c, which may be nil, would come out the same for in.
+func (c *Checkpoint) fits(in *Input, leftOut []bool) bool {
+	if c == nil || c.closed == nil {
+		return false
+	}
+	b := c.closed
+	return b.filter.fits(in) && b.dropped == len(in.Ledger.Dropped) && slices.Equal(b.convert.media.dropped, leftOut)
 }

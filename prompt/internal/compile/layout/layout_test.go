@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
@@ -25,7 +26,7 @@ func input(t *testing.T, traits wire.Traits, msgs ...history.Message) *Input {
 	}
 	base := &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{Tags: words.Tags(), MaxResultBytes: 1000}}
 	plan := &diff.Plan{Base: base, Model: &wire.Model{Format: named{}, Traits: traits}}
-	return &Input{History: msgs, Ledger: l, Open: segment.Open(l, msgs), Plan: plan}
+	return &Input{Input: &given.Input{History: msgs}, Ledger: l, Open: segment.Open(l, msgs), Plan: plan}
 }
 
 func kinds(l *Layout) string {
@@ -57,7 +58,7 @@ func TestBoundThinkingGoesAfterAChangedBlock(t *testing.T) {
 	} {
 		in := input(t, traits, user, answer(thought, first, thought, prose), user)
 		in.Importing = true
-		if l, _ := Build(in, nil); kinds(l) != want {
+		if l, _ := Build(in, nil, nil); kinds(l) != want {
 			t.Errorf("got %q, want %q", kinds(l), want)
 		}
 	}
@@ -75,11 +76,11 @@ func TestANoticeAloneChangesNothing(t *testing.T) {
 }
 
 func TestMovingEntriesAreNoPartOfThePrefix(t *testing.T) {
-	plain, _ := Build(input(t, wire.Traits{}, user), nil)
+	plain, _ := Build(input(t, wire.Traits{}, user), nil, nil)
 	in := input(t, wire.Traits{}, user)
 	in.Plan.Entries = []receipt.Entry{{Key: receipt.Key{Slot: receipt.After}, Text: "after"}, {Key: receipt.Key{Slot: receipt.Before}, Text: "before"}}
 	entries := slices.Clone(in.Plan.Entries)
-	l, _ := Build(in, nil)
+	l, _ := Build(in, nil, nil)
 	if kinds(l) != "frame text frame" || !slices.Equal(l.Points, plain.Points) || l.Moving == 0 {
 		t.Errorf("got %q with the points %v, want the points %v", kinds(l), l.Points, plain.Points)
 	}

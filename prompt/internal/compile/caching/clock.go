@@ -1,7 +1,4 @@
-// Package timing is the stage of a compile that reads the host's clock. It finds
-// whether the provider's cache has expired, chooses the lifetime of new cache
-// entries, and decides when to drop superseded injections.
-package timing
+package caching
 
 import (
 	"slices"
@@ -18,13 +15,13 @@ type Clock struct {
 	At int64
 	// Cold says that the entries of the last request have expired.
 	Cold bool
-	// TTL is the best lifetime for the request's entries, or 0 for the model's default.
-	TTL time.Duration
+	// best is the best lifetime for the request's entries, or 0 for the model's default.
+	best time.Duration
 }
 
-// Read returns the clock of a request that is sent at now. Warmed is when a
+// readClock returns the clock of a request that is sent at now. Warmed is when a
 // keep-alive last renewed the cache. Either time may be zero.
-func Read(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) Clock {
+func readClock(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) Clock {
 	if now.Unix() <= 0 {
 		return Clock{}
 	}
@@ -40,9 +37,9 @@ func Read(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) Clock
 	c.Cold = c.At-max(last.At, warmed.Unix()) > lifetime(last, rules)
 	switch {
 	case !c.Cold: // a longer lifetime would mean writing the whole prefix again
-		c.TTL = time.Duration(last.TTL) * time.Second
+		c.best = time.Duration(last.TTL) * time.Second
 	case longPays(l, rules, c.At):
-		c.TTL = rules.Lifetimes[len(rules.Lifetimes)-1].TTL
+		c.best = rules.Lifetimes[len(rules.Lifetimes)-1].TTL
 	}
 	return c
 }

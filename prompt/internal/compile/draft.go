@@ -1,58 +1,57 @@
-package prompt
+package compile
 
 import (
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A draft is all that is needed to accept a reply, as far as it is known before the reply.
-type draft struct {
+// A Draft is all that is needed to accept a reply, as far as it is known before the reply.
+type Draft struct {
 	receipt          receipt.Receipt
-	agent            string
-	model            *wire.Model // with the conversation's traits
+	Agent            string
+	traits           *wire.Traits
 	perRequestTokens int
 	carry            bool
 }
 
-// draft returns the draft of a request whose cache marker follows the given count of persistent blocks.
-func (j *job) draft(marked int, keyed receipt.Keyed) draft {
-	l, plan := j.ledger, j.plan
-	end := j.layout.Points[j.layout.Blocks()]
-	r := j.newReceipt()
+// newDraft returns the draft of a request, but for what concerns the cache.
+func newDraft(content *layout.Input, laidOut *layout.Layout) Draft {
+	l, plan := content.Ledger, content.Plan
+	end := laidOut.Points[laidOut.Blocks()]
+	r := newReceipt(content)
 	r.Sums.Agent = l.AgentSum
 	r.Sums.History = l.History(len(l.Items))
 	r.Sums.Last = l.Last()
 	r.Sums.Wire = end.Sum
 	r.Seen = len(l.Items) - l.Folds.Start
-	r.Blocks = j.layout.Blocks()
-	r.Mark = marked
-	r.Keyed = keyed
+	r.Blocks = laidOut.Blocks()
 	r.Size = end.Tokens
 	r.Base = plan.NewBase
 	if plan.NewBase != "" {
 		l.Bases.Store(&r, plan.NewBase)
 	}
 	r.Revoked = plan.Revoked
-	r.Ending = j.layout.Ending
+	r.Ending = laidOut.Ending
 	r.Entries = slices.Concat(plan.Entries, r.Entries)
 	r.LastDocument = receipt.LastDocument(r.Entries)
 	if plan.Model.Traits.BindsThinking {
-		r.Sums.Moving = j.layout.Moving
+		r.Sums.Moving = laidOut.Moving
 	}
-	return draft{receipt: r, agent: j.in.Agent, model: plan.Model, perRequestTokens: j.layout.PerRequestTokens, carry: j.carry}
+	return Draft{receipt: r, Agent: content.Agent, traits: &plan.Model.Traits, perRequestTokens: laidOut.PerRequestTokens, carry: content.CarryReplies}
 }
 
 // newReceipt returns a receipt that names only its lane and base.
-func (j *job) newReceipt() receipt.Receipt {
-	return receipt.Receipt{Edition: receipt.Edition, Sums: receipt.Sums{Lane: j.ledger.Lane, Base: j.plan.BaseID}}
+func newReceipt(content *layout.Input) receipt.Receipt {
+	return receipt.Receipt{Edition: receipt.Edition, Sums: receipt.Sums{Lane: content.Ledger.Lane, Base: content.Plan.BaseID}}
 }
 
-// complete returns the receipt for m, the reply.
-func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[string]map[string]string) string {
+// Complete returns the receipt for m, the reply.
+func (d *Draft) Complete(m *history.Message, usage wire.Usage, renamed map[string]map[string]string) string {
 	has := func(kind history.Kind) bool {
 		return slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == kind })
 	}
@@ -64,8 +63,8 @@ func (d *draft) complete(m *history.Message, usage wire.Usage, renamed map[strin
 		dropStanding(&r)
 	}
 	// Per-request blocks are replayed only for a tool loop's thinking, or to continue a paused reply.
-	thinkingNeedsThem := d.model.Traits.BindsThinking && loopGoesOn && r.Sums.Thought != 0
-	pauseNeedsThem := d.model.Traits.RepeatsRequest && m.Paused
+	thinkingNeedsThem := d.traits.BindsThinking && loopGoesOn && r.Sums.Thought != 0
+	pauseNeedsThem := d.traits.RepeatsRequest && m.Paused
 	if !thinkingNeedsThem && !pauseNeedsThem {
 		dropPerRequest(&r)
 	}

@@ -1,4 +1,4 @@
-package timing
+package caching
 
 import (
 	"slices"
@@ -9,52 +9,38 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Input is what a clean-up is decided from.
-type Input struct {
-	Ledger *replay.Ledger
-	// Layout is the request without a clean-up.
-	Layout *layout.Layout
-	Model  *wire.Model
-	// Cold is as in [Clock].
-	Cold bool
-	// WritePrice is the price of the request's cache writes.
-	WritePrice float64
-	// MayLoseThinking lets a clean-up invalidate the thinking of finished turns.
-	MayLoseThinking bool
-}
-
 // A Cleanup drops superseded copies of injections. The zero Cleanup drops nothing.
 type Cleanup struct {
 	// Reach counts the newest valid receipts whose superseded copies are dropped.
 	Reach int
 	// Copies lists what is dropped, in order.
 	Copies []layout.Copy
-	// ReadAt counts the persistent blocks that the provider can still read from its cache.
-	ReadAt int
+	// readAt counts the persistent blocks that the provider can still read from its cache.
+	readAt int
 
 	// First is the first request whose copies can be dropped, now or later.
 	First int
-	// Volatile lists the units that changed in the last request and again in this one.
-	Volatile []receipt.Key
+	// volatile lists the units that changed in the last request and again in this one.
+	volatile []receipt.Key
 }
 
-// Decide applies the rent rule. Each request pays the read price for the superseded
+// decideCleanup applies the rent rule. Each request pays the read price for the superseded
 // copies that it carries. They are dropped once that rent adds up to the price of
 // writing again what follows them, which is nothing if the cache is cold.
-func Decide(in *Input) Cleanup {
+func (p *Policy) decideCleanup(in *layout.Input, laidOut *layout.Layout) Cleanup {
 	l := in.Ledger
 	now := len(l.Valid)
 	first := firstDroppable(in)
-	copies := findSuccessors(in.Layout.Copies, first)
+	copies := findSuccessors(laidOut.Copies, first)
 	c := Cleanup{First: first}
 	for _, old := range copies {
 		if old.Request == now-1 && old.next == now {
-			c.Volatile = append(c.Volatile, old.Key)
+			c.volatile = append(c.volatile, old.Key)
 		}
 	}
 	// Another break gets a request of its own, so that each has one cause.
 	last := l.Newest()
-	if now == 0 || last != l.Items[l.Valid[now-1]].Receipt || !in.Layout.Matches(last) {
+	if now == 0 || last != l.Items[l.Valid[now-1]].Receipt || !laidOut.Matches(last) {
 		return c
 	}
 
@@ -65,22 +51,12 @@ func Decide(in *Input) Cleanup {
 		if len(stale) == 0 {
 			continue
 		}
-		readAt, cached := cachedSpan(in, last, stale[0].At, anchor.At)
-		if in.Cold || rentIsPaid(in, stale, readAt, cached) {
+		readAt, cached := cachedSpan(&in.Model.Cache, last, stale[0].At, anchor.At)
+		if p.Cold || p.rentIsPaid(in, laidOut, stale, readAt, cached) {
 			c.drop(stale, now)
-			c.ReadAt = readAt
+			c.readAt = readAt
 			break
 		}
-	}
-	return c
-}
-
-// Recorded returns the clean-up that r records, given its request without one.
-func Recorded(l *replay.Ledger, before *layout.Layout, r *receipt.Receipt) Cleanup {
-	var c Cleanup
-	now := len(l.Valid)
-	if stale := superseded(findSuccessors(before.Copies, 0), now-r.Drop); len(stale) > 0 {
-		c.drop(stale, now)
 	}
 	return c
 }
@@ -92,21 +68,30 @@ func (c *Cleanup) drop(stale []link, now int) {
 	}
 }
 
-// Anchor returns the count of persistent blocks before the copy that the next
+// Dropped returns the copies as a set.
+func (c *Cleanup) Dropped() map[replay.CopyID]bool {
+	dropped := make(map[replay.CopyID]bool, len(c.Copies))
+	for _, old := range c.Copies {
+		dropped[old.CopyID] = true
+	}
+	return dropped
+}
+
+// anchor returns the count of persistent blocks before the copy that the next
 // clean-up will probably begin with, or 0. After is the request with c applied.
-func (c *Cleanup) Anchor(after *layout.Layout, now int) int {
+func (c *Cleanup) anchor(after *layout.Layout, now int) int {
 	return anchorOf(findSuccessors(after.Copies, c.First), now).At
 }
 
-// VolatileAt returns the count of persistent blocks before the request's first volatile
+// volatileAt returns the count of persistent blocks before the request's first volatile
 // copy, or 0. The next request will probably drop that copy, so it is not worth caching.
-func (c *Cleanup) VolatileAt(after *layout.Layout, now int) int {
+func (c *Cleanup) volatileAt(after *layout.Layout, now int) int {
 	at := 0
 	for _, added := range slices.Backward(after.Copies) {
 		if added.Request < now {
 			break
 		}
-		if slices.Contains(c.Volatile, added.Key) {
+		if slices.Contains(c.volatile, added.Key) {
 			at = added.At
 		}
 	}
@@ -115,9 +100,9 @@ func (c *Cleanup) VolatileAt(after *layout.Layout, now int) int {
 
 // firstDroppable returns the first request whose copies no thinking that must be kept has seen.
 // The provider needs the thinking of an unfinished tool loop whatever the host allows.
-func firstDroppable(in *Input) int {
+func firstDroppable(in *layout.Input) int {
 	l := in.Ledger
-	if !in.Model.Traits.BindsThinking {
+	if !in.Plan.Model.Traits.BindsThinking {
 		return 0
 	}
 	for n, i := range slices.Backward(l.Valid) {
@@ -180,9 +165,9 @@ func anchorOf(copies []link, request int) layout.Copy {
 
 // cachedSpan returns two counts of persistent blocks: what the provider can read of a
 // request that changes after block change, and what it could read with no change.
-func cachedSpan(in *Input, last *receipt.Receipt, change, anchor int) (readAt, cached int) {
+func cachedSpan(rules *wire.CacheRules, last *receipt.Receipt, change, anchor int) (readAt, cached int) {
 	switch {
-	case in.Model.Cache.Markers == 0:
+	case rules.Markers == 0:
 		return change, last.Blocks
 	case last.Mark <= change:
 		return last.Mark, last.Mark
@@ -199,8 +184,8 @@ const horizon = 40
 
 // rentIsPaid reports whether the stale copies have cost as much as dropping them
 // would, and would cost that much again within the horizon.
-func rentIsPaid(in *Input, stale []link, readAt, cached int) bool {
-	points, now := in.Layout.Points, len(in.Ledger.Valid)
+func (p *Policy) rentIsPaid(in *layout.Input, laidOut *layout.Layout, stale []link, readAt, cached int) bool {
+	points, now := laidOut.Points, len(in.Ledger.Valid)
 	rewritten := points[min(cached, len(points)-1)].Tokens - points[readAt].Tokens
 	carried, ahead := 0, 0
 	for _, c := range stale {
@@ -211,5 +196,5 @@ func rentIsPaid(in *Input, stale []link, readAt, cached int) bool {
 		}
 	}
 	read := in.Model.Cache.ReadPrice
-	return float64(min(carried, ahead))*read >= float64(rewritten)*(in.WritePrice-read)
+	return float64(min(carried, ahead))*read >= float64(rewritten)*(max(p.Lifetime.WritePrice, 1)-read)
 }

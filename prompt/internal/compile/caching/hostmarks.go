@@ -1,47 +1,23 @@
-package prompt
+package caching
 
 import (
 	"slices"
 
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// hostMarks are the cache markers of an imported body that other conversations
-// can read, such as one between fixed instructions and a clock.
-type hostMarks struct {
-	tools bool
-	// sections holds the Source of each block of the system prompt that had one.
-	sections []string
-	// opening holds the indexes of such blocks in the first messages, counting through them.
-	opening []int
-}
-
-func hostMarksOf(conv wire.Conversation) hostMarks {
-	var h hostMarks
-	for _, i := range conv.Marked {
-		switch {
-		case i < 0:
-			h.tools = true
-		case i < len(conv.System):
-			h.sections = append(h.sections, "section:"+importedName(i))
-		default:
-			h.opening = append(h.opening, i-len(conv.System))
-		}
-	}
-	return h
-}
-
-// restore adds the markers to r as far as there is room, the longest prefix first.
+// restore adds the markers of an imported body to r as far as there is room, the longest prefix first.
 // It returns the first message that it changed, or the count of messages.
-func (h hostMarks) restore(r *wire.Request) (first int) {
+func restore(h given.Marks, r *wire.Request) (first int) {
 	first = len(r.Messages)
 	marker, ok := r.Model.Format.(wire.Marker)
-	wanted := len(h.sections) + len(h.opening)
-	if !ok || wanted == 0 && !h.tools {
+	wanted := len(h.Sections) + len(h.Opening)
+	if !ok || wanted == 0 && !h.Tools {
 		return first
 	}
 	room := r.Model.Cache.Markers - countMarks(r)
-	if last := len(r.System) - 1; room < wanted && last >= 0 && r.System[last].Mark && !slices.Contains(h.sections, r.System[last].Source) {
+	if last := len(r.System) - 1; room < wanted && last >= 0 && r.System[last].Mark && !slices.Contains(h.Sections, r.System[last].Source) {
 		r.System[last].Mark = false // the host knows better what its conversations share
 		room++
 	}
@@ -52,7 +28,7 @@ func (h hostMarks) restore(r *wire.Request) (first int) {
 		}
 	}
 
-	for _, n := range slices.Backward(h.opening) {
+	for _, n := range slices.Backward(h.Opening) {
 		i := 0
 		for ; i < len(r.Messages) && n >= len(r.Messages[i].Blocks); i++ {
 			n -= len(r.Messages[i].Blocks)
@@ -68,11 +44,11 @@ func (h hostMarks) restore(r *wire.Request) (first int) {
 		}
 	}
 	for i := range slices.Backward(r.System) {
-		if slices.Contains(h.sections, r.System[i].Source) {
+		if slices.Contains(h.Sections, r.System[i].Source) {
 			mark(&r.System[i].Mark)
 		}
 	}
-	if h.tools && len(r.Tools) > 0 {
+	if h.Tools && len(r.Tools) > 0 {
 		mark(&r.MarkTools)
 	}
 	return first

@@ -1,4 +1,4 @@
-package prompt
+package compile
 
 import (
 	"bytes"
@@ -10,19 +10,24 @@ import (
 )
 
 // encode returns the body. The messages before firstMarked have no cache marker.
-func (j *job) encode(r *wire.Request, e wire.Envelope, firstMarked int) ([]byte, error) {
+func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int, memo *Memo) ([]byte, error) {
 	r = joined(r)
 	var body []byte
-	if memo := j.in.Memo; memo != nil && j.cleanup.Reach == 0 {
-		body = memo.encoded.encode(r, e, j.layout.Bytes, j.layout.Settled, firstMarked)
+	if memo != nil {
+		body = memo.encoded.encode(r, e, l.Bytes, l.Settled, firstMarked)
 	} else {
-		body = encodeWhole(r, e, j.layout.Bytes)
+		body = encodeWhole(r, e, l.Bytes)
 	}
-	if limit := j.model.MaxBodyBytes; limit > 0 && len(body) > limit {
-		return nil, inputerr.New(ErrTooLarge, "history", "fold it, or clear old results and media",
+	if limit := r.Model.MaxBodyBytes; limit > 0 && len(body) > limit {
+		return nil, inputerr.New(inputerr.ErrTooLarge, "history", "fold it, or clear old results and media",
 			"the body has %d bytes and the provider takes %d", len(body), limit)
 	}
 	return body, nil
+}
+
+// Encode returns the body of r, which has about size bytes, with no memo and no limit.
+func Encode(r *wire.Request, e wire.Envelope, size int) []byte {
+	return encodeWhole(joined(r), e, size)
 }
 
 // joined returns r as its format gets it: see [layout.Join].

@@ -1,5 +1,4 @@
-// Package mark is the stage of a compile that places cache markers.
-package mark
+package caching
 
 import (
 	"slices"
@@ -8,9 +7,9 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Places says where a request's markers are wanted. A place in the messages is a
+// places says where a request's markers are wanted. A place in the messages is a
 // count of the persistent blocks before it, and 0 is no place.
-type Places struct {
+type places struct {
 	// Persistent counts all persistent blocks.
 	Persistent int
 	// AnyPerRequest says that there are other blocks too.
@@ -32,7 +31,7 @@ type Places struct {
 // A spot is a block of a request, and the count of persistent blocks up to it.
 type spot struct{ message, block, count int }
 
-// Place marks r. It returns the count of persistent blocks up to the marker that the
+// place marks r. It returns the count of persistent blocks up to the marker that the
 // next request will read, and the first message that it changed. The blocks of a
 // marked message are copied.
 //
@@ -47,7 +46,7 @@ type spot struct{ message, block, count int }
 //  7. after the rest of the system prompt.
 //
 // A final request gets only 2, 5 and 7. They all have one lifetime, so no rule on the order of lifetimes can be broken.
-func Place(r *wire.Request, want Places) (count, first int) {
+func place(r *wire.Request, want places) (count, first int) {
 	format, ok := r.Model.Format.(wire.Marker)
 	p := placer{r: r, format: format, room: r.Model.Cache.Markers, first: len(r.Messages)}
 	if !ok || p.room <= 0 {
@@ -151,7 +150,7 @@ type landmarks struct {
 }
 
 // survey walks back from the end of r, no further than it must.
-func survey(r *wire.Request, want Places) landmarks {
+func survey(r *wire.Request, want places) landmarks {
 	end := spot{len(r.Messages), 0, want.Persistent + 1}
 	at, replySeen := landmarks{firstPerRequest: end, firstFresh: end}, false
 	for next := end; ; {

@@ -1,4 +1,4 @@
-package prompt
+package report
 
 import (
 	"fmt"
@@ -15,25 +15,25 @@ import (
 )
 
 // advise appends the notices that judge the request as a whole.
-func (j *job) advise(notices []wire.Notice, tokens int) []wire.Notice {
-	if window := j.model.Window; window > 0 && tokens > window {
+func (rp *reporter) advise(notices []wire.Notice, tokens int) []wire.Notice {
+	if window := rp.in.Model.Window; window > 0 && tokens > window {
 		notices = append(notices, wire.Notice{Level: wire.Repair, Code: wire.OverWindow, Place: "history",
 			Detail: fmt.Sprintf("the request has about %d tokens and the model takes %d; fold the history", tokens, window)})
 	}
-	if j.model.Unknown && j.plan.NewBase != "" {
+	if rp.in.Model.Unknown && rp.plan.NewBase != "" {
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.UnknownModel,
 			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; "+
-				"check its spelling, or set its traits and clear Model.Unknown", j.model.ID)})
+				"check its spelling, or set its traits and clear Model.Unknown", rp.in.Model.ID)})
 	}
-	notices = j.unusedCopies(notices)
-	notices = j.invalidReceipts(notices)
-	notices = j.pileUps(notices)
-	return j.toolDrift(notices)
+	notices = rp.unusedCopies(notices)
+	notices = rp.invalidReceipts(notices)
+	notices = rp.pileUps(notices)
+	return rp.toolDrift(notices)
 }
 
 // unusedCopies tells of replies whose receipts carry a copy that is not sent.
-func (j *job) unusedCopies(notices []wire.Notice) []wire.Notice {
-	l := j.ledger
+func (rp *reporter) unusedCopies(notices []wire.Notice) []wire.Notice {
+	l := rp.ledger
 	for _, i := range l.Own {
 		if item := &l.Items[i]; i >= l.Folds.Start && item.Edited && item.Receipt.Carried != nil {
 			notices = append(notices, wire.Notice{
@@ -46,8 +46,8 @@ func (j *job) unusedCopies(notices []wire.Notice) []wire.Notice {
 	return notices
 }
 
-func (j *job) invalidReceipts(notices []wire.Notice) []wire.Notice {
-	l := j.ledger
+func (rp *reporter) invalidReceipts(notices []wire.Notice) []wire.Notice {
+	l := rp.ledger
 	if len(l.Own) == len(l.Valid) {
 		return notices
 	}
@@ -65,74 +65,74 @@ func (j *job) invalidReceipts(notices []wire.Notice) []wire.Notice {
 
 // pileUps warns of a source whose old copies cost more to read on each request
 // than its newest would cost to send in full, and are a real part of the prompt.
-func (j *job) pileUps(notices []wire.Notice) []wire.Notice {
+func (rp *reporter) pileUps(notices []wire.Notice) []wire.Notice {
 	const bytesPerToken, leastTokens, leastShare = 4, 2000, 0.02
-	readPrice := j.model.Cache.ReadPrice
+	readPrice := rp.in.Model.Cache.ReadPrice
 	if readPrice == 0 {
 		readPrice = 1
 	}
-	size := j.layout.Points[j.layout.Blocks()].Tokens
-	for _, u := range j.ledger.Units {
+	size := rp.layout.Points[rp.layout.Blocks()].Tokens
+	for _, u := range rp.ledger.Units {
 		stale := u.Stale / bytesPerToken
 		isSmall := stale < leastTokens || float64(stale) < leastShare*float64(size)
 		isWorthIt := float64(u.Stale)*readPrice < float64(replay.Bytes(u.Shown))
-		isGone := u.Slot.PerRequest() || u.Slot == receipt.Expiring || u.Slot.ChangesBase() && j.plan.NewBase != ""
-		willBeDropped := u.Slot.Supersedes() && j.cleansUp() && (j.cleanup.First == 0 || j.mayLoseThinking)
+		isGone := u.Slot.PerRequest() || u.Slot == receipt.Expiring || u.Slot.ChangesBase() && rp.plan.NewBase != ""
+		willBeDropped := u.Slot.Supersedes() && rp.policy.CleansUp() && (rp.policy.Cleanup.First == 0 || rp.in.MayLoseThinking)
 		if isSmall || isWorthIt || isGone || willBeDropped {
 			continue
 		}
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.PileUp, Source: u.Label(),
-			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, j.pileUpRemedy(u.Slot))})
+			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, rp.pileUpRemedy(u.Slot))})
 	}
 	return notices
 }
 
-func (j *job) pileUpRemedy(slot receipt.Slot) string {
+func (rp *reporter) pileUpRemedy(slot receipt.Slot) string {
 	canBeDropped := slot.Supersedes()
 	switch {
-	case canBeDropped && j.cleansUp():
+	case canBeDropped && rp.policy.CleansUp():
 		return "the model's thinking depends on them; the next fold drops them, and AllowThinkingLoss lets a clean-up do so"
 	case canBeDropped:
 		return "set Input.Now to have them dropped when that pays; a fold also drops them"
-	case j.plan.Model.Traits.BindsThinking && j.ledger.HasCalls:
+	case rp.plan.Model.Traits.BindsThinking && rp.ledger.HasCalls:
 		return "the next fold drops them" // here per-request injections would cost each tool loop its thinking
 	}
 	return "inject it with PlacedEachCompile if the model needs only the newest; a fold also drops them"
 }
 
 // toolDrift reports current guidance that names a tool which is not offered.
-func (j *job) toolDrift(notices []wire.Notice) []wire.Notice {
+func (rp *reporter) toolDrift(notices []wire.Notice) []wire.Notice {
 	check := func(text escape.Text, source func() string) {
 		for _, name := range toolsNamed(text) {
-			if !j.offers(name) {
+			if !rp.offers(name) {
 				notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.ToolDrift, Source: source(),
 					Detail: fmt.Sprintf("it tells the model to use the tool %q, which the request does not offer", name)})
 			}
 		}
 	}
 	host := func() string { return "host" }
-	for _, s := range j.in.System {
+	for _, s := range rp.in.System {
 		check(s.Text, func() string { return "section:" + s.Name })
 	}
-	for _, result := range j.in.Context {
+	for _, result := range rp.in.Context {
 		for _, injection := range result.Injections {
 			check(injection.Trusted, func() string { return "module:" + result.Source })
 		}
 	}
-	check(j.in.Closing, host)
-	check(j.resultAdvice, host)
-	for i := len(j.in.History) - 1; i >= 0 && j.in.History[i].Role != history.RoleAssistant; i-- {
-		for n := range j.in.History[i].Blocks {
-			check(j.in.History[i].Blocks[n].Frame, host)
+	check(rp.in.Closing, host)
+	check(rp.in.ResultAdvice, host)
+	for i := len(rp.in.History) - 1; i >= 0 && rp.in.History[i].Role != history.RoleAssistant; i-- {
+		for n := range rp.in.History[i].Blocks {
+			check(rp.in.History[i].Blocks[n].Frame, host)
 		}
 	}
 	return notices
 }
 
 // offers reports whether the model can call the tool that the host calls name.
-func (j *job) offers(name string) bool {
-	return slices.ContainsFunc(j.plan.Tools, func(t diff.ShownTool) bool { return t.Now.Given == name && !t.Removed }) ||
-		slices.ContainsFunc(j.in.Tools, func(t history.Tool) bool { return t.Name == name && t.Deferred })
+func (rp *reporter) offers(name string) bool {
+	return slices.ContainsFunc(rp.plan.Tools, func(t diff.ShownTool) bool { return t.Now.Given == name && !t.Removed }) ||
+		slices.ContainsFunc(rp.in.Tools, func(t history.Tool) bool { return t.Name == name && t.Deferred })
 }
 
 // toolsNamed returns the names given through escape.ToolName, and in text that

@@ -1,0 +1,103 @@
+// Package compile is the pipeline from a host's input to a provider's request. This
+// file shows all of it. Each stage is a package below this one, and is a pure
+// function of what the stages before it returned:
+//
+//	replay   reads the history, and finds which receipts are valid
+//	segment  orders the newest messages, and pairs calls with results
+//	diff     compares what is true now with what the model has seen
+//	layout   repairs the messages, and places the injections
+//	caching  chooses the cache lifetime, the clean-up and the markers
+//	report   compares the request with the last one
+package compile
+
+import (
+	"slices"
+
+	"github.com/stet/stet/prompt/internal/compile/caching"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/given"
+	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/report"
+	"github.com/stet/stet/prompt/internal/compile/segment"
+)
+
+// Compile returns the request for in. Memo may be nil, and never changes the result.
+func Compile(in *given.Input, memo *Memo) (*Request, error) {
+	ledger, err := memo.read(in)
+	if err != nil {
+		return nil, err
+	}
+	open := segment.Open(ledger, in.History)
+	plan, err := decide(in, ledger, open, memo.toolCache())
+	if err != nil {
+		return nil, err
+	}
+
+	content := &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}
+	laidOut := layOut(content, memo)
+	policy := caching.Decide(content, laidOut)
+	if policy.Cleanup.Reach > 0 {
+		// A clean-up is decided from the request without one, so the request is laid
+		// out again. The memo is not told, since the request may never be answered.
+		memo = nil
+		content.Drop = policy.Cleanup.Dropped()
+		laidOut = layOut(content, nil)
+	}
+	return finish(content, laidOut, policy, memo)
+}
+
+// decide finds what is new. It runs diff twice if the changes cannot be appended to
+// the conversation's base, which is its system prompt and tools: that is a rebase.
+func decide(in *given.Input, ledger *replay.Ledger, open *segment.Segment, tools *diff.ToolCache) (*diff.Plan, error) {
+	plan, rebase, err := diff.Extend(in, ledger, open, tools)
+	if plan != nil || err != nil {
+		return plan, err
+	}
+	return diff.Begin(in, ledger, open, tools, rebase)
+}
+
+// layOut turns the history and the plan into messages. Which media pass the provider's
+// limits is known only once all have been seen, so the first pass guesses that it is
+// the same as last time. The answer does not depend on the guess, so the loop runs
+// twice at most.
+func layOut(content *layout.Input, memo *Memo) *layout.Layout {
+	leftOut := memo.mediaLeftOut()
+	for {
+		laidOut := memo.build(content, leftOut)
+		if slices.Equal(laidOut.MediaOverLimit, leftOut) {
+			return laidOut
+		}
+		leftOut = laidOut.MediaOverLimit
+	}
+}
+
+// finish marks and encodes a layout, drafts its receipt, and reports on it.
+func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Policy, memo *Memo) (*Request, error) {
+	neutral := neutralRequest(content, laidOut, policy)
+	marks := policy.Mark(neutral, content, laidOut)
+
+	envelope, err := neutral.Model.Format.Envelope(neutral)
+	if err != nil {
+		return nil, inputerr.New(inputerr.ErrInvalid, "options", "change the model or the options", "%v", err)
+	}
+	body, err := encode(neutral, envelope, laidOut, marks.FirstMessage, memo)
+	if err != nil {
+		return nil, err
+	}
+
+	draft := newDraft(content, laidOut)
+	policy.Record(&draft.receipt, marks, neutral, &envelope)
+
+	notices := slices.Concat(content.Imported, policy.Notices, content.Plan.Output.Notices, envelope.Notices)
+	return &Request{
+		Body:     body,
+		Envelope: envelope,
+		Neutral:  *neutral,
+		Sections: markedSections(laidOut, neutral),
+		Tools:    content.Plan.Tools,
+		Draft:    draft,
+		Summary:  report.Summarize(content, laidOut, policy, &draft.receipt, notices),
+	}, nil
+}

@@ -1,0 +1,58 @@
+// Package given is the input of a compile, which every stage may read and none changes.
+package given
+
+import (
+	"time"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// Input is a prompt.Input together with its compiler's model and settings.
+type Input struct {
+	// Model is as the host gave it. A conversation's own traits are in diff.Plan.
+	Model *wire.Model
+	Settings
+
+	System  []system.Section
+	Tools   []history.Tool
+	History []history.Message
+	Context []inject.Result
+	Agent   string
+	Closing escape.Text
+	Running []string
+	Rebase  bool
+	Now     time.Time
+	Warmed  time.Time
+
+	// Importing says that History was read from a request that other code sent.
+	Importing bool
+}
+
+// Settings are what the options of package prompt set.
+type Settings struct {
+	Params          wire.Params
+	Tags            []escape.Tag
+	MaxResultBytes  int
+	ResultAdvice    escape.Text
+	MayLoseThinking bool
+	CarryReplies    bool
+
+	// Imported tells of what an imported request lost.
+	Imported []wire.Notice
+	// Marks are the cache markers of an imported request.
+	Marks Marks
+}
+
+// Marks are the cache markers of an imported body that other conversations can
+// read, such as one between fixed instructions and a clock.
+type Marks struct {
+	Tools bool
+	// Sections holds the Source of each block of the system prompt that had one.
+	Sections []string
+	// Opening holds the indexes of such blocks in the first messages, counting through them.
+	Opening []int
+}
