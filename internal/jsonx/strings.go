@@ -54,23 +54,30 @@ var usualSteps = func() (rows [256]uint32) {
 // encoding. It takes one shift for each byte, and no branch.
 func isUsual(s string) bool {
 	state, rest := uint32(inPlain), s
-	for ; len(rest) >= 4; rest = rest[4:] {
+	for ; len(rest) >= 4 && state&31 != isUnusual; rest = rest[4:] {
 		state = usualSteps[rest[0]] >> (state & 31)
 		state = usualSteps[rest[1]] >> (state & 31)
 		state = usualSteps[rest[2]] >> (state & 31)
 		state = usualSteps[rest[3]] >> (state & 31)
 	}
-	for i := range len(rest) {
+	for i := range len(rest) % 4 {
 		state = usualSteps[rest[i]] >> (state & 31)
 	}
 	return state&31 == inPlain && utf8.ValidString(s)
 }
 
-// asciiRun counts the bytes at the start of s that are ASCII and need no escape.
-func asciiRun(s string) int {
+// usualRun counts the bytes at the start of s that are ASCII in the usual encoding.
+func usualRun(s string) int {
 	n := 0
-	for n < len(s) && ' ' <= s[n] && s[n] < utf8.RuneSelf && s[n] != '"' && s[n] != '\\' {
-		n++
+	for n < len(s) {
+		switch c := s[n]; {
+		case c == '\\' && n+1 < len(s) && unescaped[s[n+1]] != 0 && s[n+1] != '/':
+			n += 2
+		case c == '\\' || c == '"' || c < ' ' || c >= utf8.RuneSelf:
+			return n
+		default:
+			n++
+		}
 	}
 	return n
 }
@@ -78,15 +85,15 @@ func asciiRun(s string) int {
 // unusualString reads any string at p.i, of about the given length. If p hashes,
 // it returns its inside in the usual encoding.
 func (p *parser) unusualString(length int) string {
-	var usual []byte
+	var usual strings.Builder
 	if p.hash {
-		usual = make([]byte, 0, length)
+		usual.Grow(length)
 	}
 	for p.i++; p.i < len(p.s) && p.s[p.i] >= ' '; {
 		rest := p.s[p.i:]
-		if n := asciiRun(rest); n > 0 {
+		if n := usualRun(rest); n > 0 {
 			if p.hash {
-				usual = append(usual, rest[:n]...)
+				usual.WriteString(rest[:n])
 			}
 			p.i += n
 			continue
@@ -95,7 +102,7 @@ func (p *parser) unusualString(length int) string {
 		switch {
 		case r == '"':
 			p.i++
-			return string(usual)
+			return usual.String()
 		case r != '\\':
 			p.broken = p.broken || r == utf8.RuneError && size == 1
 		case len(rest) > 1 && unescaped[rest[1]] != 0:
@@ -111,9 +118,9 @@ func (p *parser) unusualString(length int) string {
 		}
 		p.i += size
 		if p.hash && r < utf8.RuneSelf && shortEscape[r] != 0 {
-			usual = append(usual, '\\', shortEscape[r])
+			usual.Write([]byte{'\\', shortEscape[r]})
 		} else if p.hash {
-			usual = utf8.AppendRune(usual, r)
+			usual.WriteRune(r)
 		}
 	}
 	p.fail("a control character or line break inside a string")

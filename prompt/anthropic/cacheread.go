@@ -72,7 +72,6 @@ func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
 	b.Pairing.ResultsFirst = true
 	b.JoinsRuns = true
-	f.facts.CountTokens(&b.Terms)
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
 	}
@@ -104,11 +103,13 @@ func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 
 func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node) {
 	role := history.Role(message.Get("role").Str())
+	content, config := message.Get("content"), message.Get("output_config")
+	effortOnly := config.Exists() && cacheread.IsUnset(content.Value) // such a message may go anywhere
 	b.AddMessage(at, message, cacheread.Heading{
-		Role: role, SameTurn: b.Follows(role), Uncached: message.Get("clear_at").Is("next_user_message"),
+		Role: role, SameTurn: b.Follows(role) || effortOnly, Uncached: message.Get("clear_at").Is("next_user_message"),
 	})
 	b.Refuse(message, "tool_calls", "tool_call_id")
-	for within, node := range cacheread.Each("content", message.Get("content")) {
+	for within, node := range cacheread.Each("content", content) {
 		switch block := outlineBlock(b, within, node); block.Kind {
 		case history.KindCall:
 			block.ID = node.Get("id").Str()
@@ -118,8 +119,8 @@ func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node
 			block.Single = b.Continues && at.Index == 0
 		}
 	}
-	if config := message.Get("output_config"); config.Exists() {
-		b.Add(cacheread.Whole("output_config"), "", config)
+	if config.Exists() {
+		b.Add(cacheread.Whole("output_config"), "", config).Single = true
 	}
 }
 

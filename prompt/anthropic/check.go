@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
@@ -58,7 +59,10 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.unlisted = c.unlisted || onThread
 	c.messages(request.Get("messages"))
 	c.imageLimits()
-	c.pairs(onThread)
+	cacheread.CheckPairs(&c.Findings, own, request)
+	if !onThread { // or the first message may answer calls that the server holds
+		c.outline.CheckServerCalls(&c.Findings)
+	}
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
 	continues := model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists()
@@ -69,17 +73,6 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 
 // continuesThread reports whether the server holds the system prompt, the tools and the earlier messages.
 func continuesThread(thread jsonx.Value) bool { return thread.Get("type").Str() == "continue" }
-
-// pairs checks calls against results. On a thread, the first message answers calls that the server holds.
-func (c *checker) pairs(onThread bool) {
-	var found codec.Findings
-	c.outline.CheckPairs(&found)
-	for _, f := range found {
-		if !onThread || !strings.HasPrefix(f.Path, "messages[0].") {
-			c.Findings = append(c.Findings, f)
-		}
-	}
-}
 
 // needString reports a member of v that is not a string, or else returns it.
 func (c *checker) needString(path string, v jsonx.Value, key string) (string, bool) {

@@ -70,7 +70,7 @@ var rejected = []struct{ body, path, problem string }{
 	{talk(user(call)), "messages[0].content[0]", "cannot hold"},
 	{request("x", `"system":[{"type":"image"}],`, hello), "system[0].type", "only text"},
 
-	{talk(hello, assistant(call), hello), "messages[1].content[0]", "not answered"},
+	{talk(hello, assistant(call), hello), "messages[1].content[0]", "has no result"},
 	{talk(hello, assistant(call), user(words, result)), "messages[2].content[1]", "after other content"},
 	{talk(hello, assistant(call), user(result), user(result)), "messages[3].content[0]", "more than one"},
 	{talk(hello, assistant(call, call), user(result)), "messages[1].content[1]", "twice"},

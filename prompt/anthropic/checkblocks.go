@@ -60,8 +60,7 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 			c.needString(path, v, "thinking")
 		}
 	case "tool_use":
-		part.Kind = claude.Call
-		part.ID = c.callID(path, v, "id")
+		c.callID(path, v, "id")
 		if name, ok := c.needString(path, v, "name"); ok && (name == "" || utf8.RuneCountInString(name) > maxCallName) {
 			c.Add(path+".name", "send the tool's name", "the name is empty or has over %d characters", maxCallName)
 		}
@@ -70,7 +69,7 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 		}
 	case "tool_result":
 		part.Kind = claude.Result
-		part.ID = c.callID(path, v, "tool_use_id")
+		c.callID(path, v, "tool_use_id")
 		c.result(path, v)
 	case "tool_addition", "tool_removal":
 		part.Kind = claude.ToolChange
@@ -86,12 +85,11 @@ func (c *checker) block(path string, v jsonx.Value, at place) claude.Part {
 	return part
 }
 
-func (c *checker) callID(path string, v jsonx.Value, key string) string {
+func (c *checker) callID(path string, v jsonx.Value, key string) {
 	id, ok := c.needString(path, v, key)
 	if ok && !callIDRule.Allows(id) {
 		c.Add(path+"."+key, "use only letters, digits, underscores and hyphens", "the call id %q is not valid", id)
 	}
-	return id
 }
 
 func (c *checker) result(path string, v jsonx.Value) {

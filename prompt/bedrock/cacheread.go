@@ -53,9 +53,6 @@ func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	b.Refuse(body, "tools", "max_tokens")
 	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
 	b.Pairing.ResultsFirst = true
-	if f.vendor == vendorClaude || f.nova { // Nova's counts are close to those of older Claude models
-		f.facts.CountTokens(&b.Terms)
-	}
 	if body.Get("promptVariables").Exists() {
 		b.Hold("promptVariables", false)
 	}
@@ -101,6 +98,8 @@ func (f format) outlineBlock(b *cacheread.Builder, within cacheread.Place, node 
 		block.ID = data.Get("toolUseId").Str()
 		block.Name = data.Get("name").Str()
 		block.CanMark = !f.nova
+		// The server's own tools are called and answered within a reply.
+		block.Single = data.Get("type").Is(serverToolUse) || block.Kind == history.KindResult && block.IsReply()
 	case history.KindMedia:
 		block.CanMark = !f.nova && (node.Get("image").Exists() || data.Get("format").Is("pdf"))
 	}

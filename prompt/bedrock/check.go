@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
@@ -46,7 +47,8 @@ func (format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	if c.counts["toolUse"]+c.counts["toolResult"] > 0 && !request.Get("toolConfig").Exists() {
 		c.Add("toolConfig", "declare the tools, even if none should be called", "the messages hold tool blocks but there is no toolConfig")
 	}
-	c.outline.CheckPairs(&c.Findings)
+	cacheread.CheckPairs(&c.Findings, c.format, request)
+	c.outline.CheckServerCalls(&c.Findings)
 	c.outline.CheckSystem(&c.Findings)
 	c.outline.CheckEnds(&c.Findings, model.Traits.Prefill || !c.facts.Known())
 

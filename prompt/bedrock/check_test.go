@@ -61,9 +61,9 @@ var rejected = []struct{ model, body, path, problem string }{
 	{opus, request("", hello, system(`{"toolRemoval":{"tool":{"name":"t"}}}`)), "messages[1].content[0].toolRemoval.tool.name", "not declared"},
 
 	{"", request("", hello, assistant(call), user(result)), "toolConfig", "no toolConfig"},
-	{"", talk(hello, assistant(call), hello), "messages[1].content[0].toolUse", "not answered"},
-	{"", talk(user(result)), "messages[0].content[0].toolResult", "no call"},
-	{"", talk(hello, assistant(call), user(words, result)), "messages[2].content[1].toolResult", "after other content"},
+	{"", talk(hello, assistant(call), hello), "messages[1].content[0]", "has no result"},
+	{"", talk(user(result)), "messages[0].content[0]", "no call"},
+	{"", talk(hello, assistant(call), user(words, result)), "messages[2].content[1]", "after other content"},
 	{"", talk(hello, assistant(edit(call, "{}", `"{}"`)), user(result)), "messages[1].content[0].toolUse.input", "not an object"},
 	{"", talk(hello, assistant(call), user(edit(result, words+"]", `],"status":"error"`))), "messages[2].content[0].toolResult.content", "empty"},
 	{"", request(config(), hello), "toolConfig.tools", "empty"},

@@ -77,7 +77,6 @@ func (c *checker) block(path, kind string, v jsonx.Value, role history.Role, spa
 	case "text":
 		c.text(path, v, spaced)
 	case "toolUse":
-		part.Kind = claude.Call
 		part.ID = c.name(path, v, "toolUseId")
 		if v.Get("type").Str() == serverToolUse {
 			part.Kind = claude.ServerCall

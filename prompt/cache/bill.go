@@ -33,26 +33,6 @@ func (b Bill) Relative() float64 {
 	return b.Cost / float64(b.Input)
 }
 
-// A Comparison sets a simulated bill beside the usage that a provider reported.
-type Comparison struct {
-	// Agrees says that both read from the cache, or neither did.
-	Agrees bool `json:"agrees"`
-	// ShareError is the predicted share of the prompt that was read, less the real share.
-	ShareError float64 `json:"share_error"`
-	// TokenError is the error of the predicted size, as a fraction of the real size.
-	TokenError float64 `json:"token_error"`
-}
-
-// Compare compares the bill with the provider's usage for the same requests.
-func (b Bill) Compare(actual wire.Usage) Comparison {
-	predicted, reported := float64(max(b.Input, 1)), float64(max(actual.Input, 1))
-	return Comparison{
-		Agrees:     (b.Read > 0) == (actual.CacheRead > 0),
-		ShareError: float64(b.Read)/predicted - float64(actual.CacheRead)/reported,
-		TokenError: predicted/reported - 1,
-	}
-}
-
 // charge applies r to the cache, and returns what that costs.
 func (s *store) charge(r *request) (Bill, wire.Usage) {
 	var u wire.Usage

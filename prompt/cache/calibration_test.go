@@ -119,16 +119,23 @@ func keep(samples []sample, f func(sample) bool) []sample {
 	return slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !f(s) })
 }
 
-func agrees(s sample) bool { return s.step.Compare(s.usage).Agrees }
+func agrees(s sample) bool { return (s.step.Read > 0) == (s.usage.CacheRead > 0) }
+
+// shareError is the predicted share of the prompt that was read, less the real share.
+func shareError(s sample) float64 {
+	return float64(s.step.Read)/float64(max(s.step.Input, 1)) - float64(s.usage.CacheRead)/float64(s.usage.Input)
+}
+
+func tokenError(s sample) float64 { return float64(s.step.Input)/float64(s.usage.Input) - 1 }
 
 // spread describes the size of an error over the samples, and returns its median.
-func spread(samples []sample, of func(cache.Comparison) float64) (string, float64) {
+func spread(samples []sample, of func(sample) float64) (string, float64) {
 	if len(samples) == 0 {
 		return "no cases", 0
 	}
 	var errs []float64
 	for _, s := range samples {
-		errs = append(errs, 100*math.Abs(of(s.step.Compare(s.usage))))
+		errs = append(errs, 100*math.Abs(of(s)))
 	}
 	slices.Sort(errs)
 	n := len(errs)
@@ -162,8 +169,6 @@ func TestCalibration(t *testing.T) {
 			}
 
 			anyHit := func(s sample) bool { return s.step.Read > 0 || s.usage.CacheRead > 0 }
-			shareError := func(c cache.Comparison) float64 { return c.ShareError }
-			tokenError := func(c cache.Comparison) float64 { return c.TokenError }
 			text, median := spread(keep(certain, anyHit), shareError)
 			if t.Log("cached share where either side has a hit, deterministic, in points:", text); median > 2 {
 				t.Error("the cached share is off by more than 2 points")

@@ -9,8 +9,7 @@
 // tokens lost, a [Cause] and the fix. A [Simulator] takes one body after
 // another and also applies the model's [wire.CacheRules], giving a [Bill] and
 // any [Advice] on cache markers for each. [Simulator.AddTo] tells mixed
-// conversations apart, and [Step].Usage leads to money. [Bill.Compare] compares
-// a bill with the usage that the provider reported.
+// conversations apart, and [Step].Usage leads to money.
 //
 // # What is a break
 //

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -25,10 +27,13 @@ const (
 type reader struct {
 	// count returns the tokens in a text. If it is nil, they are estimated.
 	count    func(string) int
-	contents aging[*content]
-	counts   aging[int]
+	contents aging.Map[*content]
+	counts   aging.Map[int]
 	// named is the model that the last body named, which the next one probably names too.
 	named wire.Model
+	// estimator is that of the last body's model, whose id is estimated.
+	estimator tokens.Estimator
+	estimated string
 }
 
 // read outlines a body. If model has no ID, the one that the body names is looked up.
@@ -51,13 +56,17 @@ func (rd *reader) read(model wire.Model, body []byte) (*request, error) {
 	}
 	id := cacheread.ModelID(root)
 	model = rd.lookUp(model, id)
+	if id := cmp.Or(model.ID, id); id != rd.estimated || id == "" {
+		rd.estimator = tokens.For(id)
+		rd.estimated = id
+	}
 	o := cacheread.Read(&model, root)
 	if o.Foreign != nil {
 		return nil, fmt.Errorf("not a request in the %s format: %w", model.Format.Name(), o.Foreign)
 	}
 	r := &request{model: model, outline: detach(o.Terms, cmp.Or(id, model.ID))}
 	rd.fill(r, o)
-	r.measure()
+	r.measure(rd.estimator.ToolUse)
 	return r, nil
 }
 
@@ -84,16 +93,16 @@ func detach(t cacheread.Terms, model string) cacheread.Terms {
 
 // fill gives r the blocks of its outline.
 func (rd *reader) fill(r *request, o *cacheread.Outline) {
-	rd.contents.age(rememberedBytes)
-	rd.counts.age(rememberedBytes)
+	rd.contents.Age(rememberedBytes)
+	rd.counts.Age(rememberedBytes)
 	model := digest.Of(r.model.Issuer(), r.model.ID)
 	contentOf := func(b *cacheread.Block) *content {
 		id := model.Sum(b.Sum).Sum(b.Written).Text(b.Place.Member).Text(b.Within.Member).Int(b.Within.Index)
-		c, known := rd.contents.get(id)
+		c, known := rd.contents.Get(id)
 		if !known {
-			c = newContent(b, o.Vocabulary, rd.counter(o.TokenScale))
+			c = rd.newContent(b, o.Vocabulary)
 		}
-		rd.contents.put(id, c, c.bytes())
+		rd.contents.Put(id, c, c.bytes())
 		return c
 	}
 
@@ -114,25 +123,35 @@ func (rd *reader) fill(r *request, o *cacheread.Outline) {
 	}
 }
 
-// counter returns the function that counts the tokens of a text.
-func (rd *reader) counter(scale float64) func(string) int {
-	if rd.count == nil {
-		return func(text string) int { return scaled(estimate(text), scale) }
-	}
-	// A message is read again when its marker moves, and the host's count may be slow.
-	return func(text string) int {
-		id := digest.Of(text)
-		tokens, known := rd.counts.get(id)
-		if !known {
-			tokens = max(rd.count(text), 0)
+// size returns the tokens in a block.
+func (rd *reader) size(reading cacheread.Reading) int {
+	size := rd.text(reading.Text) + tokens.Encrypted(reading.Encrypted)
+	for _, source := range reading.Media {
+		if _, data, ok := strings.Cut(source, ";base64,"); ok {
+			source = data
 		}
-		rd.counts.put(id, tokens, blockBytes)
-		return tokens
+		size += rd.estimator.Media(&history.Media{Data: source})
 	}
+	return size
 }
 
-// measure gives each block its key and its position in tokens.
-func (r *request) measure() {
+func (rd *reader) text(text string) int {
+	if rd.count == nil {
+		return rd.estimator.Text(text)
+	}
+	// A block is read again when its marker moves, and the host's count may be slow.
+	id := digest.Of(text)
+	n, known := rd.counts.Get(id)
+	if !known {
+		n = max(rd.count(text), 0)
+	}
+	rd.counts.Put(id, n, blockBytes)
+	return n
+}
+
+// measure gives each block its key and its position in tokens. The provider adds
+// toolTokens to a request that has tools.
+func (r *request) measure(toolTokens int) {
 	for i := len(r.blocks) - 1; i >= 0 && r.outline.MarksEnd; i-- {
 		if b := &r.blocks[i]; b.kind != cacheread.KindSettings && markable(b) {
 			b.marked = true
@@ -144,7 +163,6 @@ func (r *request) measure() {
 
 	var key digest.Sum
 	var role history.Role
-	toolTokens := r.outline.ToolTokens
 	for i := range r.blocks {
 		b := &r.blocks[i]
 		key = key.Sum(b.sum).Bool(b.opens)
@@ -156,7 +174,7 @@ func (r *request) measure() {
 		opens := b.opens && r.blocks[i-1].kind != history.KindThinking // thinking is part of the message after it
 		if b.kind != cacheread.KindSettings && (opens || b.role != role) {
 			role = b.role
-			r.tokens += messageTokens
+			r.tokens += tokens.PerMessage
 		}
 		b.key = key
 		b.end = r.tokens
@@ -189,7 +207,7 @@ type content struct {
 	read *cacheread.Reading
 }
 
-func newContent(b *cacheread.Block, v *cacheread.Vocabulary, count func(string) int) *content {
+func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary) *content {
 	c := &content{
 		json: clone(b.Read), vocabulary: v, member: clone(b.Place.Member), within: b.Within,
 		kind: b.Kind, role: clone(b.Role), label: clone(b.Label), tool: clone(b.Name),
@@ -198,7 +216,7 @@ func newContent(b *cacheread.Block, v *cacheread.Vocabulary, count func(string) 
 	c.within.Member = clone(b.Within.Member)
 	if b.Kind != cacheread.KindSettings {
 		reading := v.Read(b.Read)
-		c.tokens = count(reading.Text) + reading.OtherTokens
+		c.tokens = rd.size(reading)
 		c.media = len(reading.Media)
 		c.pieces = piecesOf(string(reading.Canonical), c.tokens)
 	}
@@ -228,14 +246,14 @@ type piece struct {
 }
 
 // piecesOf cuts a block. Pieces grow with their offset, so a huge block has few of them.
-func piecesOf(form string, tokens int) []piece {
+func piecesOf(form string, size int) []piece {
 	const shortest = 256
 	var pieces []piece
 	var sum digest.Sum
 	start := 0
 	for end := shortest; end < len(form); end += max(shortest, end/64) {
 		sum = sum.Text(form[start:end])
-		pieces = append(pieces, piece{sum, int(float64(tokens) * float64(end) / float64(len(form)))})
+		pieces = append(pieces, piece{sum, int(float64(size) * float64(end) / float64(len(form)))})
 		start = end
 	}
 	return pieces

@@ -211,7 +211,7 @@ func TestModelFromBody(t *testing.T) {
 	}
 }
 
-func TestTotalAndCompare(t *testing.T) {
+func TestTotal(t *testing.T) {
 	counted := 0
 	s := &cache.Simulator{Model: claude, Count: func(text string) int { counted++; return countWords(text) }}
 	p := bare(user(long.mark("5m")))
@@ -219,15 +219,9 @@ func TestTotalAndCompare(t *testing.T) {
 	if _, err := s.Add([]byte("{"), time.Time{}); err == nil {
 		t.Error("a damaged body was accepted")
 	}
-	step := add(t, s, p, time.Time{})
+	add(t, s, p, time.Time{})
 	if want := (cache.Bill{Input: 4000, Read: 2000, Written: 2000, Cost: 2700}); s.Total() != want || want.Relative() != 0.675 || counted != 1 {
 		t.Errorf("total %+v after %d counts; want %+v after 1", s.Total(), counted, want)
-	}
-	if got, want := step.Compare(wire.Usage{Input: 1600, CacheRead: 800}), (cache.Comparison{Agrees: true, ShareError: 0.5, TokenError: 0.25}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-	if step.Compare(wire.Usage{Input: 2000}).Agrees {
-		t.Error("a hit agrees with a miss")
 	}
 }
 

@@ -3,6 +3,7 @@ package cache
 import (
 	"time"
 
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
 )
 
@@ -12,7 +13,7 @@ const generation = 200_000
 
 // A store is a provider's cache: a set of prefixes, each with a lifetime.
 type store struct {
-	entries aging[entry]
+	entries aging.Map[entry]
 	now     int64 // in Unix milliseconds
 	timed   bool
 }
@@ -26,11 +27,11 @@ type entry struct {
 func (s *store) begin(now time.Time) {
 	s.now = now.UnixMilli()
 	s.timed = !now.IsZero()
-	s.entries.age(generation)
+	s.entries.Age(generation)
 }
 
 func (s *store) find(key digest.Sum) (e entry, found, alive bool) {
-	e, found = s.entries.get(key)
+	e, found = s.entries.Get(key)
 	return e, found, found && (e.expires == 0 || !s.timed || s.now <= e.expires)
 }
 
@@ -50,6 +51,6 @@ func (s *store) keep(key digest.Sum, ttl time.Duration) bool {
 	if ttl > 0 && s.timed {
 		e.expires = max(e.expires, s.now+ttl.Milliseconds())
 	}
-	s.entries.put(key, e, 1)
+	s.entries.Put(key, e, 1)
 	return alive
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
@@ -31,7 +32,7 @@ type threads struct {
 	list  []*thread
 	begun int
 	// forgotten has the conversation of each thread that had to go, by its name and last key.
-	forgotten aging[int]
+	forgotten aging.Map[int]
 }
 
 // A placement says what a request follows.
@@ -178,8 +179,8 @@ func (ts *threads) push(next *thread) {
 func (ts *threads) forget(t, next *thread) {
 	const most = 1 << 14
 	if t.conversation != next.conversation {
-		ts.forgotten.age(most)
-		ts.forgotten.put(t.blocks[len(t.blocks)-1].key+digest.Of(t.name), t.conversation, 1)
+		ts.forgotten.Age(most)
+		ts.forgotten.Put(t.blocks[len(t.blocks)-1].key+digest.Of(t.name), t.conversation, 1)
 	}
 }
 
@@ -189,7 +190,7 @@ func (ts *threads) resume(next thread) (placement, bool) {
 	// A match further back than the last reply would hide a break in what follows it.
 	replies := 0
 	for i := len(next.blocks) - 1; i > 0 && replies < 2; i-- {
-		if conversation, ok := ts.forgotten.get(next.blocks[i].key + name); ok && next.replies > 0 {
+		if conversation, ok := ts.forgotten.Get(next.blocks[i].key + name); ok && next.replies > 0 {
 			next.conversation = conversation
 			ts.push(&next)
 			return placement{conversation: conversation}, true

@@ -53,7 +53,7 @@ func TestCheck(t *testing.T) {
 		{"unanswered at the end", "", body(hi, model(call)), "contents[1].parts[0]"},
 		{"orphan", "", body(hi, user(response)), "contents[1].parts[0]"},
 		{"split", "", body(hi, model(call, unsigned), user(response), user(response)), "contents[1].parts[1] contents[3].parts[0]"},
-		{"wrong id", "", body(hi, model(`{"functionCall":{"id":"a","name":"f"}}`), user(`{"functionResponse":{"id":"b","name":"f","response":{}}}`)), "contents[2].parts[0] contents[1].parts[0]"},
+		{"wrong id", "", body(hi, model(`{"functionCall":{"id":"a","name":"f"}}`), user(`{"functionResponse":{"id":"b","name":"f","response":{}}}`)), "contents[1].parts[0] contents[2].parts[0]"},
 		{"one step in two contents", flash3, body(hi, model(call), model(call), user(response, response)), ""},
 		{"unsigned", flash3, body(hi, model(unsigned), user(response), model(call), user(response)), "contents[1].parts[0]"},
 		{"unsigned, by the body's model", "", `{"model":"models/` + flash3 + `",` + body(hi, model(unsigned), user(response))[1:], "contents[1].parts[0]"},

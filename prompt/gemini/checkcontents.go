@@ -6,23 +6,26 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 )
 
 // A turn is what the rules between contents need to know of one.
 type turn struct {
-	path             string
-	model            bool
-	calls, responses []exchange
+	path  string
+	model bool
+	calls []step
+	// responds says that it has a response.
+	responds bool
 	// other is the path of the last part that is neither, or "".
 	other string
 }
 
-// An exchange is a call or a response.
-type exchange struct {
-	path, id, name string
-	signed         bool
+// A step is a call in a turn.
+type step struct {
+	path   string
+	signed bool
 }
 
 func (c *checker) contents() {
@@ -47,7 +50,7 @@ func (c *checker) contents() {
 	if calls := turns[0].calls; len(calls) > 0 && !c.cached() {
 		c.Add(calls[0].path, "put a user content first", "a call has to follow a user content")
 	}
-	c.pairing(turns)
+	cacheread.CheckPairs(&c.Findings, format{row: c.row}, c.body)
 	c.signatures(turns)
 	if last := turns[len(turns)-1]; last.model && c.row.Version >= google.V36 {
 		c.Add(last.path, "end with a user content", "the model does not continue its own turn")
@@ -67,17 +70,15 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 		if !c.object(path, part) {
 			continue
 		}
-		name, data := c.part(path, part)
-		e := exchange{path: path, id: data.Get("id").Str(), name: data.Get("name").Str(), signed: signed(part)}
-		switch {
+		switch name := c.part(path, part); {
 		case name == "functionCall" && !t.model:
 			c.Add(path, `move it to a content with the role "model"`, "only the model can call a function")
 		case name == "functionResponse" && t.model:
 			c.Add(path, `move it to a following content with the role "user"`, "a response cannot share a content with calls")
 		case name == "functionCall":
-			t.calls = append(t.calls, e)
+			t.calls = append(t.calls, step{path, signed(part)})
 		case name == "functionResponse":
-			t.responses = append(t.responses, e)
+			t.responds = true
 		default:
 			t.other = path
 		}
@@ -85,15 +86,15 @@ func (c *checker) content(path string, content jsonx.Value) turn {
 	if parts == 0 {
 		c.Add(path+".parts", "give a part, or drop the content", "it is missing or empty")
 	}
-	if t.other != "" && len(t.responses) > 0 && c.row.Version >= google.V36 {
+	if t.other != "" && t.responds && c.row.Version >= google.V36 {
 		c.Add(t.other, "nest media in the response's parts, and add text to its output",
 			"no other part may stand beside a functionResponse")
 	}
 	return t
 }
 
-// part checks one part by itself and returns its content, as dataOf does.
-func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
+// part checks one part by itself and returns the name of its content.
+func (c *checker) part(path string, part jsonx.Value) string {
 	name, data := dataOf(part)
 	for key, member := range part.Members() {
 		switch other := camel(key); {
@@ -110,7 +111,7 @@ func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
 		if !signed(part) {
 			c.Add(path, "drop it", "the part holds nothing")
 		}
-		return name, data
+		return name
 	}
 	path += "." + keysIn(part, name)[0]
 	switch {
@@ -135,7 +136,7 @@ func (c *checker) part(path string, part jsonx.Value) (string, jsonx.Value) {
 	case name == "functionResponse":
 		c.response(path, data)
 	}
-	return name, data
+	return name
 }
 
 func (c *checker) response(path string, response jsonx.Value) {
@@ -175,29 +176,6 @@ func isBase64(v jsonx.Value) bool {
 	return v.IsString() && !strings.ContainsFunc(strings.TrimRight(v.Str(), "=\r\n"), func(r rune) bool {
 		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("+/-_\r\n", r)
 	})
-}
-
-// pairing checks that the content after each step answers exactly its calls.
-func (c *checker) pairing(turns []turn) {
-	var open []exchange
-	for i, t := range append(turns, turn{}) {
-		for _, r := range t.responses {
-			n := slices.IndexFunc(open, func(call exchange) bool { return call.id == r.id && call.name == r.name })
-			if n < 0 {
-				n = slices.IndexFunc(open, func(call exchange) bool { return call.name == r.name && (call.id == "" || r.id == "") })
-			}
-			if n >= 0 {
-				open = slices.Delete(open, n, n+1)
-			} else if i > 0 || !c.cached() {
-				c.Add(r.path, "put all responses in one content right after their calls, with the same ids and names",
-					"the response of %.140q matches no open call of the content before", r.name)
-			}
-		}
-		for _, call := range open {
-			c.Add(call.path, "answer every call in the very next content", "the call of %.140q has no response", call.name)
-		}
-		open = slices.Clone(t.calls)
-	}
 }
 
 // signatures checks the steps of the current turn, which starts at the last user

@@ -8,7 +8,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
-	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -246,15 +245,12 @@ func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item js
 	}
 }
 
-func (f chat) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
+func (f chat) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "system", "toolConfig", "inferenceConfig", "anthropic_version")
 	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
-	}
-	if facts := claude.Lookup(model.ID); f.claude || facts.Known() {
-		facts.CountTokens(&b.Terms)
 	}
 	b.StripsThinking = b.StripsThinking && !asksToKeepThinking(body)
 	for at, message := range cacheread.Each("messages", messages) {

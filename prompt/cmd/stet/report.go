@@ -31,7 +31,7 @@ func (t *textReporter) add(r request, sum *summary) {
 		t.out.printf(row, fmt.Sprint(r.Number), fmt.Sprint(r.Line),
 			number(r.Input), number(r.Read), number(r.Written), number(r.Uncached), relative(r.Bill), fmt.Sprint(r.Conversation))
 	}
-	if u := r.Reported; u != nil && !r.Compare(*u).Agrees {
+	if u := r.Reported; u != nil && (u.CacheRead > 0) != (r.Read > 0) {
 		t.out.printf("  the provider reported %s of %s read", number(u.CacheRead), plural(u.Input, "token"))
 	}
 	for _, f := range t.seen.news(r.Findings) {

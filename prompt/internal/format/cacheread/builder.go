@@ -24,6 +24,8 @@ type Builder struct {
 	begun wire.Section
 	// next has what the next block shares with the others of its message.
 	next Block
+	// speaker is the role that opened the newest turn.
+	speaker history.Role
 }
 
 func newBuilder(model *wire.Model, body jsonx.Node) *Builder {
@@ -129,10 +131,8 @@ type Heading struct {
 	Uncached bool
 }
 
-// Follows reports whether the last message has the given role.
-func (b *Builder) Follows(role history.Role) bool {
-	return len(b.Messages) > 0 && b.Messages[len(b.Messages)-1].Role == role
-}
+// Follows reports whether the newest turn is that of the given role.
+func (b *Builder) Follows(role history.Role) bool { return b.speaker == role }
 
 // AddMessage starts an element of the list of messages.
 func (b *Builder) AddMessage(at Place, message jsonx.Node, h Heading) {
@@ -146,6 +146,7 @@ func (b *Builder) AddMessage(at Place, message jsonx.Node, h Heading) {
 	b.next.Uncached = h.Uncached
 	if !h.SameTurn {
 		b.next.turn++
+		b.speaker = h.Role
 	}
 	b.Messages = append(b.Messages, Message{message.Span, h.Role})
 	if !message.IsObject() && at.Index >= 0 {

@@ -62,11 +62,6 @@ type Terms struct {
 	// MinGrowth is the number of tokens that a request must add to what it reads.
 	// If it adds fewer, that many of the cached tokens are billed in full.
 	MinGrowth int
-	// TokenScale is how many tokens the model needs for text that is one token to
-	// common tokenizers. Zero means 1.
-	TokenScale float64
-	// ToolTokens is the size of the provider's own instructions for using tools.
-	ToolTokens int
 }
 
 // A Message is one element of the array of messages.
@@ -128,7 +123,8 @@ type Block struct {
 	Uncached bool
 	// Deferred says that the tool stays out of the prompt until a block loads it.
 	Deferred bool
-	// Single says that the call needs no result in this body, or the result no call.
+	// Single says that pairing asks nothing of the block: a call needs no result
+	// in this body, and a result no call.
 	Single bool
 
 	turn  int      // see [Pairing]
@@ -185,13 +181,18 @@ func Each(member string, v jsonx.Node) iter.Seq2[Place, jsonx.Node] {
 	}
 }
 
+// outlineOf reads a body that is known to be valid JSON, for no model in particular.
+func outlineOf(f Format, body jsonx.Value) *Outline {
+	root, _ := jsonx.ParseTree(string(body))
+	return Read(&wire.Model{Format: f}, root)
+}
+
 // SharedMarkers returns [wire.Conversation].Marked for a request.
 func SharedMarkers(f Format, request jsonx.Value) []int {
 	if !strings.Contains(string(request), "cache") {
 		return nil
 	}
-	body, _ := jsonx.ParseTree(string(request)) // the importer has parsed it
-	blocks := Read(&wire.Model{Format: f}, body).Blocks
+	blocks := outlineOf(f, request).Blocks
 	blocks = slices.DeleteFunc(blocks, func(b Block) bool { return b.Kind == KindSettings })
 	var marked []int
 	index := -1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 )
@@ -48,10 +49,14 @@ func (o *Outline) Unpaired() []Mismatch {
 		case history.KindResult:
 			m.answer(b, other != nil && other.turn == b.turn)
 		case history.KindCall:
-			m.call(b)
+			if b.IsReply() { // a call in any other message has a worse fault
+				m.call(b)
+			}
 			other = b
 		default:
-			other = b
+			if !b.Single {
+				other = b
+			}
 		}
 	}
 	for _, calls := range m.open {
@@ -124,9 +129,9 @@ func (m *matcher) answer(b *Block, afterContent bool) {
 	}
 }
 
-// Check adds a finding for each call or result that does not match up.
-func (o *Outline) Check(found *codec.Findings) {
-	for _, m := range o.Unpaired() {
+// CheckPairs adds a finding for each call or result of a body that does not match up.
+func CheckPairs(found *codec.Findings, f Format, body jsonx.Value) {
+	for _, m := range outlineOf(f, body).Unpaired() {
 		name := cmp.Or(m.ID, m.Name)
 		switch m.Problem {
 		case NoResult:

@@ -8,7 +8,6 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -44,12 +43,6 @@ const (
 	Source                   // the data or address of media
 	Marker                   // a cache marker
 	Content                  // a list of blocks, for which a string may stand
-)
-
-// Guesses for what a token counter cannot see.
-const (
-	unknownMediaTokens     = 1000
-	encryptedBytesPerToken = 6
 )
 
 func (v *Vocabulary) key(key string) string {
@@ -133,8 +126,8 @@ type Reading struct {
 	Text string
 	// Media has the data or address of each image and document.
 	Media []string
-	// OtherTokens is an estimate for the media and for encrypted data.
-	OtherTokens int
+	// Encrypted counts the bytes of data that the provider turns back into tokens.
+	Encrypted int
 }
 
 // Read returns the reading of a [Block].Read.
@@ -275,25 +268,12 @@ func (s *normalizer) weigh(key, text string, inMedia bool) {
 	switch use := s.Keys[key]; {
 	case use == Unread, key == "type", key == "role", key == "id":
 	case use == Encrypted:
-		s.OtherTokens += len(text) / encryptedBytesPerToken
+		s.Encrypted += len(text)
 	case use == Source && inMedia:
 		s.Media = append(s.Media, text)
-		s.OtherTokens += mediaTokens(text)
 	default:
 		s.texts = append(s.texts, text)
 	}
-}
-
-// mediaTokens guesses the cost of media from its base64, data URL or address.
-func mediaTokens(source string) int {
-	if _, data, ok := strings.Cut(source, ";base64,"); ok {
-		source = data
-	}
-	// An image is scaled down to about 1,600 tokens, at one for each 750 pixels.
-	if side := min(codec.LongerSide(source), 1460); side > 0 {
-		return 1 + side*side*3/4/750
-	}
-	return unknownMediaTokens
 }
 
 // reencode writes v with its order and digits, but in one spacing and escaping.

@@ -21,9 +21,3 @@ func (m Model) defaultThinking() jsonx.Value {
 	}
 	return `{"type":"disabled"}`
 }
-
-// CountTokens says in o how the model counts tokens.
-func (m Model) CountTokens(o *cacheread.Terms) {
-	o.ToolTokens = 500
-	o.TokenScale = 1.12 * m.TokenScale()
-}

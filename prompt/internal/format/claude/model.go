@@ -27,7 +27,6 @@ const (
 	NoPrefill                           // refuses a trailing assistant message
 	NoForcedTools                       // refuses a tool choice that forces a call
 	Modern                              // is of generation 4.5 or later
-	SmallTokens                         // has the tokenizer of generation 4.7
 	Strict                              // enforces tool schemas
 	SystemMessages                      // takes system messages and tool changes in a conversation
 	EffortMessages                      // takes a change of effort in a conversation
@@ -89,14 +88,6 @@ func (m Model) Cache() wire.CacheRules {
 		rules.ReadPrice = m.readPrice
 	}
 	return rules
-}
-
-// TokenScale returns how many tokens m counts for text that was one token before generation 4.7.
-func (m Model) TokenScale() float64 {
-	if m.Has(SmallTokens) {
-		return 1.3
-	}
-	return 1
 }
 
 // DefaultEffort returns the effort of a request that names none.

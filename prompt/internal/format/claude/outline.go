@@ -21,7 +21,7 @@ type Entry struct {
 type Part struct {
 	Path string
 	Kind PartKind
-	// ID is that of a call, or of the call that a result answers.
+	// ID is that of a server's call, or of the call that a result answers.
 	ID string
 }
 
@@ -32,7 +32,6 @@ type PartKind int
 const (
 	Other PartKind = iota
 	Thinking
-	Call
 	Result
 	ServerCall
 	ServerResult
@@ -69,12 +68,10 @@ func (e Entry) endsIn(kind PartKind) bool {
 	return len(e.Parts) > 0 && e.Parts[len(e.Parts)-1].Kind == kind
 }
 
-// CheckPairs reports calls and results that do not match up.
-func (o Outline) CheckPairs(found *codec.Findings) {
+// CheckServerCalls reports what does not fit the calls to tools that the server runs.
+func (o Outline) CheckServerCalls(found *codec.Findings) {
 	var open openCalls
 	for i, e := range o {
-		e.checkCalls(found, o.at(i+1).ids(Result))
-		e.checkResults(found, o.at(i-1).ids(Call))
 		for _, p := range e.Parts {
 			if !open.follow(p, i) {
 				found.Add(p.Path, "send the reply back whole", "the server's result for %q has no call before it", p.ID)
@@ -85,43 +82,6 @@ func (o Outline) CheckPairs(found *codec.Findings) {
 				open = nil
 			}
 		}
-	}
-}
-
-// checkCalls checks the calls of e against the results of the next entry.
-func (e Entry) checkCalls(found *codec.Findings, results map[string]bool) {
-	used := map[string]bool{}
-	for _, p := range e.Parts {
-		switch {
-		case p.Kind != Call:
-			continue
-		case used[p.ID]:
-			found.Add(p.Path, "give each call an id of its own", "the call id %q is used twice in one turn", p.ID)
-		case !results[p.ID]:
-			found.Add(p.Path, "open the next user message with its result, or with a placeholder",
-				"the call %q is not answered in the next message", p.ID)
-		}
-		used[p.ID] = true
-	}
-}
-
-// checkResults checks the results of e against the calls of the entry before it.
-func (e Entry) checkResults(found *codec.Findings, calls map[string]bool) {
-	answered := map[string]bool{}
-	leading := true
-	for _, p := range e.Parts {
-		switch {
-		case p.Kind != Result:
-			leading = false
-			continue
-		case !calls[p.ID]:
-			found.Add(p.Path, "move it after its call, or send it as text", "the result for %q has no call in the message before it", p.ID)
-		case answered[p.ID]:
-			found.Add(p.Path, "keep one", "the call %q has more than one result", p.ID)
-		case !leading:
-			found.Add(p.Path, "put all results first", "the result for %q comes after other content", p.ID)
-		}
-		answered[p.ID] = true
 	}
 }
 

@@ -21,7 +21,7 @@ type row struct {
 const (
 	gen45 = Budget | OneSampler | Modern | Strict
 	gen46 = gen45 | Adaptive | Effort | EffortMax | NoPrefill
-	gen47 = gen46&^Budget | EffortXHigh | NoSampling | SmallTokens
+	gen47 = gen46&^Budget | EffortXHigh | NoSampling
 	gen5  = gen47 | SystemMessages | CapsEffort | ThinksByDefault
 	gen51 = gen5 | EffortMessages | PrefixBound | NoForcedTools | AlwaysThinks
 )
@@ -33,7 +33,7 @@ var table = map[string]row{
 	"mythos-5-1":     {1_000_000, 128_000, 512, 0.025, gen51, dollars(10, 50)},
 	"fable-5":        {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
 	"mythos-5":       {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
-	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault | SmallTokens, dollars(25, 125)},
+	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault, dollars(25, 125)},
 	"opus-5-5":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault, dollars(4, 20)},
 	"opus-5":         {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages, dollars(5, 25)},
 	"opus-4-8":       {1_000_000, 128_000, 1024, 0.1, gen47 | SystemMessages, dollars(5, 25)},
