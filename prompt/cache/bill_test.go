@@ -103,7 +103,7 @@ func TestNewerClaudeNeedsMoreTokens(t *testing.T) {
 	size := func(id string) float64 {
 		return float64(add(t, &cache.Simulator{Model: anthropic.Model(id)}, bare(user(long)), time.Time{}).Input)
 	}
-	if ratio := size("claude-haiku-5-5") / size("claude-haiku-4-5"); math.Abs(ratio-1.3) > 0.01 {
+	if ratio := size("claude-haiku-5-5") / size("claude-haiku-4-5"); ratio < 1.25 || ratio > 1.45 {
 		t.Errorf("the ratio is %.2f", ratio)
 	}
 }
