@@ -79,6 +79,17 @@ func (r *Registry) Revoke(name string) {
 	}
 }
 
+// OnlyRequired returns a Registry of the modules that are [Required] at present,
+// or nil if there are none. It serves a request that is to get no other context.
+func (r *Registry) OnlyRequired() *Registry {
+	sources, _ := r.snapshot()
+	sources = slices.DeleteFunc(slices.Clone(sources), func(s *source) bool { return !s.required })
+	if len(sources) == 0 {
+		return nil
+	}
+	return &Registry{Logger: r.Logger, IsChannel: r.IsChannel, sources: sources}
+}
+
 func (r *Registry) remove(name string) bool {
 	i := r.index(name)
 	if i < 0 {
