@@ -18,10 +18,13 @@ const (
 	betaFallback    = "server-side-fallback-2026-07-01"
 	betaAutoCompact = "compact-2026-01-12"
 	betaCompact     = "compact-2026-09-04"
+	betaResumption  = "resumption-2026-10-08"
+	betaTaskBudget  = "task-budgets-2026-03-13"
 	// The versions of the MCP connector, oldest first.
 	betaMCP        = "mcp-client-2025-04-04"
 	betaMCPToolset = "mcp-client-2025-11-20"
 	betaMCPListing = "mcp-client-2026-09-15"
+	betaMCPImages  = "mcp-client-2026-11-21"
 )
 
 // betaOfType has the flag that each type of built-in tool or block needs.
@@ -36,10 +39,24 @@ var betaOfType = map[string]string{
 	"fallback":                betaFallback,
 	"mcp_tool_listing":        betaMCPListing,
 	"mcp_tool_use":            betaMCP,
+	"mcp_tool_result":         betaMCP,
 	"mcp_toolset":             betaMCPToolset,
 	"text_editor_20241022":    "computer-use-2024-10-22",
 	"tool_addition":           claude.BetaToolChanges,
 	"tool_removal":            claude.BetaToolChanges,
+}
+
+// betaOfSetting has the flag that each top-level field needs.
+var betaOfSetting = map[string]string{
+	"billing_policy":         "user-profiles-billing-2026-10-01",
+	"compaction":             betaCompact,
+	"fallback_credit_token":  "fallback-credit-2026-07-01",
+	"fallbacks":              betaFallback,
+	"mcp_servers":            betaMCP,
+	"output_format":          "structured-outputs-2025-11-13",
+	resumption:               betaResumption,
+	"server_timeout_minutes": betaResumption,
+	"thread":                 "message-threads-2026-08-12",
 }
 
 type betas []string
@@ -57,7 +74,7 @@ func betasFor(r *wire.Request, settings jsonx.Value) []string {
 	for _, tools := range [][]history.Tool{r.Tools, r.Added} {
 		for i := range tools {
 			if tools[i].Builtin {
-				b.add(true, betaOfType[jsonx.Value(tools[i].Raw).Get("type").Str()])
+				b.addTyped(jsonx.Value(tools[i].Raw))
 			}
 		}
 	}
@@ -67,6 +84,7 @@ func betasFor(r *wire.Request, settings jsonx.Value) []string {
 	b.supersede(betaInlineTools, claude.BetaToolChanges)
 	b.supersede(betaMCPToolset, betaMCP)
 	b.supersede(betaMCPListing, betaMCP, betaMCPToolset)
+	b.supersede(betaMCPImages, betaMCP, betaMCPToolset, betaMCPListing)
 	slices.Sort(b)
 	return b
 }
@@ -79,31 +97,34 @@ func (b *betas) supersede(newer string, older ...string) {
 
 func (b *betas) addSettings(settings jsonx.Value) {
 	for key, v := range settings.Members() {
-		switch key {
-		case "compaction":
-			b.add(v.Exists(), betaCompact)
-		case "context_management":
-			for _, edit := range v.Get("edits").Items() {
-				compacts := strings.HasPrefix(edit.Get("type").Str(), "compact_")
-				b.add(true, choose(compacts, betaAutoCompact, "context-management-2025-06-27"))
-			}
-		case "fallbacks":
-			b.add(v.Exists(), betaFallback)
-		case "fallback_credit_token":
-			b.add(v.Exists(), "fallback-credit-2026-07-01")
-		case "mcp_servers":
-			b.add(v.Len() > 0, betaMCP)
-		case "output_config":
-			b.add(v.Get("task_budget").Exists(), "task-budgets-2026-03-13")
-		case "output_format":
-			b.add(v.Exists(), "structured-outputs-2025-11-13")
-		case "speed":
-			b.add(v.Str() == "fast", "fast-mode-2026-02-01")
-		case "thinking":
-			*b = append(*b, claude.ThinkingBetas(v)...)
-		case "thread":
-			b.add(v.Exists(), "message-threads-2026-08-12")
+		b.add(v.Exists() && v != "[]", betaOfSetting[key])
+	}
+	for _, edit := range settings.Get("context_management", "edits").Items() {
+		compacts := strings.HasPrefix(edit.Get("type").Str(), "compact_")
+		b.add(true, choose(compacts, betaAutoCompact, "context-management-2025-06-27"))
+	}
+	b.add(settings.Get("output_config", "task_budget").Exists(), betaTaskBudget)
+	b.add(settings.Get("speed").Str() == "fast", "fast-mode-2026-02-01")
+	*b = append(*b, claude.ThinkingBetas(settings.Get("thinking"))...)
+}
+
+// addTyped adds the flags of a built-in tool or an opaque block.
+func (b *betas) addTyped(v jsonx.Value) {
+	typeName := v.Get("type").Str()
+	b.add(true, betaOfType[typeName])
+	switch typeName {
+	case "compaction":
+		b.add(true, choose(v.Get("signature").Exists(), betaCompact, betaAutoCompact))
+		b.add(v.Get("encrypted_content").Exists(), betaTaskBudget)
+		b.add(v.Get("tool_changes").Len() > 0, betaInlineTools)
+	case "mcp_toolset":
+		b.add(v.Get("tools").Exists(), betaMCPListing)
+	case "mcp_tool_result":
+		for _, part := range v.Get("content").Items() {
+			b.add(part.Get("type").Str() == "image", betaMCPImages)
 		}
+	case "tool_addition":
+		b.add(v.Get("tool", "definition").Exists(), betaInlineTools)
 	}
 }
 
@@ -120,12 +141,7 @@ func (b *betas) addMessage(m *wire.Message) {
 		case wire.KindAddTool, wire.KindRemoveTool:
 			b.add(true, choose(block.Redefines, betaInlineTools, claude.BetaToolChanges))
 		case history.KindOpaque:
-			raw := jsonx.Value(block.Raw)
-			b.add(true, betaOfType[block.Name])
-			b.add(block.Name == "tool_addition" && raw.Get("tool", "definition").Exists(), betaInlineTools)
-			if block.Name == "compaction" {
-				b.add(true, choose(raw.Get("signature").Exists(), betaCompact, betaAutoCompact))
-			}
+			b.addTyped(jsonx.Value(block.Raw))
 		}
 	}
 }

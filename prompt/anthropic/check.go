@@ -30,6 +30,8 @@ type checker struct {
 	earlier    earlier
 	// endsInSummary says that the last block is a compaction, from which the model goes on.
 	endsInSummary bool
+	// resumes says that a token continues the last message, whatever that ends in.
+	resumes bool
 	// efforts has the level of each change of effort.
 	efforts []string
 }
@@ -52,6 +54,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	if limit := c.platform.maxBodyBytes(); len(body) > limit {
 		c.Add("messages", "send less media, or upload it as files", "the body has %d bytes; the limit is %d", len(body), limit)
 	}
+	c.resumes = settings.Get(resumption, "token").Str() != ""
 	c.tools(request.Get("tools"))
 	c.output(settings)
 	c.system(request.Get("system"))
@@ -66,7 +69,9 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	c.outline.CheckSystem(&c.Findings)
 	// A credit token lets any model continue the reply that was refused.
 	continues := model.Traits.Prefill || !c.facts.Known() || settings.Get("fallback_credit_token").Exists()
-	c.outline.CheckEnds(&c.Findings, continues || c.endsInSummary || settings.Get("compaction").Exists())
+	if !c.resumes {
+		c.outline.CheckEnds(&c.Findings, continues || c.endsInSummary || settings.Get("compaction").Exists())
+	}
 	c.settings(settings)
 	return c.Findings, nil
 }
@@ -96,7 +101,8 @@ func (c *checker) settings(body jsonx.Value) {
 		c.Add("max_tokens", "send the most tokens that the reply may have", "max_tokens is missing or not a whole number")
 		body = body.Without("max_tokens")
 	}
-	s := &claude.Settings{Model: c.facts, Layout: &layout, Body: body}
+	s := &claude.Settings{Model: c.facts, Layout: &layout}
+	s.Body = body
 	c.review(s, use{
 		id:       c.model.ID,
 		stream:   body.Get("stream").Bool(),
@@ -236,7 +242,7 @@ func (c *checker) message(path string, m jsonx.Value, last bool) {
 		ending = block.Get("text").Str()
 		c.endsInSummary = last && block.Get("type").Str() == "compaction"
 	}
-	if prefill && strings.TrimRight(ending, " \t\r\n") != ending {
+	if prefill && !c.resumes && strings.TrimRight(ending, " \t\r\n") != ending {
 		c.Add(path, "trim it", "the trailing assistant message ends in whitespace")
 	}
 	c.outline.Add(entry, true)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -37,7 +38,7 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 		}
 		blocks = append(blocks, replyBlock(block))
 	}
-	return newReply(message, blocks), nil
+	return newReply(message, blocks, message.Get("incomplete_content").Len() > 0), nil
 }
 
 // providerError also knows the bare message with which Bedrock refuses a request.
@@ -48,19 +49,52 @@ func providerError(body jsonx.Value) error {
 	return codec.Error(body)
 }
 
-// newReply reads all of a message but its content.
-func newReply(message jsonx.Value, blocks []history.Block) wire.Reply {
+// resumption is the setting with which a token continues a paused reply.
+const resumption = "resumption"
+
+// newReply returns a reply of the blocks, with what the rest of the message says.
+// Unfinished is as for [codec.WithholdCalls].
+func newReply(message jsonx.Value, blocks []history.Block, unfinished bool) wire.Reply {
+	reason := message.Get("stop_reason").Str()
 	reply := wire.Reply{
 		Message: history.Assistant(blocks...),
 		ID:      message.Get("id").Str(),
-		Stop:    stopOf(message.Get("stop_reason").Str()),
+		Stop:    claude.StopOf(reason),
 		Usage:   usageOf(message),
 		Extra:   extraOf(message),
 		Notices: noticesOf(message),
 	}
-	pending := claude.MarkPending(blocks, serverPart)
+	claude.MarkPending(blocks, serverPart)
+	dropDeclined(&reply)
+	codec.WithholdCalls(&reply, unfinished)
+	pending := slices.ContainsFunc(reply.Message.Blocks, func(b history.Block) bool { return b.Pending })
+	switch token := message.Get("stop_details", resumption, "token"); {
+	case reason == "server_timeout" && len(reply.Message.Calls()) > 0:
+		reply.Stop = wire.StopToolCalls // their results have to come next
+	case token.IsString() && (reason == "server_timeout" || reply.Stop == wire.StopPaused):
+		codec.Pause(&reply, resumption, token)
+	}
 	reply.Message.Paused = reply.Stop == wire.StopPaused || pending && reply.Stop == wire.StopToolCalls
 	return reply
+}
+
+// dropDeclined takes out what may not be run or sent back of the attempts before the
+// last fallback block. Their text stays, since the next model went on from it.
+func dropDeclined(reply *wire.Reply) {
+	var kept []history.Block
+	declined := false
+	for _, b := range slices.Backward(reply.Message.Blocks) {
+		isOpaque := b.Kind == history.KindOpaque
+		if declined && (b.Kind == history.KindCall || b.Kind == history.KindThinking || b.Pending || isOpaque && b.Name == "connector_text") {
+			reply.Notices = append(reply.Notices, codec.Notice(wire.Info, wire.BlockDropped, "content",
+				"a %s block is left out, since its model declined and another took over", b.Kind))
+			continue
+		}
+		declined = declined || isOpaque && b.Name == "fallback"
+		kept = append(kept, b)
+	}
+	slices.Reverse(kept)
+	reply.Message.Blocks = kept
 }
 
 func usageOf(message jsonx.Value) wire.Usage {
@@ -113,22 +147,6 @@ func extraOf(message jsonx.Value) string {
 		return ""
 	}
 	return "{" + string(w.Buf) + "}"
-}
-
-func stopOf(reason string) wire.Stop {
-	switch reason {
-	case "end_turn", "stop_sequence", "":
-		return wire.StopEnd
-	case "tool_use":
-		return wire.StopToolCalls
-	case "max_tokens", "model_context_window_exceeded":
-		return wire.StopMaxTokens
-	case "refusal":
-		return wire.StopRefusal
-	case "pause_turn":
-		return wire.StopPaused
-	}
-	return wire.Stop(reason)
 }
 
 func noticesOf(message jsonx.Value) []wire.Notice {

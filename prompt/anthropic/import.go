@@ -22,7 +22,7 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
 	}
 	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str()}}
-	im.Params = paramsOf(request)
+	im.settings(request)
 	if !request.Get("messages").IsArray() {
 		im.fail("messages", "an array")
 	}
@@ -42,28 +42,29 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 	return im.Conversation, nil
 }
 
-func paramsOf(request jsonx.Value) wire.Params {
-	given := request.Without("model", "messages", "system", "tools", "stream")
-	// Another format gets the numbers that a compile to this one would send.
-	settings := claude.Settings{Layout: &layout, Body: given}
-	settings.UnquoteNumbers()
-	extra := settings.Body
-	p := wire.Params{
-		MaxTokens: max(0, extra.Get("max_tokens").Int()),
-		Stream:    request.Get("stream").Bool(),
-		Thinking:  claude.ThinkingOf(extra.Get(layout.Thinking...), extra.Get(layout.Effort...)),
-		Output:    outputOf(extra),
-		CacheTTL:  claude.TTL(extra.Get("cache_control")),
-		Extra:     string(given),
+// settings reads the fields other than the prompt.
+func (im *importer) settings(request jsonx.Value) {
+	extra := request.Without("model", "messages", "system", "tools", "stream")
+	thinking := extra.Get(layout.Thinking...)
+	im.Params = wire.Params{
+		MaxTokens:    max(0, codec.Unquoted(extra.Get("max_tokens")).Int()),
+		Stream:       request.Get("stream").Bool(),
+		Thinking:     claude.ThinkingOf(thinking, extra.Get(layout.Effort...)),
+		ShowThinking: thinking.Get("display").Str() == "summarized",
+		SerialCalls:  extra.Get(serialCallsPath...).Bool(),
+		Output:       outputOf(extra),
+		CacheTTL:     claude.TTL(extra.Get("cache_control")),
+		Extra:        string(extra),
 	}
 	switch choice := extra.Get("tool_choice"); choice.Get("type").Str() {
 	case "none":
-		p.ToolChoice = wire.ToolsNone
+		im.Params.ToolChoice = wire.ToolsNone
 	case "any", "tool":
-		p.ToolChoice = wire.ToolsRequired
-		p.ToolName = choice.Get("name").Str()
+		im.Params.ToolChoice = wire.ToolsRequired
+		im.Params.ToolName = choice.Get("name").Str()
 	}
-	return p
+	im.Unshared = codec.Stated(layout.Read(&im.Params, extra), "max_tokens", "thinking", "tool_choice", "cache_control",
+		"output_config.effort", "output_config.format", "output_format", "anthropic_version", "anthropic_beta")
 }
 
 // An importer keeps the first error that it meets.
@@ -87,7 +88,7 @@ func (im *importer) report(code wire.Code, path, format string, args ...any) {
 func (im *importer) keepOnly(path string, v jsonx.Value, keys ...string) {
 	for key, member := range v.Without(keys...).Members() {
 		if member.Exists() {
-			im.report(wire.ParamChanged, path, "its field %q is left out", key)
+			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.ParamChanged, path, "its field %q is left out", key))
 		}
 	}
 }

@@ -31,6 +31,9 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 		level := f.facts.NearestEffort(m.Blocks[0].Text)
 		return w.Open(`{"role":"system","content":[],"output_config":{"effort":`).Str(level).Lit("}}").Buf
 	}
+	if len(m.Blocks) == 1 && codec.IsToken(&m.Blocks[0], resumption) {
+		return dst
+	}
 	if m.Expires {
 		w.Open(`{"role":"system","clear_at":"next_user_message","content":[`)
 		for i := range m.Blocks {
@@ -62,6 +65,9 @@ func (format) CanMark(role history.Role, b *wire.Block) bool {
 }
 
 func writeBlock(w *jsonx.Writer, b *wire.Block, ttl time.Duration) {
+	if codec.IsToken(b, resumption) {
+		return
+	}
 	w.Open("{")
 	switch b.Kind {
 	case history.KindCall:

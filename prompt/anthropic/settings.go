@@ -7,28 +7,36 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 var layout = claude.Layout{
-	MaxTokens:   []string{"max_tokens"},
-	Thinking:    []string{"thinking"},
-	Effort:      []string{"output_config", "effort"},
-	Temperature: []string{"temperature"},
-	TopP:        []string{"top_p"},
-	TopK:        []string{"top_k"},
+	MaxTokens: []string{"max_tokens"},
+	Thinking:  []string{"thinking"},
+	Effort:    []string{"output_config", "effort"},
+	Places: codec.Places{
+		Temperature:   []string{"temperature"},
+		TopP:          []string{"top_p"},
+		TopK:          []string{"top_k"},
+		StopSequences: []string{"stop_sequences"},
+		User:          []string{"metadata", "user_id"},
+	},
 }
+
+var serialCallsPath = []string{"tool_choice", "disable_parallel_tool_use"}
 
 // settings returns the top-level fields other than the model and the prompt.
 func (f format) settings(r *wire.Request) *claude.Settings {
 	p := &r.Params
-	s := &claude.Settings{Model: f.facts, Layout: &layout, Body: "{}"}
+	s := &claude.Settings{Model: f.facts, Layout: &layout}
 	if f.platform.isCloud() {
 		s.Set(jsonx.Quote(cmp.Or(f.version, f.platform.defaultVersion())), "anthropic_version")
 	}
 	if p.MaxTokens > 0 {
-		s.Set(claude.Number(p.MaxTokens), "max_tokens")
+		s.Set(codec.Number(p.MaxTokens), "max_tokens")
 	}
+	s.Fill(&layout.Places, p)
 	s.Think(p.Thinking)
 	hasTools := len(r.Tools)+len(r.Added) > 0
 	switch {
@@ -41,6 +49,13 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 		s.Set(`{"type":"any"}`, "tool_choice")
 	}
 	s.Body = jsonx.Merge(s.Body, jsonx.Value(p.Extra))
+	if kind := s.Get("tool_choice", "type"); p.SerialCalls && hasTools && kind != `"none"` {
+		s.Set(cmp.Or(kind, `"auto"`), "tool_choice", "type")
+		s.Set("true", serialCallsPath...)
+	}
+	if token := codec.TokenOf(r.Messages, resumption); token != "" {
+		s.Set(`{"type":"enabled","token":`+token+`}`, resumption)
+	}
 	s.UnquoteNumbers()
 	s.DefaultMaxTokens()
 	f.review(s, use{
@@ -95,7 +110,7 @@ func reviewCompaction(s *claude.Settings) {
 		return
 	}
 	const problem = "a request for compaction does not take this field"
-	s.LeaveOut(problem, []string{"context_management"}, []string{"stop_sequences"})
+	s.LeaveOut(problem, []string{"context_management"}, layout.StopSequences)
 	s.LeaveOut(problem, []string{"output_config", "format"}, []string{"output_format"})
 	if forcesCall(s) {
 		s.LeaveOut(problem, []string{"tool_choice"})
@@ -110,7 +125,9 @@ func reviewToolChoice(s *claude.Settings, hasTools bool, offers func(name string
 	auto := func() jsonx.Value { return choice.Without("name").With(`"auto"`, "type") }
 	remote := s.Get("mcp_servers").Len() > 0 // their tools are not in the body
 	switch {
-	case !choice.Exists() || kind == "none":
+	case kind == "none":
+		s.LeaveOut("a tool choice of none takes no other field", serialCallsPath)
+	case !choice.Exists():
 	case !hasTools && !remote:
 		s.Fix(path, "", "there is a tool choice but no tool")
 	case kind == "":

@@ -80,6 +80,7 @@ func (a *accumulator) add(name string, data []byte) error {
 		}
 		a.show(b, event.Get("delta"))
 		if kind == "content_block_stop" {
+			b.incomplete = event.Get("incomplete").Bool()
 			return a.close(b)
 		}
 	default:
@@ -245,24 +246,27 @@ func (a *accumulator) Reply() wire.Reply {
 	}
 	var blocks []history.Block
 	var notices []wire.Notice
-	callsDue := a.ended && a.message.Get("stop_reason").Str() == "tool_use"
+	stop := claude.StopOf(a.message.Get("stop_reason").Str())
+	callsDue := a.ended && stop == wire.StopToolCalls
+	unfinished := false
 	for i, b := range ordered {
 		v, broken := b.whole()
 		block := replyBlock(v)
 		switch {
-		case broken != "" && callsDue && block.Kind == history.KindCall:
+		case broken != "" && callsDue && block.Kind == history.KindCall && !b.incomplete:
 			block.Args = broken // the model meant it, so the host has to answer it
 			notices = append(notices, codec.Notice(wire.Advice, wire.ArgsRepaired, codec.Index("content", i),
 				"the call's arguments are not JSON; answer it with an error"))
-		case broken != "",
+		case broken != "", b.incomplete,
 			!b.closed && (!a.ended || block.Kind != history.KindText && !isSigned(v)),
 			!a.ended && block.Kind == history.KindThinking && block.Raw == "":
 			notices = append(notices, claude.Unfinished(i))
+			unfinished = i == len(ordered)-1 && (b.incomplete || b.isCall() || stop == wire.StopMaxTokens)
 			continue
 		}
 		blocks = append(blocks, block)
 	}
-	reply := newReply(a.message, blocks)
+	reply := newReply(a.message, blocks, unfinished)
 	reply.Notices = append(reply.Notices, notices...)
 	if !a.ended {
 		reply.Stop = wire.StopInterrupted

@@ -26,6 +26,8 @@ type streamedBlock struct {
 	// mayRepeat says that an earlier block had the same index.
 	mayRepeat bool
 	closed    bool
+	// incomplete says that the provider closed the block before it was finished.
+	incomplete bool
 }
 
 func (b *streamedBlock) kind() string { return b.start.Get("type").Str() }

@@ -38,10 +38,6 @@ func list(v any) []any {
 	return items
 }
 
-func exchanges(t *testing.T) []traffic.Exchange {
-	return slices.Concat(traffic.Load(t, "anthropic")...)
-}
-
 func modelOf(t *testing.T, e traffic.Exchange) wire.Model {
 	id, named := parse(t, e.Request)["model"].(string)
 	if !named {
@@ -51,14 +47,16 @@ func modelOf(t *testing.T, e traffic.Exchange) wire.Model {
 }
 
 func TestCheckAgreesWithTheProvider(t *testing.T) {
-	counts := map[int]int{}
-	for _, e := range exchanges(t) {
-		counts[e.Status]++
-		if found := check(t, modelOf(t, e), e.Request); (len(found) == 0) != (e.Status == 200) {
-			t.Errorf("%s: status %d, findings %v", e.Name, e.Status, found)
+	traffic.Each(t, "anthropic", func(t *testing.T, exchanges []traffic.Exchange) {
+		counts := map[int]int{}
+		for _, e := range exchanges {
+			counts[e.Status]++
+			if found := check(t, modelOf(t, e), e.Request); (len(found) == 0) != (e.Status == 200) {
+				t.Errorf("%s: status %d, findings %v", e.Name, e.Status, found)
+			}
 		}
-	}
-	t.Logf("%d accepted requests pass, %d rejected ones are flagged", counts[200], counts[400])
+		t.Logf("%d accepted requests pass, %d rejected ones are flagged", counts[200], counts[400])
+	})
 }
 
 // blocksOf puts content in list form, without cache markers.
@@ -117,29 +115,31 @@ func meaning(request object) object {
 const reusesAnID = "capability_replay[google-gemini-3-flash-preview-anthropic-claude-sonnet-4-5]"
 
 func TestRequestsSurviveImport(t *testing.T) {
-	same, renamed, repaired := 0, 0, 0
-	for _, e := range exchanges(t) {
-		model := modelOf(t, e)
-		req := recompile(t, model, e.Request)
-		if found := check(t, model, req.Body); len(found) > 0 {
-			t.Errorf("%s: after compiling: %v", e.Name, found)
+	traffic.Each(t, "anthropic", func(t *testing.T, exchanges []traffic.Exchange) {
+		same, renamed, repaired := 0, 0, 0
+		for _, e := range exchanges {
+			model := modelOf(t, e)
+			req := recompile(t, model, e.Request)
+			if found := check(t, model, req.Body); len(found) > 0 {
+				t.Errorf("%s: after compiling: %v", e.Name, found)
+			}
+			if e.Status != 200 {
+				repaired++
+				continue
+			}
+			if diff := cmp.Diff(meaning(parse(t, e.Request)), meaning(parse(t, req.Body))); diff == "" {
+				same++
+			} else if strings.Contains(e.Name, reusesAnID) {
+				renamed++
+			} else {
+				t.Errorf("%s: (-recorded +compiled)\n%.1500s\n%v", e.Name, diff, req.Report().Notices)
+			}
+			if again := recompile(t, model, req.Body); !bytes.Equal(again.Body, req.Body) {
+				t.Errorf("%s: a second import changes the body:\n%.1500s", e.Name, cmp.Diff(string(req.Body), string(again.Body)))
+			}
 		}
-		if e.Status != 200 {
-			repaired++
-			continue
-		}
-		if diff := cmp.Diff(meaning(parse(t, e.Request)), meaning(parse(t, req.Body))); diff == "" {
-			same++
-		} else if strings.Contains(e.Name, reusesAnID) {
-			renamed++
-		} else {
-			t.Errorf("%s: (-recorded +compiled)\n%.1500s\n%v", e.Name, diff, req.Report().Notices)
-		}
-		if again := recompile(t, model, req.Body); !bytes.Equal(again.Body, req.Body) {
-			t.Errorf("%s: a second import changes the body:\n%.1500s", e.Name, cmp.Diff(string(req.Body), string(again.Body)))
-		}
-	}
-	t.Logf("%d accepted requests keep their content, %d have a call renamed, %d rejected ones are repaired", same, renamed, repaired)
+		t.Logf("%d accepted requests keep their content, %d have a call renamed, %d rejected ones are repaired", same, renamed, repaired)
+	})
 }
 
 // assemble builds the whole reply that a stream stands for.
@@ -215,53 +215,55 @@ var notInTopLevelCounts = cmpopts.IgnoreFields(wire.Usage{},
 	"Raw", "CompactionInput", "CompactionOutput", "CompactionCacheRead", "CompactionCacheWrite")
 
 func TestRepliesComeBackUnchanged(t *testing.T) {
-	whole, streamed, refused, empty := 0, 0, 0, 0
-	for _, e := range exchanges(t) {
-		c, in := start(t, modelOf(t, e)), prompt.Input{History: []history.Message{history.UserText("Hello")}}
-		req := compile(t, c, in)
-		var (
-			reply wire.Reply
-			want  object
-			err   error
-		)
-		if len(e.Events) > 0 {
-			reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
-			want = assemble(t, e.Events)
-			streamed++
-		} else if reply, err = req.Accept(e.Response); e.Status == 200 {
-			want = parse(t, e.Response)
-			whole++
-		} else {
-			if refusal := new(wire.ProviderError); !errors.As(err, &refusal) || refusal.Message == "" {
-				t.Errorf("%s: got %v, want a provider error", e.Name, err)
+	traffic.Each(t, "anthropic", func(t *testing.T, exchanges []traffic.Exchange) {
+		whole, streamed, refused, empty := 0, 0, 0, 0
+		for _, e := range exchanges {
+			c, in := start(t, modelOf(t, e)), prompt.Input{History: []history.Message{history.UserText("Hello")}}
+			req := compile(t, c, in)
+			var (
+				reply wire.Reply
+				want  object
+				err   error
+			)
+			if len(e.Events) > 0 {
+				reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
+				want = assemble(t, e.Events)
+				streamed++
+			} else if reply, err = req.Accept(e.Response); e.Status == 200 {
+				want = parse(t, e.Response)
+				whole++
+			} else {
+				if refusal := new(wire.ProviderError); !errors.As(err, &refusal) || refusal.Message == "" {
+					t.Errorf("%s: got %v, want a provider error", e.Name, err)
+				}
+				refused++
+				continue
 			}
-			refused++
-			continue
-		}
-		if diff := cmp.Diff(usageOf(want), reply.Usage, notInTopLevelCounts); err != nil || diff != "" || reply.Stop == wire.StopInterrupted {
-			t.Errorf("%s: error %v, stop %s, usage %+v, want %v", e.Name, err, reply.Stop, reply.Usage, want["usage"])
-		}
+			if diff := cmp.Diff(usageOf(want), reply.Usage, notInTopLevelCounts); err != nil || diff != "" || reply.Stop == wire.StopInterrupted {
+				t.Errorf("%s: error %v, stop %s, usage %+v, want %v", e.Name, err, reply.Stop, reply.Usage, want["usage"])
+			}
 
-		// The provider refuses blank text at the end of a reply, though it may write it.
-		content := list(want["content"])
-		for len(content) > 0 && isBlank(content[len(content)-1]) {
-			content = content[:len(content)-1]
+			// The provider refuses blank text at the end of a reply, though it may write it.
+			content := list(want["content"])
+			for len(content) > 0 && isBlank(content[len(content)-1]) {
+				content = content[:len(content)-1]
+			}
+			if len(content) == 0 {
+				empty++
+				continue
+			}
+			in.History = append(in.History, reply.Message)
+			for _, call := range reply.Message.Calls() {
+				in.History = append(in.History, history.User(history.Result(call.ID, "done")))
+			}
+			in.History = append(in.History, history.UserText("Go on"))
+			next := list(parse(t, compile(t, c, in).Body)["messages"])[1].(object)
+			if diff := cmp.Diff(content, blocksOf(next["content"])); diff != "" {
+				t.Errorf("%s: (-received +sent back)\n%.1500s", e.Name, diff)
+			}
 		}
-		if len(content) == 0 {
-			empty++
-			continue
-		}
-		in.History = append(in.History, reply.Message)
-		for _, call := range reply.Message.Calls() {
-			in.History = append(in.History, history.User(history.Result(call.ID, "done")))
-		}
-		in.History = append(in.History, history.UserText("Go on"))
-		next := list(parse(t, compile(t, c, in).Body)["messages"])[1].(object)
-		if diff := cmp.Diff(content, blocksOf(next["content"])); diff != "" {
-			t.Errorf("%s: (-received +sent back)\n%.1500s", e.Name, diff)
-		}
-	}
-	t.Logf("%d whole replies, %d streams (%d of all are empty), %d errors", whole, streamed, empty, refused)
+		t.Logf("%d whole replies, %d streams (%d of all are empty), %d errors", whole, streamed, empty, refused)
+	})
 }
 
 func isBlank(block any) bool {

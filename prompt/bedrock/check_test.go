@@ -52,7 +52,7 @@ var rejected = []struct{ model, body, path, problem string }{
 	{"", talk(user(`{"type":"text","text":"a"}`)), "messages[0].content[0]", "exactly one"},
 	{"", talk(user(`{"text":" "}`)), "messages[0].content[0].text", "blank"},
 	{"", request(`"system":[{"text":""}],`, hello), "system[0].text", "blank"},
-	{"", request(`"inferenceConfig":{"temperature":2},`, hello), "inferenceConfig.temperature", "range"},
+	{"", request(`"inferenceConfig":{"temperature":2},`, hello), "inferenceConfig.temperature", "above 1"},
 	{nova, talk(assistant(words), hello), "messages[0].role", "opens with"},
 	{opus, talk(hello, assistant(words)), "messages[1]", "does not continue"},
 	{sonnet, talk(hello, assistant(`{"text":"a "}`)), "messages[1].content", "whitespace"},

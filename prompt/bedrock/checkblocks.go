@@ -30,14 +30,14 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 	// A block of only space is taken beside other text.
 	spaced := hasWords || strings.Contains(string(content), `"citationsContent"`)
 	ending := ""
-	document := "" // the path of the first one
+	document := "" // the path of the first one that is no PDF
 	c.each(path, content, func(path, kind string, v jsonx.Value) {
 		ending = v.Str()
 		if role, ok := roleOfKind[kind]; ok && role != entry.Role {
 			c.Add(path, "move it to a message of role "+string(role), "a message of role %s cannot hold %s", entry.Role, kind)
 			return
 		}
-		if kind == "document" && document == "" {
+		if kind == "document" && document == "" && v.Get("format").Str() != "pdf" {
 			document = path
 		}
 		if kind == "document" && !hasWords {
@@ -52,7 +52,7 @@ func (c *checker) content(path string, content jsonx.Value, entry *claude.Entry,
 }
 
 // besideResults checks what else stands in the turn of some results. Document is
-// the path of the entry's first document, or empty.
+// the path of the entry's first document that is no PDF, or empty.
 func (c *checker) besideResults(entry *claude.Entry, document string) {
 	const remedy = "add it to a result's content, or put an assistant message before it"
 	isResult := func(p claude.Part) bool { return p.Kind == claude.Result }
@@ -67,7 +67,7 @@ func (c *checker) besideResults(entry *claude.Entry, document string) {
 	case other >= 0 && c.afterResults() == wire.TextAfterReply:
 		c.Add(entry.Parts[other].Path, remedy, "this model takes no other block in the turn of a tool result")
 	case document != "" && c.vendor == vendorClaude:
-		c.Add(document, remedy, "Claude takes no document beside a tool result")
+		c.Add(document, remedy, "Claude takes no document but a PDF beside a tool result")
 	}
 }
 

@@ -42,7 +42,7 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 		}
 		blocks = append(blocks, replyBlock(block))
 	}
-	return newReply(blocks, response), nil
+	return newReply(blocks, response, false), nil
 }
 
 // providerError returns the error that body reports, or nil. Its type is usually
@@ -60,13 +60,15 @@ func providerError(typeName string, body jsonx.Value) error {
 var extraFields = []string{"additionalModelResponseFields", "trace", "performanceConfig", "serviceTier"}
 
 // newReply returns a reply of the blocks, with what the rest of the response says.
-func newReply(blocks []history.Block, response jsonx.Value) wire.Reply {
+// Unfinished is as for [codec.WithholdCalls].
+func newReply(blocks []history.Block, response jsonx.Value, unfinished bool) wire.Reply {
 	claude.MarkPending(blocks, serverPart)
 	reply := wire.Reply{
 		Message: history.Assistant(blocks...),
-		Stop:    stopOf(response.Get("stopReason").Str()),
+		Stop:    claude.StopOf(response.Get("stopReason").Str()),
 		Usage:   usageOf(response),
 	}
+	codec.WithholdCalls(&reply, unfinished)
 	reply.Message.Paused = reply.Stop == wire.StopPaused
 	for _, name := range extraFields {
 		if v := response.Get(name); v.Len() > 0 {
@@ -94,22 +96,6 @@ func usageOf(response jsonx.Value) wire.Usage {
 		usage.Raw = jsonx.Compact(raw)
 	}
 	return usage
-}
-
-func stopOf(reason string) wire.Stop {
-	switch reason {
-	case "end_turn", "stop_sequence", "":
-		return wire.StopEnd
-	case "tool_use":
-		return wire.StopToolCalls
-	case "max_tokens", "model_context_window_exceeded":
-		return wire.StopMaxTokens
-	case "guardrail_intervened", "content_filtered", "refusal":
-		return wire.StopRefusal
-	case "pause_turn":
-		return wire.StopPaused
-	}
-	return wire.Stop(reason)
 }
 
 // member returns the one member that is set in a union, such as a block.

@@ -22,6 +22,6 @@
 //
 // Bedrock wants each document to have a unique name from a small alphabet, and
 // text beside it. A name that breaks those rules is rewritten, and a line of text is
-// added where there is none. Claude takes no document in the same turn as a tool
-// result, so a short reply is put between the two.
+// added where there is none. Claude takes no document but a PDF in the same turn as
+// a tool result, so a short reply is put between the two.
 package bedrock

@@ -22,7 +22,8 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 		return wire.Conversation{}, fmt.Errorf("bedrock: request: %w", err)
 	}
 	// A body has no modelId, but a saved SDK input does.
-	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str(), Params: paramsOf(request)}}
+	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str()}}
+	im.settings(request)
 	if !request.Get("messages").IsArray() {
 		im.fail("messages", "an array")
 	}
@@ -44,7 +45,8 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 	return im.Conversation, nil
 }
 
-func paramsOf(request jsonx.Value) wire.Params {
+// settings reads the fields other than the prompt.
+func (im *importer) settings(request jsonx.Value) {
 	extra := request.Without("modelId", "messages", "system")
 	if config := extra.Get("toolConfig").Without("tools"); config == "{}" {
 		extra = extra.Without("toolConfig")
@@ -55,7 +57,7 @@ func paramsOf(request jsonx.Value) wire.Params {
 	thinking := cmp.Or(fields.Get("thinking"), fields.Get("reasoning_config"), fields.Get(novaReasoning))
 	effort := cmp.Or(extra.Get("outputConfig", "effort"), extra.Get(layout.Effort...),
 		fields.Get(flatEffort), fields.Get(gptReasoning, "effort"), thinking.Get("maxReasoningEffort"), thinking)
-	p := wire.Params{
+	im.Params = wire.Params{
 		MaxTokens:    max(0, codec.Unquoted(extra.Get(layout.MaxTokens...)).Int()),
 		Thinking:     claude.ThinkingOf(thinking, effort),
 		Output:       outputOf(extra),
@@ -63,10 +65,20 @@ func paramsOf(request jsonx.Value) wire.Params {
 		Extra:        string(extra),
 	}
 	if kind, choice := member(extra.Get(toolChoicePath...)); kind == "any" || kind == "tool" {
-		p.ToolChoice = wire.ToolsRequired
-		p.ToolName = choice.Get("name").Str()
+		im.Params.ToolChoice = wire.ToolsRequired
+		im.Params.ToolName = choice.Get("name").Str()
 	}
-	return p
+	places := layout.Places
+	places.TopK = []string{modelFields, "top_k"}
+	if fields.Get("inferenceConfig").Exists() { // as Nova has it
+		places.TopK = []string{modelFields, "inferenceConfig", "topK"}
+	}
+	shared := []string{"inferenceConfig.maxTokens", "toolConfig.toolChoice", "outputConfig.effort", "outputConfig.textFormat"}
+	for _, name := range []string{"thinking", "reasoning_config", novaReasoning, flatEffort, "reasoning.effort",
+		"output_config.effort", "output_config.format", "anthropic_beta"} {
+		shared = append(shared, modelFields+"."+name)
+	}
+	im.Unshared = codec.Stated(places.Read(&im.Params, extra), shared...)
 }
 
 // An importer keeps the first error that it meets.

@@ -13,8 +13,8 @@ func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
 	return claude.RepairError(b)
 }
 
-// RefusesBesideResults reports whether m is a document for Claude. The provider then
-// misses the results of its turn, and says that their calls are unanswered.
+// RefusesBesideResults reports whether m is a document for Claude, other than a PDF. The
+// provider then misses the results of its turn, and says that their calls are unanswered.
 func (f format) RefusesBesideResults(m *history.Media) bool {
-	return f.vendor == vendorClaude && isDocument(&wire.Block{Kind: history.KindMedia, Media: m})
+	return f.vendor == vendorClaude && m.Type != "application/pdf" && isDocument(&wire.Block{Kind: history.KindMedia, Media: m})
 }

@@ -24,25 +24,32 @@ var (
 	gptEffortPath  = []string{modelFields, gptReasoning, "effort"}
 
 	layout = claude.Layout{
-		MaxTokens:   []string{"inferenceConfig", "maxTokens"},
-		Temperature: []string{"inferenceConfig", "temperature"},
-		TopP:        []string{"inferenceConfig", "topP"},
-		TopK:        []string{modelFields, "top_k"},
-		Thinking:    []string{modelFields, "thinking"},
-		Effort:      []string{modelFields, "output_config", "effort"},
+		MaxTokens: []string{"inferenceConfig", "maxTokens"},
+		Thinking:  []string{modelFields, "thinking"},
+		Effort:    []string{modelFields, "output_config", "effort"},
+		Places: codec.Places{
+			Temperature:   []string{"inferenceConfig", "temperature"},
+			TopP:          []string{"inferenceConfig", "topP"},
+			StopSequences: []string{"inferenceConfig", "stopSequences"},
+		},
 	}
 )
 
 // newSettings returns empty settings, laid out like those in given.
 func (f format) newSettings(given jsonx.Value) *claude.Settings {
 	at := layout
+	if f.nova {
+		at.TopK = []string{modelFields, "inferenceConfig", "topK"}
+	} else if f.vendor == vendorClaude || f.vendor == "" {
+		at.TopK = []string{modelFields, "top_k"}
+	}
 	if given.Get(modelFields, "reasoning_config").IsObject() { // Bedrock's other name for it
 		at.Thinking = []string{modelFields, "reasoning_config"}
 	}
 	if given.Get("outputConfig", "effort").Exists() && f.vendor == vendorClaude {
 		at.Effort = []string{"outputConfig", "effort"}
 	}
-	return &claude.Settings{Model: f.facts, Layout: &at, Body: "{}"}
+	return &claude.Settings{Model: f.facts, Layout: &at}
 }
 
 // settings returns the top-level fields other than the prompt.
@@ -50,8 +57,9 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	p, extra := &r.Params, jsonx.Value(r.Params.Extra)
 	s := f.newSettings(extra)
 	if p.MaxTokens > 0 {
-		s.Set(claude.Number(p.MaxTokens), layout.MaxTokens...)
+		s.Set(codec.Number(p.MaxTokens), layout.MaxTokens...)
 	}
+	s.Fill(&s.Layout.Places, p)
 	f.think(s, p.Thinking)
 	hasTools := len(r.Tools)+len(r.Added) > 0
 	switch {
@@ -62,6 +70,9 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 		s.Set(jsonx.Quote(p.ToolName), "toolConfig", "toolChoice", "tool", "name")
 	case p.ToolChoice == wire.ToolsRequired:
 		s.Set(`{"any":{}}`, toolChoicePath...)
+	}
+	if p.SerialCalls && hasTools {
+		s.Lacks("parallel_tool_calls")
 	}
 	s.Body = jsonx.Merge(s.Body, extra)
 	if path := []string{"toolConfig", "tools"}; s.Get(path...) != "" {
@@ -127,14 +138,10 @@ func (f format) review(s *claude.Settings, hasTools, bare bool, offers func(name
 	case limit.Exists() && limit.Int() < 1:
 		s.Fix(layout.MaxTokens, "1", "the limit is not a positive number")
 	case f.maxOutput > 0 && limit.Int() > f.maxOutput:
-		s.Fix(layout.MaxTokens, claude.Number(f.maxOutput), "the limit is above the most that this model writes")
+		s.Fix(layout.MaxTokens, codec.Number(f.maxOutput), "the limit is above the most that this model writes")
 	}
 	if s.Get(modelFields, novaReasoning, "maxReasoningEffort").Str() == "high" {
-		for _, path := range [][]string{layout.MaxTokens, layout.Temperature, layout.TopP} {
-			if s.Get(path...).Exists() {
-				s.Fix(path, "", "Nova does not take it at high reasoning effort")
-			}
-		}
+		s.LeaveOut("Nova does not take it at high reasoning effort", layout.MaxTokens, layout.Temperature, layout.TopP, s.Layout.TopK)
 	}
 	if f.gpt.Known() {
 		f.reviewGPT(s)

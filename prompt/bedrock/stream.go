@@ -212,6 +212,7 @@ func (a *accumulator) stop(index int) error {
 func (a *accumulator) Reply() wire.Reply {
 	var blocks []history.Block
 	var notices []wire.Notice
+	unfinished := false
 	wantsResults := a.summary.Get("stopReason").Str() == "tool_use"
 	for i, b := range a.blocks {
 		v, broken := b.whole()
@@ -223,12 +224,13 @@ func (a *accumulator) Reply() wire.Reply {
 			!b.closed && (!a.ended || block.Kind == history.KindCall && !wantsResults),
 			!a.ended && block.Kind == history.KindThinking && block.Raw == "":
 			notices = append(notices, claude.Unfinished(i))
+			unfinished = i == len(a.blocks)-1
 			continue
 		}
 		blocks = append(blocks, block)
 	}
-	reply := newReply(blocks, a.summary)
-	reply.Notices = notices
+	reply := newReply(blocks, a.summary, unfinished)
+	reply.Notices = append(reply.Notices, notices...)
 	if !a.ended {
 		reply.Stop = wire.StopInterrupted
 	}

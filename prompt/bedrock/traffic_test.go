@@ -41,8 +41,6 @@ func get[T any](v any, path ...string) T {
 	return found
 }
 
-func exchanges(t *testing.T) []traffic.Exchange { return slices.Concat(traffic.Load(t, "bedrock")...) }
-
 func modelOf(t *testing.T, e traffic.Exchange) wire.Model {
 	id, err := url.PathUnescape(strings.Split(e.Path, "/")[2])
 	if err != nil {
@@ -52,21 +50,23 @@ func modelOf(t *testing.T, e traffic.Exchange) wire.Model {
 }
 
 func TestCheckAgreesWithTheProvider(t *testing.T) {
-	passed, flagged, excepted := 0, 0, 0
-	for _, e := range exchanges(t) {
-		found := check(t, modelOf(t, e), e.Request)
-		switch {
-		case e.Status == 200 && len(found) == 0 && len(check(t, bedrock.Model(""), e.Request)) == 0:
-			passed++
-		case e.Status != 200 && len(found) > 0:
-			flagged++
-		case e.Status != 200 && bytes.Contains(e.Response, []byte("Input Tokens Exceeded")):
-			excepted++ // its length caused it, and the recording has a placeholder for the text
-		default:
-			t.Errorf("%s: status %d, findings %v", e.Name, e.Status, found)
+	traffic.Each(t, "bedrock", func(t *testing.T, exchanges []traffic.Exchange) {
+		passed, flagged, excepted := 0, 0, 0
+		for _, e := range exchanges {
+			found := check(t, modelOf(t, e), e.Request)
+			switch {
+			case e.Status == 200 && len(found) == 0 && len(check(t, bedrock.Model(""), e.Request)) == 0:
+				passed++
+			case e.Status != 200 && len(found) > 0:
+				flagged++
+			case e.Status != 200 && bytes.Contains(e.Response, []byte("Input Tokens Exceeded")):
+				excepted++ // its length caused it, and the recording has a placeholder for the text
+			default:
+				t.Errorf("%s: status %d, findings %v", e.Name, e.Status, found)
+			}
 		}
-	}
-	t.Logf("%d accepted requests pass, %d rejected ones are flagged, %d were too long", passed, flagged, excepted)
+		t.Logf("%d accepted requests pass, %d rejected ones are flagged, %d were too long", passed, flagged, excepted)
+	})
 }
 
 func unmarked(list []any) []any {
@@ -102,27 +102,29 @@ func meaning(request object) object {
 }
 
 func TestRequestsSurviveImport(t *testing.T) {
-	same, repaired := 0, 0
-	for _, e := range exchanges(t) {
-		model := modelOf(t, e)
-		req := recompile(t, model, e.Request)
-		if found := check(t, model, req.Body); len(found) > 0 {
-			t.Errorf("%s: after compiling: %v", e.Name, found)
+	traffic.Each(t, "bedrock", func(t *testing.T, exchanges []traffic.Exchange) {
+		same, repaired := 0, 0
+		for _, e := range exchanges {
+			model := modelOf(t, e)
+			req := recompile(t, model, e.Request)
+			if found := check(t, model, req.Body); len(found) > 0 {
+				t.Errorf("%s: after compiling: %v", e.Name, found)
+			}
+			if e.Status != 200 {
+				repaired++
+				continue
+			}
+			if diff := cmp.Diff(meaning(parse(t, e.Request)), meaning(parse(t, req.Body))); diff != "" {
+				t.Errorf("%s: (-recorded +compiled)\n%.1500s\n%v", e.Name, diff, req.Report().Notices)
+			} else {
+				same++
+			}
+			if again := recompile(t, model, req.Body); !bytes.Equal(again.Body, req.Body) {
+				t.Errorf("%s: a second import changes the body:\n%.1500s", e.Name, cmp.Diff(string(req.Body), string(again.Body)))
+			}
 		}
-		if e.Status != 200 {
-			repaired++
-			continue
-		}
-		if diff := cmp.Diff(meaning(parse(t, e.Request)), meaning(parse(t, req.Body))); diff != "" {
-			t.Errorf("%s: (-recorded +compiled)\n%.1500s\n%v", e.Name, diff, req.Report().Notices)
-		} else {
-			same++
-		}
-		if again := recompile(t, model, req.Body); !bytes.Equal(again.Body, req.Body) {
-			t.Errorf("%s: a second import changes the body:\n%.1500s", e.Name, cmp.Diff(string(req.Body), string(again.Body)))
-		}
-	}
-	t.Logf("%d accepted requests keep their content, %d rejected ones compile to a legal one", same, repaired)
+		t.Logf("%d accepted requests keep their content, %d rejected ones compile to a legal one", same, repaired)
+	})
 }
 
 // assemble returns the content and usage of the whole reply that a stream stands for.
@@ -172,64 +174,66 @@ func assemble(t *testing.T, events []byte) (content []any, usage object) {
 }
 
 func TestRepliesComeBackUnchanged(t *testing.T) {
-	whole, streamed, refused, trimmed := 0, 0, 0, 0
-	for _, e := range exchanges(t) {
-		c, in := start(t, modelOf(t, e)), prompt.Input{History: []history.Message{history.UserText("Hello")}}
-		req := compile(t, c, in)
-		reply, err := req.Accept(e.Response)
-		var content []any
-		var usage object
-		switch refusal := new(wire.ProviderError); {
-		case len(e.Events) > 0:
-			reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
-			content, usage = assemble(t, e.Events)
-			streamed++
-		case e.Status == 200:
-			response := parse(t, e.Response)
-			content, usage = get[[]any](response, "output", "message", "content"), get[object](response, "usage")
-			whole++
-		case errors.As(err, &refusal) && refusal.Message != "":
-			refused++
-			continue
-		}
-		count := func(key string) int {
-			n, _ := get[json.Number](usage, key).Int64()
-			return int(n)
-		}
-		want := wire.Usage{
-			Input: count("totalTokens") - count("outputTokens"), Output: count("outputTokens"),
-			CacheRead: count("cacheReadInputTokens"), CacheWrite: count("cacheWriteInputTokens"),
-		}
-		u := reply.Usage
-		counts := wire.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
-		if err != nil || counts != want || u.Raw == "" || reply.Stop == wire.StopInterrupted {
-			t.Errorf("%s: error %v, stop %s, usage %+v, want %+v", e.Name, err, reply.Stop, reply.Usage, want)
-		}
+	traffic.Each(t, "bedrock", func(t *testing.T, exchanges []traffic.Exchange) {
+		whole, streamed, refused, trimmed := 0, 0, 0, 0
+		for _, e := range exchanges {
+			c, in := start(t, modelOf(t, e)), prompt.Input{History: []history.Message{history.UserText("Hello")}}
+			req := compile(t, c, in)
+			reply, err := req.Accept(e.Response)
+			var content []any
+			var usage object
+			switch refusal := new(wire.ProviderError); {
+			case len(e.Events) > 0:
+				reply, err = req.AcceptStream(bytes.NewReader(e.Events), nil)
+				content, usage = assemble(t, e.Events)
+				streamed++
+			case e.Status == 200:
+				response := parse(t, e.Response)
+				content, usage = get[[]any](response, "output", "message", "content"), get[object](response, "usage")
+				whole++
+			case errors.As(err, &refusal) && refusal.Message != "":
+				refused++
+				continue
+			}
+			count := func(key string) int {
+				n, _ := get[json.Number](usage, key).Int64()
+				return int(n)
+			}
+			want := wire.Usage{
+				Input: count("totalTokens") - count("outputTokens"), Output: count("outputTokens"),
+				CacheRead: count("cacheReadInputTokens"), CacheWrite: count("cacheWriteInputTokens"),
+			}
+			u := reply.Usage
+			counts := wire.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+			if err != nil || counts != want || u.Raw == "" || reply.Stop == wire.StopInterrupted {
+				t.Errorf("%s: error %v, stop %s, usage %+v, want %+v", e.Name, err, reply.Stop, reply.Usage, want)
+			}
 
-		// Bedrock writes blank text and unsigned reasoning, but does not take them back.
-		kept := slices.DeleteFunc(slices.Clone(content), func(b any) bool {
-			reasoning := get[object](b, "reasoningContent", "reasoningText")
-			return isBlank(b) || reasoning != nil && get[string](reasoning, "signature") == ""
-		})
-		if len(kept) < len(content) {
-			trimmed++
+			// Bedrock writes blank text and unsigned reasoning, but does not take them back.
+			kept := slices.DeleteFunc(slices.Clone(content), func(b any) bool {
+				reasoning := get[object](b, "reasoningContent", "reasoningText")
+				return isBlank(b) || reasoning != nil && get[string](reasoning, "signature") == ""
+			})
+			if len(kept) < len(content) {
+				trimmed++
+			}
+			in.History = append(in.History, reply.Message)
+			for _, call := range reply.Message.Calls() {
+				in.History = append(in.History, history.User(history.Result(call.ID, "done")))
+			}
+			in.History = append(in.History, history.UserText("Go on"))
+			next := compile(t, c, in).Body
+			got := []any{}
+			if messages := get[[]any](parse(t, next), "messages"); len(messages) > 1 {
+				got = unmarked(get[[]any](messages[1], "content"))
+			}
+			if diff := cmp.Diff(unmarked(kept), got); diff != "" {
+				t.Errorf("%s: (-received +sent back)\n%.1500s", e.Name, diff)
+			}
+			if found := check(t, modelOf(t, e), next); len(found) > 0 {
+				t.Errorf("%s: the next request: %v", e.Name, found)
+			}
 		}
-		in.History = append(in.History, reply.Message)
-		for _, call := range reply.Message.Calls() {
-			in.History = append(in.History, history.User(history.Result(call.ID, "done")))
-		}
-		in.History = append(in.History, history.UserText("Go on"))
-		next := compile(t, c, in).Body
-		got := []any{}
-		if messages := get[[]any](parse(t, next), "messages"); len(messages) > 1 {
-			got = unmarked(get[[]any](messages[1], "content"))
-		}
-		if diff := cmp.Diff(unmarked(kept), got); diff != "" {
-			t.Errorf("%s: (-received +sent back)\n%.1500s", e.Name, diff)
-		}
-		if found := check(t, modelOf(t, e), next); len(found) > 0 {
-			t.Errorf("%s: the next request: %v", e.Name, found)
-		}
-	}
-	t.Logf("%d whole replies, %d streams, %d errors; %d replies lose blank text or unsigned reasoning", whole, streamed, refused, trimmed)
+		t.Logf("%d whole replies, %d streams, %d errors; %d replies lose blank text or unsigned reasoning", whole, streamed, refused, trimmed)
+	})
 }

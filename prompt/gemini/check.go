@@ -2,12 +2,14 @@ package gemini
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -20,15 +22,14 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 	if !ours || f.row == nil || !f.row.Known() {
 		f = Model(cmp.Or(model.ID, body.Get("model").Str())).Format.(format)
 	}
-	c := checker{row: f.row, body: body}
+	c := checker{row: f.row, body: body, settings: settings{row: f.row, onVertex: isVertex(model.ID)}}
 	if model.MaxBodyBytes > 0 && len(data) > model.MaxBodyBytes {
 		c.Add("contents", "upload large media and refer to it with fileData",
 			"the body has %d bytes; the limit is %d", len(data), model.MaxBodyBytes)
 	}
 	c.system()
-	c.toolChoice(c.tools())
-	c.settings()
-	c.output()
+	c.tools()
+	c.otherFields()
 	c.contents()
 	return c.Findings, nil
 }
@@ -36,11 +37,9 @@ func (format) Check(data []byte, model wire.Model) ([]wire.Finding, error) {
 type checker struct {
 	row *google.Model
 	codec.Findings
-	body jsonx.Value
+	body     jsonx.Value
+	settings settings
 }
-
-// at returns the JSON path of a field of the body.
-func (c *checker) at(path ...string) string { return strings.Join(keysIn(c.body, path...), ".") }
 
 func (c *checker) object(path string, v jsonx.Value) bool {
 	if !v.IsObject() {
@@ -70,8 +69,8 @@ func (c *checker) system() {
 	}
 }
 
-// tools checks the declarations and returns their names.
-func (c *checker) tools() map[string]bool {
+// tools checks the declarations, and notes them for the settings.
+func (c *checker) tools() {
 	names := map[string]bool{}
 	for path, group := range elements("", c.body, "tools") {
 		if !c.object(path, group) {
@@ -79,6 +78,11 @@ func (c *checker) tools() map[string]bool {
 		}
 		if group.Get("name") != "" || group.Get("function") != "" {
 			c.Add(path, "put it in a functionDeclarations list", "this is not a tool of generateContent")
+		}
+		for key, tool := range group.Members() {
+			if tool.Exists() && !is(key, "functionDeclarations") {
+				c.settings.builtins = append(c.settings.builtins, camel(key))
+			}
 		}
 		for path, d := range elements(path, group, "functionDeclarations") {
 			if !c.object(path, d) {
@@ -98,7 +102,7 @@ func (c *checker) tools() map[string]bool {
 	if len(names) > maxTools {
 		c.Add("tools", "offer fewer", "%d functions are declared; the limit is %d", len(names), maxTools)
 	}
-	return names
+	c.settings.functions = slices.Collect(maps.Keys(names))
 }
 
 func (c *checker) parameters(path string, d jsonx.Value) {
@@ -116,65 +120,19 @@ func (c *checker) parameters(path string, d jsonx.Value) {
 	}
 }
 
-func (c *checker) toolChoice(declared map[string]bool) {
-	mode := modeOf(c.body)
-	switch {
-	case !slices.Contains([]string{"", "MODE_UNSPECIFIED", "AUTO", "ANY", "NONE", "VALIDATED"}, mode):
-		c.Add(c.at(modePath...), "use AUTO, ANY, NONE or VALIDATED", "%.40q is not a mode", mode)
-	case mode == "ANY" && len(declared) == 0:
-		c.Add(c.at(modePath...), "declare a function, or drop the mode", "a call is forced, but no function is declared")
-	}
-	for path, name := range elements(c.at(callingPath...), get(c.body, callingPath...), "allowedFunctionNames") {
-		if !narrows(mode) {
-			c.Add(c.at(allowedPath...), "set the mode to ANY or VALIDATED", "the mode takes no list of names")
-			break
-		}
-		if !declared[name.Str()] {
-			c.Add(path, "declare it, or take it off the list", "%.140q is not a declared function", name.Str())
-		}
-	}
-}
-
-func (c *checker) settings() {
+func (c *checker) otherFields() {
 	if c.body.Get("stream") != "" {
 		c.Add("stream", "drop it and post to :streamGenerateContent", "the provider has no such field")
 	}
-	for _, name := range []string{"generationConfig", "toolConfig"} {
-		if key, config := find(c.body, name); config.Exists() {
-			c.object(key, config)
-		}
+	c.settings.Body = c.body.Without("contents", "tools")
+	c.settings.review()
+	c.Findings = append(c.Findings, c.settings.Findings()...)
+	if s := get(c.body, outputPath...); s.Exists() {
+		schema.Gemini.CheckOutput(&c.Findings, strings.Join(keysIn(c.body, outputPath...), "."), s)
 	}
-	for _, path := range [][]string{maxTokensPath, budgetPath} {
-		if limit := get(c.body, path...); limit.Exists() && codec.Unquoted(limit) == "" {
-			c.Add(c.at(path...), "give a number", "it is not a number")
-		}
-	}
-	level, budget := get(c.body, levelPath...), get(c.body, budgetPath...)
-	switch n := integer(budget); {
-	case level.Exists() && c.row.Version.Before(google.V3):
-		c.Add(c.at(levelPath...), "use thinkingBudget", "models before Gemini 3 have no thinking levels")
-	case !budget.Exists():
-	case c.row.Version >= google.V4:
-		c.Add(c.at(budgetPath...), "use thinkingLevel", "Gemini 4 takes no thinking budget")
-	case level.Exists():
-		c.Add(c.at(budgetPath...), "keep only thinkingLevel", "both a thinking level and a budget are set")
-	case c.row.NearestBudget(n) != n:
-		c.Add(c.at(budgetPath...), "use -1, or a budget in that range",
-			"%d is outside the model's range of %d to %d", n, c.row.MinBudget, c.row.MaxBudget)
-	}
-
-	if !c.cached() {
-		return
-	}
-	if c.row.Version >= google.V4 {
-		c.Add(c.at("cachedContent"), "put the content in the request", "Gemini 4 has no explicit cache")
-		return
-	}
-	for _, name := range []string{"systemInstruction", "tools", "toolConfig"} {
-		if key, member := find(c.body, name); member.Len() > 0 {
+	for _, name := range []string{"systemInstruction", "tools"} {
+		if key, member := find(c.body, name); member.Len() > 0 && c.settings.isCached() {
 			c.Add(key, "move it into the cached content", "it cannot be sent beside cachedContent")
 		}
 	}
 }
-
-func (c *checker) cached() bool { return get(c.body, "cachedContent").Str() != "" }

@@ -47,7 +47,7 @@ func (c *checker) contents() {
 		c.Add("contents", "give at least one content", "it is missing or empty")
 		return
 	}
-	if calls := turns[0].calls; len(calls) > 0 && !c.cached() {
+	if calls := turns[0].calls; len(calls) > 0 && !c.settings.isCached() {
 		c.Add(calls[0].path, "put a user content first", "a call has to follow a user content")
 	}
 	cacheread.CheckPairs(&c.Findings, format{row: c.row}, c.body)
@@ -141,7 +141,7 @@ func (c *checker) part(path string, part jsonx.Value) string {
 
 func (c *checker) response(path string, response jsonx.Value) {
 	c.text(path, response, "name")
-	if v := response.Get("response"); !v.IsObject() {
+	if v := response.Get("response"); !v.IsObject() && c.row.Version.Before(google.V35) {
 		c.Add(path+".response", `wrap the result, as in {"output":"..."}`, "it is missing or not an object")
 	}
 	var names []string

@@ -45,9 +45,11 @@ func stopOf(reason string, hasCalls bool) wire.Stop {
 		return wire.StopEnd
 	case "MAX_TOKENS":
 		return wire.StopMaxTokens
-	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR",
+	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		return wire.StopRefusal
+	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
+		return wire.StopInvalid
 	}
 	return wire.Stop(reason)
 }

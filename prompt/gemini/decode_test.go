@@ -90,7 +90,7 @@ func TestStop(t *testing.T) {
 		chunk(`{"text":"a"}`, "STOP"):                           wire.StopEnd,
 		chunk(`{"functionCall":{"name":"f"}}`, "STOP"):          wire.StopToolCalls,
 		chunk(``, "MAX_TOKENS"):                                 wire.StopMaxTokens,
-		chunk(``, "MALFORMED_FUNCTION_CALL"):                    "MALFORMED_FUNCTION_CALL",
+		chunk(``, "MALFORMED_FUNCTION_CALL"):                    wire.StopInvalid,
 		`{"candidates":[{"finish_reason":"SAFETY"}]}`:           wire.StopRefusal,
 		`{"promptFeedback":{"blockReason":"OTHER"}}`:            wire.StopRefusal,
 		"\ufeff [" + chunk(`{"text":"a"}`, "") + "]":            wire.StopInterrupted,

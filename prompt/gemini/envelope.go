@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,40 +14,44 @@ import (
 )
 
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := settings{row: f.row, body: "{}"}
-	if r.Params.Extra != "" {
-		var err error
-		if s.body, err = jsonx.ParseObject(r.Params.Extra); err != nil {
-			return wire.Envelope{}, pathError("the extra parameters", err.Error())
-		}
+	s := settings{row: f.row, onVertex: isVertex(r.Model.ID)}
+	var err error
+	if s.Body, err = jsonx.ParseObject(cmp.Or(r.Params.Extra, "{}")); err != nil {
+		return wire.Envelope{}, pathError("the extra parameters", err.Error())
 	}
 	for _, name := range ownFields {
-		if get(s.body, name).Exists() {
-			s.changed(name, "it is dropped, since extra parameters cannot set it")
+		s.LeaveOut("extra parameters cannot set this field", s.at(name))
+		s.Body = set(s.Body, "", name) // null too
+	}
+	hasStrict := false
+	for _, t := range r.Tools {
+		if !t.Builtin {
+			s.functions = append(s.functions, t.Name)
+			hasStrict = hasStrict || t.Strict
+			continue
 		}
-		s.set("", name)
+		for name := range jsonx.Value(t.Raw).Members() {
+			s.builtins = append(s.builtins, camel(name))
+		}
 	}
-	if r.Params.MaxTokens > 0 && !get(s.body, maxTokensPath...).Exists() {
-		s.set(number(r.Params.MaxTokens), maxTokensPath...)
-	}
-	s.thinking(r.Params.Thinking)
+	s.fill(&r.Params, hasStrict)
+	s.review()
 	if r.Params.ShowThinking {
 		s.showThinking()
 	}
-	if last := len(r.Messages) - 1; last >= 0 && tokenOf(&r.Messages[last]) != "" {
-		s.set(tokenOf(&r.Messages[last]), tokenField)
+	if token := codec.TokenOf(r.Messages, tokenField); token != "" {
+		s.Set(token, s.at(tokenField)...)
 	}
+	notices := s.Notices()
 	system, tools := r.System, r.Tools
-	if s.usesExplicitCache(r) {
-		system = nil
-		tools = nil
-	} else {
-		s.toolChoice(r)
-		s.output(r)
+	if s.isCached() && len(system)+len(tools) > 0 {
+		system, tools = nil, nil
+		notices = append(notices, codec.Notice(wire.Repair, wire.ParamChanged, "cachedContent",
+			"the system prompt and tools are left out, since the provider takes them only from the named cache"))
 	}
 
 	var w jsonx.Writer
-	w.Open("{").Splice(s.body, func(string, jsonx.Value) bool { return false })
+	w.Open("{").Splice(s.Body, func(string, jsonx.Value) bool { return false })
 	writeTools(&w, tools)
 	if len(system) > 0 {
 		w.Open(`"systemInstruction":{"parts":[`)
@@ -59,20 +64,23 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		Before:   w.Open(`"contents":[`).Buf,
 		After:    []byte("]}"),
 		Path:     requestPath(r.Model.ID, r.Params.Stream),
-		Settings: f.cacheSettings(s.body),
-		Notices:  slices.Concat(s.notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
+		Settings: f.cacheSettings(s.Body),
+		Notices:  slices.Concat(notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
 	}, nil
 }
 
 // ownFields are the top-level fields that are not settings.
 var ownFields = []string{"contents", "systemInstruction", "tools", "model", "stream"}
 
+func isVertex(id string) bool {
+	return strings.HasPrefix(id, "projects/") || strings.HasPrefix(id, "publishers/")
+}
+
 func requestPath(id string, stream bool) string {
 	prefix := "/v1beta/models/"
-	switch collection, _, _ := strings.Cut(id, "/"); collection {
-	case "projects", "publishers":
+	if isVertex(id) {
 		prefix = "/v1beta1/"
-	case "models", "tunedModels":
+	} else if strings.HasPrefix(id, "models/") || strings.HasPrefix(id, "tunedModels/") {
 		prefix = "/v1beta/"
 	}
 	path := (&url.URL{Path: prefix + id}).EscapedPath()

@@ -28,8 +28,8 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 	im := importer{Conversation: wire.Conversation{
 		Format: formatName,
 		Model:  strings.TrimPrefix(body.Get("model").Str(), "models/"),
-		Params: paramsOf(body),
 	}}
+	im.settings(body)
 	if im.Tools, err = importTools(body); err != nil {
 		return wire.Conversation{}, err
 	}
@@ -47,7 +47,8 @@ func (format) Import(data []byte) (wire.Conversation, error) {
 	return im.Conversation, nil
 }
 
-func paramsOf(body jsonx.Value) wire.Params {
+// settings reads the fields other than the prompt.
+func (im *importer) settings(body jsonx.Value) {
 	p := wire.Params{
 		MaxTokens:    max(integer(get(body, maxTokensPath...)), 0),
 		Stream:       body.Get("stream").Bool(),
@@ -64,11 +65,31 @@ func paramsOf(body jsonx.Value) wire.Params {
 			p.ToolName = allowed.Index(0).Str()
 		}
 	}
-	if extra := body.Without(append([]string{"system_instruction"}, ownFields...)...); extra != "{}" {
+	extra := body.Without(append([]string{"system_instruction"}, ownFields...)...)
+	if extra != "{}" {
 		p.Extra = string(extra)
 	}
-	return p
+	shared := [][]string{maxTokensPath, generation("thinkingConfig"), modePath, serverCallsPath}
+	if p.ToolName != "" {
+		shared = append(shared, allowedPath)
+	}
+	if p.Output != "" {
+		shared = append(shared, mimeTypePath, outputPath, openAPIOutputPath)
+	}
+	for path, usual := range usualSettings {
+		if path := generation(path); strings.EqualFold(jsonx.Compact(get(extra, path...)), usual) {
+			shared = append(shared, path)
+		}
+	}
+	for _, path := range shared {
+		extra = set(extra, "", path...)
+	}
+	im.Unshared = codec.Stated(places.Read(&p, camelKeys(extra)))
+	im.Params = p
 }
+
+// usualSettings has the values in generationConfig that ask for what any model does.
+var usualSettings = map[string]string{"candidateCount": "1", "responseModalities": `["TEXT"]`, "responseMimeType": `"text/plain"`}
 
 type importer struct {
 	wire.Conversation

@@ -29,8 +29,8 @@ const (
 const fallbackSignature = `"c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="`
 
 func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
-	if tokenOf(m) != "" {
-		return dst
+	if last := len(m.Blocks) - 1; last >= 0 && codec.IsToken(&m.Blocks[last], tokenField) {
+		return dst // the envelope has the token, which stands for the output so far
 	}
 	w := jsonx.Writer{Buf: dst}
 	results := 0
@@ -98,7 +98,7 @@ func signed(part jsonx.Value) bool { return get(part, "thoughtSignature").Str() 
 func writePart(w *jsonx.Writer, b *wire.Block, sign bool) {
 	raw := jsonx.Value(b.Raw)
 	switch {
-	case isToken(b):
+	case codec.IsToken(b, tokenField):
 	case b.Kind == history.KindCall:
 		writeCall(w, b, sign)
 	case b.Kind == history.KindMedia && b.Media != nil:

@@ -32,6 +32,18 @@ func camel(key string) string {
 	return string(out)
 }
 
+// camelKeys returns v with the camelCase name for each field of its objects.
+func camelKeys(v jsonx.Value) jsonx.Value {
+	if !v.IsObject() {
+		return v
+	}
+	var w jsonx.Writer
+	for key, member := range v.Members() {
+		w.Key(camel(key)).Raw(camelKeys(member))
+	}
+	return "{" + w.Value() + "}"
+}
+
 // find returns a field, and its key as it is written in v. An absent field
 // gives name.
 func find(v jsonx.Value, name string) (key string, member jsonx.Value) {
@@ -106,5 +118,3 @@ func elements(path string, v jsonx.Value, name string) iter.Seq2[string, jsonx.V
 
 // integer reads a number, which may be in quotes.
 func integer(v jsonx.Value) int { return codec.Unquoted(v).Int() }
-
-func number(n int) jsonx.Value { return new(jsonx.Writer).Int(n).Value() }

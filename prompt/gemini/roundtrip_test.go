@@ -103,13 +103,15 @@ func compile(t *testing.T, c *prompt.Compiler, in prompt.Input) *prompt.Request 
 }
 
 func eachAccepted(t *testing.T, test func(*testing.T, traffic.Exchange)) {
-	n := 0
-	for _, e := range exchanges(t) {
-		if e.Status == http.StatusOK && t.Run(e.Name, func(t *testing.T) { test(t, e) }) {
-			n++
+	traffic.Each(t, "gemini", func(t *testing.T, exchanges []traffic.Exchange) {
+		n := 0
+		for _, e := range exchanges {
+			if e.Status == http.StatusOK && t.Run(e.Name, func(t *testing.T) { test(t, e) }) {
+				n++
+			}
 		}
-	}
-	t.Logf("holds for %d accepted exchanges", n)
+		t.Logf("holds for %d accepted exchanges", n)
+	})
 }
 
 func TestRequestsKeepTheirMeaning(t *testing.T) {

@@ -1,40 +1,163 @@
 package gemini
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
 
+func generation(path ...string) []string { return append([]string{"generationConfig"}, path...) }
+
 var (
-	maxTokensPath = []string{"generationConfig", "maxOutputTokens"}
-	budgetPath    = []string{"generationConfig", "thinkingConfig", "thinkingBudget"}
-	levelPath     = []string{"generationConfig", "thinkingConfig", "thinkingLevel"}
-	thoughtsPath  = []string{"generationConfig", "thinkingConfig", "includeThoughts"}
-	callingPath   = []string{"toolConfig", "functionCallingConfig"}
-	modePath      = []string{"toolConfig", "functionCallingConfig", "mode"}
-	allowedPath   = []string{"toolConfig", "functionCallingConfig", "allowedFunctionNames"}
+	maxTokensPath     = generation("maxOutputTokens")
+	budgetPath        = generation("thinkingConfig", "thinkingBudget")
+	levelPath         = generation("thinkingConfig", "thinkingLevel")
+	thoughtsPath      = generation("thinkingConfig", "includeThoughts")
+	mimeTypePath      = generation("responseMimeType")
+	outputPath        = generation("responseJsonSchema")
+	openAPIOutputPath = generation("responseSchema")
+	callingPath       = []string{"toolConfig", "functionCallingConfig"}
+	modePath          = []string{"toolConfig", "functionCallingConfig", "mode"}
+	allowedPath       = []string{"toolConfig", "functionCallingConfig", "allowedFunctionNames"}
+	serverCallsPath   = []string{"toolConfig", "includeServerSideToolInvocations"}
+
+	places = codec.Places{
+		Temperature: generation("temperature"), TopP: generation("topP"), TopK: generation("topK"), Seed: generation("seed"),
+		PresencePenalty: generation("presencePenalty"), FrequencyPenalty: generation("frequencyPenalty"),
+		StopSequences: generation("stopSequences"),
+	}
 )
 
-// settings are a request's top-level fields in the making. They start as the
-// extra parameters, and the neutral settings fill the gaps: a plain merge would
-// send a field twice where the host writes it in snake_case.
+const (
+	// tokenField continues a paused reply.
+	tokenField       = "continuationToken"
+	jsonType         = "application/json"
+	maxStopSequences = 5
+)
+
+// settings are a request's top-level fields, and what their rules need to know of
+// the rest. A path given to a method below finds a field under either of its names.
 type settings struct {
-	row     *google.Model
-	body    jsonx.Value
-	notices []wire.Notice
+	codec.Settings
+	row      *google.Model
+	onVertex bool
+	// functions has the names of the declared functions, and builtins those of the provider's tools.
+	functions, builtins []string
 }
 
-func (s *settings) set(member jsonx.Value, path ...string) { s.body = set(s.body, member, path...) }
+func (s *settings) has(path ...string) bool { return get(s.Body, path...).Exists() }
 
-func (s *settings) changed(place, detail string, args ...any) {
-	s.notices = append(s.notices, codec.Notice(wire.Repair, wire.ParamChanged, place, detail, args...))
+func (s *settings) at(path ...string) []string { return keysIn(s.Body, path...) }
+
+// offer sets a field unless the host has.
+func (s *settings) offer(v jsonx.Value, path ...string) {
+	if !s.has(path...) {
+		s.Set(v, s.at(path...)...)
+	}
 }
+
+// fill adds the neutral settings to the extra parameters. A plain merge would send a
+// field twice where the host writes it in snake_case.
+func (s *settings) fill(p *wire.Params, hasStrict bool) {
+	if p.MaxTokens > 0 {
+		s.offer(codec.Number(p.MaxTokens), maxTokensPath...)
+	}
+	for _, missing := range places.Write(p, s.offer) {
+		s.Lacks(missing.Place)
+	}
+	if !s.has(levelPath...) && !s.has(budgetPath...) {
+		s.think(p.Thinking)
+	}
+	if p.SerialCalls && len(s.functions) > 0 {
+		s.Lacks("parallel_tool_calls")
+	}
+	if s.needsServerCalls() {
+		s.offer("true", serverCallsPath...)
+	}
+	switch {
+	case s.has(modePath...):
+	case p.ToolChoice == wire.ToolsRequired:
+		s.offer(`"ANY"`, modePath...)
+		if p.ToolName != "" {
+			s.offer("["+jsonx.Quote(p.ToolName)+"]", allowedPath...)
+		}
+	case p.ToolChoice == wire.ToolsNone && len(s.functions) > 0:
+		s.offer(`"NONE"`, modePath...)
+	case hasStrict:
+		s.offer(`"VALIDATED"`, modePath...)
+	}
+}
+
+// think sets the nearest thing to t that the model takes.
+func (s *settings) think(t wire.Thinking) {
+	switch v, asked := s.row.Version, codec.Effort(t); {
+	case t == wire.Thinking{}, v.Before(google.V25) && asked == "none":
+	case v.Before(google.V25):
+		s.Lacks("thinkingConfig")
+	case v.Before(google.V3), v.Before(google.V4) && t.Effort == "":
+		s.offer(codec.Number(codec.Budget(t)), budgetPath...)
+	case s.row.NearestLevel(asked) == asked:
+		s.offer(jsonx.Quote(strings.ToUpper(asked)), levelPath...)
+	default:
+		s.replaceLevel(asked)
+	}
+}
+
+func (s *settings) replaceLevel(asked string) {
+	nearest := jsonx.Quote(strings.ToUpper(s.row.NearestLevel(asked)))
+	s.Fix(s.at(levelPath...), nearest, fmt.Sprintf("the model has no thinking level %q", asked))
+}
+
+// showThinking asks for summaries of the thinking. Vertex AI refuses that while
+// thinking is off.
+func (s *settings) showThinking() {
+	budget := get(s.Body, budgetPath...)
+	switch {
+	case s.row.Version.Before(google.V25):
+	case budget.Exists() && integer(budget) == 0:
+	case !budget.Exists() && s.row.ThinksIfAsked:
+	default:
+		s.offer("true", thoughtsPath...)
+	}
+}
+
+// review fixes every setting that the provider would refuse.
+func (s *settings) review() {
+	for _, name := range []string{"generationConfig", "toolConfig"} {
+		if s.has(name) && !get(s.Body, name).IsObject() {
+			s.Fix(s.at(name), "", "it is not an object")
+		}
+	}
+	for _, path := range [][]string{maxTokensPath, budgetPath} {
+		if s.has(path...) && codec.Unquoted(get(s.Body, path...)) == "" {
+			s.Fix(s.at(path...), "", "it is not a number")
+		}
+	}
+	s.Clamp(s.at(places.Temperature...), 0, 2)
+	s.Clamp(s.at(places.TopP...), 0, 1)
+	s.Keep(s.at(places.StopSequences...), fmt.Sprintf("there are more than %d stop sequences", maxStopSequences),
+		func(i int, _ jsonx.Value) bool { return i < maxStopSequences })
+	if s.row.Version >= google.V4 {
+		s.LeaveOut("Gemini 4 has no explicit cache, so put what it held in the request", s.at("cachedContent"))
+		s.LeaveOut("Gemini 4 takes no penalties", s.at(places.PresencePenalty...), s.at(places.FrequencyPenalty...))
+		s.Clamp(s.at(generation("candidateCount")...), 0, 1)
+	}
+	if s.isCached() && get(s.Body, "toolConfig").Len() > 0 {
+		s.Fix(s.at("toolConfig"), "", "it cannot be sent beside cachedContent")
+	}
+	s.reviewThinking()
+	s.reviewCalling()
+	s.reviewOutput()
+}
+
+// isCached reports whether the request names an explicit cache, which then has to
+// supply the system prompt, the tools and their settings.
+func (s *settings) isCached() bool { return get(s.Body, "cachedContent").Str() != "" }
 
 // thinkingOf returns the thinking that a body asks for. A budget of -1 leaves it
 // to the model, as no budget does.
@@ -49,133 +172,72 @@ func thinkingOf(body jsonx.Value) wire.Thinking {
 	return wire.Thinking{Budget: max(integer(budget), 0)}
 }
 
-func (s *settings) thinking(t wire.Thinking) {
-	const place = "generationConfig.thinkingConfig"
-	hasLevel, hasBudget := get(s.body, levelPath...).Exists(), get(s.body, budgetPath...).Exists()
-	if hasLevel || hasBudget {
-		t = thinkingOf(s.body)
+func (s *settings) reviewThinking() {
+	asked, version := thinkingOf(s.Body), s.row.Version
+	if version.Before(google.V3) {
+		s.LeaveOut("models before Gemini 3 have no thinking levels", s.at(levelPath...))
 	}
-	if hasLevel && s.row.Version.Before(google.V3) {
-		s.changed(place, "thinkingLevel is dropped, since the model takes none")
-		s.set("", levelPath...)
-		hasLevel = false
+	if version >= google.V4 || s.has(levelPath...) {
+		s.LeaveOut("a thinking level takes the place of the budget", s.at(budgetPath...))
 	}
-	if hasBudget && (hasLevel || s.row.Version >= google.V4) {
-		s.changed(place, "thinkingBudget gives way to a thinking level")
-		s.set("", budgetPath...)
-		hasBudget = false
+	if !s.has(levelPath...) && !s.has(budgetPath...) {
+		s.think(asked)
 	}
-	switch {
-	case hasBudget:
-		if asked := integer(get(s.body, budgetPath...)); s.row.NearestBudget(asked) != asked {
-			s.budget(place, asked)
-		}
-	case hasLevel || t == wire.Thinking{}:
-	case s.row.Version.Before(google.V25):
-		if t.Effort != "none" {
-			s.changed(place, "thinking is dropped, since the model does not think")
-		}
-	case s.row.Version.Before(google.V3) || s.row.Version.Before(google.V4) && t.Effort == "":
-		s.budget(place, codec.Budget(t))
-	default:
-		asked := codec.Effort(t)
-		level := s.row.NearestLevel(asked)
-		if level != asked {
-			s.changed(place, "the model has no thinking level %q, so %q is sent", asked, level)
-		}
-		s.set(jsonx.Quote(strings.ToUpper(level)), levelPath...)
+	if budget := integer(get(s.Body, budgetPath...)); s.has(budgetPath...) && s.row.NearestBudget(budget) != budget {
+		s.Fix(s.at(budgetPath...), codec.Number(s.row.NearestBudget(budget)), "the budget is outside the model's range")
 	}
-}
-
-func (s *settings) budget(place string, asked int) {
-	budget := s.row.NearestBudget(asked)
-	if budget != asked {
-		s.changed(place, "a thinking budget of %d is outside the model's range, so %d is sent", asked, budget)
+	if version >= google.V4 && asked.Effort == "minimal" && !slices.Contains(s.row.Levels, "minimal") {
+		s.replaceLevel("minimal")
 	}
-	s.set(number(budget), budgetPath...)
-}
-
-// showThinking asks for summaries of the thinking. Vertex AI refuses that while
-// thinking is off.
-func (s *settings) showThinking() {
-	budget := get(s.body, budgetPath...)
-	switch {
-	case get(s.body, thoughtsPath...).Exists():
-	case s.row.Version.Before(google.V25):
-	case budget.Exists() && integer(budget) == 0:
-	case !budget.Exists() && s.row.ThinksIfAsked:
-	default:
-		s.set("true", thoughtsPath...)
-	}
-}
-
-// usesExplicitCache reports whether the request names an explicit cache, which
-// then has to supply the system prompt, the tools and their settings.
-func (s *settings) usesExplicitCache(r *wire.Request) bool {
-	if get(s.body, "cachedContent").Str() == "" {
-		return false
-	}
-	if s.row.Version >= google.V4 {
-		s.changed("cachedContent", "it is dropped, since the model has no explicit cache; put what it held in the request")
-		s.set("", "cachedContent")
-		return false
-	}
-	hasConfig := get(s.body, "toolConfig").Exists()
-	if hasConfig {
-		s.set("", "toolConfig")
-	}
-	if hasConfig || len(r.System) > 0 || len(r.Tools) > 0 || r.Params.ToolChoice != wire.ToolsAuto {
-		s.changed("cachedContent",
-			"the system prompt, tools and tool choice are left out, since the provider takes them only from the named cache")
-	}
-	return true
 }
 
 func modeOf(body jsonx.Value) string { return strings.ToUpper(get(body, modePath...).Str()) }
 
-// narrows reports whether a calling mode takes allowedFunctionNames.
-func narrows(mode string) bool { return mode == "ANY" || mode == "VALIDATED" }
-
-func (s *settings) toolChoice(r *wire.Request) {
-	const place = "toolConfig.functionCallingConfig"
-	hasFunctions := slices.ContainsFunc(r.Tools, func(t history.Tool) bool { return !t.Builtin })
-	if modeOf(s.body) == "" {
-		switch {
-		case r.Params.ToolChoice == wire.ToolsRequired:
-			s.set(`"ANY"`, modePath...)
-			if r.Params.ToolName != "" && !get(s.body, allowedPath...).Exists() {
-				s.set("["+jsonx.Quote(r.Params.ToolName)+"]", allowedPath...)
-			}
-		case r.Params.ToolChoice == wire.ToolsNone && hasFunctions:
-			s.set(`"NONE"`, modePath...)
-		case slices.ContainsFunc(r.Tools, func(t history.Tool) bool { return t.Strict && !t.Builtin }):
-			s.set(`"VALIDATED"`, modePath...)
-		}
+// needsServerCalls reports whether the request mixes functions with tools whose calls
+// the Gemini API then has to show. Code execution needs no such setting.
+func (s *settings) needsServerCalls() bool {
+	isShown := func(name string) bool {
+		return slices.Contains([]string{"googleSearch", "googleMaps", "urlContext", "fileSearch"}, name)
 	}
+	return s.row.Version >= google.V3 && !s.onVertex && len(s.functions) > 0 && slices.ContainsFunc(s.builtins, isShown)
+}
 
-	mode, asked, dropped := modeOf(s.body), 0, 0
-	var kept jsonx.Writer
-	kept.Open("[")
-	for _, name := range repeated(get(s.body, allowedPath...)) {
-		asked++
-		if narrows(mode) && slices.ContainsFunc(r.Tools, func(t history.Tool) bool { return !t.Builtin && t.Name == name.Str() }) {
-			kept.Raw(name)
-		} else {
-			dropped++
-		}
+func (s *settings) reviewCalling() {
+	if s.onVertex {
+		s.LeaveOut("Vertex AI has no such field", s.at(serverCallsPath...))
+	} else if s.needsServerCalls() && !s.isCached() && !get(s.Body, serverCallsPath...).Bool() {
+		s.Fix(s.at(serverCallsPath...), "true", "the provider's own tools need this setting beside functions")
+	}
+	mode := modeOf(s.Body)
+	isOffered := func(_ int, name jsonx.Value) bool { return slices.Contains(s.functions, name.Str()) }
+	canCall := len(s.functions) > 0 && get(s.Body, allowedPath...).Len() == 0
+	for i, name := range repeated(get(s.Body, allowedPath...)) {
+		canCall = canCall || isOffered(i, name)
 	}
 	switch {
-	case mode == "ANY" && (!hasFunctions || asked > 0 && dropped == asked):
-		s.changed(place, "the forced call is dropped, since no tool that it allows is offered")
-		s.set("", callingPath...)
-		if get(s.body, "toolConfig") == "{}" {
-			s.set("", "toolConfig")
-		}
-	case dropped > 0 && !narrows(mode):
-		s.changed(place, "allowedFunctionNames is dropped, since it needs the mode ANY or VALIDATED")
-		s.set("", allowedPath...)
-	case dropped > 0:
-		s.changed(place, "%d of allowedFunctionNames are dropped, since no such tool is offered", dropped)
-		s.set(kept.Lit("]").Value(), allowedPath...)
+	case !slices.Contains([]string{"", "MODE_UNSPECIFIED", "AUTO", "ANY", "NONE", "VALIDATED"}, mode):
+		s.Fix(s.at(callingPath...), "", fmt.Sprintf("%.40q is not a mode", mode))
+	case mode == "ANY" && !canCall:
+		s.Fix(s.at(callingPath...), "", "a call is forced, but no function that it allows is declared")
+	case mode == "ANY" || mode == "VALIDATED":
+		s.Keep(s.at(allowedPath...), "it names a function that is not declared", isOffered)
+	case get(s.Body, allowedPath...).Len() > 0:
+		s.Fix(s.at(allowedPath...), "", "a list of names needs the mode ANY or VALIDATED")
+	}
+}
+
+func (s *settings) reviewOutput() {
+	mimeType := get(s.Body, mimeTypePath...).Str()
+	hasSchema := s.has(outputPath...) || s.has(openAPIOutputPath...)
+	if (hasSchema || mimeType == jsonType) && s.row.Version.Before(google.V3) && len(s.functions)+len(s.builtins) > 0 {
+		s.LeaveOut("this model gives no JSON reply together with tools; the Output option asks for one in the prompt",
+			s.at(mimeTypePath...), s.at(outputPath...), s.at(openAPIOutputPath...))
+		return
+	}
+	if s.has(outputPath...) {
+		s.LeaveOut("responseJsonSchema takes its place", s.at(openAPIOutputPath...))
+	}
+	if hasSchema && mimeType != jsonType && mimeType != "text/x.enum" {
+		s.Fix(s.at(mimeTypePath...), jsonx.Quote(jsonType), "a schema for the reply needs a JSON type")
 	}
 }

@@ -217,12 +217,11 @@ func (a *accumulator) Reply() wire.Reply {
 	case a.finishReason == "CONTINUATION" && a.calls > 0:
 		r.Stop = wire.StopToolCalls // their results have to come next
 	case a.finishReason == "CONTINUATION" && a.token != "":
-		r.Stop = wire.StopPaused
-		r.Message.Paused = true
-		r.Message.Blocks = append(r.Message.Blocks, tokenBlock(a.token))
-	case r.Stop == wire.Stop(a.finishReason) && a.finishMessage != "":
+		codec.Pause(&r, tokenField, a.token)
+	case (r.Stop == wire.StopInvalid || r.Stop == wire.Stop(a.finishReason)) && a.finishMessage != "":
 		notify(wire.Advice, "candidates[0]", "the provider ended the reply with %.80q: %.400q", a.finishReason, a.finishMessage.Str())
 	}
+	codec.WithholdCalls(&r, a.call != nil)
 	if a.moreCandidates {
 		notify(wire.Info, "candidates", "only the first candidate is read")
 	}

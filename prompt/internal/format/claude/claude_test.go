@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -24,10 +25,10 @@ func TestLookup(t *testing.T) {
 		"us.anthropic.claude-sonnet-4-5-20250929-v1:0": "sonnet-4-5",
 		"anthropic.claude-3-haiku-20240307-v1:0:200k":  "3-haiku",
 		"claude-fable-5-2-fast":                        "fable-5-2",
-		"claude-opus-5-7":                              "opus-5-5",
-		"claude-opus-5-10":                             "opus-5-5",
+		"claude-opus-5-7":                              "opus-5-6",
+		"claude-opus-5-10":                             "opus-5-6",
 		"claude-haiku-6-20270301":                      "haiku-5-5",
-		"us.anthropic.claude-sonnet-6-1-v1:0":          "sonnet-5-5",
+		"us.anthropic.claude-sonnet-6-1-v1:0":          "sonnet-5-6",
 		"claude-fable-6-preview":                       "fable-5-2",
 		"claude-opus-4-9":                              "",
 		"claude-opus-5-0613":                           "",
@@ -54,7 +55,7 @@ func TestNewestNamesTheNewestRowOfEachFamily(t *testing.T) {
 
 var flat = Layout{
 	MaxTokens: []string{"max"}, Thinking: []string{"thinking"}, Effort: []string{"output", "effort"},
-	Temperature: []string{"temperature"}, TopP: []string{"top_p"}, TopK: []string{"top_k"},
+	Places: codec.Places{Temperature: []string{"temperature"}, TopP: []string{"top_p"}, TopK: []string{"top_k"}},
 }
 
 func TestThink(t *testing.T) {
@@ -75,7 +76,7 @@ func TestThink(t *testing.T) {
 		{"3-opus", wire.Thinking{Effort: "high"}, `{}`},
 		{"unknown", wire.Thinking{Effort: "minimal"}, `{"thinking":{"type":"adaptive"},"output":{"effort":"low"}}`},
 	} {
-		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Body: "{}"}
+		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Settings: codec.Settings{Body: "{}"}}
 		s.Think(c.ask)
 		if s.Review(Turn{}); s.Body != c.want {
 			t.Errorf("%s, %+v: got %s, want %s", c.model, c.ask, s.Body, c.want)
@@ -107,7 +108,7 @@ func TestReview(t *testing.T) {
 		{"opus-4-6", Turn{}, `{"thinking":{"type":"adaptive","budget_tokens":9},"output":{"effort":"huge"}}`, `{"thinking":{"type":"adaptive"}}`},
 		{"unknown", Turn{}, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`, `{"max":999999,"output":{"effort":"huge"},"top_k":3}`},
 	} {
-		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Body: c.given}
+		s := Settings{Model: Lookup("claude-" + c.model), Layout: &flat, Settings: codec.Settings{Body: c.given}}
 		s.Review(c.turn)
 		if s.Body != c.want || (len(s.Notices()) > 0) != (c.given != c.want) || len(s.Findings()) != len(s.Notices()) {
 			t.Errorf("%s, %s: got %s, want %s; notices %v", c.model, c.given, s.Body, c.want, s.Notices())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,7 +17,7 @@ func ThinkingOf(thinking, effort jsonx.Value) wire.Thinking {
 	case "disabled", "between_tools":
 		t.Effort = "none"
 	case "enabled":
-		t.Budget = max(0, thinking.Get("budget_tokens").Int())
+		t.Budget = max(0, codec.Unquoted(thinking.Get("budget_tokens")).Int())
 	case "adaptive":
 		if t.Effort == "" {
 			t.Effort = "high" // the default of most models

@@ -17,8 +17,11 @@ func ThinkingBetas(thinking jsonx.Value) []string {
 	if thinking.Get("block_binding").Exists() {
 		flags = append(flags, "thinking-binding-controls-2026-08-01")
 	}
-	if thinking.Get("display").Str() == "updates" {
+	switch thinking.Get("display").Str() {
+	case "updates":
 		flags = append(flags, "thinking-display-updates-2026-08-18")
+	case "titles":
+		flags = append(flags, "thinking-display-titles-2026-12-01")
 	}
 	return flags
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
 // A Turn is what the rest of a request means for its settings.
@@ -23,13 +25,17 @@ type Turn struct {
 func (s *Settings) Review(turn Turn) {
 	s.UnquoteNumbers()
 	if m := s.Model; m.Known() && s.Get(s.Layout.MaxTokens...).Int() > m.MaxOutput {
-		s.Fix(s.Layout.MaxTokens, Number(m.MaxOutput), "the limit is above the most that this model writes")
+		s.Fix(s.Layout.MaxTokens, codec.Number(m.MaxOutput), "the limit is above the most that this model writes")
 	}
 	s.reviewMode()
 	s.reviewBudget(turn)
 	s.reviewEffortChanges(turn.Efforts)
 	s.reviewEffort()
 	s.reviewSampling()
+	if s.Model.Known() {
+		hasWords := func(_ int, sequence jsonx.Value) bool { return strings.TrimSpace(sequence.Str()) != "" }
+		s.Keep(s.Layout.StopSequences, "a stop sequence has to hold more than white space", hasWords)
+	}
 }
 
 // UnquoteNumbers fixes each number that was given as a string.
@@ -37,13 +43,8 @@ func (s *Settings) UnquoteNumbers() {
 	at := s.Layout
 	budget := append(slices.Clip(at.Thinking), "budget_tokens")
 	for _, path := range [][]string{at.MaxTokens, budget, at.Temperature, at.TopP, at.TopK} {
-		text := s.Get(path...).Str()
-		if text == "" {
-			continue
-		}
-		number, err := jsonx.Parse(text)
-		if _, notNumber := strconv.ParseFloat(string(number), 64); err == nil && notNumber == nil {
-			s.Fix(path, number, "the number is given as a string")
+		if v := s.Get(path...); v.IsString() && codec.Unquoted(v) != "" {
+			s.Fix(path, codec.Unquoted(v), "the number is given as a string")
 		}
 	}
 }
@@ -98,9 +99,9 @@ func (s *Settings) reviewBudget(turn Turn) {
 	case limit.Exists() && limit.Int() <= minBudget:
 		s.Fix(path, "", "the output limit leaves no room for the least thinking budget, 1024 tokens")
 	case budget < minBudget:
-		s.Fix(budgetPath, Number(minBudget), "the thinking budget is below the minimum")
+		s.Fix(budgetPath, codec.Number(minBudget), "the thinking budget is below the minimum")
 	case limit.Exists() && budget >= limit.Int():
-		s.Fix(budgetPath, Number(max(limit.Int()/2, minBudget)), "the thinking budget is not below the output limit")
+		s.Fix(budgetPath, codec.Number(max(limit.Int()/2, minBudget)), "the thinking budget is not below the output limit")
 	}
 }
 
@@ -140,8 +141,8 @@ func (s *Settings) reviewEffort() {
 func (s *Settings) reviewSampling() {
 	const defaultTopP = 0.99
 	at := s.Layout
-	s.reviewFraction(at.Temperature)
-	s.reviewFraction(at.TopP)
+	s.Clamp(at.Temperature, 0, 1)
+	s.Clamp(at.TopP, 0, 1)
 	switch mode := s.mode(); {
 	case s.Model.Has(NoSampling):
 		const problem = "this model does not let sampling be changed"
@@ -156,18 +157,6 @@ func (s *Settings) reviewSampling() {
 	}
 	if s.Model.Has(OneSampler) && s.Get(at.Temperature...).Exists() {
 		s.LeaveOut("this model takes temperature or top_p, not both", at.TopP)
-	}
-}
-
-// reviewFraction keeps a setting within 0 and 1.
-func (s *Settings) reviewFraction(path []string) {
-	v := s.Get(path...)
-	switch n, err := strconv.ParseFloat(string(v), 64); {
-	case !v.Exists():
-	case err != nil:
-		s.Fix(path, "", "the value is not a number")
-	case n < 0 || n > 1:
-		s.Fix(path, Number(int(max(0, min(n, 1)))), "the value is outside the range from 0 to 1")
 	}
 }
 

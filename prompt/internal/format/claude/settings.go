@@ -2,8 +2,6 @@ package claude
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -19,77 +17,15 @@ const (
 
 // A Layout gives the path at which a format keeps each setting.
 type Layout struct {
-	MaxTokens, Thinking, Effort, Temperature, TopP, TopK []string
+	codec.Places
+	MaxTokens, Thinking, Effort []string
 }
 
-// Settings are the top-level fields of a body, as they are being put right.
-// A compile reports the faults as repairs, and a check as findings.
+// Settings are those of a request to one model.
 type Settings struct {
+	codec.Settings
 	Model  Model
 	Layout *Layout
-	Body   jsonx.Value
-	faults []fault
-}
-
-type fault struct {
-	path    []string
-	problem string
-	fix     jsonx.Value
-}
-
-// Get returns the setting at path.
-func (s *Settings) Get(path ...string) jsonx.Value { return s.Body.Get(path...) }
-
-// Set changes the setting at path.
-func (s *Settings) Set(v jsonx.Value, path ...string) { s.Body = s.Body.With(v, path...) }
-
-// Fix records a problem with the setting at path, and replaces the setting by
-// v, or removes it if v is empty.
-func (s *Settings) Fix(path []string, v jsonx.Value, problem string) {
-	s.faults = append(s.faults, fault{path, problem, v})
-	for v == "" && len(path) > 0 { // an object that is left empty goes too
-		last := len(path) - 1
-		if parent := s.Get(path[:last]...).Without(path[last]); parent != "{}" || last == 0 {
-			v = parent
-		}
-		path = path[:last]
-	}
-	s.Set(v, path...)
-}
-
-// LeaveOut removes each of the settings that is there, and records the problem.
-func (s *Settings) LeaveOut(problem string, paths ...[]string) {
-	for _, path := range paths {
-		if s.Get(path...).Exists() {
-			s.Fix(path, "", problem)
-		}
-	}
-}
-
-// Notices returns what was fixed.
-func (s *Settings) Notices() []wire.Notice {
-	var notices []wire.Notice
-	for _, f := range s.faults {
-		outcome := "left out"
-		if f.fix != "" {
-			outcome = "sent as " + string(f.fix)
-		}
-		notices = append(notices, codec.Notice(wire.Repair, wire.ParamChanged, strings.Join(f.path, "."), "%s; %s", f.problem, outcome))
-	}
-	return notices
-}
-
-// Findings returns what had to be fixed.
-func (s *Settings) Findings() codec.Findings {
-	var found codec.Findings
-	for _, f := range s.faults {
-		remedy := "leave it out"
-		if f.fix != "" {
-			remedy = "send " + string(f.fix)
-		}
-		found.Add(strings.Join(f.path, "."), remedy, "%s", f.problem)
-	}
-	return found
 }
 
 // Think sets the nearest thing to t that the model takes.
@@ -152,14 +88,11 @@ func (s *Settings) DefaultMaxTokens() {
 	if s.Model.Known() {
 		limit = min(limit, s.Model.MaxOutput)
 	}
-	s.Set(Number(limit), s.Layout.MaxTokens...)
+	s.Set(codec.Number(limit), s.Layout.MaxTokens...)
 }
 
-// Number returns n as JSON.
-func Number(n int) jsonx.Value { return jsonx.Value(strconv.Itoa(n)) }
-
 func budgeted(tokens int) jsonx.Value {
-	return `{"type":"enabled","budget_tokens":` + Number(tokens) + `}`
+	return `{"type":"enabled","budget_tokens":` + codec.Number(tokens) + `}`
 }
 
 // OpensWithoutThinking reports whether messages end inside a turn of the

@@ -38,3 +38,22 @@ func (p Pieces) Input() (input jsonx.Value, broken string) {
 func Unfinished(i int) wire.Notice {
 	return codec.Notice(wire.Repair, wire.BlockDropped, codec.Index("content", i), "the reply ended before this block did")
 }
+
+// StopOf translates a stop reason of the Messages API or of Converse.
+func StopOf(reason string) wire.Stop {
+	switch reason {
+	case "end_turn", "stop_sequence", "":
+		return wire.StopEnd
+	case "tool_use":
+		return wire.StopToolCalls
+	case "max_tokens", "model_context_window_exceeded":
+		return wire.StopMaxTokens
+	case "refusal", "guardrail_intervened", "content_filtered":
+		return wire.StopRefusal
+	case "schema_enforcement_failed", "malformed_tool_use", "malformed_model_output":
+		return wire.StopInvalid
+	case "pause_turn":
+		return wire.StopPaused
+	}
+	return wire.Stop(reason)
+}

@@ -34,6 +34,7 @@ var table = map[string]row{
 	"fable-5":        {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
 	"mythos-5":       {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
 	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault, dollars(25, 125)},
+	"opus-5-6":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault, dollars(4, 20)},
 	"opus-5-5":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault, dollars(4, 20)},
 	"opus-5":         {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages, dollars(5, 25)},
 	"opus-4-8":       {1_000_000, 128_000, 1024, 0.1, gen47 | SystemMessages, dollars(5, 25)},
@@ -42,6 +43,7 @@ var table = map[string]row{
 	"opus-4-5":       {200_000, 64_000, 4096, 0.1, gen45 | Effort, dollars(5, 25)},
 	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler | Strict, dollars(15, 75)},
 	"opus-4":         {200_000, 32_000, 1024, 0.1, Budget, dollars(15, 75)},
+	"sonnet-5-6":     {1_000_000, 128_000, 512, 0.05, gen51 | MediumByDefault, dollars(2, 10)},
 	"sonnet-5-5":     {1_000_000, 128_000, 512, 0.05, gen51 | BetweenTools | SteadyEffort, dollars(2, 10)},
 	"sonnet-5":       {1_000_000, 128_000, 1024, 0.1, gen47 | ThinksByDefault, dollars(2, 10)},
 	"sonnet-4-6":     {1_000_000, 128_000, 1024, 0.1, gen46, dollars(3, 15)},
@@ -61,8 +63,8 @@ var table = map[string]row{
 var newest = map[string]string{
 	"fable":  "fable-5-2",
 	"mythos": "mythos-5-2",
-	"opus":   "opus-5-5",
-	"sonnet": "sonnet-5-5",
+	"opus":   "opus-5-6",
+	"sonnet": "sonnet-5-6",
 	"haiku":  "haiku-5-5",
 }
 

@@ -1,8 +1,7 @@
 package codec
 
 import (
-	"encoding/json"
-	"slices"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -10,106 +9,128 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Places gives the path at which a format keeps each plain setting of [wire.Params].
-// A path is nil if the format has no such setting.
-type Places struct {
-	Temperature, TopP, TopK, Seed, PresencePenalty, FrequencyPenalty, StopSequences, User []string
+// Settings are the top-level fields of a body, as they are being put right. A format
+// has one set of rules for them: a compile reports the faults as repairs, and a
+// check as findings.
+type Settings struct {
+	Body   jsonx.Value
+	faults []fault
 }
 
-type numberSetting struct {
-	name  string
-	path  []string
-	value *json.Number
+type fault struct {
+	path    []string
+	problem string
+	fix     jsonx.Value
 }
 
-func (at *Places) numbers(p *wire.Params) []numberSetting {
-	return []numberSetting{
-		{"temperature", at.Temperature, &p.Temperature},
-		{"top_p", at.TopP, &p.TopP},
-		{"top_k", at.TopK, &p.TopK},
-		{"seed", at.Seed, &p.Seed},
-		{"presence_penalty", at.PresencePenalty, &p.PresencePenalty},
-		{"frequency_penalty", at.FrequencyPenalty, &p.FrequencyPenalty},
+// Get returns the setting at path. A nil path is that of a setting which the format lacks.
+func (s *Settings) Get(path ...string) jsonx.Value {
+	if path == nil {
+		return ""
+	}
+	return s.Body.Get(path...)
+}
+
+// Set changes the setting at path.
+func (s *Settings) Set(v jsonx.Value, path ...string) { s.Body = s.Body.With(v, path...) }
+
+// Fix records a problem with the setting at path, and replaces the setting by
+// v, or removes it if v is empty.
+func (s *Settings) Fix(path []string, v jsonx.Value, problem string) {
+	s.faults = append(s.faults, fault{path, problem, v})
+	for v == "" && len(path) > 0 { // an object that is left empty goes too
+		last := len(path) - 1
+		if parent := s.Get(path[:last]...).Without(path[last]); parent != "{}" || last == 0 {
+			v = parent
+		}
+		path = path[:last]
+	}
+	s.Set(v, path...)
+}
+
+// LeaveOut removes each of the settings that is there, and records the problem.
+func (s *Settings) LeaveOut(problem string, paths ...[]string) {
+	for _, path := range paths {
+		if s.Get(path...).Exists() {
+			s.Fix(path, "", problem)
+		}
 	}
 }
 
-// Write calls set for each plain setting that p has. It returns a repair for each
-// one that the format has no place for.
-func (at *Places) Write(p *wire.Params, set func(v jsonx.Value, path ...string)) []wire.Notice {
+// Lacks records that the format has no place for the named setting.
+func (s *Settings) Lacks(name string) {
+	s.faults = append(s.faults, fault{path: []string{name}, problem: "this API has no such setting"})
+}
+
+// Notices returns what was fixed.
+func (s *Settings) Notices() []wire.Notice {
 	var notices []wire.Notice
-	write := func(name string, path []string, v jsonx.Value) {
-		if path == nil {
-			notices = append(notices, Notice(wire.Repair, wire.ParamChanged, name, "this API has no such setting; left out"))
-		} else {
-			set(v, path...)
+	for _, f := range s.faults {
+		outcome := "left out"
+		if f.fix != "" {
+			outcome = "sent as " + string(f.fix)
 		}
-	}
-	for _, n := range at.numbers(p) {
-		if *n.value != "" {
-			write(n.name, n.path, jsonx.Value(*n.value))
-		}
-	}
-	if len(p.StopSequences) > 0 {
-		var list jsonx.Writer
-		for _, sequence := range p.StopSequences {
-			list.Str(sequence)
-		}
-		write("stop_sequences", at.StopSequences, "["+list.Value()+"]")
-	}
-	if p.User != "" {
-		write("user", at.User, jsonx.Quote(p.User))
+		notices = append(notices, Notice(wire.Repair, wire.ParamChanged, strings.Join(f.path, "."), "%s; %s", f.problem, outcome))
 	}
 	return notices
 }
 
-// Read fills in p's plain settings from a body's settings, and returns the others.
-func (at *Places) Read(p *wire.Params, settings jsonx.Value) (others jsonx.Value) {
-	take := func(path []string) (v jsonx.Value) {
-		if path != nil {
-			v = settings.Get(path...)
+// Findings returns what had to be fixed.
+func (s *Settings) Findings() Findings {
+	var found Findings
+	for _, f := range s.faults {
+		remedy := "leave it out"
+		if f.fix != "" {
+			remedy = "send " + string(f.fix)
 		}
-		if v.Exists() {
-			settings = settings.With("null", path...)
-		}
-		return v
+		found.Add(strings.Join(f.path, "."), remedy, "%s", f.problem)
 	}
-	for _, n := range at.numbers(p) {
-		*n.value = json.Number(Unquoted(take(n.path)))
-	}
-	for _, penalty := range []*json.Number{&p.PresencePenalty, &p.FrequencyPenalty} {
-		if n, _ := strconv.ParseFloat(string(*penalty), 64); n == 0 { // which is no penalty
-			*penalty = ""
-		}
-	}
-	sequences := take(at.StopSequences)
-	if sequences.IsString() {
-		sequences = "[" + sequences + "]"
-	}
-	for _, sequence := range sequences.Items() {
-		p.StopSequences = append(p.StopSequences, sequence.Str())
-	}
-	p.User = take(at.User).Str()
-	return settings
+	return found
 }
 
-// Stated returns the path, as in "a.b", of each value in an object that asks for
-// something: one that is not null, false, empty or "auto". It skips the given
-// paths, and all below them.
-func Stated(object jsonx.Value, skip ...string) []string {
-	var paths []string
-	var walk func(prefix string, object jsonx.Value)
-	walk = func(prefix string, object jsonx.Value) {
-		for key, v := range object.Members() {
-			switch path := prefix + key; {
-			case slices.Contains(skip, path):
-			case v.IsObject():
-				walk(path+".", v)
-			case !v.Exists(), v == "false", v == `""`, strings.EqualFold(v.Str(), "auto"), v.IsArray() && v.Len() == 0:
-			default:
-				paths = append(paths, path)
-			}
+// Clamp keeps a numeric setting within a range.
+func (s *Settings) Clamp(path []string, least, most int) {
+	v := s.Get(path...)
+	switch n, err := strconv.ParseFloat(string(Unquoted(v)), 64); {
+	case !v.Exists():
+	case err != nil:
+		s.Fix(path, "", "the value is not a number")
+	case n < float64(least):
+		s.Fix(path, Number(least), fmt.Sprintf("the value is below %d", least))
+	case n > float64(most):
+		s.Fix(path, Number(most), fmt.Sprintf("the value is above %d", most))
+	}
+}
+
+// Keep removes from the list at path each item for which keep is false. An empty list goes too.
+func (s *Settings) Keep(path []string, problem string, keep func(i int, item jsonx.Value) bool) {
+	var kept jsonx.Writer
+	dropped := false
+	for i, item := range s.Get(path...).Items() {
+		if keep(i, item) {
+			kept.Raw(item)
+		} else {
+			dropped = true
 		}
 	}
-	walk("", object)
-	return paths
+	if dropped && len(kept.Buf) == 0 {
+		s.Fix(path, "", problem)
+	} else if dropped {
+		s.Fix(path, "["+kept.Value()+"]", problem)
+	}
+}
+
+// Number returns n as JSON.
+func Number(n int) jsonx.Value { return jsonx.Value(strconv.Itoa(n)) }
+
+// Unquoted returns the number that v is, or that it holds as a string, as a
+// limit taken from an environment variable often does. Otherwise it returns "".
+func Unquoted(v jsonx.Value) jsonx.Value {
+	if v.IsString() {
+		v, _ = jsonx.Parse(v.Str()) // empty unless it is JSON
+	}
+	if v == "" || !strings.Contains("-0123456789", string(v[:1])) {
+		return ""
+	}
+	return v
 }

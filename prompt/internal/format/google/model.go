@@ -69,11 +69,13 @@ var (
 	twoLevels   = []string{"low", "high"}
 	threeLevels = []string{"low", "medium", "high"}
 	fromMinimal = []string{"minimal", "low", "medium", "high"}
+	fiveLevels  = []string{"minimal", "low", "medium", "high", "xhigh"}
 	toXHigh     = []string{"low", "medium", "high", "xhigh"}
 
 	cautious = Model{minCached: 4096, Levels: twoLevels, Guessed: true}
 
 	table = []Model{
+		{Version: V4, tier: "helium", Window: million, minCached: 4096, Levels: fiveLevels},
 		{Version: V4, tier: "hydrogen", Window: million, minCached: 4096, Levels: toXHigh},
 		{Version: V4, tier: "neon", Window: million, minCached: 4096, Levels: toXHigh},
 		{Version: V4, Window: million, minCached: 4096, Levels: threeLevels},
@@ -98,17 +100,21 @@ var (
 	// new models, so each has rules that the older models of its tier accept too.
 	aliases = map[string]Version{
 		"flash": 307, "flash-lite": 307, "pro": 307,
-		"argon": V4, "carbon": V4, "hydrogen": V4, "neon": V4,
+		"argon": V4, "carbon": V4, "helium": V4, "hydrogen": V4, "neon": V4,
 	}
 
 	versionPattern = regexp.MustCompile(`(?:^|/)gemini-(\d(?:\.\d\d?)?)($|[-@:].*)`)
-	aliasPattern   = regexp.MustCompile(`(?:^|/)gemini-([a-z-]+)-latest(?:$|:)`)
+	aliasPattern   = regexp.MustCompile(`(?:^|/)gemini-([a-z-]+?)(-latest)?(?:$|[:@]|-preview|-\d)`)
 )
 
 // Lookup finds a model by the id that the Gemini API, Vertex AI or a gateway gives it.
 func Lookup(id string) Model {
-	if match := aliasPattern.FindStringSubmatch(id); match != nil {
-		return find(aliases[match[1]], match[1])
+	if match := aliasPattern.FindStringSubmatch(id); match != nil && (match[2] != "" || aliases[match[1]] >= V4) {
+		m := find(aliases[match[1]], match[1])
+		if match[2] == "" {
+			m.Price = priceOf(m.Version, "-"+match[1])
+		}
+		return m
 	}
 	match := versionPattern.FindStringSubmatch(id)
 	if match == nil {

@@ -24,6 +24,7 @@ var prices = map[product]wire.Price{
 	{V4, "carbon"}:      {Input: 4, Output: 20},
 	{V4, "neon"}:        {Input: 3, Output: 15},
 	{V4, "hydrogen"}:    {Input: 1.5, Output: 7.5},
+	{V4, "helium"}:      {Input: 1.5, Output: 7.5},
 	{308, "flash"}:      {Input: 0.75, Output: 3.75},
 	{307, "flash"}:      {Input: 0.75, Output: 3.75},
 	{V35, "flash"}:      {Input: 1.5, Output: 9},

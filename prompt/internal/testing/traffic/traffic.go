@@ -4,6 +4,7 @@ package traffic
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,19 @@ type Exchange struct {
 // Load returns the recordings of a format, each a run of exchanges in order.
 func Load(t testing.TB, format string) [][]Exchange {
 	t.Helper()
-	data, err := os.ReadFile(testenv.Shared(t, "traffic/"+format+".jsonl"))
+	return read(t, testenv.Shared(t, "traffic/"+format+".jsonl"))
+}
+
+// Each runs a test twice: on the exchanges written for the calling package, in
+// testdata/exchanges.jsonl, and on the format's recordings, which a clone may lack.
+func Each(t *testing.T, format string, test func(*testing.T, []Exchange)) {
+	t.Run("written", func(t *testing.T) { test(t, slices.Concat(read(t, "testdata/exchanges.jsonl")...)) })
+	t.Run("recorded", func(t *testing.T) { test(t, slices.Concat(Load(t, format)...)) })
+}
+
+func read(t testing.TB, path string) [][]Exchange {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
