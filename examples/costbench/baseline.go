@@ -103,7 +103,7 @@ func (b *baseline) run(w *workload, model wire.Model, folds folds) (run, error) 
 func (b *baseline) request(w *workload, model *wire.Model, s step, p purpose) *wire.Request {
 	r := &wire.Request{Model: model, PrefixKey: "baseline"}
 	marks := model.Cache.Markers > 0
-	if life := lifetimeOf(*model, w.lifetime); life != lifetimeOf(*model, 0) {
+	if life := model.Cache.Lifetime(w.lifetime); life != model.Cache.Lifetime(0) {
 		r.Params.CacheTTL = life.TTL
 	}
 	if marks && model.Cache.Automatic { // pay for no write that is not asked for

@@ -32,15 +32,7 @@ func billTraces(ctx context.Context, traces []trace, model wire.Model, policies 
 	for _, p := range policies {
 		costs := make([]float64, len(traces))
 		b.costs[p.key] = costs
-		for i := range traces {
-			group.Go(func() (err error) {
-				costs[i], err = play(ctx, &traces[i], model, p)
-				if err != nil {
-					return fmt.Errorf("%s on conversation %d: %w", p.key, i+1, err)
-				}
-				return nil
-			})
-		}
+		group.Go(func() error { return p.play(ctx, traces, model, costs) })
 	}
 	return b, group.Wait()
 }
@@ -94,6 +86,8 @@ func (b *bills) String() string {
 // withoutKeepAlives returns the key of the policy that differs from p only in sending none, or "".
 func (p policy) withoutKeepAlives() string {
 	switch {
+	case p.horizon != nil && p.fold != nil:
+		return "summary"
 	case p.horizon != nil:
 		return "5m"
 	case p.keeps && p.fold == nil:

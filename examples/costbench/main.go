@@ -5,7 +5,7 @@
 //	go run ./examples/costbench
 //	go run ./examples/costbench -traces FILE -anthropic MODEL -json
 //
-// It compares two things. The first is nine policies for a cache that expires,
+// It compares two things. The first is policies for a cache that expires,
 // such as lifetimes, keep-alives and folds. They run on the traces in FILE, or else
 // on scripts with pauses and thinking. With -json it prints only their total costs,
 // in units of one uncached input token.

@@ -79,17 +79,6 @@ func (m *meter) send(body []byte, at time.Time, p purpose) (wire.Usage, error) {
 	return wire.Usage{Input: step.Input, CacheRead: step.Read, CacheWrite: step.Written}, nil
 }
 
-// lifetimeOf returns the model's shortest cache lifetime of at least ttl, or else its longest.
-func lifetimeOf(model wire.Model, ttl time.Duration) wire.Lifetime {
-	chosen := wire.Lifetime{WritePrice: 1}
-	for _, chosen = range model.Cache.Lifetimes {
-		if chosen.TTL >= ttl {
-			break
-		}
-	}
-	return chosen
-}
-
 // referenceOf prices an ideal cache on the sizes of a run: each request reads all of
 // the one before and writes only what is new. It pays nothing for a fold.
 func referenceOf(sizes run, model wire.Model, ttl time.Duration) run {
@@ -100,7 +89,7 @@ func referenceOf(sizes run, model wire.Model, ttl time.Duration) run {
 		}
 		bill := cache.Bill{Input: c.Input, Read: min(previous, c.Input)}
 		bill.Written = bill.Input - bill.Read
-		bill.Cost = float64(bill.Read)*model.Cache.ReadPrice + float64(bill.Written)*lifetimeOf(model, ttl).WritePrice
+		bill.Cost = float64(bill.Read)*model.Cache.ReadPrice + float64(bill.Written)*model.Cache.Lifetime(ttl).WritePrice
 		reference.charges = append(reference.charges, charge{bill, c.purpose})
 		previous = c.Input
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strconv"
 	"time"
@@ -25,7 +26,7 @@ type player struct {
 	policy
 	model    wire.Model
 	compiler *prompt.Compiler
-	keeper   keeper.Keeper
+	keeper   *keeper.Keeper
 	provider cache.Simulator
 	filler   filler
 
@@ -40,14 +41,33 @@ type player struct {
 	err    error   // of a keep-alive
 }
 
-// play returns the cost of a trace, in uncached input tokens.
-func play(ctx context.Context, t *trace, model wire.Model, pol policy) (float64, error) {
-	if pol.clairvoyant {
-		return clairvoyant(t, model.Cache), nil
+// play fills costs with the cost of each trace, in uncached input tokens. The traces
+// follow one another, and share a keeper as the conversations of one process do.
+func (pol policy) play(ctx context.Context, traces []trace, model wire.Model, costs []float64) error {
+	k := &keeper.Keeper{ToldOfEnds: pol.knowsEnd, Logger: slog.New(slog.DiscardHandler)}
+	var p *player
+	k.Send = func(_ context.Context, _ string, req *prompt.Request) (wire.Reply, error) {
+		return p.keepAlive(req), nil
 	}
-	p, err := newPlayer(model, pol, t.base)
-	if err != nil {
-		return 0, err
+	now := time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	for i := range traces {
+		if pol.clairvoyant {
+			costs[i] = clairvoyant(&traces[i], model.Cache)
+			continue
+		}
+		p = &player{policy: pol, model: model, keeper: k, now: now}
+		if err := p.play(ctx, &traces[i]); err != nil {
+			return fmt.Errorf("%s on conversation %d: %w", pol.key, i+1, err)
+		}
+		costs[i] = p.provider.Total().Cost + p.output
+		now = p.now.Add(time.Hour) // with a fresh hour under the keeper's cap
+	}
+	return nil
+}
+
+func (p *player) play(ctx context.Context, t *trace) error {
+	if err := p.begin(t.base); err != nil {
+		return err
 	}
 	var previous traced
 	for i, r := range t.requests {
@@ -58,32 +78,28 @@ func play(ctx context.Context, t *trace, model wire.Model, pol policy) (float64,
 			p.receive(previous, r, t.base)
 		}
 		if err := p.request(ctx); err != nil {
-			return 0, err
+			return err
 		}
 		previous = r
 	}
-	if p.toldOfEnds {
+	if p.knowsEnd {
+		p.pause(ctx, previous, p.sent.Add(p.endDelay))
 		p.keeper.End("")
+	} else {
+		p.pause(ctx, previous, p.sent.Add(maxGap))
 	}
-	p.pause(ctx, previous, p.sent.Add(maxGap))
-	return p.provider.Total().Cost + p.output, p.err
+	return p.err
 }
 
-func newPlayer(model wire.Model, pol policy, base int) (*player, error) {
-	p := &player{policy: pol, model: model, now: time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)}
-	p.filler.pads = pol.fold != nil
+// begin sets up a conversation whose system prompt and tools have base tokens.
+func (p *player) begin(base int) (err error) {
+	model := p.model
+	p.filler.pads = p.fold != nil
 	p.provider = cache.Simulator{Model: model, Count: countTokens}
-	p.keeper.ToldOfEnds = pol.toldOfEnds
-	p.keeper.Logger = slog.New(slog.DiscardHandler)
-	p.keeper.Send = func(_ context.Context, _ string, req *prompt.Request) (wire.Reply, error) {
-		return p.keepAlive(req), nil
-	}
-
 	model.Cache.MinTokens = 0 // the scaled text would seem too short to keep alive
-	var err error
-	p.compiler, err = prompt.New(model, prompt.CacheTTL(pol.ttl))
+	p.compiler, err = prompt.New(model, prompt.CacheTTL(p.ttl))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.in = prompt.Input{
 		Tools:   []history.Tool{{Name: "run", Description: "Runs.", Schema: `{"type":"object"}`}},
@@ -92,13 +108,13 @@ func newPlayer(model wire.Model, pol policy, base int) (*player, error) {
 	// The provider's own framing is a part of the base.
 	bare, err := p.compiler.Compile(p.in)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	framing, err := (&cache.Simulator{Model: model, Count: countTokens}).Charge(bare.Body, time.Time{})
 	p.in.System = []system.Section{{Name: "prompt", Text: escape.Trust(p.filler.text(base - framing.Input))}}
 	p.in.History = nil
 	p.in.Memo = new(prompt.Memo)
-	return p, err
+	return err
 }
 
 // pause lets the clock run until the given time, sending the keep-alives that fall due after r.
@@ -118,6 +134,7 @@ func (p *player) pause(ctx context.Context, r traced, until time.Time) {
 		}
 	}
 	p.now = until
+	p.keeper.Tick(ctx, until.Add(-time.Nanosecond)) // it forgets a cache that has expired
 }
 
 func (p *player) keepAlive(req *prompt.Request) wire.Reply {

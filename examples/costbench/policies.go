@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"time"
 
 	"github.com/stet/stet/prompt/fold"
@@ -18,8 +19,12 @@ type policy struct {
 	// clairvoyant says that the policy is a calculation, not a replay.
 	clairvoyant bool
 
-	setsNow, keeps, toldOfEnds bool
-	fold                       *fold.Policy
+	// knowsEnd says that the host stops the keep-alives, endDelay after the last request.
+	knowsEnd bool
+	endDelay time.Duration
+
+	setsNow, keeps bool
+	fold           *fold.Policy
 }
 
 // summaryTokens is the length of a summary, which is billed as output.
@@ -28,6 +33,8 @@ const summaryTokens = 4000
 // policies lists every policy. The first is the one that the others are compared with.
 func policies() []policy {
 	lossy := &fold.Policy{Budget: 100_000, Keep: 25_000, KeepResults: 10}
+	// This is what a host does without stet: it summarizes at the same size, and clears nothing.
+	summary := &fold.Policy{Budget: 100_000, Keep: 25_000, Spare: []string{"run"}}
 	return []policy{
 		{key: "5m", description: "the default lifetime, append only"},
 		{key: "1h", description: "always the long lifetime", ttl: time.Hour},
@@ -36,11 +43,16 @@ func policies() []policy {
 		{key: "clairvoyant", description: "the best lifetimes and keep-alives, knowing every pause", clairvoyant: true},
 		{key: "now", description: "stet with `Input.Now`", setsNow: true},
 		{key: "keeper", description: "that, with a keeper", setsNow: true, keeps: true},
-		{key: "keeper_end", description: "that, told when a conversation ends", setsNow: true, keeps: true, toldOfEnds: true},
-		{
-			key: "fold", description: "that, with clearing and summaries (lossy; answer quality is not measured)",
-			setsNow: true, keeps: true, toldOfEnds: true, fold: lossy,
-		},
+		{key: "keeper_end", description: "`ToldOfEnds`, and `End` at the last request", setsNow: true, keeps: true, knowsEnd: true},
+		{key: "keeper_late", description: "`End` 30 minutes later", setsNow: true, keeps: true, knowsEnd: true, endDelay: 30 * time.Minute},
+		{key: "keeper_never", description: "`End` never comes", setsNow: true, keeps: true, knowsEnd: true, endDelay: maxGap},
+
+		// These are lossy, and the quality of answers is not measured.
+		{key: "summary", description: "lossy: a summary at 100k tokens", fold: summary},
+		{key: "summary_30m", description: "lossy: that, and keep-alives for 30 minutes", fold: summary, horizon: opencodeHorizon},
+		{key: "summary_end", description: "lossy: that, with keep-alives until a known end", fold: summary, horizon: breakEven, knowsEnd: true},
+		{key: "fold_keeper", description: "lossy: `keeper`, with clearing and summaries", setsNow: true, keeps: true, fold: lossy},
+		{key: "fold", description: "lossy: `keeper_end`, with the same", setsNow: true, keeps: true, knowsEnd: true, fold: lossy},
 	}
 }
 
@@ -48,6 +60,12 @@ func policies() []policy {
 func keepAliveInterval(ttl time.Duration) time.Duration { return max(ttl-30*time.Second, ttl/10*9) }
 
 func opencodeHorizon(wire.Model, traced) time.Duration { return 30 * time.Minute }
+
+// breakEven goes on until the keep-alives have cost as much as the miss that they prevent.
+func breakEven(model wire.Model, _ traced) time.Duration {
+	lifetime, read := model.Cache.Lifetime(0), model.Cache.ReadPrice
+	return time.Duration(math.Round((lifetime.WritePrice-read)/read)) * keepAliveInterval(lifetime.TTL)
+}
 
 // piHorizon takes a conversation to go on for certain while a tool runs, and
 // otherwise with a chance of 15%.

@@ -52,14 +52,16 @@ func TestBillsOfOnePause(t *testing.T) {
 	}
 	bridged := short + 2*read + read
 	for key, want := range map[string]float64{
-		"5m":          short + short,
-		"1h":          long + read,
-		"opencode":    bridged + 6*read,
-		"pi":          bridged + 6*read,
-		"clairvoyant": bridged,
-		"now":         short + long,
-		"keeper":      bridged + 6*read,
-		"keeper_end":  bridged,
+		"5m":           short + short,
+		"1h":           long + read,
+		"opencode":     bridged + 6*read,
+		"pi":           bridged + 6*read,
+		"clairvoyant":  bridged,
+		"now":          short + long,
+		"keeper":       bridged + 6*read,
+		"keeper_end":   bridged,
+		"keeper_late":  bridged + 6*read,
+		"keeper_never": bridged + 24*read,
 	} {
 		if got := b.total(key)/size - read; math.Abs(got-want) > 0.005 {
 			t.Errorf("%s costs %.3f prompts, want %.3f", key, got, want)
@@ -76,9 +78,9 @@ func TestScriptsAsJSON(t *testing.T) {
 	if err := json.Unmarshal(out.Bytes(), &totals); err != nil || len(totals) != len(policies()) {
 		t.Fatalf("got %s, %v", &out, err)
 	}
-	for key, total := range totals {
-		if key != "fold" && total < 0.999*totals["clairvoyant"] {
-			t.Errorf("%s beats the clairvoyant: %v", key, totals)
+	for _, p := range policies() {
+		if p.fold == nil && totals[p.key] < 0.999*totals["clairvoyant"] {
+			t.Errorf("%s beats the clairvoyant: %v", p.key, totals)
 		}
 	}
 	if totals["keeper_end"] >= totals["5m"] {

@@ -62,7 +62,7 @@ func (p Policy) oldResults(in prompt.Input, earlier replay.Folds) oldResults {
 // of writing again what follows them, which is nothing if the cache is cold.
 func (old oldResults) haveCostEnough(rules wire.CacheRules, report *prompt.Report) bool {
 	read := rules.ReadPrice
-	isPaid := read > 0 && float64(old.carried)*read >= float64(old.rewritten)*(writePrice(rules, report)-read)
+	isPaid := read > 0 && float64(old.carried)*read >= float64(old.rewritten)*(rules.Lifetime(report.CacheTTL).WritePrice-read)
 	return old.freed > 0 && (report.Cold || isPaid)
 }
 
@@ -100,13 +100,4 @@ func estimate(b *history.Block) int {
 		tokens += estimate(&b.Content[i])
 	}
 	return tokens
-}
-
-func writePrice(rules wire.CacheRules, report *prompt.Report) float64 {
-	for _, lifetime := range rules.Lifetimes {
-		if lifetime.TTL == report.CacheTTL {
-			return max(lifetime.WritePrice, 1)
-		}
-	}
-	return 1
 }

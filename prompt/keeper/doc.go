@@ -21,7 +21,8 @@
 // what a miss would cost, for at most three hours. A chat, which has no tool
 // calls, is likelier to be over, and gets no more keep-alives than it has had
 // requests. A host that calls [Keeper.End] for every conversation should set
-// [Keeper].ToldOfEnds: the keeper then spends up to the whole cost of a miss.
+// [Keeper].ToldOfEnds: the keeper then spends up to the whole cost of a miss. If the
+// ends do not come, it goes back to the first rule.
 //
 // # Replicas
 //

@@ -16,16 +16,21 @@ const (
 	defaultConversations  = 1000
 )
 
+// assumedPrice stands for an unknown one under the cap. It is that of a dear model.
+var assumedPrice = wire.Price{Input: 10, Output: 50}
+
 // A Keeper sends keep-alives for the conversations that it is given. Only Send must
 // be set. It is safe for concurrent use; do not change or copy it after first use.
 type Keeper struct {
 	// Send sends a keep-alive as the host sends any request of that conversation, and
 	// returns the reply for its Usage. It is called concurrently, and must respect ctx.
 	Send func(ctx context.Context, conversation string, req *prompt.Request) (wire.Reply, error)
-	// ToldOfEnds promises that the host calls End when a conversation is over.
+	// ToldOfEnds promises that the host calls End when a conversation is over. The
+	// keeper then bridges longer pauses, for as long as the ends do come.
 	ToldOfEnds bool
 	// MaxDollarsPerHour caps the cost of all keep-alives, at the model's Price. The
-	// default is 10. A model whose price is unknown gets no keep-alives.
+	// default is 10. A keep-alive is sent only if the cap has room for it to miss the
+	// cache. An unknown price is taken to be $10 for a million tokens.
 	MaxDollarsPerHour float64
 	// MaxConversations caps the requests that are held in memory. The
 	// conversation that has paused longest makes way. The default is 1,000.
@@ -35,8 +40,11 @@ type Keeper struct {
 
 	mu     sync.Mutex
 	pauses map[string]*pause
+	credit int       // see extend
 	hour   time.Time // when the hour of spent began
 	spent  float64
+	// atRisk is what the keep-alives that are being sent will cost if they all miss.
+	atRisk float64
 }
 
 // A pause is the time after a conversation's newest request.
@@ -45,11 +53,13 @@ type pause struct {
 	request *prompt.Request
 	sent    time.Time
 	ttl     time.Duration
-	dollars float64 // the estimated cost of one keep-alive
+	model   wire.Model // with a price
+	miss    float64    // the estimated cost of a keep-alive that misses
 
-	warmed  time.Time // when the last keep-alive was sent, if one was
-	left    int       // keep-alives
-	sending bool
+	allowance
+	holdsCredit bool
+	warmed      time.Time // when the last keep-alive was sent, if one was
+	sending     bool
 }
 
 func (p *pause) lastUse() time.Time { return cmp.Or(p.warmed, p.sent) }
@@ -60,9 +70,12 @@ func (p *pause) expiry() time.Time  { return p.lastUse().Add(p.ttl) }
 // as req is sent, with the time of sending: a provider starts an entry's lifetime
 // when the request starts, however long the reply takes.
 func (k *Keeper) Keep(conversation string, req *prompt.Request, sent time.Time) {
-	p := k.newPause(conversation, req, sent)
+	p := newPause(conversation, req, sent)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if last := k.pauses[conversation]; last != nil && last.holdsCredit {
+		k.credit++
+	}
 	delete(k.pauses, conversation)
 	if p == nil {
 		return
@@ -70,28 +83,33 @@ func (k *Keeper) Keep(conversation string, req *prompt.Request, sent time.Time) 
 	if k.pauses == nil {
 		k.pauses = map[string]*pause{}
 	}
-	if len(k.pauses) >= cmp.Or(max(k.MaxConversations, 0), defaultConversations) {
+	if len(k.pauses) >= k.maxConversations() {
 		k.evict()
 	}
 	k.pauses[conversation] = p
+	k.extend(p)
+}
+
+func (k *Keeper) maxConversations() int {
+	return cmp.Or(max(k.MaxConversations, 0), defaultConversations)
 }
 
 // newPause returns nil if req is not worth a keep-alive.
-func (k *Keeper) newPause(id string, req *prompt.Request, sent time.Time) *pause {
+func newPause(id string, req *prompt.Request, sent time.Time) *pause {
 	if req == nil {
 		return nil
 	}
 	model, report := req.Model(), req.Report()
-	left := allowance(model.Cache, &report, k.ToldOfEnds)
-	if _, warms := model.Format.(wire.Warmer); !warms || left == 0 {
+	allowed := allowanceFor(model.Cache, &report)
+	if _, warms := model.Format.(wire.Warmer); !warms || allowed.left+allowed.onTrust <= 0 {
 		return nil
 	}
-	dollars, known := model.Cost(wire.Usage{Input: report.Tokens, CacheRead: report.Tokens})
-	if !known {
-		k.giveUp(id, "the model's price is unknown; set Model.Price")
-		return nil
+	if model.Price.Input == 0 {
+		model.Price = assumedPrice
 	}
-	return &pause{id: id, request: req, sent: sent, ttl: report.CacheTTL, dollars: dollars, left: left}
+	uncached, _ := model.Cost(wire.Usage{Input: report.Tokens})
+	miss := uncached * model.Cache.Lifetime(report.CacheTTL).WritePrice
+	return &pause{id: id, request: req, sent: sent, ttl: report.CacheTTL, model: model, miss: miss, allowance: allowed}
 }
 
 // evict forgets the conversation that has paused longest.
@@ -122,6 +140,9 @@ func (k *Keeper) Warmed(conversation string) time.Time {
 func (k *Keeper) End(conversation string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.pauses[conversation] != nil { // an end that comes after the last keep-alive saves nothing
+		k.credit = min(k.credit+1, k.maxConversations())
+	}
 	delete(k.pauses, conversation)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -23,7 +24,7 @@ var (
 	opus = anthropic.Model("claude-opus-5-5")
 
 	// A keep-alive of these 100,000 tokens costs two cents.
-	question = history.UserText(strings.Repeat("word", 100_000))
+	question = history.UserText(strings.Repeat(" box", 100_000))
 	chat     = []history.Message{question, history.Assistant(history.Text("Yes.")), history.UserText("Why?")}
 	agent    = []history.Message{question, history.Assistant(history.Call("c", "run", "{}")), history.User(history.Result("c", "done"))}
 )
@@ -87,13 +88,13 @@ func TestWhenItStops(t *testing.T) {
 		"dearer reads":        {req: compile(t, anthropic.Model("claude-opus-5"), agent), want: 3},
 		"three hours":         {req: compile(t, opus, agent, prompt.CacheTTL(time.Hour)), want: 3},
 		"a chat":              {req: compile(t, opus, chat), want: 2},
-		"told of ends":        {req: compile(t, opus, chat), adjust: func(p *provider) { p.ToldOfEnds = true }, want: 24},
+		"told of ends":        {req: compile(t, opus, agent), adjust: func(p *provider) { p.ToldOfEnds = true }, want: 24},
 		"too short":           {req: compile(t, opus, chat[2:])},
 		"no such provider":    {req: compile(t, gemini.Model("gemini-4-pro"), chat)},
 		"no such request":     {req: compile(t, anthropic.Model("claude-sonnet-4-5"), chat, prompt.ThinkingBudget(2000)), logs: "options"},
-		"no price":            {req: compile(t, unpriced, agent), logs: "Model.Price"},
+		"no price":            {req: compile(t, unpriced, agent), want: 6},
 		"no Send":             {req: compile(t, opus, agent), adjust: func(p *provider) { p.Send = nil }, logs: "no Send"},
-		"the cap":             {req: compile(t, opus, agent), adjust: func(p *provider) { p.MaxDollarsPerHour = 0.07 }, want: 3, logs: "money"},
+		"the cap":             {req: compile(t, opus, agent), adjust: func(p *provider) { p.MaxDollarsPerHour = 0.55 }, want: 3, logs: "money"},
 		"an error":            {req: compile(t, opus, agent), adjust: func(p *provider) { p.err = errors.New("busy") }, want: 1, logs: "busy"},
 		"a miss":              {req: compile(t, opus, agent), adjust: func(p *provider) { p.usage.CacheRead = 0 }, want: 1, logs: "read only 0"},
 	} {
@@ -153,5 +154,62 @@ func TestRunWaitsForItsSends(t *testing.T) {
 	k.Run(ctx)
 	if !returned {
 		t.Error("Run returned before Send did")
+	}
+}
+
+func TestCapHolds(t *testing.T) {
+	req := compile(t, opus, agent)
+	tokens := req.Report().Tokens
+	miss, _ := opus.Cost(wire.Usage{Input: tokens, CacheWrite: tokens})
+	for name, c := range map[string]struct {
+		usage wire.Usage
+		err   error
+		want  int
+	}{
+		"all hit":     {usage: wire.Usage{Input: tokens, CacheRead: tokens}, want: 200},
+		"all miss":    {usage: wire.Usage{Input: tokens, CacheWrite: tokens}, want: int(10 / miss)},
+		"all timeout": {err: context.DeadlineExceeded, want: int(10 / miss)},
+		"all refused": {err: &wire.ProviderError{Type: "overloaded_error"}, want: 200},
+	} {
+		p := newProvider()
+		p.usage, p.err, p.Logger = c.usage, c.err, slog.New(slog.DiscardHandler)
+		for i := range 200 {
+			p.Keep(fmt.Sprint(i), req, noon)
+		}
+		if p.Tick(t.Context(), noon.Add(270*time.Second)); len(p.sent) != c.want {
+			t.Errorf("%s: %d keep-alives, want %d", name, len(p.sent), c.want)
+		}
+	}
+}
+
+func TestTrustFollowsEnds(t *testing.T) {
+	p := newProvider()
+	p.ToldOfEnds, p.MaxDollarsPerHour = true, 1000
+	short := func(msgs []history.Message) *prompt.Request {
+		return compile(t, opus, append([]history.Message{history.UserText(strings.Repeat(" box", 1000))}, msgs[1:]...))
+	}
+	abandon := func(req *prompt.Request) int {
+		clear(p.sent)
+		p.Keep("a", req, noon)
+		p.idle(t)
+		p.Tick(t.Context(), noon.Add(24*time.Hour))
+		return p.sent["a"]
+	}
+	if n := abandon(short(chat)); n != 2 {
+		t.Errorf("before any end, a chat gets %d keep-alives", n)
+	}
+	p.Keep("b", short(chat), noon)
+	p.End("b")
+	p.Keep("c", short(chat), noon)
+	p.idle(t)
+	p.Keep("c", nil, noon) // it went on, which returns its credit
+	if first, second := abandon(short(chat)), abandon(short(chat)); first != 24 || second != 2 {
+		t.Errorf("after one end, two chats get %d and %d", first, second)
+	}
+	for range 10 {
+		abandon(short(agent))
+	}
+	if n := abandon(short(agent)); n != 6 {
+		t.Errorf("after ten ends that never came, an agent gets %d", n)
 	}
 }

@@ -16,32 +16,51 @@ const (
 	hopeShare = 0.25
 	// hopeLimit is how long such a conversation is kept.
 	hopeLimit = 3 * time.Hour
+	// advance is how many pauses are kept on trust before the host has ended a conversation.
+	advance = 10
 )
 
 // interval returns the time from one use of an entry to its keep-alive.
 func interval(ttl time.Duration) time.Duration { return max(ttl-margin, ttl/10*9) }
 
-// allowance returns how many keep-alives the pause after a request may have.
-func allowance(rules wire.CacheRules, report *prompt.Report, toldOfEnds bool) int {
+// An allowance is how many keep-alives a pause may have.
+type allowance struct {
+	// left are those that are worth sending if the conversation may be over.
+	left int
+	// onTrust are the further ones that are worth sending if it is sure to go on.
+	onTrust int
+	isChat  bool
+}
+
+func allowanceFor(rules wire.CacheRules, report *prompt.Report) allowance {
 	if rules.ReadPrice <= 0 || report.CacheTTL <= 0 || report.Tokens < rules.MinTokens {
-		return 0
-	}
-	write := 1.0
-	for _, lifetime := range rules.Lifetimes {
-		if lifetime.TTL == report.CacheTTL {
-			write = max(lifetime.WritePrice, 1)
-		}
+		return allowance{}
 	}
 	// This many keep-alives cost as much as the miss that they prevent.
-	breakEven := (write - rules.ReadPrice) / rules.ReadPrice
-	if toldOfEnds {
-		return int(math.Round(breakEven))
+	breakEven := (rules.Lifetime(report.CacheTTL).WritePrice - rules.ReadPrice) / rules.ReadPrice
+	left := min(int(math.Round(breakEven*hopeShare)), int(hopeLimit/interval(report.CacheTTL)))
+	replies, isChat := chatReplies(report.Blocks)
+	if isChat {
+		left = min(left, replies+1)
 	}
-	n := min(int(math.Round(breakEven*hopeShare)), int(hopeLimit/interval(report.CacheTTL)))
-	if replies, isChat := chatReplies(report.Blocks); isChat {
-		return min(n, replies+1)
+	return allowance{left: left, onTrust: int(math.Round(breakEven)) - left, isChat: isChat}
+}
+
+// extend gives p its further keep-alives when it has used up the others, if the host
+// has kept its promise of ends so far. That takes one credit, which comes back if the
+// conversation goes on. Each end earns a credit, so no more pauses are kept in vain
+// than the host has ended, apart from a small advance.
+func (k *Keeper) extend(p *pause) {
+	least := -advance
+	if p.isChat { // most chats are over, so they get no advance
+		least = 0
 	}
-	return n
+	if k.ToldOfEnds && p.left == 0 && p.onTrust > 0 && k.credit > least {
+		k.credit--
+		p.holdsCredit = true
+		p.left = p.onTrust
+		p.onTrust = 0
+	}
 }
 
 // chatReplies counts the replies among blocks, unless one of them calls a tool.

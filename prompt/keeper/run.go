@@ -12,6 +12,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+var errNoKeepAlive = errors.New("the provider takes no keep-alive for this model with these options")
+
 // Run sends keep-alives as they fall due, until ctx is done. It returns once every
 // call of Send has returned, and leaves no goroutine behind.
 func (k *Keeper) Run(ctx context.Context) {
@@ -35,8 +37,10 @@ func (k *Keeper) Run(ctx context.Context) {
 // when the next one is due, or the zero time if none is.
 func (k *Keeper) Tick(ctx context.Context, now time.Time) (next time.Time) {
 	var sends sync.WaitGroup
-	k.start(ctx, now, &sends)
-	sends.Wait()
+	// Those that the cap holds back go as soon as the others are known to have hit.
+	for began := time.Now(); k.start(ctx, now.Add(time.Since(began).Truncate(time.Second)), &sends); {
+		sends.Wait()
+	}
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -48,9 +52,10 @@ func (k *Keeper) Tick(ctx context.Context, now time.Time) (next time.Time) {
 	return next
 }
 
-// start begins to send each keep-alive that is due.
-func (k *Keeper) start(ctx context.Context, now time.Time, sends *sync.WaitGroup) {
-	for _, p := range k.takeDue(now) {
+// start begins to send each keep-alive that is due, and reports whether there was one.
+func (k *Keeper) start(ctx context.Context, now time.Time, sends *sync.WaitGroup) bool {
+	due := k.takeDue(now)
+	for _, p := range due {
 		sends.Add(1)
 		go func() {
 			defer sends.Done()
@@ -61,6 +66,7 @@ func (k *Keeper) start(ctx context.Context, now time.Time, sends *sync.WaitGroup
 			}
 		}()
 	}
+	return len(due) > 0
 }
 
 // takeDue returns the pauses whose keep-alive is due and within the cap, and forgets those
@@ -87,15 +93,19 @@ func (k *Keeper) takeDue(now time.Time) []*pause {
 	return slices.DeleteFunc(due, func(p *pause) bool { return !k.reserve(p) })
 }
 
-// reserve sets aside the cost of p's keep-alive, or stops p if the cap does not allow it.
+// reserve sets aside what p's keep-alive costs if it misses. If the cap has no room for
+// that, p waits for the keep-alives that are being sent, or stops if they cannot make room.
 func (k *Keeper) reserve(p *pause) bool {
-	if k.spent+p.dollars > cmp.Or(k.MaxDollarsPerHour, defaultDollarsPerHour) {
+	room := cmp.Or(k.MaxDollarsPerHour, defaultDollarsPerHour) - k.spent
+	if p.miss > room {
 		p.left = 0
-		k.giveUp(p.id, "this hour's money is spent; raise MaxDollarsPerHour")
+		k.giveUp(p.id, "this hour's money would not cover a miss; raise MaxDollarsPerHour")
+	}
+	if p.miss > room-k.atRisk {
 		return false
 	}
-	k.spent += p.dollars
 	p.sending = true
+	k.atRisk += p.miss
 	return true
 }
 
@@ -105,7 +115,7 @@ func (k *Keeper) send(ctx context.Context, p *pause) (wire.Usage, error) {
 	case k.Send == nil:
 		return wire.Usage{}, errors.New("the Keeper has no Send function")
 	case !ok:
-		return wire.Usage{}, errors.New("the provider takes no keep-alive for this model with these options")
+		return wire.Usage{}, errNoKeepAlive
 	}
 	ctx, cancel := context.WithTimeout(ctx, margin)
 	defer cancel()
@@ -120,16 +130,23 @@ func (k *Keeper) send(ctx context.Context, p *pause) (wire.Usage, error) {
 func (k *Keeper) finish(p *pause, now time.Time, usage wire.Usage, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if usage.Input > 0 { // or else the estimate stands
-		dollars, _ := p.request.Model().Cost(usage)
-		k.spent += dollars - p.dollars
+	var refusal *wire.ProviderError
+	switch {
+	case usage.Input > 0:
+		dollars, _ := p.model.Cost(usage)
+		k.spent += dollars
+	case !errors.As(err, &refusal) && !errors.Is(err, errNoKeepAlive):
+		k.spent += p.miss // it may have been billed
 	}
 	if err == nil || usage.CacheWrite > 0 {
 		p.warmed = now
 	}
 	p.sending = false
+	k.atRisk -= p.miss
 	p.left--
 	if err != nil {
 		p.left = 0
+	} else if k.pauses[p.id] == p {
+		k.extend(p)
 	}
 }

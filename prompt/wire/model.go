@@ -230,6 +230,19 @@ type CacheRules struct {
 	Lifetimes []Lifetime
 }
 
+// Lifetime returns the shortest lifetime that lasts for ttl, or else the longest.
+// Its WritePrice is at least 1, also where there is no cache.
+func (c CacheRules) Lifetime(ttl time.Duration) Lifetime {
+	var chosen Lifetime
+	for _, chosen = range c.Lifetimes {
+		if chosen.TTL >= ttl {
+			break
+		}
+	}
+	chosen.WritePrice = max(chosen.WritePrice, 1)
+	return chosen
+}
+
 // A Lifetime is how long a cache entry lasts, and the price of writing it.
 type Lifetime struct {
 	// TTL is how long an unused entry lasts.
