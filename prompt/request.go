@@ -39,6 +39,9 @@ func (r *Request) usable() error {
 // Model returns the model that the request is for.
 func (r *Request) Model() wire.Model { return r.compiler.Model() }
 
+// Agent returns the name of the agent that the request is for: see [Input].Agent.
+func (r *Request) Agent() string { return r.compiled.Draft.Agent }
+
 // System returns the system prompt, a block for each section. Their texts,
 // one after the other, are exactly what the model is told.
 func (r *Request) System() []wire.Block { return slices.Clone(r.compiled.Sections) }

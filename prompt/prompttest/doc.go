@@ -3,7 +3,8 @@
 // [Request] and [Conversation] compare compiled requests with a golden file that
 // is made to be read in a pull request, and [Body] does so for exact bytes.
 // [Extends] and [ExtendsBodies] fail a test when a request would lose the prompt
-// cache. A [Script] plays the provider, so that a module takes a few lines:
+// cache, and [Budget] when it grows too large. [Module] checks that a module keeps
+// the contract. A [Script] plays the provider, so that a test takes a few lines:
 //
 //	s := prompttest.NewScript(t, anthropic.Model("claude-opus-5-5"))
 //	s.Add("branch", branchModule)
@@ -20,6 +21,6 @@
 // cannot pose as a label. In a label, "foreign" marks untrusted text and
 // "moving" marks a per-request block. Control characters, invisible characters
 // and white space at the end of a line are written as in ⟨U+001B⟩. Token
-// estimates and the wording of notices are left out. A checkout with CRLF line
-// endings or a byte-order mark compares equal.
+// estimates, the wording of notices and the limit on the reply's length are left
+// out. A checkout with CRLF line endings or a byte-order mark compares equal.
 package prompttest

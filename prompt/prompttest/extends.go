@@ -11,27 +11,35 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Extends fails the test for each request that does not begin with the previous
-// request, and so would lose the prompt cache. It names the place and the
-// source of the change. It needs at least two requests.
+// Extends fails the test for each request that does not begin with the last request
+// of the same agent and model, and so would lose the prompt cache. It names the
+// place and the source of the change. It needs at least two such requests.
 //
-// Cache markers and per-request injections may move. [ExtendsBodies] makes no
-// allowance for per-request injections.
+// Cache markers and per-request injections may move, and a fold starts afresh.
+// [ExtendsBodies] makes no allowance for per-request injections or folds.
 func Extends(t testing.TB, reqs ...*prompt.Request) {
 	t.Helper()
 	if !enough(t, reqs, 2) {
 		return
 	}
-	for i := 1; i < len(reqs); i++ {
-		previous, next := reqs[i-1], reqs[i]
+	earlier := predecessors(reqs)
+	if slices.Max(earlier) < 0 {
+		t.Errorf("prompttest: no two requests have the same agent and model, so none can extend another")
+	}
+	for i, before := range earlier {
+		declared := reqs[i].Report().Break
+		if before < 0 || declared != nil && declared.Cause == prompt.CauseFold {
+			continue
+		}
+		previous, next := reqs[before], reqs[i]
 		problem := difference(previous, next)
 		if problem == "" || onlyMoved(previous, next) {
 			continue
 		}
-		if declared := next.Report().Break; declared != nil {
+		if declared != nil {
 			problem += "\nThe compiler says: " + declared.String()
 		}
-		t.Errorf("prompttest: request %d does not extend request %d: %s", i+1, i, problem)
+		t.Errorf("prompttest: request %d does not extend request %d: %s", i+1, before+1, problem)
 	}
 }
 
@@ -101,13 +109,16 @@ func explain(model wire.Model, previous, next []byte) string {
 // onlyMoved reports whether the per-request blocks of previous are all that
 // next fails to repeat.
 func onlyMoved(previous, next *prompt.Request) bool {
-	perRequest := func(e entry) bool { return e.perRequest }
-	before := entries(previous)
 	report := next.Report()
 	missed := slices.ContainsFunc(report.Notices, func(n wire.Notice) bool { return n.Code == wire.CacheMiss && !n.Replayed })
-	if !slices.ContainsFunc(before, perRequest) || report.Break != nil || missed || previous.Model().ID != next.Model().ID {
+	perRequest := func(e entry) bool { return e.perRequest }
+	before := entries(previous)
+	if !slices.ContainsFunc(before, perRequest) || report.Break != nil || missed {
 		return false
 	}
 	before = slices.DeleteFunc(before, perRequest)
-	return commonPrefix(before, slices.DeleteFunc(entries(next), perRequest)) == len(before)
+	after := slices.DeleteFunc(entries(next), perRequest)
+	// A per-request block may have begun a message, so where messages begin does not count.
+	sameBlock := func(a, b entry) bool { return a.label == b.label && a.body == b.body }
+	return len(after) >= len(before) && slices.EqualFunc(before, after[:len(before)], sameBlock)
 }

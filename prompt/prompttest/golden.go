@@ -38,7 +38,7 @@ func Text(reqs ...*prompt.Request) string { return render(reqs) }
 func Conversation(t testing.TB, path string, reqs ...*prompt.Request) {
 	t.Helper()
 	if enough(t, reqs, 1) {
-		compare(t, path, render(reqs))
+		compare(t, path, render(reqs), reqs[0].Model().ID)
 	}
 }
 
@@ -52,7 +52,7 @@ func Body(t testing.TB, path string, body []byte) {
 		t.Errorf("prompttest: the body for %s is not JSON: %v", path, err)
 		return
 	}
-	compare(t, path, indented.String()+"\n")
+	compare(t, path, indented.String()+"\n", "")
 }
 
 // enough fails the test unless there are at least n requests and none is nil.
@@ -71,7 +71,8 @@ func enough(t testing.TB, reqs []*prompt.Request, n int) bool {
 	return true
 }
 
-func compare(t testing.TB, path, got string) {
+// compare checks or updates a golden file. The model is the one whose tokens a failure counts.
+func compare(t testing.TB, path, got, model string) {
 	t.Helper()
 	saved, err := os.ReadFile(path)
 	want := strings.ReplaceAll(strings.TrimPrefix(string(saved), "\uFEFF"), "\r\n", "\n")
@@ -84,14 +85,14 @@ func compare(t testing.TB, path, got string) {
 			t.Errorf("prompttest: %v", err)
 			return
 		}
-		t.Logf("prompttest: wrote %s", path)
+		t.Logf("prompttest: wrote %s%s", path, costChange(model, want, got))
 	case errors.Is(err, fs.ErrNotExist):
 		t.Errorf("prompttest: %s does not exist. To write it:\n\t%s", path, updateCommand(t))
 	case err != nil:
 		t.Errorf("prompttest: %v", err)
 	default:
-		t.Errorf("prompttest: the prompt differs from %s (-want +got):\n%s\nIf that is intended:\n\t%s",
-			path, diff(want, got), updateCommand(t))
+		t.Errorf("prompttest: the prompt differs from %s (-want +got):\n%s%s\nIf that is intended:\n\t%s",
+			path, diff(want, got), costChange(model, want, got), updateCommand(t))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
@@ -215,12 +216,15 @@ func TestScriptTellsModulesOfTheTurn(t *testing.T) {
 	s.Send(history.User(history.Result("c1", "ok")), history.Text("Done."))
 	s.Send(history.UserText("Two."))
 
+	if past := got[1].Past; !past.InToolLoop || past.UserText != "One." {
+		t.Errorf("the tool loop's Past is %+v", past)
+	}
 	want := []inject.Turn{
 		{Conversation: t.Name(), Model: model.ID, ID: "1", UserText: "One."},
 		{Conversation: t.Name(), Model: model.ID, ID: "2"},
 		{Conversation: t.Name(), Model: model.ID, ID: "3", Index: 1, UserText: "Two."},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(inject.Turn{}, "Past", "Tokens", "Window")); diff != "" {
 		t.Errorf("turns (-want +got):\n%s", diff)
 	}
 	if msgs := s.Input.History; len(msgs) != 5 || msgs[1].Receipt == "" || msgs[3].Receipt == "" {

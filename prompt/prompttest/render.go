@@ -20,47 +20,67 @@ const markerLabel = "^ cache marker"
 
 // An entry is one block as a golden file shows it.
 type entry struct {
-	label, body        string
+	label, body string
+	// apart says that the block begins one of the host's messages, although the role stays the same.
+	apart              bool
 	perRequest, marked bool
 }
 
 // same ignores markers, which move without changing what the model is told.
-func (e entry) same(other entry) bool { return e.label == other.label && e.body == other.body }
+func (e entry) same(other entry) bool {
+	return e.label == other.label && e.body == other.body && e.apart == other.apart
+}
+
+// predecessors returns, for each request, the index of the last one before it
+// with the same agent and model, or -1.
+func predecessors(reqs []*prompt.Request) []int {
+	type lane struct{ agent, issuer, model string }
+	seen := map[lane]int{}
+	indexes := make([]int, len(reqs))
+	for i, req := range reqs {
+		key := lane{req.Agent(), req.Model().Issuer(), req.Model().ID}
+		indexes[i] = seen[key] - 1
+		seen[key] = i + 1
+	}
+	return indexes
+}
 
 func render(reqs []*prompt.Request) string {
-	var (
-		out      strings.Builder
-		previous []entry
-		tools    []history.Tool
-	)
-	for i, req := range reqs {
+	var out strings.Builder
+	for i, before := range predecessors(reqs) {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		model := req.Model()
-		blocks := entries(req)
-		fmt.Fprintf(&out, "=== request %d: %s %s\n", i+1, word(model.Format.Name()), word(model.ID))
+		req, model := reqs[i], reqs[i].Model()
+		fmt.Fprintf(&out, "=== request %d: %s %s%s\n", i+1, word(model.Format.Name()), word(model.ID), field("for", req.Agent()))
 		writeReport(&out, req.Report())
-		repeated := commonPrefix(previous, blocks)
-		if i > 0 {
-			fmt.Fprintf(&out, "repeats %d of the %d blocks of request %d\n", repeated, len(previous), i)
-			for n, e := range blocks[:repeated] {
-				if e.marked {
-					fmt.Fprintf(&out, "%s after block %d, %s\n", markerLabel, n+1, e.label)
-				}
-			}
+		blocks := entries(req)
+		if before < 0 {
+			writeChanges(&out, nil, slices.Concat(definitions(req), declaredTools(req)))
+		} else {
+			blocks = writeRepeats(&out, entries(reqs[before]), blocks, before+1)
+			writeChanges(&out, definitions(reqs[before]), definitions(req))
 		}
-		writeToolChanges(&out, tools, req.Tools())
-		for _, e := range blocks[repeated:] {
-			fmt.Fprintf(&out, "\n%s\n%s", e.label, e.body)
+		for _, e := range blocks {
+			fmt.Fprintf(&out, "\n%s%s\n%s", e.label, flag("new message", e.apart), e.body)
 			if e.marked {
 				out.WriteString(markerLabel + "\n")
 			}
 		}
-		previous = blocks
-		tools = req.Tools()
 	}
 	return out.String()
+}
+
+// writeRepeats sums up the blocks that repeat those of an earlier request, and returns the others.
+func writeRepeats(out *strings.Builder, previous, blocks []entry, request int) []entry {
+	repeated := commonPrefix(previous, blocks)
+	fmt.Fprintf(out, "repeats %d of the %d blocks of request %d\n", repeated, len(previous), request)
+	for n, e := range blocks[:repeated] {
+		if e.marked {
+			fmt.Fprintf(out, "%s after block %d, %s\n", markerLabel, n+1, e.label)
+		}
+	}
+	return blocks[repeated:]
 }
 
 func writeReport(out *strings.Builder, report prompt.Report) {
@@ -68,28 +88,9 @@ func writeReport(out *strings.Builder, report prompt.Report) {
 		fmt.Fprintf(out, "BREAK %s%s%s\n", b.Cause, field("from", b.Source), field("at", b.Place))
 	}
 	for _, n := range report.Notices {
-		if !n.Replayed {
+		isEstimated := n.Code == wire.PileUp || n.Code == wire.OverWindow
+		if !n.Replayed && !isEstimated {
 			fmt.Fprintf(out, "%s %s%s%s\n", n.Level, word(string(n.Code)), field("from", n.Source), field("at", n.Place))
-		}
-	}
-}
-
-func writeToolChanges(out *strings.Builder, before, now []history.Tool) {
-	for _, old := range before {
-		if !slices.ContainsFunc(now, func(t history.Tool) bool { return t.Name == old.Name }) {
-			fmt.Fprintf(out, "\n[tool] %s is gone\n", word(old.Name))
-		}
-	}
-	for _, tool := range now {
-		if slices.Contains(before, tool) {
-			continue
-		}
-		flags := flag("strict", tool.Strict) + flag("deferred", tool.Deferred)
-		fmt.Fprintf(out, "\n[tool] %s%s\n%s", word(tool.Name), flags, quote(tool.Description))
-		if tool.Builtin {
-			out.WriteString("definition\n" + quote(indent(tool.Raw)))
-		} else if tool.Schema != "" {
-			out.WriteString("schema\n" + quote(indent(tool.Schema)))
 		}
 	}
 }
@@ -97,15 +98,19 @@ func writeToolChanges(out *strings.Builder, before, now []history.Tool) {
 // entries lists the system prompt and the messages of req, block by block.
 func entries(req *prompt.Request) []entry {
 	var list []entry
-	add := func(role string, blocks []wire.Block) {
-		for _, b := range blocks {
-			label := "[" + role + "] " + describe(b) + field("from", b.Source) + flag("foreign", b.Foreign) + flag("moving", b.Moving)
-			list = append(list, entry{label: label, body: content(b), perRequest: b.Moving, marked: b.Mark})
+	last := history.Role("")
+	for _, m := range slices.Insert(req.Messages(), 0, wire.Message{Role: "system prompt", Blocks: req.System()}) {
+		for i, b := range m.Blocks {
+			label := "[" + string(m.Role) + "] " + describe(b) + field("from", b.Source) +
+				flag("foreign", b.Foreign) + flag("moving", b.Moving) + flag("joined", b.Joined) + flag("expires", m.Expires)
+			e := entry{label: label, body: content(b), perRequest: b.Moving, marked: b.Mark}
+			if i == 0 {
+				e.apart = m.Role == last && slices.Contains([]string{"user", "assistant", "host"}, b.Source)
+				e.body += providerData("message data", m.Raw)
+			}
+			list = append(list, e)
 		}
-	}
-	add("system prompt", req.System())
-	for _, m := range req.Messages() {
-		add(string(m.Role), m.Blocks)
+		last = m.Role
 	}
 	return list
 }
@@ -133,9 +138,6 @@ func describe(b wire.Block) string {
 			label += " " + summary(data)
 		}
 	}
-	if b.Kind == history.KindOpaque {
-		label += " " + summary([]byte(b.Raw))
-	}
 	return label
 }
 
@@ -145,11 +147,24 @@ func summary(data []byte) string {
 }
 
 func content(b wire.Block) string {
-	text := quote(b.Text) + quote(b.Args)
+	text := quote(b.Text) + quote(b.Args) + providerData("provider data", b.Raw)
 	for _, part := range b.Content {
 		text += "with " + describe(part) + "\n" + content(part)
 	}
 	return text
+}
+
+// providerData shows a provider's own JSON, such as a citation or a speaker's name.
+// What is long is mostly a signature, and gets only a hash.
+func providerData(label, raw string) string {
+	const maxShown = 256
+	switch {
+	case raw == "":
+		return ""
+	case len(raw) > maxShown:
+		return label + " " + summary([]byte(raw)) + "\n"
+	}
+	return label + "\n" + quote(raw)
 }
 
 func indent(text string) string {
