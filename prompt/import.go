@@ -12,6 +12,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -25,8 +26,8 @@ import (
 // body sets can be changed only with [Extra]. Each reply before the first repair
 // gets a receipt, which keeps that reply's thinking valid.
 //
-// For another format, the parameters that only the body's format knows are dropped,
-// and the report names them.
+// For another format or server, all that both have is carried over, and a speaker's name
+// goes in a frame. Whatever is lost is a repair in the report, which [Strict] refuses.
 //
 // A cache marker that the body has before its first reply stays, since other
 // conversations may read it. The compiler places the rest anew.
@@ -50,16 +51,17 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 
 	p := conv.Params
 	if sameFormat {
+		c.setIssuers(&in, conv)
 		c.settings.Params = wire.Params{Stream: p.Stream, Prefill: p.Prefill, CacheTTL: p.CacheTTL, Raw: cmp.Or(conv.Raw, "{}")}
 		if p.Extra != "" {
 			opts = append([]Option{Extra(p.Extra)}, opts...)
 		}
 	} else {
-		c.settings.Imported = append(c.settings.Imported, droppedParams(conv)...)
+		c.reportLoss("", conv.Format, conv.Unshared)
 		c.settings.Params = p
 		c.settings.Params.Extra = ""
-		c.settings.Params.Prefill = false
 	}
+	c.carryOver(&in, conv.Speakers)
 	if c, err = c.With(opts...); err != nil {
 		return nil, Input{}, err
 	}
@@ -68,7 +70,6 @@ func Import(model wire.Model, conv wire.Conversation, opts ...Option) (*Compiler
 			return nil, Input{}, inputError(inputerr.New(ErrInvalid, "option "+option, "change the body's own field with the Extra option",
 				"the imported body already has this setting"))
 		}
-		c.setIssuers(&in, conv)
 		imported := c.given(in)
 		imported.Importing = true
 		if err := compile.Vouch(imported); err != nil {
@@ -89,6 +90,12 @@ func overruled(body, asked wire.Params) string {
 		return "Effort or ThinkingBudget"
 	case asked.ToolChoice != wire.ToolsAuto && (body.ToolChoice != wire.ToolsAuto || jsonx.Value(body.Extra).Get("tool_choice").Exists()):
 		return "ToolChoice"
+	case body.Temperature != "" && asked.Temperature != "":
+		return "Temperature"
+	case body.TopP != "" && asked.TopP != "":
+		return "TopP"
+	case body.StopSequences != nil && asked.StopSequences != nil:
+		return "StopSequences"
 	case body.Output != "" && asked.Output != "":
 		return "Output"
 	case body.CacheKey != "" && asked.CacheKey != "":
@@ -97,18 +104,57 @@ func overruled(body, asked wire.Params) string {
 	return ""
 }
 
-func droppedParams(conv wire.Conversation) []wire.Notice {
-	var names []string
-	for name, value := range jsonx.Value(conv.Params.Extra).Members() {
-		if value.Exists() {
-			names = append(names, name)
+// carryOver goes through the tools and messages whose Raw data the model will not get.
+// It puts a user's name in a frame, and reports the thinking and the other fields as
+// lost. The compiler reports the whole blocks and tools that it leaves out.
+func (c *Compiler) carryOver(in *Input, speakers map[int]string) {
+	issuer := c.model.Issuer()
+	for _, t := range in.Tools {
+		if t.Issuer != issuer && !t.Builtin {
+			c.reportLoss("tools", t.Issuer, ownFields(t.Raw))
 		}
 	}
-	if len(names) == 0 {
-		return nil
+	for i, m := range in.History {
+		if m.Issuer == issuer {
+			continue
+		}
+		if name := speakers[i]; name != "" && m.Role == history.RoleUser {
+			frame := escape.Frame(escape.MessageSender, escape.JSON(`{"name":`+string(jsonx.Quote(name))+`}`))
+			in.History[i].Blocks = slices.Concat([]history.Block{history.Frame(frame)}, m.Blocks)
+			m.Raw = string(jsonx.Value(m.Raw).Without("name"))
+		}
+		c.reportLoss(codec.Index("history", i), m.Issuer, appendOwnFields(ownFields(m.Raw), m.Blocks))
 	}
-	return []wire.Notice{{Level: wire.Advice, Code: wire.ParamChanged, Detail: fmt.Sprintf(
-		"of the %s parameters %q, only the reply's length and schema, thinking and the tool choice carry over", conv.Format, names)}}
+}
+
+func (c *Compiler) reportLoss(place, owner string, fields []string) {
+	if len(fields) > 0 {
+		c.settings.Imported = append(c.settings.Imported, codec.Notice(wire.Repair, wire.ParamChanged, place,
+			"only %s takes %q, so that is left out", owner, slices.Compact(fields)))
+	}
+}
+
+func appendOwnFields(fields []string, blocks []history.Block) []string {
+	for _, b := range blocks {
+		switch b.Kind {
+		case history.KindOpaque:
+		case history.KindThinking:
+			fields = append(fields, "thinking")
+		default:
+			fields = appendOwnFields(append(fields, ownFields(b.Raw)...), b.Content)
+		}
+	}
+	return fields
+}
+
+// ownFields returns the fields that Raw data states, less those that only say how a
+// neutral field was spelled.
+func ownFields(raw string) []string {
+	spelling := []string{"type", "role", "id", "call_id", "index", "status", "format", "defer_loading"}
+	fields := codec.Stated(jsonx.Value(raw), "parameters", "functionResponse.response", "function_response.response")
+	return slices.DeleteFunc(fields, func(path string) bool {
+		return slices.Contains(spelling, path[strings.LastIndexByte(path, '.')+1:])
+	})
 }
 
 // setIssuers says which server issued in's replies and tools.

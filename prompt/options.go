@@ -1,8 +1,11 @@
 package prompt
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/stet/stet/escape"
@@ -32,6 +35,35 @@ func MaxTokens(n int) Option {
 		return invalid("MaxTokens", "use 0 for the default", "%d is negative", n)
 	}
 	return set(func(c *Compiler) { c.settings.Params.MaxTokens = n })
+}
+
+// Temperature sets how freely the model samples its words. Claude takes 0 to 1, and
+// most others 0 to 2. A value that the model would refuse is changed or left out, and
+// reported, as are those of [TopP] and [StopSequences].
+func Temperature(t float64) Option {
+	if !(t >= 0 && t <= math.MaxFloat64) {
+		return invalid("Temperature", "use a number from 0 up", "%v is no temperature", t)
+	}
+	return set(func(c *Compiler) { c.settings.Params.Temperature = jsonNumber(t) })
+}
+
+// TopP lets the model sample only from the likeliest tokens whose chances add up to p.
+func TopP(p float64) Option {
+	if !(p >= 0 && p <= 1) {
+		return invalid("TopP", "use a number from 0 to 1", "%v is no probability", p)
+	}
+	return set(func(c *Compiler) { c.settings.Params.TopP = jsonNumber(p) })
+}
+
+func jsonNumber(n float64) json.Number { return json.Number(strconv.FormatFloat(n, 'g', -1, 64)) }
+
+// StopSequences ends a reply where the model writes one of the given texts.
+func StopSequences(sequences ...string) Option {
+	if slices.Contains(sequences, "") {
+		return invalid("StopSequences", "leave it out", "a sequence is empty")
+	}
+	sequences = slices.Clone(sequences)
+	return set(func(c *Compiler) { c.settings.Params.StopSequences = sequences })
 }
 
 // Stream asks for a streamed reply: see [Request.AcceptStream].
@@ -91,7 +123,7 @@ func CacheTTL(d time.Duration) Option {
 func CacheKey(key string) Option { return set(func(c *Compiler) { c.settings.Params.CacheKey = key }) }
 
 // Extra passes further top-level fields to the provider, given as a JSON object
-// such as `{"temperature":0.2}`. The fields are merged, object by object, over
+// such as `{"service_tier":"flex"}`. The fields are merged, object by object, over
 // those that other options set. They cannot replace the model, prompt or tools.
 func Extra(object string) Option {
 	v, err := jsonx.ParseObject(object)

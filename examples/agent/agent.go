@@ -86,8 +86,12 @@ func (a *agent) turn(ctx context.Context, question string) error {
 		if err := save(a.file, in.History); err != nil {
 			return err
 		}
-		if len(calls) == 0 && reply.Stop != wire.StopPaused {
+		switch {
+		case len(calls) > 0 || reply.Stop == wire.StopPaused: // go round again
+		case reply.Stop == wire.StopEnd:
 			return nil
+		default:
+			return fmt.Errorf("no finished answer: the reply stopped with %q", reply.Stop)
 		}
 	}
 	return fmt.Errorf("no answer after %d requests; run again to carry on", maxSteps)

@@ -126,8 +126,12 @@ func (a *assistant) ask(ctx context.Context, question, schema string, out io.Wri
 		}
 		fmt.Fprintln(out)
 		a.input.History = append(a.input.History, reply.Message)
-		if len(reply.Message.Calls()) == 0 && reply.Stop != wire.StopPaused {
+		switch {
+		case len(reply.Message.Calls()) > 0 || reply.Stop == wire.StopPaused: // go round again
+		case reply.Stop == wire.StopEnd:
 			return reply, nil
+		default:
+			return reply, fmt.Errorf("no finished answer: the reply stopped with %q", reply.Stop)
 		}
 		for _, call := range reply.Message.Calls() {
 			a.input.History = append(a.input.History, history.User(a.runTool(call)))

@@ -69,7 +69,10 @@ func (im *importer) settings(body jsonx.Value) {
 	if extra != "{}" {
 		p.Extra = string(extra)
 	}
-	shared := [][]string{maxTokensPath, generation("thinkingConfig"), modePath, serverCallsPath}
+	shared := [][]string{maxTokensPath, generation("thinkingConfig"), serverCallsPath}
+	if modeOf(body) != "VALIDATED" {
+		shared = append(shared, modePath)
+	}
 	if p.ToolName != "" {
 		shared = append(shared, allowedPath)
 	}

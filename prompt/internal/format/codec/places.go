@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,24 +95,27 @@ func (at *Places) Read(p *wire.Params, settings jsonx.Value) (others jsonx.Value
 
 // Stated returns the path, as in "a.b", of each value in an object that asks for
 // something: one that is not null, false, empty or "auto". It skips the given
-// paths, and all below them.
+// paths, and all below them. The items of a list share its path.
 func Stated(object jsonx.Value, skip ...string) []string {
-	var paths []string
-	var walk func(prefix string, object jsonx.Value)
-	walk = func(prefix string, object jsonx.Value) {
-		for key, v := range object.Members() {
-			switch path := prefix + key; {
-			case slices.Contains(skip, path):
-			case v.IsObject():
-				walk(path+".", v)
-			case !v.Exists(), v == "false", v == `""`, strings.EqualFold(v.Str(), "auto"), v.IsArray() && v.Len() == 0:
-			default:
-				paths = append(paths, path)
+	paths := map[string]bool{}
+	var walk func(path string, v jsonx.Value)
+	walk = func(path string, v jsonx.Value) {
+		switch {
+		case slices.Contains(skip, path):
+		case v.IsObject():
+			for key, member := range v.Members() {
+				walk(strings.TrimPrefix(path+"."+key, "."), member)
 			}
+		case v.IsArray():
+			for _, item := range v.Items() {
+				walk(path, item)
+			}
+		case v.Exists() && v != "false" && v != `""` && !strings.EqualFold(v.Str(), "auto"):
+			paths[path] = true
 		}
 	}
 	walk("", object)
-	return paths
+	return slices.Sorted(maps.Keys(paths))
 }
 
 // Fill sets each plain setting that p has. One that has no place is a fault.
