@@ -43,16 +43,16 @@ func (p profile) CanMark(role history.Role, b *wire.Block) bool {
 
 // writeCacheSettings writes the top-level members that steer the cache.
 func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
-	key, model := r.Params.CacheKey, p.gpt
+	key, model := r.Params.CacheKey, &p.GPT
 	// These models route requests by key. On later ones a key only splits the cache.
-	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.server == mistral && p.chosen != nil
+	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.NeedsKey
 	if routes && len(r.System)+len(r.Tools) > 0 && !p.keepsImport(r) {
 		key = cmp.Or(key, r.PrefixKey)
 	}
 	if key != "" {
 		w.Key("prompt_cache_key").Str(key)
 	}
-	if p.known() && model.Has(gpt.Retains) && r.Params.CacheTTL >= 24*time.Hour {
+	if p.OpenAI && model.Has(gpt.Retains) && r.Params.CacheTTL >= 24*time.Hour {
 		w.Open(`"prompt_cache_retention":"24h"`)
 	}
 	if !model.HasMarkers() {
@@ -78,7 +78,7 @@ func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 // WarmEnvelope implements [wire.Warmer]. The models that take markers can be pre-warmed.
 func (f responses) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 	extra := jsonx.Value(cmp.Or(r.Params.Extra, "{}"))
-	if !f.known() || !f.gpt.HasMarkers() || continuesStored(extra) {
+	if !f.OpenAI || !f.GPT.HasMarkers() || continuesStored(extra) {
 		return wire.Envelope{}, false
 	}
 	warm := *r

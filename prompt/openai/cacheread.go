@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -26,7 +27,7 @@ var vocabulary = &cacheread.Vocabulary{
 		"chat_template_kwargs": cacheread.Verbatim, "encrypted_content": cacheread.Encrypted,
 		"call_id": cacheread.Unread, "tool_call_id": cacheread.Unread, "signature": cacheread.Unread, "thought_signature": cacheread.Unread,
 		"data": cacheread.Source, "url": cacheread.Source, "image_url": cacheread.Source,
-		"file_data": cacheread.Source, "file_url": cacheread.Source, "file_id": cacheread.Source,
+		"audio_url": cacheread.Source, "file_data": cacheread.Source, "file_url": cacheread.Source, "file_id": cacheread.Source,
 		"cache_control": cacheread.Marker, "prompt_cache_breakpoint": cacheread.Marker,
 		"content": cacheread.Content, "output": cacheread.Content,
 	},
@@ -79,7 +80,7 @@ func (f chat) cacheSettings(body jsonx.Value) []wire.CacheSetting {
 
 func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: vocabulary}
-	if f.claude {
+	if f.Claude {
 		s.Add(wire.SectionSystem, "response_format", top.Get("response_format"), `""`)
 		s.Add(wire.SectionMessages, "tool_choice", top.Get("tool_choice"), `"auto"`)
 		s.Add(wire.SectionMessages, "reasoning", top.Get("reasoning"))
@@ -88,7 +89,7 @@ func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 	}
 	s.Add(wire.SectionTools, "reasoning_effort", cmp.Or(top.Get("reasoning_effort"), top.Get("reasoning").Get("effort")))
 	s.Add(wire.SectionTools, "chat_template_kwargs", top.Get("chat_template_kwargs"))
-	if f.server == "" {
+	if f.LikeOpenAI {
 		s.Add(wire.SectionTools, "response_format", top.Get("response_format"), `""`)
 		s.Add(wire.SectionTools, "verbosity", top.Get("verbosity"), `"medium"`)
 	}
@@ -98,32 +99,23 @@ func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 
 // addSharedSettings adds the settings that both formats have.
 func (p profile) addSharedSettings(s *cacheread.Settings, top cacheread.Object) {
-	if p.server == "" {
+	if p.LikeOpenAI {
 		s.Add(wire.SectionTools, "service_tier", top.Get("service_tier"), `"auto"`, `"default"`)
 		s.Add(wire.SectionTools, "parallel_tool_calls", top.Get("parallel_tool_calls"), "true")
 	}
-	routesByKey := p.server == "" || p.server == mistral || p.server == xAI || p.server == openRouter
-	if key := top.Get("prompt_cache_key").Str(); key != "" && routesByKey {
+	if key := top.Get("prompt_cache_key").Str(); key != "" && p.RoutesByKey {
 		s.List = append(s.List, wire.CacheSetting{Path: "prompt_cache_key", Value: string(jsonx.Quote(key)), Routes: true})
 	}
 }
 
 var _, _ cacheread.Format = chat{}, responses{}
 
-// serversByDomain tells the dialect of a server whose ids do not.
-var serversByDomain = map[string]func(id string) wire.Model{
-	"deepseek.com": DeepSeek, "mistral.ai": Mistral, "openrouter.ai": OpenRouter, "groq.com": Groq, "ollama.com": Ollama,
-	"moonshot.ai": Kimi, "moonshot.cn": Kimi, "z.ai": GLM, "bigmodel.cn": GLM,
-	"dashscope.aliyuncs.com": Qwen, "dashscope-intl.aliyuncs.com": Qwen, "generativelanguage.googleapis.com": Gemini,
-}
-
 func (chat) Route(host, path string) (cacheread.Route, bool) {
 	base, ok := strings.CutSuffix(path, "/completions")
 	deployment, _ := cacheread.ModelAndVerb(base, "/deployments/", "/") // Azure's name for a model
-	_, domain, _ := strings.Cut(host, ".")
-	route := cacheread.Route{Model: deployment, LookUp: serversByDomain[host]}
-	if route.LookUp == nil {
-		route.LookUp = serversByDomain[domain]
+	route := cacheread.Route{Model: deployment}
+	if server := servers.ByHost(host); server != nil {
+		route.LookUp = func(id string) wire.Model { return chatModel(servers.Lookup(id, server)) }
 	}
 	return route, ok && strings.HasSuffix(base, "/chat")
 }
@@ -216,8 +208,7 @@ func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item js
 	isMessage := typeName == "message" || typeName == "" && role != ""
 	kind := vocabulary.Kinds[typeName]
 	h := cacheread.Heading{Role: role, Label: item.Get("phase").Str(), Opens: true, Instructs: instructs(role)}
-	// DeepSeek pairs by position.
-	h.SameTurn = f.server != deepSeek || !isMessage && typeName != "reasoning"
+	h.SameTurn = !f.PairsByPosition || !isMessage && typeName != "reasoning"
 	switch {
 	case isMessage:
 	case item.IsString():
@@ -252,7 +243,11 @@ func (f chat) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
 	}
-	b.StripsThinking = b.StripsThinking && !asksToKeepThinking(body)
+	if keep := jsonx.Value(f.Template.KeepThinking); f.RunsTemplate && f.Template.DropsThinking && keep != "" {
+		b.StripsThinking = !setsSwitches(body.Value, keep)
+	} else if asksToKeepThinking(body) {
+		b.StripsThinking = false
+	}
 	for at, message := range cacheread.Each("messages", messages) {
 		outlineMessage(b, at, message)
 	}

@@ -1,19 +1,14 @@
 package openai
 
 import (
-	"slices"
-
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// A pendingCall is one that awaits its result.
-type pendingCall struct{ id, path string }
-
 type chatChecker struct {
 	*checker
-	open     []pendingCall
 	previous string // the role of the last message
 	last     jsonx.Value
 	lastPath string
@@ -37,11 +32,11 @@ func (f chat) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 		c.Add("messages", "send at least one message", "it is missing or empty")
 	}
 	c.objects(messages, "messages", c.message)
-	c.closeCalls()
+	cacheread.CheckPairs(&c.Findings, chat{c.profile}, c.body)
 	for _, path := range c.unsigned {
 		c.Add(path, "send the call's own extra_content back", "Gemini needs its thought_signature within a turn")
 	}
-	if c.server == mistral && c.previous == "assistant" && !c.last.Get("prefix").Bool() {
+	if c.PrefixFlag && c.previous == "assistant" && !c.last.Get("prefix").Bool() {
 		c.Add(c.lastPath, `end with a user message, or set "prefix":true`, "the last message is the assistant's")
 	}
 	return c.checkSettings(), nil
@@ -50,7 +45,7 @@ func (f chat) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 func (c *chatChecker) checkTools() {
 	tools := c.body.Get("tools")
 	switch n := tools.Len(); {
-	case n == 0 && tools.IsArray() && c.known():
+	case n == 0 && tools.IsArray() && c.OpenAI:
 		c.Add("tools", "leave it out", "the list is empty")
 	case c.model.Traits.MaxTools > 0 && n > c.model.Traits.MaxTools:
 		c.Add("tools", "offer fewer tools", "there are %d; the limit is %d", n, c.model.Traits.MaxTools)
@@ -63,9 +58,9 @@ func (c *chatChecker) checkTools() {
 		switch kind := tool.Get("type").Str(); {
 		case kind == "custom":
 			c.tools[c.name(tool.Get("custom"), path+".custom")] = true
-		case kind == "function" || kind == "" && tool.Get("function").Exists() && !c.known():
+		case kind == "function" || kind == "" && tool.Get("function").Exists() && !c.OpenAI:
 			c.function(tool.Get("function"), path+".function")
-		case kind == "" || c.known():
+		case kind == "" || c.OpenAI:
 			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
 		}
 	})
@@ -74,11 +69,8 @@ func (c *chatChecker) checkTools() {
 
 func (c *chatChecker) message(m jsonx.Value, path string) {
 	role := m.Get("role").Str()
-	if role != "tool" {
-		c.closeCalls()
-	}
 	c.marker(m, path, "a whole message")
-	if c.server == mistral && c.last.Get("prefix").Bool() {
+	if c.PrefixFlag && c.last.Get("prefix").Bool() {
 		c.Add(c.lastPath+".prefix", "leave it out", "only the last message can be a prefix")
 	}
 	if role != "tool" {
@@ -98,7 +90,7 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 		c.reply(m, path)
 	case "tool":
 		c.content(content, path+".content", "text")
-		c.answer(c.callID(m, path, "tool_call_id"), path)
+		c.callID(m, path, "tool_call_id")
 	case "function":
 		c.name(m, path)
 	default:
@@ -110,12 +102,12 @@ func (c *chatChecker) message(m jsonx.Value, path string) {
 }
 
 func (c *chatChecker) members(m jsonx.Value, path string) {
-	if _, changed := participantName(m.Get("name")); changed && c.known() {
+	if _, changed := participantName(m.Get("name")); changed && c.OpenAI {
 		c.Add(path+".name", "use letters, digits, underscores and hyphens", `it has a space or one of < | \ / >`)
 	}
-	for _, key := range c.dialect.RefusedInMessages {
+	for _, key := range c.RefusedInMessages {
 		if m.Get(key).Exists() {
-			c.Add(path+"."+key, "leave it out", "%s does not take it", c.dialect.Name)
+			c.Add(path+"."+key, "leave it out", "%s does not take it", c.Server.Name)
 		}
 	}
 }
@@ -123,11 +115,11 @@ func (c *chatChecker) members(m jsonx.Value, path string) {
 func (c *chatChecker) system(role, path string) {
 	const remedy = "send the text in a user message"
 	switch {
-	case c.known() && c.gpt.Has(gpt.NoSystem):
+	case c.OpenAI && c.GPT.Has(gpt.NoSystem):
 		c.Add(path+".role", remedy, "%s takes no %s message", c.model.ID, role)
-	case role == "developer" && c.refusesDeveloper():
+	case role == "developer" && c.NoDeveloper:
 		c.Add(path+".role", `use "system"`, "the server has no developer role")
-	case c.server == mistral && (c.previous == "assistant" || c.previous == "tool"):
+	case c.NoSystemAfter && (c.previous == "assistant" || c.previous == "tool"):
 		c.Add(path+".role", remedy, "a system message cannot follow one of role %s", c.previous)
 	case c.previous != "" && c.takesSystemFirstOnly():
 		c.Add(path+".role", remedy, "some chat templates take a system message only first")
@@ -149,22 +141,18 @@ func (c *chatChecker) reply(m jsonx.Value, path string) {
 		c.calls(m, calls, path)
 	}
 	c.objects(calls, path+".tool_calls", func(call jsonx.Value, path string) {
-		id := c.callID(call, path, "id")
-		if slices.ContainsFunc(c.open, func(p pendingCall) bool { return p.id == id }) {
-			c.Add(path+".id", "give each call its own id", "%q is used twice in the message", id)
-		}
-		c.open = append(c.open, pendingCall{id, path})
+		c.callID(call, path, "id")
 		c.marker(call, path, "a call")
 		wrapper, payload := "function", "arguments"
 		if kind := call.Get("type"); kind == `"custom"` {
 			wrapper = "custom"
 			payload = "input"
-		} else if kind != `"function"` && c.known() {
+		} else if kind != `"function"` && c.OpenAI {
 			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
 		}
 		c.name(call.Get(wrapper), path+"."+wrapper)
 		args, ok := c.str(call.Get(wrapper), path+"."+wrapper, payload)
-		if ok && wrapper == "function" && c.parsesArguments {
+		if ok && wrapper == "function" && c.ParsesArguments {
 			if _, err := jsonx.Parse(args); err != nil {
 				c.Add(path+".function.arguments", "send a JSON object as text", "the server cannot parse it: %v", err)
 			}
@@ -177,31 +165,12 @@ func (c *chatChecker) calls(m, calls jsonx.Value, path string) {
 	if n, limit := calls.Len(), c.model.Traits.MaxCalls; limit > 0 && n > limit {
 		c.Add(path+".tool_calls", "split the message, and put each part before its results", "there are %d; the limit is %d", n, limit)
 	}
-	needsReasoning := c.dialect.NeedsReasoning && c.thinks(c.body) && (c.tools[""] || c.server != deepSeek)
+	needsReasoning := c.NeedsReasoning && c.thinks(c.body) && (c.tools[""] || !c.AllReasoning)
 	if needsReasoning && !m.Get("reasoning_content").IsString() {
 		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "%s needs it beside calls while it thinks", c.model.ID)
 	}
 	first := calls.Index(0)
-	if c.signsCalls && !isSigned(first.Get("id").Str(), string(first), string(m.Without("tool_calls", "content"))) {
+	if c.SignsCalls && !isSigned(first.Get("id").Str(), string(first), string(m.Without("tool_calls", "content"))) {
 		c.unsigned = append(c.unsigned, path+".tool_calls[0]")
 	}
-}
-
-func (c *chatChecker) answer(id, path string) {
-	i := slices.IndexFunc(c.open, func(p pendingCall) bool { return p.id == id })
-	switch {
-	case i < 0:
-		c.Add(path+".tool_call_id", "send each result once, directly after its call", "no call %q awaits a result here", id)
-	case i == 0:
-		c.open = c.open[1:]
-	default:
-		c.open = slices.Delete(c.open, i, i+1)
-	}
-}
-
-func (c *chatChecker) closeCalls() {
-	for _, call := range c.open {
-		c.Add(call.path, "add a tool message directly after the assistant's", "the call %q has no result", call.id)
-	}
-	c.open = nil
 }

@@ -2,7 +2,9 @@ package openai
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"io"
 	"strconv"
 	"strings"
 
@@ -28,12 +30,14 @@ func (chat) Decode(body []byte) (wire.Reply, error) {
 	if err := codec.Error(choice); err != nil {
 		return wire.Reply{}, err
 	}
-	return readChatResponse(v, choice, choice.Get("message"), v.Get("usage")), nil
+	reply := readChatResponse(v, choice, choice.Get("message"), v.Get("usage"))
+	withholdCalls(&reply, false)
+	return reply, nil
 }
 
 func readChatResponse(body, choice, message, usage jsonx.Value) wire.Reply {
 	reply := wire.Reply{Message: readChatReply(message), Usage: chatUsage(usage), ID: body.Get("id").Str()}
-	reply.Stop = chatStop(choice.Get("finish_reason").Str(), reply.Message)
+	reply.Stop = chatStop(choice, reply.Message)
 	reply.Usage.Model = body.Get("model").Str()
 	reply.Extra = unlessPlain(jsonx.Merge(
 		jsonx.Value(cmp.Or(extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
@@ -175,16 +179,53 @@ func readable(v jsonx.Value) string {
 	return v.Str() + strings.Join(texts, "\n\n")
 }
 
-func chatStop(reason string, m history.Message) wire.Stop {
-	switch reason {
-	case "length", "model_length":
-		return wire.StopMaxTokens
-	case "content_filter":
-		return wire.StopRefusal
-	case "", "stop", "tool_calls", "function_call":
+func chatStop(choice jsonx.Value, m history.Message) wire.Stop {
+	// A gateway may say "tool_calls" of a reply that its provider cut short.
+	reason := choice.Get("finish_reason").Str()
+	for _, word := range [...]string{reason, choice.Get("native_finish_reason").Str()} {
+		word = strings.TrimPrefix(word, "function_call_filter: ") // Gemini's
+		switch strings.ToLower(word) {
+		case "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded":
+			return wire.StopMaxTokens
+		case "content_filter", "sensitive", "refusal":
+			return wire.StopRefusal
+		case "error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call":
+			return wire.StopInvalid
+		}
+	}
+	switch strings.ToLower(reason) {
+	case "", "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "tool_use":
 		return stopOf(m)
 	}
 	return wire.Stop(reason)
+}
+
+// withholdCalls takes out of a reply the calls that must not run. Unfinished says
+// that the reply already lacks a last call, which was never completed.
+func withholdCalls(r *wire.Reply, unfinished bool) {
+	ranToEnd := r.Stop != wire.StopMaxTokens && r.Stop != wire.StopRefusal
+	var kept []history.Block
+	for i, b := range r.Message.Blocks {
+		if b.Kind == history.KindCall && isCut(b) || !ranToEnd && awaitsHost(b, r.Message.Blocks) {
+			r.Notices = append(r.Notices, codec.Notice(wire.Repair, wire.BlockDropped, "",
+				"the call of %.80q is left out and must not run, since the model did not finish", b.Name))
+			unfinished = unfinished || i == len(r.Message.Blocks)-1
+			continue
+		}
+		kept = append(kept, b)
+	}
+	r.Message.Blocks = kept
+	codec.WithholdCalls(r, unfinished || r.Stop == wire.StopToolCalls && stopOf(r.Message) != wire.StopToolCalls)
+}
+
+// isCut reports whether a call shows that it is not whole. Some servers report
+// an ordinary end when the token limit falls within a call.
+func isCut(call history.Block) bool {
+	if jsonx.Value(call.Raw).Get("status") == `"incomplete"` {
+		return true
+	}
+	var args json.RawMessage
+	return errors.Is(json.NewDecoder(strings.NewReader(call.Args)).Decode(&args), io.ErrUnexpectedEOF)
 }
 
 // stopOf returns why a reply that ran to its end stopped. The provider's own

@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -42,6 +43,13 @@ const (
 
 func isLegacyCall(raw string) bool { return strings.HasPrefix(raw, `{"function_call":`) }
 
+func chatModel(t *servers.Target) wire.Model {
+	return t.Describe(chat{profile{Target: t, isChat: true}})
+}
+
+// Model implements [wire.Catalog].
+func (f chat) Model(id string) wire.Model { return chatModel(f.Sibling(id)) }
+
 func (chat) Name() string { return chatName }
 
 func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
@@ -56,7 +64,7 @@ func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 	w.Open(`"messages":[`)
 	switch raw := f.importedSystem(r); {
 	case len(r.System) == 0:
-	case f.known() && f.gpt.Has(gpt.NoSystem):
+	case f.OpenAI && f.GPT.Has(gpt.NoSystem):
 		s.notice(wire.Info, wire.Fallback, "system", "the model takes no system message, so the system prompt is a user message")
 		w.input("user", "", r.System)
 	default:
@@ -64,7 +72,7 @@ func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 		w.input("system", raw, r.System)
 	}
 	s.noteChatMessages(r)
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path(), Notices: s.notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.Path, Notices: s.notices, Settings: keyed}, nil
 }
 
 // noteChatMessages reports what AppendMessage changes for the server's sake. Of
@@ -86,13 +94,13 @@ func (s *settings) noteMembers(raw, place string) {
 	for key, v := range jsonx.Value(raw).Members() {
 		switch {
 		case s.refusedInMessage(key):
-			s.notice(wire.Info, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.dialect.Name, key)
+			s.notice(wire.Repair, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.Server.Name, key)
 		case key == "name" && s.OpenAI:
 			if valid, changed := participantName(v); changed {
 				s.notice(wire.Info, wire.Renamed, place, "OpenAI refuses the name %s, so it is sent as %s", v, valid)
 			}
-		case key == "role" && v == `"developer"` && s.NoDeveloper:
-			s.notice(wire.Info, wire.Fallback, place, "the model has no developer role, so the message is sent as system")
+		case key == "role" && v == `"developer"` && s.HostIsSystem:
+			s.notice(wire.Info, wire.Fallback, place, "the model knows the host as system, so the developer message is sent as that")
 		}
 	}
 }
@@ -103,7 +111,7 @@ func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	case thinks && (s.OpenAI || s.refusesReasoning(m.Blocks[0].Raw)):
 		s.notice(wire.Info, wire.ThinkingDropped, "messages",
 			"the server does not take the reasoning of messages[%d], so it was left out", i)
-	case !thinks && s.dialect.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
+	case !thinks && s.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
 		s.notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
 	case s.SignsCalls && lacksSignature(m):
 		s.notice(wire.Info, wire.Fallback, "messages", "Gemini did not sign the calls of messages[%d], so its check is skipped", i)
@@ -113,8 +121,8 @@ func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	return true
 }
 
-func (t *target) refusesReasoning(raw string) bool {
-	return slices.ContainsFunc(t.dialect.RefusedInMessages, func(key string) bool { return jsonx.Value(raw).Get(key) != "" })
+func (p profile) refusesReasoning(raw string) bool {
+	return slices.ContainsFunc(p.RefusedInMessages, func(key string) bool { return jsonx.Value(raw).Get(key) != "" })
 }
 
 // lacksSignature reports whether m has calls, and Gemini's signature is not on the first.
@@ -268,10 +276,10 @@ func (w *contentWriter) chatReasoning(m *wire.Message) {
 	}
 	raw := jsonx.Value(all.Raw)
 	if w.refusesReasoning(all.Raw) {
-		raw = raw.Without(w.dialect.RefusedInMessages...)
+		raw = raw.Without(w.RefusedInMessages...)
 	}
 	fill(&w.Writer, raw, &all, "")
-	needed := w.AllReasoning || w.dialect.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall)
+	needed := w.AllReasoning || w.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall)
 	if needed && raw.Get("reasoning_content") == "" {
 		w.Open(`"reasoning_content":""`)
 	}

@@ -23,12 +23,13 @@ type chatStream struct {
 	open history.Kind
 	// body and choice hold the newest value of each member beside the deltas.
 	body, choice draft
-	id, finish   string
+	id           string
 	usage        jsonx.Value
 	ended        bool
 
 	unshown codec.Unshown
-	callDeltas
+	// queue holds the pieces of calls that the last event added.
+	queue []wire.CallDelta
 }
 
 // isDone reports whether an event is the marker that some servers end a stream with.
@@ -75,11 +76,9 @@ func (s *chatStream) add(data []byte) error {
 func (s *chatStream) addChoice(choice jsonx.Value) {
 	s.choice.replace(choice, "delta", "message", "logprobs")
 	s.addDelta(choice.Get("delta"))
-	reason := choice.Get("finish_reason").Str()
-	if reason == "" {
+	if choice.Get("finish_reason").Str() == "" {
 		return
 	}
-	s.finish = reason
 	s.ended = true
 	// Some servers end with the whole message, and put nothing, or no calls, in deltas.
 	switch whole := choice.Get("message"); {
@@ -97,17 +96,17 @@ func (s *chatStream) finishCalls() error {
 		return err
 	}
 	for _, call := range calls {
-		s.push(s.calls.show(call, true))
+		s.queue = append(s.queue, s.calls.show(call, true))
 	}
 	if legacy := s.message.get("function_call"); !hollow(legacy) && s.calls.shown == 0 {
 		s.calls.shown++
-		s.push(wire.CallDelta{ID: legacyCallID, Name: toolName(legacy), Args: textOf(legacy.Get("arguments"))})
+		s.queue = append(s.queue, wire.CallDelta{ID: legacyCallID, Name: toolName(legacy), Args: textOf(legacy.Get("arguments"))})
 	}
 	return nil
 }
 
 func (s *chatStream) wasCut() bool {
-	return !s.ended || chatStop(s.finish, history.Message{}) != wire.StopEnd
+	return !s.ended || chatStop(s.choice.value(), history.Message{}) != wire.StopEnd
 }
 
 func (s *chatStream) addDelta(delta jsonx.Value) {
@@ -117,7 +116,7 @@ func (s *chatStream) addDelta(delta jsonx.Value) {
 		case key == "tool_calls":
 			for _, piece := range v.Items() {
 				if call := s.calls.add(piece); call != nil {
-					s.push(s.calls.show(call, false))
+					s.queue = append(s.queue, s.calls.show(call, false))
 				}
 			}
 		case key == "reasoning_details":
@@ -234,6 +233,7 @@ func (s *chatStream) Reply() wire.Reply {
 		reply.Stop = wire.StopInterrupted
 		reply.Message = s.completed(reply.Message, calls)
 	}
+	withholdCalls(&reply, false)
 	return reply
 }
 

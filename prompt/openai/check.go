@@ -12,6 +12,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+const maxToolName = 64
+
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
 // A checker applies the rules that the two formats share.
@@ -29,7 +31,9 @@ func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, 
 	if err != nil {
 		return nil, err
 	}
-	if model.ID == "" {
+	// Where the caller names the model, the path may do so too, as that of an Azure deployment does.
+	needsModel := model.ID == ""
+	if needsModel {
 		model = catalog.Model(body.Get("model").Str())
 	}
 	p, ok := profileOf(model)
@@ -37,7 +41,7 @@ func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, 
 		p, _ = profileOf(catalog.Model(model.ID))
 	}
 	c := &checker{settings: settings{profile: p}, body: body, model: model, tools: map[string]bool{}}
-	if body.Get("model").Str() == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && c.server != llamaCpp {
+	if needsModel && model.ID == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && !c.ModelOptional {
 		c.Add("model", "name the model", "it is missing or not a string")
 	}
 	return c, nil
@@ -97,19 +101,19 @@ func (c *checker) name(v jsonx.Value, path string) string {
 }
 
 // callID checks the id of a call or of its result.
-func (c *checker) callID(v jsonx.Value, path, key string) string {
+func (c *checker) callID(v jsonx.Value, path, key string) {
 	id, ok := c.str(v, path, key)
 	const remedy = "rename the call and its result alike"
 	switch rule := c.model.Traits.CallID; {
 	case !ok:
 	case id == "":
 		c.Add(path+"."+key, "give the call an id", "it is empty")
-	case c.server == mistral && c.isChat && !rule.Allows(id):
+	case !c.ChecksCallIDs:
+	case rule.Exact && !rule.Allows(id):
 		c.Add(path+"."+key, remedy, "%q is not exactly 9 letters and digits", id)
-	case c.server == "" && len(id) > rule.Max && rule.Max > 0:
+	case len(id) > rule.Max && rule.Max > 0:
 		c.Add(path+"."+key, remedy, "it has %d characters; the limit is %d", len(id), rule.Max)
 	}
-	return id
 }
 
 // marker checks any cache marker on v. Where names a place that takes none, or is empty.
@@ -119,7 +123,7 @@ func (c *checker) marker(v jsonx.Value, path, where string) {
 	case !m.Exists():
 	case where != "":
 		c.Add(path, "put it on a part of a user message or of a tool's output", "%s takes no cache marker", where)
-	case c.known() && !c.gpt.HasMarkers():
+	case c.OpenAI && !c.GPT.HasMarkers():
 		c.Add(path, "leave it out", "%s has no cache markers", c.model.ID)
 	case m.Get("mode") != `"explicit"`:
 		c.Add(path+".mode", `set it to "explicit"`, "it is missing or unknown")
@@ -145,8 +149,8 @@ func (c *checker) content(content jsonx.Value, path string, types ...string) {
 			return
 		}
 		// Other servers and newer replies have parts of their own, but not those of another place or format.
-		closed := c.known() && types[0] != "output_text"
-		misplaced := slices.Contains(standardParts[:], kind) && c.server != openRouter
+		closed := c.OpenAI && types[0] != "output_text"
+		misplaced := slices.Contains(standardParts[:], kind) && !c.AnyPart
 		if !slices.Contains(types, kind) && (closed || misplaced) {
 			c.Add(path+".type", "use "+strings.Join(types, " or "), "a part of type %q cannot stand here", kind)
 			return
@@ -174,14 +178,7 @@ func (c *checker) part(part jsonx.Value, path, kind string) {
 }
 
 func (c *checker) media(part jsonx.Value, path, kind string) {
-	fields := part
-	if inner := part.Get(kind); inner.IsObject() {
-		fields = inner
-	}
-	var source string
-	for _, key := range [...]string{"url", "image_url", "file_data", "file_url", "file_id", "data", "input_audio"} {
-		source = cmp.Or(source, fields.Get(key).Str())
-	}
+	fields, source := mediaFields(part)
 	mimeType, damaged := "", false
 	if rest, ok := strings.CutPrefix(source, "data:"); ok {
 		mimeType = rest[:max(0, strings.IndexAny(rest, ";,"))]
@@ -190,23 +187,27 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 		c.CheckMedia(path, mimeType, data, false)
 	}
 	const remedy = "leave it out, or describe it in text"
-	switch image := strings.Contains(kind, "image"); {
-	case c.server == deepSeek && !c.listing.has(seesImages) || c.known() && c.gpt.Has(gpt.TextOnly) && image:
+	image := strings.Contains(kind, "image")
+	rule := c.mediaRule(image)
+	switch {
+	case len(c.model.Traits.Media) == 0 && (c.ClosedMedia || c.OpenAI && image):
 		c.Add(path, remedy, "%s takes only text", c.model.ID)
-	case c.server == deepSeek && !image || c.server == ollama && !image && kind != "input_audio":
+	case c.ClosedMedia && rule == nil && kind != "input_audio":
 		c.Add(path, remedy, "%s takes no part of type %q", c.model.ID, kind)
-	case c.server == ollama && strings.HasPrefix(source, "http"):
-		c.Add(path, "send the image's data", "Ollama fetches no URL")
-	case source == "":
+	case c.ClosedMedia && rule != nil && len(rule.Schemes) == 0 && strings.HasPrefix(source, "http"):
+		c.Add(path, "send its data", "%s fetches no URL", c.Server.Name)
+	case source == "" && fields.Get("file_id").Str() == "":
 		c.Add(path, "give its data, URL or file id", "the part has no source")
 	case damaged:
 		c.Add(path, "encode the file again", "its data is not base64")
-	case !c.known():
+	case !c.OpenAI:
 	case kind == "image_url" && fields == part:
 		c.Add(path+".image_url", `send {"url":...}`, "it is not an object")
-	case kind == "input_audio" && !c.gpt.Has(gpt.Audio):
+	case kind == "input_audio" && !c.GPT.Has(gpt.Audio) && (c.isChat || !c.GPT.Has(gpt.Hears)):
 		c.Add(path, "use an audio model, or send a transcript", "%s takes no audio", c.model.ID)
-	case image && mimeType != "" && !slices.Contains(append(imageTypes(), "image/jpg"), mimeType):
+	case fields.Get("audio_url").Exists() && mimeType == "":
+		c.Add(path, "send its data in a data URL", "OpenAI fetches no audio")
+	case image && rule != nil && mimeType != "" && mimeType != "image/jpg" && !slices.Contains(rule.Types, mimeType):
 		c.Add(path, "convert it to PNG, JPEG, WebP or GIF", "an image cannot be of type %q", mimeType)
 	case kind == "file" && mimeType != "" && mimeType != pdf:
 		c.Add(path, "send a PDF, or the file's text", "a file cannot be of type %q", mimeType)
@@ -215,6 +216,21 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	case fields.Get("file_data").Exists() && fields.Get("filename").Str() == "":
 		c.Add(path, "add a filename", "the file has data but no name")
 	}
+}
+
+// mediaRule returns the model's rule for images, or else for documents. It is nil if there is none.
+func (c *checker) mediaRule(image bool) *wire.MediaRule {
+	for i, rule := range c.model.Traits.Media {
+		if image && slices.Contains(rule.Types, "image/png") || !image && slices.Contains(rule.Types, pdf) {
+			return &c.model.Traits.Media[i]
+		}
+	}
+	return nil
+}
+
+// takesSystemFirstOnly reports whether a system message is refused anywhere but first.
+func (c *checker) takesSystemFirstOnly() bool {
+	return c.SystemFirst && c.model.Traits.SystemMessages == wire.Nowhere
 }
 
 func isRecording(mimeType, url string) bool {

@@ -1,7 +1,9 @@
 package openai
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -22,7 +24,7 @@ func (s *settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
 // choiceProblem says why the provider would refuse a tool_choice, if it would.
 func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 	forced := choice != `"auto"` && choice != `"none"` && choice.Get("mode") != `"auto"`
-	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !s.known()
+	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !s.OpenAI
 	switch {
 	case !choice.IsObject() && !isWord:
 		return `it is not "auto", "none", "required" or an object`
@@ -30,9 +32,9 @@ func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 		return ""
 	case (forced || s.isChat) && !o.has(""):
 		return "there are no tools to choose from"
-	case forced && s.neverForced:
+	case forced && s.NeverForced:
 		return o.model + " cannot be made to call a tool"
-	case forced && s.isChat && s.dialect.NoForcedTools && s.thinks(body):
+	case forced && s.isChat && s.NoForcedTools && s.thinks(body):
 		return o.model + " cannot be made to call a tool while it thinks"
 	}
 	references := []jsonx.Value{choice}
@@ -112,9 +114,10 @@ func offerOf(r *wire.Request) offer {
 		case name == "" && len(r.Tools)+len(r.Added) > 0 || declared(r, name) != nil:
 			return true
 		}
-		// An imported conversation may define tools in a namespace or in an item.
+		// An imported conversation may name a namespace, or define tools in an item.
 		for i := range r.Tools {
-			if listsTool(jsonx.Value(r.Tools[i].Raw).Get("tools"), name) {
+			raw := jsonx.Value(r.Tools[i].Raw)
+			if raw.Get("name").Str() == name || raw.Get(groupKey, "name").Str() == name {
 				return true
 			}
 		}
@@ -130,14 +133,34 @@ func offerOf(r *wire.Request) offer {
 	return o
 }
 
-// listsTool reports whether a list of definitions has a tool of that name, or any if name is empty.
+// listsTool reports whether a "tools" member offers a tool of that name, or any if name is empty.
 func listsTool(tools jsonx.Value, name string) bool {
-	for _, t := range tools.Items() {
-		if name == "" || toolName(t) == name || listsTool(t.Get("tools"), name) {
+	for listed := range offered(tools) {
+		if name == "" || listed == name {
 			return true
 		}
 	}
 	return false
+}
+
+// offered yields the name of each tool in a "tools" member, which is a list of
+// definitions or a configuration_update's changes.
+func offered(tools jsonx.Value) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, list := range [...]jsonx.Value{tools, tools.Get("add"), tools.Get("replace")} {
+			for _, entry := range list.Items() {
+				tool := cmp.Or(entry.Get("definition"), entry.Get("reference"), entry)
+				if !yield(toolName(tool)) {
+					return
+				}
+				for _, member := range tool.Get("tools").Items() { // of a namespace
+					if !yield(toolName(member)) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // toolName returns the name in a tool's definition or in a reference to it, in either format.

@@ -2,7 +2,9 @@ package openai
 
 import (
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -94,7 +96,7 @@ func (w *contentWriter) closePart(mark bool) {
 // input writes a user or system message. User content is always a list: it may
 // gain and lose blocks at its end, and the earlier ones must keep their bytes.
 func (w *contentWriter) input(role, raw string, blocks []wire.Block) {
-	if own := jsonx.Value(raw).Get("role").Str(); role != "user" && (own == "system" || own == "developer" && !w.NoDeveloper) {
+	if own := jsonx.Value(raw).Get("role").Str(); role != "user" && (own == "system" || own == "developer" && !w.HostIsSystem) {
 		role = own
 	}
 	w.Open(`{"role":`).Str(role)
@@ -120,8 +122,8 @@ func (w *contentWriter) messageExtras(raw string, skip ...string) {
 	}
 }
 
-func (t *target) refusedInMessage(key string) bool {
-	return t.isChat && slices.Contains(t.dialect.RefusedInMessages, key)
+func (p profile) refusedInMessage(key string) bool {
+	return p.isChat && slices.Contains(p.RefusedInMessages, key)
 }
 
 // importedSystem returns the role and other members that an imported body gave its system prompt.
@@ -130,4 +132,19 @@ func (p profile) importedSystem(r *wire.Request) string {
 		return ""
 	}
 	return string(jsonx.Value(r.Params.Raw).Get("system"))
+}
+
+// participantName returns the name of a message's author as OpenAI takes it in
+// Chat Completions, and whether that differs from name.
+func participantName(name jsonx.Value) (valid jsonx.Value, changed bool) {
+	replaced := strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || strings.ContainsRune(`<|\/>`, r) {
+			return '_'
+		}
+		return r
+	}, name.Str())
+	if replaced == name.Str() {
+		return name, false
+	}
+	return jsonx.Quote(replaced), true
 }

@@ -2,12 +2,10 @@ package openai
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -83,41 +81,16 @@ const (
 // id names open weights whose chat template has known needs, such as Qwen's or
 // Mistral's, the model's traits meet those too.
 func (d Dialect) Model(id string) wire.Model {
-	d.Name = cmp.Or(d.Name, "compatible")
-	return newTarget(id, true, &server{Dialect: d.clone(), kind: hostWritten}).model()
+	return chatModel(servers.Lookup(id, d.server()))
 }
 
-func (d Dialect) clone() Dialect {
-	d.Traits = cloneTraits(d.Traits)
-	d.Cache.Lifetimes = slices.Clone(d.Cache.Lifetimes)
-	d.Efforts = slices.Clone(d.Efforts)
-	d.Refused = slices.Clone(d.Refused)
-	d.Renamed = maps.Clone(d.Renamed)
-	d.RefusedInMessages = slices.Clone(d.RefusedInMessages)
-	return d
+func (d Dialect) server() *servers.Server {
+	s := servers.Server{
+		Name: cmp.Or(d.Name, "compatible"), Path: d.Path, Traits: d.Traits, Cache: d.Cache,
+		Schemas: servers.Schemas(d.Schemas), NoOutputSchema: d.NoOutputSchema,
+		ThinkingOn: d.ThinkingOn, ThinkingOff: d.ThinkingOff, Efforts: gpt.Efforts(strings.Join(d.Efforts, " ")),
+		NeedsReasoning: d.NeedsReasoning, NoForcedTools: d.NoForcedTools, NoDeveloper: d.NoDeveloper,
+		Refused: d.Refused, Renamed: d.Renamed, RefusedInMessages: d.RefusedInMessages,
+	}.Clone()
+	return &s
 }
-
-func cloneTraits(t wire.Traits) wire.Traits {
-	t.Media = slices.Clone(t.Media)
-	for i := range t.Media {
-		t.Media[i].Types = slices.Clone(t.Media[i].Types)
-		t.Media[i].Schemes = slices.Clone(t.Media[i].Schemes)
-	}
-	return t
-}
-
-// thinking returns the top-level fields that ask for an effort.
-func (d *Dialect) thinking(effort string) (jsonx.Value, error) {
-	name, fields := "ThinkingOn", cmp.Or(d.ThinkingOn, `{"reasoning_effort":"$effort"}`)
-	if effort == "none" && d.ThinkingOff != "" {
-		name = "ThinkingOff"
-		fields = d.ThinkingOff
-	}
-	v, err := jsonx.ParseObject(strings.ReplaceAll(fields, `"$effort"`, string(jsonx.Quote(effort))))
-	if err != nil {
-		return "", fmt.Errorf("openai: %s of the dialect %q must be a JSON object: %w", name, d.Name, err)
-	}
-	return v, nil
-}
-
-func (d *Dialect) refuses(field string) bool { return slices.Contains(d.Refused, field) }

@@ -10,12 +10,15 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // An importer builds a conversation from a body of either format.
 type importer struct {
 	wire.Conversation
+	// source is the model that the body names.
+	source   profile
 	textType string // of a plain part of the input
 }
 
@@ -24,6 +27,7 @@ func newImporter(format, textType string, body jsonx.Value, taken ...string) *im
 	im := &importer{textType: textType}
 	im.Format = format
 	im.Model = body.Get("model").Str()
+	im.source = profile{Target: servers.Lookup(im.Model, nil), isChat: format == chatName}
 	p := &im.Params
 	p.Extra = unlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
 	p.Stream = body.Get("stream").Bool()
@@ -40,6 +44,11 @@ func newImporter(format, textType string, body jsonx.Value, taken ...string) *im
 	}
 	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	p.Thinking.Budget = im.count(body.Get("reasoning", "max_tokens"), "reasoning.max_tokens")
+	if body.Get("thinking", "type") == `"disabled"` || body.Get("enable_thinking") == "false" {
+		p.Thinking.Effort = "none"
+	}
+	p.ShowThinking = body.Get("reasoning", "summary").Exists()
+	p.SerialCalls = body.Get("parallel_tool_calls") == "false"
 	p.Output = outputOf(body)
 	switch choice := body.Get("tool_choice"); {
 	case choice == `"none"`:
@@ -49,7 +58,33 @@ func newImporter(format, textType string, body jsonx.Value, taken ...string) *im
 		p.ToolName = toolName(choice)
 	}
 	im.noteTTL(body.Get("prompt_cache_options", "ttl"))
+	places := im.source.places()
+	im.Unshared = unshared(places.Read(p, jsonx.Value(p.Extra)), p)
 	return im
+}
+
+// unshared returns the paths of the settings that p does not repeat, and whose loss would matter.
+func unshared(settings jsonx.Value, p *wire.Params) []string {
+	skip := []string{
+		"max_output_tokens", "max_completion_tokens", "max_tokens", "parallel_tool_calls",
+		"reasoning_effort", "reasoning.effort", "reasoning.max_tokens", "reasoning.summary",
+		"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "cache_control", "stream_options", "usage",
+	}
+	carried := map[string]bool{
+		"n":               settings.Get("n") == "1",
+		"include":         jsonx.Equal(settings.Get("include"), `["reasoning.encrypted_content"]`),
+		"thinking":        p.Thinking.Effort != "",
+		"enable_thinking": p.Thinking.Effort != "",
+		"tool_choice":     p.ToolName != "" || settings.Get("tool_choice").IsString(),
+		"response_format": p.Output != "" || settings.Get("response_format", "type") == `"text"`,
+		"text.format":     p.Output != "" || settings.Get("text", "format", "type") == `"text"`,
+	}
+	for path, ok := range carried {
+		if ok {
+			skip = append(skip, path)
+		}
+	}
+	return codec.Stated(settings, skip...)
 }
 
 // count reads a number of tokens, which some hosts send as a string.
@@ -76,10 +111,10 @@ func (im *importer) noteSystem(v jsonx.Value, path string) {
 	switch first := jsonx.Value(im.Raw).Get("system"); {
 	case first == "":
 		im.noteEncoding("system", members)
-	case jsonx.Equal(first, members):
+	case jsonx.Equal(first.Without("role"), members.Without("role")):
 		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it"))
 	default:
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
+		im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Reordered, path,
 			"it is joined to the system message before it, and takes that message's role and name"))
 	}
 }
@@ -142,7 +177,7 @@ func (im *importer) content(content jsonx.Value, path string) ([]history.Block, 
 		b := readPart(part, im.textType)
 		if b.Kind == history.KindOpaque {
 			b.Text = part.Get("text").Str()
-			if serverOf(im.Model).kind == deepSeek { // which has no other kinds of part
+			if im.source.ClosedMedia { // the server has no other kinds of part
 				b.Raw = ""
 			}
 		}
@@ -152,6 +187,12 @@ func (im *importer) content(content jsonx.Value, path string) ([]history.Block, 
 }
 
 func (im *importer) add(m history.Message) {
+	if name := jsonx.Value(m.Raw).Get("name").Str(); name != "" {
+		if im.Speakers == nil {
+			im.Speakers = map[int]string{}
+		}
+		im.Speakers[len(im.History)] = name
+	}
 	m.Issuer = im.Format
 	im.History = append(im.History, m)
 }

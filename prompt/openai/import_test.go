@@ -1,12 +1,14 @@
 package openai_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
@@ -42,6 +44,7 @@ func TestImportChat(t *testing.T) {
 		]}`, "\n", "\r\n"))
 	want := wire.Params{
 		Stream: true, MaxTokens: 5, Thinking: wire.Thinking{Effort: "low"}, ToolChoice: wire.ToolsRequired, ToolName: "f", Prefill: true, CacheTTL: time.Hour,
+		Seed:  "1.0",
 		Extra: `{"max_tokens":5,"reasoning_effort":"low","seed":1.0,"tool_choice":{"type":"function","function":{"name":"f"}}}`,
 	}
 	if diff := cmp.Diff(want, conv.Params) + cmp.Diff([]string{"s"}, conv.System); diff != "" {
@@ -93,6 +96,38 @@ func TestImportNamesTheFault(t *testing.T) {
 	} {
 		if _, err := c.model.Format.(wire.Importer).Import([]byte(c.body)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.body, err, c.want)
+		}
+	}
+}
+
+// move compiles a body of one model's format for another model.
+func move(t *testing.T, from wire.Model, body string, to wire.Model) *prompt.Request {
+	t.Helper()
+	c, in, err := prompt.Import(to, importBody(t, from, body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return compile(t, to, c, in)
+}
+
+func TestImportCarriesSettingsOrNamesThem(t *testing.T) {
+	const body = `{"model":"gpt-4.1","temperature":0,"top_p":0.9,"stop":"END","seed":7,"user":"u1","n":1,"parallel_tool_calls":false,` +
+		`"response_format":{"type":"json_object"},"logit_bias":{"5":1},"metadata":null,` + stockTool + `,"tool_choice":"required",` +
+		`"messages":[{"role":"system","content":"s"},{"role":"user","name":"ann","content":"a"},{"role":"assistant","name":"bot","content":"b"},` +
+		userHi + `]}`
+	conv := importBody(t, openai.Chat(""), body)
+	if diff := cmp.Diff([]string{"response_format.type", "logit_bias.5"}, conv.Unshared) +
+		cmp.Diff(map[int]string{0: "ann", 1: "bot"}, conv.Speakers); diff != "" {
+		t.Error(diff)
+	}
+	req := move(t, openai.Chat(""), body, openai.Responses("gpt-4.1"))
+	const want = `"tool_choice":"required","parallel_tool_calls":false,"temperature":0,"top_p":0.9,"user":"u1"`
+	if !strings.Contains(string(req.Body), want) {
+		t.Errorf("got %s, want %s in it", req.Body, want)
+	}
+	for _, lost := range []string{"seed", "stop_sequences"} {
+		if !slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Level == wire.Repair && n.Place == lost }) {
+			t.Errorf("the loss of %s is no repair in %v", lost, req.Report().Notices)
 		}
 	}
 }

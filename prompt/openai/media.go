@@ -12,6 +12,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+const pdf = "application/pdf"
+
 // mediaTemplate returns the template of a media block: its own, if that still
 // has a hole for the kind of source that the block has now, or else plain.
 func mediaTemplate(b *wire.Block, plain jsonx.Value) jsonx.Value {
@@ -29,18 +31,22 @@ func (f chat) plainMedia(m *history.Media) jsonx.Value {
 		return `{"type":"file","file":{"file_id":null}}`
 	case codec.IsImage(m):
 		return `{"type":"image_url","image_url":{"url":null}}`
-	case audio && f.MistralMedia:
+	case audio && f.DocumentURLs:
 		return `{"type":"input_audio","input_audio":null}`
 	case audio:
 		return `{"type":"input_audio","input_audio":{"data":null,"format":null}}`
-	case f.MistralMedia:
+	case f.DocumentURLs:
 		return `{"type":"document_url","document_url":null,"document_name":null}`
 	}
 	return `{"type":"file","file":{"filename":null,"file_data":null}}`
 }
 
 func (responses) plainMedia(m *history.Media) jsonx.Value {
-	switch image := codec.IsImage(m); {
+	switch image, audio := codec.IsImage(m), strings.HasPrefix(m.Type, "audio/"); {
+	case audio && m.FileID != "":
+		return `{"type":"input_audio","file_id":null}`
+	case audio:
+		return `{"type":"input_audio","audio_url":null}`
 	case image && m.FileID != "":
 		return `{"type":"input_image","file_id":null,"detail":"auto"}`
 	case image:
@@ -77,20 +83,27 @@ func fillMediaHole(w *jsonx.Writer, key string, m *history.Media) {
 	}
 }
 
+// sourceKeys are the members that hold a part's URL or data.
+var sourceKeys = [...]string{"url", "image_url", "audio_url", "file_data", "file_url", "document_url", "data", "input_audio"}
+
+// mediaFields returns the object that describes a part's media, and the media's URL or data.
+func mediaFields(part jsonx.Value) (fields jsonx.Value, source string) {
+	fields = part
+	if inner := part.Get(part.Get("type").Str()); inner.IsObject() {
+		fields = inner
+	}
+	for _, key := range sourceKeys {
+		source = cmp.Or(source, fields.Get(key).Str())
+	}
+	return fields, source
+}
+
 // readMedia reads a content part of either format. It reports false for a part
 // that is not media, or whose data is not in base64.
 func readMedia(part jsonx.Value) (history.Block, bool) {
 	kind := part.Get("type").Str()
-	fields := part
-	if inner := part.Get(kind); inner.IsObject() {
-		fields = inner
-	}
+	fields, source := mediaFields(part)
 	m := &history.Media{Name: cmp.Or(fields.Get("filename").Str(), fields.Get("document_name").Str()), FileID: fields.Get("file_id").Str()}
-	holes := []string{"url", "image_url", "file_data", "file_url", "document_url", "data", "input_audio"}
-	var source string
-	for _, key := range holes {
-		source = cmp.Or(source, fields.Get(key).Str())
-	}
 	switch kind {
 	case "image_url", "input_image":
 		m.Type = "image/*"
@@ -104,7 +117,7 @@ func readMedia(part jsonx.Value) (history.Block, bool) {
 	if m.FileID == "" && !readSource(m, source) {
 		return history.Block{}, false
 	}
-	raw := template(part, append(holes, "file_id", "filename", "document_name")...)
+	raw := template(part, append(sourceKeys[:], "file_id", "filename", "document_name")...)
 	return history.Block{Kind: history.KindMedia, Media: m, Raw: string(raw)}, true
 }
 

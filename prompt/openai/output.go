@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -23,15 +24,15 @@ func (p profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.
 	const noSchema = "this model takes no schema for a reply"
 	given := jsonx.Value(params.Output)
 	switch {
-	case noJSONMode.MatchString(p.id):
+	case noJSONMode.MatchString(p.ID):
 		return wire.Output{Unsupported: noSchema}
-	case p.server == groq && len(tools) > 0:
+	case p.NoOutputWithTools && len(tools) > 0:
 		return wire.Output{Unsupported: noSchema + " together with tools"}
-	case p.dialect.NoOutputSchema || onlyJSONMode.MatchString(p.id):
+	case p.NoOutputSchema || onlyJSONMode.MatchString(p.ID):
 		return p.jsonMode(given, noSchema)
 	}
 	rules, _ := p.schemaRules()
-	if p.Schemas == SchemasAny { // a gateway may pass it on, and OpenAI's subset is the one most widely taken
+	if p.Schemas == servers.SchemasAny { // a gateway may pass it on, and OpenAI's subset is the one most widely taken
 		rules = schema.OpenAI
 	}
 	fitted, notices, unfit := rules.Output(given)
@@ -39,7 +40,7 @@ func (p profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.
 		return wire.Output{Fields: p.outputFields(fitted, "true"), Notices: notices}
 	}
 	loose, stillUnfit := rules.LooseOutput(given)
-	if stillUnfit != "" || p.Schemas == SchemasClaude {
+	if stillUnfit != "" || p.Schemas == servers.SchemasClaude {
 		return wire.Output{Unsupported: unfit}
 	}
 	return wire.Output{Fields: p.outputFields(loose, "false"), Notices: []wire.Notice{{
@@ -83,7 +84,7 @@ func (c *checker) output() {
 		path = "response_format.json_schema"
 	}
 	switch rules, exact := c.schemaRules(); {
-	case c.isChat && format.Exists() && (c.server == deepSeek || onlyJSONMode.MatchString(c.id) || noJSONMode.MatchString(c.id)):
+	case c.isChat && format.Exists() && (c.NoOutputSchema || onlyJSONMode.MatchString(c.ID) || noJSONMode.MatchString(c.ID)):
 		c.Add(path, "ask for JSON in the prompt instead", "this model takes no schema for a reply")
 	case exact && format.Get("strict").Bool():
 		rules.CheckOutput(&c.Findings, path+".schema", format.Get("schema"))

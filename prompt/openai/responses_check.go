@@ -4,6 +4,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -11,12 +12,7 @@ const maxOutputChars = 10 << 20
 
 type responsesChecker struct {
 	*checker
-	// partial says that some of the conversation is at the provider only.
-	partial bool
-	calls   []pendingCall
-	// answered holds the id of each call so far, and whether it has its output.
-	answered map[string]bool
-	itemIDs  map[string]bool
+	itemIDs map[string]bool
 	// reasoning is the path of a reasoning item that still needs the item after it.
 	reasoning string
 	tied      bool   // and needs it by id
@@ -29,7 +25,7 @@ func (f responses) Check(body []byte, model wire.Model) ([]wire.Finding, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := responsesChecker{checker: base, partial: continuesStored(base.body), answered: map[string]bool{}, itemIDs: map[string]bool{}}
+	c := responsesChecker{checker: base, itemIDs: map[string]bool{}}
 	c.objects(c.body.Get("tools"), "tools", c.tool)
 	if v := c.body.Get("instructions"); v.Exists() && !v.IsString() {
 		c.Add("instructions", "send a string, or use a developer message", "it is not a string")
@@ -38,14 +34,14 @@ func (f responses) Check(body []byte, model wire.Model) ([]wire.Finding, error) 
 		c.Add("messages", "use input", "it belongs to Chat Completions")
 	}
 	input := c.body.Get("input")
-	if (!input.Exists() || input.IsArray() && input.Index(0) == "") && !c.partial && !c.body.Get("prompt").Exists() {
+	if (!input.Exists() || input.IsArray() && input.Index(0) == "") && !continuesStored(c.body) && !c.body.Get("prompt").Exists() {
 		c.Add("input", "send a string or at least one item", "it is missing or empty")
 	}
 	if !input.IsString() {
 		c.objects(input, "input", c.item)
 	}
 	c.closeReasoning()
-	c.closeCalls()
+	cacheread.CheckPairs(&c.Findings, responses{c.profile}, c.body)
 	return c.checkSettings(), nil
 }
 
@@ -69,11 +65,8 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 	if role != "" && role != "assistant" || fromHost(kind, v) || kind == "configuration_update" || c.tied && !v.Get("id").Exists() {
 		c.closeReasoning()
 	}
-	if c.server == deepSeek && (kind == "message" || kind == "reasoning") {
-		c.closeCalls() // DeepSeek pairs by position
-	}
 	c.reasoning = ""
-	if id := v.Get("id").Str(); id != "" && c.known() {
+	if id := v.Get("id").Str(); id != "" && c.OpenAI {
 		if c.itemIDs[id] {
 			c.Add(path+".id", "send each item once", "%q is the id of an earlier item", id)
 		}
@@ -94,8 +87,6 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 		c.call(v, path, kind)
 	case "function_call_output", "custom_tool_call_output":
 		c.output(v, path)
-	case "item_reference":
-		c.partial = true
 	case "additional_tools", "tool_search_output":
 		if kind == "additional_tools" && role != "developer" {
 			c.Add(path+".role", `use "developer"`, "only the developer adds tools")
@@ -103,6 +94,10 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 		c.objects(v.Get("tools"), path+".tools", c.tool)
 	case "configuration_update":
 		c.update(path)
+		for name := range offered(v.Get("tools")) {
+			c.tools[""] = true
+			c.tools[name] = true
+		}
 	}
 	c.previous = kind
 }
@@ -113,7 +108,7 @@ func (c *responsesChecker) message(v jsonx.Value, path, role string) {
 	}
 	switch role {
 	case "user", "system", "developer":
-		c.content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio")
+		c.content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio", "input_video_reference")
 	case "assistant":
 		c.content(v.Get("content"), path+".content", "output_text", "refusal")
 		if v.Get("tool_calls").Exists() {
@@ -125,15 +120,15 @@ func (c *responsesChecker) message(v jsonx.Value, path, role string) {
 }
 
 func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
-	if c.server != "" {
+	if !c.LikeOpenAI {
 		return
 	}
 	c.reasoning = path
-	c.tied = c.known() && c.body.Get("store") != "false" && v.Get("id").Exists()
+	c.tied = c.OpenAI && c.body.Get("store") != "false" && v.Get("id").Exists()
 	if !v.Get("summary").IsArray() {
 		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
 	}
-	if c.known() && !hollow(v.Get("content")) {
+	if c.OpenAI && !hollow(v.Get("content")) {
 		c.Add(path+".content", "leave it out, and the whole item if it has no encrypted_content", "OpenAI takes no reasoning as text")
 	}
 	if c.body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && hollow(v.Get("content")) {
@@ -149,44 +144,27 @@ func (c *responsesChecker) closeReasoning() {
 }
 
 func (c *responsesChecker) call(v jsonx.Value, path, kind string) {
-	id := c.callID(v, path, "call_id")
+	c.callID(v, path, "call_id")
 	c.name(v, path)
 	if kind == "function_call" {
 		c.str(v, path, "arguments")
 	} else {
 		c.str(v, path, "input")
 	}
-	c.answered[id] = false
-	if !v.Get("async").Bool() {
-		c.calls = append(c.calls, pendingCall{id, path})
-	}
 }
 
 func (c *responsesChecker) output(v jsonx.Value, path string) {
-	id := c.callID(v, path, "call_id")
-	if _, called := c.answered[id]; !called && !c.partial && id != "" {
-		c.Add(path+".call_id", "send the call before it, or leave it out", "there is no call %q", id)
-	}
-	c.answered[id] = true
+	c.callID(v, path, "call_id")
 	output := v.Get("output")
-	c.content(output, path+".output", "input_text", "input_image", "input_file")
+	c.content(output, path+".output", "input_text", "input_image", "input_file", "input_audio")
 	if len(output) > maxOutputChars && utf8.RuneCountInString(output.Str()) > maxOutputChars {
 		c.Add(path+".output", "cut it", "it has more than %d characters", maxOutputChars)
 	}
 }
 
-func (c *responsesChecker) closeCalls() {
-	for _, call := range c.calls {
-		if !c.answered[call.id] {
-			c.Add(call.path, "add an output with the same call_id", "the call %q has no output", call.id)
-		}
-	}
-	c.calls = nil
-}
-
 func (c *responsesChecker) update(path string) {
 	switch {
-	case c.known() && !c.model.Traits.ChangesEffort:
+	case c.OpenAI && !c.model.Traits.ChangesEffort:
 		c.Add(path, "set the request's own reasoning.effort", "%s takes no configuration_update", c.model.ID)
 	case c.previous == "configuration_update":
 		c.Add(path, "merge the two", "it directly follows another configuration_update")

@@ -24,7 +24,9 @@ func (responses) Decode(body []byte) (wire.Reply, error) {
 	for _, item := range v.Get("output").Items() {
 		items = append(items, item)
 	}
-	return readResponse(v, items), nil
+	reply := readResponse(v, items)
+	withholdCalls(&reply, false)
+	return reply, nil
 }
 
 // readResponse reads a response object whose output is items.
@@ -41,10 +43,12 @@ func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 		reply.Message.Blocks = appendOutput(reply.Message.Blocks, item, stored)
 	}
 	switch status := cmp.Or(v.Get("incomplete_details", "reason").Str(), v.Get("status").Str()); status {
-	case "max_output_tokens":
+	case "max_output_tokens", "max_tokens", "incomplete":
 		reply.Stop = wire.StopMaxTokens
 	case "content_filter":
 		reply.Stop = wire.StopRefusal
+	case "failed", "cancelled":
+		reply.Stop = wire.StopInvalid
 	case "", "completed", "complete":
 		reply.Stop = stopOf(reply.Message)
 	default:
@@ -79,7 +83,7 @@ func awaitsHost(b history.Block, reply []history.Block) bool {
 	switch b.Name {
 	case "mcp_approval_request":
 		return true
-	case "tool_search_call":
+	case "tool_search_call", "video_read_call", "video_metadata_call":
 		return item.Get("execution") == `"client"`
 	case "shell_call", "local_shell_call", "apply_patch_call", "computer_call":
 		return !slices.ContainsFunc(reply, func(other history.Block) bool {

@@ -17,6 +17,7 @@ type responses struct{ profile }
 const (
 	responsesName      = "openai-responses"
 	plainResponsesCall = `{"type":"function_call","call_id":null,"name":null,"arguments":null}`
+	plainResponsesTool = `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`
 	plainReplyText     = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":null}]}`
 )
 
@@ -24,7 +25,7 @@ func (responses) Name() string { return responsesName }
 
 // hostRole returns the role in which the host speaks.
 func (p profile) hostRole() string {
-	if p.SystemRole {
+	if p.HostIsSystem {
 		return "system"
 	}
 	return "developer"
@@ -44,9 +45,7 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 	keyed := f.cacheSettings(w.Value(), r.Model)
 	if len(r.Tools) > 0 {
 		w.Open(`"tools":[`)
-		for i := range r.Tools {
-			writeResponsesTool(&w.Writer, &r.Tools[i])
-		}
+		writeResponsesTools(&w.Writer, r.Tools)
 		for i := range r.Added {
 			if r.Added[i].Deferred { // the others are added by an item
 				writeResponsesTool(&w.Writer, &r.Added[i])
@@ -63,7 +62,8 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 			s.noteItems(m, i)
 		}
 	}
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.path(), Notices: s.notices, Settings: keyed}, nil
+	path := strings.TrimSuffix(f.Path, "/chat/completions") + "/responses"
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.notices, Settings: keyed}, nil
 }
 
 // splitInstructions divides the system prompt between "instructions" and a
@@ -142,7 +142,7 @@ func isCall(b wire.Block) bool { return b.Kind == history.KindCall }
 // movesCalls reports whether something follows a call in m, on a server that
 // pairs calls with outputs by position.
 func (p profile) movesCalls(m *wire.Message) bool {
-	for i := 1; p.CallsLast && i < len(m.Blocks); i++ {
+	for i := 1; p.PairsByPosition && i < len(m.Blocks); i++ {
 		if isCall(m.Blocks[i-1]) && !isCall(m.Blocks[i]) {
 			return true
 		}
@@ -203,7 +203,7 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 			w.Raw(raw)
 		}
 	case history.KindEffort:
-		effort := cmp.Or(w.Efforts.Nearest(b.Text), b.Text)
+		effort := cmp.Or(w.GPT.Efforts.Nearest(b.Text), b.Text)
 		w.Open(`{"type":"configuration_update","reasoning":{"effort":`).Str(effort).Lit("}}")
 	case wire.KindAddTool:
 		if b.Tool != nil {

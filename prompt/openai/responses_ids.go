@@ -28,8 +28,8 @@ func idPrefix(itemType string) string {
 }
 
 // refusesID reports whether an item has an id that OpenAI cannot have made.
-func (t *target) refusesID(item jsonx.Value) bool {
-	if !t.known() {
+func (p profile) refusesID(item jsonx.Value) bool {
+	if !p.OpenAI {
 		return false
 	}
 	id := item.Get("id").Str()
@@ -54,12 +54,12 @@ func idIf(leaveOut bool) string {
 
 // sendableReasoning returns as much of a reasoning item as the server takes,
 // which may be nothing. OpenAI reads reasoning only by its id or in encrypted form.
-func (t *target) sendableReasoning(item jsonx.Value) jsonx.Value {
-	if !t.known() {
+func (p profile) sendableReasoning(item jsonx.Value) jsonx.Value {
+	if !p.OpenAI {
 		return item
 	}
 	hasText := !hollow(item.Get("content"))
-	refusedID := t.refusesID(item)
+	refusedID := p.refusesID(item)
 	switch {
 	case !hasText && !refusedID:
 		return item
@@ -72,14 +72,14 @@ func (t *target) sendableReasoning(item jsonx.Value) jsonx.Value {
 }
 
 // losesReasoning reports whether a reply's reasoning is sent without its id, or not at all.
-func (t *target) losesReasoning(m *wire.Message) bool {
+func (p profile) losesReasoning(m *wire.Message) bool {
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
 		if b.Kind != history.KindThinking {
 			continue
 		}
 		item := jsonx.Value(b.Raw)
-		if sent := t.sendableReasoning(item); sent != item && sent.Get("id") == "" {
+		if sent := p.sendableReasoning(item); sent != item && sent.Get("id") == "" {
 			return true
 		}
 	}
@@ -87,10 +87,10 @@ func (t *target) losesReasoning(m *wire.Message) bool {
 }
 
 // hasRefusedItems reports whether the server would refuse an item of a reply as it is stored.
-func (t *target) hasRefusedItems(m *wire.Message) bool {
+func (p profile) hasRefusedItems(m *wire.Message) bool {
 	for i := range m.Blocks {
 		item := jsonx.Value(m.Blocks[i].Raw)
-		if m.Blocks[i].Kind == history.KindThinking && t.sendableReasoning(item) != item || t.refusesID(item) {
+		if m.Blocks[i].Kind == history.KindThinking && p.sendableReasoning(item) != item || p.refusesID(item) {
 			return true
 		}
 	}

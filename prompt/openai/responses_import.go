@@ -12,11 +12,12 @@ import (
 
 type responsesImporter struct {
 	*importer
-	openAI bool // the body names one of OpenAI's models
 	stored bool // the provider keeps items
 	// partial says that some of the conversation is at the provider only.
 	partial bool
 	calls   map[string]bool
+	// qualified has the name of each tool that shares its own with another.
+	qualified map[toolInGroup]string
 }
 
 // Import implements [wire.Importer].
@@ -31,7 +32,6 @@ func (f responses) Import(data []byte) (wire.Conversation, error) {
 	}
 	im := responsesImporter{
 		importer: newImporter(responsesName, "input_text", body, "input", "instructions"),
-		openAI:   newTarget(body.Get("model").Str(), false, nil).known(),
 		stored:   body.Get("store") != "false",
 		partial:  continuesStored(body),
 		calls:    map[string]bool{},
@@ -51,20 +51,25 @@ func (im *responsesImporter) read(body jsonx.Value) error {
 	case instructions.Exists() && !instructions.IsString():
 		return im.shapeError("instructions", "a string")
 	}
+	if err := im.objects(body.Get("tools"), "tools", im.tool); err != nil {
+		return err
+	}
+	im.nameApart()
 	switch input := body.Get("input"); {
 	case input.IsString():
 		im.add(history.UserText(input.Str()))
 	case input.IsArray():
-		if err := im.objects(input, "input", im.item); err != nil {
-			return err
-		}
+		return im.objects(input, "input", im.item)
 	case input.Exists() || !im.partial && !body.Get("prompt").Exists():
 		return im.shapeError("input", "a string or an array")
 	}
-	return im.objects(body.Get("tools"), "tools", im.tool)
+	return nil
 }
 
 func (im *responsesImporter) tool(v jsonx.Value, path string) error {
+	if v.Get("type") == `"namespace"` && v.Get("tools").Len() > 0 {
+		return im.namespace(v, path)
+	}
 	if v.Get("type") != `"function"` {
 		return im.builtin(v, path)
 	}
@@ -73,7 +78,7 @@ func (im *responsesImporter) tool(v jsonx.Value, path string) error {
 	}
 	t, raw, err := im.function(v, path)
 	t.Deferred = v.Get(codec.DeferLoading).Bool()
-	t.Raw = unlessPlain(raw, `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`)
+	t.Raw = unlessPlain(raw, plainResponsesTool)
 	im.Tools = append(im.Tools, t)
 	return err
 }
@@ -121,13 +126,18 @@ func (im *responsesImporter) reply(item jsonx.Value) {
 		im.add(history.Assistant())
 	}
 	m := &im.History[len(im.History)-1]
-	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && im.openAI {
+	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && im.source.OpenAI {
 		// OpenAI refuses stored reasoning unless the next item is the one it led to.
 		if last := &m.Blocks[n-1]; last.Kind == history.KindThinking && jsonx.Value(last.Raw).Get("id").Exists() {
 			last.Raw = ""
 		}
 	}
 	m.Blocks = appendOutput(m.Blocks, item, im.stored)
+	if name := im.qualified[toolInGroup{item.Get("namespace").Str(), item.Get("name").Str()}]; name != "" && isCallItem(item) {
+		call := &m.Blocks[len(m.Blocks)-1]
+		call.Name = name
+		call.Raw = string(jsonx.Value(call.Raw).With(item.Get("name"), "name"))
+	}
 }
 
 func changesOnlyEffort(update jsonx.Value) bool {

@@ -28,7 +28,8 @@ type responsesStream struct {
 
 	unshown        codec.Unshown
 	text, thinking progress
-	callDeltas
+	// queue holds the pieces of calls that the last event added.
+	queue []wire.CallDelta
 }
 
 type doneItem struct {
@@ -77,9 +78,9 @@ func (s *responsesStream) add(kind string, event jsonx.Value) (wire.Delta, error
 			s.unshown.Thinking.Add(`"\n\n"`)
 		}
 	case "response.output_item.added":
-		s.push(s.calls.begin(event))
+		s.queue = append(s.queue, s.calls.begin(event))
 	case "response.function_call_arguments.delta", "response.function_call_arguments.done":
-		s.push(s.calls.extend(event))
+		s.queue = append(s.queue, s.calls.extend(event))
 	case "response.output_item.done":
 		return s.addItem(event), nil
 	case "response.completed", "response.incomplete", "response.done":
@@ -102,7 +103,7 @@ func (s *responsesStream) addItem(event jsonx.Value) wire.Delta {
 		return wire.Delta{}
 	}
 	s.done = append(s.done, d)
-	s.push(s.calls.finish(d.item, d.index))
+	s.queue = append(s.queue, s.calls.finish(d.item, d.index))
 	return s.catchUp(appendOutput(nil, d.item, false))
 }
 
@@ -132,7 +133,7 @@ func (s *responsesStream) end() (wire.Delta, error) {
 		}
 	}
 	for _, item := range items {
-		s.push(s.calls.finish(item, -1))
+		s.queue = append(s.queue, s.calls.finish(item, -1))
 	}
 	s.text.whole = nil
 	s.thinking.whole = nil
@@ -185,10 +186,12 @@ func (p *progress) rest() string {
 }
 
 func (s *responsesStream) Reply() wire.Reply {
-	reply := readResponse(s.response, s.items())
+	items := s.items()
+	reply := readResponse(s.response, items)
 	if !s.ended {
 		reply.Stop = wire.StopInterrupted
 	}
+	withholdCalls(&reply, s.calls.check(items) != nil)
 	return reply
 }
 

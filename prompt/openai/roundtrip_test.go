@@ -146,9 +146,9 @@ func compile(t *testing.T, model wire.Model, c *prompt.Compiler, in prompt.Input
 	return req
 }
 
-func TestRecordedRequestsRecompile(t *testing.T) {
+func TestRequestsRecompile(t *testing.T) {
 	repaired := map[string]string{"avian-kimi": "a reply's text is one space, which is dropped as blank"}
-	recorded(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
+	exchanges(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
 		req := recompile(t, model, e.Request)
 		if e.Status != 200 {
 			return "rejected, now legal"
@@ -189,8 +189,8 @@ func rawReply(t *testing.T, e traffic.Exchange) (items []any) {
 	return items
 }
 
-func TestRecordedRepliesReturn(t *testing.T) {
-	recorded(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
+func TestRepliesReturn(t *testing.T) {
+	exchanges(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
 		if e.Status != 200 {
 			return ""
 		}
@@ -231,9 +231,8 @@ func TestRecordedRepliesReturn(t *testing.T) {
 			return "unchanged"
 		case len(got) == 0 && strings.TrimSpace(reply.Message.Text()) == "" && len(reply.Message.Calls()) == 0:
 			return "nothing but thinking, skipped"
-		case slices.ContainsFunc(reply.Message.Calls(), func(b history.Block) bool { return !json.Valid([]byte(b.Args)) }),
-			reply.Stop == wire.StopMaxTokens && len(reply.Message.Calls()) == 1 && reply.Message.Calls()[0].Args == "{}":
-			return "arguments cut short, made an object"
+		case reply.Stop == wire.StopMaxTokens && len(reply.Notices) == 1:
+			return "a cut call left out"
 		case slices.ContainsFunc(reply.Message.Blocks, func(b history.Block) bool { return b.Kind == history.KindThinking && b.Raw == "" }):
 			return "reasoning neither stored nor encrypted"
 		}

@@ -3,12 +3,15 @@ package openai
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 )
 
 // An offer is what the rules for settings need to know of the rest of a request.
@@ -59,23 +62,24 @@ func (f fault) repair(v jsonx.Value) jsonx.Value {
 
 const (
 	maxCacheKey     = 64
+	maxStops        = 4
 	minOutputTokens = 16
 )
 
 // faults judges the top-level members of a body.
 func (s *settings) faults(body jsonx.Value, o offer) []fault {
 	var faults []fault
-	effort := cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
-	if s.isChat && s.known() && s.gpt.Has(gpt.PlainChatTools) && effort != "none" && o.has("") {
-		effort = "none"
-		problem := o.model + " cannot both reason and use tools in this format"
-		faults = append(faults, fault{key: "reasoning_effort", value: `"none"`, problem: problem})
+	// Other members are judged by the effort that is left once it is repaired.
+	effort, f := s.effortFault(body, o)
+	if f.problem != "" {
+		faults = append(faults, f)
+		body = f.repair(body)
 	}
 	for key, v := range body.Members() {
 		if !v.Exists() {
 			continue
 		}
-		f := s.dialectFault(key, v)
+		f := s.dialectFault(key, v, o)
 		if f.problem == "" {
 			f = s.memberFault(body, key, v, effort, o)
 		}
@@ -87,14 +91,19 @@ func (s *settings) faults(body jsonx.Value, o offer) []fault {
 	return faults
 }
 
+// chatOnly lists the optional members that Responses has no counterpart for.
+var chatOnly = []string{"stop", "seed", "n", "top_k", "logit_bias", "logprobs"}
+
 // dialectFault applies the dialect's lists of members.
-func (s *settings) dialectFault(key string, v jsonx.Value) fault {
-	switch rename := s.dialect.Renamed[key]; {
+func (s *settings) dialectFault(key string, v jsonx.Value, o offer) fault {
+	switch rename := s.Renamed[key]; {
+	case !s.isChat && s.OpenAI && slices.Contains(chatOnly, key):
+		return fault{problem: "it belongs to Chat Completions"}
 	case !s.isChat || key == "logprobs" && v == "false":
 	case rename != "":
-		return fault{problem: s.dialect.Name + " has another name for it", rename: rename, value: unquotedNumber(v)}
-	case s.dialect.refuses(key):
-		return fault{problem: s.dialect.Name + " does not take it"}
+		return fault{problem: s.Server.Name + " has another name for it", rename: rename, value: unquotedNumber(v)}
+	case s.Refuses(key):
+		return fault{problem: cmp.Or(s.Server.Name, o.model) + " does not take it"}
 	}
 	return fault{}
 }
@@ -105,22 +114,30 @@ func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effo
 		return s.samplingFault(body, key, v, effort)
 	case "max_tokens", "max_completion_tokens", "max_output_tokens":
 		return s.limitFault(key, v)
-	case "reasoning_effort", "reasoning":
-		return s.effortFault(v, effort, o)
+	case "reasoning":
+		if v.Get("mode") == `"pro"` && s.OpenAI && s.GPT.Has(gpt.NoProMode) {
+			return fault{problem: o.model + " has no pro mode", value: v.Without("mode")}
+		}
+	case "service_tier":
+		if v == `"ultrafast"` && s.OpenAI && s.GPT.Has(gpt.NoUltrafast) {
+			return fault{problem: o.model + " has no ultrafast tier"}
+		}
+	case "stop":
+		if s.OpenAI && v.Len() > maxStops && v.IsArray() {
+			return fault{problem: fmt.Sprintf("it has more than %d sequences", maxStops), value: firstItems(v, maxStops)}
+		}
 	case "tool_choice":
 		return fault{problem: s.choiceProblem(body, v, o)}
 	case "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention":
 		return s.cacheFault(key, v, o)
-	case "n", "seed", "top_logprobs", "presence_penalty", "frequency_penalty":
-		if number := unquotedNumber(v); number != "" && s.known() {
-			return fault{problem: "it is a string", value: number}
-		}
+	case "n", "seed", "logprobs", "top_logprobs", "logit_bias", "presence_penalty", "frequency_penalty":
+		return s.tuningFault(body, key, v, effort)
 	case "thinking":
-		if v.Get("type") == `"disabled"` && s.listing.has(alwaysThinks) {
+		if v.Get("type") == `"disabled"` && s.Reasoning == servers.Always {
 			return fault{problem: o.model + " always reasons"}
 		}
 	case "parallel_tool_calls":
-		if s.isChat && s.known() && !o.has("") {
+		if s.isChat && s.OpenAI && !o.has("") {
 			return fault{problem: "it needs tools"}
 		}
 	case "stream_options":
@@ -135,13 +152,37 @@ func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effo
 	return fault{}
 }
 
+func firstItems(list jsonx.Value, n int) jsonx.Value {
+	var w jsonx.Writer
+	for i := range n {
+		w.Raw(list.Index(i))
+	}
+	return "[" + w.Value() + "]"
+}
+
+// tuningFault judges the lesser settings of sampling.
+func (s *settings) tuningFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
+	unquoted := unquotedNumber(v)
+	n, isNumber := numberOf(cmp.Or(unquoted, v))
+	isDefault := isNumber && n == 0 || v == "false" || v == "{}"
+	switch {
+	case !s.OpenAI:
+	case key != "n" && key != "seed" && !isDefault && s.GPT.Reasons(effort):
+		return fault{problem: "a model that reasons does not take it"}
+	case key == "top_logprobs" && s.isChat && (!body.Get("logprobs").Bool() || s.GPT.Reasons(effort)):
+		return fault{problem: "it needs logprobs"}
+	case unquoted != "":
+		return fault{problem: "it is a string", value: unquoted}
+	}
+	return fault{}
+}
+
 // unquotedNumber returns the number that a string holds, or nothing.
 func unquotedNumber(v jsonx.Value) jsonx.Value {
-	number, err := jsonx.Parse(v.Str())
-	if _, isNumber := numberOf(number); err != nil || !isNumber {
+	if !v.IsString() {
 		return ""
 	}
-	return number
+	return codec.Unquoted(v)
 }
 
 func numberOf(v jsonx.Value) (float64, bool) {
@@ -162,11 +203,11 @@ func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, ef
 	switch n, ok := numberOf(cmp.Or(unquoted, v)); {
 	case !ok:
 		return fault{problem: "it is not a number"}
-	case n < 0 || n > limit && s.server != llamaCpp && s.server != vLLM:
+	case n < 0 || n > limit && !s.AnySampling:
 		return fault{problem: fmt.Sprintf("%s is not between 0 and %g", v, limit)}
-	case s.known() && s.gpt.Reasons(effort) && n != 1:
+	case s.OpenAI && s.GPT.Reasons(effort) && n != 1:
 		return fault{problem: "a model that reasons takes only the default"}
-	case s.listing.has(fixedSampling) && n != kimisOwn:
+	case s.FixedSampling && n != kimisOwn:
 		return fault{problem: "the model takes only the default"}
 	case unquoted != "":
 		return fault{problem: "it is a string", value: unquoted}
@@ -176,49 +217,67 @@ func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, ef
 
 func (s *settings) limitFault(key string, v jsonx.Value) fault {
 	f := fault{value: unquotedNumber(v)}
-	switch n, ok := numberOf(cmp.Or(f.value, v)); {
-	case !ok || n < 1 && s.known():
+	n, ok := numberOf(cmp.Or(f.value, v))
+	if !ok || n < 1 && s.OpenAI {
 		return fault{problem: "it is not a positive number"}
+	}
+	if !s.isChat && s.OpenAI && n < minOutputTokens {
+		f = fault{problem: "it is below the minimum", value: jsonx.Value(strconv.Itoa(minOutputTokens))}
+	}
+	switch {
 	case !s.isChat && key != "max_output_tokens":
 		f.problem = "it belongs to Chat Completions"
 		f.rename = "max_output_tokens"
-	case !s.isChat && s.known() && n < minOutputTokens:
-		f.problem = "it is below the minimum"
-		f.value = jsonx.Value(strconv.Itoa(minOutputTokens))
-	case key == "max_tokens" && s.known() && (s.gpt.Efforts != "" || s.gpt.Has(gpt.NoSystem)):
+	case key == "max_tokens" && s.OpenAI && (s.GPT.Efforts != "" || s.GPT.Has(gpt.NoSystem)):
 		f.problem = "models that reason do not take it"
 		f.rename = "max_completion_tokens"
 	case f.value != "":
-		f.problem = "it is a string"
+		f.problem = cmp.Or(f.problem, "it is a string")
 	}
 	return f
 }
 
-func (s *settings) effortFault(v jsonx.Value, effort string, o offer) fault {
+// effortFault judges a body's effort, and returns the effort that the model gets.
+func (s *settings) effortFault(body jsonx.Value, o offer) (effort string, f fault) {
+	asked := cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	switch {
-	case !s.known() || effort == "":
-	case s.gpt.Efforts == "":
-		return fault{problem: o.model + " does not reason"}
-	case s.gpt.Has(gpt.MinEffort) && s.gpt.Efforts.Below(effort):
-		lowest := jsonx.Quote(s.gpt.Efforts.Nearest(effort))
-		if v.IsObject() {
-			lowest = v.With(lowest, "effort")
-		}
-		return fault{problem: fmt.Sprintf("%s has no effort %q", o.model, effort), value: lowest}
+	case s.isChat && s.OpenAI && o.has("") && s.GPT.ReasoningBarsChatTools(asked):
+		effort = "none"
+		f.problem = o.model + " cannot both reason and use tools in this format"
+	case s.NoEffort && asked != "":
+		f.problem = o.model + " takes no effort"
+	case s.ExactEfforts && s.Efforts.TooLow(asked):
+		effort = s.Efforts.Nearest(asked)
+		f.problem = fmt.Sprintf("%s has no effort %q", o.model, asked)
+	default:
+		return asked, fault{}
 	}
-	return fault{}
+	reasoning := body.Get("reasoning")
+	nested := reasoning.Get("effort").Exists() && !body.Get("reasoning_effort").Exists()
+	f.key = "reasoning_effort"
+	if nested {
+		f.key = "reasoning"
+	}
+	switch {
+	case effort == "":
+	case nested:
+		f.value = reasoning.With(jsonx.Quote(effort), "effort")
+	default:
+		f.value = jsonx.Quote(effort)
+	}
+	return effort, f
 }
 
 func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
 	switch ttl := v.Get("ttl"); {
-	case !s.known():
+	case !s.OpenAI:
 	case key == "prompt_cache_key" && utf8.RuneCountInString(v.Str()) > maxCacheKey:
 		problem := fmt.Sprintf("it has more than %d characters", maxCacheKey)
 		return fault{problem: problem, value: jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))}
-	case key == "prompt_cache_retention" && v == `"in_memory"` && s.gpt.Version >= 505:
+	case key == "prompt_cache_retention" && v == `"in_memory"` && s.GPT.Version >= 505:
 		return fault{problem: o.model + ` takes only "24h"`}
 	case key != "prompt_cache_options":
-	case !s.gpt.HasMarkers():
+	case !s.GPT.HasMarkers():
 		return fault{problem: o.model + " has no cache markers"}
 	case ttl.Exists() && ttl != `"30m"` && (s.isChat || ttl != `"12h"`):
 		return fault{problem: "the ttl " + string(ttl) + " is not offered", value: v.With(`"30m"`, "ttl")}
@@ -227,17 +286,17 @@ func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
 }
 
 // thinks reports whether a compatible server's model reasons, given a body's settings.
-func (t *target) thinks(body jsonx.Value) bool {
+func (p profile) thinks(body jsonx.Value) bool {
 	switch mode := cmp.Or(body.Get("thinking", "type"), body.Get("enable_thinking")); mode {
 	case `"enabled"`, "true":
 		return true
 	case `"disabled"`, "false":
 		return false
 	}
-	return !t.listing.has(thinksIfAsked|neverThinks) && body.Get("reasoning_effort") != `"none"`
+	return p.Reasoning != servers.IfAsked && p.Reasoning != servers.Never && body.Get("reasoning_effort") != `"none"`
 }
 
 // toolsNeedResponses reports whether the model refuses tools in this format.
-func (t *target) toolsNeedResponses() bool {
-	return t.isChat && t.known() && t.gpt.Has(gpt.NoChatTools)
+func (p profile) toolsNeedResponses() bool {
+	return p.isChat && p.OpenAI && p.GPT.Has(gpt.NoChatTools)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -12,13 +13,13 @@ import (
 // a strict tool to OpenAI's rules.
 func (p profile) schemaRules() (rules schema.Provider, strict bool) {
 	switch p.Schemas {
-	case SchemasOpenAI:
+	case servers.SchemasOpenAI:
 		return schema.OpenAI, true
-	case SchemasClaude:
+	case servers.SchemasClaude:
 		return schema.Claude, false
-	case SchemasGemini:
+	case servers.SchemasGemini:
 		return schema.Gemini, false
-	case SchemasKimi:
+	case servers.SchemasKimi:
 		return schema.Kimi, false
 	}
 	return schema.Lenient, false

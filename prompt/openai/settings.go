@@ -2,13 +2,14 @@ package openai
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -42,6 +43,7 @@ func (s *settings) open(r *wire.Request) ([]byte, error) {
 		v = s.barRemovedTools(v, r)
 	}
 	s.advise(v, r)
+	s.adviseOnTemplate(v, r)
 
 	size := len(v) + 256
 	for i := range r.Tools {
@@ -66,27 +68,48 @@ func (s *settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, er
 	case n <= 0 || extra.Get("max_tokens").Exists() || extra.Get("max_completion_tokens").Exists():
 	case !s.isChat:
 		w.Key("max_output_tokens").Int(n)
-	case s.known():
+	case s.OpenAI:
 		w.Key("max_completion_tokens").Int(n)
 	default:
-		w.Key(cmp.Or(s.dialect.Renamed["max_tokens"], "max_tokens")).Int(n)
+		w.Key(cmp.Or(s.Renamed["max_tokens"], "max_tokens")).Int(n)
 	}
-	if s.isChat && r.Params.Stream && !s.dialect.refuses("stream_options") && !s.keepsImport(r) {
+	if s.isChat && r.Params.Stream && !s.Refuses("stream_options") && !s.keepsImport(r) {
 		w.Open(`"stream_options":{"include_usage":true}`)
 	}
 	if !s.isChat && extra.Get("store") == "" && !continuesStored(extra) && !extra.Get("background").Bool() {
 		w.Open(`"store":false`)
-		if s.gpt.Efforts != "" || s.server == xAI {
+		if s.EncryptsReasoning {
 			w.Open(`"include":["reasoning.encrypted_content"]`)
 		}
 	}
 	thinking, err := s.thinking(r)
+	if keep := jsonx.Value(s.Template.KeepThinking); keep != "" && s.RunsTemplate && !s.keepsImport(r) {
+		thinking = jsonx.Merge(cmp.Or(thinking, "{}"), `{"chat_template_kwargs":`+keep+"}")
+	}
 	writeExtras(&w, string(thinking))
 	if !extra.Get("tool_choice").Exists() {
 		s.writeToolChoice(&w, r)
 	}
+	if r.Params.SerialCalls && len(r.Tools)+len(r.Added) > 0 {
+		w.Open(`"parallel_tool_calls":false`)
+	}
+	places := s.places()
+	s.notices = append(s.notices, places.Write(&r.Params, func(v jsonx.Value, path ...string) { w.Key(path[0]).Raw(v) })...)
 	s.writeCacheSettings(&w, r)
 	return w.Lit("}").Value(), err
+}
+
+// places returns where the plain settings go. The rules take out those that the model refuses.
+func (p profile) places() codec.Places {
+	at := codec.Places{Temperature: []string{"temperature"}, TopP: []string{"top_p"}, User: []string{"user"}}
+	if p.isChat {
+		at.TopK = []string{"top_k"}
+		at.Seed = []string{cmp.Or(p.Renamed["seed"], "seed")}
+		at.PresencePenalty = []string{"presence_penalty"}
+		at.FrequencyPenalty = []string{"frequency_penalty"}
+		at.StopSequences = []string{"stop"}
+	}
+	return at
 }
 
 // keepsImport reports whether r comes from an imported body, which gains no setting unasked.
@@ -105,8 +128,8 @@ func (s *settings) advise(v jsonx.Value, r *wire.Request) {
 	if v.Get("prompt_cache_options", "mode") == `"implicit"` && endsPerRequest(r) {
 		s.notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
 	}
-	if choice := v.Get("tool_choice"); s.server == ollama && choice.Exists() && choice != `"auto"` {
-		s.notice(wire.Advice, wire.Fallback, "tool_choice", "Ollama ignores it, so the model chooses for itself")
+	if choice := v.Get("tool_choice"); s.IgnoresToolChoice && choice.Exists() && choice != `"auto"` {
+		s.notice(wire.Advice, wire.Fallback, "tool_choice", "%s ignores it, so the model chooses for itself", s.Server.Name)
 	}
 	for _, key := range [...]string{"previous_response_id", "conversation"} {
 		if !s.isChat && v.Get(key).Exists() {
@@ -120,21 +143,16 @@ func (s *settings) advise(v jsonx.Value, r *wire.Request) {
 // effort returns the model's nearest effort to the one asked for, or "" to send none.
 func (s *settings) effort(r *wire.Request) string {
 	asked := codec.Effort(r.Params.Thinking)
-	levels := s.dialect.Efforts
-	effort := asked
-	switch {
-	case asked == "":
-	case s.known() && len(levels) == 0, s.listing.has(neverThinks) && s.isChat && s.server == groq:
+	effort := cmp.Or(s.Efforts.Nearest(asked), asked)
+	switch levels := strings.Fields(string(s.Efforts)); {
+	case asked == "" || s.NoEffort:
 		effort = ""
-	case len(levels) > 0:
-		effort = gpt.Efforts(strings.Join(levels, " ")).Nearest(asked)
-		if !slices.Contains(levels, effort) && !s.gpt.Known() { // a level that is not on OpenAI's scale
-			effort = levels[len(levels)-1]
-		}
+	case len(levels) > 0 && !slices.Contains(levels, effort) && !s.GPT.Known(): // a level that is not on OpenAI's scale
+		effort = levels[len(levels)-1]
 	}
 	switch {
 	case effort == "" && asked != "none" && asked != "":
-		s.notice(wire.Repair, wire.ParamChanged, "thinking", "%s does not reason, so the effort was left out", r.Model.ID)
+		s.notice(wire.Repair, wire.ParamChanged, "thinking", "%s takes no effort, so it was left out", r.Model.ID)
 	case effort != "" && effort != asked:
 		s.notice(wire.Info, wire.ParamChanged, "thinking", "%s has no effort %q, so it gets %q", r.Model.ID, asked, effort)
 	}
@@ -150,20 +168,92 @@ func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
 		if effort != "" {
 			v = v.With(jsonx.Quote(effort), "reasoning", "effort")
 		}
-		if shows && s.gpt.Efforts != "" { // other servers show their reasoning unasked
+		if shows && s.GPT.Efforts != "" { // other servers show their reasoning unasked
 			v = v.With(`"auto"`, "reasoning", "summary")
 		}
 		return v, nil
 	}
-	if shows && (s.known() && s.gpt.Efforts != "" || s.server == gemini) {
+	if shows && s.HidesReasoning {
 		s.notice(wire.Advice, wire.Fallback, "thinking",
 			"%s shows no reasoning in Chat Completions; use its provider's own format", r.Model.ID)
 	}
+	name, fields := "ThinkingOn", cmp.Or(s.ThinkingOn, `{"reasoning_effort":"$effort"}`)
 	switch {
 	case effort == "":
 		return "", nil
-	case s.server == openRouter && asked.Budget > 0 && asked.Effort == "":
-		return jsonx.Value(`{"reasoning":{"max_tokens":` + strconv.Itoa(asked.Budget) + "}}"), nil
+	case s.ThinkingBudget != "" && asked.Budget > 0 && asked.Effort == "":
+		fields = strings.ReplaceAll(s.ThinkingBudget, `"$budget"`, strconv.Itoa(asked.Budget))
+	case s.ThinkingOff != "" && effort == "none":
+		name = "ThinkingOff"
+		fields = s.ThinkingOff
 	}
-	return s.dialect.thinking(effort)
+	v, err := jsonx.ParseObject(strings.ReplaceAll(fields, `"$effort"`, string(jsonx.Quote(effort))))
+	if err != nil {
+		return "", fmt.Errorf("openai: %s of the dialect %q must be a JSON object: %w", name, s.Server.Name, err)
+	}
+	return v, nil
 }
+
+// adviseOnTemplate reports what the weights' chat template does to the prompt,
+// which the request does not show.
+func (s *settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
+	if s.Template.WithTools != "" && len(r.Tools) > 0 {
+		s.notice(wire.Advice, wire.Fallback, "tools", "the model's chat template %s; give the server another", s.Template.WithTools)
+	}
+	if !s.Template.DropsThinking && !s.Template.MovesTools {
+		return
+	}
+	start, thinking := endedTurn(r.Messages)
+	keep := jsonx.Value(s.Template.KeepThinking)
+	const lost = "so the server reads the prompt again from here"
+	switch {
+	case s.Template.MovesTools && start >= 0 && len(r.Tools) > 0:
+		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", start),
+			"the model's chat template moves the tools to the newest user message, "+lost)
+	case !s.Template.DropsThinking || thinking < 0:
+	case keep == "":
+		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+			"the model's chat template drops earlier reasoning at a user message, "+lost)
+	case !setsSwitches(body, keep):
+		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+			"the model's chat template drops earlier reasoning at a user message, "+lost+"; set chat_template_kwargs to %s", keep)
+	}
+}
+
+// setsSwitches reports whether a body's chat_template_kwargs has all the members of want.
+func setsSwitches(body, want jsonx.Value) bool {
+	for key, v := range want.Members() {
+		if body.Get("chat_template_kwargs", key) != v {
+			return false
+		}
+	}
+	return true
+}
+
+// endedTurn finds the turn that a user message after the last reply has ended. It
+// returns the index of the message that began that turn, and of the turn's first
+// reply with thinking. Each is -1 if there is none.
+func endedTurn(messages []wire.Message) (start, thinking int) {
+	start, thinking = -1, -1
+	ended, replied := false, false
+	for i := len(messages) - 1; i >= 0 && start < 0; i-- {
+		switch m := &messages[i]; {
+		case m.Role == history.RoleAssistant && !ended:
+			return -1, -1
+		case m.Role == history.RoleAssistant:
+			replied = true
+			if len(m.Blocks) > 0 && m.Blocks[0].Kind == history.KindThinking {
+				thinking = i
+			}
+		case m.Role != history.RoleUser || !slices.ContainsFunc(m.Blocks, standsAlone):
+		case replied:
+			start = i
+		default:
+			ended = true
+		}
+	}
+	return start, thinking
+}
+
+// standsAlone reports whether a block of a user turn is sent in a user message, and not in a result.
+func standsAlone(b wire.Block) bool { return b.Kind != history.KindResult && !b.Joined }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -15,7 +14,10 @@ const noArguments = `{"type":"object","properties":{},"required":[],"additionalP
 // writeFunction writes a function's definition into an open object: the members
 // of its template in their order, and then whichever of its own that lacks.
 func writeFunction(w *jsonx.Writer, t *history.Tool, template jsonx.Value) {
-	w.Splice(template, func(key string, _ jsonx.Value) bool {
+	w.Splice(template, func(key string, old jsonx.Value) bool {
+		if old != "null" {
+			return false
+		}
 		switch key {
 		case "name":
 			w.Str(t.Name)
@@ -64,7 +66,7 @@ func (f chat) writeTools(w *jsonx.Writer, r *wire.Request) {
 				w.Open(`"tools":[`)
 			}
 			writeChatTool(w.Open("{"), t)
-			if r.MarkTools && f.claude && i == len(r.Tools)-1 {
+			if r.MarkTools && f.Claude && i == len(r.Tools)-1 {
 				f.writeMarker(w, r.Params.CacheTTL)
 			}
 			w.Lit("}")
@@ -93,23 +95,4 @@ func writeChatTool(w *jsonx.Writer, t *history.Tool) {
 			return key == "function"
 		})
 	}
-}
-
-func writeResponsesTool(w *jsonx.Writer, t *history.Tool) {
-	w.Open("{")
-	switch {
-	case t.Builtin:
-		writeExtras(w, t.Raw)
-	case t.Raw != "":
-		writeFunction(w, t, jsonx.Value(t.Raw))
-	default:
-		writeFunction(w.Lit(`"type":"function"`), t, "")
-		if !t.Strict { // left out, it means strict
-			w.Open(`"strict":false`)
-		}
-	}
-	if t.Deferred && !codec.StatesDeferral(t) {
-		w.Key(codec.DeferLoading).Bool(true)
-	}
-	w.Lit("}")
 }

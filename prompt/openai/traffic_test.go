@@ -38,14 +38,17 @@ func num(v any) int {
 	return int(i)
 }
 
-// recorded calls visit for each recorded exchange of both formats, with its
-// model, and logs how often visit returned each outcome.
-func recorded(t *testing.T, visit func(t *testing.T, e traffic.Exchange, model wire.Model) (outcome string)) {
+// exchanges calls visit for each exchange of both formats, with its model, and
+// logs how often visit returned each outcome. Those of testdata always run.
+func exchanges(t *testing.T, visit func(t *testing.T, e traffic.Exchange, model wire.Model) (outcome string)) {
 	for _, format := range []string{"openai-chat", "openai-responses"} {
 		t.Run(format, func(t *testing.T) {
-			counts := map[string]int{}
-			for _, run := range traffic.Load(t, format) {
-				for _, e := range run {
+			traffic.Each(t, format, func(t *testing.T, all []traffic.Exchange) {
+				counts := map[string]int{}
+				for _, e := range all {
+					if strings.Contains(e.Path, "/responses") != (format == "openai-responses") {
+						continue // testdata has both formats
+					}
 					if e.Provider == "mistral" { // the recorder's placeholders are longer than the ids that were sent
 						for _, body := range []*[]byte{&e.Request, &e.Response, &e.Events} {
 							*body = bytes.ReplaceAll(*body, []byte("call_REDACTED_"), []byte("redacted"))
@@ -59,12 +62,12 @@ func recorded(t *testing.T, visit func(t *testing.T, e traffic.Exchange, model w
 					}
 					counts[visit(t, e, construct(str(parse(t, e.Request)["model"])))]++
 				}
-			}
-			delete(counts, "")
-			if len(counts) == 0 {
-				t.Error("no exchange was tested")
-			}
-			t.Log(counts)
+				delete(counts, "")
+				if len(counts) == 0 {
+					t.Error("no exchange was tested")
+				}
+				t.Log(counts)
+			})
 		})
 	}
 }
@@ -83,7 +86,7 @@ func TestCheckAgreesWithProviders(t *testing.T) {
 		"context_length_exceeded":    "the recording has a placeholder for the oversized prompt",
 		"test_tool_use_failed_error": "the model's own output was at fault",
 	}
-	recorded(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
+	exchanges(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
 		findings, err := model.Format.(wire.Checker).Check(e.Request, model)
 		switch {
 		case err != nil:
@@ -155,8 +158,8 @@ func rawUsage(t *testing.T, e traffic.Exchange) wire.Usage {
 	return u
 }
 
-func TestRecordedRepliesAreRead(t *testing.T) {
-	recorded(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
+func TestRepliesAreRead(t *testing.T) {
+	exchanges(t, func(t *testing.T, e traffic.Exchange, model wire.Model) string {
 		reply, err := model.Format.Decode(e.Response)
 		outcome := "whole"
 		if len(e.Events) > 0 {
@@ -181,14 +184,15 @@ func TestRecordedRepliesAreRead(t *testing.T) {
 			t.Errorf("%s: usage %+v, want %+v", e.Name, reply.Usage, want)
 		}
 		if len(e.Events) > 0 {
-			compareStream(t, e, model, reply.Message)
+			compareStream(t, e, model, reply)
 		}
 		return outcome
 	})
 }
 
 // compareStream holds a streamed message against the stream's last snapshot, or its joined deltas.
-func compareStream(t *testing.T, e traffic.Exchange, model wire.Model, got history.Message) {
+func compareStream(t *testing.T, e traffic.Exchange, model wire.Model, reply wire.Reply) {
+	got := reply.Message
 	var text, args, gotArgs string
 	for _, event := range snapshots(t, e) {
 		if event["type"] == "response.completed" && len(list(obj(event["response"])["output"])) > 0 {
@@ -214,6 +218,9 @@ func compareStream(t *testing.T, e traffic.Exchange, model wire.Model, got histo
 	}
 	for _, call := range got.Calls() {
 		gotArgs += call.Args
+	}
+	if reply.Stop == wire.StopMaxTokens && len(reply.Notices) == 1 && strings.HasPrefix(args, gotArgs) {
+		args = gotArgs // the cut call is left out
 	}
 	if args != "-" && (got.Text() != text || strings.ReplaceAll(gotArgs, "{}", "") != strings.ReplaceAll(args, "{}", "")) {
 		t.Errorf("%s: text %q and arguments %q, want %q and %q", e.Name, got.Text(), gotArgs, text, args)

@@ -30,7 +30,8 @@ func Present() bool {
 // test ends. Its cache is empty, and holds only the latest request.
 //
 // The program is the one that STET_LLAMA_SERVER names, or else llama-server on PATH.
-func Start(t testing.TB) string {
+// Any args follow the usual ones.
+func Start(t testing.TB, args ...string) string {
 	t.Helper()
 	named := os.Getenv("STET_LLAMA_SERVER")
 	program, err := exec.LookPath(cmp.Or(named, "llama-server"))
@@ -52,6 +53,7 @@ func Start(t testing.TB) string {
 		"--predict", "16", // the model never stops by itself
 		// The rest is for speed.
 		"--threads", "1", "--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32", "--ubatch-size", "64")
+	cmd.Args = append(cmd.Args, args...)
 	var output bytes.Buffer
 	cmd.Stdout = &output
 	cmd.Stderr = &output

@@ -153,6 +153,9 @@ func (rp *reporter) compareSettings(s *Summary, last, now *receipt.Receipt) bool
 	kept = min(s.Scaled(kept), s.Kept)
 	if s.Break == nil {
 		s.Break = &Break{Cause: CauseSettings, Source: "host", Place: place, Detail: settingChanged}
+		if rp.ledger.JustUpgraded() { // this release may send a setting that the last did not
+			s.Break.Cause, s.Break.Source = CauseUpgrade, "stet"
+		}
 		s.Previous = max(s.Previous, kept+1)
 	}
 	s.Kept = kept

@@ -12,17 +12,19 @@ import (
 )
 
 // A Feature is something that only some models do.
-type Feature uint8
+type Feature uint16
 
 // The features.
 const (
-	TextOnly       Feature = 1 << iota // takes no media
-	Audio                              // takes audio, and no other media
-	NoSystem                           // takes neither system nor developer messages
-	Retains                            // takes a prompt_cache_retention of 24h
-	NoChatTools                        // takes tools only in the Responses format
-	PlainChatTools                     // takes tools in Chat Completions only without reasoning
-	MinEffort                          // is known to refuse an effort below its lowest
+	TextOnly    Feature = 1 << iota // takes no media
+	Audio                           // takes audio, and no other media
+	NoSystem                        // takes neither system nor developer messages
+	Retains                         // takes a prompt_cache_retention of 24h
+	NoChatTools                     // takes tools only in the Responses format
+	MinEffort                       // refuses the effort "none" on Bedrock too
+	Hears                           // takes audio in the Responses format, beside other media
+	NoProMode                       // refuses the reasoning mode "pro"
+	NoUltrafast                     // refuses the service tier "ultrafast"
 )
 
 // A Model is one row of the table. The zero Model is one that is not in it.
@@ -58,16 +60,17 @@ const (
 
 // The first row whose prefix fits applies. Newer versions come first.
 var table = []Model{
+	{Prefix: "gpt-6.3-astra", Version: 603, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: MinEffort | Hears | NoProMode | NoUltrafast},
 	{Prefix: "gpt-6.2", Version: 602, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools | MinEffort},
 	{Prefix: "gpt-6.1-terra", Version: 601, Window: large, ReadPrice: 0.05, Efforts: "none " + toMax},
 	{Prefix: "gpt-6.1", Version: 601, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools | MinEffort},
 	{Prefix: "gpt-6-astra", Version: 600, Window: large, ReadPrice: 0.1, Efforts: toMax, Features: NoChatTools | MinEffort},
-	{Prefix: "gpt-6-sol", Version: 600, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax, Features: PlainChatTools},
+	{Prefix: "gpt-6-sol", Version: 600, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
 	{Prefix: "gpt-6", Version: 600, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
 	{Prefix: "gpt-5.6", Version: 506, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
-	{Prefix: "gpt-5.5-pro", Version: 505, Window: large, Efforts: "low medium high xhigh", Features: Retains | MinEffort},
+	{Prefix: "gpt-5.5-pro", Version: 505, Window: large, Efforts: "low medium high xhigh", Features: Retains},
 	{Prefix: "gpt-5.5", Version: 505, Window: large, ReadPrice: 0.1, Efforts: toExtra, Features: Retains},
-	{Prefix: "gpt-5.4-pro", Version: 504, Window: large, Efforts: "medium high xhigh", Features: MinEffort},
+	{Prefix: "gpt-5.4-pro", Version: 504, Window: large, Efforts: "medium high xhigh"},
 	{Prefix: "gpt-5.4-mini", Version: 504, Window: 272_000, ReadPrice: 0.1, Efforts: toExtra},
 	{Prefix: "gpt-5.4-nano", Version: 504, Window: 272_000, ReadPrice: 0.1, Efforts: toExtra},
 	{Prefix: "gpt-5.4", Version: 504, Window: large, ReadPrice: 0.1, Efforts: toExtra, Features: Retains},
@@ -78,7 +81,7 @@ var table = []Model{
 	{Prefix: "gpt-5.1-chat", Version: 501, Window: 128_000, ReadPrice: 0.1, Efforts: "medium", Features: Retains},
 	{Prefix: "gpt-5.1", Version: 501, Window: 272_000, ReadPrice: 0.1, Efforts: "none " + toHigh, Features: Retains},
 	{Prefix: "gpt-5-chat", Version: 500, Window: 128_000, ReadPrice: 0.1},
-	{Prefix: "gpt-5-pro", Version: 500, Window: 272_000, Efforts: "high", Features: MinEffort},
+	{Prefix: "gpt-5-pro", Version: 500, Window: 272_000, Efforts: "high"},
 	{Prefix: "gpt-5-codex", Version: 500, Window: 272_000, ReadPrice: 0.1, Efforts: toHigh, Features: Retains},
 	{Prefix: "gpt-5-mini", Version: 500, Window: 272_000, ReadPrice: 0.1, Efforts: "minimal " + toHigh},
 	{Prefix: "gpt-5-nano", Version: 500, Window: 272_000, ReadPrice: 0.1, Efforts: "minimal " + toHigh},
@@ -149,11 +152,11 @@ func withoutPlatform(id string) string {
 	return id
 }
 
-// newest returns the newest row up to a version. Whether the model takes tools
-// in Chat Completions differs within a generation, so that is not guessed.
+// newest returns the newest row up to a version. What a model takes or refuses differs
+// within a generation, so that is not guessed.
 func newest(version int) Model {
 	m := table[slices.IndexFunc(table, func(m Model) bool { return m.Version <= version })]
-	m.Features &^= NoChatTools | PlainChatTools | MinEffort
+	m.Features &^= MinEffort | Hears | NoChatTools | NoProMode | NoUltrafast
 	m.Guessed = true
 	return m
 }
@@ -170,8 +173,22 @@ func (m Model) HasMarkers() bool { return m.Version >= 506 }
 // Reasons reports whether m is sure to reason at the given effort, which may be
 // empty. A model that reasons takes only the default temperature and top_p.
 func (m Model) Reasons(effort string) bool {
-	canStop := strings.HasPrefix(string(m.Efforts), "none")
-	return m.Efforts != "" && effort != "none" && (effort != "" || !canStop)
+	offByDefault := m.Efforts.has("none") && m.Version < 505
+	return m.Efforts != "" && effort != "none" && (effort != "" || !offByDefault)
+}
+
+// ReasoningBarsChatTools reports whether m takes tools in Chat Completions only
+// once the given effort, which may be empty, is changed to "none".
+func (m Model) ReasoningBarsChatTools(effort string) bool {
+	if !m.Efforts.has("none") || effort == "none" {
+		return false
+	}
+	return m.Version >= 506 || m.Version >= 504 && effort != ""
+}
+
+// TakesStop reports whether m takes stop sequences in Chat Completions.
+func (m Model) TakesStop() bool {
+	return m.Efforts == "" || m.Prefix == "o1" || m.Prefix == "o3-mini" || strings.HasSuffix(m.Prefix, "-chat")
 }
 
 // Cache returns the rules of the model's prefix cache that hold in every format.
@@ -216,10 +233,13 @@ func (e Efforts) Nearest(effort string) string {
 	return own[len(own)-1]
 }
 
-// Below reports whether effort is lower than all of the levels.
-func (e Efforts) Below(effort string) bool {
+// TooLow reports whether effort is missing from the low end of the levels. At the
+// high end, the variants that share a row differ.
+func (e Efforts) TooLow(effort string) bool {
 	lowest, _, _ := strings.Cut(string(e), " ")
-	return rank(effort) >= 0 && rank(effort) < rank(lowest)
+	return e != "" && rank(effort) >= 0 && rank(effort) < max(rank(lowest), rank("low")) && !e.has(effort)
 }
+
+func (e Efforts) has(effort string) bool { return slices.Contains(strings.Fields(string(e)), effort) }
 
 func rank(effort string) int { return slices.Index(strings.Fields(scale), effort) }

@@ -144,9 +144,9 @@ func TestBlankTextAndBrokenArguments(t *testing.T) {
 	host.Everywhere(t, "an empty error", func(h *host.Host) {
 		h.Say("one").Send().Calls("a").Add(history.User(history.ErrorResult(host.ID("a"), " "))).Send().Shows(user("one"), aCall, `user result \S`)
 	})
-	host.Everywhere(t, "the model's own cut call", func(h *host.Host) {
-		h.Say("one").Send().Answer(judge.Answer{Calls: []judge.Call{{ID: host.ID("a"), Name: "run", Args: `{"p":`}}})
-		h.Add(result("a", "bad")).Send().Extends().Holds(`"arguments":"{`).Lacks(`"arguments":"{\"p\":"`).Reports(wire.ArgsRepaired)
+	host.Everywhere(t, "the model's own malformed call", func(h *host.Host) {
+		h.Say("one").Send().Answer(judge.Answer{Calls: []judge.Call{{ID: host.ID("a"), Name: "run", Args: `{"p":}`}}})
+		h.Add(result("a", "bad")).Send().Extends().Holds(`"arguments":"{`).Lacks(`"arguments":"{\"p\":}"`).Reports(wire.ArgsRepaired)
 	}, host.Speaks("openai-chat", "openai-responses"))
 }
 

@@ -48,6 +48,9 @@ func TestAReplyGoesBetweenResultsAndTheUser(t *testing.T) {
 	host.Everywhere(t, "after reply", func(h *host.Host) {
 		h.Model.Traits.AfterResults = wire.TextAfterReply
 		h.Options = append(h.Options, prompt.Strict())
+		if h.Model.ID == "gpt-5.6" { // which has tools in Chat Completions only without reasoning
+			h.Options = append(h.Options, prompt.Effort("none"))
+		}
 		h.Say("go").Send().Calls("a").Add(outcome("a")).Say("stop").Inject(inject.Injection{Text: "state"})
 		h.Send().Extends().ReportsAt(wire.Info, wire.TurnAdded).Tells(1, "[Tool results received.]")
 		h.Calls("b").Add(outcome("b")).Inject(inject.Injection{Text: "other state"})
