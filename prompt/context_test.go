@@ -57,16 +57,17 @@ func TestSourcesCannotShareAKey(t *testing.T) {
 	h.CompilesTo("1 / [same] / A: ok / 2 / [same]")
 }
 
+const staleOutline = "[This source could not be refreshed. What it last said is from before then, and may be out of date.]"
+
 func TestAFailedModuleKeepsItsLastState(t *testing.T) {
 	h := newHost(t, binding).Say("1").Inject(state("A"), inject.Injection{Position: inject.System, Text: "S"}).Turn()
-	system := strings.Join(blockTexts(h.Request.System()), "")
 	h.Context = []inject.Result{{Source: "m", Err: errors.New("timeout")}}
-	h.Say("2").CompilesTo("1 / [A] / A: ok / 2").DeclaresNoBreak().ReportsAt(wire.Advice, wire.ModuleFailed)
+	h.Say("2").CompilesTo("1 / [A] / A: ok / 2 / "+staleOutline).DeclaresNoBreak().ReportsAt(wire.Advice, wire.ModuleFailed)
 
 	h.History[0] = history.UserText("edited") // its receipt is void, but still knows the state
-	h.CompilesTo("edited / A: ok / 2 / [A]").Declares(prompt.CauseEdit, "host")
+	h.CompilesTo("edited / A: ok / 2 / [A] / "+staleOutline).Declares(prompt.CauseEdit, "host")
 	h.Model = anthropic.Model(older) // and so does another model
-	h.CompilesTo("edited / A: ok / 2 / [A]").SystemIs(system)
+	h.CompilesTo("edited / A: ok / 2 / [A] / "+staleOutline).Holds(`\nS\n`, `"messages"`)
 }
 
 func TestStateIsRecordedEvenWhenNothingIsShown(t *testing.T) {
@@ -78,7 +79,7 @@ func TestStateIsRecordedEvenWhenNothingIsShown(t *testing.T) {
 	h.Say("3").Inject(state("A")).CompilesTo("1 / [A] / A: ok / 2 / A: ok / 3").AnswerWith()
 	h.Model = second
 	h.Context = []inject.Result{{Source: "m", Err: errors.New("down")}}
-	h.Say("4").CompilesTo("1 / A: ok / 2 / [B] / A: ok / 3 / A: ok / 4 / [A]")
+	h.Say("4").CompilesTo("1 / A: ok / 2 / [B] / A: ok / 3 / A: ok / 4 / [A] / " + staleOutline)
 }
 
 func TestMovingInjections(t *testing.T) {

@@ -177,8 +177,8 @@ func ExampleCompiler_Replay() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, block := range req.Report().Blocks {
-		fmt.Printf("%s: %s\n", block.Source, block.Text)
+	for _, message := range req.Messages() {
+		fmt.Printf("%s: %s\n", message.Blocks[0].Source, message.Blocks[0].Text)
 	}
 	// Output:
 	// user: Where is my order?

@@ -26,7 +26,13 @@ func Example() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println(req.Report())
+		fmt.Print("new:")
+		for _, block := range req.Report().Blocks {
+			if block.New {
+				fmt.Print(" ", block.Source)
+			}
+		}
+		fmt.Println()
 
 		answer := []byte(`{"content":[{"type":"text","text":"See the mode."}]}`) // from posting req.Body
 		reply, err := req.Accept(answer)
@@ -36,12 +42,9 @@ func Example() {
 		in.History = append(in.History, reply.Message)
 	}
 	// Output:
-	// about 36 tokens
-	// new: section:role, user, module:mode
-	// about 49 tokens, keeping 100% of the last request
-	// new: assistant, user
-	// about 86 tokens, keeping 100% of the last request
-	// new: assistant, user, module:mode
+	// new: section:role section:stet-guide user module:mode
+	// new: assistant user
+	// new: assistant user module:mode
 }
 
 func ExampleImport() {

@@ -316,7 +316,7 @@ func (tr *trial) checkSealed() {
 			tr.failf("a frame is forged: %.60q", text[i:])
 		}
 	}
-	if strings.Count(text, "<injected_context") != strings.Count(text, "</injected_context>") {
+	if strings.Count(text, "<injected_context ") != strings.Count(text, "</injected_context>") {
 		tr.failf("a frame is closed early")
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/host"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -189,13 +190,15 @@ func TestMarkers(t *testing.T) {
 				}
 			}
 		}
-		if !h.Request.System()[0].Mark {
+		if system := h.Request.System(); !system[len(system)-1].Mark {
 			t.Error("the system prompt has no marker")
 		}
 		return places
 	}
 	var calls []history.Block
-	h := newHost(t, older).Say("1").Compile()
+	h := newHost(t, older)
+	h.System = append(h.System, system.Guide())
+	h.Say("1").Compile()
 	for i := range 12 {
 		calls = append(calls, call(fmt.Sprint(i)))
 	}

@@ -68,7 +68,7 @@ func newAuthor(name string, seed uint64, requests int) *author {
 
 // equip gives the agent a system prompt of about so many words, and some tools.
 func (a *author) equip(words, tools int) {
-	a.system = escape.Join("\n\n", escape.Trust(a.prose(words)), system.Frames().Text)
+	a.system = escape.Join("\n\n", escape.Trust(a.prose(words)), system.Guide().Text)
 	for range tools {
 		a.addTool()
 	}

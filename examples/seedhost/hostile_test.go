@@ -14,6 +14,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -101,14 +102,19 @@ func readText(req *prompt.Request) string {
 	return text.String()
 }
 
+// withoutGuide takes out the section that names every frame.
+func withoutGuide(text string) string {
+	return strings.ReplaceAll(text, system.Seed().Frames.String(), "")
+}
+
 // judge says how a request differs in structure from the one for harmless text.
 func judge(f field, req, harmless *prompt.Request) error {
 	if !strings.Contains(bodyText(req), marker) {
 		return fmt.Errorf("the field is not in the request")
 	}
 	for _, view := range []func(*prompt.Request) string{bodyText, readText} {
-		got, mentions := frames(view(req))
-		_, allowed := frames(view(harmless))
+		got, mentions := frames(withoutGuide(view(req)))
+		_, allowed := frames(withoutGuide(view(harmless)))
 		if !strings.Contains(f.frames, "embed") { // the comments mean something only in a resolved prompt
 			got = slices.DeleteFunc(got, func(tag string) bool { return strings.HasSuffix(tag, "embed") })
 		}

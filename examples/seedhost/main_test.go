@@ -42,7 +42,7 @@ func played(t *testing.T, model wire.Model) []request {
 func TestPrintsEveryBlock(t *testing.T) {
 	var out strings.Builder
 	printRequests(&out, played(t, anthropic.Model(model)))
-	want := []string{"<!-- embed: hm://z6MkDocs/agent/guide", "## Seed Hypermedia", "## Frames", "## Memory", "(authored)", "# check_links", "──── tool return_result",
+	want := []string{"<!-- embed: hm://z6MkDocs/agent/guide", "## Seed Hypermedia", "## Context from the application", "## Memory", "(authored)", "# check_links", "──── tool return_result",
 		"You ended your turn with work still open", "The run was stopped"}
 	for _, tag := range escape.Reserved() {
 		if tag != escape.ToolOutput && tag != escape.ConversationSummary { // the script has no picture in a result, and no fold

@@ -144,7 +144,7 @@ func TestContextAfterAFold(t *testing.T) {
 				h.shows(req, 0, "plan-0.", "plan-10.", "flaky-10.", "note-10.", "index-0.", "index-10.", "withdrawn", "no longer holds", "defer_loading", "additional_tools")
 			}
 			check(req)
-			if got := req.System()[1].Text; got != "\n\nindex-11." {
+			if got := req.System()[2].Text; got != "\n\nindex-11." {
 				h.Errorf("the system prompt has the index %q", got)
 			}
 			h.step(10, 10)

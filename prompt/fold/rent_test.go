@@ -27,7 +27,7 @@ type agent struct {
 
 func newAgent(t *testing.T, policy fold.Policy) *agent {
 	return &agent{T: t, policy: policy, compiler: must(prompt.New(claude())), provider: cache.Simulator{Model: claude()}, Input: prompt.Input{
-		System:  []system.Section{system.Frames()},
+		System:  []system.Section{system.Guide()},
 		Tools:   []history.Tool{{Name: "run", Description: "Runs.", Schema: `{"type":"object"}`}},
 		History: []history.Message{history.UserText(text("task", 5000))},
 		Now:     time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC),

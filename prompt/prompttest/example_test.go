@@ -30,6 +30,7 @@ func Example() {
 		fmt.Println(block.Source)
 	}
 	// Output:
+	// section:stet-guide
 	// user
 	// module:branch
 	// assistant

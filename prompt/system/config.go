@@ -19,7 +19,7 @@ type Config struct {
 	// It has no default.
 	UserActions escape.Text
 
-	// Frames replaces the text of the section that [Frames] returns.
+	// Frames replaces the text of the section that [Guide] returns.
 	Frames escape.Text
 	// Members replaces the prose before the list of members.
 	Members escape.Text
@@ -65,7 +65,7 @@ func (c Config) Sections(a Agent) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	frames := Frames()
+	frames := Guide()
 	frames.Text = fallback.Wording(c.Frames, frames.Text)
 	if a.Space.Name == "" {
 		a.Space.Name = "space" // its position changes as other sections come and go

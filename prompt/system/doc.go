@@ -4,9 +4,6 @@
 //
 //	[]system.Section{{Text: escape.Const("You are a helpful assistant.")}}
 //
-// Add [Guide] to tell the model how to read frames, the tagged text in which
-// stet adds context.
-//
 // [Config.Sections] lays out a fuller prompt for an [Agent], in this order, and
 // leaves out what is empty:
 //

@@ -7,12 +7,12 @@ import (
 )
 
 // Guide returns a section that tells the model how to read the frames, the tagged
-// text, that the compiler writes. Add it to the system prompt if you use modules,
-// live sections or folds.
+// text, that the compiler writes. The compiler adds the guide by itself when a
+// conversation first has a frame. Pass it yourself to choose its place, to have it in
+// the system prompt from the start, or to list further frames.
 //
 // Also lists any other frames that the host uses, such as escape.PlanState or a
-// tag given to prompt.Tags. Unlike [Frames], Guide names no frame beyond those,
-// and lets a frame pass on instructions, such as a project's rules or a skill.
+// tag given to prompt.Tags.
 func Guide(also ...escape.Tag) Section {
 	var others []escape.Text
 	for i, tag := range also {

@@ -105,11 +105,11 @@ func TestTimeIsOptionalRoundedAndApart(t *testing.T) {
 }
 
 func TestFramesAreExplained(t *testing.T) {
-	got := system.Frames().Text.String()
+	got := system.Seed().Frames.String()
 	for _, tag := range escape.Reserved() {
 		says(t, got, string(tag))
 	}
-	says(t, system.Frames("ticket").Text.String(), "window_context, ticket.")
+	says(t, system.Guide("ticket").Text.String(), "<ticket>")
 }
 
 func TestOwnerAloneIsNotListed(t *testing.T) {

@@ -37,6 +37,14 @@ func Compile(in *given.Input, memo *Memo) (*Request, error) {
 
 	content := &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}
 	laidOut := layOut(content, memo)
+	if plan.LeavesUnexplained(laidOut.Frames) {
+		// Frames such as a late result's show only now. With NeedsGuide the plan
+		// explains them, so this happens once.
+		framed := *in
+		framed.NeedsGuide = true
+		return Compile(&framed, memo)
+	}
+
 	policy := caching.Decide(content, laidOut)
 	if policy.Cleanup.Reach > 0 {
 		// A clean-up is decided from the request without one, so the request is laid

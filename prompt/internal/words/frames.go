@@ -104,6 +104,18 @@ func Withdrawal(source, namespace, shown string, hasNamespaces bool) string {
 	return Injection(Origin{Source: source, Namespace: namespace, IsState: true}, body)
 }
 
+// Stale returns the frame which says that a source's state could not be refreshed.
+func Stale(source string) string {
+	const notice = "This source could not be refreshed. What it last said is from before then, and may be out of date."
+	return escape.Frame(escape.HostNotice, escape.Const(notice), escape.Attr{Name: "source", Value: source}).String()
+}
+
+// Refreshed returns the frame that takes back the frame of [Stale].
+func Refreshed(source string) string {
+	const notice = "This source is up to date again. The last thing it says is current."
+	return escape.Frame(escape.HostNotice, escape.Const(notice), escape.Attr{Name: "source", Value: source}).String()
+}
+
 // FrameTag returns the tag of text that is a frame, or "".
 func FrameTag(text string) escape.Tag {
 	end := strings.IndexAny(text, " >")

@@ -38,7 +38,11 @@ func (p *planner) answerOf(result inject.Result) []receipt.Entry {
 	switch {
 	case result.Err != nil:
 		p.notice(wire.Advice, wire.ModuleFailed, "module:"+result.Source, "it keeps its last state: %v", result.Err)
-		return p.lastState(result.Source)
+		state := p.lastState(result.Source)
+		if len(state) == 0 || state[len(state)-1].Slot == receipt.Stale {
+			return state
+		}
+		return append(state, staleNotice(result.Source))
 	case result.Skipped:
 		return append(p.lastState(result.Source), p.standingAnswer(result.Source)...)
 	}
@@ -49,18 +53,25 @@ func (p *planner) answerOf(result inject.Result) []receipt.Entry {
 	return entries
 }
 
-// lastState returns the state that a source last gave.
+// lastState returns the state that a source last gave, and after it any notice that it is stale.
 func (p *planner) lastState(source string) []receipt.Entry {
 	var entries []receipt.Entry
 	for _, u := range p.ledger.Units {
-		if u.Source != source || !isState(u.Slot) || !holds(u.Known) || p.revokes(u.Key) {
+		if u.Source != source || !isState(u.Slot) || u.Slot == receipt.Stale || !holds(u.Known) || p.revokes(u.Key) {
 			continue
 		}
 		for _, e := range u.Known {
 			entries = append(entries, p.restate(e))
 		}
 	}
+	if notice := staleNotice(source); len(entries) > 0 && holds(p.ledger.Unit(notice.Key).Known) {
+		entries = append(entries, notice)
+	}
 	return entries
+}
+
+func staleNotice(source string) receipt.Entry {
+	return receipt.Entry{Key: receipt.Key{Slot: receipt.Stale, Source: source}, Text: words.Stale(source), Host: true}
 }
 
 // restate returns a recorded entry as this request would show it.
@@ -196,5 +207,7 @@ func slotOf(in inject.Injection) receipt.Slot {
 	return receipt.State
 }
 
-func isState(s receipt.Slot) bool     { return s == receipt.State || s == receipt.System }
+func isState(s receipt.Slot) bool {
+	return s == receipt.State || s == receipt.Stale || s == receipt.System
+}
 func holds(unit []receipt.Entry) bool { return len(unit) > 0 && !unit[0].Gone }

@@ -19,7 +19,7 @@ const indexSection = "deferred-tools"
 func (p *planner) withDeferral() (tools []history.Tool, index system.Section) {
 	in := p.in
 	var shown []ShownTool
-	if p.Base.Tools != nil || p.Base.Sections != nil { // not a new base
+	if !p.isNew {
 		shown = showTools(p.Base, p.ledger.Changes)
 	}
 	wasUsed := slices.ContainsFunc(shown, func(t ShownTool) bool { return t.Now.Deferred || t.Now.Given == words.CallTool })

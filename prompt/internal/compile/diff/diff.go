@@ -38,6 +38,8 @@ type Plan struct {
 	Prefill bool
 	// Held says that nothing may be appended, as after an unfinished reply.
 	Held bool
+	// Unexplained lists the reserved tags whose frames, should the request have any, need the guide.
+	Unexplained []escape.Tag
 
 	// Output says how the request asks for typed output.
 	Output wire.Output
@@ -62,6 +64,7 @@ type planner struct {
 	ledger  *replay.Ledger
 	in      *given.Input
 	escaper escape.Sealer // has read nothing
+	isNew   bool          // the base is being written
 	want    wanted
 	numbers map[inject.Document]int // of the documents that are new
 	waits   bool                    // something new could not be appended
@@ -99,7 +102,7 @@ func Extend(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *Too
 
 // Begin returns the plan that writes a new base. Rebase is as from [Extend].
 func Begin(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache, rebase *Reason) (*Plan, error) {
-	p, err := newPlanner(in, l, open, emptyBase(in, neededTags(l, in)), cache)
+	p, err := newPlanner(in, l, open, nil, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +151,13 @@ func takeLimits(stored, today *wire.Traits) {
 	}
 }
 
-// newPlanner renders the host's input by the rules of base.
+// newPlanner renders the host's input by the rules of base, or of a new base if that is nil.
 func newPlanner(in *given.Input, l *replay.Ledger, open *segment.Segment, base *receipt.Base, cache *ToolCache) (*planner, error) {
-	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, escaper: words.Escaper(base.Tags)}
+	isNew := base == nil
+	if isNew {
+		base = emptyBase(in, neededTags(l, in))
+	}
+	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, isNew: isNew, escaper: words.Escaper(base.Tags)}
 	p.Prefill = in.Params.Prefill && p.Model.Traits.Prefill && open.EndsOnReply()
 	p.Held = p.Prefill || open.EndsPaused(p.Model.Issuer()) || l.EndsFinal
 
@@ -167,6 +174,7 @@ func newPlanner(in *given.Input, l *replay.Ledger, open *segment.Segment, base *
 	p.Output = adaptOutput(in, p.want.tools)
 	p.renderSections(append(slices.Clip(in.System), p.outputSection(), index))
 	p.renderContext()
+	p.addGuide()
 	return p, nil
 }
 

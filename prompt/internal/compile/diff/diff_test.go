@@ -101,7 +101,7 @@ func TestAHeldRequestAddsNothingAndLosesNothing(t *testing.T) {
 		t.Errorf("the held plan is %+v", held)
 	}
 	c.Context[0] = inject.Result{Source: "m", Err: inject.ErrTooLarge}
-	wantAdded(t, c.turn(t, user), "tool:b", "module:m")
+	wantAdded(t, c.turn(t, user), "tool:b", "section:stet-guide", "module:m", "module:m") // its state, and that it is stale
 }
 
 // BenchmarkChangeEverything changes every live section and swaps every tool. Its

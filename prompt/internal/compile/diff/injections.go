@@ -72,6 +72,8 @@ func (p *planner) withdraw() {
 			hasNamespaces := slices.ContainsFunc(p.want.injections, func(e receipt.Entry) bool { return e.Source == u.Source && e.Name != "" })
 			text := words.Withdrawal(u.Source, u.Name, u.Shown[0].Text, hasNamespaces)
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: text})
+		case u.Slot == receipt.Stale && holds(u.Shown):
+			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: words.Refreshed(u.Source)})
 		case holds(u.Known):
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Hidden: true})
 		}

@@ -151,5 +151,5 @@ func (e *eraser) without(entries []receipt.Entry) []receipt.Entry {
 }
 
 func (e *eraser) matches(k receipt.Key) bool {
-	return k.Slot != receipt.Tool && k.Slot != receipt.Closing && e.match(k.Source, k.Name)
+	return k.Slot != receipt.Tool && k.Slot != receipt.Closing && k != receipt.Guide() && e.match(k.Source, k.Name)
 }

@@ -28,6 +28,8 @@ type Input struct {
 	Now     time.Time
 	Warmed  time.Time
 
+	// NeedsGuide says that the request is known to have frames that no section explains.
+	NeedsGuide bool
 	// Importing says that History was read from a request that other code sent.
 	Importing bool
 }

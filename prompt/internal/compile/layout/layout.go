@@ -10,6 +10,7 @@ package layout
 import (
 	"slices"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/given"
@@ -49,6 +50,8 @@ type Layout struct {
 	PerRequestTokens int
 	// Bytes estimates the size of the encoded messages.
 	Bytes int
+	// Frames lists the tags of the frames in the messages.
+	Frames []escape.Tag
 	// Settled counts the leading messages that the next request will share.
 	Settled int
 

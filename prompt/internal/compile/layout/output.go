@@ -3,7 +3,9 @@ package layout
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
@@ -15,9 +17,13 @@ import (
 // slabBlocks is how many blocks are allocated at a time.
 const slabBlocks = 64
 
+// maxTagBytes is the length of the longest valid tag.
+const maxTagBytes = 64
+
 // An output is a Layout that is being written.
 type output struct {
 	Layout
+	tags         []escape.Tag
 	afterResults wire.AfterResults
 	separator    codec.Separator // or nil
 	alternate    bool            // neighbouring messages of one role are merged
@@ -28,7 +34,7 @@ type output struct {
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
-	o := output{afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
+	o := output{tags: plan.Base.Tags, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
 	o.separator, _ = plan.Model.Format.(codec.Separator)
 	o.Sections, o.System = systemPrompt(plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
@@ -77,6 +83,7 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	if raw != "" {
 		sum = sum.Text(raw)
 	}
+	o.noteFrames(block)
 	o.Bytes += blockBytes(block) + len(raw)
 	if block.Moving {
 		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
@@ -91,6 +98,20 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + tokens})
 	if role != history.RoleSystem {
 		o.lastTurn = role
+	}
+}
+
+// noteFrames records the reserved tags that block and its parts close, where they are trusted text.
+func (o *output) noteFrames(block *wire.Block) {
+	for i := range block.Content {
+		o.noteFrames(&block.Content[i])
+	}
+	for rest, found := block.Text, block.Kind == history.KindFrame; found; {
+		_, rest, found = strings.Cut(rest, "</")
+		name, _, _ := strings.Cut(rest[:min(len(rest), maxTagBytes+1)], ">")
+		if tag := escape.Tag(name); !slices.Contains(o.Frames, tag) && slices.Contains(o.tags, tag) {
+			o.Frames = append(slices.Clip(o.Frames), tag) // a fork shares the rest
+		}
 	}
 }
 

@@ -103,15 +103,17 @@ const (
 	Before  Slot = "before" // before the newest user message
 	// Expiring is like After, but stays in place as a system message that the provider stops showing.
 	Expiring Slot = "expiring"
+	// Stale says that a module's state could not be refreshed. It is Gone once the module answers again.
+	Stale Slot = "stale"
 )
 
-var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before, Expiring}
+var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before, Expiring, Stale}
 
 // PerRequest reports whether entries of the slot are placed anew in each request.
 func (s Slot) PerRequest() bool { return s == After || s == Before }
 
 // Supersedes reports whether an entry of the slot makes the earlier ones with its key useless.
-func (s Slot) Supersedes() bool { return s == State || s == System || s == Section }
+func (s Slot) Supersedes() bool { return s == State || s == Stale || s == System || s == Section }
 
 // ChangesBase reports whether entries of the slot hold only under one base.
 func (s Slot) ChangesBase() bool { return s == System || s == Section || s == Tool }
@@ -135,6 +137,9 @@ type Key struct {
 	Source string `json:"source,omitempty"`
 	Name   string `json:"name,omitempty"` // of the namespace, section or tool
 }
+
+// Guide returns the key of the section in which the compiler explains frames, where the host does not.
+func Guide() Key { return Key{Slot: Section, Name: "stet-guide"} }
 
 // Label returns the key as a wire.Block's Source.
 func (k Key) Label() string {

@@ -10,8 +10,12 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/judge"
 	"github.com/stet/stet/prompt/internal/words"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
+
+// guide is the Source of the section that the compiler adds to explain frames.
+const guide = "section:stet-guide"
 
 // Shows compares what follows the system prompt with patterns, one for each
 // atom, which is spelled "ROLE KIND TEXT". A pattern matches from the start.
@@ -19,7 +23,8 @@ func (h *Host) Shows(patterns ...string) *Host {
 	h.Helper()
 	var got []string
 	for _, a := range h.Read.Atoms[1:] {
-		if a.Text != words.ResultsReceived { // which only some models need
+		// Only some models need a reply after results, and the guide has tests of its own.
+		if a.Text != words.ResultsReceived && !strings.Contains(a.Text, `section="stet-guide"`) {
 			got = append(got, a.Role+" "+a.Kind+" "+a.Text)
 		}
 	}
@@ -83,10 +88,10 @@ func (h *Host) Lacks(pieces ...string) *Host {
 	return h
 }
 
-// TellsMatching checks how often the model reads a text that matches a pattern.
+// TellsMatching checks how often the model reads a text that matches a pattern, outside the guide.
 func (h *Host) TellsMatching(times int, pattern *regexp.Regexp) *Host {
 	h.Helper()
-	if got := pattern.FindAllString(h.Text(), -1); len(got) != times {
+	if got := pattern.FindAllString(strings.ReplaceAll(h.Text(), system.Guide().Text.String(), ""), -1); len(got) != times {
 		h.Failf("the model reads %q, want %d matches", got, times)
 	}
 	return h
@@ -102,7 +107,8 @@ func (h *Host) Thoughts(want int) *Host {
 }
 
 // CompilesTo compiles, and compares the messages with an outline. Messages are
-// parted by " / " and blocks by ", ". A frame is its last line in brackets.
+// parted by " / " and blocks by ", ". A frame is its last line in brackets. The
+// compiler's guide is left out.
 func (h *Host) CompilesTo(outline string) *Host {
 	h.Helper()
 	speakers := map[history.Role]string{history.RoleAssistant: "A: ", history.RoleSystem: "S: "}
@@ -110,9 +116,13 @@ func (h *Host) CompilesTo(outline string) *Host {
 	for _, m := range h.Compile().Request.Messages() {
 		var blocks []string
 		for _, b := range m.Blocks {
-			blocks = append(blocks, strings.TrimSpace(outlineOf(b)))
+			if b.Source != guide {
+				blocks = append(blocks, strings.TrimSpace(outlineOf(b)))
+			}
 		}
-		messages = append(messages, speakers[m.Role]+strings.Join(blocks, ", "))
+		if len(blocks) > 0 {
+			messages = append(messages, speakers[m.Role]+strings.Join(blocks, ", "))
+		}
 	}
 	if got := strings.Join(messages, " / "); got != outline {
 		h.Failf("\n got %s\nwant %s", got, outline)
@@ -133,12 +143,14 @@ func outlineOf(b wire.Block) string {
 	return string(b.Kind) + " " + cmp.Or(b.ID, b.Name, b.Text)
 }
 
-// SystemIs checks the text of the system prompt.
+// SystemIs checks the text of the system prompt, the compiler's guide aside.
 func (h *Host) SystemIs(want string) *Host {
 	h.Helper()
 	var got strings.Builder
 	for _, b := range h.Request.System() {
-		got.WriteString(b.Text)
+		if b.Source != guide {
+			got.WriteString(b.Text)
+		}
 	}
 	if got.String() != want {
 		h.Failf("the system prompt is %q, want %q", &got, want)

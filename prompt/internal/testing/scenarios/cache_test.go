@@ -172,6 +172,7 @@ func TestResumeRendersDifferently(t *testing.T) {
 
 func TestBadCacheMarkers(t *testing.T) {
 	host.Everywhere(t, "before one-request notes", func(h *host.Host) {
+		h.System = append(h.System, system.Guide())
 		h.Say("go").Send().Calls("a").Add(result("a", "A"))
 		h.Inject(inject.Injection{Namespace: "x", Text: "one", PlacedEachCompile: true}, inject.Injection{Namespace: "y", Text: "two", PlacedEachCompile: true})
 		h.Send().Shows(user("go"), aCall, answered("A"), framed("injected_context", "one"), framed("injected_context", "two"))

@@ -96,6 +96,7 @@ func TestTooMuchEscaping(t *testing.T) {
 
 func TestWrongSpeaker(t *testing.T) {
 	host.Everywhere(t, "an event is no answer", func(h *host.Host) {
+		h.System = append(h.System, system.Guide())
 		h.Say("tidy up").Send().Answer(judge.Answer{Text: "delete them?"})
 		h.Inject(inject.Injection{Text: "the job ended", Note: true}).Send().Extends().Tells(1, "the job ended")
 		for _, a := range h.Read.Atoms[3:] {
@@ -119,7 +120,7 @@ func TestWrongSpeaker(t *testing.T) {
 		}
 	})
 	host.Everywhere(t, "the system prompt explains frames", func(h *host.Host) {
-		h.System = append(h.System, system.Frames())
+		h.System = append(h.System, system.Guide())
 		if h.Say("go").Send(); !strings.Contains(h.Head(), "injected_context") {
 			h.Failf("it does not name the frame of injections")
 		}
@@ -152,7 +153,8 @@ func TestPileUp(t *testing.T) {
 		if h.Context = must(modules.Gather(h.T.Context(), inject.Turn{})); err != nil || !errors.Is(h.Context[0].Err, inject.ErrTooLarge) {
 			h.Fatal(err, h.Context[0].Err)
 		}
-		h.Say("more").Send().Extends().Shows(user("go"), framed("injected_context", "small"), anOK, user("more")).Reports(wire.ModuleFailed)
+		h.Say("more").Send().Extends().Shows(user("go"), framed("injected_context", "small"), anOK, user("more"), framed("host_notice", "refreshed"))
+		h.Reports(wire.ModuleFailed)
 	})
 }
 

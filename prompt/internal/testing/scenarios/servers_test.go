@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -25,6 +26,7 @@ func TestInjectionsJoinTheLastResult(t *testing.T) {
 	host.Everywhere(t, "joined", func(h *host.Host) {
 		h.Model.Traits.AfterResults = wire.TextJoined
 		h.Model.Traits.BindsThinking = false
+		h.System = append(h.System, system.Guide())
 		h.Memo = new(prompt.Memo)
 		var requests []*prompt.Request
 		h.Say("go").Send()
