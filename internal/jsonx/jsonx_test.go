@@ -91,10 +91,10 @@ func decode(v Value) any {
 
 func TestSyntaxErrorNamesLineAndColumn(t *testing.T) {
 	for in, want := range map[string]SyntaxError{
-		"{\r\n  \"é\": x\r\n}":   {2, 8, "expected a value"},
-		`{"a":"b`:                {1, 8, "the text ends too soon"},
-		"{}\n {}":                {2, 2, "more text after the value"},
-		strings.Repeat("[", 600): {1, 513, "nested more than 512 deep"},
+		"{\r\n  \"é\": x\r\n}":   {2, 8, 11, "expected a value"},
+		`{"a":"b`:                {1, 8, 7, "the text ends too soon"},
+		"{}\n {}":                {2, 2, 4, "more text after the value"},
+		strings.Repeat("[", 600): {1, 513, 512, "nested more than 512 deep"},
 	} {
 		var got *SyntaxError
 		if _, err := Parse(in); !errors.As(err, &got) || *got != want {

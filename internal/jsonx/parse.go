@@ -17,7 +17,9 @@ const MaxDepth = 512
 // and Column counts characters.
 type SyntaxError struct {
 	Line, Column int
-	Problem      string
+	// Offset counts the bytes before that place.
+	Offset  int
+	Problem string
 }
 
 func (e *SyntaxError) Error() string {
@@ -98,9 +100,13 @@ func (p *parser) finish() error {
 		}
 		p.fail(trailing)
 	}
+	return p.syntaxError()
+}
+
+func (p *parser) syntaxError() *SyntaxError {
 	before := p.s[:p.i]
 	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return &SyntaxError{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, p.problem}
+	return &SyntaxError{strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1, p.i, p.problem}
 }
 
 // peek skips space and returns the next byte, or 0 at the end.

@@ -48,6 +48,16 @@ func ParseTree(s string) (Node, error) {
 	return Node{Span: Span{Value: Value(s)}, inner: p.entries}.child(0), nil
 }
 
+// ParseFirst is like ParseTree, for the value at the very start of s. Anything may
+// follow it. The text has to be shorter than 2 GiB.
+func ParseFirst(s string) (Node, *SyntaxError) {
+	p := treeParser{parser{s: s, hash: true}, make([]entry, 0, 64)}
+	if p.node(0, entry{}); p.problem != "" {
+		return Node{}, p.syntaxError()
+	}
+	return Node{Span: Span{Value: Value(s)}, inner: p.entries}.child(0), nil
+}
+
 type treeParser struct {
 	parser
 	entries []entry

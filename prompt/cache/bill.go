@@ -25,6 +25,11 @@ type Bill struct {
 	Cost float64 `json:"cost"`
 }
 
+// Plus returns the sum of two bills.
+func (b Bill) Plus(c Bill) Bill {
+	return Bill{b.Input + c.Input, b.Read + c.Read, b.Written + c.Written, b.Uncached + c.Uncached, b.Cost + c.Cost}
+}
+
 // Relative returns the cost as a multiple of the cost with no cache.
 func (b Bill) Relative() float64 {
 	if b.Input == 0 {

@@ -110,7 +110,6 @@ func (rd *reader) fill(r *request, o *cacheread.Outline) {
 	for i := range o.Blocks {
 		b := &o.Blocks[i]
 		r.blocks[i] = block{content: contentOf(b), index: b.Place.Index, section: b.Section, opens: b.Opens, marked: b.Marker != "", ttl: b.TTL}
-		r.bytes += r.blocks[i].bytes()
 	}
 	for i := range o.Aside {
 		b := &o.Aside[i]

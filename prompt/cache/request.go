@@ -23,8 +23,6 @@ type request struct {
 	tail int
 	// replies counts the turns of the assistant.
 	replies int
-	// bytes is about how much memory the request keeps alive.
-	bytes int
 	// stray locates markers on things that are outside the cached prefix.
 	stray []string
 }
@@ -68,29 +66,16 @@ func (r *request) firstMessage() int { return r.start(wire.SectionMessages) + 1 
 // cacheable returns the tokens that could be cached.
 func (r *request) cacheable() int { return r.before(len(r.blocks)) }
 
-// extends reports whether r begins with all the blocks of prev.
-func (r *request) extends(prev *request) bool {
-	last := len(prev.blocks) - 1
-	return last < len(r.blocks) && r.blocks[last].key == prev.blocks[last].key
-}
-
 // commonBlocks returns the number of blocks with which two requests both begin.
 func commonBlocks(a, b *request) int {
 	return sort.Search(min(len(a.blocks), len(b.blocks)), func(i int) bool { return a.blocks[i].key != b.blocks[i].key })
 }
 
-// bytesBeyond returns about how much memory r keeps alive that other does not.
-func (r *request) bytesBeyond(other *request) int {
-	counted := map[*content]bool{}
-	for i := range other.blocks {
-		counted[other.blocks[i].content] = true
-	}
-	bytes := len(r.blocks) * blockBytes / 4 // their places, without their content
-	for i := range r.blocks {
-		if c := r.blocks[i].content; !counted[c] {
-			counted[c] = true
-			bytes += c.bytes()
-		}
+// bytesFrom returns about how much memory r keeps alive, if another request has its first n blocks.
+func (r *request) bytesFrom(n int) int {
+	bytes := n * blockBytes / 4 // their places, without their content
+	for i := n; i < len(r.blocks); i++ {
+		bytes += r.blocks[i].bytes()
 	}
 	return bytes
 }

@@ -103,11 +103,7 @@ func (s *Simulator) add(body []byte, sent time.Time, place func(*request) placem
 // charge applies r to the cache, and adds its bill to the total.
 func (s *Simulator) charge(r *request) (Bill, wire.Usage) {
 	bill, usage := s.entries.charge(r)
-	s.total.Input += bill.Input
-	s.total.Read += bill.Read
-	s.total.Written += bill.Written
-	s.total.Uncached += bill.Uncached
-	s.total.Cost += bill.Cost
+	s.total = s.total.Plus(bill)
 	return bill, usage
 }
 

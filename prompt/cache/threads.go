@@ -3,7 +3,6 @@ package cache
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
@@ -15,22 +14,33 @@ import (
 const (
 	maxThreads     = 1024
 	maxThreadBytes = 24 << 20
-	maxBranches    = 4 // threads of one conversation
+	maxBranches    = 4  // threads of one conversation
+	maxRecent      = 16 // threads that are compared with a request for being new
 )
 
 // A thread is a request that a later one may continue.
 type thread struct {
 	*request
-	name         string
+	// name digests the format and the conversation's name, if it has one.
+	name         digest.Sum
 	conversation int
 	// aside says that it is a side request, which only its own extensions continue.
 	aside bool
+	// These describe the request, so that a search through all threads need not visit it.
+	end           digest.Sum // the key of its last block
+	length, bytes int
+}
+
+func (t *thread) isExtendedBy(r *request) bool {
+	return t.length <= len(r.blocks) && r.blocks[t.length-1].key == t.end
 }
 
 // threads holds the last requests of recent conversations, the newest last.
 type threads struct {
 	list  []*thread
 	begun int
+	// senders has the conversation that last sent each block of a message.
+	senders aging.Map[int]
 	// forgotten has the conversation of each thread that had to go, by its name and last key.
 	forgotten aging.Map[int]
 }
@@ -51,7 +61,7 @@ func (ts *threads) afterLast(r *request) placement {
 		return ts.begin(thread{request: r}, placement{})
 	}
 	last := ts.list[len(ts.list)-1]
-	if r.extends(last.request) {
+	if last.isExtendedBy(r) {
 		return ts.replace(last, r, nil)
 	}
 	if t := longestExtended(ts.list, r); t != nil {
@@ -69,13 +79,8 @@ func (ts *threads) afterLast(r *request) placement {
 
 // among places r in mixed traffic.
 func (ts *threads) among(name string, r *request) placement {
-	next := thread{request: r, name: strings.Clone(name)}
-	named := make([]*thread, 0, len(ts.list))
-	for _, t := range ts.list {
-		if t.name == name && t.model.Format.Name() == r.model.Format.Name() {
-			named = append(named, t)
-		}
-	}
+	next := thread{request: r, name: digest.Of(name, r.model.Format.Name())}
+	named := ts.candidates(next)
 	if t := longestExtended(named, r); t != nil && !outgrown(t, named, r) {
 		if r.replies > t.replies || len(r.blocks) == len(t.blocks) && r.replies > 0 {
 			return ts.replace(t, r, nil)
@@ -113,12 +118,30 @@ func (ts *threads) among(name string, r *request) placement {
 	return ts.branch(t, r, b) // the host may go back to its earlier tools or settings
 }
 
-// beginUnrelated starts a conversation, and compares it with the one whose tools
-// and system prompt are most like its own.
+// candidates returns the threads that next may follow: those that it extends, those
+// of a conversation with which it shares a block, and the most recent.
+func (ts *threads) candidates(next thread) []*thread {
+	var related []int
+	for _, b := range next.part(wire.SectionMessages) {
+		if conversation, ok := ts.senders.Get(b.sum + next.name); ok && len(related) < maxRecent && !slices.Contains(related, conversation) {
+			related = append(related, conversation)
+		}
+	}
+	var list []*thread
+	for i, t := range ts.list {
+		if t.name == next.name && (len(ts.list)-i <= maxRecent || t.isExtendedBy(next.request) || slices.Contains(related, t.conversation)) {
+			list = append(list, t)
+		}
+	}
+	return list
+}
+
+// beginUnrelated starts a conversation, and compares it with the recent one whose
+// tools and system prompt are most like its own.
 func (ts *threads) beginUnrelated(next thread) placement {
 	var p placement
 	longest := 0
-	for _, t := range ts.list {
+	for _, t := range ts.list[max(len(ts.list)-maxRecent, 0):] {
 		if common := commonBlocks(t.request, next.request); common > 0 && common >= longest {
 			longest = common
 			p.previous = t.request
@@ -148,7 +171,7 @@ func (ts *threads) replace(t *thread, r *request, b *Break) placement {
 
 // branch makes r a successor of t, which may get another.
 func (ts *threads) branch(t *thread, r *request, b *Break) placement {
-	t.bytes = t.bytesBeyond(r)
+	t.bytes = t.bytesFrom(commonBlocks(t.request, r))
 	return ts.succeed(t, r, b)
 }
 
@@ -158,6 +181,15 @@ func (ts *threads) succeed(t *thread, r *request, b *Break) placement {
 }
 
 func (ts *threads) push(next *thread) {
+	const maxSent = 1 << 17
+	ts.senders.Age(maxSent)
+	for _, b := range next.part(wire.SectionMessages) {
+		ts.senders.Put(b.sum+next.name, next.conversation, 1)
+	}
+	next.length = len(next.blocks)
+	next.end = next.blocks[next.length-1].key
+	next.bytes = next.bytesFrom(0)
+
 	bytes, branches := next.bytes, 1
 	for i, t := range slices.Backward(ts.list) {
 		if t.conversation == next.conversation {
@@ -180,17 +212,16 @@ func (ts *threads) forget(t, next *thread) {
 	const most = 1 << 14
 	if t.conversation != next.conversation {
 		ts.forgotten.Age(most)
-		ts.forgotten.Put(t.blocks[len(t.blocks)-1].key+digest.Of(t.name), t.conversation, 1)
+		ts.forgotten.Put(t.end+t.name, t.conversation, 1)
 	}
 }
 
 // resume places a request that goes on from a forgotten thread, if it does.
 func (ts *threads) resume(next thread) (placement, bool) {
-	name := digest.Of(next.name)
 	// A match further back than the last reply would hide a break in what follows it.
 	replies := 0
 	for i := len(next.blocks) - 1; i > 0 && replies < 2; i-- {
-		if conversation, ok := ts.forgotten.Get(next.blocks[i].key + name); ok && next.replies > 0 {
+		if conversation, ok := ts.forgotten.Get(next.blocks[i].key + next.name); ok && next.replies > 0 {
 			next.conversation = conversation
 			ts.push(&next)
 			return placement{conversation: conversation}, true
@@ -206,7 +237,7 @@ func (ts *threads) resume(next thread) (placement, bool) {
 func longestExtended(list []*thread, r *request) *thread {
 	var best *thread
 	for _, t := range list {
-		if r.extends(t.request) && (best == nil || len(t.blocks) >= len(best.blocks)) {
+		if t.isExtendedBy(r) && (best == nil || len(t.blocks) >= len(best.blocks)) {
 			best = t
 		}
 	}
@@ -223,6 +254,11 @@ func outgrown(t *thread, list []*thread, r *request) bool {
 // that, it returns any thread that r could be the next turn of.
 func closest(list []*thread, r *request) (best *thread, related bool) {
 	sent := sumsOf(r.blocks)
+	for _, b := range r.blocks {
+		if b.kind == "" { // such as a change of effort, which any conversation may have
+			delete(sent, b.sum)
+		}
+	}
 	messages := r.part(wire.SectionMessages)
 	var bestScore []int
 	var guess *thread

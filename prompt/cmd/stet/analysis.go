@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stet/stet/prompt/cache"
@@ -11,15 +14,6 @@ import (
 // maxRecompiledBytes is the largest body whose cost through stet is worked out.
 // Doing so holds about ten copies of the body in memory.
 const maxRecompiledBytes = 12 << 20
-
-// An entry is a request of a log, in a known format.
-type entry struct {
-	model        wire.Model
-	body         []byte
-	conversation string
-	// sent is zero until the log has given a time.
-	sent time.Time
-}
 
 // A request is one body of the log, explained.
 type request struct {
@@ -38,6 +32,8 @@ type request struct {
 	money  money
 	wastes []waste
 	doubt  string
+	// expectedRead is what the simulation read, where the provider's figures have replaced it.
+	expectedRead int
 }
 
 // money is what one request or a whole log cost, and would cost through stet.
@@ -80,51 +76,47 @@ type analysis struct {
 	logged, repaired, compiled cache.Simulator
 	transport                  transport.Transport
 	native                     nativeHost
-	now                        time.Time
+	// now is the latest time that the log has given, or zero.
+	now time.Time
 }
 
-func (a *analysis) explain(f found) (request, error) {
-	if !f.time.IsZero() {
-		a.now = f.time
-	}
-	e := &entry{body: f.data, conversation: f.conversation, sent: a.now}
-	r := request{Time: f.time, Failure: f.failure}
-	var err error
-	for _, anew := range []bool{false, true} {
-		if e.model, err = a.model(f, anew); err != nil {
-			return r, err
-		}
-		sim := &a.logged
-		if f.failure != "" {
-			sim = new(cache.Simulator) // only to read the body
-		}
-		if r.Step, err = e.send(sim, e.body); err == nil {
-			break
-		}
-	}
+func (a *analysis) explain(e *entry) (request, error) {
+	in, err := a.read(e)
 	if err != nil {
-		return r, misfit(err, f.data, e.model.ID)
+		return request{}, err
 	}
-	r.Format = e.model.Format.Name()
-	r.doubt = doubtAbout(e.model)
-	r.Findings, _ = findingsOf(e.model, e.body) // a format with no checker has none
-	if f.failure != "" {
-		r.Step = cache.Step{Model: r.Model}
+	if err := in.outline.Foreign; err != nil {
+		if other, ok := likeliest(in.model.ID, e.body, in.data); ok {
+			err = fmt.Errorf("%w; it reads as %s", err, other.model.Format.Name())
+		}
+		return request{}, fmt.Errorf("not a request in the %s format: %w", in.model.Format.Name(), err)
+	}
+	if !e.time.IsZero() {
+		a.now = e.time
+	}
+	r := request{
+		Line: e.record.line, Format: in.model.Format.Name(), Step: cache.Step{Model: in.model.ID},
+		Time: e.time, Failure: e.failure, Findings: in.findings, doubt: doubtAbout(in.model),
+	}
+	if e.failure != "" {
 		return r, nil
 	}
-	r.Reported = usageIn(e.model.Format, f.answers)
-	a.price(e, &r)
+	a.logged.Model = in.model
+	if r.Step, err = a.logged.AddTo(conversationOf(e.record), in.data, a.now); err != nil {
+		return r, err
+	}
+	r.Reported = reportedUsage(in.model.Format, e.record)
+	a.price(in, &r)
 	return r, nil
 }
 
-// send passes a version of the entry's body to a simulator.
-func (e *entry) send(sim *cache.Simulator, body []byte) (cache.Step, error) {
-	sim.Model = e.model
-	return sim.AddTo(e.conversation, body, e.sent)
+// conversationOf returns the name that a record gives its conversation, if any.
+func conversationOf(r record) string {
+	return cmp.Or(r.Get("conversation").Str(), r.Get("conversation_id").Str())
 }
 
 // price works out what a request cost, and what it would cost through stet.
-func (a *analysis) price(e *entry, r *request) {
+func (a *analysis) price(in reading, r *request) {
 	m := &r.money
 	paid, factor := r.Usage, 1.0
 	if r.Reported != nil {
@@ -132,39 +124,83 @@ func (a *analysis) price(e *entry, r *request) {
 		factor = float64(paid.Input) / float64(max(r.Input, 1))
 		m.Reported = 1
 	}
-	m.Input = inputCost(e.model, paid)
+	paid.Time = a.now
+	// Simulated tokens are priced as the real ones were, and corrected by their count.
+	costOf := func(u wire.Usage) amount {
+		u = scale(u, factor)
+		u.Time = paid.Time
+		u.Tier = paid.Tier
+		return inputCost(in.model, u)
+	}
+	m.Input = inputCost(in.model, paid)
+	m.Simulated = costOf(r.Usage)
 	r.Dollars = m.Input.Dollars
-	if whole, known := e.model.Cost(paid); known {
-		m.OutputDollars = whole - m.Input.Dollars
+	if whole, _ := in.model.Cost(paid); m.Input.Dollars > 0 {
+		m.OutputDollars = max(whole-m.Input.Dollars, 0)
 	} else {
 		m.Unpriced = 1
 	}
-	r.wastes = wastesOf(e.model, r.Step, paid, factor)
+	if r.Reported != nil {
+		r.dropRefuted(factor)
+	}
+	r.wastes = wastesOf(in.model, r.Step, paid, factor)
+	if r.Reported != nil {
+		r.restate(factor)
+	}
 
-	m.Simulated = inputCost(e.model, scale(r.Usage, factor))
-	if len(e.body) > maxRecompiledBytes {
-		m.Repaired = m.Simulated
-		m.Compiled = m.Simulated
+	m.Repaired = m.Simulated
+	m.Compiled = m.Simulated
+	if len(in.data) > maxRecompiledBytes {
 		m.Uncompiled = 1
 		return
 	}
 	simulate := func(sim *cache.Simulator, body []byte) amount {
-		sim.Model = e.model
-		usage, err := sim.Charge(body, e.sent)
+		sim.Model = in.model
+		usage, err := sim.Charge(body, a.now)
 		if err != nil {
 			return m.Simulated
 		}
-		return inputCost(e.model, scale(usage, factor))
+		return costOf(usage)
 	}
-	body, _ := a.transport.Repair(e.model, e.body, e.sent)
+	body, _ := a.transport.Repair(in.model, in.data, a.now)
 	m.Repaired = simulate(&a.repaired, body)
 
-	body, err := a.native.compile(e, r.Conversation)
+	body, err := a.native.compile(in, r.Conversation, a.now)
 	if err != nil {
-		body = e.body
+		body = in.data
 		m.Uncompiled = 1
 	}
 	m.Compiled = simulate(&a.compiled, body)
+}
+
+// dropRefuted takes back what the bodies suggest and the provider's usage
+// contradicts. The factor turns estimated tokens into the provider's.
+func (r *request) dropRefuted(factor float64) {
+	read := int(float64(r.Reported.CacheRead) / factor)
+	margin := r.Input / 10 // estimates are rough
+	beyond := read > r.Read+margin
+	if b := r.Break; b != nil && beyond && read > b.Kept+margin && read >= b.Kept+b.Lost-margin {
+		r.Break = nil
+	}
+	cached := r.Reported.CacheRead+r.Reported.CacheWrite > 0
+	if beyond && read >= r.Repeated-margin || cached && r.Read+r.Written == 0 {
+		r.Advice = slices.DeleteFunc(r.Advice, func(a cache.Advice) bool { return !isAboutLegality(a.Cause) })
+	}
+}
+
+// restate puts the provider's figures in place of the simulated ones.
+func (r *request) restate(factor float64) {
+	u := r.Reported
+	r.expectedRead = times(r.Read, factor)
+	r.Repeated = max(min(times(r.Repeated, factor), u.Input), u.CacheRead)
+	r.Bill = cache.Bill{
+		Input: u.Input, Read: u.CacheRead, Written: u.CacheWrite,
+		Uncached: u.Input - u.CacheRead - u.CacheWrite, Cost: r.money.Input.Cost,
+	}
+	if r.Break != nil {
+		r.Break.Kept = times(r.Break.Kept, factor)
+		r.Break.Lost = times(r.Break.Lost, factor)
+	}
 }
 
 // doubtAbout says what is doubtful about the rules for a model, if anything.

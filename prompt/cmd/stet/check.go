@@ -1,15 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"flag"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -19,12 +19,12 @@ const checkHelp = `
 Check reads one request body, from any host, and lists what the provider would
 reject, each with its JSON path and the remedy. It also reads any log that
 explain does, and then gives the line of each finding. A finding that the next
-requests repeat is listed once.
+requests repeat is listed once. Standard error says what could not be judged.
 
 Exit status: 1 for findings; else 2 for bad usage or unreadable input; else 0.
 
 Example:
-  stet check -format anthropic request.json
+  stet check request.json
 `
 
 type checkCommand struct{ detector }
@@ -35,129 +35,92 @@ func (c *checkCommand) define(flags *flag.FlagSet) (usage, help string) {
 }
 
 func (c *checkCommand) run(in *input, out *console) (int, error) {
-	body, err := loneBody(in)
-	if err != nil {
-		return exitTrouble, err
-	}
-	if body == nil {
-		return c.checkLog(in, out)
-	}
-	model, err := c.modelOfLone(body)
-	if err != nil {
-		return exitTrouble, in.fault(err)
-	}
-	findings, err := findingsOf(model, body)
-	if err != nil {
-		return exitTrouble, in.fault(err)
-	}
-	for _, f := range findings {
-		out.printf("%s: %s", f.Path, f.Problem)
-		out.printf("  fix: %s", f.Remedy)
-	}
-	if len(findings) > 0 {
-		out.warnf("%s: %s", in.name, plural(len(findings), "finding"))
-		return exitFindings, nil
-	}
-	out.warnf("%s: no findings", in.name)
-	return exitFine, nil
-}
-
-// loneBody returns the input if it is one bare body, sound or not. Otherwise it
-// returns nil, and leaves the input to be read from its start.
-func loneBody(in *input) ([]byte, error) {
-	records, wrapped := 0, false
-	split := newSplitter(func(r record) {
-		records++
-		if records == 1 {
-			bodies, _ := unwrap(r)
-			wrapped = len(bodies) > 0 && bodies[0].wrapped
-		}
-	})
-	var data []byte
-	buf := make([]byte, in.Size())
-	for records < 2 && !wrapped && len(data) <= maxBodyBytes {
-		n, err := in.Read(buf)
-		data = append(data, buf[:n]...)
-		split.write(buf[:n])
-		if errors.Is(err, io.EOF) {
-			split.close()
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	in.unread(data)
-	if records > 1 || wrapped || records == 1 && bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("[")) {
-		return nil, nil
-	}
-	return in.body()
-}
-
-// modelOfLone is like the detector's model, but one body is too little to choose between formats by.
-func (c *checkCommand) modelOfLone(body []byte) (wire.Model, error) {
-	if c.format != "" {
-		return lookUp("-format", c.format, c.id)
-	}
-	if _, err := jsonx.ParseObject(string(body)); err != nil {
-		return wire.Model{}, err
-	}
-	fits := fitting(body, c.id)
-	if len(fits) == 1 {
-		return fits[0], nil
-	}
-	var names []string
-	for _, m := range fits {
-		names = append(names, m.Format.Name())
-	}
-	if names == nil {
-		return wire.Model{}, fmt.Errorf("-format is required, since the body reads as none of %s", formatNames())
-	}
-	return wire.Model{}, fmt.Errorf("-format is required, since the body reads as %s", strings.Join(names, " and as "))
-}
-
-func (c *checkCommand) checkLog(in *input, out *console) (int, error) {
 	var seen findingSet
-	faulty := 0
+	var unjudged, names []string
+	faulty, found := 0, 0
 	log := logReader{tally: new(tally), command: "check", in: in, out: out}
 	log.status = func() string { return number(faulty) + " with findings" }
-	log.take = func(f found, line int) error {
-		model, err := c.model(f, true)
+	log.take = func(e *entry) error {
+		r, err := c.read(e)
 		if err != nil {
 			return err
 		}
-		findings, err := findingsOf(model, f.data)
-		if len(findings) > 0 {
-			faulty++
+		place := fmt.Sprintf("line %d: ", e.record.line)
+		if e.record.alone {
+			place = ""
 		}
-		for _, f := range seen.news(findings) {
-			out.printf("line %d: %s: %s", line, f.Path, f.Problem)
+		for _, f := range seen.news(r.findings) {
+			out.printf("%s%s: %s", place, f.Path, f.Problem)
 			out.printf("  fix: %s", f.Remedy)
+			found++
 		}
-		return err
+		faulty += min(len(r.findings), 1)
+		unjudged = addNew(unjudged, r.unjudged()...)
+		names = addNew(names, r.model.Format.Name())
+		return nil
 	}
-	switch err := log.read(); {
-	case err != nil:
+	if err := log.read(); err != nil {
 		return exitTrouble, err
-	case log.Requests == 0:
-		return exitTrouble, in.fault(errNoRequest)
-	case faulty > 0:
-		out.warnf("%s: findings in %s of %s", in.name, number(faulty), plural(log.Requests, "request"))
-		return exitFindings, nil
 	}
-	out.warnf("%s: no findings in %s", in.name, plural(log.Requests, "request"))
-	if log.Unreadable > 0 {
-		return exitTrouble, nil
+
+	verdict := "no findings in " + plural(log.Requests, "request")
+	if faulty > 0 {
+		verdict = fmt.Sprintf("%s in %s of %s", plural(found, "finding"), number(faulty), plural(log.Requests, "request"))
 	}
-	return exitFine, nil
+	out.warnf("%s: %s, read as %s", in.name, verdict, strings.Join(names, " and "))
+	if log.Skipped > 0 {
+		unjudged = append(unjudged, plural(log.Skipped, "record")+" with no request")
+	}
+	for _, what := range unjudged {
+		out.warnf("  not judged: %s", what)
+	}
+	return log.exitStatus(faulty), nil
 }
 
-func findingsOf(model wire.Model, body []byte) ([]wire.Finding, error) {
-	checker, ok := model.Format.(wire.Checker)
-	if !ok {
-		return nil, fmt.Errorf("format %s has no checker", model.Format.Name())
+// unjudged says what a check of the body has no rules for.
+func (r reading) unjudged() []string {
+	var list []string
+	switch {
+	case r.model.ID == "":
+		list = append(list, "the model's own limits, since the body names no model; give one with -model")
+	case r.model.Unknown:
+		list = append(list, "the limits of the model "+quoted(r.model.ID)+", which stet does not know")
 	}
-	return checker.Check(body, model)
+	if r.outline.Partial {
+		list = append(list, "the part of the prompt that the provider holds")
+	}
+	for i := range r.outline.Blocks {
+		b := &r.outline.Blocks[i]
+		if b.Kind != "" && b.Kind != cacheread.KindTool {
+			continue
+		}
+		switch name := b.Get("type").Str(); {
+		case b.Kind == "":
+			list = addNew(list, "the inside of "+quoted(cmp.Or(name, firstKey(b.Value)))+" blocks")
+		case name != "" && name != "function" && name != "custom":
+			list = addNew(list, "the settings of the provider's tool "+quoted(name))
+		}
+	}
+	return list
+}
+
+// firstKey returns the type of a block in a format that gives it as a key.
+func firstKey(block jsonx.Value) string {
+	for key := range block.Members() {
+		return key
+	}
+	return ""
+}
+
+// addNew appends the items that a short list lacks, for as long as it is short.
+func addNew(list []string, items ...string) []string {
+	const most = 20
+	for _, item := range items {
+		if len(list) < most && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // A findingSet holds recent findings, since each request of a conversation repeats those of the last.

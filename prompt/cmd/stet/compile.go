@@ -116,11 +116,7 @@ func (c *compileCommand) loadOwn(data []byte, opts []prompt.Option) (*prompt.Com
 }
 
 func (c *compileCommand) loadBody(data []byte, opts []prompt.Option) (*prompt.Compiler, prompt.Input, error) {
-	importer, ok := c.source.Format.(wire.Importer)
-	if !ok {
-		return nil, prompt.Input{}, fmt.Errorf("format %s has no importer", c.from)
-	}
-	conv, err := importer.Import(data)
+	conv, err := c.source.Format.(wire.Importer).Import(data)
 	if err != nil {
 		return nil, prompt.Input{}, err
 	}

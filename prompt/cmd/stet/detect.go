@@ -2,42 +2,136 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/cache"
-	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// blankModels has a model with no id for each format.
-var blankModels = sync.OnceValue(func() []wire.Model {
-	var models []wire.Model
-	for _, model := range formats {
-		models = append(models, model(""))
+// formats is the command's one list of formats.
+var formats = sync.OnceValue(func() []cacheread.Format {
+	var list []cacheread.Format
+	for _, model := range []func(string) wire.Model{anthropic.Model, openai.Responses, openai.Chat, gemini.Model, bedrock.Model} {
+		list = append(list, model("").Format.(cacheread.Format))
 	}
-	return models
+	return list
 })
 
-// holdsPrompt reports whether some format takes an object with this one member as a request.
-func holdsPrompt(key string, value jsonx.Value) bool {
-	body, _ := jsonx.ParseTree("{" + string(jsonx.Quote(key)+":"+value) + "}")
-	return slices.ContainsFunc(blankModels(), func(m wire.Model) bool { return cacheread.Read(&m, body).Foreign == nil })
+// formatNames lists the formats for a sentence.
+func formatNames() string {
+	var names []string
+	for _, f := range formats() {
+		names = append(names, f.Name())
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
+
+// formatNamed returns nil if there is no such format.
+func formatNamed(name string) cacheread.Format {
+	for _, f := range formats() {
+		if f.Name() == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// lookUp returns the model with the given id, in the format that a flag names.
+func lookUp(flagName, name, id string) (wire.Model, error) {
+	switch f := formatNamed(name); {
+	case f != nil:
+		return f.Model(id), nil
+	case name == "":
+		return wire.Model{}, fmt.Errorf("%s is required: %s", flagName, formatNames())
+	}
+	return wire.Model{}, fmt.Errorf("unknown format %q for %s; use %s", name, flagName, formatNames())
+}
+
+// routeOf returns the name of the format whose requests a URL takes, or "".
+func routeOf(host, path string) (string, cacheread.Route) {
+	for _, f := range formats() {
+		if route, ok := f.Route(host, path); ok {
+			return f.Name(), route
+		}
+	}
+	return "", cacheread.Route{}
+}
+
+// otherAPI names the API of a request that only looks like one of the formats, or returns "".
+func otherAPI(path, id string, body jsonx.Node) string {
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return body.Get(key).Exists() })
+	}
+	isGemini := has("previous_interaction_id", "system_instruction", "generation_config", "agent") || path == "" && strings.HasPrefix(id, "gemini-")
+	switch {
+	case strings.HasSuffix(path, "/interactions"), has("input") && !has("contents", "messages") && isGemini:
+		return "Gemini's Interactions API"
+	case strings.HasSuffix(path, "/api/chat"), strings.HasSuffix(path, "/api/generate"):
+		return "Ollama's own API"
+	case strings.HasSuffix(path, "/v2/chat"):
+		return "Cohere's API"
+	case has("prompt") && !body.Get("prompt").IsObject() && !has("messages", "input", "contents"):
+		return "an API for plain completions"
+	}
+	return ""
+}
+
+// A reading is a body as one format reads it.
+type reading struct {
+	model    wire.Model
+	outline  *cacheread.Outline
+	findings []wire.Finding
+	// data is the body.
+	data []byte
+}
+
+func readAs(model wire.Model, body jsonx.Node, data []byte) reading {
+	findings, _ := model.Format.(wire.Checker).Check(data, model) // the body is an object
+	return reading{model, cacheread.Read(&model, body), findings, data}
+}
+
+// doubts counts what speaks against a reading, the weightiest first.
+func (r reading) doubts() []int {
+	strange := 0
+	for i := range r.outline.Blocks {
+		if r.outline.Blocks[i].Kind == "" {
+			strange++
+		}
+	}
+	if r.model.Unknown {
+		return []int{strange, len(r.findings) + 2}
+	}
+	return []int{strange, len(r.findings)}
+}
+
+// likeliest returns the best reading of a body in any format, if it has one.
+func likeliest(id string, body jsonx.Node, data []byte) (best reading, ok bool) {
+	for _, f := range formats() {
+		r := readAs(f.Model(id), body, data)
+		if r.outline.Foreign == nil && (!ok || slices.Compare(r.doubts(), best.doubts()) < 0) {
+			best = r
+			ok = true
+		}
+	}
+	return best, ok
 }
 
 // A detector finds the format and the model of each body in a log.
 type detector struct {
 	// format and id are those that flags give, or empty.
 	format, id string
-	// guessed has the model that was last found by a body's shape, for each id.
-	guessed map[string]wire.Model
+	// known has the last model for each format, host and id. Without a format, it was guessed.
+	known map[[3]string]wire.Model
 }
 
 func (d *detector) define(flags *flag.FlagSet) {
@@ -53,116 +147,43 @@ func (d *detector) validate() error {
 	return err
 }
 
-// stated returns the model in the format that a flag, the record or its URL
-// gives. It has no Format if none does.
-func (d *detector) stated(f found) wire.Model {
-	format := d.format
-	if format == "" && slices.ContainsFunc(blankModels(), func(m wire.Model) bool { return m.Format.Name() == f.format }) {
-		format = f.format
+// read reads a body in the format that a flag, its record or its URL gives, or
+// else in the likeliest. Only in the first case can the outline be Foreign.
+func (d *detector) read(e *entry) (reading, error) {
+	routed, route := routeOf(e.host, e.path)
+	id := cmp.Or(d.id, cacheread.ModelID(e.body), cacheread.ModelID(e.record.Node), strings.Clone(route.Model))
+	if api := otherAPI(e.path, id, e.body); api != "" {
+		return reading{}, fmt.Errorf("it is a request to %s, which stet does not read, so nothing of it is judged", api)
 	}
-	routed, route := routeOf(f.host, f.path)
-	format = cmp.Or(format, routed)
-	id := strings.Clone(cmp.Or(d.id, f.model, route.Model))
-	if format == routed && route.LookUp != nil && d.id == "" {
-		return route.LookUp(id)
+	format := cmp.Or(formatNamed(d.format), formatNamed(e.record.Get("format").Str()), formatNamed(routed))
+	key := [3]string{"", strings.Clone(e.host), id}
+	if format != nil {
+		key[0] = format.Name()
 	}
-	model, _ := lookUp("", format, id) // which fails if nothing gives the format
-	model.ID = id
-	return model
-}
+	model, known := d.known[key]
+	switch {
+	case known || format == nil:
+	case format.Name() == routed && route.LookUp != nil:
+		model = route.LookUp(id)
+	default:
+		model = format.Model(id)
+	}
 
-// routeOf returns the name of the format whose requests a URL takes, or "".
-func routeOf(host, path string) (string, cacheread.Route) {
-	for _, m := range blankModels() {
-		if router, ok := m.Format.(cacheread.Format); ok && path != "" {
-			if route, ok := router.Route(host, path); ok {
-				return m.Format.Name(), route
-			}
+	var r reading
+	data := []byte(e.body.Value)
+	if model.Format != nil {
+		r = readAs(model, e.body, data)
+	}
+	// An earlier guess stands for as long as the bodies are faultless by it.
+	if format == nil && (!known || r.outline.Foreign != nil || len(r.findings) > 0) {
+		if r, known = likeliest(id, e.body, data); !known {
+			return r, fmt.Errorf("it is not a request in the format of %s; name one with -format to see why", formatNames())
 		}
 	}
-	return "", cacheread.Route{}
-}
-
-// model returns the model of a body. It keeps to an earlier guess for the same id unless anew is set.
-func (d *detector) model(f found, anew bool) (wire.Model, error) {
-	const maxGuesses = 256
-	stated := d.stated(f)
-	if stated.Format != nil {
-		return stated, nil
+	const maxKnown = 256
+	if d.known == nil || len(d.known) > maxKnown {
+		d.known = map[[3]string]wire.Model{}
 	}
-	if m, ok := d.guessed[stated.ID]; ok && !anew {
-		return m, nil
-	}
-	fits := fitting(f.data, stated.ID)
-	if len(fits) == 0 {
-		return wire.Model{}, fmt.Errorf("it is not a request in the format of %s; name one with -format to see why", formatNames())
-	}
-	if d.guessed == nil || len(d.guessed) == maxGuesses {
-		d.guessed = map[string]wire.Model{}
-	}
-	d.guessed[stated.ID] = fits[0]
-	return fits[0], nil
-}
-
-// fitting returns the model with the given id in each format that can read body, the likeliest first.
-func fitting(body []byte, id string) []wire.Model {
-	var fits []wire.Model
-	doubts := map[string][]int{}
-	for _, model := range formats {
-		m := model(id)
-		reader := cache.Simulator{Model: m}
-		if _, err := reader.Charge(body, time.Time{}); err == nil {
-			fits = append(fits, m)
-			doubts[m.Format.Name()] = doubtsAbout(m, body)
-		}
-	}
-	slices.SortStableFunc(fits, func(a, b wire.Model) int { return slices.Compare(doubts[a.Format.Name()], doubts[b.Format.Name()]) })
-	return fits
-}
-
-// doubtsAbout counts what speaks against a body being for a model, the weightiest first.
-func doubtsAbout(m wire.Model, body []byte) []int {
-	var strange, faults, unknown int
-	if importer, ok := m.Format.(wire.Importer); ok {
-		conv, err := importer.Import(body)
-		if err != nil {
-			strange += len(body)
-		}
-		strange += countStrange(conv)
-	}
-	if checker, ok := m.Format.(wire.Checker); ok {
-		findings, _ := checker.Check(body, m) // the body is an object
-		faults = len(findings)
-	}
-	if m.Unknown {
-		unknown = 1
-	}
-	return []int{strange, faults + 2*unknown}
-}
-
-// countStrange counts the tools and blocks that a format can only pass on unread.
-func countStrange(conv wire.Conversation) int {
-	n := 0
-	for _, tool := range conv.Tools {
-		if tool.Builtin || tool.Schema == "" {
-			n++
-		}
-	}
-	for _, m := range conv.History {
-		for _, b := range m.Blocks {
-			if b.Kind == history.KindOpaque {
-				n++
-			}
-		}
-	}
-	return n
-}
-
-// misfit adds to the error for a body that its stated format cannot read.
-func misfit(err error, body []byte, id string) error {
-	problem := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "cache: "), "\n", "; ")
-	if fits := fitting(body, id); len(fits) > 0 {
-		problem += "; it reads as " + fits[0].Format.Name()
-	}
-	return errors.New(problem)
+	d.known[key] = r.model
+	return r, nil
 }

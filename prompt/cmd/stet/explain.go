@@ -17,7 +17,7 @@ request as check does. It ends with what the log cost, what it would cost throug
 stet, and the causes of waste, dearest first.
 
 The log may hold bare bodies, or records around them: a HAR file, a batch file,
-lines with a prefix, or the logs of stet proxy, claude-trace, LiteLLM and the like.
+lines with a prefix, or the logs of stet proxy, claude-trace and LiteLLM.
 Conversations may be mixed. Times and usage are used where the log has them; else
 nothing expires and tokens are estimated. The log may be of any length. A damaged
 line is named, and the rest is still explained.
@@ -28,8 +28,6 @@ input was unreadable; else 0. Advice and findings do not change it.
 Example:
   stet explain -html cache.html requests.jsonl
 `
-
-var errNoRequest = errors.New("no request body could be read")
 
 type explainCommand struct {
 	detector
@@ -75,17 +73,10 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 		err = errors.Join(err, writePage(pageFile, sum), pageFile.Close())
 	}
 
-	switch {
-	case err != nil:
+	if err != nil {
 		return exitTrouble, err
-	case sum.Requests == 0:
-		return exitTrouble, in.fault(errNoRequest)
-	case sum.Breaks > 0:
-		return exitFindings, nil
-	case sum.Unreadable > 0:
-		return exitTrouble, nil
 	}
-	return exitFine, nil
+	return sum.exitStatus(sum.Breaks), nil
 }
 
 // follow explains the log as it is read.
@@ -93,19 +84,17 @@ func (c *explainCommand) follow(in *input, out *console, sum *summary, report re
 	a := &analysis{detector: &c.detector}
 	log := logReader{tally: &sum.tally, command: "explain", in: in, out: out}
 	log.status = func() string { return plural(sum.Breaks, "break") }
-	log.take = func(f found, line int) error {
-		r, err := a.explain(f)
+	log.take = func(e *entry) error {
+		r, err := a.explain(e)
 		if err != nil {
 			return err
 		}
 		r.Number = sum.Requests + 1
-		r.Line = line
 		report.add(r, sum)
 		sum.add(r)
 		return nil
 	}
 	err := log.read()
-	sum.Total = a.logged.Total()
 	sum.Midway = a.native.midway
 	return err
 }

@@ -107,19 +107,16 @@ func TestShapesOfALog(t *testing.T) {
 	}
 }
 
-// split returns the lines on which whole bodies and damage begin.
-func split(log string, chunk int) (whole, damaged []int) {
-	s := newSplitter(func(r record) {
-		if _, err := jsonx.ParseObject(string(r.body)); r.err == nil && err == nil {
+// split returns the lines on which whole objects and damage begin.
+func split(log string) (whole, damaged []int) {
+	s := scanner{in: strings.NewReader(log), line: 1}
+	for r, ok := s.next(); ok; r, ok = s.next() {
+		if r.err == nil {
 			whole = append(whole, r.line)
 		} else {
 			damaged = append(damaged, r.line)
 		}
-	})
-	for part := range slices.Chunk([]byte(log), chunk) {
-		s.write(part)
 	}
-	s.close()
 	return whole, damaged
 }
 
@@ -127,20 +124,21 @@ func TestLineCutAnywhere(t *testing.T) {
 	good := body("s", 1)
 	for n := 1; n < len(good); n++ {
 		cut := good[:n]
-		for _, tc := range []struct {
-			log            string
-			whole, damaged []int
-		}{
-			{cut + "\n" + good, []int{2}, []int{1}},
-			{good + "\n" + cut, []int{1}, []int{2}},
-			{good + "\r\n" + cut + "\r\n" + good + "\r\n" + cut + "\r\n" + good + "\r\n", []int{1, 3, 5}, []int{2, 4}},
-			{"[\n " + good + ",\n " + cut + "\n " + good + ",\n " + good + "\n]", []int{2, 4, 5}, []int{3}},
-		} {
-			for _, chunk := range []int{1, 7, 1 << 20} {
-				if whole, damaged := split(tc.log, chunk); !slices.Equal(whole, tc.whole) || !slices.Equal(damaged, tc.damaged) {
-					t.Fatalf("%s\nin chunks of %d: bodies on lines %v and damage on %v", tc.log, chunk, whole, damaged)
-				}
-			}
+		log := strings.Join([]string{cut, good, cut, good, cut}, "\r\n")
+		if whole, damaged := split(log); !slices.Equal(whole, []int{2, 4}) || !slices.Equal(damaged, []int{1, 3, 5}) {
+			t.Fatalf("%s\nbodies on lines %v and damage on %v", log, whole, damaged)
+		}
+		if whole, damaged := split("[\n " + good + ",\n " + cut + "\n " + good + "\n]"); !slices.Equal(whole, []int{2, 4}) || len(damaged) != 1 {
+			t.Fatalf("%s\nin an array: bodies on lines %v and damage on %v", cut, whole, damaged)
+		}
+	}
+}
+
+func TestRecordAcrossTwoReads(t *testing.T) {
+	const members = `"a":[true,-1.5e3,"\ud83d\ude00é"]}` + "\n{}"
+	for n := range len(members) {
+		if whole, damaged := split("{" + strings.Repeat(" ", chunkBytes-n) + members); len(whole) != 2 || damaged != nil {
+			t.Errorf("at %d: objects on lines %v and damage on %v", n, whole, damaged)
 		}
 	}
 }
@@ -154,13 +152,13 @@ func TestDamageIsNamed(t *testing.T) {
 		line     int
 		problem  string
 	}{
-		{"[INFO] starting {\n" + good, 1, 1, "expected a request body"},
-		{good + "\n7\n" + good, 2, 2, "expected a request body"},
+		{good + "\n[INFO] starting\n" + good, 2, 2, "expected an object"},
+		{good + "\n7\n" + good, 2, 2, "expected an object"},
 		{good + "\n" + strings.Replace(good, `"s"`, `"s`, 1) + "\n" + good, 2, 2, "invalid JSON"},
 		{good + "\n" + `{"level":"info"}` + "\n" + good, 2, 2, `no "messages"`},
 		{pretty + "\n" + strings.Replace(pretty, `"s"`, `"s`, 1) + "\n" + pretty, 2, 27, "column 16"},
 		{pretty + "\n" + strings.Replace(pretty, `"s"`, `s`, 1) + "\n" + pretty, 2, 27, "column 13"},
-		{"[" + good + `,{"a":b},` + good + "]", 2, 1, fmt.Sprint("column ", len([]rune(good))+8)},
+		{"[" + good + `,{"a":b},` + good + "]", 1, 1, fmt.Sprint("column ", len([]rune(good))+8)},
 		{"[" + good + ",\n" + good, 2, 2, "not closed"},
 		{`{"a":` + strings.Repeat("[", 1000) + "\n" + good, 1, 1, "nested"},
 	} {
@@ -172,11 +170,12 @@ func TestDamageIsNamed(t *testing.T) {
 	}
 }
 
-func FuzzSplitter(f *testing.F) {
-	f.Add("{\"a\":[\n{}\n{\"b\":\"\\\"\"}\n", 3)
-	f.Add("[\n {\"a\":1},\n {\"a\":\n]", 1)
-	f.Fuzz(func(t *testing.T, log string, chunk int) {
-		whole, _ := split(log, max(chunk, 1))
+func FuzzScanner(f *testing.F) {
+	f.Add("{\"a\":[\n{}\n{\"b\":\"\\\"\"}\n")
+	f.Add("[\n {\"a\":1},\n {\"a\":\n]")
+	f.Add(`a {b} c="{\"d\":1}" {"log":{"entries":[{`)
+	f.Fuzz(func(t *testing.T, log string) {
+		whole, _ := split(log)
 		if lines := strings.Count(log, "\n") + 1; !slices.IsSorted(whole) || len(whole) > 0 && whole[len(whole)-1] > lines {
 			t.Errorf("bodies on lines %v of %d", whole, lines)
 		}

@@ -63,11 +63,6 @@ func (in *input) close() {
 	}
 }
 
-// unread puts back what has been read.
-func (in *input) unread(data []byte) {
-	in.Reader = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(data), in.Reader), in.Size())
-}
-
 func (in *input) fault(err error) error {
 	var syntax *jsonx.SyntaxError
 	if errors.As(err, &syntax) && syntax.Trailing() {

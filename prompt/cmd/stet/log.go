@@ -15,15 +15,17 @@ type damage struct {
 
 // A tally is what reading a log has come to.
 type tally struct {
-	Requests   int
-	Unreadable int
+	Requests   int `json:"requests"`
+	Unreadable int `json:"unreadable"`
 	// Damage has the first few of the unreadable parts.
-	Damage []damage
-	// Skipped counts the sound records that hold no request, in a log that wraps its requests.
-	Skipped int
+	Damage []damage `json:"damage,omitempty"`
+	// Skipped counts the sound records that hold no request.
+	Skipped int `json:"skipped"`
 }
 
 const maxDamage = 100
+
+var errNoRequest = errors.New("no request body could be read")
 
 // A logReader hands on each request of a log, and names what it cannot read.
 type logReader struct {
@@ -31,47 +33,57 @@ type logReader struct {
 	command string
 	in      *input
 	out     *console
-	// take gets each request and its line. Its error is about that request alone.
-	take func(f found, line int) error
+	// take gets each request. Its error is about that request alone.
+	take func(*entry) error
 	// status says how far the command has come.
 	status func() string
 
-	// In a log of bare bodies anything else is damage, and in other logs it is to be
-	// expected. Such records wait here until the first request tells which log this is.
-	waiting     []damage
-	moreWaiting int
-	wrapped     bool
-	lastDamage  int
+	// bare says that the last request had no record around it. In such a log, anything
+	// else is damage, and in other logs it is to be expected.
+	bare bool
+	// damagedLine is the line of the latest damage since the last request, or 0.
+	damagedLine int
+	// firstSkipped is why the first record was passed over, if one was.
+	firstSkipped string
 }
 
 func (l *logReader) read() error {
 	// With bodies of tens of megabytes, the collector would let the heap double.
-	const softLimit = 128 << 20
+	const softLimit = 192 << 20
 	const progressBytes = 8 << 20
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(before, softLimit))
 	defer debug.SetMemoryLimit(before)
 
-	split := newSplitter(l.record)
-	buf := make([]byte, l.in.Size())
-	var done, shown int64
-	for {
-		n, err := l.in.Read(buf)
-		split.write(buf[:n])
-		if err != nil {
-			split.close()
-			l.settle()
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		done += int64(n)
-		if done-shown >= progressBytes {
-			shown = done
-			l.out.progress(l.progress(done))
+	s := scanner{in: l.in, line: 1}
+	var shown int64
+	for r, ok := s.next(); ok; r, ok = s.next() {
+		l.record(r)
+		if s.read-shown >= progressBytes {
+			shown = s.read
+			l.out.progress(l.progress(s.read))
 		}
 	}
+	switch {
+	case !errors.Is(s.err, io.EOF):
+		return s.err
+	case l.Requests > 0:
+		return nil
+	case l.Skipped+l.Unreadable == 0:
+		return l.in.fault(fmt.Errorf("%w: it is empty", errNoRequest))
+	}
+	return l.in.fault(fmt.Errorf("%w%s", errNoRequest, l.firstSkipped))
+}
+
+// exitStatus returns the status of a command that has found the given number of faults.
+func (t *tally) exitStatus(faults int) int {
+	switch {
+	case faults > 0:
+		return exitFindings
+	case t.Unreadable > 0:
+		return exitTrouble
+	}
+	return exitFine
 }
 
 func (l *logReader) progress(done int64) string {
@@ -83,63 +95,29 @@ func (l *logReader) progress(done int64) string {
 }
 
 func (l *logReader) record(r record) {
-	bodies, err := unwrap(r)
-	switch {
-	case errors.As(err, new(noRequestError)):
-		l.other(r, err)
-	case err != nil:
-		l.damaged(r.locate(err))
+	e, err := entryOf(r)
+	isOther := errors.As(err, new(noRequestError))
+	// A lone object is meant as a request, so check can say what it lacks.
+	if err == nil || isOther && e != nil && r.alone && l.command == "check" {
+		err = l.take(e)
+		isOther = false
 	}
-	for _, f := range bodies {
-		l.wrapped = l.wrapped || f.wrapped
-		l.settle()
-		if err := l.take(f, r.line); err != nil {
-			l.damaged(r.locate(err))
-			continue
-		}
+	switch {
+	case err == nil:
 		l.Requests++
-		l.lastDamage = 0
-	}
-}
-
-// other takes a record that is sound but holds no request.
-func (l *logReader) other(r record, why error) {
-	switch {
-	case l.wrapped:
-		l.Skipped++
-	case l.Requests > 0 && !r.quiet:
-		l.damaged(r.locate(why))
-	case l.Requests > 0:
-	case r.quiet || len(l.waiting) == maxDamage:
-		l.moreWaiting++
+		l.bare = !e.wrapped
+		l.damagedLine = 0
+	case isOther && l.damagedLine > 0, r.line == l.damagedLine: // it is the rest of a damaged record
+	case isOther && !l.bare:
+		if l.Skipped++; l.Skipped == 1 {
+			l.firstSkipped = fmt.Sprintf("; line %d: %v", r.line, err)
+		}
 	default:
-		l.waiting = append(l.waiting, r.locate(why))
+		l.damagedLine = r.line
+		l.Unreadable++
+		if len(l.Damage) < maxDamage {
+			l.Damage = append(l.Damage, damage{r.line, err.Error()})
+		}
+		l.out.warnf("stet %s: %s: line %d: %v", l.command, l.in.name, r.line, err)
 	}
-}
-
-// settle decides about the records that wait.
-func (l *logReader) settle() {
-	waiting := l.waiting
-	l.waiting = nil
-	if l.wrapped {
-		l.Skipped += len(waiting) + l.moreWaiting
-		l.moreWaiting = 0
-		return
-	}
-	for _, d := range waiting {
-		l.damaged(d)
-	}
-}
-
-// damaged names damage, unless it is a second symptom on one line.
-func (l *logReader) damaged(d damage) {
-	if d.Line == l.lastDamage {
-		return
-	}
-	l.lastDamage = d.Line
-	l.Unreadable++
-	if len(l.Damage) < maxDamage {
-		l.Damage = append(l.Damage, d)
-	}
-	l.out.warnf("stet %s: %s: line %d: %s", l.command, l.in.name, d.Line, d.Problem)
 }

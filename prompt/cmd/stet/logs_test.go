@@ -75,7 +75,7 @@ func TestWrappedRequests(t *testing.T) {
 			harEntry + `{"encoding":"base64","text":"` + base64.StdEncoding.EncodeToString([]byte(stream)) + `"}}}`, ",", `]}}`, true, true},
 		{"batch", "", `{"custom_id":"a","url":"/v1/chat/completions","body":BODY}`, "\n", "", false, false},
 		{"batch in one object", `{"requests":[`, `{"custom_id":"a","params":BODY}`, ",", "]}", false, false},
-		{"list under any key", `{"count":2,"calls":[`, `{"ts":MILLIS,"kwargs":BODY}`, ",", "]}", true, false},
+		{"an array of records", `[`, `{"ts":MILLIS,"request":BODY}`, ",", "]", true, false},
 		{"trace", "", `{"request":{"timestamp":SECONDS.0,"url":` + url + `,"body":BODY},"response":{"body_raw":` + q(stream) + `}}`, "\n", "", true, true},
 		{"LiteLLM", "", `{"startTime":SECONDS,"model":"gpt-4.1","messages":MESSAGES,"model_parameters":{},"response":` + reply + `}`, "\n", "", true, true},
 		{"members added to the body", "", `{"timestamp":"RFC","model":"gpt-4.1","messages":MESSAGES,"usage":` + usage + `}`, "\n", "", true, true},
@@ -118,10 +118,8 @@ func TestWrappedRequests(t *testing.T) {
 func TestLongListsAreReadPieceByPiece(t *testing.T) {
 	entry := `{"request":{"postData":{"text":"[{"}}}`
 	log := `{"log":{"version":"1.2","creator":{"name":"a [b]"},"entries":[` + entry + ",\n" + entry + `],"more":[{"a":1}]}}` + "\n" + entry
-	for _, chunk := range []int{1, 7, 1 << 20} {
-		if whole, damaged := split(log, chunk); !slices.Equal(whole, []int{1, 2, 3}) || damaged != nil {
-			t.Errorf("in chunks of %d: records on lines %v and damage on %v", chunk, whole, damaged)
-		}
+	if whole, damaged := split(log); !slices.Equal(whole, []int{1, 2, 2, 3}) || damaged != nil {
+		t.Errorf("records on lines %v and damage on %v", whole, damaged)
 	}
 }
 
@@ -147,28 +145,29 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 
 // A recording's format is found from its first body alone. A few bodies are valid in two formats.
 func TestFormatsOfRecordedBodies(t *testing.T) {
-	for _, m := range blankModels() {
+	for _, m := range formats() {
 		right, all := 0, 0
-		for _, run := range traffic.Load(t, m.Format.Name()) {
+		for _, run := range traffic.Load(t, m.Name()) {
 			e := run[0]
 			if e.Status != 200 {
 				continue
 			}
 			all++
-			bodies, err := unwrap(record{body: e.Request})
-			if err != nil || len(bodies) != 1 || bodies[0].wrapped {
-				t.Errorf("%s: %d bodies, %v", e.Name, len(bodies), err)
+			body, _ := jsonx.ParseTree(string(e.Request))
+			found, err := entryOf(record{Node: body})
+			if err != nil || found.wrapped {
+				t.Errorf("%s: %v", e.Name, err)
 				continue
 			}
-			if got, err := new(detector).model(bodies[0], true); err == nil && got.Format.Name() == m.Format.Name() {
+			if got, err := new(detector).read(found); err == nil && got.model.Format.Name() == m.Name() {
 				right++
 			} else {
 				t.Logf("%s is taken for another format: %.300s", e.Name, e.Request)
 			}
 		}
-		t.Logf("%s: %d of %d", m.Format.Name(), right, all)
+		t.Logf("%s: %d of %d", m.Name(), right, all)
 		if right < all*98/100 {
-			t.Errorf("%s: only %d of %d formats are found", m.Format.Name(), right, all)
+			t.Errorf("%s: only %d of %d formats are found", m.Name(), right, all)
 		}
 	}
 }
@@ -267,6 +266,51 @@ func TestReportedUsageAndFailures(t *testing.T) {
 	}
 }
 
+func TestProviderOverrulesTheBodies(t *testing.T) {
+	record := func(system string, turns, read int) string {
+		return fmt.Sprintf(`{"request":%s,"response":{"usage":{"prompt_tokens":3000,"prompt_tokens_details":{"cached_tokens":%d}}}}`+"\n",
+			body(system+longRules, turns), read)
+	}
+	for read, wantStatus := range map[int]int{0: 1, 2990: 0} {
+		log := record("a", 0, 0) + record("b", 1, read)
+		got, status := explainAny(t, log)
+		if r := got.Requests[1]; status != wantStatus || r.Input != 3000 || r.Read != read || (got.Summary.Causes == nil) != (status == 0) {
+			t.Errorf("with %d read: status %d, %+v", read, status, r)
+		}
+		stet(log, "explain").want(t, wantStatus, "Reported: ", "")
+	}
+}
+
+func TestCheckSaysWhatItCannotJudge(t *testing.T) {
+	const chatTool = `"tools":[{"type":"function","function":{"name":"a","parameters":{"type":"object","properties":{}}}}]`
+	for body, want := range map[string]string{
+		`{"model":"gpt-4.1",` + chatTool + `,"messages":[{"role":"user","content":"hi"}]}`:                 "read as openai-chat\n",
+		`{"model":"claude-zeta-9","max_tokens":9,"system":"s","messages":[{"role":"user","content":"a"}]}`: `the model "claude-zeta-9", which stet does not know`,
+		strings.Replace(sound, `"hi"`, `[{"type":"hologram"}]`, 1):                                         `the inside of "hologram" blocks`,
+		`{"model":"gpt-5","input":[{"type":"hologram"}]}`:                                                  `the inside of "hologram" blocks`,
+		`{"model":"local","messages":[{"role":"user","content":[{"type":"hologram"}]}]}`:                   `the inside of "hologram" blocks`,
+		`{"contents":[{"parts":[{"text":"a"},{"hologram":{"a":1}}]}]}`:                                     `the inside of "hologram" blocks`,
+		`{"messages":[{"role":"user","content":[{"hologram":{}}]}]}`:                                       "names no model",
+		`{"model":"gpt-5","previous_response_id":"r","input":"hi"}`:                                        "that the provider holds",
+		`{"model":"gpt-5","tools":[{"type":"web_search"}],"input":"hi"}`:                                   `the provider's tool "web_search"`,
+	} {
+		stet(body, "check").want(t, 0, "", want)
+	}
+	if got := stet(sound, "check"); strings.Contains(got.stderr, "not judged") {
+		t.Errorf("for a plain body: %s", got.stderr)
+	}
+	for body, want := range map[string]string{
+		`{"model":"gemini-3-flash","input":"hi"}`:                               "Interactions API",
+		`{"url":"/v1beta/interactions","body":{"model":"m","input":"hi"}}`:      "Interactions API",
+		`{"url":"/api/chat","body":{"model":"m","messages":[{"role":"user"}]}}`: "Ollama's own API",
+		`{"model":"m","prompt":"Once"}`:                                         "plain completions",
+	} {
+		for _, line := range []string{"check", "check -format gemini", "explain"} {
+			stet(body, line).want(t, 2, "", want)
+		}
+	}
+}
+
 func TestModelFromURL(t *testing.T) {
 	got, _ := explainAny(t,
 		`{"url":"https://example.invalid/v1beta/models/gemini-2.5-flash:generateContent","body":{"contents":[{"parts":[{"text":"hi"}]}]}}`+
@@ -283,13 +327,13 @@ func TestModelFromURL(t *testing.T) {
 func TestFindingsInALog(t *testing.T) {
 	log := sound + "\n" + strings.Repeat(jsonx.Compact(jsonx.Value(unanswered))+"\n", 2)
 	got := stet(log, "check")
-	got.want(t, 1, "line 2: messages[1]", "findings in 2 of 3 requests")
+	got.want(t, 1, "line 2: messages[1]", "1 finding in 2 of 3 requests")
 	if strings.Contains(got.stdout, "line 3") {
 		t.Errorf("a finding is repeated: %s", got.stdout)
 	}
 	stet(log[len(sound):], "explain").want(t, 0, "finding: messages[1]", "")
 	stet(sound+"\n{\"mod\n"+sound, "check -format anthropic").want(t, 2, "", "line 2")
-	stet(unanswered, "check").want(t, 2, "", "reads as anthropic and as openai-chat")
+	stet(unanswered, "check").want(t, 1, "has no result", "read as anthropic")
 	stet(`{"contents":[{"parts":[{"text":"hi"}]}]}`, "check").want(t, 0, "", "no findings")
 }
 

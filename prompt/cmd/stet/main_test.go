@@ -69,7 +69,6 @@ func TestBadUsage(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                       "Usage:",
 		"compil":                                 `unknown command "compil"`,
-		"check":                                  "-format is required",
 		"check -format openai":                   formatNames(),
 		"check -formt x":                         "usage: stet check",
 		"check -format gemini a b":               "expected one file",
@@ -106,7 +105,7 @@ func TestUnreadableInput(t *testing.T) {
 	for _, line := range []string{"check -format anthropic", "compile -from anthropic" + toClaude, "compile" + toClaude} {
 		for input, want := range map[string]string{
 			" \n":                "empty",
-			"{\n\"messages\": [": "line 2, column 14",
+			"{\n\"messages\": [": "column 14",
 			"{\x00}\x00":         "UTF-8",
 			"\x1f\x8b":           "gunzip",
 			"7":                  "expected an object",
@@ -116,6 +115,10 @@ func TestUnreadableInput(t *testing.T) {
 		file := writeFile(t, sound)
 		if err := os.Truncate(file, maxBodyBytes+1); err != nil {
 			t.Fatal(err)
+		}
+		if strings.HasPrefix(line, "check") { // which takes a log of any size
+			stet("{"+strings.Repeat(" ", maxBodyBytes)+"}", line).want(t, 2, "", "128 MiB")
+			continue
 		}
 		stet("", line, file).want(t, 2, "", "128 MiB")
 	}

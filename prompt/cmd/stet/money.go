@@ -27,6 +27,8 @@ func (a amount) compare(b amount) int {
 func inputCost(m wire.Model, u wire.Usage) amount {
 	input := wire.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, CacheWriteLong: u.CacheWriteLong}
 	var a amount
+	input.Time = u.Time
+	input.Tier = u.Tier
 	a.Dollars, _ = m.Cost(input) // 0 if unknown
 	m.Price = wire.Price{Input: 1e6}
 	a.Cost, _ = m.Cost(input)
@@ -36,12 +38,13 @@ func inputCost(m wire.Model, u wire.Usage) amount {
 	return a
 }
 
+func times(tokens int, factor float64) int { return int(math.Round(float64(tokens) * factor)) }
+
 // scale corrects simulated tokens by what the provider counted for the same request.
 func scale(u wire.Usage, factor float64) wire.Usage {
-	times := func(n int) int { return int(math.Round(float64(n) * factor)) }
 	return wire.Usage{
-		Input: times(u.Input), CacheRead: times(u.CacheRead),
-		CacheWrite: times(u.CacheWrite), CacheWriteLong: times(u.CacheWriteLong),
+		Input: times(u.Input, factor), CacheRead: times(u.CacheRead, factor),
+		CacheWrite: times(u.CacheWrite, factor), CacheWriteLong: times(u.CacheWriteLong, factor),
 	}
 }
 
@@ -65,8 +68,7 @@ const (
 // wastesOf shares out what a request paid for again. paid is its usage, reported
 // or simulated, and factor corrects the step's estimates.
 func wastesOf(m wire.Model, step cache.Step, paid wire.Usage, factor float64) []waste {
-	times := func(n int) int { return int(math.Round(float64(n) * factor)) }
-	missed := min(times(step.Repeated), paid.Input) - paid.CacheRead
+	missed := min(times(step.Repeated, factor), paid.Input) - paid.CacheRead
 	if missed <= 0 {
 		return nil
 	}
@@ -92,30 +94,32 @@ func wastesOf(m wire.Model, step cache.Step, paid wire.Usage, factor float64) []
 		if advised {
 			early = min(max(b.Kept-step.Read, 0), explained)
 		}
-		blame(advice.Cause, advice.Fix, times(early))
-		blame(b.Cause, b.Fix, times(explained-early))
+		blame(advice.Cause, advice.Fix, times(early, factor))
+		blame(b.Cause, b.Fix, times(explained-early, factor))
 	} else if advised {
-		blame(advice.Cause, advice.Fix, times(explained))
+		blame(advice.Cause, advice.Fix, times(explained, factor))
 	}
 	// Estimates are rough, so only a large miss beyond the simulated one counts.
-	if step.Read > 0 && missed > paid.Input/4 && reported < times(step.Read) {
+	if step.Read > 0 && missed > paid.Input/4 && reported < times(step.Read, factor) {
 		blame(unexplainedMiss, unexplainedFix, missed)
 	}
 	return wastes
 }
 
+// isAboutLegality reports whether advice holds whatever the request cost.
+func isAboutLegality(c cache.Cause) bool {
+	return c == cache.MisplacedMarker || c == cache.LifetimeOrder || c == cache.TooManyMarkers
+}
+
 // costlyAdvice returns the advice that best explains a miss.
 func costlyAdvice(list []cache.Advice) (best cache.Advice, found bool) {
 	for _, a := range list {
-		switch a.Cause {
-		case cache.HeldByProvider, cache.MisplacedMarker, cache.LifetimeOrder, cache.TooManyMarkers:
-		case cache.Expired, cache.SideRequest:
+		if a.Cause == cache.Expired || a.Cause == cache.SideRequest {
 			return a, true
-		default:
-			if !found {
-				best = a
-				found = true
-			}
+		}
+		if !found && a.Cause != cache.HeldByProvider && !isAboutLegality(a.Cause) {
+			best = a
+			found = true
 		}
 	}
 	return best, found

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
@@ -47,12 +48,8 @@ const (
 )
 
 // compile returns the body that the host would send in place of the logged one.
-func (h *nativeHost) compile(e *entry, conversation int) ([]byte, error) {
-	importer, ok := e.model.Format.(wire.Importer)
-	if !ok {
-		return nil, fmt.Errorf("format %s has no importer", e.model.Format.Name())
-	}
-	conv, err := importer.Import(e.body)
+func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte, error) {
+	conv, err := e.model.Format.(wire.Importer).Import(e.data)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +67,7 @@ func (h *nativeHost) compile(e *entry, conversation int) ([]byte, error) {
 	}
 	h.newest = max(h.newest, conversation)
 	chat := h.chat(conversation)
-	in.Now = e.sent
+	in.Now = now
 	in.System = h.sections(chat, in.System, &conv)
 	in.History = chat.withReceipts(msgs, model)
 	req, err := c.Compile(in)

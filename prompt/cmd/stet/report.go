@@ -31,8 +31,8 @@ func (t *textReporter) add(r request, sum *summary) {
 		t.out.printf(row, fmt.Sprint(r.Number), fmt.Sprint(r.Line),
 			number(r.Input), number(r.Read), number(r.Written), number(r.Uncached), relative(r.Bill), fmt.Sprint(r.Conversation))
 	}
-	if u := r.Reported; u != nil && (u.CacheRead > 0) != (r.Read > 0) {
-		t.out.printf("  the provider reported %s of %s read", number(u.CacheRead), plural(u.Input, "token"))
+	if r.Reported != nil && (r.expectedRead > 0) != (r.Read > 0) {
+		t.out.printf("  these are the provider's figures; the bodies suggest %s read", plural(r.expectedRead, "token"))
 	}
 	for _, f := range t.seen.news(r.Findings) {
 		t.out.printf("  finding: %s: %s", f.Path, f.Problem)
@@ -70,8 +70,8 @@ func (t *textReporter) end(sum *summary) {
 		return
 	}
 	t.out.printf("")
-	t.out.printf("%s, %s. Simulated: %.0f%% of %s read from the cache, at %s the uncached cost.",
-		plural(sum.Requests, "request"), plural(sum.Breaks, "break"),
+	t.out.printf("%s, %s. %s: %.0f%% of %s read from the cache, at %s the uncached cost.",
+		plural(sum.Requests, "request"), plural(sum.Breaks, "break"), sum.Basis(),
 		percent(sum.Total.Read, sum.Total.Input), plural(sum.Total.Input, "token"), relative(sum.Total))
 	for _, c := range sum.Causes {
 		t.out.printf("  %s: %s, %s lost", c.Cause, plural(c.Count, "break"), plural(c.Lost, "token"))

@@ -93,6 +93,7 @@ func (b bar) plus(next bar) bar {
 
 func (s *summary) add(r request) {
 	s.describe(r)
+	s.Total = s.Total.Plus(r.Bill)
 	s.addMoney(r)
 	s.addFindings(r)
 	b := bar{First: r.Number, Last: r.Number, Read: r.Read, Written: r.Written, Uncached: r.Uncached}

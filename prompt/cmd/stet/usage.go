@@ -1,59 +1,47 @@
 package main
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/internal/sse"
+	"github.com/stet/stet/prompt/internal/format/framing"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// usageIn returns the usage that the provider reported, or nil if no answer has any.
-func usageIn(format wire.Format, answers []jsonx.Value) *wire.Usage {
-	for _, answer := range answers {
-		u := searchUsage(format, answer, 0)
-		if u.Input > 0 && u.CacheRead >= 0 && u.CacheWrite >= 0 && u.CacheRead+u.CacheWrite <= u.Input {
-			u.Model = strings.Clone(u.Model)
-			u.Raw = ""
+// reportedUsage returns the usage that the provider reported, or nil if the record has none.
+func reportedUsage(format wire.Format, r record) *wire.Usage {
+	for _, path := range answerPaths {
+		answer := at(r.Node, path)
+		if !answer.Exists() {
+			continue
+		}
+		if answer.IsString() && at(r.Node, "response.content.encoding").Is("base64") {
+			text, _ := base64.StdEncoding.DecodeString(answer.Str()) // what is not base64 has no usage
+			if u := usageIn(format, string(text)); isSound(u) {
+				return &u
+			}
+		}
+		text := cmp.Or(answer.Str(), string(answer.Value))
+		u := usageIn(format, text)
+		if u.Input == 0 { // a gateway may answer in a format other than the request's
+			for _, other := range formats() {
+				if v := usageIn(other, text); u.Input == 0 || v.CacheRead > u.CacheRead {
+					u = v
+				}
+			}
+		}
+		if isSound(u) {
 			return &u
 		}
 	}
 	return nil
 }
 
-// searchUsage looks for stet's own usage, a whole reply or a stream, as deep as a HAR keeps them.
-func searchUsage(format wire.Format, v jsonx.Value, depth int) wire.Usage {
-	const maxDepth = 3
-	v = decoded(v)
-	switch {
-	case v.IsString():
-		return streamUsage(format, v.Str())
-	case !v.IsObject() || depth > maxDepth:
-		return wire.Usage{}
-	case v.Get("cache_read").Exists() && v.Get("input").Exists():
-		var u wire.Usage
-		if json.Unmarshal([]byte(v), &u) != nil {
-			return wire.Usage{}
-		}
-		return u
-	case v.Get("encoding") == `"base64"`:
-		text, _ := base64.StdEncoding.DecodeString(v.Get("text").Str()) // what is not base64 has no usage
-		return searchUsage(format, jsonx.Quote(string(text)), depth+1)
-	}
-	if reply, err := format.Decode([]byte(v)); err == nil && reply.Usage.Input > 0 {
-		return reply.Usage
-	}
-	if u := bareUsage(format, v); u.Input > 0 {
-		return u
-	}
-	for _, member := range v.Members() {
-		if u := searchUsage(format, member, depth+1); u.Input > 0 {
-			return u
-		}
-	}
-	return wire.Usage{}
+func isSound(u wire.Usage) bool {
+	return u.Input > 0 && u.CacheRead >= 0 && u.CacheWrite >= 0 && u.CacheRead+u.CacheWrite <= u.Input
 }
 
 // emptyReply has the members by which each format knows a reply, with no content.
@@ -61,31 +49,24 @@ const emptyReply = `{"type":"message","role":"assistant","content":[],"stop_reas
 	`"choices":[{"message":{"role":"assistant","content":""},"finish_reason":"stop"}],` +
 	`"candidates":[{"finishReason":"STOP"}],"stopReason":"end_turn"}`
 
-// bareUsage reads a provider's usage object that was logged without its reply.
-func bareUsage(format wire.Format, usage jsonx.Value) wire.Usage {
-	const maxBytes = 4 << 10
-	if len(usage) > maxBytes || !strings.Contains(strings.ToLower(string(usage)), "token") {
-		return wire.Usage{}
+// usageIn reads a reply, a stream, a provider's usage object or stet's own.
+func usageIn(format wire.Format, text string) (u wire.Usage) {
+	v := jsonx.Value(text)
+	if v.Get("cache_read").Exists() {
+		_ = json.Unmarshal([]byte(text), &u) // what cannot be read counts as no usage
+		return u
 	}
-	body := jsonx.Value(emptyReply).With(usage, "usage").With(usage, "usageMetadata")
-	for _, output := range []jsonx.Value{"[]", `{"message":{"role":"assistant","content":[]}}`} {
-		if reply, err := format.Decode([]byte(body.With(output, "output"))); err == nil {
-			return reply.Usage
+	reply, _ := framing.Read(format, strings.NewReader(text), nil) // a stream that fails midway has still told of its prompt
+	if usage := cmp.Or(v.Get("usage"), v.Get("usageMetadata"), v); reply.Usage.Input == 0 && usage.IsObject() {
+		body := jsonx.Value(emptyReply).With(usage, "usage").With(usage, "usageMetadata")
+		for _, output := range []jsonx.Value{"[]", `{"message":{"role":"assistant","content":[]}}`} {
+			if reply, _ = format.Decode([]byte(body.With(output, "output"))); reply.Usage.Input > 0 {
+				break
+			}
 		}
 	}
-	return wire.Usage{}
-}
-
-func streamUsage(format wire.Format, events string) wire.Usage {
-	streamer, ok := format.(wire.Streamer)
-	if !ok || !strings.Contains(events, "data:") {
-		return wire.Usage{}
-	}
-	acc := streamer.NewAccumulator()
-	// A stream that fails midway has still told of its prompt.
-	_ = sse.Read(strings.NewReader(events), func(name string, data []byte, _ bool) error {
-		_, err := acc.Add(name, data)
-		return err
-	})
-	return acc.Reply().Usage
+	u = reply.Usage
+	u.Model = strings.Clone(u.Model)
+	u.Raw = ""
+	return u
 }

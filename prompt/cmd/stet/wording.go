@@ -26,6 +26,17 @@ func (s *summary) Reading() string {
 	return text
 }
 
+// Basis says where the counts of tokens come from.
+func (s *summary) Basis() string {
+	switch s.Money.Reported {
+	case 0:
+		return "Simulated"
+	case s.Requests - s.Failed:
+		return "Reported"
+	}
+	return "Reported or simulated"
+}
+
 // inDollars reports whether any request has a known price.
 func (s *summary) inDollars() bool { return s.Money.Input.Dollars > 0 }
 
