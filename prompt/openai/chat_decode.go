@@ -2,14 +2,13 @@ package openai
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
 	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -44,28 +43,6 @@ func readChatResponse(body, choice, message, usage jsonx.Value) wire.Reply {
 		jsonx.Value(cmp.Or(extras(choice, "index", "message", "finish_reason"), "{}")),
 	), "{}")
 	return reply
-}
-
-// parseReply checks a reply or an event, and returns any error that it reports.
-func parseReply(body []byte) (jsonx.Value, error) {
-	v, err := codec.Parse(body)
-	switch {
-	case err != nil:
-		if list, _ := jsonx.Parse(string(body[:min(len(body), codec.MaxBodyBytes)])); list.Index(0).Get("error").Exists() {
-			return "", codec.Error(list.Index(0)) // Gemini puts its error in a list
-		}
-		return "", err
-	case !hollow(v.Get("error")):
-		return v, codec.Error(v)
-	case v.Get("object") == `"error"` || v.Get("type") == `"error"`,
-		v.Get("message").IsString() && v.Get("choices") == "" && v.Get("output") == "":
-		return v, &wire.ProviderError{
-			Type: v.Get("type").Str(), Code: textOf(v.Get("code")), Message: textOf(v.Get("message")), Param: v.Get("param").Str(),
-		}
-	case v.Get("detail").Exists(): // a validation error of vLLM or Mistral
-		return v, &wire.ProviderError{Message: textOf(v.Get("detail"))}
-	}
-	return v, nil
 }
 
 // readChatReply reads an assistant message, of a reply or of a request.
@@ -141,44 +118,6 @@ func readChatCall(call jsonx.Value, i int) history.Block {
 	return b
 }
 
-// readPart reads a content part of either format. TextType is the type under
-// which the encoder writes plain text at that place.
-func readPart(part jsonx.Value, textType string) history.Block {
-	switch kind := part.Get("type").Str(); {
-	case part.IsString():
-		return history.Text(part.Str())
-	case kind == "text" || kind == "input_text" || kind == "output_text":
-		b := history.Text(part.Get("text").Str())
-		if raw := template(part, "text"); kind == textType && raw.Len() > 2 {
-			b.Raw = string(raw)
-		}
-		return b
-	case kind == "refusal":
-		return history.Block{Kind: history.KindText, Text: part.Get("refusal").Str(), Raw: string(template(part, "refusal"))}
-	case kind == "thinking":
-		return history.Block{Kind: history.KindThinking, Text: readable(part.Get("thinking")), Raw: string(part.Without("cache_control"))}
-	}
-	if b, ok := readMedia(part); ok {
-		return b
-	}
-	return codec.Opaque(partPrefix+part.Get("type").Str(), part.Without("cache_control", "prompt_cache_breakpoint"))
-}
-
-// partPrefix begins the Name of an opaque block that is a part of a message's
-// content, and not an item of its own.
-const partPrefix = "content."
-
-// readable returns the text of a string, or of a list of parts.
-func readable(v jsonx.Value) string {
-	var texts []string
-	for _, part := range v.Items() {
-		if text := part.Get("text").Str(); text != "" {
-			texts = append(texts, text)
-		}
-	}
-	return v.Str() + strings.Join(texts, "\n\n")
-}
-
 func chatStop(choice jsonx.Value, m history.Message) wire.Stop {
 	// A gateway may say "tool_calls" of a reply that its provider cut short.
 	reason := choice.Get("finish_reason").Str()
@@ -200,45 +139,85 @@ func chatStop(choice jsonx.Value, m history.Message) wire.Stop {
 	return wire.Stop(reason)
 }
 
-// withholdCalls takes out of a reply the calls that must not run. Unfinished says
-// that the reply already lacks a last call, which was never completed.
-func withholdCalls(r *wire.Reply, unfinished bool) {
-	ranToEnd := r.Stop != wire.StopMaxTokens && r.Stop != wire.StopRefusal
-	var kept []history.Block
-	for i, b := range r.Message.Blocks {
-		if b.Kind == history.KindCall && isCut(b) || !ranToEnd && awaitsHost(b, r.Message.Blocks) {
-			r.Notices = append(r.Notices, codec.Notice(wire.Repair, wire.BlockDropped, "",
-				"the call of %.80q is left out and must not run, since the model did not finish", b.Name))
-			unfinished = unfinished || i == len(r.Message.Blocks)-1
-			continue
-		}
-		kept = append(kept, b)
+func chatUsage(v jsonx.Value) wire.Usage {
+	u := readUsage(v, "prompt_tokens", "completion_tokens")
+	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(),
+		v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
+	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
+	if u.CacheRead > u.Input { // the server counts them apart
+		u.Input += u.CacheRead
 	}
-	r.Message.Blocks = kept
-	codec.WithholdCalls(r, unfinished || r.Stop == wire.StopToolCalls && stopOf(r.Message) != wire.StopToolCalls)
+	return u
 }
 
-// isCut reports whether a call shows that it is not whole. Some servers report
-// an ordinary end when the token limit falls within a call.
-func isCut(call history.Block) bool {
-	if jsonx.Value(call.Raw).Get("status") == `"incomplete"` {
-		return true
-	}
-	var args json.RawMessage
-	return errors.Is(json.NewDecoder(strings.NewReader(call.Args)).Decode(&args), io.ErrUnexpectedEOF)
-}
+type chatImporter struct{ *importer }
 
-// stopOf returns why a reply that ran to its end stopped. The provider's own
-// word does not tell: a forced call and a refusal both end in "stop".
-func stopOf(m history.Message) wire.Stop {
-	stop := wire.StopEnd
-	for _, b := range m.Blocks {
-		switch {
-		case b.Kind == history.KindCall || awaitsHost(b, m.Blocks):
-			return wire.StopToolCalls
-		case b.Kind == history.KindText && strings.Contains(b.Raw, `"refusal":null`):
-			stop = wire.StopRefusal
+// Import implements [wire.Importer].
+func (f chat) Import(data []byte) (wire.Conversation, error) {
+	body, err := codec.Parse(data)
+	if err != nil {
+		return wire.Conversation{}, err
+	}
+	im := chatImporter{newImporter(f, body, "messages", "functions")}
+	if !body.Get("messages").IsArray() {
+		return wire.Conversation{}, im.shapeError("messages", "an array")
+	}
+	if body.Get("system").Exists() {
+		return wire.Conversation{}, im.shapeError("system", "a message, and not a member of the body")
+	}
+	for _, list := range [...]struct {
+		key  string
+		read func(jsonx.Value, string) error
+	}{{"tools", im.chatTool}, {"functions", im.legacyTool}, {"messages", im.chatMessage}} {
+		if err := im.objects(body.Get(list.key), list.key, list.read); err != nil {
+			return wire.Conversation{}, err
 		}
 	}
-	return stop
+	im.Marked = cacheread.SharedMarkers(f, body)
+	return im.finish(), nil
+}
+
+func (im chatImporter) chatTool(v jsonx.Value, path string) error {
+	if v.Get("function") == "" && v.Get("type") != `"function"` {
+		return im.builtin(v, path)
+	}
+	t, function, err := im.function(v.Get("function"), path+".function")
+	t.Raw = unlessPlain(template(v).With(function, "function").With(`"function"`, "type"),
+		`{"type":"function","function":{"name":null,"description":null,"parameters":null}}`)
+	im.Tools = append(im.Tools, t)
+	return err
+}
+
+func (im chatImporter) legacyTool(v jsonx.Value, path string) error {
+	t, raw, err := im.function(v, path)
+	t.Raw = string(raw)
+	im.Tools = append(im.Tools, t)
+	return err
+}
+
+func (im chatImporter) chatMessage(v jsonx.Value, path string) error {
+	switch role := v.Get("role").Str(); role {
+	case "user", "system", "developer":
+		return im.input(v, path, "system")
+	case "assistant":
+		im.add(readChatReply(v))
+		if err := im.checkContent(v.Get("content"), path+".content"); err != nil {
+			return err
+		}
+		return im.objects(v.Get("tool_calls"), path+".tool_calls", func(call jsonx.Value, path string) error {
+			if toolName(call) == "" {
+				return im.shapeError(path+".function.name", "a string that is not empty")
+			}
+			return nil
+		})
+	case "tool", "function":
+		id := v.Get("tool_call_id").Str()
+		if role == "function" {
+			id = legacyCallID
+		}
+		b, err := im.result(v, id, "content", path)
+		im.add(history.User(b))
+		return err
+	}
+	return im.shapeError(path+".role", `"system", "developer", "user", "assistant" or "tool"`)
 }

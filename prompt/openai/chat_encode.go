@@ -16,32 +16,19 @@ import (
 // chat is the Chat Completions format.
 type chat struct{ profile }
 
-// complete is all that a format can do.
-type complete interface {
-	wire.Format
-	wire.Streamer
-	wire.Importer
-	wire.Checker
-	wire.Marker
-	wire.ToolAdapter
-	wire.Catalog
-}
+var _ complete = chat{}
 
-var (
-	_ complete    = chat{}
-	_ complete    = responses{}
-	_ wire.Warmer = responses{}
+type (
+	chatSettings struct{ settings }
+	chatWriter   struct{ contentWriter }
 )
 
 const (
-	chatName      = "openai-chat"
 	plainChatCall = `{"id":null,"type":"function","function":{"name":null,"arguments":null}}`
 	// legacyCall stands for a message's function_call member, which came before tool_calls.
 	legacyCall   = `{"function_call":{"name":null,"arguments":null}}`
 	legacyCallID = "function_call"
 )
-
-func isLegacyCall(raw string) bool { return strings.HasPrefix(raw, `{"function_call":`) }
 
 func chatModel(t *servers.Target) wire.Model {
 	return t.Describe(chat{profile{Target: t, isChat: true}})
@@ -50,10 +37,10 @@ func chatModel(t *servers.Target) wire.Model {
 // Model implements [wire.Catalog].
 func (f chat) Model(id string) wire.Model { return chatModel(f.Sibling(id)) }
 
-func (chat) Name() string { return chatName }
+func (chat) Name() string { return "openai-chat" }
 
 func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := settings{profile: f.profile}
+	s := chatSettings{settings{profile: f.profile}}
 	start, err := s.open(r)
 	if err != nil {
 		return wire.Envelope{}, err
@@ -77,7 +64,7 @@ func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
 
 // noteChatMessages reports what AppendMessage changes for the server's sake. Of
 // the changes to reasoning, it reports the first.
-func (s *settings) noteChatMessages(r *wire.Request) {
+func (s *chatSettings) noteChatMessages(r *wire.Request) {
 	noted := false
 	for i := range r.Messages {
 		m := &r.Messages[i]
@@ -90,7 +77,7 @@ func (s *settings) noteChatMessages(r *wire.Request) {
 	}
 }
 
-func (s *settings) noteMembers(raw, place string) {
+func (s *chatSettings) noteMembers(raw, place string) {
 	for key, v := range jsonx.Value(raw).Members() {
 		switch {
 		case s.refusedInMessage(key):
@@ -105,10 +92,10 @@ func (s *settings) noteMembers(raw, place string) {
 	}
 }
 
-func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
+func (s *chatSettings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	thinks := len(m.Blocks) > 0 && isReasoningMember(&m.Blocks[0])
 	switch {
-	case thinks && (s.OpenAI || s.refusesReasoning(m.Blocks[0].Raw)):
+	case thinks && (s.OpenAI || hasAny(m.Blocks[0].Raw, s.RefusedInMessages)):
 		s.notice(wire.Info, wire.ThinkingDropped, "messages",
 			"the server does not take the reasoning of messages[%d], so it was left out", i)
 	case !thinks && s.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
@@ -121,8 +108,8 @@ func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	return true
 }
 
-func (p profile) refusesReasoning(raw string) bool {
-	return slices.ContainsFunc(p.RefusedInMessages, func(key string) bool { return jsonx.Value(raw).Get(key) != "" })
+func hasAny(object string, keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return jsonx.Value(object).Get(key) != "" })
 }
 
 // lacksSignature reports whether m has calls, and Gemini's signature is not on the first.
@@ -139,7 +126,7 @@ func isSigned(id, call, message string) bool {
 }
 
 func (f chat) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
-	w := f.writer(dst, model, m.TTL)
+	w := chatWriter{f.writer(dst, model, m.TTL)}
 	switch blocks := m.Blocks; m.Role {
 	case history.RoleAssistant:
 		w.chatReply(m)
@@ -156,7 +143,7 @@ func (f chat) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []by
 	return w.Buf
 }
 
-func (w *contentWriter) chatResult(b *wire.Block) {
+func (w *chatWriter) chatResult(b *wire.Block) {
 	if isLegacyCall(b.CallRaw) {
 		w.Open(`{"role":"function","name":`).Str(b.Name).Open(`"content":"`).Chars(b.Text)
 		for i := range b.Content {
@@ -172,7 +159,7 @@ func (w *contentWriter) chatResult(b *wire.Block) {
 	w.Lit("}")
 }
 
-func (w *contentWriter) chatReply(m *wire.Message) {
+func (w *chatWriter) chatReply(m *wire.Message) {
 	w.Open(`{"role":"assistant","content":`)
 	w.chatReplyContent(m)
 	if !w.OpenAI {
@@ -189,7 +176,7 @@ func (w *contentWriter) chatReply(m *wire.Message) {
 	w.Lit("}")
 }
 
-func (w *contentWriter) chatCalls(m *wire.Message) {
+func (w *chatWriter) chatCalls(m *wire.Message) {
 	opened := false
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
@@ -230,7 +217,7 @@ func isReasoningMember(b *wire.Block) bool {
 
 func isAudioTranscript(b *wire.Block) bool { return b.Raw == audioTranscript }
 
-func (w *contentWriter) chatReplyContent(m *wire.Message) {
+func (w *chatWriter) chatReplyContent(m *wire.Message) {
 	recorded := jsonx.Value(m.Raw).Get("audio", "id").IsString()
 	inContent := func(b *wire.Block) bool {
 		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !recorded)
@@ -261,7 +248,7 @@ func (w *contentWriter) chatReplyContent(m *wire.Message) {
 	}
 }
 
-func (w *contentWriter) chatReasoning(m *wire.Message) {
+func (w *chatWriter) chatReasoning(m *wire.Message) {
 	var all wire.Block
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
@@ -275,7 +262,7 @@ func (w *contentWriter) chatReasoning(m *wire.Message) {
 		}
 	}
 	raw := jsonx.Value(all.Raw)
-	if w.refusesReasoning(all.Raw) {
+	if hasAny(all.Raw, w.RefusedInMessages) {
 		raw = raw.Without(w.RefusedInMessages...)
 	}
 	fill(&w.Writer, raw, &all, "")
@@ -296,4 +283,55 @@ func mergeReasoning(first, second jsonx.Value) jsonx.Value {
 		return jsonx.Merge(first, second)
 	}
 	return jsonx.Merge(first, second).With("["+details.Value()+"]", "reasoning_details")
+}
+
+// isLegacyTool reports whether t came from "functions", which came before "tools".
+func isLegacyTool(t *history.Tool) bool {
+	return t.Raw != "" && !t.Builtin && jsonx.Value(t.Raw).Get("function") == ""
+}
+
+func (f chat) writeTools(w *jsonx.Writer, r *wire.Request) {
+	for _, legacy := range [...]bool{false, true} {
+		written := 0
+		for i := range r.Tools {
+			t := &r.Tools[i]
+			if isLegacyTool(t) != legacy {
+				continue
+			}
+			written++
+			if written == 1 && legacy {
+				w.Open(`"functions":[`)
+			} else if written == 1 {
+				w.Open(`"tools":[`)
+			}
+			writeChatTool(w.Open("{"), t)
+			if r.MarkTools && f.Claude && i == len(r.Tools)-1 {
+				f.writeMarker(w, r.Params.CacheTTL)
+			}
+			w.Lit("}")
+		}
+		if written > 0 {
+			w.Lit("]")
+		}
+	}
+}
+
+func writeChatTool(w *jsonx.Writer, t *history.Tool) {
+	switch {
+	case t.Builtin:
+		writeExtras(w, t.Raw)
+	case t.Raw == "":
+		writeFunction(w.Lit(`"type":"function","function":{`), t, "")
+		w.Lit("}")
+	case isLegacyTool(t):
+		writeFunction(w, t, jsonx.Value(t.Raw))
+	default:
+		w.Splice(jsonx.Value(t.Raw), func(key string, function jsonx.Value) bool {
+			if key == "function" {
+				writeFunction(w.Lit("{"), t, function)
+				w.Lit("}")
+			}
+			return key == "function"
+		})
+	}
 }

@@ -36,9 +36,9 @@ func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, 
 	if needsModel {
 		model = catalog.Model(body.Get("model").Str())
 	}
-	p, ok := profileOf(model)
+	p, ok := profileOf(model.Format)
 	if !ok {
-		p, _ = profileOf(catalog.Model(model.ID))
+		p, _ = profileOf(catalog.Model(model.ID).Format)
 	}
 	c := &checker{settings: settings{profile: p}, body: body, model: model, tools: map[string]bool{}}
 	if needsModel && model.ID == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && !c.ModelOptional {

@@ -167,3 +167,8 @@ func offered(tools jsonx.Value) iter.Seq[string] {
 func toolName(tool jsonx.Value) string {
 	return tool.Get("name").Str() + tool.Get("function", "name").Str() + tool.Get("custom", "name").Str()
 }
+
+// A namespace is a group of ordinary tools. They are imported one by one, so that
+// any format can offer them. The Raw of each has the group under groupKey, and
+// the encoder puts the group together again.
+const groupKey = "namespace"

@@ -63,9 +63,9 @@ func (w *contentWriter) result(b *wire.Block) {
 func (w *contentWriter) part(b *wire.Block, mark bool) {
 	switch {
 	case b.Kind == history.KindMedia && b.Media != nil:
-		plain := responses{}.plainMedia(b.Media)
+		plain := itemMedia(b.Media)
 		if w.isChat {
-			plain = chat{w.profile}.plainMedia(b.Media)
+			plain = w.chatMedia(b.Media)
 		}
 		fill(w.Open("{"), mediaTemplate(b, plain), b, "")
 	case b.Raw == "":
@@ -148,3 +148,45 @@ func participantName(name jsonx.Value) (valid jsonx.Value, changed bool) {
 	}
 	return jsonx.Quote(replaced), true
 }
+
+// readPart reads a content part of either format. TextType is the type under
+// which the encoder writes plain text at that place.
+func readPart(part jsonx.Value, textType string) history.Block {
+	switch kind := part.Get("type").Str(); {
+	case part.IsString():
+		return history.Text(part.Str())
+	case kind == "text" || kind == "input_text" || kind == "output_text":
+		b := history.Text(part.Get("text").Str())
+		if raw := template(part, "text"); kind == textType && raw.Len() > 2 {
+			b.Raw = string(raw)
+		}
+		return b
+	case kind == "refusal":
+		return history.Block{Kind: history.KindText, Text: part.Get("refusal").Str(), Raw: string(template(part, "refusal"))}
+	case kind == "thinking":
+		return history.Block{Kind: history.KindThinking, Text: readable(part.Get("thinking")), Raw: string(part.Without("cache_control"))}
+	}
+	if b, ok := readMedia(part); ok {
+		return b
+	}
+	return codec.Opaque(partPrefix+part.Get("type").Str(), part.Without("cache_control", "prompt_cache_breakpoint"))
+}
+
+// partPrefix begins the Name of an opaque block that is a part of a message's
+// content, and not an item of its own.
+const partPrefix = "content."
+
+// readable returns the text of a string, or of a list of parts.
+func readable(v jsonx.Value) string {
+	var texts []string
+	for _, part := range v.Items() {
+		if text := part.Get("text").Str(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return v.Str() + strings.Join(texts, "\n\n")
+}
+
+func isCall(b wire.Block) bool { return b.Kind == history.KindCall }
+
+func isLegacyCall(raw string) bool { return strings.HasPrefix(raw, `{"function_call":`) }

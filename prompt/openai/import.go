@@ -23,11 +23,15 @@ type importer struct {
 }
 
 // newImporter reads a body's settings. Taken names the members that are not settings.
-func newImporter(format, textType string, body jsonx.Value, taken ...string) *importer {
-	im := &importer{textType: textType}
-	im.Format = format
+func newImporter(format wire.Format, body jsonx.Value, taken ...string) *importer {
+	im := &importer{textType: "input_text"}
+	im.Format = format.Name()
 	im.Model = body.Get("model").Str()
-	im.source = profile{Target: servers.Lookup(im.Model, nil), isChat: format == chatName}
+	im.source, _ = profileOf(format)
+	im.source.Target = servers.Lookup(im.Model, nil)
+	if im.source.isChat {
+		im.textType = "text"
+	}
 	p := &im.Params
 	p.Extra = unlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
 	p.Stream = body.Get("stream").Bool()

@@ -24,24 +24,24 @@ func mediaTemplate(b *wire.Block, plain jsonx.Value) jsonx.Value {
 	return jsonx.Value(b.Raw)
 }
 
-func (f chat) plainMedia(m *history.Media) jsonx.Value {
+func (p profile) chatMedia(m *history.Media) jsonx.Value {
 	audio := strings.HasPrefix(m.Type, "audio/")
 	switch {
 	case m.FileID != "":
 		return `{"type":"file","file":{"file_id":null}}`
 	case codec.IsImage(m):
 		return `{"type":"image_url","image_url":{"url":null}}`
-	case audio && f.DocumentURLs:
+	case audio && p.DocumentURLs:
 		return `{"type":"input_audio","input_audio":null}`
 	case audio:
 		return `{"type":"input_audio","input_audio":{"data":null,"format":null}}`
-	case f.DocumentURLs:
+	case p.DocumentURLs:
 		return `{"type":"document_url","document_url":null,"document_name":null}`
 	}
 	return `{"type":"file","file":{"filename":null,"file_data":null}}`
 }
 
-func (responses) plainMedia(m *history.Media) jsonx.Value {
+func itemMedia(m *history.Media) jsonx.Value {
 	switch image, audio := codec.IsImage(m), strings.HasPrefix(m.Type, "audio/"); {
 	case audio && m.FileID != "":
 		return `{"type":"input_audio","file_id":null}`

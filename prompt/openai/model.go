@@ -23,7 +23,7 @@ func Chat(id string) wire.Model { return chatModel(servers.Lookup(id, nil)) }
 // serves it under the name of a deployment. Its path is on the v1 API, which
 // needs no api-version. A model of any other format is returned as it is.
 func Azure(model wire.Model, deployment string) wire.Model {
-	p, ok := profileOf(model)
+	p, ok := profileOf(model.Format)
 	if !ok {
 		return model
 	}

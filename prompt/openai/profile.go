@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -11,8 +12,8 @@ type profile struct {
 	isChat bool
 }
 
-func profileOf(model wire.Model) (profile, bool) {
-	f, ok := model.Format.(interface{ base() profile })
+func profileOf(format wire.Format) (profile, bool) {
+	f, ok := format.(interface{ base() profile })
 	if !ok {
 		return profile{}, false
 	}
@@ -20,3 +21,16 @@ func profileOf(model wire.Model) (profile, bool) {
 }
 
 func (p profile) base() profile { return p }
+
+// complete is all that a format can do.
+type complete interface {
+	wire.Format
+	wire.Streamer
+	wire.Importer
+	wire.Checker
+	wire.Marker
+	wire.ToolAdapter
+	wire.OutputAdapter
+	wire.Catalog
+	cacheread.Format
+}

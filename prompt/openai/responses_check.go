@@ -72,7 +72,7 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 		}
 		c.itemIDs[id] = true
 	}
-	if prefix := idPrefix(kind); prefix != "" && c.refusesID(v.With(jsonx.Quote(kind), "type")) {
+	if prefix := idPrefix(kind); prefix != "" && c.OpenAI && isForeignID(v.With(jsonx.Quote(kind), "type")) {
 		c.Add(path+".id", "leave it out",
 			"it must begin with %q and be at most %d letters, digits, underscores and hyphens", prefix, itemIDs.Max)
 	}

@@ -3,7 +3,6 @@ package openai
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -71,26 +70,6 @@ func responseExtra(v jsonx.Value) string {
 		}
 	}
 	return unlessPlain(w.Lit("}").Value(), "{}")
-}
-
-// awaitsHost reports whether b is an item, other than a function call, that the
-// host has to answer. The provider answers those that it runs in the same reply.
-func awaitsHost(b history.Block, reply []history.Block) bool {
-	if b.Kind != history.KindOpaque {
-		return false
-	}
-	item := jsonx.Value(b.Raw)
-	switch b.Name {
-	case "mcp_approval_request":
-		return true
-	case "tool_search_call", "video_read_call", "video_metadata_call":
-		return item.Get("execution") == `"client"`
-	case "shell_call", "local_shell_call", "apply_patch_call", "computer_call":
-		return !slices.ContainsFunc(reply, func(other history.Block) bool {
-			return other.Name == b.Name+"_output" && jsonx.Value(other.Raw).Get("call_id") == item.Get("call_id")
-		})
-	}
-	return false
 }
 
 // appendOutput appends the blocks of an item that the model wrote. Stored says
@@ -188,4 +167,24 @@ func responseNotices(v jsonx.Value) []wire.Notice {
 			codec.Notice(wire.Info, wire.CacheMiss, "", "the provider did not find the response to compare the cache with"))
 	}
 	return notices
+}
+
+// responsesUsage reads the usage of a response whose output is items.
+func responsesUsage(response jsonx.Value, items []jsonx.Value) wire.Usage {
+	u := readUsage(response.Get("usage"), "input_tokens", "output_tokens")
+	u.Model = response.Get("model").Str()
+	searches := 0
+	for _, item := range items {
+		if item.Get("type") != `"web_search_call"` {
+			continue
+		}
+		switch item.Get("action", "type").Str() {
+		case "", "search":
+			searches++
+		case "open_page":
+			u.WebFetches++
+		}
+	}
+	u.WebSearches = cmp.Or(response.Get("tool_usage", "web_search", "num_requests").Int(), u.WebSearches, searches)
+	return u
 }

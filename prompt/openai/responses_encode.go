@@ -14,25 +14,34 @@ import (
 // responses is the Responses format.
 type responses struct{ profile }
 
+var (
+	_ complete    = responses{}
+	_ wire.Warmer = responses{}
+)
+
+type (
+	responsesSettings struct{ settings }
+	responsesWriter   struct{ contentWriter }
+)
+
 const (
-	responsesName      = "openai-responses"
 	plainResponsesCall = `{"type":"function_call","call_id":null,"name":null,"arguments":null}`
 	plainResponsesTool = `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`
 	plainReplyText     = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":null}]}`
 )
 
-func (responses) Name() string { return responsesName }
+func (responses) Name() string { return "openai-responses" }
 
 // hostRole returns the role in which the host speaks.
-func (p profile) hostRole() string {
-	if p.HostIsSystem {
+func (f responses) hostRole() string {
+	if f.HostIsSystem {
 		return "system"
 	}
 	return "developer"
 }
 
 func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := settings{profile: f.profile}
+	s := responsesSettings{settings{profile: f.profile}}
 	start, err := s.open(r)
 	if err != nil {
 		return wire.Envelope{}, err
@@ -69,7 +78,7 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 // splitInstructions divides the system prompt between "instructions" and a
 // leading message. Instructions take no marker, and the newest models never cache
 // them, so only an imported body has any, and only if that costs nothing.
-func (s *settings) splitInstructions(r *wire.Request) (instructions string, message []wire.Block) {
+func (s *responsesSettings) splitInstructions(r *wire.Request) (instructions string, message []wire.Block) {
 	raw := jsonx.Value(r.Params.Raw)
 	switch {
 	case !s.keepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
@@ -88,18 +97,18 @@ func (s *settings) splitInstructions(r *wire.Request) (instructions string, mess
 }
 
 // noteItems reports what AppendMessage changes in a reply for the server's sake.
-func (s *settings) noteItems(m *wire.Message, i int) {
+func (s *responsesSettings) noteItems(m *wire.Message, i int) {
 	note := func(level wire.Level, code wire.Code, format string, args ...any) {
 		s.notice(level, code, codec.Index("messages", i), format, args...)
 	}
-	if s.movesCalls(m) {
+	if s.PairsByPosition && hasLateBlock(m) {
 		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
 	}
-	refused := s.hasRefusedItems(m)
+	refused := s.OpenAI && hasRefusedItems(m)
 	if refused {
 		note(wire.Info, wire.Renamed, "OpenAI would refuse an id or the reasoning text of this reply, so they are left out")
 	}
-	for j := 0; (m.Stripped || refused && s.losesReasoning(m)) && j < len(m.Blocks); j++ {
+	for j := 0; (m.Stripped || refused && losesReasoning(m)) && j < len(m.Blocks); j++ {
 		if b := &m.Blocks[j]; needsReasoning(b) {
 			note(wire.Repair, wire.BlockDropped, "a %s cannot be sent without the reasoning that led to it", b.Name)
 		}
@@ -113,8 +122,8 @@ func needsReasoning(b *wire.Block) bool {
 }
 
 func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
-	w := f.writer(dst, model, m.TTL)
-	stripped := m.Stripped || f.losesReasoning(m)
+	w := responsesWriter{f.writer(dst, model, m.TTL)}
+	stripped := m.Stripped || f.OpenAI && losesReasoning(m)
 	for blocks := f.ordered(m); len(blocks) > 0; {
 		n := 1
 		switch {
@@ -137,12 +146,9 @@ func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message)
 	return w.Buf
 }
 
-func isCall(b wire.Block) bool { return b.Kind == history.KindCall }
-
-// movesCalls reports whether something follows a call in m, on a server that
-// pairs calls with outputs by position.
-func (p profile) movesCalls(m *wire.Message) bool {
-	for i := 1; p.PairsByPosition && i < len(m.Blocks); i++ {
+// hasLateBlock reports whether something other than a call follows a call in m.
+func hasLateBlock(m *wire.Message) bool {
+	for i := 1; i < len(m.Blocks); i++ {
 		if isCall(m.Blocks[i-1]) && !isCall(m.Blocks[i]) {
 			return true
 		}
@@ -152,7 +158,7 @@ func (p profile) movesCalls(m *wire.Message) bool {
 
 // ordered returns m's blocks in the order in which they are sent.
 func (f responses) ordered(m *wire.Message) []wire.Block {
-	if !f.movesCalls(m) {
+	if !f.PairsByPosition || !hasLateBlock(m) {
 		return m.Blocks
 	}
 	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), isCall)
@@ -170,7 +176,7 @@ func isPart(b *wire.Block) bool {
 }
 
 // item writes a block that is an item of its own. A removed tool has none: tool_choice bars it.
-func (w *contentWriter) item(b *wire.Block, stripped bool) {
+func (w *responsesWriter) item(b *wire.Block, stripped bool) {
 	raw := jsonx.Value(b.Raw)
 	switch b.Kind {
 	case history.KindCall:
@@ -178,7 +184,11 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 			w.Open(`{"type":"function_call","call_id":`).Str(b.ID).Lit(`,"name":`).Str(b.Name).Lit(`,"arguments":`).Str(b.Args).Lit("}")
 			return
 		}
-		fill(w.Open("{"), raw, b, idIf(stripped || w.refusesID(raw)))
+		leftOut := ""
+		if w.dropsID(raw, stripped) {
+			leftOut = "id"
+		}
+		fill(w.Open("{"), raw, b, leftOut)
 		w.Lit("}")
 	case history.KindResult:
 		if jsonx.Value(b.CallRaw).Get("type") == `"custom_tool_call"` {
@@ -191,13 +201,16 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 		w.result(b)
 		w.Lit("}")
 	case history.KindThinking:
-		if item := w.sendableReasoning(raw); item != "" {
-			w.Raw(item)
+		if w.OpenAI {
+			raw = sendableReasoning(raw)
+		}
+		if raw != "" {
+			w.Raw(raw)
 		}
 	case history.KindOpaque:
 		switch {
 		case raw == "" || stripped && needsReasoning(b):
-		case (stripped || w.refusesID(raw)) && (b.Name == "message" || raw.Get("call_id") != ""):
+		case w.dropsID(raw, stripped) && (b.Name == "message" || raw.Get("call_id") != ""):
 			w.Raw(raw.Without("id"))
 		default:
 			w.Raw(raw)
@@ -217,7 +230,7 @@ func (w *contentWriter) item(b *wire.Block, stripped bool) {
 // returns how many it took. Each part's Raw is the whole item with that part
 // alone, so the item survives the loss of any of them. Without ids to go by, a
 // Raw begins a new item.
-func (w *contentWriter) replyMessage(blocks []wire.Block, stripped bool) int {
+func (w *responsesWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 	item := jsonx.Value(blocks[0].Raw)
 	id := item.Get("id")
 	n := 1
@@ -238,7 +251,7 @@ func (w *contentWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 		case key == "content":
 			w.Key(key)
 			w.replyParts(blocks[:n])
-		case key != "id" || !stripped && !w.refusesID(item):
+		case key != "id" || !w.dropsID(item, stripped):
 			w.Key(key).Raw(v)
 		}
 	}
@@ -246,7 +259,7 @@ func (w *contentWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 	return n
 }
 
-func (w *contentWriter) replyParts(blocks []wire.Block) {
+func (w *responsesWriter) replyParts(blocks []wire.Block) {
 	w.Lit("[")
 	for i := range blocks {
 		b := &blocks[i]
@@ -261,4 +274,97 @@ func (w *contentWriter) replyParts(blocks []wire.Block) {
 		}
 	}
 	w.Lit("]")
+}
+
+// WarmEnvelope implements [wire.Warmer]. The models that take markers can be pre-warmed.
+func (f responses) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
+	extra := jsonx.Value(cmp.Or(r.Params.Extra, "{}"))
+	if !f.OpenAI || !f.GPT.HasMarkers() || continuesStored(extra) {
+		return wire.Envelope{}, false
+	}
+	warm := *r
+	warm.Params.Stream = false
+	warm.Params.Extra = string(extra.Without("stream_options", "background").With("true", "prompt_cache_options", "prewarm"))
+	envelope, err := f.Envelope(&warm)
+	return envelope, err == nil
+}
+
+// Gateways and compatible servers write items that OpenAI refuses to read back.
+
+var itemIDs = wire.NameRule{Max: 64, Extra: "_-"}
+
+// idPrefix returns how the id of a type of item must begin.
+func idPrefix(itemType string) string {
+	switch itemType {
+	case "message":
+		return "msg"
+	case "reasoning":
+		return "rs"
+	case "function_call":
+		return "fc"
+	case "custom_tool_call":
+		return "ctc"
+	}
+	return ""
+}
+
+// isForeignID reports whether an item has an id that OpenAI cannot have made.
+func isForeignID(item jsonx.Value) bool {
+	id := item.Get("id").Str()
+	if id == "" {
+		return false
+	}
+	kind := item.Get("type").Str()
+	if kind == "reasoning" && !strings.Contains(id, "_") && item.Get("encrypted_content").Exists() {
+		return len(id) > itemIDs.Max // encrypted reasoning is not looked up by its id
+	}
+	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefix(kind))
+}
+
+// dropsID reports whether an item is sent without its id. The id ties it to the
+// reasoning before it, and the provider refuses the one without the other.
+func (w *responsesWriter) dropsID(item jsonx.Value, stripped bool) bool {
+	return stripped || w.OpenAI && isForeignID(item)
+}
+
+// sendableReasoning returns as much of a reasoning item as OpenAI takes,
+// which may be nothing. OpenAI reads reasoning only by its id or in encrypted form.
+func sendableReasoning(item jsonx.Value) jsonx.Value {
+	hasText := !hollow(item.Get("content"))
+	refusedID := isForeignID(item)
+	switch {
+	case !hasText && !refusedID:
+		return item
+	case hollow(item.Get("encrypted_content")):
+		return ""
+	case refusedID:
+		return item.Without("id", "content")
+	}
+	return item.Without("content")
+}
+
+// losesReasoning reports whether a reply's reasoning is sent without its id, or not at all.
+func losesReasoning(m *wire.Message) bool {
+	for i := range m.Blocks {
+		b := &m.Blocks[i]
+		if b.Kind != history.KindThinking {
+			continue
+		}
+		item := jsonx.Value(b.Raw)
+		if sent := sendableReasoning(item); sent != item && sent.Get("id") == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// hasRefusedItems reports whether OpenAI would refuse an item of a reply as it is stored.
+func hasRefusedItems(m *wire.Message) bool {
+	for i := range m.Blocks {
+		item := jsonx.Value(m.Blocks[i].Raw)
+		if m.Blocks[i].Kind == history.KindThinking && sendableReasoning(item) != item || isForeignID(item) {
+			return true
+		}
+	}
+	return false
 }

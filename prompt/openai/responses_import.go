@@ -31,7 +31,7 @@ func (f responses) Import(data []byte) (wire.Conversation, error) {
 		body = body.With("null", "store")
 	}
 	im := responsesImporter{
-		importer: newImporter(responsesName, "input_text", body, "input", "instructions"),
+		importer: newImporter(f, body, "input", "instructions"),
 		stored:   body.Get("store") != "false",
 		partial:  continuesStored(body),
 		calls:    map[string]bool{},

@@ -9,11 +9,6 @@ import (
 	"github.com/stet/stet/prompt/internal/format/codec"
 )
 
-// A namespace is a group of ordinary tools. They are imported one by one, so that
-// any format can offer them. The Raw of each has the group under groupKey, and
-// the encoder puts the group together again.
-const groupKey = "namespace"
-
 type toolInGroup struct{ group, name string }
 
 func groupOf(t *history.Tool) jsonx.Value { return jsonx.Value(t.Raw).Get(groupKey) }

@@ -1,0 +1,128 @@
+package openai
+
+import (
+	"strings"
+
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/wire"
+)
+
+func (responses) Route(_, path string) (cacheread.Route, bool) {
+	return cacheread.Route{}, strings.HasSuffix(path, "/responses")
+}
+
+// cacheSettings returns those of a body's settings that are part of the cache key.
+// The body may lack its end.
+func (f responses) cacheSettings(body jsonx.Value, model *wire.Model) []wire.CacheSetting {
+	top := cacheread.ObjectOf(body)
+	s := cacheread.Settings{Vocabulary: vocabulary, List: f.keyedSettings(top)}
+	if !model.Cache.LateInstructions {
+		// An outline has them as an item. A compiler has them only as an extra field.
+		s.Add(wire.SectionSystem, "instructions", top.Get("instructions"), `""`)
+	}
+	return s.List
+}
+
+func (f responses) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: vocabulary}
+	s.Add(wire.SectionTools, "prompt", top.Get("prompt"))
+	s.Add(wire.SectionTools, "reasoning.effort", top.Get("reasoning").Get("effort"))
+	s.Add(wire.SectionTools, "text.format", top.Get("text").Get("format"), `""`)
+	s.Add(wire.SectionTools, "text.verbosity", top.Get("text").Get("verbosity"), `"medium"`)
+	f.addSharedSettings(&s, top)
+	return s.List
+}
+
+func (f responses) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
+	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Pairing.SameTurn = true
+	for _, key := range [...]string{"previous_response_id", "conversation"} {
+		if body.Get(key).Exists() {
+			b.Hold(key, true)
+		}
+	}
+	if body.Get("prompt").IsObject() {
+		b.Hold("prompt", false)
+	}
+	input := body.Get("input")
+	if input.IsArray() || !input.IsString() && !b.Partial {
+		b.MessageList(body, "input")
+	}
+
+	late := model.Cache.LateInstructions
+	if !late {
+		outlineInstructions(b, body, wire.SectionSystem)
+	}
+	refers := b.Continues
+	for at, item := range cacheread.Each("input", input) {
+		refers = refers || isReference(item)
+		f.outlineItem(b, at, item, refers)
+	}
+	b.Partial = b.Partial || refers
+	if late {
+		outlineInstructions(b, body, wire.SectionMessages)
+	}
+}
+
+// outlineInstructions adds the instructions, which are not cached if they follow the messages.
+func outlineInstructions(b *cacheread.Builder, body jsonx.Node, section wire.Section) {
+	for at, text := range cacheread.Each("instructions", body.Get("instructions")) {
+		b.Speak(at, section, history.RoleSystem)
+		block, _ := b.AddTyped(cacheread.Whole(""), text)
+		block.Opens = true
+		block.Uncached = section == wire.SectionMessages
+	}
+}
+
+func isReference(item jsonx.Node) bool {
+	kind := item.Get("type")
+	return kind.Is("item_reference") || !kind.Exists() && !item.Get("role").Exists() && item.Get("id").Exists()
+}
+
+// outlineItem adds one item of the input. With held, the provider may hold the call of a result.
+func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx.Node, held bool) {
+	typeName, role := item.Get("type").Str(), history.Role(item.Get("role").Str())
+	isMessage := typeName == "message" || typeName == "" && role != ""
+	kind := vocabulary.Kinds[typeName]
+	h := cacheread.Heading{Role: role, Label: item.Get("phase").Str(), Opens: true, Instructs: instructs(role)}
+	h.SameTurn = !f.PairsByPosition || !isMessage && typeName != "reasoning"
+	switch {
+	case isMessage:
+	case item.IsString():
+		h.Role = history.RoleUser
+		kind = history.KindText
+	case kind == history.KindResult || fromHost(typeName, item.Value):
+		h.Role = cacheread.RoleTool
+	case role != "" || typeName == "configuration_update":
+		h.Role = "developer"
+	default:
+		h.Role = history.RoleAssistant
+	}
+	b.AddMessage(at, item, h)
+	if isMessage {
+		outlineContent(b, item)
+		return
+	}
+	block := b.Add(cacheread.Whole(""), kind, item)
+	block.ID = item.Get("call_id").Str()
+	block.Name = item.Get("name").Str()
+	if kind == history.KindResult {
+		block.Single = held || typeName != "function_call_output" && typeName != "custom_tool_call_output"
+	} else {
+		block.Single = item.Get("async").Bool()
+	}
+}
+
+func (f responses) Mark(b *cacheread.Block, marker string) string {
+	return cacheread.WithMarker(b.Value, "input_text", f.markerOr(marker))
+}
+
+func (responses) EndsStream(data jsonx.Value) bool {
+	switch data.Get("type").Str() {
+	case "response.completed", "response.incomplete", "response.failed":
+		return true
+	}
+	return false
+}
