@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/openai/internal/chat"
 	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -81,7 +82,7 @@ const (
 // id names open weights whose chat template has known needs, such as Qwen's or
 // Mistral's, the model's traits meet those too.
 func (d Dialect) Model(id string) wire.Model {
-	return chatModel(servers.Lookup(id, d.server()))
+	return chat.Model(servers.Lookup(id, d.server()))
 }
 
 func (d Dialect) server() *servers.Server {

@@ -1,4 +1,4 @@
-package openai
+package chat
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -17,8 +18,8 @@ import (
 // refers to its recording, the provider has them already.
 const audioTranscript = `{"text":null,"type":"text"}`
 
-func (chat) Decode(body []byte) (wire.Reply, error) {
-	v, err := parseReply(body)
+func (format) Decode(body []byte) (wire.Reply, error) {
+	v, err := shared.ParseReply(body)
 	if err != nil {
 		return wire.Reply{}, err
 	}
@@ -29,34 +30,34 @@ func (chat) Decode(body []byte) (wire.Reply, error) {
 	if err := codec.Error(choice); err != nil {
 		return wire.Reply{}, err
 	}
-	reply := readChatResponse(v, choice, choice.Get("message"), v.Get("usage"))
-	withholdCalls(&reply, false)
+	reply := readResponse(v, choice, choice.Get("message"), v.Get("usage"))
+	shared.WithholdCalls(&reply, false)
 	return reply, nil
 }
 
-func readChatResponse(body, choice, message, usage jsonx.Value) wire.Reply {
-	reply := wire.Reply{Message: readChatReply(message), Usage: chatUsage(usage), ID: body.Get("id").Str()}
-	reply.Stop = chatStop(choice, reply.Message)
+func readResponse(body, choice, message, usage jsonx.Value) wire.Reply {
+	reply := wire.Reply{Message: readReply(message), Usage: usageOf(usage), ID: body.Get("id").Str()}
+	reply.Stop = stopOf(choice, reply.Message)
 	reply.Usage.Model = body.Get("model").Str()
-	reply.Extra = unlessPlain(jsonx.Merge(
-		jsonx.Value(cmp.Or(extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
-		jsonx.Value(cmp.Or(extras(choice, "index", "message", "finish_reason"), "{}")),
+	reply.Extra = shared.UnlessPlain(jsonx.Merge(
+		jsonx.Value(cmp.Or(shared.Extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
+		jsonx.Value(cmp.Or(shared.Extras(choice, "index", "message", "finish_reason"), "{}")),
 	), "{}")
 	return reply
 }
 
-// readChatReply reads an assistant message, of a reply or of a request.
-func readChatReply(v jsonx.Value) history.Message {
+// readReply reads an assistant message, of a reply or of a request.
+func readReply(v jsonx.Value) history.Message {
 	m := history.Message{Role: history.RoleAssistant}
 	if b, ok := readReasoningMembers(v); ok {
 		m.Blocks = append(m.Blocks, b)
 	}
 	content := v.Get("content")
-	if !content.IsArray() && !hollow(content) {
-		m.Blocks = append(m.Blocks, history.Text(textOf(content)))
+	if !content.IsArray() && !shared.Hollow(content) {
+		m.Blocks = append(m.Blocks, history.Text(shared.TextOf(content)))
 	}
 	for _, part := range content.Items() {
-		m.Blocks = append(m.Blocks, readPart(part, "text"))
+		m.Blocks = append(m.Blocks, shared.ReadPart(part, "text"))
 	}
 	if text := v.Get("refusal").Str(); text != "" {
 		m.Blocks = append(m.Blocks, history.Block{Kind: history.KindText, Text: text, Raw: `{"type":"refusal","refusal":null}`})
@@ -65,14 +66,14 @@ func readChatReply(v jsonx.Value) history.Message {
 		m.Blocks = append(m.Blocks, history.Block{Kind: history.KindText, Text: text, Raw: audioTranscript})
 	}
 	for i, call := range v.Get("tool_calls").Items() {
-		m.Blocks = append(m.Blocks, readChatCall(call, i))
+		m.Blocks = append(m.Blocks, readCall(call, i))
 	}
-	if call := v.Get("function_call"); !hollow(call) {
-		b := history.Call(legacyCallID, call.Get("name").Str(), textOf(call.Get("arguments")))
+	if call := v.Get("function_call"); !shared.Hollow(call) {
+		b := history.Call(legacyCallID, call.Get("name").Str(), shared.TextOf(call.Get("arguments")))
 		b.Raw = legacyCall
 		m.Blocks = append(m.Blocks, b)
 	}
-	m.Raw = extras(v, "role", "content", "refusal", "tool_calls", "function_call", "reasoning", "reasoning_content", "reasoning_details")
+	m.Raw = shared.Extras(v, "role", "content", "refusal", "tool_calls", "function_call", "reasoning", "reasoning_content", "reasoning_details")
 	if content == `""` && len(m.Calls()) > 0 {
 		m.Raw = string(jsonx.Value(m.Raw).With(content, "content"))
 	}
@@ -86,7 +87,7 @@ func readReasoningMembers(message jsonx.Value) (history.Block, bool) {
 	var details strings.Builder
 	for key, v := range message.Members() {
 		switch {
-		case key != "reasoning" && key != "reasoning_content" && key != "reasoning_details" || hollow(v):
+		case key != "reasoning" && key != "reasoning_content" && key != "reasoning_details" || shared.Hollow(v):
 		case v.Str() == b.Text && v.IsString():
 			w.Key(key).Lit("null")
 		default:
@@ -101,24 +102,24 @@ func readReasoningMembers(message jsonx.Value) (history.Block, bool) {
 	return b, len(w.Buf) > 0
 }
 
-func readChatCall(call jsonx.Value, i int) history.Block {
+func readCall(call jsonx.Value, i int) history.Block {
 	wrapper, payload := "function", "arguments"
-	args := textOf(call.Get(wrapper, payload))
+	args := shared.TextOf(call.Get(wrapper, payload))
 	if call.Get("type") == `"custom"` {
 		wrapper = "custom"
 		payload = "input"
-		args = customArgs(call.Get(wrapper, payload))
-	} else if hollow(call.Get("custom")) {
+		args = shared.CustomArgs(call.Get(wrapper, payload))
+	} else if shared.Hollow(call.Get("custom")) {
 		call = call.Without("custom")
 	}
 	// Some servers leave out the id, or the arguments of a tool that has none.
 	b := history.Call(cmp.Or(call.Get("id").Str(), "call_"+strconv.Itoa(i)), call.Get(wrapper, "name").Str(), cmp.Or(args, "{}"))
-	raw := template(call).With("null", "id").With("null", wrapper, "name").With("null", wrapper, payload)
-	b.Raw = unlessPlain(raw, plainChatCall)
+	raw := shared.WithHoles(call).With("null", "id").With("null", wrapper, "name").With("null", wrapper, payload)
+	b.Raw = shared.UnlessPlain(raw, plainCall)
 	return b
 }
 
-func chatStop(choice jsonx.Value, m history.Message) wire.Stop {
+func stopOf(choice jsonx.Value, m history.Message) wire.Stop {
 	// A gateway may say "tool_calls" of a reply that its provider cut short.
 	reason := choice.Get("finish_reason").Str()
 	for _, word := range [...]string{reason, choice.Get("native_finish_reason").Str()} {
@@ -134,13 +135,13 @@ func chatStop(choice jsonx.Value, m history.Message) wire.Stop {
 	}
 	switch strings.ToLower(reason) {
 	case "", "stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "tool_use":
-		return stopOf(m)
+		return shared.StopOf(m)
 	}
 	return wire.Stop(reason)
 }
 
-func chatUsage(v jsonx.Value) wire.Usage {
-	u := readUsage(v, "prompt_tokens", "completion_tokens")
+func usageOf(v jsonx.Value) wire.Usage {
+	u := shared.ReadUsage(v, "prompt_tokens", "completion_tokens")
 	u.CacheRead = cmp.Or(u.CacheRead, v.Get("prompt_cache_hit_tokens").Int(),
 		v.Get("num_cached_tokens").Int(), v.Get("cached_tokens").Int())
 	u.CacheWrite = cmp.Or(u.CacheWrite, v.Get("cache_creation_input_tokens").Int())
@@ -150,63 +151,63 @@ func chatUsage(v jsonx.Value) wire.Usage {
 	return u
 }
 
-type chatImporter struct{ *importer }
+type importer struct{ *shared.Importer }
 
 // Import implements [wire.Importer].
-func (f chat) Import(data []byte) (wire.Conversation, error) {
+func (f format) Import(data []byte) (wire.Conversation, error) {
 	body, err := codec.Parse(data)
 	if err != nil {
 		return wire.Conversation{}, err
 	}
-	im := chatImporter{newImporter(f, body, "messages", "functions")}
+	im := importer{shared.NewImporter(f, body, "messages", "functions")}
 	if !body.Get("messages").IsArray() {
-		return wire.Conversation{}, im.shapeError("messages", "an array")
+		return wire.Conversation{}, im.ShapeError("messages", "an array")
 	}
 	if body.Get("system").Exists() {
-		return wire.Conversation{}, im.shapeError("system", "a message, and not a member of the body")
+		return wire.Conversation{}, im.ShapeError("system", "a message, and not a member of the body")
 	}
 	for _, list := range [...]struct {
 		key  string
 		read func(jsonx.Value, string) error
-	}{{"tools", im.chatTool}, {"functions", im.legacyTool}, {"messages", im.chatMessage}} {
-		if err := im.objects(body.Get(list.key), list.key, list.read); err != nil {
+	}{{"tools", im.tool}, {"functions", im.legacyTool}, {"messages", im.message}} {
+		if err := im.Objects(body.Get(list.key), list.key, list.read); err != nil {
 			return wire.Conversation{}, err
 		}
 	}
 	im.Marked = cacheread.SharedMarkers(f, body)
-	return im.finish(), nil
+	return im.Finish(), nil
 }
 
-func (im chatImporter) chatTool(v jsonx.Value, path string) error {
+func (im importer) tool(v jsonx.Value, path string) error {
 	if v.Get("function") == "" && v.Get("type") != `"function"` {
-		return im.builtin(v, path)
+		return im.Builtin(v, path)
 	}
-	t, function, err := im.function(v.Get("function"), path+".function")
-	t.Raw = unlessPlain(template(v).With(function, "function").With(`"function"`, "type"),
+	t, function, err := im.Function(v.Get("function"), path+".function")
+	t.Raw = shared.UnlessPlain(shared.WithHoles(v).With(function, "function").With(`"function"`, "type"),
 		`{"type":"function","function":{"name":null,"description":null,"parameters":null}}`)
 	im.Tools = append(im.Tools, t)
 	return err
 }
 
-func (im chatImporter) legacyTool(v jsonx.Value, path string) error {
-	t, raw, err := im.function(v, path)
+func (im importer) legacyTool(v jsonx.Value, path string) error {
+	t, raw, err := im.Function(v, path)
 	t.Raw = string(raw)
 	im.Tools = append(im.Tools, t)
 	return err
 }
 
-func (im chatImporter) chatMessage(v jsonx.Value, path string) error {
+func (im importer) message(v jsonx.Value, path string) error {
 	switch role := v.Get("role").Str(); role {
 	case "user", "system", "developer":
-		return im.input(v, path, "system")
+		return im.Input(v, path, "system")
 	case "assistant":
-		im.add(readChatReply(v))
-		if err := im.checkContent(v.Get("content"), path+".content"); err != nil {
+		im.Add(readReply(v))
+		if err := im.CheckContent(v.Get("content"), path+".content"); err != nil {
 			return err
 		}
-		return im.objects(v.Get("tool_calls"), path+".tool_calls", func(call jsonx.Value, path string) error {
-			if toolName(call) == "" {
-				return im.shapeError(path+".function.name", "a string that is not empty")
+		return im.Objects(v.Get("tool_calls"), path+".tool_calls", func(call jsonx.Value, path string) error {
+			if shared.ToolName(call) == "" {
+				return im.ShapeError(path+".function.name", "a string that is not empty")
 			}
 			return nil
 		})
@@ -215,9 +216,9 @@ func (im chatImporter) chatMessage(v jsonx.Value, path string) error {
 		if role == "function" {
 			id = legacyCallID
 		}
-		b, err := im.result(v, id, "content", path)
-		im.add(history.User(b))
+		b, err := im.Result(v, id, "content", path)
+		im.Add(history.User(b))
 		return err
 	}
-	return im.shapeError(path+".role", `"system", "developer", "user", "assistant" or "tool"`)
+	return im.ShapeError(path+".role", `"system", "developer", "user", "assistant" or "tool"`)
 }

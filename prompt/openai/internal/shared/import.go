@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -14,26 +14,26 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// An importer builds a conversation from a body of either format.
-type importer struct {
+// An Importer builds a conversation from a body of either format.
+type Importer struct {
 	wire.Conversation
-	// source is the model that the body names.
-	source   profile
+	// Source is the model that the body names.
+	Source   Profile
 	textType string // of a plain part of the input
 }
 
-// newImporter reads a body's settings. Taken names the members that are not settings.
-func newImporter(format wire.Format, body jsonx.Value, taken ...string) *importer {
-	im := &importer{textType: "input_text"}
+// NewImporter reads a body's settings. Taken names the members that are not settings.
+func NewImporter(format wire.Format, body jsonx.Value, taken ...string) *Importer {
+	im := &Importer{textType: "input_text"}
 	im.Format = format.Name()
 	im.Model = body.Get("model").Str()
-	im.source, _ = profileOf(format)
-	im.source.Target = servers.Lookup(im.Model, nil)
-	if im.source.isChat {
+	im.Source, _ = ProfileOf(format)
+	im.Source.Target = servers.Lookup(im.Model, nil)
+	if im.Source.IsChat {
 		im.textType = "text"
 	}
 	p := &im.Params
-	p.Extra = unlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
+	p.Extra = UnlessPlain(body.Without(append(taken, "model", "stream", "tools")...), "{}")
 	p.Stream = body.Get("stream").Bool()
 	p.CacheKey = body.Get("prompt_cache_key").Str()
 	for _, key := range [...]string{"max_output_tokens", "max_completion_tokens", "max_tokens"} {
@@ -57,12 +57,12 @@ func newImporter(format wire.Format, body jsonx.Value, taken ...string) *importe
 	switch choice := body.Get("tool_choice"); {
 	case choice == `"none"`:
 		p.ToolChoice = wire.ToolsNone
-	case choice == `"required"` || choice == `"any"` || choice.Get("mode") == `"required"` || toolName(choice) != "":
+	case choice == `"required"` || choice == `"any"` || choice.Get("mode") == `"required"` || ToolName(choice) != "":
 		p.ToolChoice = wire.ToolsRequired
-		p.ToolName = toolName(choice)
+		p.ToolName = ToolName(choice)
 	}
 	im.noteTTL(body.Get("prompt_cache_options", "ttl"))
-	places := im.source.places()
+	places := im.Source.places()
 	im.Unshared = unshared(places.Read(p, jsonx.Value(p.Extra)), p)
 	return im
 }
@@ -92,7 +92,7 @@ func unshared(settings jsonx.Value, p *wire.Params) []string {
 }
 
 // count reads a number of tokens, which some hosts send as a string.
-func (im *importer) count(v jsonx.Value, path string) int {
+func (im *Importer) count(v jsonx.Value, path string) int {
 	number := cmp.Or(unquotedNumber(v), v)
 	if _, ok := numberOf(number); !ok && v.Exists() {
 		im.notice(wire.Repair, path, "it is not a number, so it is not carried over")
@@ -100,21 +100,21 @@ func (im *importer) count(v jsonx.Value, path string) int {
 	return max(number.Int(), 0)
 }
 
-func (im *importer) notice(level wire.Level, path, format string, args ...any) {
+func (im *Importer) notice(level wire.Level, path, format string, args ...any) {
 	im.Notices = append(im.Notices, codec.Notice(level, wire.ParamChanged, path, format, args...))
 }
 
-// noteEncoding records in Raw how the body encoded something.
-func (im *importer) noteEncoding(key string, v jsonx.Value) {
+// NoteEncoding records in Raw how the body encoded something.
+func (im *Importer) NoteEncoding(key string, v jsonx.Value) {
 	im.Raw = string(jsonx.Value(cmp.Or(im.Raw, "{}")).With(v, key))
 }
 
 // noteSystem records the role and the other members of a message that is part of the system prompt.
-func (im *importer) noteSystem(v jsonx.Value, path string) {
-	members := jsonx.Value(extras(v, "type", "content"))
+func (im *Importer) noteSystem(v jsonx.Value, path string) {
+	members := jsonx.Value(Extras(v, "type", "content"))
 	switch first := jsonx.Value(im.Raw).Get("system"); {
 	case first == "":
-		im.noteEncoding("system", members)
+		im.NoteEncoding("system", members)
 	case jsonx.Equal(first.Without("role"), members.Without("role")):
 		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it"))
 	default:
@@ -123,31 +123,31 @@ func (im *importer) noteSystem(v jsonx.Value, path string) {
 	}
 }
 
-func (im *importer) noteTTL(v jsonx.Value) {
+func (im *Importer) noteTTL(v jsonx.Value) {
 	if ttl, err := time.ParseDuration(v.Str()); err == nil {
 		im.Params.CacheTTL = max(im.Params.CacheTTL, ttl)
 	}
 }
 
-func (im *importer) noteMarker(object jsonx.Value) {
+func (im *Importer) noteMarker(object jsonx.Value) {
 	im.noteTTL(object.Get("cache_control", "ttl"))
 	im.noteTTL(object.Get("prompt_cache_breakpoint", "ttl"))
 }
 
-// shapeError says that a body is not a request of the format.
-func (im *importer) shapeError(path, want string) error {
+// ShapeError says that a body is not a request of the format.
+func (im *Importer) ShapeError(path, want string) error {
 	return fmt.Errorf("not an %s request: %s must be %s", im.Format, path, want)
 }
 
-// objects calls read for each element of a list, which may be absent.
-func (im *importer) objects(list jsonx.Value, path string, read func(v jsonx.Value, path string) error) error {
+// Objects calls read for each element of a list, which may be absent.
+func (im *Importer) Objects(list jsonx.Value, path string, read func(v jsonx.Value, path string) error) error {
 	if list.Exists() && !list.IsArray() {
-		return im.shapeError(path, "an array")
+		return im.ShapeError(path, "an array")
 	}
 	for i, v := range list.Items() {
 		at := codec.Index(path, i)
 		if !v.IsObject() {
-			return im.shapeError(at, "an object")
+			return im.ShapeError(at, "an object")
 		}
 		im.noteMarker(v)
 		if err := read(v, at); err != nil {
@@ -157,40 +157,41 @@ func (im *importer) objects(list jsonx.Value, path string, read func(v jsonx.Val
 	return nil
 }
 
-// checkContent refuses content that is neither text nor a list of this format's parts.
-func (im *importer) checkContent(content jsonx.Value, path string) error {
+// CheckContent refuses content that is neither text nor a list of this format's parts.
+func (im *Importer) CheckContent(content jsonx.Value, path string) error {
 	if content.IsString() {
 		return nil
 	}
-	return im.objects(content, path, func(part jsonx.Value, path string) error {
+	return im.Objects(content, path, func(part jsonx.Value, path string) error {
 		switch kind := part.Get("type").Str(); kind {
 		case "", "tool_use", "tool_result": // Bedrock's or Anthropic's
-			return im.shapeError(path+".type", "the type of a content part, such as "+strconv.Quote(im.textType))
+			return im.ShapeError(path+".type", "the type of a content part, such as "+strconv.Quote(im.textType))
 		}
 		return nil
 	})
 }
 
 // content reads the content of a user or system message, or of a result.
-func (im *importer) content(content jsonx.Value, path string) ([]history.Block, error) {
+func (im *Importer) content(content jsonx.Value, path string) ([]history.Block, error) {
 	if content.IsString() {
 		return []history.Block{history.Text(content.Str())}, nil
 	}
 	var blocks []history.Block
 	for _, part := range content.Items() {
-		b := readPart(part, im.textType)
+		b := ReadPart(part, im.textType)
 		if b.Kind == history.KindOpaque {
 			b.Text = part.Get("text").Str()
-			if im.source.ClosedMedia { // the server has no other kinds of part
+			if im.Source.ClosedMedia { // the server has no other kinds of part
 				b.Raw = ""
 			}
 		}
 		blocks = append(blocks, b)
 	}
-	return blocks, im.checkContent(content, path)
+	return blocks, im.CheckContent(content, path)
 }
 
-func (im *importer) add(m history.Message) {
+// Add appends a message to the history.
+func (im *Importer) Add(m history.Message) {
 	if name := jsonx.Value(m.Raw).Get("name").Str(); name != "" {
 		if im.Speakers == nil {
 			im.Speakers = map[int]string{}
@@ -201,18 +202,18 @@ func (im *importer) add(m history.Message) {
 	im.History = append(im.History, m)
 }
 
-// input reads a user, system or developer message. HostRole is the role that
+// Input reads a user, system or developer message. HostRole is the role that
 // the encoder gives to a system message anyway.
-func (im *importer) input(v jsonx.Value, path, hostRole string) error {
+func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
 	blocks, err := im.content(v.Get("content"), path+".content")
 	m, role := history.User(blocks...), v.Get("role").Str()
 	if role == "user" || role == hostRole {
-		m.Raw = extras(v, "type", "role", "content")
+		m.Raw = Extras(v, "type", "role", "content")
 	} else {
-		m.Raw = extras(v, "type", "content")
+		m.Raw = Extras(v, "type", "content")
 	}
 	if role == "user" {
-		im.add(m)
+		im.Add(m)
 		return err
 	}
 	if len(im.History) == 0 {
@@ -232,52 +233,53 @@ func (im *importer) input(v jsonx.Value, path, hostRole string) error {
 	if len(frames) > 0 {
 		system := history.System(frames...)
 		system.Raw = m.Raw
-		im.add(system)
+		im.Add(system)
 	}
 	if len(others) > 0 {
 		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.MediaMoved, path,
 			"only text can speak for the host, so the rest is a user message"))
-		im.add(history.User(others...))
+		im.Add(history.User(others...))
 	}
 	return err
 }
 
-// result reads a tool's output, which is the named member of v.
-func (im *importer) result(v jsonx.Value, id, key, path string) (history.Block, error) {
+// Result reads a tool's output, which is the named member of v.
+func (im *Importer) Result(v jsonx.Value, id, key, path string) (history.Block, error) {
 	content := v.Get(key)
 	if content.Exists() && !content.IsString() && content.Index(0).Get("type") == "" && content != "[]" {
 		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text"))
-		content = jsonx.Quote(textOf(content)) // data that the host forgot to make a string
+		content = jsonx.Quote(TextOf(content)) // data that the host forgot to make a string
 	}
 	blocks, err := im.content(content, path+"."+key)
 	b := codec.Result(id, blocks)
-	b.Raw = extras(v, "type", "role", "call_id", "tool_call_id", key)
+	b.Raw = Extras(v, "type", "role", "call_id", "tool_call_id", key)
 	return b, err
 }
 
-// function reads the definition of a function, and returns its template too.
-func (im *importer) function(v jsonx.Value, path string) (history.Tool, jsonx.Value, error) {
+// Function reads the definition of a function, and returns its template too.
+func (im *Importer) Function(v jsonx.Value, path string) (history.Tool, jsonx.Value, error) {
 	t := history.Tool{Name: v.Get("name").Str(), Description: v.Get("description").Str(), Strict: v.Get("strict").Bool(), Issuer: im.Format}
 	if t.Name == "" {
-		return t, "", im.shapeError(path+".name", "a string that is not empty")
+		return t, "", im.ShapeError(path+".name", "a string that is not empty")
 	}
 	if parameters := v.Get("parameters"); parameters.Exists() {
 		t.Schema = jsonx.Compact(parameters)
 	}
-	return t, template(v, "name", "description", "parameters", "strict"), nil
+	return t, WithHoles(v, "name", "description", "parameters", "strict"), nil
 }
 
-// builtin adds a tool that is not a function.
-func (im *importer) builtin(v jsonx.Value, path string) error {
+// Builtin adds a tool that is not a function.
+func (im *Importer) Builtin(v jsonx.Value, path string) error {
 	kind := v.Get("type").Str()
 	if kind == "" {
-		return im.shapeError(path+".type", `a tool's type, such as "function"`)
+		return im.ShapeError(path+".type", `a tool's type, such as "function"`)
 	}
-	im.Tools = append(im.Tools, history.Tool{Name: toolName(v), Builtin: true, Issuer: im.Format, Raw: string(v.Without("cache_control"))})
+	im.Tools = append(im.Tools, history.Tool{Name: ToolName(v), Builtin: true, Issuer: im.Format, Raw: string(v.Without("cache_control"))})
 	return nil
 }
 
-func (im *importer) finish() wire.Conversation {
+// Finish names each tool that has only a type, and returns the conversation.
+func (im *Importer) Finish() wire.Conversation {
 	taken := map[string]bool{}
 	for _, t := range im.Tools {
 		taken[t.Name] = true

@@ -1,4 +1,4 @@
-package openai
+package chat
 
 import (
 	"cmp"
@@ -8,27 +8,28 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/openai/internal/servers"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (chat) Route(host, path string) (cacheread.Route, bool) {
+func (format) Route(host, path string) (cacheread.Route, bool) {
 	base, ok := strings.CutSuffix(path, "/completions")
 	deployment, _ := cacheread.ModelAndVerb(base, "/deployments/", "/") // Azure's name for a model
 	route := cacheread.Route{Model: deployment}
 	if server := servers.ByHost(host); server != nil {
-		route.LookUp = func(id string) wire.Model { return chatModel(servers.Lookup(id, server)) }
+		route.LookUp = func(id string) wire.Model { return Model(servers.Lookup(id, server)) }
 	}
 	return route, ok && strings.HasSuffix(base, "/chat")
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
 // The body may lack its end.
-func (f chat) cacheSettings(body jsonx.Value) []wire.CacheSetting {
+func (f format) cacheSettings(body jsonx.Value) []wire.CacheSetting {
 	return f.keyedSettings(cacheread.ObjectOf(body))
 }
 
-func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: vocabulary}
+func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: shared.Vocabulary}
 	if f.Claude {
 		s.Add(wire.SectionSystem, "response_format", top.Get("response_format"), `""`)
 		s.Add(wire.SectionMessages, "tool_choice", top.Get("tool_choice"), `"auto"`)
@@ -42,19 +43,19 @@ func (f chat) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 		s.Add(wire.SectionTools, "response_format", top.Get("response_format"), `""`)
 		s.Add(wire.SectionTools, "verbosity", top.Get("verbosity"), `"medium"`)
 	}
-	f.addSharedSettings(&s, top)
+	f.AddSharedSettings(&s, top)
 	return s.List
 }
 
-func (f chat) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
+func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "system", "toolConfig", "inferenceConfig", "anthropic_version")
-	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	shared.OutlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
 	}
 	if keep := jsonx.Value(f.Template.KeepThinking); f.RunsTemplate && f.Template.DropsThinking && keep != "" {
-		b.StripsThinking = !setsSwitches(body.Value, keep)
+		b.StripsThinking = !shared.SetsSwitches(body.Value, keep)
 	} else if asksToKeepThinking(body) {
 		b.StripsThinking = false
 	}
@@ -78,7 +79,7 @@ func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node
 	role := history.Role(message.Get("role").Str())
 	b.AddMessage(at, message, cacheread.Heading{
 		Role: role, Label: message.Get("name").Str(), Opens: true,
-		Instructs: instructs(role), SameTurn: role == cacheread.RoleTool && b.Follows(role),
+		Instructs: shared.Instructs(role), SameTurn: role == cacheread.RoleTool && b.Follows(role),
 	})
 	if role == cacheread.RoleTool || role == "function" {
 		block := b.Add(cacheread.Whole(""), history.KindResult, message)
@@ -93,17 +94,17 @@ func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node
 			break
 		}
 	}
-	outlineContent(b, message)
+	shared.OutlineContent(b, message)
 	for _, key := range [...]string{"refusal", "audio", "function_call"} {
 		if member := message.Get(key); !cacheread.IsUnset(member.Value) {
-			block := b.Add(cacheread.Whole(key), vocabulary.Kinds[key], member)
+			block := b.Add(cacheread.Whole(key), shared.Vocabulary.Kinds[key], member)
 			block.Single = true
 		}
 	}
 	for within, call := range cacheread.Each("tool_calls", message.Get("tool_calls")) {
 		block := b.Add(within, history.KindCall, call)
 		block.ID = call.Get("id").Str()
-		block.Name = nameIn(call)
+		block.Name = shared.NameIn(call)
 	}
 	if marker := message.Get("cache_control"); marker.Exists() {
 		b.MarkLast("cache_control", marker.Value)
@@ -120,13 +121,13 @@ func lastText(message jsonx.Node) (last jsonx.Span) {
 	return last
 }
 
-func (f chat) Mark(b *cacheread.Block, marker string) string {
+func (f format) Mark(b *cacheread.Block, marker string) string {
 	if b.Kind != history.KindResult {
-		return cacheread.WithMarker(b.Value, "text", f.markerOr(marker))
+		return cacheread.WithMarker(b.Value, "text", f.MarkerOr(marker))
 	}
 	message, _ := jsonx.ParseTree(string(b.Value)) // it is part of a valid body
 	text := lastText(message)
-	return string(jsonx.Apply(b.Value, []jsonx.Edit{{Old: text, New: cacheread.WithMarker(text.Value, "text", f.markerOr(marker))}}))
+	return string(jsonx.Apply(b.Value, []jsonx.Edit{{Old: text, New: cacheread.WithMarker(text.Value, "text", f.MarkerOr(marker))}}))
 }
 
-func (chat) EndsStream(data jsonx.Value) bool { return data == "[DONE]" }
+func (format) EndsStream(data jsonx.Value) bool { return data == "[DONE]" }

@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -12,7 +12,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-const pdf = "application/pdf"
+// PDF is the MIME type of a PDF.
+const PDF = "application/pdf"
 
 // mediaTemplate returns the template of a media block: its own, if that still
 // has a hole for the kind of source that the block has now, or else plain.
@@ -24,7 +25,7 @@ func mediaTemplate(b *wire.Block, plain jsonx.Value) jsonx.Value {
 	return jsonx.Value(b.Raw)
 }
 
-func (p profile) chatMedia(m *history.Media) jsonx.Value {
+func (p Profile) chatMedia(m *history.Media) jsonx.Value {
 	audio := strings.HasPrefix(m.Type, "audio/")
 	switch {
 	case m.FileID != "":
@@ -117,7 +118,7 @@ func readMedia(part jsonx.Value) (history.Block, bool) {
 	if m.FileID == "" && !readSource(m, source) {
 		return history.Block{}, false
 	}
-	raw := template(part, append(sourceKeys[:], "file_id", "filename", "document_name")...)
+	raw := WithHoles(part, append(sourceKeys[:], "file_id", "filename", "document_name")...)
 	return history.Block{Kind: history.KindMedia, Media: m, Raw: string(raw)}, true
 }
 
@@ -139,7 +140,7 @@ func readSource(m *history.Media, source string) bool {
 	}
 	switch m.Type { // inline data needs a whole type
 	case "application/*":
-		m.Type = pdf
+		m.Type = PDF
 	case "audio/*":
 		m.Type = "audio/mpeg"
 	}
@@ -149,7 +150,7 @@ func readSource(m *history.Media, source string) bool {
 
 // extensions replaces package mime, which reads the machine's own tables.
 var extensions = [...]struct{ extension, mimeType string }{
-	{".pdf", pdf}, {".txt", "text/plain"}, {".md", "text/markdown"}, {".csv", "text/csv"}, {".html", "text/html"},
+	{".pdf", PDF}, {".txt", "text/plain"}, {".md", "text/markdown"}, {".csv", "text/csv"}, {".html", "text/html"},
 	{".json", "application/json"}, {".rtf", "application/rtf"}, {".doc", "application/msword"}, {".xls", "application/vnd.ms-excel"},
 	{".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"},
 	{".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},

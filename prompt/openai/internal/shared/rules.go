@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -67,7 +67,7 @@ const (
 )
 
 // faults judges the top-level members of a body.
-func (s *settings) faults(body jsonx.Value, o offer) []fault {
+func (s *Settings) faults(body jsonx.Value, o offer) []fault {
 	var faults []fault
 	// Other members are judged by the effort that is left once it is repaired.
 	effort, f := s.effortFault(body, o)
@@ -95,11 +95,11 @@ func (s *settings) faults(body jsonx.Value, o offer) []fault {
 var chatOnly = []string{"stop", "seed", "n", "top_k", "logit_bias", "logprobs"}
 
 // dialectFault applies the dialect's lists of members.
-func (s *settings) dialectFault(key string, v jsonx.Value, o offer) fault {
+func (s *Settings) dialectFault(key string, v jsonx.Value, o offer) fault {
 	switch rename := s.Renamed[key]; {
-	case !s.isChat && s.OpenAI && slices.Contains(chatOnly, key):
+	case !s.IsChat && s.OpenAI && slices.Contains(chatOnly, key):
 		return fault{problem: "it belongs to Chat Completions"}
-	case !s.isChat || key == "logprobs" && v == "false":
+	case !s.IsChat || key == "logprobs" && v == "false":
 	case rename != "":
 		return fault{problem: s.Server.Name + " has another name for it", rename: rename, value: unquotedNumber(v)}
 	case s.Refuses(key):
@@ -108,7 +108,7 @@ func (s *settings) dialectFault(key string, v jsonx.Value, o offer) fault {
 	return fault{}
 }
 
-func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effort string, o offer) fault {
+func (s *Settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effort string, o offer) fault {
 	switch key {
 	case "temperature", "top_p":
 		return s.samplingFault(body, key, v, effort)
@@ -137,11 +137,11 @@ func (s *settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effo
 			return fault{problem: o.model + " always reasons"}
 		}
 	case "parallel_tool_calls":
-		if s.isChat && s.OpenAI && !o.has("") {
+		if s.IsChat && s.OpenAI && !o.has("") {
 			return fault{problem: "it needs tools"}
 		}
 	case "stream_options":
-		if s.isChat && !o.stream {
+		if s.IsChat && !o.stream {
 			return fault{problem: "it needs stream"}
 		}
 	case "conversation":
@@ -161,7 +161,7 @@ func firstItems(list jsonx.Value, n int) jsonx.Value {
 }
 
 // tuningFault judges the lesser settings of sampling.
-func (s *settings) tuningFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
+func (s *Settings) tuningFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
 	unquoted := unquotedNumber(v)
 	n, isNumber := numberOf(cmp.Or(unquoted, v))
 	isDefault := isNumber && n == 0 || v == "false" || v == "{}"
@@ -169,7 +169,7 @@ func (s *settings) tuningFault(body jsonx.Value, key string, v jsonx.Value, effo
 	case !s.OpenAI:
 	case key != "n" && key != "seed" && !isDefault && s.GPT.Reasons(effort):
 		return fault{problem: "a model that reasons does not take it"}
-	case key == "top_logprobs" && s.isChat && (!body.Get("logprobs").Bool() || s.GPT.Reasons(effort)):
+	case key == "top_logprobs" && s.IsChat && (!body.Get("logprobs").Bool() || s.GPT.Reasons(effort)):
 		return fault{problem: "it needs logprobs"}
 	case unquoted != "":
 		return fault{problem: "it is a string", value: unquoted}
@@ -190,13 +190,13 @@ func numberOf(v jsonx.Value) (float64, bool) {
 	return n, err == nil
 }
 
-func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
+func (s *Settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
 	limit, kimisOwn := 2.0, 0.6
 	switch {
 	case key == "top_p":
 		limit = 1
 		kimisOwn = 0.95
-	case s.thinks(body):
+	case s.Thinks(body):
 		kimisOwn = 1
 	}
 	unquoted := unquotedNumber(v)
@@ -215,17 +215,17 @@ func (s *settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, ef
 	return fault{}
 }
 
-func (s *settings) limitFault(key string, v jsonx.Value) fault {
+func (s *Settings) limitFault(key string, v jsonx.Value) fault {
 	f := fault{value: unquotedNumber(v)}
 	n, ok := numberOf(cmp.Or(f.value, v))
 	if !ok || n < 1 && s.OpenAI {
 		return fault{problem: "it is not a positive number"}
 	}
-	if !s.isChat && s.OpenAI && n < minOutputTokens {
+	if !s.IsChat && s.OpenAI && n < minOutputTokens {
 		f = fault{problem: "it is below the minimum", value: jsonx.Value(strconv.Itoa(minOutputTokens))}
 	}
 	switch {
-	case !s.isChat && key != "max_output_tokens":
+	case !s.IsChat && key != "max_output_tokens":
 		f.problem = "it belongs to Chat Completions"
 		f.rename = "max_output_tokens"
 	case key == "max_tokens" && s.OpenAI && (s.GPT.Efforts != "" || s.GPT.Has(gpt.NoSystem)):
@@ -238,10 +238,10 @@ func (s *settings) limitFault(key string, v jsonx.Value) fault {
 }
 
 // effortFault judges a body's effort, and returns the effort that the model gets.
-func (s *settings) effortFault(body jsonx.Value, o offer) (effort string, f fault) {
+func (s *Settings) effortFault(body jsonx.Value, o offer) (effort string, f fault) {
 	asked := cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	switch {
-	case s.isChat && s.OpenAI && o.has("") && s.GPT.ReasoningBarsChatTools(asked):
+	case s.IsChat && s.OpenAI && o.has("") && s.GPT.ReasoningBarsChatTools(asked):
 		effort = "none"
 		f.problem = o.model + " cannot both reason and use tools in this format"
 	case s.NoEffort && asked != "":
@@ -268,7 +268,7 @@ func (s *settings) effortFault(body jsonx.Value, o offer) (effort string, f faul
 	return effort, f
 }
 
-func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
+func (s *Settings) cacheFault(key string, v jsonx.Value, o offer) fault {
 	switch ttl := v.Get("ttl"); {
 	case !s.OpenAI:
 	case key == "prompt_cache_key" && utf8.RuneCountInString(v.Str()) > maxCacheKey:
@@ -279,14 +279,14 @@ func (s *settings) cacheFault(key string, v jsonx.Value, o offer) fault {
 	case key != "prompt_cache_options":
 	case !s.GPT.HasMarkers():
 		return fault{problem: o.model + " has no cache markers"}
-	case ttl.Exists() && ttl != `"30m"` && (s.isChat || ttl != `"12h"`):
+	case ttl.Exists() && ttl != `"30m"` && (s.IsChat || ttl != `"12h"`):
 		return fault{problem: "the ttl " + string(ttl) + " is not offered", value: v.With(`"30m"`, "ttl")}
 	}
 	return fault{}
 }
 
-// thinks reports whether a compatible server's model reasons, given a body's settings.
-func (p profile) thinks(body jsonx.Value) bool {
+// Thinks reports whether a compatible server's model reasons, given a body's settings.
+func (p Profile) Thinks(body jsonx.Value) bool {
 	switch mode := cmp.Or(body.Get("thinking", "type"), body.Get("enable_thinking")); mode {
 	case `"enabled"`, "true":
 		return true
@@ -296,7 +296,7 @@ func (p profile) thinks(body jsonx.Value) bool {
 	return p.Reasoning != servers.IfAsked && p.Reasoning != servers.Never && body.Get("reasoning_effort") != `"none"`
 }
 
-// toolsNeedResponses reports whether the model refuses tools in this format.
-func (p profile) toolsNeedResponses() bool {
-	return p.isChat && p.OpenAI && p.GPT.Has(gpt.NoChatTools)
+// ToolsNeedResponses reports whether the model refuses tools in this format.
+func (p Profile) ToolsNeedResponses() bool {
+	return p.IsChat && p.OpenAI && p.GPT.Has(gpt.NoChatTools)
 }

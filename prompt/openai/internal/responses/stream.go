@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"bytes"
@@ -11,15 +11,16 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // NewAccumulator implements [wire.Streamer].
-func (responses) NewAccumulator() wire.Accumulator { return new(responsesStream) }
+func (format) NewAccumulator() wire.Accumulator { return new(stream) }
 
-// A responsesStream needs deltas mostly to show them, since every item is sent
+// A stream needs deltas mostly to show them, since every item is sent
 // whole when it is done.
-type responsesStream struct {
+type stream struct {
 	response jsonx.Value // the latest snapshot
 	done     []doneItem
 	calls    responseCalls
@@ -38,12 +39,12 @@ type doneItem struct {
 	item  jsonx.Value
 }
 
-func (s *responsesStream) Add(name string, data []byte) ([]wire.Delta, error) {
+func (s *stream) Add(name string, data []byte) ([]wire.Delta, error) {
 	s.queue = nil
-	if isDone(data) {
+	if shared.IsDone(data) {
 		return nil, nil
 	}
-	event, err := parseReply(data)
+	event, err := shared.ParseReply(data)
 	if err != nil || s.isRepeat(event) {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (s *responsesStream) Add(name string, data []byte) ([]wire.Delta, error) {
 	return codec.Deltas(delta, s.queue), err
 }
 
-func (s *responsesStream) isRepeat(event jsonx.Value) bool {
+func (s *stream) isRepeat(event jsonx.Value) bool {
 	if event.Get("sequence_number").Int() == 0 {
 		return false
 	}
@@ -64,7 +65,7 @@ func (s *responsesStream) isRepeat(event jsonx.Value) bool {
 	return repeat
 }
 
-func (s *responsesStream) add(kind string, event jsonx.Value) (wire.Delta, error) {
+func (s *stream) add(kind string, event jsonx.Value) (wire.Delta, error) {
 	response := event.Get("response")
 	if response.IsObject() {
 		s.response = response
@@ -94,7 +95,7 @@ func (s *responsesStream) add(kind string, event jsonx.Value) (wire.Delta, error
 }
 
 // addItem takes in a finished item. One that comes again replaces itself.
-func (s *responsesStream) addItem(event jsonx.Value) wire.Delta {
+func (s *stream) addItem(event jsonx.Value) wire.Delta {
 	d := doneItem{event.Get("output_index").Int(), event.Get("item")}
 	if !d.item.IsObject() {
 		return wire.Delta{}
@@ -116,7 +117,7 @@ func (d doneItem) repeats(earlier doneItem) bool {
 	if isCallItem(d.item) { // some servers give all calls one id
 		before := callOf(earlier.item)
 		now := callOf(d.item)
-		return now.Name == before.Name && (now.Args == before.Args || hollow(earlier.item.Get("arguments")) && d.index == earlier.index)
+		return now.Name == before.Name && (now.Args == before.Args || shared.Hollow(earlier.item.Get("arguments")) && d.index == earlier.index)
 	}
 	// Other words under the same id and index are a new message, or the earlier words would be lost.
 	return d.item == earlier.item || d.index == earlier.index && strings.HasPrefix(d.text(), earlier.text())
@@ -124,7 +125,7 @@ func (d doneItem) repeats(earlier doneItem) bool {
 
 func (d doneItem) text() string { return history.Assistant(appendOutput(nil, d.item, false)...).Text() }
 
-func (s *responsesStream) end() (wire.Delta, error) {
+func (s *stream) end() (wire.Delta, error) {
 	s.ended = true
 	items := s.items()
 	if s.response.Get("status") != `"incomplete"` {
@@ -142,7 +143,7 @@ func (s *responsesStream) end() (wire.Delta, error) {
 }
 
 // catchUp takes in whole blocks, and returns what of them no delta has told.
-func (s *responsesStream) catchUp(blocks []history.Block) wire.Delta {
+func (s *stream) catchUp(blocks []history.Block) wire.Delta {
 	for _, b := range blocks {
 		switch b.Kind {
 		case history.KindText:
@@ -186,18 +187,18 @@ func (p *progress) rest() string {
 	return string(rest)
 }
 
-func (s *responsesStream) Reply() wire.Reply {
+func (s *stream) Reply() wire.Reply {
 	items := s.items()
 	reply := readResponse(s.response, items)
 	if !s.ended {
 		reply.Stop = wire.StopInterrupted
 	}
-	withholdCalls(&reply, s.calls.check(items) != nil)
+	shared.WithholdCalls(&reply, s.calls.check(items) != nil)
 	return reply
 }
 
 // items returns the output so far.
-func (s *responsesStream) items() []jsonx.Value {
+func (s *stream) items() []jsonx.Value {
 	var items []jsonx.Value
 	for _, d := range slices.SortedStableFunc(slices.Values(s.done), func(a, b doneItem) int { return cmp.Compare(a.index, b.index) }) {
 		items = append(items, d.item)
@@ -293,7 +294,7 @@ func (s *responseCalls) extend(event jsonx.Value) wire.CallDelta {
 	if c == nil || c.finished != "" {
 		return wire.CallDelta{}
 	}
-	c.whole = cmp.Or(textOf(event.Get("arguments")), c.whole)
+	c.whole = cmp.Or(shared.TextOf(event.Get("arguments")), c.whole)
 	c.unshown.Text.Add(event.Get("delta"))
 	return c.show(wire.CallDelta{}, c.unshown.Take(false).Text)
 }
@@ -339,11 +340,11 @@ func (s *responseCalls) finish(item jsonx.Value, index int) wire.CallDelta {
 // withArguments returns item. If it is a call that the server finished without
 // its arguments, they are taken from the last snapshot's output, or from its events.
 func (s *responseCalls) withArguments(item, output jsonx.Value) jsonx.Value {
-	if item.Get("type") != `"function_call"` || !hollow(item.Get("arguments")) {
+	if item.Get("type") != `"function_call"` || !shared.Hollow(item.Get("arguments")) {
 		return item
 	}
 	for _, other := range output.Items() {
-		if other.Get("call_id") == item.Get("call_id") && !hollow(other.Get("arguments")) {
+		if other.Get("call_id") == item.Get("call_id") && !shared.Hollow(other.Get("arguments")) {
 			return item.With(other.Get("arguments"), "arguments")
 		}
 	}

@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// parseReply checks a reply or an event, and returns any error that it reports.
-func parseReply(body []byte) (jsonx.Value, error) {
+// ParseReply checks a reply or an event, and returns any error that it reports.
+func ParseReply(body []byte) (jsonx.Value, error) {
 	v, err := codec.Parse(body)
 	switch {
 	case err != nil:
@@ -24,25 +24,25 @@ func parseReply(body []byte) (jsonx.Value, error) {
 			return "", codec.Error(list.Index(0)) // Gemini puts its error in a list
 		}
 		return "", err
-	case !hollow(v.Get("error")):
+	case !Hollow(v.Get("error")):
 		return v, codec.Error(v)
 	case v.Get("object") == `"error"` || v.Get("type") == `"error"`,
 		v.Get("message").IsString() && v.Get("choices") == "" && v.Get("output") == "":
 		return v, &wire.ProviderError{
-			Type: v.Get("type").Str(), Code: textOf(v.Get("code")), Message: textOf(v.Get("message")), Param: v.Get("param").Str(),
+			Type: v.Get("type").Str(), Code: TextOf(v.Get("code")), Message: TextOf(v.Get("message")), Param: v.Get("param").Str(),
 		}
 	case v.Get("detail").Exists(): // a validation error of vLLM or Mistral
-		return v, &wire.ProviderError{Message: textOf(v.Get("detail"))}
+		return v, &wire.ProviderError{Message: TextOf(v.Get("detail"))}
 	}
 	return v, nil
 }
 
-// isDone reports whether an event is the marker that some servers end a stream with.
-func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
+// IsDone reports whether an event is the marker that some servers end a stream with.
+func IsDone(data []byte) bool { return string(bytes.TrimSpace(data)) == "[DONE]" }
 
-// stopOf returns why a reply that ran to its end stopped. The provider's own
+// StopOf returns why a reply that ran to its end stopped. The provider's own
 // word does not tell: a forced call and a refusal both end in "stop".
-func stopOf(m history.Message) wire.Stop {
+func StopOf(m history.Message) wire.Stop {
 	stop := wire.StopEnd
 	for _, b := range m.Blocks {
 		switch {
@@ -75,9 +75,9 @@ func awaitsHost(b history.Block, reply []history.Block) bool {
 	return false
 }
 
-// withholdCalls takes out of a reply the calls that must not run. Unfinished says
+// WithholdCalls takes out of a reply the calls that must not run. Unfinished says
 // that the reply already lacks a last call, which was never completed.
-func withholdCalls(r *wire.Reply, unfinished bool) {
+func WithholdCalls(r *wire.Reply, unfinished bool) {
 	ranToEnd := r.Stop != wire.StopMaxTokens && r.Stop != wire.StopRefusal
 	var kept []history.Block
 	for i, b := range r.Message.Blocks {
@@ -90,7 +90,7 @@ func withholdCalls(r *wire.Reply, unfinished bool) {
 		kept = append(kept, b)
 	}
 	r.Message.Blocks = kept
-	codec.WithholdCalls(r, unfinished || r.Stop == wire.StopToolCalls && stopOf(r.Message) != wire.StopToolCalls)
+	codec.WithholdCalls(r, unfinished || r.Stop == wire.StopToolCalls && StopOf(r.Message) != wire.StopToolCalls)
 }
 
 // isCut reports whether a call shows that it is not whole. Some servers report
@@ -103,7 +103,8 @@ func isCut(call history.Block) bool {
 	return errors.Is(json.NewDecoder(strings.NewReader(call.Args)).Decode(&args), io.ErrUnexpectedEOF)
 }
 
-func readUsage(v jsonx.Value, input, output string) wire.Usage {
+// ReadUsage reads a usage object, given the names of its two main counts.
+func ReadUsage(v jsonx.Value, input, output string) wire.Usage {
 	details := v.Get(input + "_details")
 	u := wire.Usage{
 		Input:          v.Get(input).Int(),

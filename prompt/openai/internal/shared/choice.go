@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (s *settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
+func (s *Settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
 	switch p := &r.Params; {
 	case p.ToolChoice == wire.ToolsAuto:
 	case p.ToolChoice != wire.ToolsRequired || p.ToolName == "":
@@ -22,7 +22,7 @@ func (s *settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
 }
 
 // choiceProblem says why the provider would refuse a tool_choice, if it would.
-func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
+func (s *Settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 	forced := choice != `"auto"` && choice != `"none"` && choice.Get("mode") != `"auto"`
 	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !s.OpenAI
 	switch {
@@ -30,11 +30,11 @@ func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 		return `it is not "auto", "none", "required" or an object`
 	case body.Get("prompt").Exists(): // a stored prompt brings its own tools
 		return ""
-	case (forced || s.isChat) && !o.has(""):
+	case (forced || s.IsChat) && !o.has(""):
 		return "there are no tools to choose from"
 	case forced && s.NeverForced:
 		return o.model + " cannot be made to call a tool"
-	case forced && s.isChat && s.NoForcedTools && s.thinks(body):
+	case forced && s.IsChat && s.NoForcedTools && s.Thinks(body):
 		return o.model + " cannot be made to call a tool while it thinks"
 	}
 	references := []jsonx.Value{choice}
@@ -44,7 +44,7 @@ func (s *settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 		}
 	}
 	for _, tool := range references {
-		if name := toolName(tool); name != "" && tool.Get("type") != `"mcp"` && !o.has(name) {
+		if name := ToolName(tool); name != "" && tool.Get("type") != `"mcp"` && !o.has(name) {
 			return fmt.Sprintf("the tool %q is not offered", name)
 		}
 	}
@@ -64,7 +64,7 @@ func declared(r *wire.Request, name string) *history.Tool {
 }
 
 // writeToolReference writes the object by which tool_choice names a tool.
-func (s *settings) writeToolReference(w *jsonx.Writer, r *wire.Request, name string) {
+func (s *Settings) writeToolReference(w *jsonx.Writer, r *wire.Request, name string) {
 	kind, raw := "function", jsonx.Value("")
 	if t := declared(r, name); t != nil && t.Builtin {
 		raw = jsonx.Value(t.Raw)
@@ -75,7 +75,7 @@ func (s *settings) writeToolReference(w *jsonx.Writer, r *wire.Request, name str
 	case raw.Get("server_label").Exists():
 		w.Key("server_label").Raw(raw.Get("server_label"))
 	case kind != "function" && kind != "custom" && kind != "namespace":
-	case s.isChat:
+	case s.IsChat:
 		w.Key(kind).Open(`{"name":`).Str(name).Lit("}")
 	default:
 		w.Key("name").Str(name)
@@ -84,7 +84,7 @@ func (s *settings) writeToolReference(w *jsonx.Writer, r *wire.Request, name str
 }
 
 // barRemovedTools narrows tool_choice to the tools that may still be called.
-func (s *settings) barRemovedTools(v jsonx.Value, r *wire.Request) jsonx.Value {
+func (s *Settings) barRemovedTools(v jsonx.Value, r *wire.Request) jsonx.Value {
 	choice, mode, names := v.Get("tool_choice"), "auto", r.Callable
 	switch {
 	case choice.IsObject() || choice == `"none"`:
@@ -117,7 +117,7 @@ func offerOf(r *wire.Request) offer {
 		// An imported conversation may name a namespace, or define tools in an item.
 		for i := range r.Tools {
 			raw := jsonx.Value(r.Tools[i].Raw)
-			if raw.Get("name").Str() == name || raw.Get(groupKey, "name").Str() == name {
+			if raw.Get("name").Str() == name || raw.Get(GroupKey, "name").Str() == name {
 				return true
 			}
 		}
@@ -135,7 +135,7 @@ func offerOf(r *wire.Request) offer {
 
 // listsTool reports whether a "tools" member offers a tool of that name, or any if name is empty.
 func listsTool(tools jsonx.Value, name string) bool {
-	for listed := range offered(tools) {
+	for listed := range Offered(tools) {
 		if name == "" || listed == name {
 			return true
 		}
@@ -143,18 +143,18 @@ func listsTool(tools jsonx.Value, name string) bool {
 	return false
 }
 
-// offered yields the name of each tool in a "tools" member, which is a list of
+// Offered yields the name of each tool in a "tools" member, which is a list of
 // definitions or a configuration_update's changes.
-func offered(tools jsonx.Value) iter.Seq[string] {
+func Offered(tools jsonx.Value) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, list := range [...]jsonx.Value{tools, tools.Get("add"), tools.Get("replace")} {
 			for _, entry := range list.Items() {
 				tool := cmp.Or(entry.Get("definition"), entry.Get("reference"), entry)
-				if !yield(toolName(tool)) {
+				if !yield(ToolName(tool)) {
 					return
 				}
 				for _, member := range tool.Get("tools").Items() { // of a namespace
-					if !yield(toolName(member)) {
+					if !yield(ToolName(member)) {
 						return
 					}
 				}
@@ -163,12 +163,12 @@ func offered(tools jsonx.Value) iter.Seq[string] {
 	}
 }
 
-// toolName returns the name in a tool's definition or in a reference to it, in either format.
-func toolName(tool jsonx.Value) string {
+// ToolName returns the name in a tool's definition or in a reference to it, in either format.
+func ToolName(tool jsonx.Value) string {
 	return tool.Get("name").Str() + tool.Get("function", "name").Str() + tool.Get("custom", "name").Str()
 }
 
 // A namespace is a group of ordinary tools. They are imported one by one, so that
 // any format can offer them. The Raw of each has the group under groupKey, and
 // the encoder puts the group together again.
-const groupKey = "namespace"
+const GroupKey = "namespace"

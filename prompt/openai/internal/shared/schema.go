@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 
 // schemaRules returns what the server takes of JSON Schema, and whether it holds
 // a strict tool to OpenAI's rules.
-func (p profile) schemaRules() (rules schema.Provider, strict bool) {
+func (p Profile) schemaRules() (rules schema.Provider, strict bool) {
 	switch p.Schemas {
 	case servers.SchemasOpenAI:
 		return schema.OpenAI, true
@@ -29,7 +29,7 @@ func (p profile) schemaRules() (rules schema.Provider, strict bool) {
 }
 
 // AdaptTools implements [wire.ToolAdapter].
-func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
+func (p Profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
 	rules, strict := p.schemaRules()
 	return schema.Adapt(tools, func(t history.Tool) (history.Tool, []string, error) {
 		if t.Schema == "" || t.Schema == "{}" && !t.Strict {
@@ -52,9 +52,9 @@ func (p profile) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool
 	})
 }
 
-// function checks the definition of a function.
-func (c *checker) function(v jsonx.Value, path string) {
-	c.tools[c.name(v, path)] = true
+// Function checks the definition of a function.
+func (c *Checker) Function(v jsonx.Value, path string) {
+	c.Tools[c.Name(v, path)] = true
 	path += ".parameters"
 	s := v.Get("parameters")
 	rules, exact := c.schemaRules()
@@ -78,7 +78,7 @@ var (
 )
 
 // AdaptOutput implements [wire.OutputAdapter].
-func (p profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.Tool) wire.Output {
+func (p Profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.Tool) wire.Output {
 	const noSchema = "this model takes no schema for a reply"
 	given := jsonx.Value(params.Output)
 	switch {
@@ -107,20 +107,20 @@ func (p profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.
 	}}}
 }
 
-func (p profile) outputFields(s, strict jsonx.Value) string {
+func (p Profile) outputFields(s, strict jsonx.Value) string {
 	members := `"name":"` + schema.OutputName + `","schema":` + string(s) + `,"strict":` + string(strict)
-	if p.isChat {
+	if p.IsChat {
 		return `{"response_format":{"type":"json_schema","json_schema":{` + members + `}}}`
 	}
 	return `{"text":{"format":{"type":"json_schema",` + members + `}}}`
 }
 
 // jsonMode asks for any JSON object, unless the schema wants another type.
-func (p profile) jsonMode(s jsonx.Value, why string) wire.Output {
+func (p Profile) jsonMode(s jsonx.Value, why string) wire.Output {
 	out := wire.Output{Unsupported: why}
 	switch {
 	case !schema.IsObject(s):
-	case p.isChat:
+	case p.IsChat:
 		out.Fields = `{"response_format":{"type":"json_object"}}`
 	default:
 		out.Fields = `{"text":{"format":{"type":"json_object"}}}`
@@ -134,15 +134,15 @@ func outputOf(body jsonx.Value) string {
 }
 
 // output checks the schema that the reply is to fit.
-func (c *checker) output() {
-	format := c.body.Get("text", "format")
+func (c *Checker) output() {
+	format := c.Body.Get("text", "format")
 	path := "text.format"
-	if c.isChat {
-		format = c.body.Get("response_format", "json_schema")
+	if c.IsChat {
+		format = c.Body.Get("response_format", "json_schema")
 		path = "response_format.json_schema"
 	}
 	switch rules, exact := c.schemaRules(); {
-	case c.isChat && format.Exists() && (c.NoOutputSchema || onlyJSONMode.MatchString(c.ID) || noJSONMode.MatchString(c.ID)):
+	case c.IsChat && format.Exists() && (c.NoOutputSchema || onlyJSONMode.MatchString(c.ID) || noJSONMode.MatchString(c.ID)):
 		c.Add(path, "ask for JSON in the prompt instead", "this model takes no schema for a reply")
 	case exact && format.Get("strict").Bool():
 		rules.CheckOutput(&c.Findings, path+".schema", format.Get("schema"))
@@ -152,9 +152,9 @@ func (c *checker) output() {
 // noArguments is the schema of a tool that has none, valid in strict mode too.
 const noArguments = `{"type":"object","properties":{},"required":[],"additionalProperties":false}`
 
-// writeFunction writes a function's definition into an open object: the members
+// WriteFunction writes a function's definition into an open object: the members
 // of its template in their order, and then whichever of its own that lacks.
-func writeFunction(w *jsonx.Writer, t *history.Tool, template jsonx.Value) {
+func WriteFunction(w *jsonx.Writer, t *history.Tool, template jsonx.Value) {
 	w.Splice(template, func(key string, old jsonx.Value) bool {
 		if old != "null" {
 			return false

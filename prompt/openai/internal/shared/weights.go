@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"slices"
@@ -11,9 +11,9 @@ import (
 
 // adviseOnTemplate reports what the weights' chat template does to the prompt,
 // which the request does not show.
-func (s *settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
+func (s *Settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
 	if s.Template.WithTools != "" && len(r.Tools) > 0 {
-		s.notice(wire.Advice, wire.Fallback, "tools", "the model's chat template %s; give the server another", s.Template.WithTools)
+		s.Notice(wire.Advice, wire.Fallback, "tools", "the model's chat template %s; give the server another", s.Template.WithTools)
 	}
 	if !s.Template.DropsThinking && !s.Template.MovesTools {
 		return
@@ -23,20 +23,20 @@ func (s *settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
 	const lost = "so the server reads the prompt again from here"
 	switch {
 	case s.Template.MovesTools && start >= 0 && len(r.Tools) > 0:
-		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", start),
+		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", start),
 			"the model's chat template moves the tools to the newest user message, "+lost)
 	case !s.Template.DropsThinking || thinking < 0:
 	case keep == "":
-		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
 			"the model's chat template drops earlier reasoning at a user message, "+lost)
-	case !setsSwitches(body, keep):
-		s.notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+	case !SetsSwitches(body, keep):
+		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
 			"the model's chat template drops earlier reasoning at a user message, "+lost+"; set chat_template_kwargs to %s", keep)
 	}
 }
 
-// setsSwitches reports whether a body's chat_template_kwargs has all the members of want.
-func setsSwitches(body, want jsonx.Value) bool {
+// SetsSwitches reports whether a body's chat_template_kwargs has all the members of want.
+func SetsSwitches(body, want jsonx.Value) bool {
 	for key, v := range want.Members() {
 		if body.Get("chat_template_kwargs", key) != v {
 			return false

@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"strings"
@@ -7,11 +7,12 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-type responsesImporter struct {
-	*importer
+type importer struct {
+	*shared.Importer
 	stored bool // the provider keeps items
 	// partial says that some of the conversation is at the provider only.
 	partial bool
@@ -21,7 +22,7 @@ type responsesImporter struct {
 }
 
 // Import implements [wire.Importer].
-func (f responses) Import(data []byte) (wire.Conversation, error) {
+func (f format) Import(data []byte) (wire.Conversation, error) {
 	body, err := codec.Parse(data)
 	if err != nil {
 		return wire.Conversation{}, err
@@ -30,89 +31,89 @@ func (f responses) Import(data []byte) (wire.Conversation, error) {
 		// The body leaves it to the provider, and may rely on what is stored. Null keeps it so.
 		body = body.With("null", "store")
 	}
-	im := responsesImporter{
-		importer: newImporter(f, body, "input", "instructions"),
+	im := importer{
+		Importer: shared.NewImporter(f, body, "input", "instructions"),
 		stored:   body.Get("store") != "false",
-		partial:  continuesStored(body),
+		partial:  shared.ContinuesStored(body),
 		calls:    map[string]bool{},
 	}
 	if err := im.read(body); err != nil {
 		return wire.Conversation{}, err
 	}
 	im.Marked = cacheread.SharedMarkers(f, body)
-	return im.finish(), nil
+	return im.Finish(), nil
 }
 
-func (im *responsesImporter) read(body jsonx.Value) error {
+func (im *importer) read(body jsonx.Value) error {
 	switch instructions := body.Get("instructions"); {
 	case instructions.Str() != "":
 		im.System = append(im.System, instructions.Str())
-		im.noteEncoding("instructions", "true")
+		im.NoteEncoding("instructions", "true")
 	case instructions.Exists() && !instructions.IsString():
-		return im.shapeError("instructions", "a string")
+		return im.ShapeError("instructions", "a string")
 	}
-	if err := im.objects(body.Get("tools"), "tools", im.tool); err != nil {
+	if err := im.Objects(body.Get("tools"), "tools", im.tool); err != nil {
 		return err
 	}
 	im.nameApart()
 	switch input := body.Get("input"); {
 	case input.IsString():
-		im.add(history.UserText(input.Str()))
+		im.Add(history.UserText(input.Str()))
 	case input.IsArray():
-		return im.objects(input, "input", im.item)
+		return im.Objects(input, "input", im.item)
 	case input.Exists() || !im.partial && !body.Get("prompt").Exists():
-		return im.shapeError("input", "a string or an array")
+		return im.ShapeError("input", "a string or an array")
 	}
 	return nil
 }
 
-func (im *responsesImporter) tool(v jsonx.Value, path string) error {
+func (im *importer) tool(v jsonx.Value, path string) error {
 	if v.Get("type") == `"namespace"` && v.Get("tools").Len() > 0 {
 		return im.namespace(v, path)
 	}
 	if v.Get("type") != `"function"` {
-		return im.builtin(v, path)
+		return im.Builtin(v, path)
 	}
 	if function := v.Get("function"); function.IsObject() { // nested as in Chat Completions
 		v = jsonx.Merge(v.Without("function"), function)
 	}
-	t, raw, err := im.function(v, path)
+	t, raw, err := im.Function(v, path)
 	t.Deferred = v.Get(codec.DeferLoading).Bool()
-	t.Raw = unlessPlain(raw, plainResponsesTool)
+	t.Raw = shared.UnlessPlain(raw, plainTool)
 	im.Tools = append(im.Tools, t)
 	return err
 }
 
-func (im *responsesImporter) item(v jsonx.Value, path string) error {
+func (im *importer) item(v jsonx.Value, path string) error {
 	kind, role := itemType(v), v.Get("role").Str()
 	switch {
 	case kind == "":
-		return im.shapeError(path+".type", `an item's type, such as "message"`)
+		return im.ShapeError(path+".type", `an item's type, such as "message"`)
 	case kind == "message" && (role == "user" || role == "system" || role == "developer"):
-		return im.input(v, path, "developer")
+		return im.Input(v, path, "developer")
 	case kind == "message" && role != "assistant":
-		return im.shapeError(path+".role", `"developer", "system", "user" or "assistant"`)
+		return im.ShapeError(path+".role", `"developer", "system", "user" or "assistant"`)
 	case kind == "message":
 		im.reply(v)
-		return im.checkContent(v.Get("content"), path+".content")
+		return im.CheckContent(v.Get("content"), path+".content")
 	case kind == "function_call" || kind == "custom_tool_call":
 		if v.Get("name").Str() == "" {
-			return im.shapeError(path+".name", "a string that is not empty")
+			return im.ShapeError(path+".name", "a string that is not empty")
 		}
 		im.calls[v.Get("call_id").Str()] = true
 		im.reply(v)
 	case isCallOutput(kind) && (im.calls[v.Get("call_id").Str()] || !im.partial):
-		b, err := im.result(v, v.Get("call_id").Str(), "output", path)
-		im.add(history.User(b))
+		b, err := im.Result(v, v.Get("call_id").Str(), "output", path)
+		im.Add(history.User(b))
 		return err
 	case kind == "configuration_update" && changesOnlyEffort(v):
-		im.add(history.System(history.Effort(v.Get("reasoning", "effort").Str())))
+		im.Add(history.System(history.Effort(v.Get("reasoning", "effort").Str())))
 	case kind == "configuration_update" || kind == "additional_tools":
 		m := history.System(codec.Opaque(kind, v))
 		m.Raw = `{"role":"developer"}`
-		im.add(m)
+		im.Add(m)
 	case fromHost(kind, v):
-		im.add(history.User(hostItem(kind, v)))
+		im.Add(history.User(hostItem(kind, v)))
 	default:
 		im.partial = im.partial || kind == "item_reference"
 		im.reply(v)
@@ -121,12 +122,12 @@ func (im *responsesImporter) item(v jsonx.Value, path string) error {
 }
 
 // reply adds an item to the assistant's turn.
-func (im *responsesImporter) reply(item jsonx.Value) {
+func (im *importer) reply(item jsonx.Value) {
 	if n := len(im.History); n == 0 || im.History[n-1].Role != history.RoleAssistant {
-		im.add(history.Assistant())
+		im.Add(history.Assistant())
 	}
 	m := &im.History[len(im.History)-1]
-	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && im.source.OpenAI {
+	if n := len(m.Blocks); n > 0 && im.stored && !item.Get("id").Exists() && im.Source.OpenAI {
 		// OpenAI refuses stored reasoning unless the next item is the one it led to.
 		if last := &m.Blocks[n-1]; last.Kind == history.KindThinking && jsonx.Value(last.Raw).Get("id").Exists() {
 			last.Raw = ""
@@ -170,7 +171,7 @@ func hostItem(kind string, item jsonx.Value) history.Block {
 		item = item.With(w.Lit("]").Value(), "output")
 	}
 	b := codec.Opaque(kind, item)
-	b.Text = readable(output)
+	b.Text = shared.Readable(output)
 	for _, command := range output.Items() { // of a shell call
 		b.Text += command.Get("stdout").Str() + command.Get("stderr").Str()
 	}

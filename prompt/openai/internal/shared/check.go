@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -16,17 +16,18 @@ const maxToolName = 64
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// A checker applies the rules that the two formats share.
-type checker struct {
-	settings
+// A Checker applies the rules that the two formats share.
+type Checker struct {
+	Settings
 	codec.Findings
-	body  jsonx.Value
-	model wire.Model
-	// tools holds the names of the tools that are defined, and "" if there is any.
-	tools map[string]bool
+	Body  jsonx.Value
+	Model wire.Model
+	// Tools holds the names of the tools that are defined, and "" if there is any.
+	Tools map[string]bool
 }
 
-func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, error) {
+// NewChecker parses a body. If model has no ID, the catalog gives the model that the body names.
+func NewChecker(data []byte, model wire.Model, catalog wire.Catalog) (*Checker, error) {
 	body, err := codec.Parse(data)
 	if err != nil {
 		return nil, err
@@ -36,32 +37,32 @@ func newChecker(data []byte, model wire.Model, catalog wire.Catalog) (*checker, 
 	if needsModel {
 		model = catalog.Model(body.Get("model").Str())
 	}
-	p, ok := profileOf(model.Format)
+	p, ok := ProfileOf(model.Format)
 	if !ok {
-		p, _ = profileOf(catalog.Model(model.ID).Format)
+		p, _ = ProfileOf(catalog.Model(model.ID).Format)
 	}
-	c := &checker{settings: settings{profile: p}, body: body, model: model, tools: map[string]bool{}}
+	c := &Checker{Settings: Settings{Profile: p}, Body: body, Model: model, Tools: map[string]bool{}}
 	if needsModel && model.ID == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && !c.ModelOptional {
 		c.Add("model", "name the model", "it is missing or not a string")
 	}
 	return c, nil
 }
 
-// checkSettings runs last, when the tools are known.
-func (c *checker) checkSettings() []wire.Finding {
-	o := offer{model: c.model.ID, stream: c.body.Get("stream").Bool(), has: func(name string) bool { return c.tools[name] }}
-	for _, f := range c.faults(c.body, o) {
+// CheckSettings runs last, when the tools are known.
+func (c *Checker) CheckSettings() []wire.Finding {
+	o := offer{model: c.Model.ID, stream: c.Body.Get("stream").Bool(), has: func(name string) bool { return c.Tools[name] }}
+	for _, f := range c.faults(c.Body, o) {
 		c.Add(f.key, f.remedy(), "%s", f.problem)
 	}
-	if stream := c.body.Get("stream"); stream.Exists() && stream != "true" && stream != "false" {
+	if stream := c.Body.Get("stream"); stream.Exists() && stream != "true" && stream != "false" {
 		c.Add("stream", "use true or false", "it is not a boolean")
 	}
 	c.output()
 	return c.Findings
 }
 
-// objects calls check for each element of a list, which may be absent.
-func (c *checker) objects(list jsonx.Value, path string, check func(v jsonx.Value, path string)) {
+// Objects calls check for each element of a list, which may be absent.
+func (c *Checker) Objects(list jsonx.Value, path string, check func(v jsonx.Value, path string)) {
 	if list.Exists() && !list.IsArray() {
 		c.Add(path, "send an array", "it is not an array")
 	}
@@ -74,8 +75,8 @@ func (c *checker) objects(list jsonx.Value, path string, check func(v jsonx.Valu
 	}
 }
 
-// str returns a member that must be a string.
-func (c *checker) str(v jsonx.Value, path, key string) (s string, ok bool) {
+// Str returns a member that must be a string.
+func (c *Checker) Str(v jsonx.Value, path, key string) (s string, ok bool) {
 	member := v.Get(key)
 	if !member.IsString() {
 		c.Add(path+"."+key, "send a string", "it is missing or not a string")
@@ -83,14 +84,14 @@ func (c *checker) str(v jsonx.Value, path, key string) (s string, ok bool) {
 	return member.Str(), member.IsString()
 }
 
-// name checks the name of a tool, where it is defined or called.
-func (c *checker) name(v jsonx.Value, path string) string {
+// Name checks the name of a tool, where it is defined or called.
+func (c *Checker) Name(v jsonx.Value, path string) string {
 	limit := 2 * maxToolName
-	if c.isChat {
+	if c.IsChat {
 		limit = maxToolName
 	}
-	name, ok := c.str(v, path, "name")
-	switch rule := c.model.Traits.ToolName; {
+	name, ok := c.Str(v, path, "name")
+	switch rule := c.Model.Traits.ToolName; {
 	case !ok:
 	case name == "" || len(name) > limit || notInName.MatchString(name):
 		c.Add(path+".name", "rename the tool", "%q is not 1 to %d letters, digits, underscores and hyphens", name, limit)
@@ -100,11 +101,11 @@ func (c *checker) name(v jsonx.Value, path string) string {
 	return name
 }
 
-// callID checks the id of a call or of its result.
-func (c *checker) callID(v jsonx.Value, path, key string) {
-	id, ok := c.str(v, path, key)
+// CallID checks the id of a call or of its result.
+func (c *Checker) CallID(v jsonx.Value, path, key string) {
+	id, ok := c.Str(v, path, key)
 	const remedy = "rename the call and its result alike"
-	switch rule := c.model.Traits.CallID; {
+	switch rule := c.Model.Traits.CallID; {
 	case !ok:
 	case id == "":
 		c.Add(path+"."+key, "give the call an id", "it is empty")
@@ -116,35 +117,35 @@ func (c *checker) callID(v jsonx.Value, path, key string) {
 	}
 }
 
-// marker checks any cache marker on v. Where names a place that takes none, or is empty.
-func (c *checker) marker(v jsonx.Value, path, where string) {
+// Marker checks any cache marker on v. Where names a place that takes none, or is empty.
+func (c *Checker) Marker(v jsonx.Value, path, where string) {
 	m, path := v.Get("prompt_cache_breakpoint"), path+".prompt_cache_breakpoint"
 	switch ttl := m.Get("ttl"); {
 	case !m.Exists():
 	case where != "":
 		c.Add(path, "put it on a part of a user message or of a tool's output", "%s takes no cache marker", where)
 	case c.OpenAI && !c.GPT.HasMarkers():
-		c.Add(path, "leave it out", "%s has no cache markers", c.model.ID)
+		c.Add(path, "leave it out", "%s has no cache markers", c.Model.ID)
 	case m.Get("mode") != `"explicit"`:
 		c.Add(path+".mode", `set it to "explicit"`, "it is missing or unknown")
-	case ttl.Exists() && ttl != `"30m"` && (c.isChat || ttl != `"12h"`):
+	case ttl.Exists() && ttl != `"30m"` && (c.IsChat || ttl != `"12h"`):
 		c.Add(path+".ttl", `use "30m"`, "the ttl %s is not offered", ttl)
 	}
 }
 
-// content checks a string or a list of parts. Types lists the parts that OpenAI takes there.
-func (c *checker) content(content jsonx.Value, path string, types ...string) {
+// Content checks a string or a list of parts. Types lists the parts that OpenAI takes there.
+func (c *Checker) Content(content jsonx.Value, path string, types ...string) {
 	switch {
 	case content.IsString():
 		return
 	case !content.IsArray():
 		c.Add(path, "send a string or a list of parts", "it is missing or of another type")
 		return
-	case c.isChat && content.Index(0) == "":
+	case c.IsChat && content.Index(0) == "":
 		c.Add(path, "send a string or at least one part", "the list is empty")
 	}
-	c.objects(content, path, func(part jsonx.Value, path string) {
-		kind, ok := c.str(part, path, "type")
+	c.Objects(content, path, func(part jsonx.Value, path string) {
+		kind, ok := c.Str(part, path, "type")
 		if !ok {
 			return
 		}
@@ -163,21 +164,21 @@ var standardParts = [...]string{
 	"text", "image_url", "file", "refusal", "input_text", "input_image", "input_file", "output_text", "tool_use", "tool_result",
 }
 
-func (c *checker) part(part jsonx.Value, path, kind string) {
+func (c *Checker) part(part jsonx.Value, path, kind string) {
 	switch kind {
 	case "text", "input_text":
-		c.str(part, path, "text")
+		c.Str(part, path, "text")
 	case "output_text":
-		c.str(part, path, "text")
-		c.marker(part, path, "a reply")
+		c.Str(part, path, "text")
+		c.Marker(part, path, "a reply")
 		return
 	case "image_url", "input_image", "file", "input_file", "input_audio", "video_url":
 		c.media(part, path, kind)
 	}
-	c.marker(part, path, "")
+	c.Marker(part, path, "")
 }
 
-func (c *checker) media(part jsonx.Value, path, kind string) {
+func (c *Checker) media(part jsonx.Value, path, kind string) {
 	fields, source := mediaFields(part)
 	mimeType, damaged := "", false
 	if rest, ok := strings.CutPrefix(source, "data:"); ok {
@@ -190,10 +191,10 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	image := strings.Contains(kind, "image")
 	rule := c.mediaRule(image)
 	switch {
-	case len(c.model.Traits.Media) == 0 && (c.ClosedMedia || c.OpenAI && image):
-		c.Add(path, remedy, "%s takes only text", c.model.ID)
+	case len(c.Model.Traits.Media) == 0 && (c.ClosedMedia || c.OpenAI && image):
+		c.Add(path, remedy, "%s takes only text", c.Model.ID)
 	case c.ClosedMedia && rule == nil && kind != "input_audio":
-		c.Add(path, remedy, "%s takes no part of type %q", c.model.ID, kind)
+		c.Add(path, remedy, "%s takes no part of type %q", c.Model.ID, kind)
 	case c.ClosedMedia && rule != nil && len(rule.Schemes) == 0 && strings.HasPrefix(source, "http"):
 		c.Add(path, "send its data", "%s fetches no URL", c.Server.Name)
 	case source == "" && fields.Get("file_id").Str() == "":
@@ -203,13 +204,13 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 	case !c.OpenAI:
 	case kind == "image_url" && fields == part:
 		c.Add(path+".image_url", `send {"url":...}`, "it is not an object")
-	case kind == "input_audio" && !c.GPT.Has(gpt.Audio) && (c.isChat || !c.GPT.Has(gpt.Hears)):
-		c.Add(path, "use an audio model, or send a transcript", "%s takes no audio", c.model.ID)
+	case kind == "input_audio" && !c.GPT.Has(gpt.Audio) && (c.IsChat || !c.GPT.Has(gpt.Hears)):
+		c.Add(path, "use an audio model, or send a transcript", "%s takes no audio", c.Model.ID)
 	case fields.Get("audio_url").Exists() && mimeType == "":
 		c.Add(path, "send its data in a data URL", "OpenAI fetches no audio")
 	case image && rule != nil && mimeType != "" && mimeType != "image/jpg" && !slices.Contains(rule.Types, mimeType):
 		c.Add(path, "convert it to PNG, JPEG, WebP or GIF", "an image cannot be of type %q", mimeType)
-	case kind == "file" && mimeType != "" && mimeType != pdf:
+	case kind == "file" && mimeType != "" && mimeType != PDF:
 		c.Add(path, "send a PDF, or the file's text", "a file cannot be of type %q", mimeType)
 	case kind == "input_file" && isRecording(mimeType, fields.Get("file_url").Str()):
 		c.Add(path, remedy, "a file cannot be audio or video")
@@ -219,18 +220,18 @@ func (c *checker) media(part jsonx.Value, path, kind string) {
 }
 
 // mediaRule returns the model's rule for images, or else for documents. It is nil if there is none.
-func (c *checker) mediaRule(image bool) *wire.MediaRule {
-	for i, rule := range c.model.Traits.Media {
-		if image && slices.Contains(rule.Types, "image/png") || !image && slices.Contains(rule.Types, pdf) {
-			return &c.model.Traits.Media[i]
+func (c *Checker) mediaRule(image bool) *wire.MediaRule {
+	for i, rule := range c.Model.Traits.Media {
+		if image && slices.Contains(rule.Types, "image/png") || !image && slices.Contains(rule.Types, PDF) {
+			return &c.Model.Traits.Media[i]
 		}
 	}
 	return nil
 }
 
-// takesSystemFirstOnly reports whether a system message is refused anywhere but first.
-func (c *checker) takesSystemFirstOnly() bool {
-	return c.SystemFirst && c.model.Traits.SystemMessages == wire.Nowhere
+// TakesSystemFirstOnly reports whether a system message is refused anywhere but first.
+func (c *Checker) TakesSystemFirstOnly() bool {
+	return c.SystemFirst && c.Model.Traits.SystemMessages == wire.Nowhere
 }
 
 func isRecording(mimeType, url string) bool {

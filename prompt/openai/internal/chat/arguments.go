@@ -1,9 +1,10 @@
-package openai
+package chat
 
 import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 )
 
 // arguments collects the arguments of one streamed call. Most servers send each
@@ -84,7 +85,7 @@ func unescape(contents string) string { return jsonx.Value(`"` + contents + `"`)
 // contents returns a string as it stands between its quotes. Any other value counts as its JSON text.
 func contents(v jsonx.Value) string {
 	if !v.IsString() {
-		v = jsonx.Quote(textOf(v))
+		v = jsonx.Quote(shared.TextOf(v))
 	}
 	return string(v[1 : len(v)-1])
 }

@@ -1,4 +1,4 @@
-package openai
+package chat
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -58,12 +59,12 @@ type callPiece struct {
 }
 
 func readCallPiece(v jsonx.Value) callPiece {
-	p := callPiece{Value: v, name: toolName(v), args: contents(v.Get("function", "arguments"))}
-	if input := v.Get("custom", "input"); !hollow(v.Get("custom")) {
+	p := callPiece{Value: v, name: shared.ToolName(v), args: contents(v.Get("function", "arguments"))}
+	if input := v.Get("custom", "input"); !shared.Hollow(v.Get("custom")) {
 		p.custom = true
 		p.args = contents(input)
 	}
-	if id := v.Get("id"); !hollow(id) {
+	if id := v.Get("id"); !shared.Hollow(id) {
 		p.id = id
 	}
 	if index := v.Get("index"); index.Exists() {
@@ -77,7 +78,7 @@ func (p *callPiece) opens() bool { return strings.HasPrefix(strings.TrimSpace(un
 
 func (s *streamedCalls) add(v jsonx.Value) *streamedCall {
 	p := readCallPiece(v)
-	if p.id == "" && p.name == "" && p.args == "" && hollow(v.Without("index", "type")) {
+	if p.id == "" && p.name == "" && p.args == "" && shared.Hollow(v.Without("index", "type")) {
 		return nil
 	}
 	call := s.place(&p)
@@ -245,7 +246,7 @@ func (s *streamedCalls) show(c *streamedCall, ended bool) wire.CallDelta {
 	}
 	switch {
 	case c.custom && ended:
-		delta.Args = customArgs(jsonx.Value(`"` + c.args.escaped() + `"`))
+		delta.Args = shared.CustomArgs(jsonx.Value(`"` + c.args.escaped() + `"`))
 	case c.custom:
 	case ended || !c.args.doubtful() && c.args.joined.String() != "{}": // which may be a placeholder
 		text := c.args.escaped()

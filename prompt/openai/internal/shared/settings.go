@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -15,19 +15,20 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// settings writes the members of a request that come before its tools.
-type settings struct {
-	profile
-	notices []wire.Notice
+// Settings writes the members of a request that come before its tools.
+type Settings struct {
+	Profile
+	Notices []wire.Notice
 }
 
-func (s *settings) notice(level wire.Level, code wire.Code, place, format string, args ...any) {
-	s.notices = append(s.notices, codec.Notice(level, code, place, format, args...))
+// Notice adds to the envelope's notices.
+func (s *Settings) Notice(level wire.Level, code wire.Code, place, format string, args ...any) {
+	s.Notices = append(s.Notices, codec.Notice(level, code, place, format, args...))
 }
 
-// open returns the start of a body: the host's own fields over the defaults,
+// Open returns the start of a body: the host's own fields over the defaults,
 // less whatever the provider would reject.
-func (s *settings) open(r *wire.Request) ([]byte, error) {
+func (s *Settings) Open(r *wire.Request) ([]byte, error) {
 	extra := jsonx.Value(r.Params.Extra)
 	v, err := s.defaults(r, extra)
 	if err != nil {
@@ -38,10 +39,10 @@ func (s *settings) open(r *wire.Request) ([]byte, error) {
 		v = v.Without("store")
 	}
 	for _, f := range s.faults(v, offerOf(r)) {
-		s.notice(wire.Repair, wire.ParamChanged, f.key, "%s; it was %s", f.problem, f.outcome())
+		s.Notice(wire.Repair, wire.ParamChanged, f.key, "%s; it was %s", f.problem, f.outcome())
 		v = f.repair(v)
 	}
-	if r.Callable != nil && !s.isChat {
+	if r.Callable != nil && !s.IsChat {
 		v = s.barRemovedTools(v, r)
 	}
 	s.advise(v, r)
@@ -59,36 +60,36 @@ func (s *settings) open(r *wire.Request) ([]byte, error) {
 	if r.Params.Stream {
 		w.Open(`"stream":true`)
 	}
-	writeExtras(w.Open(`"model":`).Str(r.Model.ID), string(v))
+	WriteExtras(w.Open(`"model":`).Str(r.Model.ID), string(v))
 	return w.Buf, nil
 }
 
-func (s *settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, error) {
+func (s *Settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, error) {
 	w := jsonx.Writer{Buf: make([]byte, 0, 256)}
 	w.Open("{")
 	switch n := r.Params.MaxTokens; {
 	case n <= 0 || extra.Get("max_tokens").Exists() || extra.Get("max_completion_tokens").Exists():
-	case !s.isChat:
+	case !s.IsChat:
 		w.Key("max_output_tokens").Int(n)
 	case s.OpenAI:
 		w.Key("max_completion_tokens").Int(n)
 	default:
 		w.Key(cmp.Or(s.Renamed["max_tokens"], "max_tokens")).Int(n)
 	}
-	if s.isChat && r.Params.Stream && !s.Refuses("stream_options") && !s.keepsImport(r) {
+	if s.IsChat && r.Params.Stream && !s.Refuses("stream_options") && !s.KeepsImport(r) {
 		w.Open(`"stream_options":{"include_usage":true}`)
 	}
-	if !s.isChat && extra.Get("store") == "" && !continuesStored(extra) && !extra.Get("background").Bool() {
+	if !s.IsChat && extra.Get("store") == "" && !ContinuesStored(extra) && !extra.Get("background").Bool() {
 		w.Open(`"store":false`)
 		if s.EncryptsReasoning {
 			w.Open(`"include":["reasoning.encrypted_content"]`)
 		}
 	}
 	thinking, err := s.thinking(r)
-	if keep := jsonx.Value(s.Template.KeepThinking); keep != "" && s.RunsTemplate && !s.keepsImport(r) {
+	if keep := jsonx.Value(s.Template.KeepThinking); keep != "" && s.RunsTemplate && !s.KeepsImport(r) {
 		thinking = jsonx.Merge(cmp.Or(thinking, "{}"), `{"chat_template_kwargs":`+keep+"}")
 	}
-	writeExtras(&w, string(thinking))
+	WriteExtras(&w, string(thinking))
 	if !extra.Get("tool_choice").Exists() {
 		s.writeToolChoice(&w, r)
 	}
@@ -96,15 +97,15 @@ func (s *settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, er
 		w.Open(`"parallel_tool_calls":false`)
 	}
 	places := s.places()
-	s.notices = append(s.notices, places.Write(&r.Params, func(v jsonx.Value, path ...string) { w.Key(path[0]).Raw(v) })...)
+	s.Notices = append(s.Notices, places.Write(&r.Params, func(v jsonx.Value, path ...string) { w.Key(path[0]).Raw(v) })...)
 	s.writeCacheSettings(&w, r)
 	return w.Lit("}").Value(), err
 }
 
 // places returns where the plain settings go. The rules take out those that the model refuses.
-func (p profile) places() codec.Places {
+func (p Profile) places() codec.Places {
 	at := codec.Places{Temperature: []string{"temperature"}, TopP: []string{"top_p"}, User: []string{"user"}}
-	if p.isChat {
+	if p.IsChat {
 		at.TopK = []string{"top_k"}
 		at.Seed = []string{cmp.Or(p.Renamed["seed"], "seed")}
 		at.PresencePenalty = []string{"presence_penalty"}
@@ -114,28 +115,28 @@ func (p profile) places() codec.Places {
 	return at
 }
 
-// keepsImport reports whether r comes from an imported body, which gains no setting unasked.
-func (p profile) keepsImport(r *wire.Request) bool { return r.Params.Raw != "" }
+// KeepsImport reports whether r comes from an imported body, which gains no setting unasked.
+func (p Profile) KeepsImport(r *wire.Request) bool { return r.Params.Raw != "" }
 
-// continuesStored reports whether a Responses body adds to a conversation that the provider holds.
-func continuesStored(body jsonx.Value) bool {
+// ContinuesStored reports whether a Responses body adds to a conversation that the provider holds.
+func ContinuesStored(body jsonx.Value) bool {
 	return body.Get("previous_response_id").Exists() || body.Get("conversation").Exists()
 }
 
 // advise reports settings that are valid and do not do what they seem to.
-func (s *settings) advise(v jsonx.Value, r *wire.Request) {
-	if len(r.Tools) > 0 && s.toolsNeedResponses() {
-		s.notice(wire.Repair, wire.Fallback, "tools", "%s is reported to take tools only in the Responses format", r.Model.ID)
+func (s *Settings) advise(v jsonx.Value, r *wire.Request) {
+	if len(r.Tools) > 0 && s.ToolsNeedResponses() {
+		s.Notice(wire.Repair, wire.Fallback, "tools", "%s is reported to take tools only in the Responses format", r.Model.ID)
 	}
 	if v.Get("prompt_cache_options", "mode") == `"implicit"` && endsPerRequest(r) {
-		s.notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
+		s.Notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
 	}
 	if choice := v.Get("tool_choice"); s.IgnoresToolChoice && choice.Exists() && choice != `"auto"` {
-		s.notice(wire.Advice, wire.Fallback, "tool_choice", "%s ignores it, so the model chooses for itself", s.Server.Name)
+		s.Notice(wire.Advice, wire.Fallback, "tool_choice", "%s ignores it, so the model chooses for itself", s.Server.Name)
 	}
 	for _, key := range [...]string{"previous_response_id", "conversation"} {
-		if !s.isChat && v.Get(key).Exists() {
-			s.notice(wire.Advice, wire.ServerState, key, "the provider puts the conversation that it holds before this request, "+
+		if !s.IsChat && v.Get(key).Exists() {
+			s.Notice(wire.Advice, wire.ServerState, key, "the provider puts the conversation that it holds before this request, "+
 				"so any history that it already has is read and billed twice; it also keeps every injection, "+
 				"even one meant for a single request, and nothing can revoke that; leave the field out and send the whole history")
 		}
@@ -143,7 +144,7 @@ func (s *settings) advise(v jsonx.Value, r *wire.Request) {
 }
 
 // effort returns the model's nearest effort to the one asked for, or "" to send none.
-func (s *settings) effort(r *wire.Request) string {
+func (s *Settings) effort(r *wire.Request) string {
 	asked := codec.Effort(r.Params.Thinking)
 	effort := cmp.Or(s.Efforts.Nearest(asked), asked)
 	switch levels := strings.Fields(string(s.Efforts)); {
@@ -154,18 +155,18 @@ func (s *settings) effort(r *wire.Request) string {
 	}
 	switch {
 	case effort == "" && asked != "none" && asked != "":
-		s.notice(wire.Repair, wire.ParamChanged, "thinking", "%s takes no effort, so it was left out", r.Model.ID)
+		s.Notice(wire.Repair, wire.ParamChanged, "thinking", "%s takes no effort, so it was left out", r.Model.ID)
 	case effort != "" && effort != asked:
-		s.notice(wire.Info, wire.ParamChanged, "thinking", "%s has no effort %q, so it gets %q", r.Model.ID, asked, effort)
+		s.Notice(wire.Info, wire.ParamChanged, "thinking", "%s has no effort %q, so it gets %q", r.Model.ID, asked, effort)
 	}
 	return effort
 }
 
 // thinking returns an object of the members that ask for reasoning.
-func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
+func (s *Settings) thinking(r *wire.Request) (jsonx.Value, error) {
 	effort, asked := s.effort(r), r.Params.Thinking
 	shows := r.Params.ShowThinking && effort != "none"
-	if !s.isChat {
+	if !s.IsChat {
 		var v jsonx.Value = "{}"
 		if effort != "" {
 			v = v.With(jsonx.Quote(effort), "reasoning", "effort")
@@ -176,7 +177,7 @@ func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
 		return v, nil
 	}
 	if shows && s.HidesReasoning {
-		s.notice(wire.Advice, wire.Fallback, "thinking",
+		s.Notice(wire.Advice, wire.Fallback, "thinking",
 			"%s shows no reasoning in Chat Completions; use its provider's own format", r.Model.ID)
 	}
 	name, fields := "ThinkingOn", cmp.Or(s.ThinkingOn, `{"reasoning_effort":"$effort"}`)
@@ -198,8 +199,8 @@ func (s *settings) thinking(r *wire.Request) (jsonx.Value, error) {
 
 func isMarker(key string) bool { return key == "prompt_cache_breakpoint" || key == "cache_control" }
 
-// writeMarker adds a cache marker to an open content part.
-func (p profile) writeMarker(w *jsonx.Writer, ttl time.Duration) {
+// WriteMarker adds a cache marker to an open content part.
+func (p Profile) WriteMarker(w *jsonx.Writer, ttl time.Duration) {
 	switch {
 	case p.CacheControl && ttl >= time.Hour:
 		w.Open(`"cache_control":{"type":"ephemeral","ttl":"1h"}`)
@@ -213,24 +214,24 @@ func (p profile) writeMarker(w *jsonx.Writer, ttl time.Duration) {
 }
 
 // CanMark implements [wire.Marker]. Markers go on the parts of input, never on a reply.
-func (p profile) CanMark(role history.Role, b *wire.Block) bool {
+func (p Profile) CanMark(role history.Role, b *wire.Block) bool {
 	switch {
 	case role == history.RoleAssistant:
 		return false
 	case b.Kind == history.KindResult && len(b.Content) > 0:
 		return p.CanMark(role, &b.Content[len(b.Content)-1])
 	case b.Kind == history.KindResult:
-		return b.Text != "" && !isLegacyCall(b.CallRaw)
+		return b.Text != "" && !IsLegacyCall(b.CallRaw)
 	}
 	return codec.IsText(b) || b.Kind == history.KindMedia && !p.CacheControl
 }
 
 // writeCacheSettings writes the top-level members that steer the cache.
-func (p profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
+func (p Profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
 	key, model := r.Params.CacheKey, &p.GPT
 	// These models route requests by key. On later ones a key only splits the cache.
 	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.NeedsKey
-	if routes && len(r.System)+len(r.Tools) > 0 && !p.keepsImport(r) {
+	if routes && len(r.System)+len(r.Tools) > 0 && !p.KeepsImport(r) {
 		key = cmp.Or(key, r.PrefixKey)
 	}
 	if key != "" {

@@ -1,4 +1,5 @@
-package openai
+// Package chat is the Chat Completions format.
+package chat
 
 import (
 	"cmp"
@@ -10,61 +11,63 @@ import (
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/openai/internal/servers"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// chat is the Chat Completions format.
-type chat struct{ profile }
+// format is the Chat Completions format.
+type format struct{ shared.Profile }
 
-var _ complete = chat{}
+var _ shared.Format = format{}
 
 type (
-	chatSettings struct{ settings }
-	chatWriter   struct{ contentWriter }
+	settings struct{ shared.Settings }
+	writer   struct{ shared.ContentWriter }
 )
 
 const (
-	plainChatCall = `{"id":null,"type":"function","function":{"name":null,"arguments":null}}`
+	plainCall = `{"id":null,"type":"function","function":{"name":null,"arguments":null}}`
 	// legacyCall stands for a message's function_call member, which came before tool_calls.
 	legacyCall   = `{"function_call":{"name":null,"arguments":null}}`
 	legacyCallID = "function_call"
 )
 
-func chatModel(t *servers.Target) wire.Model {
-	return t.Describe(chat{profile{Target: t, isChat: true}})
+// Model returns the target as a model of this format.
+func Model(t *servers.Target) wire.Model {
+	return t.Describe(format{shared.Profile{Target: t, IsChat: true}})
 }
 
 // Model implements [wire.Catalog].
-func (f chat) Model(id string) wire.Model { return chatModel(f.Sibling(id)) }
+func (f format) Model(id string) wire.Model { return Model(f.Sibling(id)) }
 
-func (chat) Name() string { return "openai-chat" }
+func (format) Name() string { return "openai-chat" }
 
-func (f chat) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := chatSettings{settings{profile: f.profile}}
-	start, err := s.open(r)
+func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
+	s := settings{shared.Settings{Profile: f.Profile}}
+	start, err := s.Open(r)
 	if err != nil {
 		return wire.Envelope{}, err
 	}
-	w := f.writer(start, r.Model, r.Params.CacheTTL)
+	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
 	keyed := f.cacheSettings(w.Value())
 	f.writeTools(&w.Writer, r)
 	w.Open(`"messages":[`)
-	switch raw := f.importedSystem(r); {
+	switch raw := f.ImportedSystem(r); {
 	case len(r.System) == 0:
 	case f.OpenAI && f.GPT.Has(gpt.NoSystem):
-		s.notice(wire.Info, wire.Fallback, "system", "the model takes no system message, so the system prompt is a user message")
-		w.input("user", "", r.System)
+		s.Notice(wire.Info, wire.Fallback, "system", "the model takes no system message, so the system prompt is a user message")
+		w.Input("user", "", r.System)
 	default:
 		s.noteMembers(raw, "system")
-		w.input("system", raw, r.System)
+		w.Input("system", raw, r.System)
 	}
-	s.noteChatMessages(r)
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.Path, Notices: s.notices, Settings: keyed}, nil
+	s.noteMessages(r)
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: f.Path, Notices: s.Notices, Settings: keyed}, nil
 }
 
-// noteChatMessages reports what AppendMessage changes for the server's sake. Of
+// noteMessages reports what AppendMessage changes for the server's sake. Of
 // the changes to reasoning, it reports the first.
-func (s *chatSettings) noteChatMessages(r *wire.Request) {
+func (s *settings) noteMessages(r *wire.Request) {
 	noted := false
 	for i := range r.Messages {
 		m := &r.Messages[i]
@@ -77,31 +80,31 @@ func (s *chatSettings) noteChatMessages(r *wire.Request) {
 	}
 }
 
-func (s *chatSettings) noteMembers(raw, place string) {
+func (s *settings) noteMembers(raw, place string) {
 	for key, v := range jsonx.Value(raw).Members() {
 		switch {
-		case s.refusedInMessage(key):
-			s.notice(wire.Repair, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.Server.Name, key)
+		case s.RefusedInMessage(key):
+			s.Notice(wire.Repair, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.Server.Name, key)
 		case key == "name" && s.OpenAI:
-			if valid, changed := participantName(v); changed {
-				s.notice(wire.Info, wire.Renamed, place, "OpenAI refuses the name %s, so it is sent as %s", v, valid)
+			if valid, changed := shared.ParticipantName(v); changed {
+				s.Notice(wire.Info, wire.Renamed, place, "OpenAI refuses the name %s, so it is sent as %s", v, valid)
 			}
 		case key == "role" && v == `"developer"` && s.HostIsSystem:
-			s.notice(wire.Info, wire.Fallback, place, "the model knows the host as system, so the developer message is sent as that")
+			s.Notice(wire.Info, wire.Fallback, place, "the model knows the host as system, so the developer message is sent as that")
 		}
 	}
 }
 
-func (s *chatSettings) noteReasoning(m *wire.Message, i int) (noted bool) {
+func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	thinks := len(m.Blocks) > 0 && isReasoningMember(&m.Blocks[0])
 	switch {
 	case thinks && (s.OpenAI || hasAny(m.Blocks[0].Raw, s.RefusedInMessages)):
-		s.notice(wire.Info, wire.ThinkingDropped, "messages",
+		s.Notice(wire.Info, wire.ThinkingDropped, "messages",
 			"the server does not take the reasoning of messages[%d], so it was left out", i)
-	case !thinks && s.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall):
-		s.notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
+	case !thinks && s.NeedsReasoning && slices.ContainsFunc(m.Blocks, shared.IsCall):
+		s.Notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
 	case s.SignsCalls && lacksSignature(m):
-		s.notice(wire.Info, wire.Fallback, "messages", "Gemini did not sign the calls of messages[%d], so its check is skipped", i)
+		s.Notice(wire.Info, wire.Fallback, "messages", "Gemini did not sign the calls of messages[%d], so its check is skipped", i)
 	default:
 		return false
 	}
@@ -114,7 +117,7 @@ func hasAny(object string, keys []string) bool {
 
 // lacksSignature reports whether m has calls, and Gemini's signature is not on the first.
 func lacksSignature(m *wire.Message) bool {
-	i := slices.IndexFunc(m.Blocks, isCall)
+	i := slices.IndexFunc(m.Blocks, shared.IsCall)
 	return i >= 0 && !isSigned(m.Blocks[i].ID, m.Blocks[i].Raw, m.Raw)
 }
 
@@ -125,26 +128,26 @@ func isSigned(id, call, message string) bool {
 		strings.Contains(message, "thought_signature") || strings.Contains(message, "reasoning_opaque")
 }
 
-func (f chat) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
-	w := chatWriter{f.writer(dst, model, m.TTL)}
+func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
+	w := writer{f.NewWriter(dst, model, m.TTL)}
 	switch blocks := m.Blocks; m.Role {
 	case history.RoleAssistant:
-		w.chatReply(m)
+		w.reply(m)
 	case history.RoleSystem:
-		w.input("system", m.Raw, blocks)
+		w.Input("system", m.Raw, blocks)
 	default:
 		for ; len(blocks) > 0 && blocks[0].Kind == history.KindResult; blocks = blocks[1:] {
-			w.chatResult(&blocks[0])
+			w.result(&blocks[0])
 		}
 		if len(blocks) > 0 {
-			w.input("user", m.Raw, blocks)
+			w.Input("user", m.Raw, blocks)
 		}
 	}
 	return w.Buf
 }
 
-func (w *chatWriter) chatResult(b *wire.Block) {
-	if isLegacyCall(b.CallRaw) {
+func (w *writer) result(b *wire.Block) {
+	if shared.IsLegacyCall(b.CallRaw) {
 		w.Open(`{"role":"function","name":`).Str(b.Name).Open(`"content":"`).Chars(b.Text)
 		for i := range b.Content {
 			w.Chars("\n\n").Chars(b.Content[i].Text)
@@ -153,22 +156,22 @@ func (w *chatWriter) chatResult(b *wire.Block) {
 		return
 	}
 	w.Open(`{"role":"tool","tool_call_id":`).Str(b.ID)
-	writeExtras(&w.Writer, b.Raw, "role", "tool_call_id", "content")
+	shared.WriteExtras(&w.Writer, b.Raw, "role", "tool_call_id", "content")
 	w.Open(`"content":`)
-	w.result(b)
+	w.Result(b)
 	w.Lit("}")
 }
 
-func (w *chatWriter) chatReply(m *wire.Message) {
+func (w *writer) reply(m *wire.Message) {
 	w.Open(`{"role":"assistant","content":`)
-	w.chatReplyContent(m)
+	w.replyContent(m)
 	if !w.OpenAI {
-		w.chatReasoning(m)
+		w.reasoning(m)
 	}
-	w.chatCalls(m)
+	w.calls(m)
 	// Strict servers refuse the members that only describe a reply. Mistral's
 	// prefix flag is valid on the last message only.
-	w.messageExtras(m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations",
+	w.MessageExtras(m.Raw, "role", "content", "tool_calls", "prefix", "audio", "annotations",
 		"provider_metadata", "executed_tools", "images")
 	if id := jsonx.Value(m.Raw).Get("audio", "id"); id.IsString() {
 		w.Open(`"audio":{"id":`).Raw(id).Lit("}")
@@ -176,11 +179,11 @@ func (w *chatWriter) chatReply(m *wire.Message) {
 	w.Lit("}")
 }
 
-func (w *chatWriter) chatCalls(m *wire.Message) {
+func (w *writer) calls(m *wire.Message) {
 	opened := false
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
-		if b.Kind != history.KindCall || isLegacyCall(b.Raw) {
+		if b.Kind != history.KindCall || shared.IsLegacyCall(b.Raw) {
 			continue
 		}
 		signs := !opened && w.SignsCalls && lacksSignature(m)
@@ -190,12 +193,12 @@ func (w *chatWriter) chatCalls(m *wire.Message) {
 		}
 		switch {
 		case signs:
-			fill(w.Open("{"), jsonx.Value(cmp.Or(b.Raw, plainChatCall)), b, "extra_content")
+			shared.Fill(w.Open("{"), jsonx.Value(cmp.Or(b.Raw, plainCall)), b, "extra_content")
 			w.Open(`"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 		case b.Raw == "":
 			w.Open(`{"id":`).Str(b.ID).Lit(`,"type":"function","function":{"name":`).Str(b.Name).Lit(`,"arguments":`).Str(b.Args).Lit("}")
 		default:
-			fill(w.Open("{"), jsonx.Value(b.Raw), b, "")
+			shared.Fill(w.Open("{"), jsonx.Value(b.Raw), b, "")
 		}
 		w.Lit("}")
 	}
@@ -203,8 +206,8 @@ func (w *chatWriter) chatCalls(m *wire.Message) {
 		w.Lit("]")
 	}
 	for i := range m.Blocks {
-		if b := &m.Blocks[i]; b.Kind == history.KindCall && isLegacyCall(b.Raw) {
-			fill(&w.Writer, legacyCall, b, "")
+		if b := &m.Blocks[i]; b.Kind == history.KindCall && shared.IsLegacyCall(b.Raw) {
+			shared.Fill(&w.Writer, legacyCall, b, "")
 		}
 	}
 }
@@ -217,7 +220,7 @@ func isReasoningMember(b *wire.Block) bool {
 
 func isAudioTranscript(b *wire.Block) bool { return b.Raw == audioTranscript }
 
-func (w *chatWriter) chatReplyContent(m *wire.Message) {
+func (w *writer) replyContent(m *wire.Message) {
 	recorded := jsonx.Value(m.Raw).Get("audio", "id").IsString()
 	inContent := func(b *wire.Block) bool {
 		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !recorded)
@@ -241,14 +244,14 @@ func (w *chatWriter) chatReplyContent(m *wire.Message) {
 		w.Lit("[")
 		for i := range m.Blocks {
 			if inContent(&m.Blocks[i]) {
-				w.part(&m.Blocks[i], false)
+				w.Part(&m.Blocks[i], false)
 			}
 		}
 		w.Lit("]")
 	}
 }
 
-func (w *chatWriter) chatReasoning(m *wire.Message) {
+func (w *writer) reasoning(m *wire.Message) {
 	var all wire.Block
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
@@ -265,8 +268,8 @@ func (w *chatWriter) chatReasoning(m *wire.Message) {
 	if hasAny(all.Raw, w.RefusedInMessages) {
 		raw = raw.Without(w.RefusedInMessages...)
 	}
-	fill(&w.Writer, raw, &all, "")
-	needed := w.AllReasoning || w.NeedsReasoning && slices.ContainsFunc(m.Blocks, isCall)
+	shared.Fill(&w.Writer, raw, &all, "")
+	needed := w.AllReasoning || w.NeedsReasoning && slices.ContainsFunc(m.Blocks, shared.IsCall)
 	if needed && raw.Get("reasoning_content") == "" {
 		w.Open(`"reasoning_content":""`)
 	}
@@ -290,7 +293,7 @@ func isLegacyTool(t *history.Tool) bool {
 	return t.Raw != "" && !t.Builtin && jsonx.Value(t.Raw).Get("function") == ""
 }
 
-func (f chat) writeTools(w *jsonx.Writer, r *wire.Request) {
+func (f format) writeTools(w *jsonx.Writer, r *wire.Request) {
 	for _, legacy := range [...]bool{false, true} {
 		written := 0
 		for i := range r.Tools {
@@ -304,9 +307,9 @@ func (f chat) writeTools(w *jsonx.Writer, r *wire.Request) {
 			} else if written == 1 {
 				w.Open(`"tools":[`)
 			}
-			writeChatTool(w.Open("{"), t)
+			writeTool(w.Open("{"), t)
 			if r.MarkTools && f.Claude && i == len(r.Tools)-1 {
-				f.writeMarker(w, r.Params.CacheTTL)
+				f.WriteMarker(w, r.Params.CacheTTL)
 			}
 			w.Lit("}")
 		}
@@ -316,19 +319,19 @@ func (f chat) writeTools(w *jsonx.Writer, r *wire.Request) {
 	}
 }
 
-func writeChatTool(w *jsonx.Writer, t *history.Tool) {
+func writeTool(w *jsonx.Writer, t *history.Tool) {
 	switch {
 	case t.Builtin:
-		writeExtras(w, t.Raw)
+		shared.WriteExtras(w, t.Raw)
 	case t.Raw == "":
-		writeFunction(w.Lit(`"type":"function","function":{`), t, "")
+		shared.WriteFunction(w.Lit(`"type":"function","function":{`), t, "")
 		w.Lit("}")
 	case isLegacyTool(t):
-		writeFunction(w, t, jsonx.Value(t.Raw))
+		shared.WriteFunction(w, t, jsonx.Value(t.Raw))
 	default:
 		w.Splice(jsonx.Value(t.Raw), func(key string, function jsonx.Value) bool {
 			if key == "function" {
-				writeFunction(w.Lit("{"), t, function)
+				shared.WriteFunction(w.Lit("{"), t, function)
 				w.Lit("}")
 			}
 			return key == "function"

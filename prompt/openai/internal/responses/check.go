@@ -1,17 +1,18 @@
-package openai
+package responses
 
 import (
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const maxOutputChars = 10 << 20
 
-type responsesChecker struct {
-	*checker
+type checker struct {
+	*shared.Checker
 	itemIDs map[string]bool
 	// reasoning is the path of a reasoning item that still needs the item after it.
 	reasoning string
@@ -20,48 +21,48 @@ type responsesChecker struct {
 }
 
 // Check implements [wire.Checker].
-func (f responses) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
-	base, err := newChecker(body, model, f)
+func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
+	base, err := shared.NewChecker(body, model, f)
 	if err != nil {
 		return nil, err
 	}
-	c := responsesChecker{checker: base, itemIDs: map[string]bool{}}
-	c.objects(c.body.Get("tools"), "tools", c.tool)
-	if v := c.body.Get("instructions"); v.Exists() && !v.IsString() {
+	c := checker{Checker: base, itemIDs: map[string]bool{}}
+	c.Objects(c.Body.Get("tools"), "tools", c.tool)
+	if v := c.Body.Get("instructions"); v.Exists() && !v.IsString() {
 		c.Add("instructions", "send a string, or use a developer message", "it is not a string")
 	}
-	if c.body.Get("messages").Exists() {
+	if c.Body.Get("messages").Exists() {
 		c.Add("messages", "use input", "it belongs to Chat Completions")
 	}
-	input := c.body.Get("input")
-	if (!input.Exists() || input.IsArray() && input.Index(0) == "") && !continuesStored(c.body) && !c.body.Get("prompt").Exists() {
+	input := c.Body.Get("input")
+	if (!input.Exists() || input.IsArray() && input.Index(0) == "") && !shared.ContinuesStored(c.Body) && !c.Body.Get("prompt").Exists() {
 		c.Add("input", "send a string or at least one item", "it is missing or empty")
 	}
 	if !input.IsString() {
-		c.objects(input, "input", c.item)
+		c.Objects(input, "input", c.item)
 	}
 	c.closeReasoning()
-	cacheread.CheckPairs(&c.Findings, responses{c.profile}, c.body)
-	return c.checkSettings(), nil
+	cacheread.CheckPairs(&c.Findings, format{c.Profile}, c.Body)
+	return c.CheckSettings(), nil
 }
 
-func (c *responsesChecker) tool(v jsonx.Value, path string) {
-	c.tools[""] = true
-	c.marker(v, path, "a tool")
-	switch kind, _ := c.str(v, path, "type"); kind {
+func (c *checker) tool(v jsonx.Value, path string) {
+	c.Tools[""] = true
+	c.Marker(v, path, "a tool")
+	switch kind, _ := c.Str(v, path, "type"); kind {
 	case "function":
-		c.function(v, path)
+		c.Function(v, path)
 	case "custom":
-		c.tools[c.name(v, path)] = true
+		c.Tools[c.Name(v, path)] = true
 	case "namespace":
-		c.tools[v.Get("name").Str()] = true
-		c.objects(v.Get("tools"), path+".tools", c.tool)
+		c.Tools[v.Get("name").Str()] = true
+		c.Objects(v.Get("tools"), path+".tools", c.tool)
 	}
 }
 
-func (c *responsesChecker) item(v jsonx.Value, path string) {
+func (c *checker) item(v jsonx.Value, path string) {
 	kind, role := itemType(v), v.Get("role").Str()
-	c.marker(v, path, "a whole item")
+	c.Marker(v, path, "a whole item")
 	if role != "" && role != "assistant" || fromHost(kind, v) || kind == "configuration_update" || c.tied && !v.Get("id").Exists() {
 		c.closeReasoning()
 	}
@@ -91,26 +92,26 @@ func (c *responsesChecker) item(v jsonx.Value, path string) {
 		if kind == "additional_tools" && role != "developer" {
 			c.Add(path+".role", `use "developer"`, "only the developer adds tools")
 		}
-		c.objects(v.Get("tools"), path+".tools", c.tool)
+		c.Objects(v.Get("tools"), path+".tools", c.tool)
 	case "configuration_update":
 		c.update(path)
-		for name := range offered(v.Get("tools")) {
-			c.tools[""] = true
-			c.tools[name] = true
+		for name := range shared.Offered(v.Get("tools")) {
+			c.Tools[""] = true
+			c.Tools[name] = true
 		}
 	}
 	c.previous = kind
 }
 
-func (c *responsesChecker) message(v jsonx.Value, path, role string) {
-	if (role == "system" || role == "developer") && c.previous != "" && c.takesSystemFirstOnly() {
+func (c *checker) message(v jsonx.Value, path, role string) {
+	if (role == "system" || role == "developer") && c.previous != "" && c.TakesSystemFirstOnly() {
 		c.Add(path+".role", "send the text in a user message", "some chat templates take a system message only first")
 	}
 	switch role {
 	case "user", "system", "developer":
-		c.content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio", "input_video_reference")
+		c.Content(v.Get("content"), path+".content", "input_text", "input_image", "input_file", "input_audio", "input_video_reference")
 	case "assistant":
-		c.content(v.Get("content"), path+".content", "output_text", "refusal")
+		c.Content(v.Get("content"), path+".content", "output_text", "refusal")
 		if v.Get("tool_calls").Exists() {
 			c.Add(path+".tool_calls", "send each call as a function_call item", "it belongs to Chat Completions")
 		}
@@ -119,56 +120,56 @@ func (c *responsesChecker) message(v jsonx.Value, path, role string) {
 	}
 }
 
-func (c *responsesChecker) reasoningItem(v jsonx.Value, path string) {
+func (c *checker) reasoningItem(v jsonx.Value, path string) {
 	if !c.LikeOpenAI {
 		return
 	}
 	c.reasoning = path
-	c.tied = c.OpenAI && c.body.Get("store") != "false" && v.Get("id").Exists()
+	c.tied = c.OpenAI && c.Body.Get("store") != "false" && v.Get("id").Exists()
 	if !v.Get("summary").IsArray() {
 		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
 	}
-	if c.OpenAI && !hollow(v.Get("content")) {
+	if c.OpenAI && !shared.Hollow(v.Get("content")) {
 		c.Add(path+".content", "leave it out, and the whole item if it has no encrypted_content", "OpenAI takes no reasoning as text")
 	}
-	if c.body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && hollow(v.Get("content")) {
+	if c.Body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && shared.Hollow(v.Get("content")) {
 		c.Add(path, "send its encrypted_content, or leave it out along with the ids of the items after it",
 			"with store set to false, the provider cannot look up reasoning by its id")
 	}
 }
 
-func (c *responsesChecker) closeReasoning() {
+func (c *checker) closeReasoning() {
 	if c.reasoning != "" {
 		c.Add(c.reasoning, "send the item that followed it, with its id, or leave it out", "the reasoning lacks the item that it led to")
 	}
 }
 
-func (c *responsesChecker) call(v jsonx.Value, path, kind string) {
-	c.callID(v, path, "call_id")
-	c.name(v, path)
+func (c *checker) call(v jsonx.Value, path, kind string) {
+	c.CallID(v, path, "call_id")
+	c.Name(v, path)
 	if kind == "function_call" {
-		c.str(v, path, "arguments")
+		c.Str(v, path, "arguments")
 	} else {
-		c.str(v, path, "input")
+		c.Str(v, path, "input")
 	}
 }
 
-func (c *responsesChecker) output(v jsonx.Value, path string) {
-	c.callID(v, path, "call_id")
+func (c *checker) output(v jsonx.Value, path string) {
+	c.CallID(v, path, "call_id")
 	output := v.Get("output")
-	c.content(output, path+".output", "input_text", "input_image", "input_file", "input_audio")
+	c.Content(output, path+".output", "input_text", "input_image", "input_file", "input_audio")
 	if len(output) > maxOutputChars && utf8.RuneCountInString(output.Str()) > maxOutputChars {
 		c.Add(path+".output", "cut it", "it has more than %d characters", maxOutputChars)
 	}
 }
 
-func (c *responsesChecker) update(path string) {
+func (c *checker) update(path string) {
 	switch {
-	case c.OpenAI && !c.model.Traits.ChangesEffort:
-		c.Add(path, "set the request's own reasoning.effort", "%s takes no configuration_update", c.model.ID)
+	case c.OpenAI && !c.Model.Traits.ChangesEffort:
+		c.Add(path, "set the request's own reasoning.effort", "%s takes no configuration_update", c.Model.ID)
 	case c.previous == "configuration_update":
 		c.Add(path, "merge the two", "it directly follows another configuration_update")
-	case c.body.Get("truncation") == `"auto"`:
+	case c.Body.Get("truncation") == `"auto"`:
 		c.Add(path, "leave out truncation", `it cannot be used with a truncation of "auto"`)
 	}
 }

@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"cmp"
@@ -10,7 +10,8 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-var vocabulary = &cacheread.Vocabulary{
+// Vocabulary says what the cache sees of each member of a block.
+var Vocabulary = &cacheread.Vocabulary{
 	Kinds: map[string]history.Kind{
 		"text": history.KindText, "input_text": history.KindText, "output_text": history.KindText,
 		"image_url": history.KindMedia, "file": history.KindMedia, "audio": history.KindMedia,
@@ -48,8 +49,8 @@ func isImplied(key string, block jsonx.Node) bool {
 	return key == "index" || key == "logprobs"
 }
 
-// addSharedSettings adds the settings that both formats have.
-func (p profile) addSharedSettings(s *cacheread.Settings, top cacheread.Object) {
+// AddSharedSettings adds the settings that both formats have.
+func (p Profile) AddSharedSettings(s *cacheread.Settings, top cacheread.Object) {
 	if p.LikeOpenAI {
 		s.Add(wire.SectionTools, "service_tier", top.Get("service_tier"), `"auto"`, `"default"`)
 		s.Add(wire.SectionTools, "parallel_tool_calls", top.Get("parallel_tool_calls"), "true")
@@ -59,9 +60,9 @@ func (p profile) addSharedSettings(s *cacheread.Settings, top cacheread.Object) 
 	}
 }
 
-// outlineFront adds what both formats have before their messages.
-func outlineFront(b *cacheread.Builder, body jsonx.Node, settings []wire.CacheSetting) {
-	b.Start(vocabulary, settings)
+// OutlineFront adds what both formats have before their messages.
+func OutlineFront(b *cacheread.Builder, body jsonx.Node, settings []wire.CacheSetting) {
+	b.Start(Vocabulary, settings)
 	options := body.Get("prompt_cache_options")
 	b.Managed = options.Exists() || body.Get("cache_control").Exists()
 	b.Explicit = options.Get("mode").Is("explicit")
@@ -71,32 +72,33 @@ func outlineFront(b *cacheread.Builder, body jsonx.Node, settings []wire.CacheSe
 	}
 	for _, member := range [...]string{"tools", "functions"} {
 		for at, tool := range cacheread.Each(member, body.Get(member)) {
-			b.AddTool(at, cmp.Or(nameIn(tool), tool.Get("type").Str()), tool)
+			b.AddTool(at, cmp.Or(NameIn(tool), tool.Get("type").Str()), tool)
 		}
 	}
 }
 
-// nameIn returns the name in a tool's definition or in a call.
-func nameIn(v jsonx.Node) string {
+// NameIn returns the name in a tool's definition or in a call.
+func NameIn(v jsonx.Node) string {
 	return cmp.Or(v.Get("name").Str(), v.Get("function").Get("name").Str(), v.Get("custom").Get("name").Str())
 }
 
-func instructs(role history.Role) bool { return role == history.RoleSystem || role == "developer" }
+// Instructs reports whether the host speaks in a role.
+func Instructs(role history.Role) bool { return role == history.RoleSystem || role == "developer" }
 
-// outlineContent adds the parts of a message.
-func outlineContent(b *cacheread.Builder, message jsonx.Node) {
+// OutlineContent adds the parts of a message.
+func OutlineContent(b *cacheread.Builder, message jsonx.Node) {
 	for within, part := range cacheread.Each("content", message.Get("content")) {
 		block, typeName := b.AddTyped(within, part)
 		block.CanMark = !block.IsReply() && (typeName == "text" || typeName == "input_text")
 	}
 }
 
-// markerOr returns marker, or the server's default marker if it is empty.
-func (p profile) markerOr(marker string) string {
+// MarkerOr returns marker, or the server's default marker if it is empty.
+func (p Profile) MarkerOr(marker string) string {
 	if marker != "" {
 		return marker
 	}
 	var w jsonx.Writer
-	p.writeMarker(&w, 0)
+	p.WriteMarker(&w, 0)
 	return string(w.Buf)
 }

@@ -1,4 +1,4 @@
-package openai
+package shared
 
 import (
 	"slices"
@@ -12,15 +12,15 @@ import (
 // neutral block holds. Both formats name those values alike, so one function
 // fills any of them in.
 
-// fill writes the members of a template into an open object, less the one named skip.
-func fill(w *jsonx.Writer, template jsonx.Value, b *wire.Block, skip string) {
+// Fill writes the members of a template into an open object, less the one named skip.
+func Fill(w *jsonx.Writer, template jsonx.Value, b *wire.Block, skip string) {
 	for key, old := range template.Members() {
 		switch {
 		case key == skip && skip != "":
 		case old == "null":
 			fillHole(w.Key(key), key, b)
-		case old.IsObject() && isWrapper(key):
-			fill(w.Key(key).Lit("{"), old, b, "")
+		case old.IsObject() && IsWrapper(key):
+			Fill(w.Key(key).Lit("{"), old, b, "")
 			w.Lit("}")
 		default:
 			w.Key(key).Raw(old)
@@ -28,8 +28,8 @@ func fill(w *jsonx.Writer, template jsonx.Value, b *wire.Block, skip string) {
 	}
 }
 
-// isWrapper reports whether a member's object may have holes of its own.
-func isWrapper(key string) bool {
+// IsWrapper reports whether a member's object may have holes of its own.
+func IsWrapper(key string) bool {
 	switch key {
 	case "function", "custom", "function_call", "image_url", "file", "input_audio":
 		return true
@@ -60,16 +60,16 @@ func fillHole(w *jsonx.Writer, key string, b *wire.Block) {
 	}
 }
 
-// template returns object with holes for the named members, in it and in its
+// WithHoles returns object with holes for the named members, in it and in its
 // wrappers. Members that were null already and cache markers are left out.
-func template(object jsonx.Value, holes ...string) jsonx.Value {
+func WithHoles(object jsonx.Value, holes ...string) jsonx.Value {
 	var w jsonx.Writer
 	w.Open("{")
 	for key, v := range object.Members() {
 		switch {
 		case v == "null" || isMarker(key):
-		case v.IsObject() && isWrapper(key):
-			w.Key(key).Raw(template(v, holes...))
+		case v.IsObject() && IsWrapper(key):
+			w.Key(key).Raw(WithHoles(v, holes...))
 		case slices.Contains(holes, key):
 			w.Key(key).Lit("null")
 		default:
@@ -79,28 +79,28 @@ func template(object jsonx.Value, holes ...string) jsonx.Value {
 	return w.Lit("}").Value()
 }
 
-// unlessPlain returns the Raw for a template: nothing if the encoder writes that form anyway.
-func unlessPlain(template, plain jsonx.Value) string {
+// UnlessPlain returns the Raw for a template: nothing if the encoder writes that form anyway.
+func UnlessPlain(template, plain jsonx.Value) string {
 	if template == plain {
 		return ""
 	}
 	return string(template)
 }
 
-// extras returns the Raw for the members of object that are neither known nor hollow.
-func extras(object jsonx.Value, known ...string) string {
+// Extras returns the Raw for the members of object that are neither known nor hollow.
+func Extras(object jsonx.Value, known ...string) string {
 	var w jsonx.Writer
 	w.Open("{")
 	for key, v := range object.Members() {
-		if !slices.Contains(known, key) && !isMarker(key) && !hollow(v) {
+		if !slices.Contains(known, key) && !isMarker(key) && !Hollow(v) {
 			w.Key(key).Raw(v)
 		}
 	}
-	return unlessPlain(w.Lit("}").Value(), "{}")
+	return UnlessPlain(w.Lit("}").Value(), "{}")
 }
 
-// writeExtras writes the members of raw into an open object, less those that the caller writes.
-func writeExtras(w *jsonx.Writer, raw string, skip ...string) {
+// WriteExtras writes the members of raw into an open object, less those that the caller writes.
+func WriteExtras(w *jsonx.Writer, raw string, skip ...string) {
 	for key, v := range jsonx.Value(raw).Members() {
 		if !slices.Contains(skip, key) {
 			w.Key(key).Raw(v)
@@ -108,26 +108,26 @@ func writeExtras(w *jsonx.Writer, raw string, skip ...string) {
 	}
 }
 
-// hollow reports whether v says nothing. Servers write an absent member as
+// Hollow reports whether v says nothing. Servers write an absent member as
 // null, as an empty list, or as an object of zero values.
-func hollow(v jsonx.Value) bool {
+func Hollow(v jsonx.Value) bool {
 	for _, member := range v.Members() {
-		if member != "0" && !hollow(member) {
+		if member != "0" && !Hollow(member) {
 			return false
 		}
 	}
 	return !v.Exists() || v == `""` || v.IsObject() || v.IsArray() && v.Index(0) == ""
 }
 
-// textOf returns a string's contents, or the JSON text of what stands in its place.
-func textOf(v jsonx.Value) string {
+// TextOf returns a string's contents, or the JSON text of what stands in its place.
+func TextOf(v jsonx.Value) string {
 	if v.IsString() || !v.Exists() {
 		return v.Str()
 	}
 	return jsonx.Compact(v)
 }
 
-// customArgs wraps the free text that a custom tool takes as an object.
-func customArgs(input jsonx.Value) string {
+// CustomArgs wraps the free text that a custom tool takes as an object.
+func CustomArgs(input jsonx.Value) string {
 	return string(new(jsonx.Writer).Open(`{"input":`).Str(input.Str()).Lit("}").Buf)
 }

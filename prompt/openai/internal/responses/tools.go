@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"cmp"
@@ -7,30 +7,31 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 )
 
 type toolInGroup struct{ group, name string }
 
-func groupOf(t *history.Tool) jsonx.Value { return jsonx.Value(t.Raw).Get(groupKey) }
+func groupOf(t *history.Tool) jsonx.Value { return jsonx.Value(t.Raw).Get(shared.GroupKey) }
 
-func (im *responsesImporter) namespace(v jsonx.Value, path string) error {
+func (im *importer) namespace(v jsonx.Value, path string) error {
 	first := len(im.Tools)
-	err := im.objects(v.Get("tools"), path+".tools", im.tool)
+	err := im.Objects(v.Get("tools"), path+".tools", im.tool)
 	for i := first; i < len(im.Tools); i++ {
 		t := &im.Tools[i]
-		raw := cmp.Or(jsonx.Value(t.Raw), plainResponsesTool)
+		raw := cmp.Or(jsonx.Value(t.Raw), plainTool)
 		if about := v.Get("description").Str(); i == first && about != "" && !t.Builtin { // other formats have no place for it
 			raw = raw.With(jsonx.Quote(t.Description), "description")
 			t.Description = strings.TrimSpace(t.Description + "\n\n" + about)
 		}
-		t.Raw = string(raw.With(v.With("null", "tools"), groupKey))
+		t.Raw = string(raw.With(v.With("null", "tools"), shared.GroupKey))
 	}
 	return err
 }
 
 // nameApart puts its group's name before the name of each tool that another has
 // too. The tool's Raw keeps the name that this format knows it by.
-func (im *responsesImporter) nameApart() {
+func (im *importer) nameApart() {
 	count := map[string]int{}
 	for _, t := range im.Tools {
 		count[t.Name]++
@@ -47,8 +48,8 @@ func (im *responsesImporter) nameApart() {
 	}
 }
 
-// writeResponsesTools writes tools into an open list. A group stands where its first tool does.
-func writeResponsesTools(w *jsonx.Writer, tools []history.Tool) {
+// writeTools writes tools into an open list. A group stands where its first tool does.
+func writeTools(w *jsonx.Writer, tools []history.Tool) {
 	groups := map[jsonx.Value][]*history.Tool{}
 	for i := range tools {
 		if group := groupOf(&tools[i]); group.IsObject() {
@@ -59,28 +60,28 @@ func writeResponsesTools(w *jsonx.Writer, tools []history.Tool) {
 		group := groupOf(&tools[i])
 		switch members := groups[group]; {
 		case members == nil:
-			writeResponsesTool(w, &tools[i])
+			writeTool(w, &tools[i])
 		case members[0] == &tools[i]:
 			var list jsonx.Writer
 			for _, member := range members {
 				bare := *member
-				bare.Raw = string(jsonx.Value(member.Raw).Without(groupKey))
-				writeResponsesTool(&list, &bare)
+				bare.Raw = string(jsonx.Value(member.Raw).Without(shared.GroupKey))
+				writeTool(&list, &bare)
 			}
 			w.Raw(group.With("["+list.Value()+"]", "tools"))
 		}
 	}
 }
 
-func writeResponsesTool(w *jsonx.Writer, t *history.Tool) {
+func writeTool(w *jsonx.Writer, t *history.Tool) {
 	w.Open("{")
 	switch {
 	case t.Builtin:
-		writeExtras(w, t.Raw)
+		shared.WriteExtras(w, t.Raw)
 	case t.Raw != "":
-		writeFunction(w, t, jsonx.Value(t.Raw))
+		shared.WriteFunction(w, t, jsonx.Value(t.Raw))
 	default:
-		writeFunction(w.Lit(`"type":"function"`), t, "")
+		shared.WriteFunction(w.Lit(`"type":"function"`), t, "")
 		if !t.Strict { // left out, it means strict
 			w.Open(`"strict":false`)
 		}
@@ -92,7 +93,7 @@ func writeResponsesTool(w *jsonx.Writer, t *history.Tool) {
 }
 
 // SearchTool implements [wire.ToolSearcher].
-func (responses) SearchTool(tools []history.Tool) (history.Tool, bool) {
+func (format) SearchTool(tools []history.Tool) (history.Tool, bool) {
 	search := history.Tool{Name: "tool_search", Builtin: true, Raw: `{"type":"tool_search","execution":"server"}`}
 	return search, codec.NeedsSearch(tools, func(t *history.Tool) bool { return jsonx.Value(t.Raw).Get("type").Str() == "tool_search" })
 }

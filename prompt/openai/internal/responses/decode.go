@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"cmp"
@@ -8,11 +8,12 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (responses) Decode(body []byte) (wire.Reply, error) {
-	v, err := parseReply(body)
+func (format) Decode(body []byte) (wire.Reply, error) {
+	v, err := shared.ParseReply(body)
 	if err != nil {
 		return wire.Reply{}, err
 	}
@@ -24,7 +25,7 @@ func (responses) Decode(body []byte) (wire.Reply, error) {
 		items = append(items, item)
 	}
 	reply := readResponse(v, items)
-	withholdCalls(&reply, false)
+	shared.WithholdCalls(&reply, false)
 	return reply, nil
 }
 
@@ -32,7 +33,7 @@ func (responses) Decode(body []byte) (wire.Reply, error) {
 func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 	reply := wire.Reply{
 		Message: history.Message{Role: history.RoleAssistant},
-		Usage:   responsesUsage(v, items),
+		Usage:   usageOf(v, items),
 		ID:      v.Get("id").Str(),
 		Extra:   responseExtra(v),
 		Notices: responseNotices(v),
@@ -49,7 +50,7 @@ func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 	case "failed", "cancelled":
 		reply.Stop = wire.StopInvalid
 	case "", "completed", "complete":
-		reply.Stop = stopOf(reply.Message)
+		reply.Stop = shared.StopOf(reply.Message)
 	default:
 		reply.Stop = wire.Stop(status)
 	}
@@ -64,12 +65,12 @@ func responseExtra(v jsonx.Value) string {
 		switch key {
 		case "service_tier", "incomplete_details", "prompt_cache_diagnostics", "input_transformations", "content_filters",
 			"moderation", "citations", "tool_usage":
-			if !hollow(member) {
+			if !shared.Hollow(member) {
 				w.Key(key).Raw(member)
 			}
 		}
 	}
-	return unlessPlain(w.Lit("}").Value(), "{}")
+	return shared.UnlessPlain(w.Lit("}").Value(), "{}")
 }
 
 // appendOutput appends the blocks of an item that the model wrote. Stored says
@@ -79,20 +80,20 @@ func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []histo
 	case "message":
 		return appendReplyMessage(blocks, item)
 	case "reasoning":
-		content := readable(item.Get("content"))
-		b := history.Block{Kind: history.KindThinking, Text: cmp.Or(content, readable(item.Get("summary")))}
+		content := shared.Readable(item.Get("content"))
+		b := history.Block{Kind: history.KindThinking, Text: cmp.Or(content, shared.Readable(item.Get("summary")))}
 		if stored || content != "" || item.Get("encrypted_content").Str() != "" {
 			b.Raw = codec.Opaque(kind, item).Raw
 		}
 		return append(blocks, b)
 	case "function_call", "custom_tool_call":
-		payload, args := "arguments", cmp.Or(textOf(item.Get("arguments")), "{}")
+		payload, args := "arguments", cmp.Or(shared.TextOf(item.Get("arguments")), "{}")
 		if kind == "custom_tool_call" {
 			payload = "input"
-			args = customArgs(item.Get("input"))
+			args = shared.CustomArgs(item.Get("input"))
 		}
 		b := history.Call(cmp.Or(item.Get("call_id").Str(), item.Get("id").Str()), item.Get("name").Str(), args)
-		b.Raw = unlessPlain(template(item).With("null", "call_id").With("null", "name").With("null", payload), plainResponsesCall)
+		b.Raw = shared.UnlessPlain(shared.WithHoles(item).With("null", "call_id").With("null", "name").With("null", payload), plainCall)
 		return append(blocks, b)
 	default:
 		return append(blocks, codec.Opaque(kind, item))
@@ -118,20 +119,20 @@ func appendReplyMessage(blocks []history.Block, item jsonx.Value) []history.Bloc
 	if content.IsString() {
 		content = `[{"type":"output_text","text":` + content + "}]"
 	}
-	shell := template(item.With("[]", "content"))
+	shell := shared.WithHoles(item.With("[]", "content"))
 	start, blank := len(blocks), true
 	for _, part := range content.Items() {
 		var b history.Block
 		switch kind := part.Get("type").Str(); kind {
 		case "output_text", "input_text", "text":
-			b, part = history.Text(part.Get("text").Str()), template(part.With(`"output_text"`, "type"), "text")
+			b, part = history.Text(part.Get("text").Str()), shared.WithHoles(part.With(`"output_text"`, "type"), "text")
 		case "refusal":
-			b, part = history.Text(part.Get("refusal").Str()), template(part, "refusal")
+			b, part = history.Text(part.Get("refusal").Str()), shared.WithHoles(part, "refusal")
 		default:
-			b = history.Block{Kind: history.KindOpaque, Name: partPrefix + kind}
+			b = history.Block{Kind: history.KindOpaque, Name: shared.PartPrefix + kind}
 		}
 		blank = blank && b.Kind == history.KindText && strings.TrimSpace(b.Text) == ""
-		b.Raw = unlessPlain(shell.With("["+part+"]", "content"), plainReplyText)
+		b.Raw = shared.UnlessPlain(shell.With("["+part+"]", "content"), plainReplyText)
 		if b.Raw == "" && len(blocks) == start && start > 0 && blocks[start-1].Kind == history.KindText {
 			b.Raw = plainReplyText // keeps it apart from the message before
 		}
@@ -169,9 +170,9 @@ func responseNotices(v jsonx.Value) []wire.Notice {
 	return notices
 }
 
-// responsesUsage reads the usage of a response whose output is items.
-func responsesUsage(response jsonx.Value, items []jsonx.Value) wire.Usage {
-	u := readUsage(response.Get("usage"), "input_tokens", "output_tokens")
+// usageOf reads the usage of a response whose output is items.
+func usageOf(response jsonx.Value, items []jsonx.Value) wire.Usage {
+	u := shared.ReadUsage(response.Get("usage"), "input_tokens", "output_tokens")
 	u.Model = response.Get("model").Str()
 	searches := 0
 	for _, item := range items {

@@ -1,4 +1,5 @@
-package openai
+// Package responses is the Responses format.
+package responses
 
 import (
 	"cmp"
@@ -8,45 +9,46 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// responses is the Responses format.
-type responses struct{ profile }
+// format is the Responses format.
+type format struct{ shared.Profile }
 
 var (
-	_ complete    = responses{}
-	_ wire.Warmer = responses{}
+	_ shared.Format = format{}
+	_ wire.Warmer   = format{}
 )
 
 type (
-	responsesSettings struct{ settings }
-	responsesWriter   struct{ contentWriter }
+	settings struct{ shared.Settings }
+	writer   struct{ shared.ContentWriter }
 )
 
 const (
-	plainResponsesCall = `{"type":"function_call","call_id":null,"name":null,"arguments":null}`
-	plainResponsesTool = `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`
-	plainReplyText     = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":null}]}`
+	plainCall      = `{"type":"function_call","call_id":null,"name":null,"arguments":null}`
+	plainTool      = `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`
+	plainReplyText = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":null}]}`
 )
 
-func (responses) Name() string { return "openai-responses" }
+func (format) Name() string { return "openai-responses" }
 
 // hostRole returns the role in which the host speaks.
-func (f responses) hostRole() string {
+func (f format) hostRole() string {
 	if f.HostIsSystem {
 		return "system"
 	}
 	return "developer"
 }
 
-func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := responsesSettings{settings{profile: f.profile}}
-	start, err := s.open(r)
+func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
+	s := settings{shared.Settings{Profile: f.Profile}}
+	start, err := s.Open(r)
 	if err != nil {
 		return wire.Envelope{}, err
 	}
-	w := f.writer(start, r.Model, r.Params.CacheTTL)
+	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
 	instructions, system := s.splitInstructions(r)
 	if instructions != "" {
 		w.Key("instructions").Str(instructions)
@@ -54,17 +56,17 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 	keyed := f.cacheSettings(w.Value(), r.Model)
 	if len(r.Tools) > 0 {
 		w.Open(`"tools":[`)
-		writeResponsesTools(&w.Writer, r.Tools)
+		writeTools(&w.Writer, r.Tools)
 		for i := range r.Added {
 			if r.Added[i].Deferred { // the others are added by an item
-				writeResponsesTool(&w.Writer, &r.Added[i])
+				writeTool(&w.Writer, &r.Added[i])
 			}
 		}
 		w.Lit("]")
 	}
 	w.Open(`"input":[`)
 	if len(system) > 0 {
-		w.input(f.hostRole(), f.importedSystem(r), system)
+		w.Input(f.hostRole(), f.ImportedSystem(r), system)
 	}
 	for i := range r.Messages {
 		if m := &r.Messages[i]; m.Role == history.RoleAssistant {
@@ -72,19 +74,19 @@ func (f responses) Envelope(r *wire.Request) (wire.Envelope, error) {
 		}
 	}
 	path := strings.TrimSuffix(f.Path, "/chat/completions") + "/responses"
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.Notices, Settings: keyed}, nil
 }
 
 // splitInstructions divides the system prompt between "instructions" and a
 // leading message. Instructions take no marker, and the newest models never cache
 // them, so only an imported body has any, and only if that costs nothing.
-func (s *responsesSettings) splitInstructions(r *wire.Request) (instructions string, message []wire.Block) {
+func (s *settings) splitInstructions(r *wire.Request) (instructions string, message []wire.Block) {
 	raw := jsonx.Value(r.Params.Raw)
 	switch {
-	case !s.keepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
+	case !s.KeepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
 		return "", r.System
-	case r.Model.Cache.Markers > 0 && !continuesStored(jsonx.Value(r.Params.Extra)):
-		s.notice(wire.Info, wire.Fallback, "instructions", "they take no cache marker, so they are sent as the first message")
+	case r.Model.Cache.Markers > 0 && !shared.ContinuesStored(jsonx.Value(r.Params.Extra)):
+		s.Notice(wire.Info, wire.Fallback, "instructions", "they take no cache marker, so they are sent as the first message")
 		return "", r.System
 	case raw.Get("system").Exists():
 		return r.System[0].Text, r.System[1:]
@@ -97,9 +99,9 @@ func (s *responsesSettings) splitInstructions(r *wire.Request) (instructions str
 }
 
 // noteItems reports what AppendMessage changes in a reply for the server's sake.
-func (s *responsesSettings) noteItems(m *wire.Message, i int) {
+func (s *settings) noteItems(m *wire.Message, i int) {
 	note := func(level wire.Level, code wire.Code, format string, args ...any) {
-		s.notice(level, code, codec.Index("messages", i), format, args...)
+		s.Notice(level, code, codec.Index("messages", i), format, args...)
 	}
 	if s.PairsByPosition && hasLateBlock(m) {
 		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
@@ -121,8 +123,8 @@ func needsReasoning(b *wire.Block) bool {
 	return b.Kind == history.KindOpaque && strings.HasSuffix(b.Name, "_call") && jsonx.Value(b.Raw).Get("call_id") == ""
 }
 
-func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
-	w := responsesWriter{f.writer(dst, model, m.TTL)}
+func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
+	w := writer{f.NewWriter(dst, model, m.TTL)}
 	stripped := m.Stripped || f.OpenAI && losesReasoning(m)
 	for blocks := f.ordered(m); len(blocks) > 0; {
 		n := 1
@@ -139,7 +141,7 @@ func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message)
 			if m.Role == history.RoleSystem {
 				role = f.hostRole()
 			}
-			w.input(role, m.Raw, blocks[:n])
+			w.Input(role, m.Raw, blocks[:n])
 		}
 		blocks = blocks[n:]
 	}
@@ -149,7 +151,7 @@ func (f responses) AppendMessage(dst []byte, model *wire.Model, m *wire.Message)
 // hasLateBlock reports whether something other than a call follows a call in m.
 func hasLateBlock(m *wire.Message) bool {
 	for i := 1; i < len(m.Blocks); i++ {
-		if isCall(m.Blocks[i-1]) && !isCall(m.Blocks[i]) {
+		if shared.IsCall(m.Blocks[i-1]) && !shared.IsCall(m.Blocks[i]) {
 			return true
 		}
 	}
@@ -157,13 +159,13 @@ func hasLateBlock(m *wire.Message) bool {
 }
 
 // ordered returns m's blocks in the order in which they are sent.
-func (f responses) ordered(m *wire.Message) []wire.Block {
+func (f format) ordered(m *wire.Message) []wire.Block {
 	if !f.PairsByPosition || !hasLateBlock(m) {
 		return m.Blocks
 	}
-	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), isCall)
+	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), shared.IsCall)
 	for _, b := range m.Blocks {
-		if isCall(b) {
+		if shared.IsCall(b) {
 			blocks = append(blocks, b)
 		}
 	}
@@ -172,11 +174,11 @@ func (f responses) ordered(m *wire.Message) []wire.Block {
 
 // isPart reports whether b goes in the content of a message item.
 func isPart(b *wire.Block) bool {
-	return codec.IsText(b) || b.Kind == history.KindMedia || b.Kind == history.KindOpaque && strings.HasPrefix(b.Name, partPrefix)
+	return codec.IsText(b) || b.Kind == history.KindMedia || b.Kind == history.KindOpaque && strings.HasPrefix(b.Name, shared.PartPrefix)
 }
 
 // item writes a block that is an item of its own. A removed tool has none: tool_choice bars it.
-func (w *responsesWriter) item(b *wire.Block, stripped bool) {
+func (w *writer) item(b *wire.Block, stripped bool) {
 	raw := jsonx.Value(b.Raw)
 	switch b.Kind {
 	case history.KindCall:
@@ -188,7 +190,7 @@ func (w *responsesWriter) item(b *wire.Block, stripped bool) {
 		if w.dropsID(raw, stripped) {
 			leftOut = "id"
 		}
-		fill(w.Open("{"), raw, b, leftOut)
+		shared.Fill(w.Open("{"), raw, b, leftOut)
 		w.Lit("}")
 	case history.KindResult:
 		if jsonx.Value(b.CallRaw).Get("type") == `"custom_tool_call"` {
@@ -196,9 +198,9 @@ func (w *responsesWriter) item(b *wire.Block, stripped bool) {
 		} else {
 			w.Open(`{"type":"function_call_output","call_id":`)
 		}
-		writeExtras(w.Str(b.ID), b.Raw, "type", "call_id", "output")
+		shared.WriteExtras(w.Str(b.ID), b.Raw, "type", "call_id", "output")
 		w.Open(`"output":`)
-		w.result(b)
+		w.Result(b)
 		w.Lit("}")
 	case history.KindThinking:
 		if w.OpenAI {
@@ -220,7 +222,7 @@ func (w *responsesWriter) item(b *wire.Block, stripped bool) {
 		w.Open(`{"type":"configuration_update","reasoning":{"effort":`).Str(effort).Lit("}}")
 	case wire.KindAddTool:
 		if b.Tool != nil {
-			writeResponsesTool(w.Open(`{"type":"additional_tools","role":"developer","tools":[`), b.Tool)
+			writeTool(w.Open(`{"type":"additional_tools","role":"developer","tools":[`), b.Tool)
 			w.Lit("]}")
 		}
 	}
@@ -230,7 +232,7 @@ func (w *responsesWriter) item(b *wire.Block, stripped bool) {
 // returns how many it took. Each part's Raw is the whole item with that part
 // alone, so the item survives the loss of any of them. Without ids to go by, a
 // Raw begins a new item.
-func (w *responsesWriter) replyMessage(blocks []wire.Block, stripped bool) int {
+func (w *writer) replyMessage(blocks []wire.Block, stripped bool) int {
 	item := jsonx.Value(blocks[0].Raw)
 	id := item.Get("id")
 	n := 1
@@ -259,7 +261,7 @@ func (w *responsesWriter) replyMessage(blocks []wire.Block, stripped bool) int {
 	return n
 }
 
-func (w *responsesWriter) replyParts(blocks []wire.Block) {
+func (w *writer) replyParts(blocks []wire.Block) {
 	w.Lit("[")
 	for i := range blocks {
 		b := &blocks[i]
@@ -269,7 +271,7 @@ func (w *responsesWriter) replyParts(blocks []wire.Block) {
 		case b.Kind == history.KindOpaque:
 			w.Raw(part)
 		default:
-			fill(w.Open("{"), part, b, "")
+			shared.Fill(w.Open("{"), part, b, "")
 			w.Lit("}")
 		}
 	}
@@ -277,9 +279,9 @@ func (w *responsesWriter) replyParts(blocks []wire.Block) {
 }
 
 // WarmEnvelope implements [wire.Warmer]. The models that take markers can be pre-warmed.
-func (f responses) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
+func (f format) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 	extra := jsonx.Value(cmp.Or(r.Params.Extra, "{}"))
-	if !f.OpenAI || !f.GPT.HasMarkers() || continuesStored(extra) {
+	if !f.OpenAI || !f.GPT.HasMarkers() || shared.ContinuesStored(extra) {
 		return wire.Envelope{}, false
 	}
 	warm := *r
@@ -323,19 +325,19 @@ func isForeignID(item jsonx.Value) bool {
 
 // dropsID reports whether an item is sent without its id. The id ties it to the
 // reasoning before it, and the provider refuses the one without the other.
-func (w *responsesWriter) dropsID(item jsonx.Value, stripped bool) bool {
+func (w *writer) dropsID(item jsonx.Value, stripped bool) bool {
 	return stripped || w.OpenAI && isForeignID(item)
 }
 
 // sendableReasoning returns as much of a reasoning item as OpenAI takes,
 // which may be nothing. OpenAI reads reasoning only by its id or in encrypted form.
 func sendableReasoning(item jsonx.Value) jsonx.Value {
-	hasText := !hollow(item.Get("content"))
+	hasText := !shared.Hollow(item.Get("content"))
 	refusedID := isForeignID(item)
 	switch {
 	case !hasText && !refusedID:
 		return item
-	case hollow(item.Get("encrypted_content")):
+	case shared.Hollow(item.Get("encrypted_content")):
 		return ""
 	case refusedID:
 		return item.Without("id", "content")

@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"slices"
@@ -7,14 +7,16 @@ import (
 
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/openai/internal/servers"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Model implements [wire.Catalog].
-func (f responses) Model(id string) wire.Model { return responsesModel(f.Sibling(id)) }
+func (f format) Model(id string) wire.Model { return Model(f.Sibling(id)) }
 
-func responsesModel(t *servers.Target) wire.Model {
-	m := t.Describe(responses{profile{Target: t}})
+// Model returns the target as a model of this format.
+func Model(t *servers.Target) wire.Model {
+	m := t.Describe(format{shared.Profile{Target: t}})
 	traits := &m.Traits
 	if !traits.CallID.Exact && traits.CallID.Max > 0 { // else the weights have a rule of their own
 		traits.CallID = wire.NameRule{Max: 64, AnyChar: true}
@@ -23,7 +25,7 @@ func responsesModel(t *servers.Target) wire.Model {
 	traits.MaxCalls = 0
 	traits.Prefill = t.OpenAI
 	traits.Alternate = false
-	traits.Media = responsesMedia(t, traits.Media)
+	traits.Media = mediaRules(t, traits.Media)
 	if !t.GPT.Known() {
 		return m
 	}
@@ -44,14 +46,14 @@ func responsesModel(t *servers.Target) wire.Model {
 	return m
 }
 
-// responsesMedia turns a model's rules for Chat Completions into those for this format.
-func responsesMedia(t *servers.Target, rules []wire.MediaRule) []wire.MediaRule {
+// mediaRules turns a model's rules for Chat Completions into those for this format.
+func mediaRules(t *servers.Target, rules []wire.MediaRule) []wire.MediaRule {
 	const office = "application/vnd.openxmlformats-officedocument."
 	rules = slices.DeleteFunc(rules, func(r wire.MediaRule) bool { return strings.HasPrefix(r.Types[0], "audio/") })
 	for i := range rules {
 		rule := &rules[i]
 		rule.InResults = t.OpenAI
-		if rule.Types[0] != pdf {
+		if rule.Types[0] != shared.PDF {
 			continue
 		}
 		rule.Schemes = []string{"https", "http"}

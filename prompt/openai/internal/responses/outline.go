@@ -1,4 +1,4 @@
-package openai
+package responses
 
 import (
 	"strings"
@@ -6,18 +6,19 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (responses) Route(_, path string) (cacheread.Route, bool) {
+func (format) Route(_, path string) (cacheread.Route, bool) {
 	return cacheread.Route{}, strings.HasSuffix(path, "/responses")
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
 // The body may lack its end.
-func (f responses) cacheSettings(body jsonx.Value, model *wire.Model) []wire.CacheSetting {
+func (f format) cacheSettings(body jsonx.Value, model *wire.Model) []wire.CacheSetting {
 	top := cacheread.ObjectOf(body)
-	s := cacheread.Settings{Vocabulary: vocabulary, List: f.keyedSettings(top)}
+	s := cacheread.Settings{Vocabulary: shared.Vocabulary, List: f.keyedSettings(top)}
 	if !model.Cache.LateInstructions {
 		// An outline has them as an item. A compiler has them only as an extra field.
 		s.Add(wire.SectionSystem, "instructions", top.Get("instructions"), `""`)
@@ -25,18 +26,18 @@ func (f responses) cacheSettings(body jsonx.Value, model *wire.Model) []wire.Cac
 	return s.List
 }
 
-func (f responses) keyedSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: vocabulary}
+func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: shared.Vocabulary}
 	s.Add(wire.SectionTools, "prompt", top.Get("prompt"))
 	s.Add(wire.SectionTools, "reasoning.effort", top.Get("reasoning").Get("effort"))
 	s.Add(wire.SectionTools, "text.format", top.Get("text").Get("format"), `""`)
 	s.Add(wire.SectionTools, "text.verbosity", top.Get("text").Get("verbosity"), `"medium"`)
-	f.addSharedSettings(&s, top)
+	f.AddSharedSettings(&s, top)
 	return s.List
 }
 
-func (f responses) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
-	outlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+func (f format) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
+	shared.OutlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
 	b.Pairing.SameTurn = true
 	for _, key := range [...]string{"previous_response_id", "conversation"} {
 		if body.Get(key).Exists() {
@@ -82,11 +83,11 @@ func isReference(item jsonx.Node) bool {
 }
 
 // outlineItem adds one item of the input. With held, the provider may hold the call of a result.
-func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx.Node, held bool) {
+func (f format) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx.Node, held bool) {
 	typeName, role := item.Get("type").Str(), history.Role(item.Get("role").Str())
 	isMessage := typeName == "message" || typeName == "" && role != ""
-	kind := vocabulary.Kinds[typeName]
-	h := cacheread.Heading{Role: role, Label: item.Get("phase").Str(), Opens: true, Instructs: instructs(role)}
+	kind := shared.Vocabulary.Kinds[typeName]
+	h := cacheread.Heading{Role: role, Label: item.Get("phase").Str(), Opens: true, Instructs: shared.Instructs(role)}
 	h.SameTurn = !f.PairsByPosition || !isMessage && typeName != "reasoning"
 	switch {
 	case isMessage:
@@ -102,7 +103,7 @@ func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item js
 	}
 	b.AddMessage(at, item, h)
 	if isMessage {
-		outlineContent(b, item)
+		shared.OutlineContent(b, item)
 		return
 	}
 	block := b.Add(cacheread.Whole(""), kind, item)
@@ -115,11 +116,11 @@ func (f responses) outlineItem(b *cacheread.Builder, at cacheread.Place, item js
 	}
 }
 
-func (f responses) Mark(b *cacheread.Block, marker string) string {
-	return cacheread.WithMarker(b.Value, "input_text", f.markerOr(marker))
+func (f format) Mark(b *cacheread.Block, marker string) string {
+	return cacheread.WithMarker(b.Value, "input_text", f.MarkerOr(marker))
 }
 
-func (responses) EndsStream(data jsonx.Value) bool {
+func (format) EndsStream(data jsonx.Value) bool {
 	switch data.Get("type").Str() {
 	case "response.completed", "response.incomplete", "response.failed":
 		return true

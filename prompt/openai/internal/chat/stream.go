@@ -1,4 +1,4 @@
-package openai
+package chat
 
 import (
 	"cmp"
@@ -7,14 +7,15 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // NewAccumulator implements [wire.Streamer].
-func (chat) NewAccumulator() wire.Accumulator { return new(chatStream) }
+func (format) NewAccumulator() wire.Accumulator { return new(stream) }
 
-// A chatStream rebuilds the message of a whole reply from its deltas.
-type chatStream struct {
+// A stream rebuilds the message of a whole reply from its deltas.
+type stream struct {
 	message draft
 	parts   []*draft // of content that comes as a list
 	details []*draft
@@ -32,7 +33,7 @@ type chatStream struct {
 	queue []wire.CallDelta
 }
 
-func (s *chatStream) Add(_ string, data []byte) ([]wire.Delta, error) {
+func (s *stream) Add(_ string, data []byte) ([]wire.Delta, error) {
 	s.queue = nil
 	s.calls.event++
 	err := s.add(data)
@@ -42,19 +43,19 @@ func (s *chatStream) Add(_ string, data []byte) ([]wire.Delta, error) {
 	return codec.Deltas(s.unshown.Take(s.ended), s.queue), err
 }
 
-func (s *chatStream) add(data []byte) error {
-	if isDone(data) {
+func (s *stream) add(data []byte) error {
+	if shared.IsDone(data) {
 		s.ended = true
 		return nil
 	}
-	chunk, err := parseReply(data)
+	chunk, err := shared.ParseReply(data)
 	if err != nil {
 		return err
 	}
 	s.id = cmp.Or(s.id, chunk.Get("id").Str())
 	s.body.replace(chunk, "choices", "usage")
 	for _, usage := range [...]jsonx.Value{chunk.Get("x_groq", "usage"), chunk.Get("usage")} {
-		if !hollow(usage) {
+		if !shared.Hollow(usage) {
 			s.usage = usage
 		}
 	}
@@ -70,7 +71,7 @@ func (s *chatStream) add(data []byte) error {
 	return nil
 }
 
-func (s *chatStream) addChoice(choice jsonx.Value) {
+func (s *stream) addChoice(choice jsonx.Value) {
 	s.choice.replace(choice, "delta", "message", "logprobs")
 	s.addDelta(choice.Get("delta"))
 	if choice.Get("finish_reason").Str() == "" {
@@ -81,13 +82,13 @@ func (s *chatStream) addChoice(choice jsonx.Value) {
 	switch whole := choice.Get("message"); {
 	case s.open == "":
 		s.addDelta(whole)
-	case len(s.calls.calls) == 0 && !hollow(whole.Get("tool_calls")):
+	case len(s.calls.calls) == 0 && !shared.Hollow(whole.Get("tool_calls")):
 		s.addDelta(jsonx.Value("{}").With(whole.Get("tool_calls"), "tool_calls"))
 	}
 }
 
 // finishCalls shows the rest of each call, unless one of them is in doubt.
-func (s *chatStream) finishCalls() error {
+func (s *stream) finishCalls() error {
 	calls, err := s.calls.settle(s.wasCut())
 	if err != nil {
 		return err
@@ -95,18 +96,18 @@ func (s *chatStream) finishCalls() error {
 	for _, call := range calls {
 		s.queue = append(s.queue, s.calls.show(call, true))
 	}
-	if legacy := s.message.get("function_call"); !hollow(legacy) && s.calls.shown == 0 {
+	if legacy := s.message.get("function_call"); !shared.Hollow(legacy) && s.calls.shown == 0 {
 		s.calls.shown++
-		s.queue = append(s.queue, wire.CallDelta{ID: legacyCallID, Name: toolName(legacy), Args: textOf(legacy.Get("arguments"))})
+		s.queue = append(s.queue, wire.CallDelta{ID: legacyCallID, Name: shared.ToolName(legacy), Args: shared.TextOf(legacy.Get("arguments"))})
 	}
 	return nil
 }
 
-func (s *chatStream) wasCut() bool {
-	return !s.ended || chatStop(s.choice.value(), history.Message{}) != wire.StopEnd
+func (s *stream) wasCut() bool {
+	return !s.ended || stopOf(s.choice.value(), history.Message{}) != wire.StopEnd
 }
 
-func (s *chatStream) addDelta(delta jsonx.Value) {
+func (s *stream) addDelta(delta jsonx.Value) {
 	s.show(delta)
 	for key, v := range delta.Members() {
 		switch {
@@ -127,23 +128,23 @@ func (s *chatStream) addDelta(delta jsonx.Value) {
 		}
 	}
 	switch content := delta.Get("content"); {
-	case !hollow(delta.Get("tool_calls")) || !hollow(delta.Get("function_call")):
+	case !shared.Hollow(delta.Get("tool_calls")) || !shared.Hollow(delta.Get("function_call")):
 		s.open = history.KindCall
 	case content.IsArray() && len(s.parts) > 0 && s.parts[len(s.parts)-1].get("type") == `"thinking"`:
 		s.open = history.KindThinking
-	case !hollow(content) || !hollow(delta.Get("refusal")) || !hollow(delta.Get("audio")):
+	case !shared.Hollow(content) || !shared.Hollow(delta.Get("refusal")) || !shared.Hollow(delta.Get("audio")):
 		s.open = history.KindText
-	case !hollow(delta.Get("reasoning")) || !hollow(delta.Get("reasoning_content")) || !hollow(delta.Get("reasoning_details")):
+	case !shared.Hollow(delta.Get("reasoning")) || !shared.Hollow(delta.Get("reasoning_content")) || !shared.Hollow(delta.Get("reasoning_details")):
 		s.open = history.KindThinking
 	}
 }
 
 // show notes what a delta gives to read.
-func (s *chatStream) show(delta jsonx.Value) {
+func (s *stream) show(delta jsonx.Value) {
 	text, thinking := &s.unshown.Text, &s.unshown.Thinking
 	text.Add(delta.Get("content"))
 	for _, part := range delta.Get("content").Items() {
-		switch readPart(part, "text").Kind {
+		switch shared.ReadPart(part, "text").Kind {
 		case history.KindText:
 			text.Add(cmp.Or(part.Get("text"), part.Get("refusal"), part))
 		case history.KindThinking:
@@ -158,7 +159,7 @@ func (s *chatStream) show(delta jsonx.Value) {
 
 	// Servers repeat the same reasoning in up to three members.
 	for _, key := range [...]string{"reasoning_content", "reasoning"} {
-		if v := delta.Get(key); v.IsString() && !hollow(v) {
+		if v := delta.Get(key); v.IsString() && !shared.Hollow(v) {
 			thinking.Add(v)
 			return
 		}
@@ -171,11 +172,11 @@ func (s *chatStream) show(delta jsonx.Value) {
 
 // addDetail continues the last reasoning detail, unless that detail is
 // complete.
-func (s *chatStream) addDetail(delta jsonx.Value) {
+func (s *stream) addDetail(delta jsonx.Value) {
 	if n := len(s.details); n > 0 {
 		last := s.details[n-1]
 		if last.get("type") == delta.Get("type") && last.get("index") == delta.Get("index") &&
-			hollow(last.get("signature")) && delta.Get("data") == "" {
+			shared.Hollow(last.get("signature")) && delta.Get("data") == "" {
 			last.add(delta)
 			return
 		}
@@ -184,8 +185,8 @@ func (s *chatStream) addDetail(delta jsonx.Value) {
 }
 
 // addParts adds content that comes as lists and strings in turn, as Mistral's does.
-func (s *chatStream) addParts(content jsonx.Value) {
-	if earlier := s.message.get("content"); len(s.parts) == 0 && !hollow(earlier) {
+func (s *stream) addParts(content jsonx.Value) {
+	if earlier := s.message.get("content"); len(s.parts) == 0 && !shared.Hollow(earlier) {
 		s.parts = append(s.parts, new(draft).add(`{"type":"text","text":`+earlier+"}"))
 	}
 	if content.Str() != "" {
@@ -205,7 +206,7 @@ func addPart(parts []*draft, part jsonx.Value) []*draft {
 	return append(parts, new(draft).add(part))
 }
 
-func (s *chatStream) Reply() wire.Reply {
+func (s *stream) Reply() wire.Reply {
 	v := s.message.value()
 	if audio := v.Get("audio"); audio.IsObject() { // the host plays a streamed recording as it comes
 		v = v.With(audio.Without("data"), "audio")
@@ -224,27 +225,27 @@ func (s *chatStream) Reply() wire.Reply {
 		}
 		v = v.With("["+list.Value()+"]", "tool_calls")
 	}
-	reply := readChatResponse(s.body.value(), s.choice.value(), v, s.usage)
+	reply := readResponse(s.body.value(), s.choice.value(), v, s.usage)
 	reply.ID = s.id
 	if !s.ended || doubt != nil {
 		reply.Stop = wire.StopInterrupted
 		reply.Message = s.completed(reply.Message, calls)
 	}
-	withholdCalls(&reply, false)
+	shared.WithholdCalls(&reply, false)
 	return reply
 }
 
 // completed returns m less the blocks that the stream was still adding to. A
 // call is whole once its arguments close, wherever it stands.
-func (s *chatStream) completed(m history.Message, calls []*streamedCall) history.Message {
+func (s *stream) completed(m history.Message, calls []*streamedCall) history.Message {
 	var blocks []history.Block
 	n := 0
 	for _, b := range m.Blocks {
 		whole := b.Kind != s.open
 		switch {
 		case b.Kind != history.KindCall:
-		case isLegacyCall(b.Raw):
-			whole = isObject(textOf(s.message.get("function_call").Get("arguments")))
+		case shared.IsLegacyCall(b.Raw):
+			whole = isObject(shared.TextOf(s.message.get("function_call").Get("arguments")))
 		default:
 			args := &calls[n].args
 			n++
@@ -284,7 +285,7 @@ func (d *draft) add(piece jsonx.Value) *draft {
 // replace takes the members of object whole, but for those named and those that say nothing.
 func (d *draft) replace(object jsonx.Value, skip ...string) {
 	for key, v := range object.Members() {
-		if slices.Contains(skip, key) || hollow(v) {
+		if slices.Contains(skip, key) || shared.Hollow(v) {
 			continue
 		}
 		if m := d.find(key); m != nil {
@@ -317,7 +318,7 @@ func (d *draft) set(key string, v jsonx.Value) {
 	case v.IsString() && streamsText(key):
 		m.text = append(m.text, v[1:len(v)-1]...)
 		m.whole = ""
-	case v.IsObject() && (isWrapper(key) || key == "audio"):
+	case v.IsObject() && (shared.IsWrapper(key) || key == "audio"):
 		if m.object == nil {
 			m.object = new(draft)
 		}
@@ -328,7 +329,7 @@ func (d *draft) set(key string, v jsonx.Value) {
 			m.list = addPart(m.list, part)
 			m.whole = ""
 		}
-	case !hollow(v): // servers repeat ids and names, or blank them
+	case !shared.Hollow(v): // servers repeat ids and names, or blank them
 		m.whole = v
 	}
 }
