@@ -116,7 +116,7 @@ func TestImportCarriesSettingsOrNamesThem(t *testing.T) {
 		`"messages":[{"role":"system","content":"s"},{"role":"user","name":"ann","content":"a"},{"role":"assistant","name":"bot","content":"b"},` +
 		userHi + `]}`
 	conv := importBody(t, openai.Chat(""), body)
-	if diff := cmp.Diff([]string{"response_format.type", "logit_bias.5"}, conv.Unshared) +
+	if diff := cmp.Diff([]string{"logit_bias.5", "response_format.type"}, conv.Unshared) +
 		cmp.Diff(map[int]string{0: "ann", 1: "bot"}, conv.Speakers); diff != "" {
 		t.Error(diff)
 	}
