@@ -17,6 +17,8 @@ import (
 type change struct {
 	prev, next *request
 	at         int
+	// inner is kept once it has been worked out.
+	inner *difference
 }
 
 // A verdict is the likeliest cause of a change.
@@ -118,7 +120,7 @@ func (c *change) tools(a, b *block) verdict {
 	before, after := toolNames(c.prev), toolNames(c.next)
 	if a != nil && b != nil && a.tool == b.tool {
 		what := "the definition of tool " + quote(a.tool)
-		if v, ok := superficial(differ(a, b), what); ok {
+		if v, ok := superficial(c.differ(), what); ok {
 			return v
 		}
 		return verdict{ToolsChanged, what + " changed", true}
@@ -168,11 +170,11 @@ func (c *change) system(a, b *block) verdict {
 	if before == after {
 		return verdict{SystemEdited, "the system prompt has the same text in other blocks or another role", inside}
 	}
-	if samePieces(lines(before), lines(after)) && !slices.Equal(lines(before), lines(after)) {
+	if isShuffleOf(before, after) {
 		return verdict{Reordered, "the system prompt has the same parts in another order", inside}
 	}
 	if inside {
-		if v, ok := superficial(differ(a, b), "the system prompt"); ok {
+		if v, ok := superficial(c.differ(), "the system prompt"); ok {
 			return v
 		}
 	}
@@ -191,19 +193,24 @@ func joined(blocks []block) string {
 }
 
 func lines(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return line == "" })
+}
+
+// isShuffleOf reports whether two texts have the same lines in another order.
+func isShuffleOf(a, b string) bool {
+	x, y := lines(a), lines(b)
+	return samePieces(x, y) && !slices.Equal(x, y)
 }
 
 // superficial recognises the changes that can strike any block and leave it
 // saying much the same.
 func superficial(d difference, what string) (verdict, bool) {
-	from, to := textOf(d.from), textOf(d.to)
 	switch {
 	case d.reencoded:
 		return verdict{Reencoded, what + " holds the same JSON with other key order, digits or spacing", true}, true
-	case d.shuffled || samePieces(lines(from), lines(to)) && !slices.Equal(lines(from), lines(to)):
+	case d.shuffled || isShuffleOf(d.before, d.after):
 		return verdict{Reordered, what + " lists the same things in another order", true}, true
-	case d.from.IsString() && onlyValuesDiffer(from, to):
+	case d.from.IsString() && onlyValuesDiffer(d.before, d.after):
 		return verdict{ChangingValue, "a clock, counter or id changed in " + what, true}, true
 	}
 	return verdict{}, false
@@ -222,17 +229,22 @@ func onlyValuesDiffer(a, b string) bool {
 		if x == y {
 			return true
 		}
-		// Only the stretch that differs is searched, as a line may be very long.
-		const margin = 64
-		start, end := max(commonPrefix(x, y)-margin, 0), 0
+		start, end := commonPrefix(x, y), 0
 		for end < min(len(x), len(y))-start && x[len(x)-1-end] == y[len(y)-1-end] {
 			end++
 		}
-		end = max(end-margin, 0)
+		if isNumber(x[start:len(x)-end]) && isNumber(y[start:len(y)-end]) {
+			return true
+		}
+		// Only the stretch that differs is searched, as a line may be very long.
+		const margin = 64
+		start, end = max(start-margin, 0), max(end-margin, 0)
 		x, y = x[start:len(x)-end], y[start:len(y)-end]
 		return max(len(x), len(y)) < 16<<10 && values.ReplaceAllString(x, "#") == values.ReplaceAllString(y, "#")
 	})
 }
+
+func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
 // indexOf lists where each distinct block stands.
 func indexOf(blocks []block) map[digest.Sum][]int {

@@ -20,31 +20,44 @@ import (
 type difference struct {
 	path     string // from the later block's own
 	from, to jsonx.Value
+	// before and after are the same two values as text.
+	before, after string
 	// reencoded says that the values mean the same, and shuffled that they are
 	// arrays of the same elements.
 	reencoded, shuffled bool
 }
 
+// differ compares the two blocks of a change.
+func (c *change) differ() difference {
+	if c.inner == nil {
+		d := differ(c.blocks())
+		c.inner = &d
+	}
+	return *c.inner
+}
+
 func differ(a, b *block) difference {
 	d := difference{from: a.reading().Canonical, to: b.reading().Canonical}
-	same := jsonx.Equal(d.from, d.to)
+	same := !d.to.IsString() && jsonx.Equal(d.from, d.to)
 	raw := b.json // followed alongside, so that the path has the body's own keys
 	for d.descend(&raw) {
 	}
+	d.before = textOf(d.from)
+	d.after = textOf(d.to)
 	if d.to.IsString() {
 		if raw.IsArray() {
 			d.path += "[0]"
 			raw = raw.Index(0)
 		}
 		for key, member := range raw.Members() {
-			if member.IsString() && member.Str() == d.to.Str() {
+			if member.IsString() && member.Str() == d.after {
 				d.path += selector(key)
 				break
 			}
 		}
 	}
-	from, to := jsonx.Value(d.from.Str()), jsonx.Value(d.to.Str())
-	d.reencoded = same || strings.ContainsAny(string(from), "{[") && jsonx.Equal(from, to)
+	holdsJSON := d.from.IsString() && d.to.IsString() && strings.ContainsAny(clip.Bytes(strings.TrimSpace(d.before), 1), "{[")
+	d.reencoded = same || holdsJSON && jsonx.Equal(jsonx.Value(d.before), jsonx.Value(d.after))
 	return d
 }
 
@@ -126,12 +139,8 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 
 // text returns a text block's words, or else the block's JSON.
 func (b *block) text() string {
-	full := b.reading()
-	if form := full.Canonical; form.IsString() {
-		return form.Str()
-	}
-	if b.kind == history.KindText {
-		return full.Text
+	if reading := b.reading(); b.kind == history.KindText || reading.Canonical.IsString() {
+		return reading.Text
 	}
 	return readable.Replace(jsonx.Compact(b.json))
 }
@@ -157,8 +166,8 @@ func (c *change) show(inside bool) (path, before, after string) {
 	case a == nil:
 		before, after = excerpts("", b.text())
 	case inside:
-		d := differ(a, b)
-		before, after = excerpts(textOf(d.from), textOf(d.to))
+		d := c.differ()
+		before, after = excerpts(d.before, d.after)
 		return b.path() + d.path, before, after
 	case a.digest == b.digest:
 		before, after = excerpts(a.speaker()+a.text(), b.speaker()+b.text())
@@ -195,7 +204,11 @@ func excerpts(a, b string) (before, after string) {
 }
 
 func commonPrefix(a, b string) int {
+	const stride = 64
 	n := 0
+	for n+stride <= min(len(a), len(b)) && a[n:n+stride] == b[n:n+stride] {
+		n += stride
+	}
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}

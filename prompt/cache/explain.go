@@ -94,11 +94,11 @@ func explain(prev, next *request) *Break {
 	}
 	// A cache key is often a digest of the tools and system prompt, which are then the cause.
 	if onlyRouteChanged(prev, next, i) {
-		if j := shared(prev, next, i+1); !extends(j) && (&change{prev, next, j}).section() < wire.SectionMessages {
+		if j := shared(prev, next, i+1); !extends(j) && (&change{prev: prev, next: next, at: j}).section() < wire.SectionMessages {
 			i = j
 		}
 	}
-	c := &change{prev, next, i}
+	c := &change{prev: prev, next: next, at: i}
 	v := c.diagnose()
 	b := &Break{Cause: v.cause, Detail: v.detail, Fix: fixes[v.cause], Kept: kept, Lost: prev.tokens - prev.tail - kept}
 	path, before, after := c.show(v.inside)

@@ -53,7 +53,7 @@ func (c *change) messages() verdict {
 	case len(removed) == 0 && all(added, (*block).isContext):
 		return verdict{MovedInjection, "text was inserted before blocks that were already sent", false}
 	case alike:
-		if v, ok := rewritten(a, b); ok {
+		if v, ok := rewritten(a, b, c.differ()); ok {
 			return v
 		}
 	case len(removed) > 0 && a.isContext() && (resumes || !first):
@@ -69,8 +69,7 @@ func (c *change) messages() verdict {
 var frame = regexp.MustCompile(`^\s*(<[A-Za-z][\w-]*[\s>]|\[[A-Za-z][^\]\n]*\])`)
 
 // rewritten diagnoses a block that is still in its place.
-func rewritten(a, b *block) (verdict, bool) {
-	d := differ(a, b)
+func rewritten(a, b *block, d difference) (verdict, bool) {
 	what := "an earlier message"
 	switch a.kind {
 	case history.KindCall:
@@ -81,7 +80,7 @@ func rewritten(a, b *block) (verdict, bool) {
 	if v, ok := superficial(d, what); ok && a.kind != history.KindMedia && a.kind != history.KindThinking {
 		return v, true
 	}
-	from, to := textOf(d.from), textOf(d.to)
+	from, to := d.before, d.after
 	cut, wasCut := strings.CutPrefix(from, to)
 	switch {
 	case a.kind == history.KindResult && wasCut && frame.MatchString(cut):

@@ -95,12 +95,12 @@ func detach(t cacheread.Terms, model string) cacheread.Terms {
 func (rd *reader) fill(r *request, o *cacheread.Outline) {
 	rd.contents.Age(rememberedBytes)
 	rd.counts.Age(rememberedBytes)
-	model := digest.Of(r.model.Issuer(), r.model.ID)
+	model := digest.Of(r.model.Issuer(), r.model.ID).Bool(matchesTokens(r.model.Cache))
 	contentOf := func(b *cacheread.Block) *content {
 		id := model.Sum(b.Sum).Sum(b.Written).Text(b.Place.Member).Text(b.Within.Member).Int(b.Within.Index)
 		c, known := rd.contents.Get(id)
 		if !known {
-			c = rd.newContent(b, o.Vocabulary)
+			c = rd.newContent(b, o.Vocabulary, matchesTokens(r.model.Cache))
 		}
 		rd.contents.Put(id, c, c.bytes())
 		return c
@@ -206,7 +206,7 @@ type content struct {
 	read *cacheread.Reading
 }
 
-func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary) *content {
+func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary, inPieces bool) *content {
 	c := &content{
 		json: clone(b.Read), vocabulary: v, member: clone(b.Place.Member), within: b.Within,
 		kind: b.Kind, role: clone(b.Role), label: clone(b.Label), tool: clone(b.Name),
@@ -217,7 +217,9 @@ func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary) *conte
 		reading := v.Read(b.Read)
 		c.tokens = rd.size(reading)
 		c.media = len(reading.Media)
-		c.pieces = piecesOf(string(reading.Canonical), c.tokens)
+		if inPieces {
+			c.pieces = piecesOf(string(reading.Canonical), c.tokens)
+		}
 	}
 	return c
 }

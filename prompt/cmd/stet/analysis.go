@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stet/stet/prompt/cache"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/transport"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -14,6 +16,15 @@ import (
 // maxRecompiledBytes is the largest body whose cost through stet is worked out.
 // Doing so holds about ten copies of the body in memory.
 const maxRecompiledBytes = 12 << 20
+
+// Sending a request through stet is most of the work. So after the first conversations
+// of a log, only a sample is sent. The sample is in runs, so that its
+// conversations share a cache as they really did.
+const (
+	unsampled    = 2048 // conversations
+	samplePeriod = 1024
+	sampleRun    = 128
+)
 
 // A request is one body of the log, explained.
 type request struct {
@@ -29,9 +40,10 @@ type request struct {
 	// Dollars is what the input cost at list prices, if they are known.
 	Dollars float64 `json:"dollars,omitempty"`
 
-	money  money
-	wastes []waste
-	doubt  string
+	money    money
+	wastes   []waste
+	doubt    string
+	hasReply bool
 	// expectedRead is what the simulation read, where the provider's figures have replaced it.
 	expectedRead int
 }
@@ -56,6 +68,8 @@ type money struct {
 	Unpriced int `json:"unpriced"`
 	// Uncompiled counts the requests that were too large or could not be compiled, and are costed as they were sent.
 	Uncompiled int `json:"uncompiled"`
+	// Extrapolated counts the requests whose cost through stet is taken from a sample.
+	Extrapolated int `json:"extrapolated"`
 }
 
 func (m *money) add(other money) {
@@ -67,6 +81,18 @@ func (m *money) add(other money) {
 	m.Reported += other.Reported
 	m.Unpriced += other.Unpriced
 	m.Uncompiled += other.Uncompiled
+	m.Extrapolated += other.Extrapolated
+}
+
+// extrapolate adds what the rest, which m counts as it was sent, would save at the sample's rate.
+func (m *money) extrapolate(sample money, rest amount) {
+	rate := func(through, sent float64) float64 { return cmp.Or(through, 1)/cmp.Or(sent, 1) - 1 }
+	change := func(through amount) amount {
+		sent := sample.Simulated
+		return amount{rest.Cost * rate(through.Cost, sent.Cost), rest.Dollars * rate(through.Dollars, sent.Dollars)}
+	}
+	m.Repaired = m.Repaired.plus(change(sample.Repaired))
+	m.Compiled = m.Compiled.plus(change(sample.Compiled))
 }
 
 // An analysis follows three caches through a log: the one that its requests met,
@@ -78,6 +104,9 @@ type analysis struct {
 	native                     nativeHost
 	// now is the latest time that the log has given, or zero.
 	now time.Time
+	// sample is the money of the sampled conversations, and rest what those left out cost as they were sent.
+	sample money
+	rest   amount
 }
 
 func (a *analysis) explain(e *entry) (request, error) {
@@ -98,6 +127,7 @@ func (a *analysis) explain(e *entry) (request, error) {
 		Line: e.record.line, Format: in.model.Format.Name(), Step: cache.Step{Model: in.model.ID},
 		Time: e.time, Failure: e.failure, Findings: in.findings, doubt: doubtAbout(in.model),
 	}
+	r.hasReply = slices.ContainsFunc(in.outline.Messages, func(m cacheread.Message) bool { return m.Role == history.RoleAssistant })
 	if e.failure != "" {
 		return r, nil
 	}
@@ -150,10 +180,23 @@ func (a *analysis) price(in reading, r *request) {
 
 	m.Repaired = m.Simulated
 	m.Compiled = m.Simulated
-	if len(in.data) > maxRecompiledBytes {
+	switch {
+	case len(in.data) > maxRecompiledBytes:
 		m.Uncompiled = 1
-		return
+	case r.Conversation < unsampled:
+		a.throughStet(in, r, costOf)
+	case r.Conversation%samplePeriod < sampleRun:
+		a.throughStet(in, r, costOf)
+		a.sample.add(*m)
+	default:
+		m.Extrapolated = 1
+		a.rest = a.rest.plus(m.Simulated)
 	}
+}
+
+// throughStet works out what a request would cost through the transport and through the compiler.
+func (a *analysis) throughStet(in reading, r *request, costOf func(wire.Usage) amount) {
+	m := &r.money
 	simulate := func(sim *cache.Simulator, body []byte) amount {
 		sim.Model = in.model
 		usage, err := sim.Charge(body, a.now)

@@ -95,6 +95,9 @@ func printableJSON(s string) string {
 }
 
 func escapeInvisible(s string, escape func(rune) string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
 		if unicode.IsPrint(r) {

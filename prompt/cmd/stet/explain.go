@@ -95,6 +95,6 @@ func (c *explainCommand) follow(in *input, out *console, sum *summary, report re
 		return nil
 	}
 	err := log.read()
-	sum.Midway = a.native.midway
+	sum.Money.extrapolate(a.sample, a.rest)
 	return err
 }

@@ -244,6 +244,24 @@ func TestSavingsBetweenConversations(t *testing.T) {
 	}
 }
 
+// The start of the log has nothing to save, so only the sample can show the saving.
+func TestLongLogIsSampled(t *testing.T) {
+	const requests = unsampled + samplePeriod
+	var log strings.Builder
+	for n := range requests {
+		system := "Be brief."
+		if n >= unsampled-1 {
+			system = strings.Repeat("a ", 2500)
+		}
+		fmt.Fprintf(&log, `{"model":"claude-sonnet-4-6","max_tokens":9,"system":%q,"messages":[{"role":"user","content":"%d?"}]}`+"\n", system, n)
+	}
+	got, _ := explainAny(t, log.String())
+	m := got.Summary.Money
+	if share := m.Compiled.Dollars / m.Simulated.Dollars; m.Extrapolated != samplePeriod-sampleRun || share < 0.1 || share > 0.16 {
+		t.Errorf("the share is %.2f in %+v", share, m)
+	}
+}
+
 func TestHugeBodiesCountAsSent(t *testing.T) {
 	log := body(strings.Repeat("x", maxRecompiledBytes), 0)
 	stet(log, "explain -format anthropic").want(t, 0, "1 request could not be compiled or had over 12 MiB", "")

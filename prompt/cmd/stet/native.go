@@ -24,10 +24,6 @@ type nativeHost struct {
 	live  map[string]bool
 	// latest has the paragraphs of the newest request.
 	latest map[string]digest.Sum
-	// newest is the highest number of a conversation so far.
-	newest int
-	// midway counts the conversations whose first request already had a reply.
-	midway int
 }
 
 // A nativeChat is what the host keeps of one conversation.
@@ -62,10 +58,6 @@ func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	if conversation > h.newest && slices.ContainsFunc(msgs, func(m history.Message) bool { return m.Role == history.RoleAssistant }) {
-		h.midway++
-	}
-	h.newest = max(h.newest, conversation)
 	chat := h.chat(conversation)
 	in.Now = now
 	in.System = h.sections(chat, in.System, &conv)

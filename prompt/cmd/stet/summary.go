@@ -123,6 +123,9 @@ func (s *summary) describe(r request) {
 	if !slices.Contains(s.Formats, r.Format) {
 		s.Formats = append(s.Formats, r.Format)
 	}
+	if r.Conversation > s.Conversations && r.hasReply {
+		s.Midway++
+	}
 	s.Conversations = max(s.Conversations, r.Conversation)
 	s.doubt = cmp.Or(s.doubt, r.doubt)
 	if r.Failure != "" {

@@ -118,5 +118,9 @@ func (s *summary) Caveats() []string {
 		caveats = append(caveats, fmt.Sprintf("%s could not be compiled or had over %d MiB, and counted as sent.",
 			plural(m.Uncompiled, "request"), maxRecompiledBytes>>20))
 	}
+	if m.Extrapolated > 0 {
+		caveats = append(caveats, fmt.Sprintf("For %s of this long log, the cost through stet is taken from a sample of its conversations.",
+			plural(m.Extrapolated, "request")))
+	}
 	return caveats
 }

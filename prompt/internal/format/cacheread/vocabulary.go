@@ -200,7 +200,10 @@ type normalizer struct {
 }
 
 func (s *normalizer) canonical(v jsonx.Value, key string) jsonx.Value {
-	n, _ := jsonx.ParseTree(string(v)) // it is part of a valid body
+	n := jsonx.Node{Span: jsonx.Span{Value: v}}
+	if v.IsObject() || v.IsArray() {
+		n, _ = jsonx.ParseTree(string(v)) // it is part of a valid body
+	}
 	return s.normalize(n, key, false)
 }
 
