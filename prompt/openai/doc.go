@@ -18,6 +18,12 @@
 // Dialect for any other. Open weights add the rules of their chat template on
 // whatever server runs them, if the id names them.
 //
+// Many chat templates drop earlier reasoning at a user message, which loses the
+// server's cache. So on llama-server, vLLM and Ollama, an injection within a tool
+// loop joins the last result. The first two also get the template's own switch for
+// keeping reasoning, unless the host sets it in chat_template_kwargs. Where a
+// template has no switch, the report has a wire.CacheMiss notice.
+//
 // # Responses
 //
 // Requests set "store" to false and carry reasoning in encrypted form, unless
@@ -43,7 +49,9 @@
 //
 // Servers number, repeat and resend the pieces of tool calls in many ways. An
 // accumulator sorts them into the calls that the model made. If the pieces fit more
-// than one reading, it returns an error, and its reply holds no calls.
+// than one reading, it returns an error, and its reply holds no calls. In any
+// reply, a call whose arguments break off is left out, whatever reason the server
+// gives for stopping.
 //
 // # Caching
 //

@@ -81,6 +81,8 @@ func TestLegalBodiesAreLeftAlone(t *testing.T) {
 			`"input":[{"role":"user","content":[` + audio + `,{"type":"input_audio","file_id":"file_1"},{"type":"input_video_reference","video_id":"v"}]}]`},
 		"a tool that an update adds": {openai.Responses("gpt-6.3-astra"), `"tool_choice":{"type":"function","name":"search"},"input":[` +
 			`{"type":"configuration_update","tools":{"add":[{"definition":` + search + `}]}},` + hi + `]`},
+		"a search that a function's output answers": {openai.Responses("gpt-5.4"), `"input":[` + hi +
+			`,{"type":"tool_search_call","call_id":"s","execution":"client"},{"type":"function_call_output","call_id":"s","output":"None."}]`},
 		"namespaces": {openai.Responses("gpt-5-pro"), groups},
 	} {
 		checkPaths(t, c.model, [][3]string{{c.model.ID, c.body, ""}})
@@ -103,5 +105,19 @@ func TestAPathMayNameTheModel(t *testing.T) {
 	checker, body := openai.Chat("").Format.(wire.Checker), []byte(`{`+justHi+`}`)
 	if findings, err := checker.Check(body, openai.Chat("my-deployment")); err != nil || len(findings) > 0 {
 		t.Errorf("got %v, %v", findings, err)
+	}
+}
+
+func TestMistralTakesEmptyLists(t *testing.T) {
+	const reply = `"messages":[` + userHi + `,{"role":"assistant","content":[],` + stockCall + `},` +
+		`{"role":"tool","tool_call_id":"abcdefghi","content":"7"},{"role":"assistant","content":"a","tool_calls":[]},` + userHi + `]`
+	checkPaths(t, openai.Mistral("m"), [][3]string{{"m", reply, ""}})
+	checkPaths(t, openai.Chat("gpt-4.1"), [][3]string{{"gpt-4.1", reply, "messages[1].content messages[3].tool_calls"}})
+}
+
+func TestInstructionsAloneBecomeTheInput(t *testing.T) {
+	req := recompile(t, openai.Responses("gpt-4.1"), []byte(`{"model":"gpt-4.1","instructions":"Write.","input":""}`))
+	if !strings.Contains(string(req.Body), `"input":[{"role":"developer","content":"Write."}]`) {
+		t.Errorf("got %s", req.Body)
 	}
 }

@@ -135,7 +135,7 @@ func (c *checker) reply(m jsonx.Value, path string) {
 	case shared.Hollow(calls) && shared.Hollow(m.Get("function_call")) && shared.Hollow(m.Get("audio")):
 		c.Add(path+".content", "add content, or leave the message out", "the message has neither content nor calls")
 	}
-	if calls.IsArray() && calls.Index(0) == "" {
+	if calls.IsArray() && calls.Index(0) == "" && !c.EmptyLists {
 		c.Add(path+".tool_calls", "leave it out", "the list is empty")
 	}
 	if !shared.Hollow(calls) {

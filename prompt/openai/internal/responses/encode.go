@@ -85,6 +85,8 @@ func (s *settings) splitInstructions(r *wire.Request) (instructions string, mess
 	switch {
 	case !s.KeepsImport(r) || !raw.Get("instructions").Bool() || len(r.System) == 0:
 		return "", r.System
+	case len(r.Messages) == 0 && !shared.ContinuesStored(jsonx.Value(r.Params.Extra)): // the input cannot be empty
+		return "", r.System
 	case r.Model.Cache.Markers > 0 && !shared.ContinuesStored(jsonx.Value(r.Params.Extra)):
 		s.Notice(wire.Info, wire.Fallback, "instructions", "they take no cache marker, so they are sent as the first message")
 		return "", r.System

@@ -16,7 +16,8 @@ type importer struct {
 	stored bool // the provider keeps items
 	// partial says that some of the conversation is at the provider only.
 	partial bool
-	calls   map[string]bool
+	// calls has the id of each call so far, and whether the call is a block of that kind.
+	calls map[string]bool
 	// qualified has the name of each tool that shares its own with another.
 	qualified map[toolInGroup]string
 }
@@ -86,6 +87,8 @@ func (im *importer) tool(v jsonx.Value, path string) error {
 
 func (im *importer) item(v jsonx.Value, path string) error {
 	kind, role := itemType(v), v.Get("role").Str()
+	id := v.Get("call_id").Str()
+	isBlock, called := im.calls[id]
 	switch {
 	case kind == "":
 		return im.ShapeError(path+".type", `an item's type, such as "message"`)
@@ -100,10 +103,13 @@ func (im *importer) item(v jsonx.Value, path string) error {
 		if v.Get("name").Str() == "" {
 			return im.ShapeError(path+".name", "a string that is not empty")
 		}
-		im.calls[v.Get("call_id").Str()] = true
+		im.calls[id] = true
 		im.reply(v)
-	case isCallOutput(kind) && (im.calls[v.Get("call_id").Str()] || !im.partial):
-		b, err := im.Result(v, v.Get("call_id").Str(), "output", path)
+	case kind == "tool_search_call" && id != "":
+		im.calls[id] = false
+		im.reply(v)
+	case isCallOutput(kind) && (isBlock || !called && !im.partial):
+		b, err := im.Result(v, id, "output", path)
 		im.Add(history.User(b))
 		return err
 	case kind == "configuration_update" && changesOnlyEffort(v):

@@ -57,9 +57,14 @@ func (f format) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model
 		outlineInstructions(b, body, wire.SectionSystem)
 	}
 	refers := b.Continues
+	searches := map[string]bool{} // a function_call_output may answer one
 	for at, item := range cacheread.Each("input", input) {
 		refers = refers || isReference(item)
-		f.outlineItem(b, at, item, refers)
+		id := item.Get("call_id").Str()
+		if item.Get("type").Is("tool_search_call") {
+			searches[id] = true
+		}
+		f.outlineItem(b, at, item, refers || id != "" && searches[id])
 	}
 	b.Partial = b.Partial || refers
 	if late {
@@ -82,7 +87,7 @@ func isReference(item jsonx.Node) bool {
 	return kind.Is("item_reference") || !kind.Exists() && !item.Get("role").Exists() && item.Get("id").Exists()
 }
 
-// outlineItem adds one item of the input. With held, the provider may hold the call of a result.
+// outlineItem adds one item of the input. With held, a result needs no function call before it.
 func (f format) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx.Node, held bool) {
 	typeName, role := item.Get("type").Str(), history.Role(item.Get("role").Str())
 	isMessage := typeName == "message" || typeName == "" && role != ""

@@ -48,6 +48,7 @@ type Server struct {
 	AllReasoning    bool // needs reasoning_content on every reply, once there are tools
 	PairsByPosition bool // takes nothing between a call and its output in Responses
 	ParsesArguments bool // refuses a call whose arguments are not JSON
+	EmptyLists      bool // takes an empty list of parts or of calls
 	ChecksCallIDs   bool // is known to enforce Traits.CallID
 
 	// Parts of a message.

@@ -193,7 +193,7 @@ var (
 		Renamed:           map[string]string{"max_completion_tokens": "max_tokens", "seed": "random_seed"},
 		RefusedInMessages: []string{"name", "reasoning", "reasoning_content", "reasoning_details"},
 		NoDeveloper:       true, NoSystemAfter: true, PrefixFlag: true, ChecksCallIDs: true, DocumentURLs: true,
-		RoutesByKey: true, NeedsKey: true,
+		EmptyLists: true, RoutesByKey: true, NeedsKey: true,
 		listings: []listing{{ids: pattern(`^voxtral`), media: media(recordings)}},
 	}
 

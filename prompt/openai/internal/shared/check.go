@@ -141,7 +141,7 @@ func (c *Checker) Content(content jsonx.Value, path string, types ...string) {
 	case !content.IsArray():
 		c.Add(path, "send a string or a list of parts", "it is missing or of another type")
 		return
-	case c.IsChat && content.Index(0) == "":
+	case c.IsChat && content.Index(0) == "" && !c.EmptyLists:
 		c.Add(path, "send a string or at least one part", "the list is empty")
 	}
 	c.Objects(content, path, func(part jsonx.Value, path string) {
