@@ -63,7 +63,7 @@ func run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 		library: &skills.Library{Dirs: []skills.Dir{{FS: folder.FS()}}},
 	}
 	a.input.System = []system.Section{{Name: "role", Text: escape.Const("You help the user plan.")}, system.Guide()}
-	a.input.Tools = []history.Tool{a.library.Tool(), today}
+	a.input.Tools = []history.Tool{a.library.Tool(), today, prompt.ReadBackTool()}
 	if err := a.modules.Add("skills", a.library); err != nil {
 		return err
 	}
@@ -140,9 +140,9 @@ func (a *assistant) ask(ctx context.Context, question, schema string, out io.Wri
 }
 
 func (a *assistant) runTool(call history.Block) history.Block {
-	call, answered := prompt.Route(a.input.Tools, call)
+	call, answered := prompt.Route(a.input.Tools, call, a.input.History...)
 	switch {
-	case answered: // the model asked for definitions, and Route made the result
+	case answered: // the model asked for definitions or omitted text, and Route made the result
 		return call
 	case call.Name == skills.ToolName:
 		return a.library.Run(call)

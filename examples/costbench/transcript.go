@@ -12,7 +12,7 @@ import (
 const (
 	runningResult = `{"status":"running","note":"The real result will come in a later message. Do not wait for it or repeat the call; carry on and answer the user."}`
 	lateResult    = "This is the real result of an earlier call. It replaces the one shown there.\n%s"
-	clearedResult = "[This old result was cleared to save space. Call the tool again if you need it.]"
+	clearedResult = "[This old result was cleared to save space.]"
 	summaryIntro  = "The conversation before this point has been condensed to this summary.\n\n%s"
 )
 
@@ -79,7 +79,7 @@ func (t *transcript) fold(f history.Fold) {
 		}
 		r.Blocks = slices.Clone(r.Blocks)
 		for i := range r.Blocks {
-			if b := &r.Blocks[i]; b.Kind == history.KindResult && r.position < cut && len(b.Text) > len(clearedResult) {
+			if b := &r.Blocks[i]; b.Kind == history.KindResult && r.position < cut && len(b.Text) > 2*len(clearedResult) {
 				b.Text = clearedResult
 			}
 		}

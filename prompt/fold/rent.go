@@ -69,7 +69,7 @@ func (old oldResults) haveCostEnough(rules wire.CacheRules, report *prompt.Repor
 // sentResults lists the results from message start on. It also counts the replies
 // there, and the tokens from the first result up to the newest reply.
 func (p Policy) sentResults(msgs []history.Message, start int) (results []sentResult, replies, cached int) {
-	note := layout.Tokens(&wire.Block{Text: words.ClearedResult})
+	note := layout.Tokens(&wire.Block{Text: words.ClearedResult("")})
 	spared := map[string]bool{}
 	tokens := 0
 	for i := start; i < len(msgs); i++ {

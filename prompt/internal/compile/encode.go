@@ -3,7 +3,9 @@ package compile
 import (
 	"bytes"
 	"slices"
+	"strings"
 
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/wire"
@@ -11,6 +13,16 @@ import (
 
 // encode returns the body. The messages before firstMarked have no cache marker.
 func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int, memo *Memo) ([]byte, error) {
+	limit := r.Model.MaxBodyBytes
+	if limit > 0 && l.Bytes > limit/2 { // only then is it worth a look before the body is built
+		least := 0
+		for i := range r.Messages {
+			least += leastBytes(r.Messages[i].Blocks)
+		}
+		if least > limit {
+			return nil, tooLarge(least, limit)
+		}
+	}
 	r = joined(r)
 	var body []byte
 	if memo != nil {
@@ -18,11 +30,36 @@ func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int,
 	} else {
 		body = encodeWhole(r, e, l.Bytes)
 	}
-	if limit := r.Model.MaxBodyBytes; limit > 0 && len(body) > limit {
-		return nil, inputerr.New(inputerr.ErrTooLarge, "history", "fold it, or clear old results and media",
-			"the body has %d bytes and the provider takes %d", len(body), limit)
+	if limit > 0 && len(body) > limit {
+		return nil, tooLarge(len(body), limit)
 	}
 	return body, nil
+}
+
+func tooLarge(size, limit int) error {
+	return inputerr.New(inputerr.ErrTooLarge, "history", "fold it, or clear old results and media",
+		"the body has at least %d bytes and the provider takes %d", size, limit)
+}
+
+// leastBytes returns a size that blocks reach in any format.
+func leastBytes(blocks []wire.Block) (n int) {
+	for i := range blocks {
+		b := &blocks[i]
+		if b.Kind != history.KindThinking { // some formats send only its signature
+			n += len(b.Text) + escapeBytes(b.Text)
+		}
+		n += len(b.Args)/2 + escapeBytes(b.Args) // arguments may be compacted
+		if b.Media != nil {
+			n += len(b.Media.Data) / 4 * 3 // a text file may be decoded
+		}
+		n += leastBytes(b.Content)
+	}
+	return n
+}
+
+// escapeBytes returns what escaping HTML adds to text.
+func escapeBytes(text string) int {
+	return (strings.Count(text, "<") + strings.Count(text, ">") + strings.Count(text, "&")) * len(`u003c`)
 }
 
 // Encode returns the body of r, which has about size bytes, with no memo and no limit.

@@ -1,9 +1,6 @@
 package words
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -19,21 +16,11 @@ const (
 		`Do not wait for it or repeat the call; carry on and answer the user."}`
 	// SilentError is the text of an error result that has none.
 	SilentError = "The tool failed and gave no reason."
-	// ClearedResult replaces a result that a fold has cleared.
-	ClearedResult = "[This old result was cleared to save space. Call the tool again if you need it.]"
 	// ErrorLabel starts an error result where the provider has no flag for one.
 	ErrorLabel = "Error: "
 	// JoinedGap separates a result from a frame that is joined to it.
 	JoinedGap = "\n\n"
 )
-
-// GapNotice stands between the first and the last bytes of a result that was cut.
-// Advice is the host's, and may be empty.
-func GapNotice(first, last, total int, advice string) string {
-	const notice = "\n\n[RESULT TRUNCATED: the first %d and the last %d of %d bytes are shown. " +
-		"The same call would be cut the same way, so ask for less.%s]\n\n"
-	return fmt.Sprintf(notice, first, last, total, strings.TrimRight(" "+advice, " "))
-}
 
 // A LooseResult is a result that cannot follow its call.
 type LooseResult struct {

@@ -23,6 +23,8 @@ type builder struct {
 	tools   []history.Tool  // declared so far; see declareTools
 	waiting []wire.Message  // system messages that go before the next reply
 	notes   []receipt.Entry // another model's, which go where a user may next speak
+	// isShared says that another agent has made a call, so a loose result may be that agent's.
+	isShared bool
 }
 
 // A cursor says how much of a segment has been laid out.
@@ -35,7 +37,10 @@ type cursor struct {
 }
 
 // A sentCall is a call as the provider gets it.
-type sentCall struct{ id, name, raw string }
+type sentCall struct {
+	id, name, raw string
+	own           bool // see [origin]
+}
 
 func (c *cursor) start(s *segment.Segment) {
 	*c = cursor{Segment: s, sent: c.sent[:0], loose: s.Loose, skipped: s.Skipped}

@@ -28,6 +28,7 @@ type converter struct {
 	newEscaper escape.Sealer // has read nothing
 	media      mediaTally
 	verbatim   []string // tools whose results are not escaped
+	readsBack  bool     // the model has the tool that reads omitted text
 	labels     []string // see toolSource
 }
 
@@ -40,6 +41,7 @@ func newConverter(in *Input, out *output, dropped []bool) converter {
 	}
 	for i := range base.Tools {
 		c.learnTool(&base.Tools[i])
+		c.readsBack = c.readsBack || base.Tools[i].Name == words.ReadBack
 	}
 	return c
 }

@@ -6,8 +6,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/omitted"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -16,19 +17,62 @@ import (
 // of a cut, not counting the host's advice.
 const MinResultBytes = 256
 
-// result converts what the named tool returned into out.
-func (c *converter) result(i int, m *history.Message, block *history.Block, tool string, verbatim bool, out *wire.Block) {
-	if folds := c.folds; folds.Spares(tool) {
-		c.folds = replay.Folds{} // for the result's media too
+// An origin is the call that a result answers.
+type origin struct {
+	tool string
+	// verbatim says that the tool's results are not escaped.
+	verbatim bool
+	// own says that the agent may read the call and its result back.
+	own bool
+}
+
+// readBackID returns the id by which the model can read a call or a result back, or "".
+func (c *converter) readBackID(block *history.Block, own bool) string {
+	if !c.readsBack || !own {
+		return ""
+	}
+	return omitted.ID(block)
+}
+
+// clearArgs replaces the long arguments of out, which is made from call, a block of message i.
+func (c *converter) clearArgs(i int, call *history.Block, own bool, out *wire.Block) (cleared bool) {
+	const longBytes = 400
+	if i >= c.folds.ClearArgs || len(out.Args) <= longBytes || c.folds.Spares(call.Name) {
+		return false
+	}
+	note := jsonx.Quote(words.ClearedArgument(c.readBackID(call, own)))
+	var w jsonx.Writer
+	w.Open("{")
+	for key, value := range jsonx.Value(out.Args).Members() {
+		if len(value) > longBytes {
+			value = note
+			cleared = true
+		}
+		w.Key(key).Raw(value)
+	}
+	if cleared {
+		out.Args = string(w.Lit("}").Value())
+		c.out.change(wire.Info, wire.ResultCut, "assistant", i, "a fold cleared the long arguments of call %q", call.ID)
+	}
+	return cleared
+}
+
+// result converts what a tool returned into out.
+func (c *converter) result(i int, m *history.Message, block *history.Block, from origin, out *wire.Block) {
+	if folds := c.folds; folds.Spares(from.tool) {
+		c.folds.ClearResults, c.folds.ClearMedia = 0, 0
 		defer func() { c.folds = folds }()
 	}
 	out.IsError = block.IsError
 	out.Raw = c.escapedRaw(i, m, block.Raw, out.Source)
-	if i < c.folds.ClearResults && (len(block.Text) > len(words.ClearedResult) || len(block.Content) > 0) {
-		out.Text = words.ClearedResult
-		out.Raw = ""
-		c.out.change(wire.Info, wire.ResultCut, out.Source, i, "a fold cleared it")
-		return
+	if i < c.folds.ClearResults {
+		note := words.ClearedResult(c.readBackID(block, from.own))
+		if len(block.Text) > 2*len(note) || len(block.Content) > 0 {
+			out.Text = note
+			out.Raw = ""
+			c.out.change(wire.Info, wire.ResultCut, out.Source, i, "a fold cleared it")
+			return
+		}
 	}
 	out.Text = block.Text
 	out.Foreign = true
@@ -41,12 +85,12 @@ func (c *converter) result(i int, m *history.Message, block *history.Block, tool
 			out.Content = append(out.Content, part)
 		}
 	}
-	c.bound(i, verbatim, out)
+	c.bound(i, block, from, out)
 }
 
 // bound cuts and escapes a result's text so that all of it, with any notice of
 // the cut, fits the limit.
-func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
+func (c *converter) bound(i int, block *history.Block, from origin, out *wire.Block) {
 	var buf [4]*string
 	texts := append(buf[:0], &out.Text)
 	total := len(out.Text)
@@ -56,7 +100,10 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 			total += len(part.Text)
 		}
 	}
-	room := c.base.MaxResultBytes
+	room, advice, verbatim := c.base.MaxResultBytes, c.base.ResultAdvice, from.verbatim
+	if i < c.folds.CutResults {
+		room = min(room, max(c.folds.MaxResultBytes, MinResultBytes+len(advice)))
+	}
 	if out.IsError && !c.traits.ErrorFlag {
 		room -= len(words.ErrorLabel)
 	}
@@ -65,7 +112,8 @@ func (c *converter) bound(i int, verbatim bool, out *wire.Block) {
 	fits := total*6 <= room || total <= room && (verbatim || c.escapedSize(texts...) <= room)
 	switch {
 	case !fits:
-		shown := c.keepEnds(i, verbatim, out.Source, texts, total, room)
+		gap := words.Gap{ID: c.readBackID(block, from.own), Total: total, Page: min(room/2, omitted.PageBytes), Advice: advice}
+		shown := c.keepEnds(i, verbatim, out.Source, texts, gap, room)
 		out.Content = slices.DeleteFunc(out.Content, func(part wire.Block) bool { return part.Kind == history.KindText && part.Text == "" })
 		c.out.change(wire.Repair, wire.ResultCut, out.Source, i, "%d of its %d bytes are shown", shown, total)
 	case !verbatim:
@@ -84,18 +132,19 @@ func (c *converter) escapedSize(texts ...*string) int {
 	return size
 }
 
-// keepEnds cuts the middle out of texts, which have total bytes, so that the rest
-// fits room beside the notice of the cut. It returns how many bytes are shown.
+// keepEnds cuts the middle out of texts, so that the rest
+// fits room beside the notice of the gap. It returns how many bytes are shown.
 // The end is kept because that is where a failing command reports its error.
-func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*string, total, room int) (shown int) {
-	room -= len(words.GapNotice(total, total, total, c.base.ResultAdvice))
-	kept := c.fitEnds(texts, verbatim, min(room, total-1)/2, room)
-	first, last := 0, 0
+func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*string, gap words.Gap, room int) (shown int) {
+	longest := gap
+	longest.First, longest.Last = gap.Total, gap.Total
+	room -= len(longest.Notice())
+	kept := c.fitEnds(texts, verbatim, min(room, gap.Total-1)/2, room)
 	for _, k := range kept {
-		first += len(k.start)
-		last += len(k.end)
+		gap.First += len(k.start)
+		gap.Last += len(k.end)
 	}
-	notice := words.GapNotice(first, last, total, c.base.ResultAdvice)
+	notice := gap.Notice()
 	for n, k := range kept {
 		isCut := len(k.start) < len(*texts[n])
 		if !verbatim {
@@ -108,7 +157,7 @@ func (c *converter) keepEnds(i int, verbatim bool, source string, texts []*strin
 		}
 		*texts[n] = k.start + k.end
 	}
-	return first + last
+	return gap.First + gap.Last
 }
 
 // ends is what a cut keeps of one text: a part before the gap, and a part after it.

@@ -58,6 +58,9 @@ func isHostsTurn(e receipt.Entry) bool { return e.Slot == receipt.Closing && e.S
 
 func (b *builder) toolChange(e *receipt.Entry) wire.Block {
 	block := wire.Block{Kind: wire.KindAddTool, Name: e.Tool.Name, Source: e.Label()}
+	if e.Tool.Name == words.ReadBack {
+		b.convert.readsBack = !e.Gone
+	}
 	switch {
 	case e.Gone:
 		block.Kind = wire.KindRemoveTool

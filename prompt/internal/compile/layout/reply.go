@@ -6,6 +6,7 @@ import (
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/omitted"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/internal/format/legal"
@@ -217,9 +218,14 @@ func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
 	out.Name = legal.Name(block.Name, b.traits().ToolName)
 	out.ID = b.ids.claim(block.ID, out.Name, r.own, b.traits())
 	out.Args, _ = schema.RenameArgs(block.Args, b.parameterNames(r, block))
-	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw})
+	own := b.convert.readsBack && omitted.Owns(b.in.Agent, &b.in.History[r.index])
+	b.isShared = b.isShared || b.convert.readsBack && !own
+	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw, own})
 
 	outcome := unchanged
+	if b.convert.clearArgs(r.index, block, own, out) {
+		outcome = changed
+	}
 	if out.ID != block.ID {
 		b.out.change(wire.Info, wire.Renamed, "assistant", r.index, "the call id %q is sent as %q", block.ID, out.ID)
 		outcome = changed

@@ -24,8 +24,8 @@ func (b *builder) results(running []string) {
 			out.Source = b.convert.toolSource(c.Block.Name)
 			b.noteResult(c.ResultIndex)
 			b.reportPairing(c, out.Source)
-			verbatim := slices.Contains(b.convert.verbatim, c.Block.Name)
-			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, c.Block.Name, verbatim, &out)
+			from := origin{tool: c.Block.Name, verbatim: slices.Contains(b.convert.verbatim, c.Block.Name), own: sent.own}
+			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, from, &out)
 			displaced = b.displaceMedia(c.ResultIndex, &out, displaced)
 			_, moved := b.repair(c.ResultIndex, &out)
 			displaced = append(displaced, moved...)
@@ -113,7 +113,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 		b.out.change(wire.Repair, wire.OrphanResult, "tool", i, "no call has the id %q, so this result is sent as a frame", block.ID)
 	}
 	out := wire.Block{Source: "tool"}
-	b.convert.result(i, m, block, b.sparedTool(i, block.ID), false, &out)
+	b.convert.result(i, m, block, origin{tool: b.sparedTool(i, block.ID), own: !b.isShared}, &out)
 
 	loose := words.LooseResult{CallID: id, Called: called, IsError: block.IsError, Texts: []string{out.Text}}
 	var media []wire.Block

@@ -17,8 +17,10 @@ type Folds struct {
 	// Opening is the reply that holds the provider's own summary, or else 0. It is
 	// shown first, and takes the place of Summary.
 	Opening int
-	// Results and media in messages before these indexes are cleared.
-	ClearResults, ClearMedia int
+	// Results, media and long arguments in messages before these indexes are cleared.
+	ClearResults, ClearMedia, ClearArgs int
+	// Results in messages before CutResults are cut to MaxResultBytes.
+	CutResults, MaxResultBytes int
 	// ClearedEarlier is what ClearResults was before the newest fold that clears results.
 	ClearedEarlier int
 	// Spare is that of the newest fold that clears.

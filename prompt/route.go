@@ -8,13 +8,21 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/omitted"
 	"github.com/stet/stet/prompt/internal/words"
 )
 
-// Route says what to do about a call from the model. A host that defers tools
-// passes every call through it, together with the tools that it offers now:
+// ReadBackTool returns a tool by which the model reads a result that was cut or cleared,
+// or the arguments of a call that were. Offer it in [Input].Tools from the first request
+// on, and pass every call through [Route], with the history. Placeholders then tell the
+// model how to use it. An agent can read only its own calls and their results.
+func ReadBackTool() history.Tool { return words.ReadBackTool() }
+
+// Route says what to do about a call from the model. A host that defers tools or offers
+// [ReadBackTool] passes every call through it, with the tools that it offers now. That
+// tool also needs the history, up to and including the reply that made the call:
 //
-//	block, answered := prompt.Route(in.Tools, call)
+//	block, answered := prompt.Route(in.Tools, call, in.History...)
 //	if !answered {
 //		block = run(block)
 //	}
@@ -25,8 +33,12 @@ import (
 // call of a deferred tool. Any other call comes back as it is.
 //
 // If answered is true, block is the result to store. Otherwise it is the call to run.
-func Route(tools []history.Tool, call history.Block) (block history.Block, answered bool) {
+func Route(tools []history.Tool, call history.Block, msgs ...history.Message) (block history.Block, answered bool) {
 	switch call.Name {
+	case words.ReadBack:
+		if findTool(tools, call.Name) != nil {
+			return omitted.Read(msgs, call), true
+		}
 	case words.LoadTools:
 		return definitions(tools, call), true
 	case words.CallTool:
@@ -36,6 +48,8 @@ func Route(tools []history.Tool, call history.Block) (block history.Block, answe
 			return history.ErrorResult(call.ID, words.NoSuchTool), true
 		case !ok:
 			return history.ErrorResult(call.ID, words.NotArguments), true
+		case inner.Name == words.ReadBack:
+			return omitted.Read(msgs, inner), true
 		}
 		return inner, false
 	}
