@@ -3,7 +3,8 @@
 //
 // Each rule both finds a fault and repairs it, so checking a schema and adapting
 // it cannot disagree. A repair accepts every value that the original accepted,
-// except under [Closed] and [AllRequired], which choose among those values.
+// except under [Typed], [Closed] and [AllRequired]. Constrained decoding needs those,
+// and they rule out only what the schema does not name: other types and properties.
 package dialect
 
 import (
@@ -25,6 +26,9 @@ const (
 	NoBooleans                   // true and false do not stand for schemas
 	FilledEnums                  // an enum has a value
 	ScalarEnums                  // enum and const hold no object or array
+	Standard                     // it has no keyword from outside JSON Schema, such as nullable
+
+	noRootRefs // no reference points at the root, which is about to change
 
 	LocalRefs // a reference points at a part of the schema
 	TopRefs   // it points at the root, or at an entry of the root's $defs or definitions

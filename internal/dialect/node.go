@@ -80,13 +80,9 @@ func (n *node) add(key string, v jsonx.Value) {
 
 func (n *node) remove(key string) { n.set(key, "") }
 
+// move takes a member out, to be described instead.
 func (n *node) move(key string) {
-	n.note(key, n.get(key))
-	n.remove(key)
-}
-
-// note adds a member to what is described.
-func (n *node) note(key string, v jsonx.Value) {
+	v := n.get(key)
 	if v == "" {
 		return
 	}
@@ -94,6 +90,7 @@ func (n *node) note(key string, v jsonx.Value) {
 		n.moved = parseNode("{}")
 	}
 	n.moved.set(key, v)
+	n.remove(key)
 }
 
 func (n *node) value() jsonx.Value {

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,7 +53,7 @@ func (p *pass) run() jsonx.Value {
 		p.fault(Unfit, "", "the schema is nested more than %d deep", maxNesting)
 		return p.root
 	}
-	p.rootMoved = p.wrapper != ""
+	p.rootMoved = p.wrapper != "" || p.has(noRootRefs)
 	out := p.schema(p.root)
 	if p.wrapper != "" {
 		out = wrap(out, p.wrapper)
@@ -186,8 +187,11 @@ func (p *pass) loosen(n *node, key, format string, args ...any) {
 }
 
 func (p *pass) describeMoved(n *node) {
-	p.widened = p.widened || n.moved != nil
-	if n.moved == nil || p.Describe == nil {
+	if n.moved == nil {
+		return
+	}
+	p.widened = p.widened || slices.ContainsFunc(n.moved.keys, constrains)
+	if p.Describe == nil {
 		return
 	}
 	text := p.Describe(n.moved.value())

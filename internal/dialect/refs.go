@@ -74,9 +74,8 @@ func (r *references) resolve(ref string) jsonx.Value {
 	return r.byName(ref)
 }
 
-// Pointers returns a function that gives what a reference such as "#/$defs/Node"
-// points at in root, or "". It is not safe for concurrent use.
-func Pointers(root jsonx.Value) func(ref string) jsonx.Value { return (&place{value: root}).find }
+// Target returns what a reference such as "#/$defs/Node" points at in root, or "".
+func Target(root jsonx.Value, ref string) jsonx.Value { return (&place{value: root}).find(ref) }
 
 func (at *place) find(ref string) jsonx.Value {
 	steps, ok := pointer(ref)

@@ -15,7 +15,6 @@ type Feature uint8
 // The features.
 const (
 	NotPython Feature = 1 << iota // Python's re module cannot compile it
-	NotGo                         // package regexp cannot compile it
 	Lookaround
 	Backreference
 	WordBoundary
@@ -33,24 +32,81 @@ func (f Feature) problem() string {
 	return "is malformed, or in a syntax that is not supported"
 }
 
+const anEscape = `\\(?:u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|x[0-9A-Fa-f]{2}|N\{[^}]{1,99}\}|[0-7]{3}|.)`
+
+var (
+	// token matches an escape, a class, the start of a group, a range of repeats, or a character.
+	token = regexp.MustCompile(`(?s)` + anEscape + `|\[\^?\]?(?:\\.|[^\]\\])*\]?|\(\?(?:<?[=!]|[:>]|P?<|P=|[a-z-]*[:)])|\{\d*,\d*\}|.`)
+	// classItem matches a character or a set, and the other end if it begins a range.
+	classItem = regexp.MustCompile(`(?s)(` + anEscape + `|.)(?:-(` + anEscape + `|[^\]]))?`)
+
+	isSet = regexp.MustCompile(`^\\[dDsSwW]$`)
+	// unknownEscape matches a letter that Python does not know after a backslash.
+	unknownEscape = regexp.MustCompile(`^\\[ceg-mo-quxyzCE-RT-VXY]$`)
+)
+
 // features returns those of the given features that pattern has.
-func features(pattern string, among Feature) Feature {
+func features(pattern string, among Feature) (found Feature) {
 	if among == 0 {
 		return 0
 	}
-	s := scanner{rest: pattern}
-	for s.rest != "" {
-		s.next()
+	var plain strings.Builder // the pattern with stand-ins for what package regexp lacks
+	behind := []bool{false}   // for each open group, whether it is in a lookbehind
+	for _, t := range token.FindAllString(pattern, -1) {
+		inLookbehind := behind[len(behind)-1]
+		found |= featuresOf(t)
+		switch {
+		case t == ")":
+			behind = behind[:max(len(behind)-1, 1)]
+		case t[0] == '(' && strings.HasSuffix(t, ")"):
+			if plain.Len() > 0 { // flags for the whole pattern must come first
+				found |= NotPython
+			}
+			t = ""
+		case t[0] == '(':
+			behind = append(behind, inLookbehind || t == "(?<=" || t == "(?<!")
+			t = "("
+		case inLookbehind && (strings.Contains("*+?|", t) || t[0] == '{' && len(t) > 1): // its width must be fixed
+			found |= NotPython
+		case slices.Contains([]string{"^", "$", `\A`, `\Z`, `\b`, `\B`}, t):
+			t = "|" // which cannot be repeated either
+		case t[0] == '\\' && len(t) > 1:
+			t = "x"
+		case t[0] == '[':
+			t = "[" + strings.ReplaceAll(unicodeEscape.ReplaceAllString(t[1:], `\x{$1}`), "[:", "[[")
+		}
+		plain.WriteString(t)
 	}
-	if among&NotPython != 0 && malformed(s.plain.String()) {
-		s.found |= NotPython
+	if malformed(plain.String()) {
+		found |= NotPython
 	}
-	if among&NotGo != 0 {
-		if _, err := regexp.Compile(pattern); err != nil {
-			s.found |= NotGo
+	return found & among
+}
+
+var unicodeEscape = regexp.MustCompile(`\\u([0-9A-Fa-f]{4})`)
+
+func featuresOf(token string) Feature {
+	switch {
+	case slices.Contains([]string{"(?=", "(?!", "(?<=", "(?<!"}, token):
+		return Lookaround
+	case token == `\b` || token == `\B`:
+		return WordBoundary
+	case token == `\k`:
+		return Backreference | NotPython
+	case token == "(?P=" || len(token) == 2 && `\1` <= token && token <= `\9`:
+		return Backreference
+	case token == "(?<" || unknownEscape.MatchString(token):
+		return NotPython
+	case token[0] == '[':
+		for _, item := range classItem.FindAllStringSubmatch(strings.TrimPrefix(token[1:], "^"), -1) {
+			from, to := item[1], item[2]
+			setInRange := to != "" && (isSet.MatchString(from) || isSet.MatchString(to)) // as in [\w-.]
+			if setInRange || unknownEscape.MatchString(from) || unknownEscape.MatchString(to) {
+				return NotPython
+			}
 		}
 	}
-	return s.found & among
+	return 0
 }
 
 // malformed reports whether pattern has an error that is one in Python as well as in Go.
@@ -62,135 +118,4 @@ func malformed(pattern string) bool {
 	var bad *syntax.Error
 	_, err := syntax.Parse(pattern, syntax.Perl)
 	return errors.As(err, &bad) && slices.Contains(shared, bad.Code)
-}
-
-// A scanner finds the features of a pattern.
-type scanner struct {
-	rest  string
-	found Feature
-	// plain is the pattern so far, with placeholders for what package regexp
-	// lacks.
-	plain strings.Builder
-	// behind says, for each open group, whether it is in a lookbehind.
-	behind []bool
-}
-
-var (
-	escapeToken = regexp.MustCompile(`^(?s)\\(?:u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|x[0-9A-Fa-f]{2}|N\{[^}]{1,99}\}|[0-7]{3}|.)?`)
-	groupToken  = regexp.MustCompile(`^\((?:\?(?:<?[=!]|[:>]|P?<|P=|[a-z-]*[:)])?)?`)
-	rangeToken  = regexp.MustCompile(`^\{\d*,\d*\}`)
-)
-
-// take consumes n bytes and writes their placeholder.
-func (s *scanner) take(n int, placeholder string) {
-	s.plain.WriteString(placeholder)
-	s.rest = s.rest[n:]
-}
-
-func (s *scanner) inLookbehind() bool { return len(s.behind) > 0 && s.behind[len(s.behind)-1] }
-
-func (s *scanner) next() {
-	switch c := s.rest[:1]; c {
-	case `\`:
-		s.escape(false)
-	case "[":
-		s.class()
-	case "(":
-		s.group()
-	case ")":
-		s.behind = s.behind[:max(len(s.behind)-1, 0)]
-		s.take(1, c)
-	default:
-		if s.inLookbehind() && (strings.Contains("*+?|", c) || rangeToken.MatchString(s.rest)) {
-			s.found |= NotPython // a lookbehind must have a fixed width
-		}
-		s.take(1, c)
-	}
-}
-
-func (s *scanner) group() {
-	token := groupToken.FindString(s.rest)
-	behind := s.inLookbehind()
-	placeholder := "("
-	switch token {
-	case "(?=", "(?!":
-		s.found |= Lookaround
-	case "(?<=", "(?<!":
-		s.found |= Lookaround
-		behind = true
-	case "(?P=":
-		s.found |= Backreference
-	case "(?<":
-		s.found |= NotPython
-	}
-	if strings.HasSuffix(token, ")") { // flags for the whole pattern
-		if s.plain.Len() > 0 {
-			s.found |= NotPython
-		}
-		placeholder = ""
-	} else {
-		s.behind = append(s.behind, behind)
-	}
-	s.take(len(token), placeholder)
-}
-
-// escape consumes an escape, and reports whether it stands for a set of characters.
-func (s *scanner) escape(inClass bool) (isSet bool) {
-	token := escapeToken.FindString(s.rest)
-	name := token[1:]
-	placeholder := token
-	switch {
-	case len(name) > 1 && name[0] == 'u':
-		placeholder = `\x{` + name[1:] + `}`
-	case len(name) != 1:
-	case strings.Contains("dDsSwW", name):
-		isSet = true
-	case strings.Contains("afnrtv", name):
-	case name == "b" && inClass:
-		placeholder = `\x08`
-	case (name == "b" || name == "B") && !inClass:
-		s.found |= WordBoundary
-	case (name == "A" || name == "Z") && !inClass:
-		placeholder = "$"
-	case '1' <= name[0] && name[0] <= '9' && !inClass:
-		s.found |= Backreference
-		placeholder = "x"
-	case name == "k":
-		s.found |= Backreference | NotPython
-	case 'a' <= name[0]|0x20 && name[0]|0x20 <= 'z':
-		s.found |= NotPython
-	}
-	s.take(len(token), placeholder)
-	return isSet
-}
-
-func (s *scanner) class() {
-	s.take(1, "[")
-	for _, first := range [...]string{"^", "]"} {
-		if strings.HasPrefix(s.rest, first) {
-			s.take(1, first)
-		}
-	}
-	for s.rest != "" && s.rest[0] != ']' {
-		switch s.rest[0] {
-		case '\\':
-			ranged := strings.HasSuffix(s.plain.String(), "-") && s.startsRange()
-			isSet := s.escape(true)
-			if isSet && (ranged || strings.HasPrefix(s.rest, "-") && !strings.HasPrefix(s.rest, "-]")) {
-				s.found |= NotPython // a set cannot be an end of a range, as in [\w-.]
-			}
-		case '[':
-			s.take(1, `\[`)
-		default:
-			s.take(1, s.rest[:1])
-		}
-	}
-}
-
-// startsRange reports whether the hyphen just read follows a lone character, and
-// so is no literal.
-func (s *scanner) startsRange() bool {
-	before := strings.TrimSuffix(s.plain.String(), "-")
-	closesRange := len(before) >= 2 && before[len(before)-2] == '-'
-	return !closesRange && !strings.HasSuffix(before, `\`) && !strings.HasSuffix(before, "[") && !strings.HasSuffix(before, "[^")
 }

@@ -75,6 +75,8 @@ func (p *pass) keywords(n *node) {
 	for _, key := range n.keys {
 		switch v := n.get(key); {
 		case v == "":
+		case p.has(Standard) && kinds[key] == anyValue && key != "const" && key != "default":
+			p.nonstandard(n, key)
 		case key == "oneOf" && slices.Contains(p.Refused, key) && !n.hasAny("anyOf"):
 			p.fault(Loosened, key, "oneOf is not supported")
 			n.remove(key)
@@ -100,6 +102,16 @@ func (p *pass) keywords(n *node) {
 		case key == "enum" && v.IsArray() && (p.rewriting || p.MaxEnum > 0 || p.has(FilledEnums|ScalarEnums)):
 			p.enum(n, v)
 		}
+	}
+}
+
+func (p *pass) nonstandard(n *node, key string) {
+	p.fault(Equivalent, key, "%.40q is not a keyword of JSON Schema", key)
+	if key == "example" && !n.hasAny("examples") {
+		n.set("examples", array(n.get(key)))
+	}
+	if key != "nullable" || !n.get(key).Bool() || p.atRoot() { // else it becomes a type, once n is done
+		n.remove(key)
 	}
 }
 
@@ -249,10 +261,14 @@ func (p *pass) shape(n *node) {
 }
 
 func (p *pass) declare(n *node) {
+	effect := Equivalent
+	if more := n.get("additionalProperties"); more == "false" || more.Len() > 0 || n.hasAny("unevaluatedProperties") {
+		effect = Loosened // those pass over a declared property
+	}
 	properties := parseNode(n.get("properties"))
 	for _, name := range names(n.get("required")) {
 		if !properties.hasAny(name) {
-			p.fault(Equivalent, "required", "%.80q is required, but is not among the properties", name)
+			p.fault(effect, "required", "%.80q is required, but is not among the properties", name)
 			properties.set(name, "{}")
 		}
 	}
@@ -268,7 +284,8 @@ func (p *pass) closeObject(n *node) {
 		return
 	}
 	effect := Equivalent
-	if more.Len() > 0 || n.get("properties").Len() == 0 { // a map, which closing would leave empty
+	patterned := n.moved != nil && n.moved.hasAny("patternProperties") || n.hasAny("patternProperties")
+	if more != "" || patterned || n.get("properties").Len() == 0 { // its author wants further properties
 		effect = Unfit
 	}
 	p.fault(effect, key, "%s is not false", key)

@@ -14,6 +14,7 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 func (f format) schemas() claude.Schemas {
 	return claude.Schemas{
 		NoStrict: f.nova || f.facts.Lacks(claude.Modern),
+		Standard: f.facts.Has(claude.StandardSchemas),
 		Lenient:  f.vendor != "" && f.vendor != vendorClaude,
 	}
 }

@@ -33,6 +33,7 @@ const (
 	EffortOnBedrock                     // takes that change through Bedrock's InvokeModel too
 	SteadyEffort                        // refuses that change while thinking is off
 	PrefixBound                         // ties thinking to all that came before it
+	StandardSchemas                     // refuses keywords from outside JSON Schema in a schema that it enforces
 )
 
 // A Model is what is known of one model. The zero Model is an unknown one.

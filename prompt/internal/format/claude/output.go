@@ -45,6 +45,9 @@ func (s *Schemas) CheckOutput(found *codec.Findings, path string, root jsonx.Val
 		found.Add(path, "ask for JSON in the prompt instead", "this model takes no schema for a reply")
 	case !s.Lenient:
 		schema.Claude.CheckOutput(found, path, root)
+		if s.Standard {
+			schema.CheckStandard(found, path, root)
+		}
 		s.checkComplexity(found, path, root)
 	}
 }

@@ -22,12 +22,16 @@ type Schemas struct {
 	NoStrict bool
 	// Lenient lifts the rules that only Claude has.
 	Lenient bool
+	// Standard says that a strict schema may have only the keywords of JSON Schema.
+	Standard bool
 
 	strict, optional, unions int
 }
 
 // Schemas returns the judge of one request to m.
-func (m Model) Schemas() Schemas { return Schemas{NoStrict: m.Lacks(Strict)} }
+func (m Model) Schemas() Schemas {
+	return Schemas{NoStrict: m.Lacks(Strict), Standard: m.Has(StandardSchemas)}
+}
 
 func (s *Schemas) provider() schema.Provider {
 	if s.Lenient {
@@ -48,6 +52,9 @@ func (s *Schemas) adapt(t history.Tool) (history.Tool, []string, error) {
 	}
 	if t.Strict && out == schema.Empty {
 		out = out.With("false", "additionalProperties")
+	}
+	if t.Strict && s.Standard {
+		out = schema.Standard(out)
 	}
 	t.Schema = string(out)
 	if t.Strict {
@@ -88,6 +95,9 @@ func (s *Schemas) admit(path string, root jsonx.Value) codec.Findings {
 		return found
 	}
 	schema.Claude.CheckStrict(&found, path, root)
+	if s.Standard {
+		schema.CheckStandard(&found, path, root)
+	}
 	if s.strict == maxStrictTools {
 		found.Add(path, remedy, "there are more than %d strict tools", maxStrictTools)
 	}

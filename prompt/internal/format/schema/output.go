@@ -80,7 +80,7 @@ func IsObject(s jsonx.Value) bool {
 // rootObject reports whether s describes one kind of object. If it does so
 // through a reference, as generators write it, that is resolved.
 func rootObject(s jsonx.Value) (jsonx.Value, bool) {
-	if ref := s.Get("$ref"); ref != "" && isPlainObject(dialect.Pointers(s)(ref.Str())) {
+	if ref := s.Get("$ref"); ref != "" && isPlainObject(dialect.Target(s, ref.Str())) {
 		if flat, _, err := Object(s, true); err == nil {
 			s = flat
 		}

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -17,35 +16,29 @@ func parameterName(name string) string {
 // Renamed compares a tool's schema before and after it was adapted. It returns
 // the original name of each parameter that got a new one, by the new name.
 func Renamed(before, after jsonx.Value) map[string]string {
-	if before == after || sameKeys(before.Get("properties"), after.Get("properties")) {
+	if before == after || before.Get("properties") == after.Get("properties") {
 		return nil
 	}
-	sent := map[string]bool{}
-	for name := range after.Get("properties").Members() {
-		sent[name] = true
-	}
+	sent := keys(after.Get("properties"))
 	var given map[string]string
 	// Flattening and references can bring a parameter from anywhere in the schema.
-	jsonx.MapStrings(before, func(text string) string {
-		if name := parameterName(text); sent[name] && !sent[text] {
+	for text := range before.Strings() {
+		if name := parameterName(text.Str()); sent[name] && !sent[text.Str()] {
 			if given == nil {
 				given = map[string]string{}
 			}
-			given[name] = text
+			given[name] = text.Str()
 		}
-		return text
-	})
+	}
 	return given
 }
 
-func sameKeys(a, b jsonx.Value) bool {
-	keys := func(object jsonx.Value) (list []string) {
-		for key := range object.Members() {
-			list = append(list, key)
-		}
-		return list
+func keys(object jsonx.Value) map[string]bool {
+	set := map[string]bool{}
+	for key := range object.Members() {
+		set[key] = true
 	}
-	return slices.Equal(keys(a), keys(b))
+	return set
 }
 
 // RenameArgs gives the top-level keys of a call's arguments their new names, and
@@ -59,39 +52,19 @@ func RenameArgs(args string, names map[string]string) (renamed string, undo map[
 	if err != nil {
 		return args, nil
 	}
-	taken := map[string]bool{}
-	for key := range object.Members() {
-		taken[key] = true
-	}
-	var out strings.Builder
-	rest := args
-	for key, value := range object.Members() {
-		start := strings.IndexByte(rest, '"')
-		end := start + quotedLen(rest[start:])
+	taken := keys(object)
+	var edits []jsonx.Edit
+	end := 0 // of the member before
+	for key, value := range (jsonx.Span{Value: object, At: strings.IndexByte(args, '{')}).Fields() {
 		if name, ok := names[key]; ok && !taken[name] {
 			if undo == nil {
 				undo = map[string]string{}
 			}
 			undo[name] = key
-			out.WriteString(rest[:start] + string(jsonx.Quote(name)))
-		} else {
-			out.WriteString(rest[:end])
+			from, to := end+strings.IndexByte(args[end:], '"'), strings.LastIndexByte(args[:value.At], '"')+1
+			edits = append(edits, jsonx.Edit{Old: jsonx.Span{Value: jsonx.Value(args[from:to]), At: from}, New: string(jsonx.Quote(name))})
 		}
-		next := end + strings.Index(rest[end:], string(value)) + len(value)
-		out.WriteString(rest[end:next])
-		rest = rest[next:]
+		end = value.At + len(value.Value)
 	}
-	return out.String() + rest, undo
-}
-
-// quotedLen returns the length of the JSON string that s begins with.
-func quotedLen(s string) int {
-	i := 1
-	for s[i] != '"' {
-		if s[i] == '\\' {
-			i++
-		}
-		i++
-	}
-	return i + 1
+	return string(jsonx.Apply(jsonx.Value(args), edits)), undo
 }

@@ -49,7 +49,7 @@ var Claude = Provider{
 		MaxMinItems: 1,
 	},
 	unenforced:   []string{"minLength", "maxLength"},
-	outputAvoids: dialect.HasItems | dialect.Declared | dialect.TopRefs,
+	outputAvoids: dialect.HasItems | dialect.Declared | dialect.TopRefs | dialect.Standard,
 }
 
 // OpenAI validates each tool against the meta-schema, compiling its patterns

@@ -25,7 +25,8 @@ func TestObject(t *testing.T) {
 		{name: "untyped", in: `{"properties":{"a":{}}}`, want: `{"type":"object","properties":{"a":{}}}`},
 		{name: "nullable", in: `{"type":["null","object"]}`, want: `{"type":"object"}`},
 		{name: "union allowed", in: union, want: union, unions: true},
-		{name: "union of requirements", in: union, want: `{"type":"object","properties":{}}`, lost: 1},
+		{name: "union of requirements", in: union, lost: 1, want: `{"type":"object","properties":{},` +
+			`"description":"Must also satisfy: {\"anyOf\":[{\"required\":[\"a\"]},{\"required\":[\"b\"]}]}"}`},
 		{
 			name: "recursive reference",
 			in:   `{"$ref":"#/$defs/a~1b","$defs":{"a/b":{"properties":{"next":{"$ref":"#/$defs/a~1b"}}}}}`,
@@ -40,7 +41,21 @@ func TestObject(t *testing.T) {
 		{
 			name: "tagged union",
 			in:   `{"oneOf":[{"properties":{"op":{"const":1},"x":{}},"required":["op","x"]},{"properties":{"op":{"const":2}},"required":["op"]}]}`,
-			want: `{"type":"object","properties":{"op":{"anyOf":[{"const":1},{"const":2}]},"x":{}},"required":["op"]}`,
+			want: `{"type":"object","properties":{"op":{"anyOf":[{"const":1},{"const":2}]},"x":{}},"required":["op"],"description":` +
+				jsonx.Quote(`Must also satisfy: {"anyOf":[{"required":["op","x"],"properties":{"op":{"const":1}}},{"required":["op"],"properties":{"op":{"const":2}}}]}`) + `}`,
+			lost: 1,
+		},
+		{
+			name: "either or",
+			in:   `{"oneOf":[{"properties":{"a":{}},"additionalProperties":false},{"properties":{"b":{}},"additionalProperties":false}]}`,
+			want: `{"type":"object","properties":{"a":{},"b":{}},"description":` +
+				jsonx.Quote(`Must also satisfy: {"anyOf":[{"propertyNames":{"enum":["a"]}},{"propertyNames":{"enum":["b"]}}]}`) + `}`,
+			lost: 1,
+		},
+		{
+			name: "reference into a union",
+			in:   `{"anyOf":[{"properties":{"a":{"$ref":"#/anyOf/1"}}},{"x":1}]}`,
+			want: `{"type":"object","$defs":{"1_1":{"x":1}},"properties":{"a":{"anyOf":[{"$ref":"#/$defs/1_1"},{}]}}}`,
 			lost: 1,
 		},
 		{name: "optional object", in: `{"anyOf":[{"type":"null"},{"required":["a"]}]}`, want: `{"type":"object","required":["a"]}`},
@@ -63,7 +78,6 @@ func TestObjectRefuses(t *testing.T) {
 		`{"$ref":"other.json"}`:                 "not in it",
 		`{"$ref":"#"}`:                          "refers to itself",
 		`{"anyOf":[{"$ref":"#"},{"$ref":"#"}]}`: "refers to itself",
-		`{"anyOf":[{"properties":{"a":{"$ref":"#/anyOf/1"}}},{"x":1}]}`: "move that part",
 	} {
 		if _, _, err := Object(in, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Object(%s) gives %v, want %q", in, err, want)

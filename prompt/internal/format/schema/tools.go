@@ -12,8 +12,22 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+// Empty is the schema of a tool that takes no arguments.
+const Empty jsonx.Value = `{"type":"object","properties":{}}`
+
 // sound has the rules under which a root can be flattened, if it is an object at all.
 var sound = dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Describe: words.Constraints}
+
+// Object returns s with "type":"object" at its root, as providers demand of a
+// tool: see [dialect.Dialect.Flatten]. Lost has a phrase for each constraint that
+// did not survive. S is empty or has passed jsonx.Parse.
+func Object(s jsonx.Value, rootUnions bool) (out jsonx.Value, lost []string, err error) {
+	if !s.Exists() || s == "true" || s.IsObject() && s.Len() == 0 {
+		return Empty, nil, nil
+	}
+	out, faults, err := sound.Flatten(s, rootUnions)
+	return out, loosened(faults), err
+}
 
 // Tool returns the schema of a tool as the provider takes it, and a phrase for
 // each constraint that the provider no longer gets as one.
@@ -31,10 +45,6 @@ func (p Provider) Tool(s jsonx.Value) (out jsonx.Value, lost []string, err error
 	d := p.tool
 	d.Describe = words.Constraints
 	d.Rules |= p.avoids
-	if unions := outline(s, out); unions != "" {
-		text := strings.TrimSpace(out.Get("description").Str() + "\n" + words.Constraints(unions))
-		out = out.With(jsonx.Quote(text), "description")
-	}
 	out, faults := d.Fit(out)
 	if worst := dialect.Worst(faults); worst.Effect == dialect.Unfit {
 		return "", nil, errors.New(phrase(worst) + "; simplify the schema")
@@ -87,4 +97,17 @@ func (p Provider) CheckStrict(found *codec.Findings, path string, s jsonx.Value)
 // NotStrict words the loss of strict mode over the given finding.
 func NotStrict(why wire.Finding) string {
 	return "it is sent without strict mode, since " + strings.TrimPrefix(why.Problem, "in strict mode, ") + " at " + why.Path
+}
+
+// Standard returns s without the keywords that are not JSON Schema's.
+// OpenAPI's "nullable" becomes a type.
+func Standard(s jsonx.Value) jsonx.Value {
+	out, _ := dialect.Dialect{Rules: dialect.Standard}.Fit(s)
+	return out
+}
+
+// CheckStandard reports the keywords that [Standard] would remove.
+func CheckStandard(found *codec.Findings, path string, s jsonx.Value) {
+	const remedy = `remove it; in place of "nullable", list "null" among the types`
+	addFaults(found, path, remedy, dialect.Dialect{Rules: dialect.Standard}.Faults(s))
 }
