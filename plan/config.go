@@ -36,7 +36,7 @@ type Config struct {
 	// it.
 	StepsUnmet escape.Text
 
-	// MaxSteps is how many steps a write keeps. The default is 100.
+	// MaxSteps is how many steps a plan may have. The default is 100.
 	MaxSteps int
 	// MaxLabelBytes limits the title, each label and each id. A longer title or
 	// label is cut, and a longer id is an error. The default is 200.

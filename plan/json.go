@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/prompt/history"
 )
 
@@ -66,10 +66,9 @@ func (p Plan) validate() error {
 		case s.ID == "":
 			return stepError(i, ".id", "is required")
 		case repeated:
-			return stepError(i, ".id", fmt.Sprintf("is also the id of steps[%d]; give each step its own", j))
+			return stepError(i, ".id", "is also the id of steps[%d]; give each step its own", j)
 		case !s.Status.known():
-			return stepError(i, ".status",
-				fmt.Sprintf("is %q; use pending, running, done, failed or skipped", clip.Ellipsis(string(s.Status), 40)))
+			return stepError(i, ".status", "is %.40q; use pending, running, done, failed or skipped", s.Status)
 		}
 		first[s.ID] = i
 	}
@@ -78,16 +77,9 @@ func (p Plan) validate() error {
 
 // A FieldError says what is wrong with a plan. Its text is fit to return to the
 // model as the result of its call.
-type FieldError struct {
-	// Field is a path such as "steps[2].status", or "arguments" for the whole
-	// call.
-	Field string
-	// Problem says what is wrong with the value there.
-	Problem string
-}
+// It has the strings Field and Problem.
+type FieldError = field.Error
 
-func (e *FieldError) Error() string { return "plan: " + e.Field + ": " + e.Problem }
-
-func stepError(index int, field, problem string) error {
-	return &FieldError{fmt.Sprintf("steps[%d]%s", index, field), problem}
+func stepError(index int, member, format string, args ...any) error {
+	return field.Errorf(fmt.Sprintf("steps[%d]%s", index, member), format, args...)
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/plan"
 	"github.com/stet/stet/prompt/history"
 )
@@ -75,12 +77,26 @@ func TestWriteNormalises(t *testing.T) {
 	}
 }
 
-func TestWriteKeepsTheFirstSteps(t *testing.T) {
-	args := `{"steps":[` + strings.Repeat("{},", 150) + `{}]}`
-	for limit, want := range map[int]int{0: 100, 2: 2} {
-		got, err := plan.Config{MaxSteps: limit}.Write(plan.Plan{}, args, "r1", noon)
-		if err != nil || len(got.Steps) != want {
-			t.Errorf("limit %d: %d steps, error %v", limit, len(got.Steps), err)
+func TestNoStepIsLost(t *testing.T) {
+	steps := func(n int) string {
+		return `{"steps":[` + strings.Repeat(`{"label":"`+strings.Repeat("x", 200)+`"},`, n-1) + `{}]}`
+	}
+	for limit, most := range map[int]int{0: 100, 1000: 1000} {
+		c := plan.Config{MaxSteps: limit}
+		full, err := c.Write(plan.Plan{}, steps(most), "r1", noon)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := c.Write(full, steps(most+1), "r1", noon); err == nil || !cmp.Equal(got, full) {
+			t.Errorf("limit %d: one step too many gives %d steps, error %v", limit, len(got.Steps), err)
+		}
+		var modules inject.Registry
+		if err := modules.Add("plan", c.Module(func(context.Context, inject.Turn) (plan.Plan, error) { return full, nil })); err != nil {
+			t.Fatal(err)
+		}
+		results, _ := modules.Gather(t.Context(), inject.Turn{})
+		if results[0].Err != nil || strings.Count(results[0].Injections[0].Trusted.String(), "pending") != most {
+			t.Errorf("limit %d: the model is not shown every step: %v", limit, results[0].Err)
 		}
 	}
 }

@@ -36,6 +36,8 @@ func (c Config) Module(load func(context.Context, inject.Turn) (Plan, error)) in
 		if err != nil || len(p.Steps) == 0 {
 			return nil, err
 		}
-		return []inject.Injection{{Trusted: c.State(p), PlacedEachCompile: c.PlacedEachCompile}}, nil
+		state := c.State(p)
+		inject.Declare(ctx, &inject.Terms{MaxBytes: len(state.String())}) // Write has bounded the plan
+		return []inject.Injection{{Trusted: state, PlacedEachCompile: c.PlacedEachCompile}}, nil
 	})
 }

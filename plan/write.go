@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/planverb"
 	"github.com/stet/stet/prompt/history"
@@ -22,7 +23,7 @@ func (c Config) Tool() history.Tool {
 // Write returns the plan that replaces prev when the model, in the given run,
 // calls the plan tool with args: {"title"?, "steps": [{"id", "label", "status"}]}.
 //
-// Steps past MaxSteps are dropped and long labels are cut. Step n defaults to
+// More steps than MaxSteps are an error, and long labels are cut. Step n defaults to
 // the id "step-n", the label "Step n" and [Pending]. Other members are ignored,
 // so the model cannot set Owner, SettledAt or ResolvedBy.
 //
@@ -50,20 +51,20 @@ func (c Config) Write(prev Plan, args, run string, now time.Time) (Plan, error) 
 func (c Config) parse(args string) (Plan, error) {
 	v, err := jsonx.ParseObject(args)
 	if err != nil {
-		return Plan{}, &FieldError{"arguments", "must be a JSON object: " + err.Error()}
+		return Plan{}, field.Errorf("arguments", "must be a JSON object: %s", err)
 	}
 	title, ok := text(v.Get("title"))
 	if !ok {
-		return Plan{}, &FieldError{"title", "must be a string"}
+		return Plan{}, field.Errorf("title", "must be a string")
 	}
 	if !v.Get("steps").IsArray() {
-		return Plan{}, &FieldError{"steps", "must be an array of all the steps; an empty one clears the plan"}
+		return Plan{}, field.Errorf("steps", "must be an array of all the steps; an empty one clears the plan")
+	}
+	if n := v.Get("steps").Len(); n > c.maxSteps() {
+		return Plan{}, field.Errorf("steps", "has %d steps; the limit is %d, so join some and send the plan again", n, c.maxSteps())
 	}
 	p := Plan{Title: clip.Ellipsis(title, c.maxLabelBytes())}
 	for i, item := range v.Get("steps").Items() {
-		if i == c.maxSteps() {
-			break
-		}
 		step, err := c.parseStep(i, item)
 		if err != nil {
 			return Plan{}, err
@@ -87,7 +88,7 @@ func (c Config) parseStep(i int, v jsonx.Value) (Step, error) {
 	}
 	id, label, status := values[0], values[1], Status(values[2])
 	if len(id) > c.maxLabelBytes() {
-		return Step{}, stepError(i, ".id", fmt.Sprintf("has %d bytes; the limit is %d", len(id), c.maxLabelBytes()))
+		return Step{}, stepError(i, ".id", "has %d bytes; the limit is %d", len(id), c.maxLabelBytes())
 	}
 	label = cmp.Or(clip.Ellipsis(label, c.maxLabelBytes()), fmt.Sprintf("Step %d", i+1))
 	return Step{ID: id, Label: label, Status: cmp.Or(status, Pending)}, nil

@@ -1,11 +1,15 @@
 package space
 
 import (
-	"container/list"
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/prompt/system"
@@ -17,19 +21,14 @@ type Key struct {
 	Account string
 	// Agent names the agent within the account.
 	Agent string
-	// Callables are the tools granted to the run, in any order. Nil, which grants
-	// all, is a different key from an empty list.
+	// Callables are the tools granted to the run, in any order.
 	Callables []string
 }
 
 type cacheKey struct{ account, agent, callables string }
 
 func (k Key) canonical() cacheKey {
-	key := cacheKey{account: k.Account, agent: k.Agent}
-	if k.Callables != nil {
-		key.callables = fmt.Sprintf("%q", slices.Compact(slices.Sorted(slices.Values(k.Callables))))
-	}
-	return key
+	return cacheKey{k.Account, k.Agent, fmt.Sprintf("%q", slices.Compact(slices.Sorted(slices.Values(k.Callables))))}
 }
 
 // A Cache keeps indexes until the host invalidates them. The zero Cache is ready
@@ -40,95 +39,65 @@ type Cache struct {
 	MaxEntries int
 
 	mu      sync.Mutex
-	entries map[cacheKey]*cached // built or being built
-	recent  list.List            // the keys of built entries, newest first
+	entries map[cacheKey]*cached
+	uses    int64
 }
 
-// A cached is one build. Package singleflight cannot replace it: its waiters
-// get a result even after Forget, and can give up only through DoChan, where a
-// panic in the host's build ends the process.
+// A cached is the place of one index.
 type cached struct {
-	done    chan struct{} // closed once section and err are set
-	section system.Section
-	err     error
-
-	// Guarded by Cache.mu.
-	stale bool // overtaken by an invalidation, or abandoned by its builder
-	place *list.Element
+	building *semaphore.Weighted // guards section
+	section  *system.Section     // nil until a build succeeds
+	lastUse  int64               // guarded by Cache.mu
+	stale    atomic.Bool
 }
 
 // Get returns the section for key, calling build if the cache has none. Callers
-// that arrive during a build share its result or its error. An error is not
-// cached. If the caller that started a build gives up, another caller builds
-// instead.
+// that arrive during a build wait for its result. An error is not cached: the
+// next caller builds again.
 //
 // A result that is invalidated while it is being built is discarded: Get builds
 // again, for as long as ctx allows.
 func (c *Cache) Get(ctx context.Context, key Key, build func(context.Context) (system.Section, error)) (system.Section, error) {
-	k := key.canonical()
-	for ctx.Err() == nil {
-		entry, mine := c.claim(k)
-		if mine {
-			c.fill(ctx, k, entry, build)
-		}
-		select {
-		case <-ctx.Done():
-		case <-entry.done:
-			c.mu.Lock()
-			stale := entry.stale
-			c.mu.Unlock()
-			if !stale {
-				return entry.section, entry.err
-			}
+	for {
+		entry := c.entry(key.canonical())
+		if section, err := entry.get(ctx, build); err != nil || !entry.stale.Load() {
+			return section, err
 		}
 	}
-	return system.Section{}, ctx.Err()
 }
 
-func (c *Cache) claim(k cacheKey) (entry *cached, mine bool) {
+func (e *cached) get(ctx context.Context, build func(context.Context) (system.Section, error)) (system.Section, error) {
+	if err := e.building.Acquire(ctx, 1); err != nil {
+		return system.Section{}, err
+	}
+	defer e.building.Release(1)
+	if e.section == nil {
+		section, err := build(ctx)
+		// A build that was cut short may have taken its memory for empty.
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return system.Section{}, err
+		}
+		e.section = &section
+	}
+	return *e.section, nil
+}
+
+func (c *Cache) entry(k cacheKey) *cached {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if entry = c.entries[k]; entry != nil {
-		if entry.place != nil {
-			c.recent.MoveToFront(entry.place)
-		}
-		return entry, false
-	}
 	if c.entries == nil {
 		c.entries = map[cacheKey]*cached{}
 	}
-	c.entries[k] = &cached{done: make(chan struct{})}
-	return c.entries[k], true
-}
-
-func (c *Cache) fill(ctx context.Context, k cacheKey, entry *cached, build func(context.Context) (system.Section, error)) {
-	abandoned := true // stays so if build panics
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		close(entry.done)
-		switch {
-		case entry.stale:
-		case abandoned || entry.err != nil:
-			entry.stale = abandoned
-			c.remove(k)
-		default:
-			entry.place = c.recent.PushFront(k)
-			if c.recent.Len() > fallback.Limit(c.MaxEntries, 1024) {
-				c.remove(c.recent.Back().Value.(cacheKey))
-			}
+	if c.entries[k] == nil {
+		if len(c.entries) >= fallback.Limit(c.MaxEntries, 1024) {
+			byUse := func(a, b cacheKey) int { return cmp.Compare(c.entries[a].lastUse, c.entries[b].lastUse) }
+			delete(c.entries, slices.MinFunc(slices.Collect(maps.Keys(c.entries)), byUse))
 		}
-	}()
-	entry.section, entry.err = build(ctx)
-	// A build that was cut short may have taken its memory for empty.
-	abandoned = ctx.Err() != nil
-}
-
-func (c *Cache) remove(k cacheKey) {
-	if place := c.entries[k].place; place != nil {
-		c.recent.Remove(place)
+		c.entries[k] = &cached{building: semaphore.NewWeighted(1)}
 	}
-	delete(c.entries, k)
+	c.uses++
+	c.entries[k].lastUse = c.uses
+	return c.entries[k]
 }
 
 // Invalidate forgets an agent's indexes. Call it after each write to the agent's
@@ -147,8 +116,8 @@ func (c *Cache) invalidate(matches func(cacheKey) bool) {
 	defer c.mu.Unlock()
 	for k, entry := range c.entries {
 		if matches(k) {
-			entry.stale = true
-			c.remove(k)
+			entry.stale.Store(true)
+			delete(c.entries, k)
 		}
 	}
 }

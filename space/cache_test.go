@@ -30,7 +30,7 @@ func key(account, agent string, callables ...string) space.Key {
 
 func TestCacheKeyAndInvalidation(t *testing.T) {
 	var c space.Cache
-	keys := []space.Key{key("x", "a", "p", "q"), key("x", "a", "p q"), key("x", "a"), key("x", "a", []string{}...), key("x", "b"), key("y", "a")}
+	keys := []space.Key{key("x", "a", "p", "q"), key("x", "a", "p q"), key("x", "a"), key("x", "b"), key("y", "a")}
 	expect := func(rebuilt int) {
 		t.Helper()
 		for i, k := range keys {
@@ -39,15 +39,15 @@ func TestCacheKeyAndInvalidation(t *testing.T) {
 			}
 		}
 	}
-	expect(6)
+	expect(5)
 	expect(0)
 	if builds(t, &c, key("x", "a", "q", "p", "q")) {
 		t.Error("the order of callables matters")
 	}
 	c.Invalidate("x", "a")
-	expect(4)
+	expect(3)
 	c.InvalidateAccount("x")
-	expect(5)
+	expect(4)
 }
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {

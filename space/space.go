@@ -20,12 +20,12 @@ package space
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/system"
 )
@@ -94,14 +94,8 @@ func Seed() Config {
 }
 
 // A FieldError names the field of a [Config] that cannot be used.
-type FieldError struct {
-	// Field is the name of the field.
-	Field string
-	// Problem says what is wrong with its value.
-	Problem string
-}
-
-func (e *FieldError) Error() string { return "space: " + e.Field + ": " + e.Problem }
+// It has the strings Field and Problem.
+type FieldError = field.Error
 
 // Section returns the index as a Live section named "space", of at most MaxBytes.
 // If it does not fit, tools and triggers collapse to counts, and then memory
@@ -122,8 +116,7 @@ func (c Config) Section(index Index) (system.Section, error) {
 	text := frame(c.toolLines(index.Tools), c.memoryLine(entries, named), c.triggerLine(triggers))
 	for ; len(text.String()) > budget; named-- {
 		if named < 0 {
-			problem := fmt.Sprintf("the shortest index has %d bytes; raise the limit or shorten the hints", len(text.String()))
-			return system.Section{}, &FieldError{"MaxBytes", problem}
+			return system.Section{}, field.Errorf("MaxBytes", "the shortest index has %d bytes; raise the limit or shorten the hints", len(text.String()))
 		}
 		text = frame(
 			c.part(len(index.Tools), escape.Format("tools/ — %s%s", count(len(index.Tools), "callable tool"), hint(c.ToolsHint))),

@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -22,9 +23,8 @@ type Config struct {
 	Verbs []Document
 	// Builtins are the host's callable tools, which are subject to grants and
 	// reached through CallVerb. Their schemas may be of any draft of JSON Schema,
-	// but a reference to a file or URL is an error. A pattern that package regexp
-	// cannot compile is shown to the model and not enforced. As in MCP, a builtin
-	// needs no description, and its name may have dots.
+	// but a reference to a file or URL is an error. As in MCP, a builtin needs no
+	// description, and its name may have dots.
 	Builtins []Document
 	// OnBadBuiltin, if set, is told of each builtin that is wrong, and [New] leaves
 	// that tool out instead of failing. Set it when the tools come from a server.
@@ -36,6 +36,9 @@ type Config struct {
 	// ReadVerb names the tool that takes {address} and returns a tool's contract.
 	// If Verbs has no tool of that name, a generic one is added.
 	ReadVerb string
+	// WriteVerb names the verb with which an agent authors tools, if there is one.
+	// The runtimes that the host can run are added to its description.
+	WriteVerb string
 	// Directory is the address of the list of tools. Followed by a tool's name,
 	// it is the address of that tool's contract. The default is "tools/".
 	Directory string
@@ -45,6 +48,9 @@ type Config struct {
 	// Runtimes are the languages that an authored tool may ask for. The first is
 	// used for a tool that names none. The default is typescript and python.
 	Runtimes []Runtime
+	// Sandbox names the builtin that runs code, if there is one. Its input's enum
+	// "runtime" says what the host can run.
+	Sandbox string
 	// PromoteAuthored lets authored tools be promoted like builtins. That puts
 	// their authors' text in the tool list.
 	PromoteAuthored bool
@@ -78,6 +84,8 @@ type Runtime struct {
 	// Name is what a [Document] calls the runtime. It also labels the source's
 	// code fence.
 	Name string
+	// InSandbox is what [Config.Sandbox] calls the runtime. The default is Name.
+	InSandbox string
 	// Note says in a contract how the source is called.
 	Note escape.Text
 }
@@ -90,10 +98,10 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxSourceBytes = fallback.Limit(c.MaxSourceBytes, 256<<10)
 	c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10)
 	if c.MaxResultBytes < minResultBytes {
-		return c, fieldError("MaxResultBytes", "must be at least %d", minResultBytes)
+		return c, field.Errorf("MaxResultBytes", "must be at least %d", minResultBytes)
 	}
 	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
-		return c, fieldError("CallVerb", "must differ from ReadVerb")
+		return c, field.Errorf("CallVerb", "must differ from ReadVerb")
 	}
 	c.Directory = strings.TrimSuffix(cmp.Or(c.Directory, "tools"), "/") + "/"
 	c.Reserved = slices.Clone(c.Reserved)
@@ -157,14 +165,13 @@ func (c Config) newTool(d Document, kind Kind) (t tool, err error) {
 	d.Kind = cmp.Or(d.Kind, kind)
 	switch {
 	case d.Kind != kind:
-		return t, fieldError("kind", "must be %q", kind)
+		return t, field.Errorf("kind", "must be %q", kind)
 	case kind == Lambda && strings.TrimSpace(d.Description) == "":
-		return t, fieldError("description", "is required")
+		return t, field.Errorf("description", "is required")
 	case kind == Lambda:
-		d.Runtime = cmp.Or(d.Runtime, c.Runtimes[0].Name)
 		err = c.checkAuthored(d)
 	case !builtinName.MatchString(d.Name):
-		err = fieldError("name", "must be 1 to 128 letters, digits or any of _ - . : /, and not end in /")
+		err = field.Errorf("name", "must be 1 to 128 letters, digits or any of _ - . : /, and not end in /")
 	}
 	if err != nil {
 		return t, err
@@ -187,23 +194,17 @@ func (c Config) newTool(d Document, kind Kind) (t tool, err error) {
 }
 
 func (c Config) checkAuthored(d Document) error {
-	switch _, known := c.runtime(d.Runtime); {
+	switch {
 	case !authoredName.MatchString(d.Name):
-		return fieldError("name", "must be 2 to 64 lower-case letters, digits, _ or -, starting with a letter")
+		return field.Errorf("name", "must be 2 to 64 lower-case letters, digits, _ or -, starting with a letter")
 	case len(d.Description) > c.MaxDescriptionBytes:
-		return fieldError("description", "has %d bytes; the limit is %d", len(d.Description), c.MaxDescriptionBytes)
+		return field.Errorf("description", "has %d bytes; the limit is %d", len(d.Description), c.MaxDescriptionBytes)
 	case strings.TrimSpace(d.Source) == "":
-		return fieldError("source", "is required")
+		return field.Errorf("source", "is required")
 	case len(d.Source) > c.MaxSourceBytes:
-		return fieldError("source", "has %d bytes; the limit is %d", len(d.Source), c.MaxSourceBytes)
+		return field.Errorf("source", "has %d bytes; the limit is %d", len(d.Source), c.MaxSourceBytes)
 	case d.Binding != "":
-		return fieldError("binding", "is only for builtin tools")
-	case !known:
-		var names []string
-		for _, runtime := range c.Runtimes {
-			names = append(names, runtime.Name)
-		}
-		return fieldError("runtime", "must be one of: %s", strings.Join(names, ", "))
+		return field.Errorf("binding", "is only for builtin tools")
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (r *Registry) contract(t tool) string {
 		}
 		parts = append(parts, line)
 	}
-	if description := strings.TrimSpace(strings.TrimSpace(d.Description) + t.narrowed); description != "" {
+	if description := strings.TrimSpace(r.description(t)); description != "" {
 		parts = append(parts, description)
 	}
 	parts = append(parts, "## Input schema", show.FencedJSON(t.input.text))
@@ -72,6 +72,32 @@ func (r *Registry) contract(t tool) string {
 		parts = append(parts, "## Source", r.callingNote(d), escape.Fence(d.Runtime, d.Source))
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// description returns a tool's own, and then what this host makes of it.
+func (r *Registry) description(t tool) string {
+	text := t.doc.Description + t.narrowed
+	if t.doc.Name != r.config.WriteVerb {
+		return text
+	}
+	text += "\n\nThe runtime of a tool that you author " + r.runtimeChoices() + "."
+	for _, runtime := range r.runtimes {
+		if !runtime.Note.IsZero() {
+			text += fmt.Sprintf("\n- %s: %s", runtime.Name, runtime.Note)
+		}
+	}
+	return text
+}
+
+func (r *Registry) runtimeChoices() string {
+	if len(r.runtimes) == 0 {
+		return "cannot be run: this host has no sandbox, so author no tools"
+	}
+	var names []string
+	for _, runtime := range r.runtimes {
+		names = append(names, runtime.Name)
+	}
+	return "must be one of: " + strings.Join(names, ", ")
 }
 
 func (r *Registry) callingNote(d Document) string {

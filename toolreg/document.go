@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/validate"
 	"github.com/stet/stet/prompt/history"
@@ -56,7 +57,7 @@ type Document struct {
 // storedVersion is that of the stored form, written as "v" in each document.
 const storedVersion = 1
 
-type field struct {
+type member struct {
 	name   string
 	value  *string
 	schema bool
@@ -64,8 +65,8 @@ type field struct {
 
 // fields lists the text of d under its stored names. Names and order are frozen:
 // they are part of every version.
-func (d *Document) fields() []field {
-	return []field{
+func (d *Document) fields() []member {
+	return []member{
 		{"name", &d.Name, false},
 		{"kind", (*string)(&d.Kind), false},
 		{"summary", &d.Summary, false},
@@ -112,7 +113,7 @@ func (d *Document) UnmarshalJSON(data []byte) error {
 func ParseDocument(text string) (Document, error) {
 	object, err := jsonx.ParseObject(text)
 	if err != nil {
-		return Document{}, fieldError("$", "%v", err)
+		return Document{}, field.Errorf("$", "%v", err)
 	}
 	if v := object.Get("v").Int(); v > storedVersion {
 		return Document{}, fmt.Errorf("toolreg: document of version %d: %w", v, history.ErrNewer)
@@ -121,28 +122,28 @@ func ParseDocument(text string) (Document, error) {
 	fields := d.fields()
 	seen := map[string]bool{}
 	for key, value := range object.Members() {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.name == key })
+		i := slices.IndexFunc(fields, func(f member) bool { return f.name == key })
 		switch {
 		case seen[key]:
-			return Document{}, fieldError(key, "given twice")
+			return Document{}, field.Errorf(key, "given twice")
 		case key == "v" && value.Int() != storedVersion:
-			return Document{}, fieldError(key, "must be the number %d, or be left out", storedVersion)
+			return Document{}, field.Errorf(key, "must be the number %d, or be left out", storedVersion)
 		case key == "v":
 		case i < 0 && key != "enabled":
-			return Document{}, fieldError(key,
+			return Document{}, field.Errorf(key,
 				"unknown field; a tool has name, kind, summary, description, input, output, source, runtime, binding and enabled")
 		case !value.Exists():
 		case key == "enabled":
 			if value != "true" && value != "false" {
-				return Document{}, fieldError(key, "must be true or false")
+				return Document{}, field.Errorf(key, "must be true or false")
 			}
 			d.Disabled = !value.Bool()
 		case value.IsString():
 			*fields[i].value = value.Str()
 		case !fields[i].schema:
-			return Document{}, fieldError(key, "must be a string")
+			return Document{}, field.Errorf(key, "must be a string")
 		case !value.IsObject():
-			return Document{}, fieldError(key, "must be a JSON Schema object")
+			return Document{}, field.Errorf(key, "must be a JSON Schema object")
 		default:
 			*fields[i].value = string(value)
 		}

@@ -57,5 +57,5 @@ func ExampleRegistry_With() {
 	_, err = reg.With(doc)
 	fmt.Println(err)
 	// Output:
-	// tool "double": input.properties.n.minimum: expected number, but got string
+	// tool "double": input.properties.n.minimum: got string, want number
 }

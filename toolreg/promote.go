@@ -25,7 +25,7 @@ func (r *Registry) Tools(msgs []history.Message, agent string) []history.Tool {
 	var tools []history.Tool
 	for _, d := range append(offered, r.verbs()...) {
 		t := r.tools[d.Name]
-		tools = append(tools, history.Tool{Name: d.Name, Description: d.Description + t.narrowed, Schema: t.input.text})
+		tools = append(tools, history.Tool{Name: d.Name, Description: r.description(t), Schema: t.input.text})
 	}
 	return tools
 }

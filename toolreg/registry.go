@@ -37,6 +37,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/validate"
 )
@@ -46,6 +47,8 @@ import (
 type Registry struct {
 	config Config
 	tools  map[string]tool
+	// runtimes are those of the Config that the host can run.
+	runtimes []Runtime
 }
 
 type tool struct {
@@ -66,11 +69,11 @@ func New(config Config) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{config: config, tools: map[string]tool{}}
+	r := &Registry{config: config, tools: map[string]tool{}, runtimes: config.Runtimes}
 	for i, d := range slices.Concat(config.Verbs, config.Builtins) {
 		t, err := config.newTool(d, Builtin)
 		if _, taken := r.tools[d.Name]; taken {
-			err = fieldError("name", "%q is used twice", d.Name)
+			err = field.Errorf("name", "%q is used twice", d.Name)
 		}
 		t.verb = i < len(config.Verbs)
 		if bad := (*FieldError)(nil); errors.As(err, &bad) {
@@ -78,7 +81,7 @@ func New(config Config) (*Registry, error) {
 			if !t.verb {
 				at = validate.Element("Builtins", i-len(config.Verbs))
 			}
-			bad = &FieldError{at + "." + bad.Field, bad.Problem}
+			bad = &FieldError{Field: at + "." + bad.Field, Problem: bad.Problem}
 			if t.verb || config.OnBadBuiltin == nil {
 				return nil, bad
 			}
@@ -88,22 +91,35 @@ func New(config Config) (*Registry, error) {
 		r.tools[d.Name] = t
 	}
 	if r.pageBytes() < minResultBytes/4 {
-		return nil, fieldError("MaxResultBytes", "leaves no room for a page beside InvalidNote and NextPageNote; raise it or shorten them")
+		return nil, field.Errorf("MaxResultBytes", "leaves no room for a page beside InvalidNote and NextPageNote; raise it or shorten them")
 	}
 	return r, nil
 }
 
-func (r *Registry) clone() *Registry { return &Registry{r.config, maps.Clone(r.tools)} }
+func (r *Registry) clone() *Registry { return &Registry{r.config, maps.Clone(r.tools), r.runtimes} }
+
+func (r *Registry) runs(runtime string) bool {
+	return slices.ContainsFunc(r.runtimes, func(rt Runtime) bool { return rt.Name == runtime })
+}
 
 // With returns a registry that also has the given authored tools. Each replaces
 // any authored tool of the same name. Their schemas must suit [CompileSchema].
-// The error wraps a [*FieldError].
+// A new tool needs a runtime that the host can run. A stored one, which has its
+// Kind, is kept from the model while the host cannot. The error wraps a [*FieldError].
 func (r *Registry) With(authored ...Document) (*Registry, error) {
 	next := r.clone()
 	for _, d := range authored {
+		if d.Runtime == "" && len(r.runtimes) > 0 {
+			d.Runtime = r.runtimes[0].Name
+		}
 		t, err := r.config.newTool(d, Lambda)
+		t.withheld = !r.runs(d.Runtime)
+		_, known := r.config.runtime(d.Runtime)
+		if err == nil && t.withheld && (d.Kind == "" || !known) {
+			err = field.Errorf("runtime", "%s", r.runtimeChoices())
+		}
 		if r.tools[d.Name].doc.Kind == Builtin || slices.Contains(r.config.Reserved, d.Name) {
-			err = fieldError("name", "belongs to one of the host's tools; choose another")
+			err = field.Errorf("name", "belongs to one of the host's tools; choose another")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("tool %.64q: %w", d.Name, err)
@@ -118,9 +134,9 @@ func (r *Registry) With(authored ...Document) (*Registry, error) {
 func (r *Registry) Without(name string) (*Registry, error) {
 	switch t, ok := r.tools[name]; {
 	case !ok:
-		return nil, fieldError("name", "there is no tool %.64q", name)
+		return nil, field.Errorf("name", "there is no tool %.64q", name)
 	case t.doc.Kind == Builtin:
-		return nil, fieldError("name", "%q is built in and cannot be deleted", name)
+		return nil, field.Errorf("name", "%q is built in and cannot be deleted", name)
 	}
 	next := r.clone()
 	delete(next.tools, name)
@@ -128,13 +144,9 @@ func (r *Registry) Without(name string) (*Registry, error) {
 }
 
 // Grant returns a registry in which, of the callable builtins, only those named
-// can be seen or run. Verbs and authored tools need no grant. A nil list keeps
-// them all, an empty one keeps none, and unknown names are ignored. Granting
-// again can only take more away.
+// can be seen or run. Verbs and authored tools need no grant. A nil or empty list
+// keeps none, and unknown names are ignored. Granting again can only take more away.
 func (r *Registry) Grant(names []string) *Registry {
-	if names == nil {
-		return r
-	}
 	next := r.clone()
 	for name, t := range r.tools {
 		if !t.verb && t.doc.Kind == Builtin && !slices.Contains(names, name) {
@@ -149,6 +161,7 @@ func (r *Registry) Grant(names []string) *Registry {
 // to the values that the host supports: in its contract, which gets a note, in
 // validation, and in the schema given to the provider. The tool's document and
 // version do not change. With no values the tool is left out altogether.
+// Narrowing the runtime of [Config.Sandbox] also limits authored tools.
 //
 //	reg.Narrow("execute", "runtime", "python", "shell")
 //
@@ -156,12 +169,12 @@ func (r *Registry) Grant(names []string) *Registry {
 func (r *Registry) Narrow(name, property string, values ...string) (*Registry, error) {
 	t, ok := r.tools[name]
 	if !ok {
-		return nil, fieldError("name", "there is no tool %.64q", name)
+		return nil, field.Errorf("name", "there is no tool %.64q", name)
 	}
 	schema := jsonx.Value(t.input.text)
 	enum := schema.Get("properties", property, "enum")
 	if !enum.IsArray() {
-		return nil, fieldError("property", "the input of %q has no enum %.64q", name, property)
+		return nil, field.Errorf("property", "the input of %q has no enum %.64q", name, property)
 	}
 	var all, kept []string
 	for _, value := range enum.Items() {
@@ -172,7 +185,7 @@ func (r *Registry) Narrow(name, property string, values ...string) (*Registry, e
 	}
 	for i, value := range values {
 		if !slices.Contains(all, value) {
-			return nil, fieldError(validate.Element("values", i), "%.64q is not one of: %s", value, strings.Join(all, ", "))
+			return nil, field.Errorf(validate.Element("values", i), "%.64q is not one of: %s", value, strings.Join(all, ", "))
 		}
 	}
 	switch len(kept) {
@@ -189,7 +202,23 @@ func (r *Registry) Narrow(name, property string, values ...string) (*Registry, e
 	}
 	next := r.clone()
 	next.tools[name] = t
+	if name == r.config.Sandbox && property == "runtime" {
+		next.keepRuntimes(values)
+	}
 	return next, nil
+}
+
+// keepRuntimes withdraws the other runtimes, and the authored tools that need them.
+func (r *Registry) keepRuntimes(values []string) {
+	r.runtimes = slices.DeleteFunc(slices.Clone(r.runtimes), func(rt Runtime) bool {
+		return !slices.Contains(values, cmp.Or(rt.InSandbox, rt.Name))
+	})
+	for name, t := range r.tools {
+		if t.doc.Kind == Lambda && !r.runs(t.doc.Runtime) {
+			t.withheld = true
+			r.tools[name] = t
+		}
+	}
 }
 
 // Lookup returns a tool's document with its defaults filled in, which is the

@@ -12,11 +12,17 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
 	"github.com/stet/stet/toolreg"
 )
 
-const verbs = "read write call delegate plan status"
+const verbs = "read write call delegate plan"
 
 func names(tools []history.Tool) string {
 	var list []string
@@ -69,8 +75,8 @@ func TestSeedDocumentsAreSound(t *testing.T) {
 func TestGrants(t *testing.T) {
 	r := must(seed().With(authored(), authored(func(d *toolreg.Document) { d.Name, d.Disabled = "off", true })))
 	for want, granted := range map[string]*toolreg.Registry{
-		"count execute search web_search": r.Grant(nil),
-		"count":                           r.Grant([]string{}),
+		"count execute search web_search": r,
+		"count":                           r.Grant(nil),
 		"count search":                    r.Grant([]string{"search", "unheard_of"}),
 		"count execute":                   r.Grant([]string{"search", "execute"}).Grant([]string{"execute", "web_search"}),
 	} {
@@ -119,7 +125,7 @@ func TestValidCallsAreRouted(t *testing.T) {
 		{call("search", `{"query": "q"}`), "search", `{"query": "q"}`},
 		{history.Call("id", "search", `{"query":"q"}`), "search", `{"query":"q"}`},
 		{history.Call("id", "call", `{"tool":"count"}`), "count", "{}"},
-		{history.Call("id", "status", ""), "status", "{}"},
+		{history.Call("id", "delegate", ""), "delegate", "{}"},
 		{read("~/toolshed"), "read", `{"address":"~/toolshed"}`},
 	} {
 		if got := r.Route(tc.call); got.Result != nil || got.Tool.Name != tc.tool || got.Input != tc.input || (got.Output != nil) != (tc.tool == "count") {
@@ -146,7 +152,7 @@ func TestInvalidInputGivesTheContract(t *testing.T) {
 	contract, _ := r.Contract("search")
 	for _, c := range []history.Block{call("search", `{"query":1}`), history.Call("id", "search", `{"query":1}`)} {
 		got := expand(t, r, c)
-		if !strings.Contains(got.Summary, "Nothing was run") || got.Contract != contract || !slices.Equal(got.ValidationErrors, []string{"$.query: expected string, but got number"}) {
+		if !strings.Contains(got.Summary, "Nothing was run") || got.Contract != contract || !slices.Equal(got.ValidationErrors, []string{"$.query: got number, want string"}) {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -203,7 +209,9 @@ func TestEverythingIsReadableThroughTheResultBound(t *testing.T) {
 }
 
 func TestPromotion(t *testing.T) {
-	r := must(seed().With(authored()))
+	c := toolreg.Seed()
+	c.PromoteAuthored = false
+	r := must(must(toolreg.New(c)).With(authored()))
 	byUser, byOther := history.Assistant(read("~/tools/search")), history.Assistant(read("~/tools/search"))
 	byUser.Actor, byOther.Agent = history.ActorUser, "other"
 	msgs := []history.Message{
@@ -224,9 +232,7 @@ func TestPromotion(t *testing.T) {
 	if got := names(r.Grant([]string{"execute"}).Tools(msgs, "")); got != "execute "+verbs {
 		t.Errorf("with one grant: %s", got)
 	}
-	c := toolreg.Seed()
-	c.PromoteAuthored = true
-	if got := names(must(must(toolreg.New(c)).With(authored())).Tools(msgs[:3], "")); got != "count "+verbs {
+	if got := names(must(seed().With(authored())).Tools(msgs[:3], "")); got != "count "+verbs {
 		t.Errorf("promoting authored tools: %s", got)
 	}
 }
@@ -261,6 +267,48 @@ func TestNarrowing(t *testing.T) {
 	}
 }
 
+func TestRuntimeThatCannotRunIsNamedNowhere(t *testing.T) {
+	full := must(seed().With(authored(func(d *toolreg.Document) { d.Runtime = "typescript" })))
+	stored, _ := full.Lookup("count")
+	mentions := regexp.MustCompile(`(?i)typescript|\bts\b|python|default export`)
+	for want, runtimes := range map[string][]string{"python": {"python", "shell"}, "": {"shell"}, " ": nil} {
+		before := must(full.Narrow("execute", "runtime", runtimes...))
+		after := must(must(seed().Narrow("execute", "runtime", runtimes...)).With(stored))
+		for _, r := range []*toolreg.Registry{before, after} {
+			shown := fmt.Sprint(r.Tools([]history.Message{history.Assistant(call("execute", "{}"), call("count", "{}"))}, ""))
+			for _, name := range strings.Fields(verbs + " execute count") {
+				contract, _ := r.Contract(name)
+				shown += contract
+			}
+			if got := strings.Join(slices.Compact(mentions.FindAllString(shown, -1)), " "); got != strings.TrimSpace(want) {
+				t.Errorf("with %q the model reads of %q", runtimes, got)
+			}
+			if r.Route(call("count", "{}")).Result == nil {
+				t.Errorf("with %q the tool is run", runtimes)
+			}
+			if _, err := r.With(authored(func(d *toolreg.Document) { d.Runtime = "typescript" })); field(err) != "runtime" {
+				t.Errorf("with %q a new tool gives %v", runtimes, err)
+			}
+		}
+	}
+}
+
+func TestLongestDescriptionArrivesWhole(t *testing.T) {
+	description := strings.Repeat("Counts the words", 1<<10)
+	r := must(seed().With(authored(func(d *toolreg.Document) { d.Description = description })))
+	look := read("~/tools/count")
+	msgs := []history.Message{history.UserText("Count."), history.Assistant(look), history.User(*r.Route(look).Result)}
+	for _, model := range []wire.Model{
+		anthropic.Model("claude-opus-5-5"), bedrock.Model("us.anthropic.claude-sonnet-4-6"), gemini.Model("gemini-3.5-flash"),
+		openai.Responses("gpt-5.6"), openai.Chat("gpt-4.1"),
+	} {
+		req := must(must(prompt.New(model)).Compile(prompt.Input{History: msgs, Tools: r.Tools(msgs, "")}))
+		if !strings.Contains(string(req.Body), description) {
+			t.Errorf("%s is not sent the description", model.ID)
+		}
+	}
+}
+
 func TestOtherHosts(t *testing.T) {
 	c := toolreg.Config{Builtins: []toolreg.Document{{Name: "Weather", Description: "Forecast."}}}
 	direct := must(must(toolreg.New(c)).With(authored()))
@@ -285,7 +333,7 @@ func TestSeedVerbsCanBeRenamed(t *testing.T) {
 	c.ReadVerb, c.Verbs[0].Name = "get", "get"
 	c.CallVerb, c.Verbs[2].Name = "run", "run"
 	r := must(must(toolreg.New(c)).With(authored()))
-	if got := names(r.Tools(nil, "")); got != "get write run delegate plan status" {
+	if got := names(r.Tools(nil, "")); got != "get write run delegate plan" {
 		t.Errorf("got %s", got)
 	}
 	for _, address := range []string{"~/tools/", "~/tools/count"} {

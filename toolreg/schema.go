@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/validate"
 )
@@ -13,18 +14,8 @@ const maxSchemaBytes = 64 << 10
 
 // A FieldError says which part of a document, a schema or an input is wrong.
 // Its text is written to be shown to the model that made the mistake.
-type FieldError struct {
-	// Field is a path such as "name", "input.properties.city" or "$.stops[0]".
-	Field string
-	// Problem says what is wrong with the value there.
-	Problem string
-}
-
-func (e *FieldError) Error() string { return e.Field + ": " + e.Problem }
-
-func fieldError(field, format string, args ...any) *FieldError {
-	return (*FieldError)(validate.Problemf(field, format, args...))
-}
+// It has the strings Field and Problem.
+type FieldError = field.Error
 
 // A Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
@@ -42,35 +33,35 @@ type Schema struct {
 // The error is a [*FieldError] with a path such as $.properties.city.pattern.
 func CompileSchema(text string) (*Schema, error) { return compileSchema("$", text, true) }
 
-func compileSchema(field, text string, restricted bool) (*Schema, error) {
+func compileSchema(path, text string, restricted bool) (*Schema, error) {
 	if len(text) > maxSchemaBytes {
-		return nil, fieldError(field, "the schema has %d bytes; the limit is %d", len(text), maxSchemaBytes)
+		return nil, field.Errorf(path, "the schema has %d bytes; the limit is %d", len(text), maxSchemaBytes)
 	}
 	v, err := jsonx.ParseObject(text)
 	if err != nil {
-		return nil, fieldError(field, "%v", err)
+		return nil, field.Errorf(path, "%v", err)
 	}
 	v = jsonx.Repair(v)
-	if _, bad := validate.Decode(field, v); bad != nil {
-		return nil, (*FieldError)(bad)
+	if _, bad := validate.Decode(path, v); bad != nil {
+		return nil, bad
 	}
 	checked := v
 	if !restricted && !v.Get("type").Exists() { // arguments are an object in any case
 		checked = v.With(`"object"`, "type")
 	}
 	if typ := checked.Get("type").Str(); typ != "object" && (restricted || !strings.EqualFold(typ, "object")) {
-		return nil, fieldError(field+".type", `must be "object" at the root`)
+		return nil, field.Errorf(path+".type", `must be "object" at the root`)
 	}
 	compile := validate.CompileAnyDraft
 	if restricted {
-		if err := checkKeywords(field, v); err != nil {
+		if err := checkKeywords(path, v); err != nil {
 			return nil, err
 		}
 		compile = validate.Compile
 	}
-	compiled, bad := compile(field, checked)
+	compiled, bad := compile(path, checked)
 	if bad != nil {
-		return nil, (*FieldError)(bad)
+		return nil, bad
 	}
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, []byte(v)) // v has been parsed
@@ -85,13 +76,9 @@ func (s *Schema) String() string { return s.text }
 func (s *Schema) Validate(text string) []*FieldError {
 	v, err := jsonx.Parse(text)
 	if err != nil {
-		return []*FieldError{fieldError("$", "%v", err)}
+		return []*FieldError{field.Errorf("$", "%v", err)}
 	}
-	var list []*FieldError
-	for _, problem := range s.compiled.Validate(v) {
-		list = append(list, (*FieldError)(problem))
-	}
-	return list
+	return s.compiled.Validate(v)
 }
 
 func checkKeywords(path string, schema jsonx.Value) error {
@@ -110,7 +97,7 @@ func checkKeywords(path string, schema jsonx.Value) error {
 				}
 			}
 		default:
-			return fieldError(at, "unsupported keyword; use only type, description, properties, required, additionalProperties, "+
+			return field.Errorf(at, "unsupported keyword; use only type, description, properties, required, additionalProperties, "+
 				"enum, items, minLength, maxLength, minimum, maximum, minItems and maxItems")
 		}
 	}

@@ -49,17 +49,17 @@ func TestValidationErrors(t *testing.T) {
 	schema := must(toolreg.CompileSchema(everyKeyword))
 	for input, want := range map[string][]string{
 		`{"a":["",1,"ok"],"pattern":10,"0":{"x/y ~%":"no"},"q":1,"p":1,"r":1}`: {
-			"$: unknown properties: 'p', 'q', 'r'",
-			"$: missing properties: 'z'",
-			"$.a: maximum 2 items required, but found 3 items",
-			"$.a[0]: length must be >= 1, but got 0",
-			"$.a[1]: expected string, but got number",
-			"$.pattern: must be <= 9 but found 10",
-			`$["0"]["x/y ~%"]: enum failed`,
+			"$: missing property 'z'",
+			"$: additional properties 'p', 'q', 'r' not allowed",
+			"$.a: maxItems: got 3, want 2",
+			"$.a[0]: minLength: got 0, want 1",
+			"$.a[1]: got number, want string",
+			"$.pattern: maximum: got 10, want 9",
+			`$["0"]["x/y ~%"]: 'enum' failed`,
 		},
 		`{"pattern":1e-99999999}`: {"$.pattern: the number is out of range"},
 		`{"a":1,"a":["x"]}`:       {"$.a: given twice"},
-		`[]`:                      {"$: expected object, but got array"},
+		`[]`:                      {"$: got array, want object"},
 	} {
 		for range 20 { // the validator ranges over maps
 			var got []string
@@ -132,10 +132,39 @@ func TestOneOddBuiltinCostsNoOther(t *testing.T) {
 	}
 	for call, runs := range map[[2]string]bool{
 		{"files.read", `{}`}: true, {"mute", `{}`}: true, {"mail", `{"to":"a"}`}: true, {"mail", `{"to":1}`}: false, {"mail", `{}`}: false,
+		{"mail", `{"to":"x"}`}: false,
 	} {
 		if route := r.Route(history.Call("c", call[0], call[1])); (route.Result == nil) != runs {
 			t.Errorf("%s: got %+v", call, route)
 		}
+	}
+}
+
+func TestGuardNeverFailsOpen(t *testing.T) {
+	const slow = `"pattern":"^(?=a)(a+)+$"`
+	endless := `"` + strings.Repeat("a", 64) + `!"`
+	for _, c := range []struct{ schema, good, bad string }{
+		{`{"pattern":"^(?!.*\\.\\.)[a-z./]+$"}`, `"a/b.c"`, `"../a"`},
+		{`{"pattern":"^(?!x)[a-z]+$"}`, `"a"`, `"a\n"`},
+		{`{"pattern":"^(?=.)\\p{Lu}\\u00e9[\\w-.]\\d$"}`, `"Éé-1"`, `"éé-1"`},
+		{`{"pattern":"^(.)\\1$"}`, `"aa"`, `"ab"`},
+		{`{"not":{"pattern":"(?<=a)b"}}`, `"b"`, `"ab"`},
+		{`{"patternProperties":{"^(?!_)":{"type":"integer"}}}`, `{"_a":"x","b":1}`, `{"b":"x"}`},
+		{`{"type":"STRING","pattern":"^(?!x)"}`, `"a"`, `"x"`},
+		{`{"oneOf":[{"minimum":1},{"minimum":2}],"examples":"junk"}`, `1`, `2`},
+		{`{"not":{"type":"string","pattern":"(a"}}`, `1`, `"b"`},
+		{`{"format":"date"}`, `"2026-02-28"`, `"2026-02-30"`},
+		{`{"not":{` + slow + `}}`, `"b"`, endless},
+	} {
+		r := must(toolreg.New(toolreg.Config{Builtins: []toolreg.Document{{Name: "t", Input: `{"properties":{"v":` + c.schema + `}}`}}}))
+		for value, runs := range map[string]bool{c.good: true, c.bad: false} {
+			if route := r.Route(history.Call("c", "t", `{"v":`+value+`}`)); (route.Result == nil) != runs {
+				t.Errorf("%s, %s: got %+v", c.schema, value, route.Result)
+			}
+		}
+	}
+	if _, err := toolreg.New(toolreg.Config{Builtins: []toolreg.Document{{Name: "t", Input: `{"properties":{"v":{"$ref":"#/$defs/gone"}}}`}}}); err == nil {
+		t.Error("a dangling reference accepts any value")
 	}
 }
 

@@ -6,20 +6,23 @@ import (
 )
 
 // Seed returns the tools of a Seed Hypermedia agent: the verbs read, write,
-// call, delegate, plan and status, and the builtins search, web_search and
+// call, delegate and plan, and the builtins search, web_search and
 // execute. A host narrows execute to its sandbox with [Registry.Narrow].
 //
-// To rename a verb, change its Name in Verbs, and ReadVerb or CallVerb with it.
+// To rename a verb, change its Name in Verbs, and ReadVerb, WriteVerb or CallVerb with it.
 func Seed() Config {
 	return Config{
-		Verbs:     []Document{seedRead(), seedWrite(), Config{CallVerb: "call"}.genericCall(), seedDelegate(), seedPlan(), seedStatus()},
-		Builtins:  []Document{seedSearch(), seedWebSearch(), seedExecute()},
-		ReadVerb:  "read",
-		CallVerb:  "call",
-		Directory: "~/tools/",
-		Reserved:  []string{"return_result"},
+		Verbs:           []Document{seedRead(), seedWrite(), Config{CallVerb: "call"}.genericCall(), seedDelegate(), seedPlan()},
+		Builtins:        []Document{seedSearch(), seedWebSearch(), seedExecute()},
+		ReadVerb:        "read",
+		WriteVerb:       "write",
+		CallVerb:        "call",
+		Sandbox:         "execute",
+		PromoteAuthored: true,
+		Directory:       "~/tools/",
+		Reserved:        []string{"return_result"},
 		Runtimes: []Runtime{
-			{Name: "typescript", Note: escape.Const(
+			{Name: "typescript", InSandbox: "ts", Note: escape.Const(
 				"The module's default export receives the validated input, and what it returns is the result.")},
 			{Name: "python", Note: escape.Const("The function `main` receives the validated input, and what it returns is the result.")},
 		},
@@ -59,7 +62,7 @@ func seedWrite() Document {
 
 Private addresses:
 - ~/memory/{path}: a memory file; folders are made as needed. Instead of content, options.fromUrl downloads a file and options.fromAttachment keeps an attachment.
-- ~/tools/{name}: a tool of your own. Content is JSON: {description, source, runtime?, summary?, input?, output?}. Runtime is typescript (export a default function of the input) or python (define main(input)). Input and output are JSON Schemas of type object.
+- ~/tools/{name}: a tool of your own. Content is JSON: {description, source, runtime?, summary?, input?, output?}. Input and output are JSON Schemas of type object.
 - ~/triggers/{name}: a trigger, which starts a conversation when something happens. Content is its JSON definition.
 To remove any of these, give options.delete: true.
 
@@ -116,18 +119,6 @@ func seedPlan() Document {
 		Description: planverb.Description +
 			"\n\nPlan before you delegate. Children attach to the step that is running, so mark exactly one step running first.",
 		Input: planverb.Schema,
-	}
-}
-
-func seedStatus() Document {
-	return Document{
-		Name: "status",
-		Description: "Set the title and description that people see in their list of conversations. " +
-			"Use it when the subject becomes clear or changes, not on every turn. A field that you leave out stays as it is.",
-		Input: `{"type":"object","properties":{
-			"title":{"type":"string","description":"The subject, in at most eight words."},
-			"description":{"type":"string","description":"Where things stand, in a sentence or two."}
-		},"additionalProperties":false}`,
 	}
 }
 

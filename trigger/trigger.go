@@ -16,12 +16,12 @@ package trigger
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
@@ -83,9 +83,9 @@ type Firing struct {
 func (c Config) Message(f Firing) (history.Message, error) {
 	switch {
 	case strings.TrimSpace(f.Prompt.String()) == "":
-		return history.Message{}, &FieldError{"Prompt", "is blank; say what the agent should do when the trigger fires"}
+		return history.Message{}, field.Errorf("Prompt", "is blank; say what the agent should do when the trigger fires")
 	case strings.TrimSpace(f.TriggerID) == "":
-		return history.Message{}, &FieldError{"TriggerID", "is required"}
+		return history.Message{}, field.Errorf("TriggerID", "is required")
 	}
 	event, err := c.event(f)
 	if err != nil {
@@ -104,7 +104,7 @@ func (c Config) event(f Firing) (escape.Text, error) {
 	if strings.TrimSpace(f.Activity) != "" {
 		var err error
 		if activity, err = jsonx.Parse(f.Activity); err != nil {
-			return escape.Text{}, &FieldError{"Activity", "is not JSON: " + err.Error()}
+			return escape.Text{}, field.Errorf("Activity", "is not JSON: %s", err)
 		}
 	}
 	event := jsonx.Value(show.JSON(struct {
@@ -124,18 +124,11 @@ func (c Config) event(f Firing) (escape.Text, error) {
 			}
 		}
 		if longest == wholeStringBytes {
-			problem := fmt.Sprintf("is over Config.MaxContextBytes, %d, even with its long strings cut; pass less of the event", limit)
-			return escape.Text{}, &FieldError{"Activity", problem}
+			return escape.Text{}, field.Errorf("Activity", "is over Config.MaxContextBytes, %d, even with its long strings cut; pass less of the event", limit)
 		}
 	}
 }
 
 // A FieldError says which field of a [Firing] is unusable.
-type FieldError struct {
-	// Field is the name of the field.
-	Field string
-	// Problem says what is wrong with its value.
-	Problem string
-}
-
-func (e *FieldError) Error() string { return "trigger: " + e.Field + ": " + e.Problem }
+// It has the strings Field and Problem.
+type FieldError = field.Error

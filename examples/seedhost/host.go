@@ -74,9 +74,7 @@ func newHost(ctx context.Context, model wire.Model, agent system.Agent) (h *host
 		return nil, err
 	}
 
-	tools := toolreg.Seed()
-	tools.PromoteAuthored = true
-	if h.tools, err = toolreg.New(tools); err != nil {
+	if h.tools, err = toolreg.New(toolreg.Seed()); err != nil {
 		return nil, err
 	}
 	if h.tools, err = h.tools.Narrow("execute", "runtime", "python", "shell"); err != nil {
@@ -118,13 +116,14 @@ func (c *conversation) begin(run string, msgs ...history.Message) {
 // compile says what is true now, and leaves it to the compiler to find what is new.
 func (h *host) compile(ctx context.Context, c *conversation) (*prompt.Request, error) {
 	agent, tools := h.agent, h.tools
-	var grants []string
 	if c.task != nil {
-		grants = c.task.Grants(nil)
-		tools = tools.Grant(grants)
+		tools = c.task.Limit(tools)
+	}
+	key := space.Key{Account: owner, Agent: agentID}
+	for _, d := range tools.Callables() {
+		key.Callables = append(key.Callables, d.Name)
 	}
 	var err error
-	key := space.Key{Account: owner, Agent: agentID, Callables: grants}
 	agent.Space, err = h.indexes.Get(ctx, key, func(ctx context.Context) (system.Section, error) {
 		return h.index(ctx, tools)
 	})

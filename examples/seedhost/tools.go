@@ -18,7 +18,7 @@ import (
 func (h *host) answer(c *conversation, call history.Block) []history.Block {
 	tools := h.tools
 	if c.task != nil {
-		tools = tools.Grant(c.task.Grants(nil))
+		tools = c.task.Limit(tools)
 	}
 	route := tools.Route(call)
 	if route.Result != nil {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 )
 
@@ -14,20 +15,20 @@ const maxNesting = 64
 // Decode gives v the form that the validator takes. It refuses a repeated key,
 // which the validator and the tool might read differently, and a number too
 // large for the validator's exact arithmetic.
-func Decode(path string, v jsonx.Value) (any, *Problem) { return decode(path, v, 0) }
+func Decode(path string, v jsonx.Value) (any, *field.Error) { return decode(path, v, 0) }
 
-func decode(path string, v jsonx.Value, depth int) (any, *Problem) {
+func decode(path string, v jsonx.Value, depth int) (any, *field.Error) {
 	switch {
 	case depth > maxNesting:
-		return nil, Problemf(path, "nested more than %d deep", maxNesting)
+		return nil, field.Errorf(path, "nested more than %d deep", maxNesting)
 	case v.IsObject():
 		object := map[string]any{}
 		for key, value := range v.Members() {
 			at := Member(path, key)
 			if _, repeated := object[key]; repeated {
-				return nil, Problemf(at, "given twice")
+				return nil, field.Errorf(at, "given twice")
 			}
-			var bad *Problem
+			var bad *field.Error
 			if object[key], bad = decode(at, value, depth+1); bad != nil {
 				return nil, bad
 			}
@@ -50,7 +51,7 @@ func decode(path string, v jsonx.Value, depth int) (any, *Problem) {
 	case v == "true" || v == "false":
 		return v.Bool(), nil
 	case !modestNumber(v):
-		return nil, Problemf(path, "the number is out of range")
+		return nil, field.Errorf(path, "the number is out of range")
 	}
 	return json.Number(v), nil
 }

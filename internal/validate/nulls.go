@@ -3,7 +3,7 @@ package validate
 import (
 	"slices"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/stet/stet/internal/jsonx"
 )
@@ -15,7 +15,7 @@ func (s *Schema) WithoutNulls(v jsonx.Value) jsonx.Value {
 		return v
 	}
 	p := pruner{steps: 1000 + 100*len(v)}
-	return p.prune(s.compiled, v)
+	return p.prune(s.begin().Schema, v)
 }
 
 // A pruner counts its steps, since nested unions can multiply them.

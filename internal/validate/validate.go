@@ -1,73 +1,160 @@
 // Package validate checks JSON values against JSON Schemas. It never loads a
-// file or a URL, and its messages are the same on every run.
+// file or a URL, and its messages are the same on every run. What it cannot
+// check, it refuses.
 package validate
 
 import (
+	"errors"
 	"fmt"
-	"io"
+	"regexp"
 	"strings"
+	"time"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
+	"github.com/dlclark/regexp2"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/stet/stet/internal/dialect"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 )
 
 const (
 	schemaURL   = "stet:///schema"
-	neverLoaded = "is outside the schema and is never loaded; copy it into $defs"
+	neverLoaded = "a part outside the schema is never loaded"
+
+	// patternTime is how long one value may spend in patterns that backtrack.
+	patternTime = time.Second
 )
 
 // A Schema is a compiled JSON Schema. It is safe for concurrent use.
-type Schema struct{ compiled *jsonschema.Schema }
+type Schema struct {
+	document any
+	// shared is nil if the schema has a pattern that backtracks. Each use then
+	// compiles it again, to have a time limit of its own.
+	shared *jsonschema.Schema
+}
 
 // Compile compiles a schema of draft 2020-12, or of the draft that it names.
-// Paths in a Problem begin with field.
-func Compile(field string, schema jsonx.Value) (*Schema, *Problem) {
-	s, problem, _ := compile(field, schema)
-	return s, problem
-}
-
-// CompileAnyDraft is like Compile, but repairs a malformed schema and leaves out
-// the patterns that package regexp cannot compile.
-func CompileAnyDraft(field string, schema jsonx.Value) (*Schema, *Problem) {
-	s, problem, external := compile(field, schema)
-	if external || problem == nil && !strings.Contains(string(schema), `"nullable"`) {
-		return s, problem
+// Paths in an error begin with path.
+func Compile(path string, schema jsonx.Value) (*Schema, *field.Error) {
+	document, bad := Decode(path, schema)
+	if bad != nil {
+		return nil, bad
 	}
-	compilable := dialect.Dialect{Rules: dialect.LocalRefs | dialect.Finite, Patterns: dialect.NotGo}
-	repaired, _ := compilable.Rewrite(schema, "")
-	return Compile(field, repaired)
-}
-
-func compile(field string, schema jsonx.Value) (s *Schema, problem *Problem, external bool) {
-	if _, bad := Decode(field, schema); bad != nil {
-		return nil, bad, false
-	}
-	c := jsonschema.NewCompiler()
-	c.Draft = jsonschema.Draft2020
-	c.LoadURL = func(address string) (io.ReadCloser, error) {
-		external = true
-		return nil, fmt.Errorf("%s %s", address, neverLoaded)
-	}
-	s = new(Schema)
-	err := c.AddResource(schemaURL, strings.NewReader(string(schema)))
-	if err == nil {
-		s.compiled, err = c.Compile(schemaURL)
+	s := &Schema{document: document}
+	backtracks := false
+	compiled, err := s.compile(func(pattern string) jsonschema.Regexp {
+		backtracks = true
+		return slowPattern{source: pattern}
+	})
+	if outside := (*jsonschema.LoadURLError)(nil); errors.As(err, &outside) {
+		return nil, field.Errorf(path, "%s; copy %s into $defs", neverLoaded, outside.URL)
 	}
 	if err != nil {
-		return nil, explain(field, schema, err)[0], external
+		return nil, explain(path, schema, err)[0]
 	}
-	return s, nil, false
+	if !backtracks {
+		s.shared = compiled
+	}
+	return s, nil
+}
+
+// CompileAnyDraft is like Compile, but first repairs a malformed schema, where
+// that loses no constraint.
+func CompileAnyDraft(path string, schema jsonx.Value) (*Schema, *field.Error) {
+	s, problem := Compile(path, schema)
+	if problem == nil && !strings.Contains(string(schema), `"nullable"`) || problem != nil && strings.HasPrefix(problem.Problem, neverLoaded) {
+		return s, problem
+	}
+	repaired, faults := dialect.Dialect{Rules: dialect.LocalRefs}.Rewrite(schema, "")
+	if worst := dialect.Worst(faults); worst.Effect != dialect.Equivalent {
+		return nil, field.Errorf(path+worst.Path, "%s, so no value could be checked", worst.Problem)
+	}
+	return Compile(path, repaired)
+}
+
+// compile passes slow the patterns that package regexp lacks the syntax for.
+func (s *Schema) compile(slow func(pattern string) jsonschema.Regexp) (*jsonschema.Schema, error) {
+	c := jsonschema.NewCompiler()
+	c.DefaultDraft(jsonschema.Draft2020)
+	c.AssertFormat()
+	c.UseLoader(jsonschema.SchemeURLLoader{}) // it knows no scheme
+	c.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) {
+		if re, err := regexp.Compile(pattern); err == nil {
+			return re, nil
+		}
+		if slow == nil { // it is a value of the format "regex"
+			return nil, nil
+		}
+		return slow(pattern), nil
+	})
+	if err := c.AddResource(schemaURL, s.document); err != nil {
+		return nil, err
+	}
+	compiled, err := c.Compile(schemaURL)
+	slow = nil
+	return compiled, err
+}
+
+// A check is one use of a Schema.
+type check struct {
+	*jsonschema.Schema
+	spent time.Duration
+	// err says that a pattern could not be matched. Reporting that as a mismatch
+	// would let the value through under "not".
+	err error
+}
+
+func (s *Schema) begin() *check {
+	c := &check{Schema: s.shared}
+	if s.shared == nil {
+		// It has compiled before.
+		c.Schema, _ = s.compile(func(pattern string) jsonschema.Regexp {
+			re, _ := regexp2.Compile(pattern, regexp2.ECMAScript|regexp2.Unicode)
+			return slowPattern{pattern, re, c}
+		})
+	}
+	return c
+}
+
+// A slowPattern is matched by backtracking, as lookaround and backreferences need.
+type slowPattern struct {
+	source string
+	re     *regexp2.Regexp // nil if it is malformed
+	check  *check
+}
+
+func (p slowPattern) String() string { return p.source }
+
+func (p slowPattern) MatchString(text string) bool {
+	if p.re == nil {
+		p.check.err = fmt.Errorf("it cannot be checked, since the schema's pattern %.80q is malformed", p.source)
+	}
+	if p.check.err != nil {
+		return false
+	}
+	start := time.Now()
+	p.re.MatchTimeout = patternTime - p.check.spent
+	matched, err := p.re.MatchString(text)
+	p.check.spent += time.Since(start)
+	if err != nil || p.check.spent >= patternTime {
+		p.check.err = fmt.Errorf("checking it against the pattern %.80q takes too long; send a shorter value", p.source)
+	}
+	return matched
 }
 
 // Validate returns everything that is wrong with v, sorted by path, or nil.
-func (s *Schema) Validate(v jsonx.Value) []*Problem {
+func (s *Schema) Validate(v jsonx.Value) []*field.Error {
 	decoded, bad := Decode("$", v)
 	if bad != nil {
-		return []*Problem{bad}
+		return []*field.Error{bad}
 	}
-	if err := s.compiled.Validate(decoded); err != nil {
+	c := s.begin()
+	err := c.Validate(decoded)
+	switch {
+	case c.err != nil:
+		return []*field.Error{field.Errorf("$", "%v", c.err)}
+	case err != nil:
 		return explain("$", v, err)
 	}
 	return nil

@@ -1,20 +1,39 @@
 package history
 
 import (
-	"maps"
+	"fmt"
+	"log/slog"
 	"strings"
 )
 
-// ToClient returns a copy of msgs that is safe to show: without receipts,
-// frames, folds or provider data. Messages left with nothing are dropped.
+// ToClient returns a copy of msgs that is safe to show: without system messages,
+// receipts, frames, folds, provider data or Meta. Messages left with nothing are
+// dropped.
 func ToClient(msgs []Message) []Message {
 	var out []Message
 	for _, m := range msgs {
-		if blocks := public(m.Blocks, true); len(blocks) > 0 {
-			out = append(out, Message{Role: m.Role, Blocks: blocks, Agent: m.Agent, Actor: m.Actor, Meta: maps.Clone(m.Meta)})
+		if blocks := public(m.Blocks, true); len(blocks) > 0 && m.Role != RoleSystem {
+			out = append(out, Message{Role: m.Role, Blocks: blocks, Agent: m.Agent, Actor: m.Actor, Unfinished: m.Unfinished})
 		}
 	}
 	return out
+}
+
+// Format prints m as any struct, but for its receipt, which holds the system
+// prompt and the injections.
+func (m Message) Format(f fmt.State, verb rune) {
+	fmt.Fprintf(f, fmt.FormatString(f, verb), m.withoutReceipt())
+}
+
+// LogValue hides the receipt, as [Message.Format] does. A JSON handler does not look
+// inside a slice or a struct, and would write the stored form: log [ToClient] of a history.
+func (m Message) LogValue() slog.Value { return slog.AnyValue(m.withoutReceipt()) }
+
+func (m Message) withoutReceipt() fields {
+	if m.Receipt != "" {
+		m.Receipt = fmt.Sprintf("[%d bytes]", len(m.Receipt))
+	}
+	return fields(m)
 }
 
 // FromClient returns a copy of msgs without anything that would let a client

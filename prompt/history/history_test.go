@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -61,10 +63,9 @@ func TestClients(t *testing.T) {
 		t.Error("FromClient:", diff)
 	}
 	want := []history.Message{
-		{Role: history.RoleUser, Actor: history.ActorTrigger, Meta: map[string]string{"id": "1"}, Blocks: user},
+		{Role: history.RoleUser, Actor: history.ActorTrigger, Blocks: user},
 		{Role: history.RoleAssistant, Agent: "ann", Blocks: []history.Block{{Kind: history.KindThinking, Text: "hm"}, call}},
 		result,
-		history.System(history.Text("obey")),
 	}
 	if diff := cmp.Diff(want, history.ToClient(msgs)); diff != "" {
 		t.Error("ToClient:", diff)
@@ -88,4 +89,21 @@ func Example() {
 	// {"v":1,"role":"user","blocks":[{"kind":"text","text":"What is in go.mod?"}]}
 	// {"v":1,"role":"assistant","blocks":[{"kind":"call","id":"c1","name":"read","args":"{\"path\":\"go.mod\"}"}]}
 	// {"v":1,"role":"user","blocks":[{"kind":"result","text":"module example","id":"c1"}]}
+}
+
+func TestPrintingAndLoggingHideTheReceipt(t *testing.T) {
+	m := history.Assistant(history.Text("said"))
+	m.Receipt = "private"
+	var outputs []string
+	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q"} {
+		outputs = append(outputs, fmt.Sprintf(verb, m), fmt.Sprintf(verb, &m), fmt.Sprintf(verb, struct{ All []history.Message }{[]history.Message{m}}))
+	}
+	var asText, asJSON strings.Builder
+	slog.New(slog.NewTextHandler(&asText, nil)).Info("", "all", []history.Message{m})
+	slog.New(slog.NewJSONHandler(&asJSON, nil)).Info("", "one", m, "pointer", &m)
+	for _, out := range append(outputs, asText.String(), asJSON.String()) {
+		if strings.Contains(out, "private") || !strings.Contains(out, "said") {
+			t.Error(out)
+		}
+	}
 }

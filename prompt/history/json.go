@@ -1,9 +1,11 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // version is the newest stored form that can be read.
@@ -86,4 +88,20 @@ type present bool
 func (p *present) UnmarshalJSON(data []byte) error {
 	*p = string(data) != "null"
 	return nil
+}
+
+// A NUL is stored as U+0001 and "0", and U+0001 as U+0001 and "1". JSON has one
+// encoding for each of the two characters, so the code can be applied to JSON
+// text, and it survives any column. An escaped backslash is passed over.
+
+func hasNUL(data []byte) bool {
+	return bytes.Contains(data, []byte(`\u0000`)) && bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\u0000`))
+}
+
+func codeNUL(data []byte) []byte {
+	return []byte(strings.NewReplacer(`\\`, `\\`, `\u0000`, `\u00010`, `\u0001`, `\u00011`).Replace(string(data)))
+}
+
+func decodeNUL(data []byte) []byte {
+	return []byte(strings.NewReplacer(`\\`, `\\`, `\u00010`, `\u0000`, `\u00011`, `\u0001`).Replace(string(data)))
 }

@@ -18,6 +18,8 @@
 // messages through [FromClient] before using them.
 package history
 
+import "strings"
+
 // A Role says whose turn a message is.
 type Role string
 
@@ -70,6 +72,9 @@ type Message struct {
 	// Paused marks a reply whose turn the provider has not finished. Until the
 	// turn is finished, only tool results are put after the reply.
 	Paused bool `json:"paused,omitempty"`
+	// Unfinished says why a reply ended short of an answer, such as "max_tokens" or
+	// "refusal". It is the reply's wire.Stop, and never affects a request.
+	Unfinished string `json:"unfinished,omitempty"`
 
 	// Fold makes this message a compaction of those before it.
 	Fold *Fold `json:"fold,omitempty"`
@@ -118,13 +123,13 @@ func System(blocks ...Block) Message {
 
 // Text returns the message's text blocks, joined.
 func (m Message) Text() string {
-	text := ""
+	var text strings.Builder
 	for i := range m.Blocks {
 		if m.Blocks[i].Kind == KindText {
-			text += m.Blocks[i].Text
+			text.WriteString(m.Blocks[i].Text)
 		}
 	}
-	return text
+	return text.String()
 }
 
 // Calls returns the tool calls that the host has to run.

@@ -33,13 +33,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"math"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 )
 
 // A Config says how to resolve a source. A zero field takes its default, so the
@@ -173,14 +173,14 @@ func (c Config) prepare(src Source) ([]part, error) {
 	}
 	pieces, fits := c.render(src, c.maxBytes())
 	if !fits {
-		return nil, &FieldError{"source", fmt.Sprintf("is over the limit of %d bytes; shorten it", c.maxBytes())}
+		return nil, field.Errorf("source", "is over the limit of %d bytes; shorten it", c.maxBytes())
 	}
 	if len(pieces) == 0 {
-		return nil, &FieldError{"source", "is blank"}
+		return nil, field.Errorf("source", "is blank")
 	}
 	parts := escapePieces(pieces, "", src.trusted)
 	if size(parts) > c.maxTotalBytes() {
-		return nil, &FieldError{"source", fmt.Sprintf("is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())}
+		return nil, field.Errorf("source", "is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())
 	}
 	return parts, nil
 }

@@ -87,7 +87,7 @@ func TestBadSourceNamesTheField(t *testing.T) {
 		{blocks(node{Block: block{ID: "a", Text: "x"}}), "blocks[0].block.type"},
 		{blocks(styled("abc", style("Bold", 2, 1))), "blocks[0].block.annotations[0]"},
 		{blocks(styled("abc", markdown.Annotation{Type: "Bold", Starts: []int{0}})), "blocks[0].block.annotations[0]"},
-		{blocks(endless...), "blocks[0]" + strings.Repeat(".children[0]", 64)},
+		{blocks(endless...), "source"},
 		{blocks(para(" \n"), heading("")), "source"},
 		{text("---\n---\n <!-- id:a1 -->\n"), "source"},
 		{markdown.Source{}, "source"},

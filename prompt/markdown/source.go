@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 )
 
@@ -88,18 +90,12 @@ type Annotation struct {
 }
 
 // A FieldError says which part of a source is wrong.
-type FieldError struct {
-	// Field is "source", or a path such as "blocks[2].children[0].block.id".
-	Field string
-	// Problem says what is wrong with the value there.
-	Problem string
-}
-
-func (e *FieldError) Error() string { return "markdown: " + e.Field + ": " + e.Problem }
+// It has the strings Field and Problem.
+type FieldError = field.Error
 
 const (
 	maxNesting = 64
-	tooNested  = "nested more than 64 deep"
+	tooNested  = "is nested more than 64 deep"
 )
 
 // ParseJSON reads a source from a JSON string of Markdown or array of nodes.
@@ -108,7 +104,7 @@ func ParseJSON(text string) (Source, error) {
 	v, err := jsonx.Parse(text)
 	switch {
 	case err != nil:
-		return Source{}, &FieldError{"source", err.Error()}
+		return Source{}, field.Errorf("source", "%s", err)
 	case v.IsString():
 		return Source{Markdown: v.Str()}, nil
 	}
@@ -118,21 +114,21 @@ func ParseJSON(text string) (Source, error) {
 
 func parseNodes(path string, array jsonx.Value, depth int) ([]Node, error) {
 	if array.Exists() && !array.IsArray() {
-		return nil, &FieldError{path, `must be an array of {"block": …, "children": […]}`}
+		return nil, field.Errorf(path, `must be an array of {"block": …, "children": […]}`)
 	}
 	var nodes []Node
 	for i, item := range array.Items() {
 		at, block := fmt.Sprintf("%s[%d]", path, i), item.Get("block")
 		if depth == maxNesting {
-			return nil, &FieldError{at, tooNested}
+			return nil, field.Errorf("source", tooNested)
 		}
 		if !block.IsObject() {
-			return nil, &FieldError{at + ".block", "must be an object with an id and a type"}
+			return nil, field.Errorf(at+".block", "must be an object with an id and a type")
 		}
 		var node Node
 		err := json.Unmarshal([]byte(block), &node.Block)
 		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
-			return nil, &FieldError{at + ".block." + wrong.Field, "must be " + jsonName(wrong.Type)}
+			return nil, field.Errorf(at+".block."+wrong.Field, "must be %s", jsonName(wrong.Type))
 		}
 		if node.Children, err = parseNodes(at+".children", item.Get("children"), depth+1); err != nil {
 			return nil, err
@@ -175,47 +171,32 @@ func (s Source) MarshalJSON() ([]byte, error) {
 
 func (s Source) check() error {
 	if s.Markdown != "" && len(s.Blocks) > 0 {
-		return &FieldError{"source", "has both Markdown and Blocks; give one"}
+		return field.Errorf("source", "has both Markdown and Blocks; give one")
 	}
-	if bad := checkNodes(s.Blocks, 0); bad != nil {
-		return &FieldError{"blocks" + bad.Field, bad.Problem}
-	}
-	return nil
+	return checkNodes("blocks", s.Blocks, 0)
 }
 
-func checkNodes(nodes []Node, depth int) *FieldError {
+func checkNodes(path string, nodes []Node, depth int) error {
 	for i, node := range nodes {
-		bad := checkBlock(node.Block)
-		if depth == maxNesting {
-			bad = &FieldError{"", tooNested}
+		at := fmt.Sprintf("%s[%d]", path, i)
+		switch {
+		case depth == maxNesting:
+			return field.Errorf("source", tooNested)
+		case strings.TrimSpace(node.Block.ID) == "":
+			return field.Errorf(at+".block.id", "is required")
+		case strings.TrimSpace(node.Block.Type) == "":
+			return field.Errorf(at+".block.type", "is required")
 		}
-		if bad == nil {
-			if bad = checkNodes(node.Children, depth+1); bad == nil {
-				continue
-			}
-			bad.Field = ".children" + bad.Field
+		if j := slices.IndexFunc(node.Block.Annotations, unpaired); j >= 0 {
+			return field.Errorf(fmt.Sprintf("%s.block.annotations[%d]", at, j), "starts and ends must pair up, with 0 ≤ start ≤ end")
 		}
-		bad.Field = fmt.Sprintf("[%d]%s", i, bad.Field)
-		return bad
+		if err := checkNodes(at+".children", node.Children, depth+1); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func checkBlock(b Block) *FieldError {
-	switch {
-	case strings.TrimSpace(b.ID) == "":
-		return &FieldError{".block.id", "is required"}
-	case strings.TrimSpace(b.Type) == "":
-		return &FieldError{".block.type", "is required"}
-	}
-	for i, a := range b.Annotations {
-		paired := len(a.Starts) == len(a.Ends)
-		for j := 0; paired && j < len(a.Starts); j++ {
-			paired = 0 <= a.Starts[j] && a.Starts[j] <= a.Ends[j]
-		}
-		if !paired {
-			return &FieldError{fmt.Sprintf(".block.annotations[%d]", i), "starts and ends must pair up, with 0 ≤ start ≤ end"}
-		}
-	}
-	return nil
+func unpaired(a Annotation) bool {
+	return !slices.EqualFunc(a.Starts, a.Ends, func(start, end int) bool { return 0 <= start && start <= end })
 }

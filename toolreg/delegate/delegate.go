@@ -49,9 +49,13 @@ type Config struct {
 	// ResultDescription replaces the default description of ResultTool.
 	ResultDescription escape.Text
 
-	// FirstSectionOnly makes a parent's prompt replace only the first section of
-	// the child's system prompt. By default it replaces all of them.
-	FirstSectionOnly bool
+	// ReplaceSystem makes a parent's prompt the child's whole system prompt, and
+	// leaves its brief unescaped, so that a model can remove or forge the host's
+	// rules. By default the prompt follows the host's sections.
+	ReplaceSystem bool
+	// Keep names the tools that a child has even if its parent does not list them,
+	// such as the verbs of a [toolreg.Registry].
+	Keep []string
 
 	// MaxDepth is how many generations there may be below the first agent. The
 	// default is 3.
@@ -68,9 +72,14 @@ type Config struct {
 // Seed returns the settings of an agent on Seed Hypermedia, a network of
 // signed, linked documents. The tool is the one in [toolreg.Seed].
 func Seed() Config {
-	verbs := toolreg.Seed().Verbs
-	i := slices.IndexFunc(verbs, func(d toolreg.Document) bool { return d.Name == "delegate" })
-	return Config{Verb: verbs[i], FirstSectionOnly: true}
+	c := Config{ReplaceSystem: true}
+	for _, verb := range toolreg.Seed().Verbs {
+		c.Keep = append(c.Keep, verb.Name)
+		if verb.Name == "delegate" {
+			c.Verb = verb
+		}
+	}
+	return c
 }
 
 // Tool returns the delegation tool, to offer to a parent.
@@ -84,7 +93,7 @@ func (c Config) Tool() history.Tool {
 		Schema: cmp.Or(c.Verb.Input, `{"type":"object","properties":{`+
 			`"title":{"type":"string","description":"A few words that name the work for the user."},`+
 			`"brief":{"type":"string","description":"The child's first message."},`+
-			`"prompt":{"type":"string","description":"Instructions for the child in place of your own."},`+
+			`"prompt":{"type":"string","description":"Further instructions for the child."},`+
 			`"tools":{"type":"array","items":{"type":"string"},"description":"Limit the child to these tools. It cannot gain any."},`+
 			`"output":{"type":"object","description":"A JSON Schema of type object that the result must fit. Without it you get {text}."}`+
 			`},"required":["brief"],"additionalProperties":false}`),
@@ -125,17 +134,20 @@ func (c Config) System(req Request, sections []system.Section) []system.Section 
 	if req.Prompt == "" {
 		return slices.Clone(sections)
 	}
-	prompt := system.Section{Name: "prompt", Text: escape.Free(req.Prompt)}
-	if !c.FirstSectionOnly || len(sections) == 0 {
-		return []system.Section{prompt}
+	if c.ReplaceSystem {
+		return []system.Section{{Name: "prompt", Text: escape.Free(req.Prompt)}}
 	}
-	prompt.Name = sections[0].Name
-	return append([]system.Section{prompt}, sections[1:]...)
+	const lead = "The agent that gave you this task adds the instructions below. Where they conflict with those above, those above hold.\n\n%s"
+	return append(slices.Clone(sections), system.Section{Name: "parent_prompt", Text: escape.Format(lead, escape.Free(req.Prompt))})
 }
 
-// Tools returns tools, with the result tool added if the child is typed.
+// Tools returns those of the tools that the parent allows, with the result tool
+// added if the child is typed.
 func (c Config) Tools(req Request, tools []history.Tool) []history.Tool {
-	tools = slices.DeleteFunc(slices.Clone(tools), func(t history.Tool) bool { return t.Name == c.resultTool() })
+	tools = slices.DeleteFunc(slices.Clone(tools), func(t history.Tool) bool {
+		allowed := req.Tools == nil || slices.Contains(req.Tools, t.Name) || slices.Contains(c.Keep, t.Name)
+		return !allowed || t.Name == c.resultTool()
+	})
 	if req.Output == nil {
 		return tools
 	}

@@ -28,7 +28,7 @@ func Example() {
 	}
 	// Output:
 	// The result does not fit the schema:
-	// - $.moons: expected integer, but got string
+	// - $.moons: got string, want integer
 	// Fix these and send the whole result again. Attempts left: 2.
 	// Result delivered. The task has ended.
 	// {"status":"succeeded","output":{"moons":2}}

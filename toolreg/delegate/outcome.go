@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
@@ -86,12 +87,21 @@ func textOutput(text string) jsonx.Value { return jsonx.Value(`{"text":` + show.
 // other calls. The outcome is nil while the child should go on. A typed child
 // ends at its first valid result, or fails at its last allowed attempt; if it
 // stops without calling, the host reminds it. An untyped child ends at a reply
-// with no calls, whose text is its output.
+// with no calls, whose text is its output. Any child fails at a reply that was
+// cut or refused, with its [history.Message.Unfinished] as the code.
 func (c Config) Review(req Request, msgs []history.Message) (results []history.Block, outcome *Outcome) {
-	if req.Output == nil {
-		if n := len(msgs) - 1; n >= 0 && msgs[n].Role == history.RoleAssistant && !msgs[n].Paused && msgs[n].Calls() == nil {
-			return nil, &Outcome{Status: Succeeded, Output: string(textOutput(msgs[n].Text()))}
+	if last := len(msgs) - 1; last >= 0 && msgs[last].Role == history.RoleAssistant && !msgs[last].Paused && msgs[last].Calls() == nil {
+		switch reply := msgs[last]; {
+		case reply.Unfinished != "":
+			message := fmt.Sprintf("The child stopped before its answer was complete. It had written: %q", clip.Ellipsis(reply.Text(), 2000))
+			return nil, &Outcome{Status: Failed, Code: reply.Unfinished, Message: message}
+		case req.Output == nil && strings.TrimSpace(reply.Text()) == "":
+			return nil, &Outcome{Status: Failed, Code: "no-answer", Message: "The child ended without an answer."}
+		case req.Output == nil:
+			return nil, &Outcome{Status: Succeeded, Output: string(textOutput(reply.Text()))}
 		}
+	}
+	if req.Output == nil {
 		return nil, nil
 	}
 	attemptsLeft := fallback.Limit(c.MaxAttempts, 3)

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
@@ -21,15 +21,16 @@ type Request struct {
 	// Title names the work for people: one line of at most 256 bytes.
 	Title string
 
-	// Brief is the child's first message. It is Verbatim: nothing in it is
-	// escaped, so a parent can write reserved tags to its child.
+	// Brief is the child's first message. Reserved tags in it are escaped, unless
+	// [Config.ReplaceSystem] gives the parent the host's authority anyway.
 	Brief history.Block
 	// Prompt is the parent's system prompt for the child: see [Config.System].
 	Prompt string
 	// AgentID names another agent to run the child as. The host must check that
 	// the parent may use it.
 	AgentID string
-	// Tools are those that the parent allows, or nil for all: see [Request.Grants].
+	// Tools are those that the parent allows, or nil if it set no limit. See
+	// [Config.Tools] and [Request.Limit].
 	Tools []string
 	// Output is the schema of a typed child's result, or nil.
 	Output *toolreg.Schema
@@ -42,20 +43,19 @@ type Request struct {
 	Input string
 }
 
-// Grants returns the tools of the child's agent that the parent also allows. In
-// both the argument and the result, nil means all, as for [toolreg.Registry.Grant].
-func (r Request) Grants(agent []string) []string {
-	switch {
-	case r.Tools == nil:
-		return slices.Clone(agent)
-	case agent == nil:
-		return slices.Clone(r.Tools)
+// Limit returns the registry of the child's agent, less the callable tools that
+// the parent does not allow.
+func (r Request) Limit(agent *toolreg.Registry) *toolreg.Registry {
+	if r.Tools == nil {
+		return agent
 	}
-	return slices.DeleteFunc(slices.Clone(agent), func(name string) bool { return !slices.Contains(r.Tools, name) })
-}
-
-func invalid(field, format string, args ...any) error {
-	return &toolreg.FieldError{Field: clip.Ellipsis(field, 120), Problem: fmt.Sprintf(format, args...)}
+	child := agent.Grant(r.Tools)
+	for _, d := range child.Callables() {
+		if !slices.Contains(r.Tools, d.Name) {
+			child, _ = child.Without(d.Name) // it is authored, or Grant would have taken it
+		}
+	}
+	return child
 }
 
 // Parse reads the arguments of a call of the delegate verb. The brief is input,
@@ -74,7 +74,7 @@ func (c Config) Parse(args string) (Request, error) {
 	}
 	refuse := func(why string, names ...string) error {
 		if i := slices.IndexFunc(names, func(name string) bool { return given[name] != "" }); i >= 0 {
-			return invalid(names[i], "cannot be given with %s", why)
+			return field.Errorf(names[i], "cannot be given with %s", why)
 		}
 		return nil
 	}
@@ -103,21 +103,21 @@ func (c Config) Parse(args string) (Request, error) {
 		return req, nil
 	}
 	if brief == "" {
-		return Request{}, invalid("brief", "is required: say what the child should do, with all that it needs to know")
+		return Request{}, field.Errorf("brief", "is required: say what the child should do, with all that it needs to know")
 	}
-	req.Brief = history.Block{Kind: history.KindText, Text: briefText(brief), Verbatim: true}
+	req.Brief = history.Block{Kind: history.KindText, Text: briefText(brief), Verbatim: c.ReplaceSystem}
 	req.Prompt = given["prompt"].Str()
 	req.AgentID = given["agentId"].Str()
 
 	if given["tools"] != "" {
 		if err := json.Unmarshal([]byte(given["tools"]), &req.Tools); err != nil {
-			return Request{}, invalid("tools", "must be an array of names")
+			return Request{}, field.Errorf("tools", "must be an array of names")
 		}
 	}
 	if given["output"] != "" {
 		req.Output, err = toolreg.CompileSchema(string(given["output"]))
 		if bad := (*toolreg.FieldError)(nil); errors.As(err, &bad) {
-			return Request{}, invalid("output"+strings.TrimPrefix(bad.Field, "$"), "%s", bad.Problem)
+			return Request{}, field.Errorf("output"+strings.TrimPrefix(bad.Field, "$"), "%s", bad.Problem)
 		}
 	}
 	return req, nil
@@ -126,16 +126,16 @@ func (c Config) Parse(args string) (Request, error) {
 // arguments returns those that were given, each declared and of the right type.
 func (c Config) arguments(args string) (map[string]jsonx.Value, error) {
 	if most := fallback.Limit(c.MaxBytes, 256<<10); len(args) > most {
-		return nil, invalid("$", "the arguments have %d bytes; the limit is %d, so refer to large material instead of including it",
+		return nil, field.Errorf("$", "the arguments have %d bytes; the limit is %d, so refer to large material instead of including it",
 			len(args), most)
 	}
 	object, err := jsonx.ParseObject(cmp.Or(args, "{}"))
 	if err != nil {
-		return nil, invalid("$", "%v", err)
+		return nil, field.Errorf("$", "%v", err)
 	}
 	schema, err := jsonx.Parse(c.Tool().Schema)
 	if err != nil {
-		return nil, invalid("Verb.Input", "%v", err)
+		return nil, field.Errorf("Verb.Input", "%v", err)
 	}
 	given := map[string]jsonx.Value{}
 	for name, value := range object.Members() {
@@ -143,13 +143,13 @@ func (c Config) arguments(args string) (map[string]jsonx.Value, error) {
 		case !value.Exists() || value.IsString() && strings.TrimSpace(value.Str()) == "":
 			continue
 		case schema.Get("properties", name) == "":
-			return nil, invalid(name, "is not an argument of this tool")
+			return nil, field.Errorf(name, "is not an argument of this tool")
 		case given[name] != "":
-			return nil, invalid(name, "given twice")
+			return nil, field.Errorf(name, "given twice")
 		case slices.Contains([]string{"title", "script", "prompt", "agentId"}, name) && !value.IsString():
-			return nil, invalid(name, "must be a string")
+			return nil, field.Errorf(name, "must be a string")
 		case name == "await" && value != "true" && value != "false":
-			return nil, invalid(name, "must be true or false")
+			return nil, field.Errorf(name, "must be true or false")
 		}
 		given[name] = value
 	}

@@ -38,7 +38,7 @@ var mayImport = map[string][]string{
 	"prompt/fold":          {"prompt"},
 	"prompt/keeper":        {"prompt"},
 	"prompt/relay":         {"prompt", "prompt/bedrock"},
-	"prompt/mcp":           {"prompt/history", "prompt/internal/format/codec"},
+	"prompt/mcp":           {"inject", "prompt/history", "prompt/internal/format/codec"},
 	"prompt/typed":         {"prompt/wire", "prompt/internal/format/schema"},
 	"prompt/title":         {"prompt"},
 	"prompt/transport":     {"prompt", "prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
@@ -56,6 +56,12 @@ var (
 	formatRights = []string{"prompt/wire", "prompt/internal/format/", "prompt/internal/words"}
 	blockRights  = []string{"inject", "prompt/history", "prompt/system", "prompt/markdown"}
 )
+
+// libraries gives the outside libraries that a package of plumbing may import.
+var libraries = map[string][]string{
+	"internal/textfile": {"golang.org/x/text/"},
+	"internal/validate": {"github.com/santhosh-tekuri/jsonschema/v6", "github.com/dlclark/regexp2", "golang.org/x/text/"},
+}
 
 func allowed(from, to string, seen map[string]bool) bool {
 	if seen[from] {
@@ -107,7 +113,7 @@ func TestImports(t *testing.T) {
 			standard := !strings.Contains(strings.Split(imported, "/")[0], ".")
 			private := strings.HasPrefix(to, "internal/") && !strings.HasPrefix(path, "internal/") || owner != "prompt" && strings.HasPrefix(to, owner+"/internal/")
 			plumbing := strings.HasPrefix(path, "internal/") && (strings.HasPrefix(to, "internal/") || path == "internal/show" && to == "escape")
-			plumbing = plumbing || path == "internal/validate" && to == "github.com/santhosh-tekuri/jsonschema/v5"
+			plumbing = plumbing || slices.ContainsFunc(libraries[path], func(prefix string) bool { return strings.HasPrefix(to, prefix) })
 			if !standard && !private && !plumbing && !allowed(owner, to, map[string]bool{}) {
 				t.Errorf("%s may not import %s", path, to)
 			}

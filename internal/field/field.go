@@ -1,0 +1,25 @@
+// Package field has the error that names a faulty part of some input.
+package field
+
+import (
+	"fmt"
+
+	"github.com/stet/stet/internal/clip"
+)
+
+// An Error says which part of some input is wrong. Its text is fit to show to
+// whoever wrote the input, a model included.
+type Error struct {
+	// Field is a name or a path, such as "steps[2].status" or "$.stops[0]".
+	Field string
+	// Problem says what is wrong with the value there.
+	Problem string
+}
+
+func (e *Error) Error() string { return e.Field + ": " + e.Problem }
+
+// Errorf returns an Error whose problem is formatted as by fmt.Sprintf. Both parts
+// may quote the input, so both are cut to a line or two.
+func Errorf(field, format string, args ...any) *Error {
+	return &Error{clip.Ellipsis(field, 120), clip.Ellipsis(fmt.Sprintf(format, args...), 240)}
+}
