@@ -22,6 +22,7 @@ const maxItems = 256
 // the timeout to ctx, which a registry sets. An answer under an unknown or
 // disabled feature set counts as empty.
 func (s *Server) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	inject.Declare(ctx, s.Terms())
 	perms := s.permissions()
 	if !slices.ContainsFunc(perms.grant, func(c Capability) bool { return covers("contextHooks.beforeInference", c) }) {
 		return nil, nil

@@ -145,7 +145,7 @@ func (r *reading) readImport(from, written string) (name, text string, err error
 // codeOrImport matches what Markdown shows as code or hides, in which @ imports
 // nothing, or else an import, whose path is the group.
 var codeOrImport = regexp.MustCompile("(?s)````.*?(?:````|$)|```.*?(?:```|$)|~~~.*?(?:~~~|$)|``[^\n]*?``|`[^`\n]*`|<!--.*?(?:-->|$)|" +
-	`\B@((?:\\ |[^\s#*<>()\[\]"` + "`])+)")
+	`\B@((?:\\ |[^\s\pZ#*<>()\[\]，。、）"` + "`])+)")
 
 // imports returns the paths that a text imports, as it writes them.
 func imports(text string) []string {

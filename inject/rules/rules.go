@@ -62,6 +62,7 @@ func (p Project) Terms() *inject.Terms { return &inject.Terms{MaxBytes: budget} 
 // Of more than 250 files or 4 MiB, it returns the root's and those nearest to the
 // newest calls. It needs [inject.Turn.Past].
 func (p Project) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	inject.Declare(ctx, p.Terms())
 	if len(p.Names) == 0 {
 		p.Names = []string{"AGENTS.md"}
 	}
@@ -92,7 +93,7 @@ func (p Project) validate(turn inject.Turn) error {
 	case p.MaxBytes < 0:
 		return errors.New("the Project has a negative MaxBytes: leave it zero for the default")
 	case turn.Past == nil:
-		return errors.New("the turn has no Past: use the compiler's Turn method, or a test script's WithPast")
+		return errors.New("the turn has no Past: use the compiler's Turn method")
 	}
 	for _, name := range p.Names {
 		if !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {

@@ -109,8 +109,9 @@ func (l *Library) Terms() *inject.Terms { return &inject.Terms{MaxBytes: 4 << 20
 // Inject returns the list of skills, and the instructions of each skill that the
 // agent has loaded or the user has started, with the skill's name as their namespace. It needs [inject.Turn.Past].
 func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
+	inject.Declare(ctx, l.Terms())
 	if turn.Past == nil {
-		return nil, errors.New("skills: the turn has no Past: use the compiler's Turn method, or a test script's WithPast")
+		return nil, errors.New("skills: the turn has no Past: use the compiler's Turn method")
 	}
 	all, broken, err := l.read()
 	if err != nil {

@@ -3,6 +3,7 @@
 // SDK, pass it json.Marshal of the SDK's result.
 //
 // Each function takes the result itself, or the JSON-RPC response around it.
+// [Servers] offers the tools of several servers together, and their instructions.
 package mcp
 
 import (

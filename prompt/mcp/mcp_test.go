@@ -9,7 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/testing/testenv"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/host"
 	"github.com/stet/stet/prompt/mcp"
@@ -126,4 +129,59 @@ func TestRealToolsOnEveryTarget(t *testing.T) {
 		}
 		h.Add(history.User(result)).Send().Extends().Holds("done")
 	})
+}
+
+func TestResultThatNeedsInputIsNoSuccess(t *testing.T) {
+	for _, content := range []string{``, `"content":null,`, `"content":[],`} {
+		got, err := mcp.Result("c", []byte(`{"result":{`+content+`"resultType":"input_required","requestState":"private",
+			"inputRequests":{"a":{"method":"elicitation/create","params":{"message":"Which account?"}}}}}`))
+		if err != nil || !got.IsError || !strings.Contains(got.Text, "Which account?") || strings.Contains(got.Text, "private") {
+			t.Errorf("%s gives %+v, %v", content, got, err)
+		}
+	}
+	if got, err := mcp.Result("c", []byte(`{"resultType":"complete","content":[]}`)); err != nil || got.IsError {
+		t.Errorf("a complete result gives %+v, %v", got, err)
+	}
+}
+
+func TestServersKeepToolsOfOneNameApart(t *testing.T) {
+	tools := []history.Tool{{Name: "search"}, {Name: "_a__b.c" + strings.Repeat("d", 70)}}
+	servers := mcp.Servers{{Name: "docs", Tools: tools, Instructions: strings.Repeat("Search first. ", 9000)}, {Name: "my mail", Tools: tools}}
+	var modules inject.Registry
+	in := prompt.Input{History: []history.Message{history.UserText("Find it.")}}
+	compiler, err := prompt.New(anthropic.Model("claude-opus-5-5"))
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	check(errors.Join(err, modules.Add("mcp", servers, inject.Required())))
+	in.Tools, err = servers.Tools()
+	check(err)
+	in.Context, err = modules.Gather(t.Context(), inject.Turn{})
+	check(err)
+	req, err := compiler.Compile(in)
+	check(err)
+	if !strings.Contains(string(req.Body), "Search first.") {
+		t.Error("the instructions are not sent")
+	}
+	routed := map[[2]string]bool{}
+	for _, sent := range req.Tools() {
+		call := req.AcceptReply(wire.Reply{Message: history.Assistant(history.Call("c", sent.Name, "{}"))}).Message.Calls()[0]
+		server, tool, ok := servers.Route(call.Name)
+		routed[[2]string{server, tool}] = ok
+	}
+	want := map[[2]string]bool{{"docs", "search"}: true, {"my mail", "search"}: true, {"docs", tools[1].Name}: true, {"my mail", tools[1].Name}: true}
+	if diff := cmp.Diff(want, routed); diff != "" {
+		t.Error(diff)
+	}
+	if _, _, ok := servers.Route("docs__delete"); ok {
+		t.Error("a tool that was not offered is routed")
+	}
+	for _, name := range []string{"", "docs", "a__b", "a_"} {
+		if _, err := append(servers[:2:2], mcp.Server{Name: name}).Tools(); err == nil {
+			t.Errorf("a server may be named %q", name)
+		}
+	}
 }

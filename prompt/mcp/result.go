@@ -23,7 +23,8 @@ import (
 // repeats it. Content whose audience is the user alone is left out.
 //
 // A JSON-RPC error becomes an error result, so that the model can correct its
-// call. The returned error is for data that is no result at all.
+// call. So does a result that is not final, such as one that asks the client for
+// input. The returned error is for data that is no result at all.
 func Result(callID string, data []byte) (history.Block, error) {
 	result, err := unwrap(data)
 	if refusal := (*Error)(nil); errors.As(err, &refusal) {
@@ -31,6 +32,9 @@ func Result(callID string, data []byte) (history.Block, error) {
 	}
 	if err != nil {
 		return history.Block{}, err
+	}
+	if kind := result.Get("resultType").Str(); kind != "" && kind != "complete" {
+		return history.ErrorResult(callID, unfinished(kind, result)), nil
 	}
 	content, structured := result.Get("content"), result.Get("structuredContent")
 	if !content.IsArray() && content != "null" && !structured.Exists() && !result.Get("isError").Bool() {
@@ -48,6 +52,17 @@ func Result(callID string, data []byte) (history.Block, error) {
 	block := codec.Result(callID, separate(blocks))
 	block.IsError = result.Get("isError").Bool()
 	return block, nil
+}
+
+// unfinished leaves out the result's requestState, which is for the server alone.
+func unfinished(kind string, result jsonx.Value) string {
+	text := fmt.Sprintf("The call did not finish: its server answered %.40q, and the host did not follow that up.", kind)
+	for _, request := range result.Get("inputRequests").Members() {
+		if message := request.Get("params", "message").Str(); message != "" {
+			text += "\nThe server asks: " + message
+		}
+	}
+	return text
 }
 
 // jsonText returns v as compact text in which the model can copy an address or code.

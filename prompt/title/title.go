@@ -103,14 +103,15 @@ func (t Title) Adopt(generated Title) Title {
 // ErrNoTitle means that the model's answer holds no title.
 var ErrNoTitle = errors.New("title: the answer holds no title")
 
-// Parse reads the model's answer. The title is its first line, less any label,
+// Parse reads the model's answer. The title is its first line, less any reasoning, label,
 // Markdown emphasis, quotes and final periods, and the rest is the description.
 // Each is one line without control characters, cut to its limit.
 func (c Config) Parse(answer string) (Title, error) {
 	c = c.filled()
+	parts := show.ReasoningEnd.Split(show.AfterReasoning(answer), -1) // the chat template may have opened the reasoning
 	var t Title
 	var rest []string
-	for line := range strings.FieldsFuncSeq(answer, func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for line := range strings.FieldsFuncSeq(parts[len(parts)-1], func(r rune) bool { return r == '\n' || r == '\r' }) {
 		switch line = show.OneLine(line); {
 		case line == "" || strings.HasPrefix(line, "```"):
 		case t.Text == "":

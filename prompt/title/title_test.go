@@ -135,3 +135,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestReasoningIsNoTitle(t *testing.T) {
+	for answer, want := range map[string]string{"<think>\nHm.\n</think>\nA trip": "A trip", "Hm.\n</think>\n\nA trip": "A trip", "<think>\nHm.": ""} {
+		if got, err := (title.Config{}).Parse(answer); got.Text != want || (err != nil) != (want == "") {
+			t.Errorf("%q gives %+v, %v", answer, got, err)
+		}
+	}
+}

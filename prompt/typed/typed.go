@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
@@ -27,11 +26,14 @@ const maxMismatches = 20
 
 // A Decoder reads the replies to requests for one schema. It is safe for
 // concurrent use.
-type Decoder struct{ schema *validate.Schema }
+type Decoder struct {
+	text   jsonx.Value
+	schema *validate.Schema
+}
 
 // NewDecoder returns a Decoder for a JSON Schema of any draft, given as JSON
 // text. A reference to a file or a URL is an error, and is never loaded. The
-// Decoder does not check "format", or a pattern that package regexp cannot compile.
+// standard values of "format" are checked, and any other is ignored.
 func NewDecoder(schema string) (*Decoder, error) {
 	v, err := jsonx.ParseObject(schema)
 	if err != nil {
@@ -41,12 +43,13 @@ func NewDecoder(schema string) (*Decoder, error) {
 	if bad != nil {
 		return nil, fmt.Errorf("typed: %s: %s", bad.Field, bad.Problem)
 	}
-	return &Decoder{compiled}, nil
+	return &Decoder{v, compiled}, nil
 }
 
 // Decode validates the text of reply and stores it in the value that v points
 // to, as json.Unmarshal does. A null that a provider's strict mode put in place
-// of an optional property is left out first.
+// of an optional property is left out first. Reasoning, sentences and code fences
+// around the JSON are passed over, but broken JSON is never mended.
 //
 // The error is a [*StopError] if the model gave no complete answer, and wraps a
 // [*MismatchError] for each place where the answer does not fit the schema.
@@ -58,20 +61,12 @@ func (d *Decoder) Decode(reply wire.Reply, v any) error {
 	if slices.Contains(unfinished, reply.Stop) {
 		return &StopError{reply.Stop, reply.Message.Text()}
 	}
-	value, err := findJSON(reply.Message)
-	switch {
-	case err != nil && reply.Stop != wire.StopEnd && reply.Stop != "":
+	value, err := d.answer(reply.Message)
+	if err != nil && reply.Stop != wire.StopEnd && reply.Stop != "" {
 		return &StopError{reply.Stop, reply.Message.Text()}
-	case err != nil:
-		return &MismatchError{"$", fmt.Sprintf("it is not JSON: %v", err)}
 	}
-	value, problems := d.fit(value)
-	var errs []error
-	for _, p := range problems[:min(len(problems), maxMismatches)] {
-		errs = append(errs, &MismatchError{p.Field, p.Problem})
-	}
-	if errs != nil {
-		return errors.Join(errs...)
+	if err != nil {
+		return err
 	}
 	if err := json.Unmarshal([]byte(value), v); err != nil {
 		return fmt.Errorf("typed: the reply fits the schema but not the Go value: %w", err)
@@ -79,40 +74,60 @@ func (d *Decoder) Decode(reply wire.Reply, v any) error {
 	return nil
 }
 
+// answer returns the one value in m that fits the schema.
+func (d *Decoder) answer(m history.Message) (jsonx.Value, error) {
+	var answer jsonx.Value
+	var mismatch error = &MismatchError{"$", "it is not JSON, and holds none"}
+	for _, c := range candidates(finalText(m)) {
+		if c.err != nil { // any earlier value was a draft or an example
+			answer, mismatch = "", &MismatchError{"$", fmt.Sprintf("it is not JSON: %v", c.err)}
+			continue
+		}
+		switch value, err := d.fit(c.value); {
+		case err != nil:
+			mismatch = err
+		case jsonx.Equal(c.value, d.text): // the model repeats the schema
+		case answer != "" && !jsonx.Equal(answer, value):
+			return "", &MismatchError{"$", "it holds several different answers; give only one"}
+		default:
+			answer = value
+		}
+	}
+	if answer == "" {
+		return "", mismatch
+	}
+	return answer, nil
+}
+
+// finalText returns the text of m, less what the model said before a tool that the provider ran.
+func finalText(m history.Message) string {
+	for i, b := range slices.Backward(m.Blocks) {
+		if b.Kind != history.KindOpaque {
+			continue
+		}
+		if text := history.Assistant(m.Blocks[i:]...).Text(); candidates(text) != nil {
+			return text
+		}
+		break
+	}
+	return m.Text()
+}
+
 // fit undoes what a provider's dialect did to the value, and validates the result.
-func (d *Decoder) fit(value jsonx.Value) (jsonx.Value, []*validate.Problem) {
+func (d *Decoder) fit(value jsonx.Value) (jsonx.Value, error) {
 	if inner := value.Get(schema.Wrapper); inner != "" && value.Len() == 1 {
 		value = inner
 	}
 	value = d.schema.WithoutNulls(value)
-	return value, d.schema.Validate(value)
-}
-
-// findJSON returns the answer in m. A model that is not constrained may put
-// words or a code fence around it, and any model may speak before a server tool.
-func findJSON(m history.Message) (jsonx.Value, error) {
-	text := m.Text()
-	value, err := jsonx.Parse(text)
-	if err == nil {
-		return value, nil
+	problems := d.schema.Validate(value)
+	if unquoted, err := jsonx.Parse(value.Str()); problems != nil && err == nil && (unquoted.IsObject() || unquoted.IsArray()) {
+		return d.fit(unquoted) // it was encoded twice
 	}
-	var candidates []string
-	for _, b := range slices.Backward(m.Blocks) {
-		if b.Kind == history.KindText {
-			candidates = append(candidates, b.Text)
-			break
-		}
+	var errs []error
+	for _, p := range problems[:min(len(problems), maxMismatches)] {
+		errs = append(errs, &MismatchError{p.Field, p.Problem})
 	}
-	if _, fenced, ok := strings.Cut(text, "```"); ok {
-		fenced = fenced[:max(strings.LastIndex(fenced, "```"), 0)]
-		candidates = append(candidates, strings.TrimPrefix(fenced, "json"))
-	}
-	for _, candidate := range candidates {
-		if value, err := jsonx.Parse(candidate); err == nil {
-			return value, nil
-		}
-	}
-	return "", err
+	return value, errors.Join(errs...)
 }
 
 // A StopError says that a reply ended without a complete answer.

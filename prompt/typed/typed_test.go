@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
@@ -79,6 +81,63 @@ func TestDecode(t *testing.T) {
 	} {
 		if got, err := decode(t, c.schema, wire.StopEnd, c.texts...); got != c.want || err != nil {
 			t.Errorf("%q: got %s, %v; want %s", c.texts, got, err, c.want)
+		}
+	}
+}
+
+const city = `{"type":"object","properties":{"city":{"type":"string"}}}`
+
+// fenced lets a test write a code fence as three apostrophes.
+func fenced(text string) string { return strings.ReplaceAll(text, "'''", "```") }
+
+func TestWhatModelsWriteAroundTheAnswer(t *testing.T) {
+	const answer, draft = "{\"city\":\"Oslo ``` </think> }\"}", `{"city":"Rome"}`
+	for _, text := range []string{
+		"Sure! Here is {your} JSON [1]: ANSWER I hope that helps :-}",
+		"'''JSON\nANSWER\n'''\nNote that DRAFT would fit too.",
+		"'''jsonANSWER'''",
+		"'''json\nANSWER",
+		"ANSWER\n'''",
+		"ANSWER}",
+		"'''sh\nfind . -exec ls {} +\n'''\n'''json\nANSWER\n'''",
+		"<think>\nMaybe\nDRAFT\nor {\"city\": \"\n</think>\n\n'''json\nANSWER\n'''",
+		"<think>a</think><THINK>DRAFT</THINK>ANSWER",
+		"The user wants\nDRAFT\nor {\"city\": \n</think>\nANSWER",
+		"[THINK]DRAFT[/THINK]ANSWER",
+		"<|channel|>analysis<|message|>DRAFT<|end|><|start|>assistant<|channel|>final<|message|>ANSWER<|return|>",
+		"<answer>ANSWER</answer><|im_end|>",
+		"ANSWER\nANSWER",
+		"The schema:\n" + city + "\nThe answer:\nANSWER",
+		"{\"city\": Oslo}\nSorry, I meant:\nANSWER",
+		"See [the 5\" map. ANSWER",
+		strconv.Quote(answer),
+	} {
+		text = strings.NewReplacer("ANSWER", answer, "DRAFT", draft).Replace(fenced(text))
+		if got, err := decode(t, city, wire.StopEnd, text); !jsonx.Equal(jsonx.Value(got), answer) || err != nil {
+			t.Errorf("%q: got %s, %v", text, got, err)
+		}
+	}
+	for text, want := range map[string]string{"As [1] says:\n'''\n[2]\n'''": "[2]", "<think>\n3\n</think>4": "4", "See [1].\n'''json\n5\n'''": "5"} {
+		if got, err := decode(t, `{}`, wire.StopEnd, fenced(text)); got != want || err != nil {
+			t.Errorf("%q: got %s, %v", text, got, err)
+		}
+	}
+}
+
+func TestNoAnswerIsGuessed(t *testing.T) {
+	for _, text := range []string{
+		`{"city":"Oslo"}` + "\n" + `{"city":"Rome"}`,
+		`<think>Perhaps {"city":"Rome"}`,
+		`<think>Perhaps {"city":"Rome"}</think>I cannot say.`,
+		`{"trip":{"city":"Rome"},}`,
+		`Here: {"trips":[{"city":"Rome"},{"ci`,
+		`{trip: {"city":"Rome"}}`,
+		"For example:\n" + `{"city":"Rome"}` + "\nSo:\n" + `{"city":"Oslo",}`,
+		strings.Repeat("[x", 1<<18),
+	} {
+		var mismatch *typed.MismatchError
+		if got, err := decode(t, city, wire.StopEnd, text); !errors.As(err, &mismatch) {
+			t.Errorf("%.80q: got %s, %v", text, got, err)
 		}
 	}
 }
