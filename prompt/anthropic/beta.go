@@ -116,14 +116,15 @@ func (b *betas) addTyped(v jsonx.Value) {
 	case "compaction":
 		b.add(true, choose(v.Get("signature").Exists(), betaCompact, betaAutoCompact))
 		b.add(v.Get("encrypted_content").Exists(), betaTaskBudget)
-		b.add(v.Get("tool_changes").Len() > 0, betaInlineTools)
+		b.add(v.Get("tool_changes").Exists(), betaInlineTools)
 	case "mcp_toolset":
 		b.add(v.Get("tools").Exists(), betaMCPListing)
 	case "mcp_tool_result":
 		for _, part := range v.Get("content").Items() {
 			b.add(part.Get("type").Str() == "image", betaMCPImages)
 		}
-	case "tool_addition":
+	case "tool_addition", "tool_removal":
+		b.add(strings.HasPrefix(v.Get("tool", "type").Str(), "mcp_"), betaMCP)
 		b.add(v.Get("tool", "definition").Exists(), betaInlineTools)
 	}
 }
