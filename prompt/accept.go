@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,8 +30,9 @@ func (r *Request) Read(resp *http.Response, show func(wire.Delta)) (wire.Reply, 
 	var refusal *wire.ProviderError
 	if !errors.As(err, &refusal) {
 		err = fmt.Errorf("its body begins %.200q", body)
-	} else if refusal.Type == "" {
-		refusal.Type = resp.Header.Get("X-Amzn-Errortype")
+	} else {
+		refusal.Type = cmp.Or(refusal.Type, resp.Header.Get("X-Amzn-Errortype"))
+		refusal.Status = resp.StatusCode
 	}
 	return wire.Reply{}, &wire.StatusError{StatusCode: resp.StatusCode, Header: resp.Header, Err: err}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -105,6 +106,7 @@ func usageOf(message jsonx.Value) wire.Usage {
 	usage.WebSearches = raw.Get("server_tool_use", "web_search_requests").Int()
 	usage.WebFetches = raw.Get("server_tool_use", "web_fetch_requests").Int()
 	usage.Model = message.Get("model").Str()
+	usage.Tier = cmp.Or(prices.Tier(raw.Get("speed").Str()), prices.Tier(raw.Get("service_tier").Str()))
 	if raw.IsObject() {
 		usage.Raw = jsonx.Compact(raw)
 	}
@@ -116,6 +118,15 @@ func usageOf(message jsonx.Value) wire.Usage {
 			usage.CompactionCacheRead += summary.CacheRead
 			usage.CompactionCacheWrite += summary.CacheWrite
 			usage.CompactionOutput += summary.Output
+		case "advisor_message":
+			advice := tokensOf(iteration)
+			if usage.Advisor == nil {
+				usage.Advisor = &wire.Usage{Model: iteration.Get("model").Str()}
+			}
+			usage.Advisor.Input += advice.Input
+			usage.Advisor.CacheRead += advice.CacheRead
+			usage.Advisor.CacheWrite += advice.CacheWrite
+			usage.Advisor.Output += advice.Output
 		case "fallback_message": // a stream names only the model that began
 			usage.Model = cmp.Or(iteration.Get("model").Str(), usage.Model)
 		}

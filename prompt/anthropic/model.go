@@ -99,6 +99,10 @@ func (f format) Model(id string) wire.Model {
 	// The official SDKs send an ordinary body on to Bedrock or Vertex, so an id in
 	// the form of either gets that platform's limits.
 	host := cmp.Or(f.platform, platformOfID(f.id))
+	price := f.facts.Price
+	if host == bedrock {
+		price = f.facts.PriceOnBedrock(id)
+	}
 	return wire.Model{
 		ID:           f.id,
 		Format:       f,
@@ -107,7 +111,7 @@ func (f format) Model(id string) wire.Model {
 		MaxBodyBytes: host.maxBodyBytes(),
 		Traits:       host.restrict(f.traits(), f.facts),
 		Cache:        f.facts.Cache(),
-		Price:        f.facts.Price,
+		Price:        price,
 	}
 }
 

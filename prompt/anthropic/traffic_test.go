@@ -211,7 +211,7 @@ func usageOf(message object) wire.Usage {
 	}
 }
 
-var notInTopLevelCounts = cmpopts.IgnoreFields(wire.Usage{},
+var notInTopLevelCounts = cmpopts.IgnoreFields(wire.Usage{}, "Advisor",
 	"Raw", "CompactionInput", "CompactionOutput", "CompactionCacheRead", "CompactionCacheWrite")
 
 func TestRepliesComeBackUnchanged(t *testing.T) {

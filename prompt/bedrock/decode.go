@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -85,6 +86,7 @@ func usageOf(response jsonx.Value) wire.Usage {
 		CacheWrite: raw.Get("cacheWriteInputTokens").Int(),
 		Output:     raw.Get("outputTokens").Int(),
 		Model:      response.Get("trace", "promptRouter", "invokedModelId").Str(),
+		Tier:       prices.Tier(response.Get("serviceTier", "type").Str()),
 	}
 	usage.Input = raw.Get("inputTokens").Int() + usage.CacheRead + usage.CacheWrite
 	for _, detail := range raw.Get("cacheDetails").Items() {

@@ -1,6 +1,8 @@
 package bedrock
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -56,20 +59,16 @@ type family struct {
 	documentResults   bool
 	// effortField is where additionalModelRequestFields takes an effort level.
 	effortField string
-	// input and output are list prices, in US dollars for a million tokens.
-	input, output float64
 }
-
-const priceDate = "2026-12-25"
 
 // families lists the models that have no table of their own. The first prefix that fits applies.
 var families = []family{
-	{prefix: "amazon.nova-2-lite", window: 1_000_000, maxOutput: 65_535, nova: true, effortField: novaReasoning, input: 0.3, output: 2.5},
+	{prefix: "amazon.nova-2-lite", window: 1_000_000, maxOutput: 65_535, nova: true, effortField: novaReasoning},
 	{prefix: "amazon.nova-2", window: 1_000_000, maxOutput: 65_535, nova: true, effortField: novaReasoning},
-	{prefix: "amazon.nova-premier", window: 1_000_000, maxOutput: 32_000, nova: true, input: 2.5, output: 12.5},
-	{prefix: "amazon.nova-pro", window: 300_000, maxOutput: 10_000, nova: true, input: 0.8, output: 3.2},
-	{prefix: "amazon.nova-lite", window: 300_000, maxOutput: 10_000, nova: true, input: 0.06, output: 0.24},
-	{prefix: "amazon.nova-micro", window: 128_000, maxOutput: 10_000, nova: true, noImages: true, input: 0.035, output: 0.14},
+	{prefix: "amazon.nova-premier", window: 1_000_000, maxOutput: 32_000, nova: true},
+	{prefix: "amazon.nova-pro", window: 300_000, maxOutput: 10_000, nova: true},
+	{prefix: "amazon.nova-lite", window: 300_000, maxOutput: 10_000, nova: true},
+	{prefix: "amazon.nova-micro", window: 128_000, maxOutput: 10_000, nova: true, noImages: true},
 	{prefix: "amazon.nova", nova: true},
 	{prefix: "amazon.titan-text", noImages: true},
 	{prefix: "deepseek.r1", window: 128_000, noImages: true},
@@ -127,6 +126,8 @@ func (f format) findFamily() family {
 
 func (f format) model() wire.Model {
 	m := wire.Model{ID: f.id, Format: f, Server: f.vendor, Unknown: f.prefix == "", Window: f.window, MaxBodyBytes: 20_000_000}
+	listing := cmp.Or(prices.Lookup("bedrock", path.Base(f.id)), prices.Lookup("bedrock", f.name))
+	m.Price, m.Window = listing.Price, cmp.Or(m.Window, listing.Window)
 	switch {
 	case f.vendor == vendorClaude:
 		m.Server = ""
@@ -134,7 +135,7 @@ func (f format) model() wire.Model {
 		m.Window = f.facts.Window
 		m.Traits = f.facts.Traits()
 		m.Cache = f.claudeCache()
-		m.Price = f.facts.Price
+		m.Price = f.facts.PriceOnBedrock(f.id)
 	case f.nova:
 		m.Traits = wire.Traits{Prefill: true, ErrorFlag: true}
 		m.Cache = wire.CacheRules{
@@ -145,12 +146,9 @@ func (f format) model() wire.Model {
 		m.Unknown = f.gpt.Guessed
 		m.Cache = f.gpt.Cache()
 		m.Cache.Markers = 0 // Converse has no way to send OpenAI's
-		m.Price = f.gpt.Price
+		m.Price = prices.OnBedrock(f.id, f.gpt.Price)
 	case f.vendor == "":
 		m.Traits.BindsThinking = true // it may be any Claude
-	}
-	if f.input > 0 {
-		m.Price = wire.Price{Input: f.input, Output: f.output, Date: priceDate}
 	}
 	m.Traits.Alternate = true
 	m.Traits.AfterResults = f.afterResults()

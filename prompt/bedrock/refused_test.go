@@ -77,7 +77,7 @@ func TestALimitThatIsNoNumberIsRefused(t *testing.T) {
 
 func TestGPTHasItsMakersRow(t *testing.T) {
 	model := bedrock.Model("us.openai.gpt-6-sol")
-	if model.Unknown || model.Window != 922_000 || model.Price.Input != 2 || model.Cache.Markers != 0 {
+	if model.Unknown || model.Window != 922_000 || model.Price.Input != 2.2 || model.Cache.Markers != 0 {
 		t.Errorf("got %+v", model)
 	}
 	req := compile(t, start(t, model, prompt.Effort("xhigh")), prompt.Input{History: hi()})

@@ -1,9 +1,11 @@
 package gemini
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -101,6 +103,7 @@ func (m *metadata) extra(stop wire.Stop) string {
 func (m *metadata) fullUsage() wire.Usage {
 	usage := countsOf(m.usage)
 	usage.Model = m.model
+	usage.Tier = prices.Tier(cmp.Or(get(m.usage, "serviceTier"), get(m.usage, "trafficType")).Str())
 	if m.usage != "" {
 		usage.Raw = jsonx.Compact(m.usage)
 	}

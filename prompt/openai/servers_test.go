@@ -292,7 +292,7 @@ func TestRepliesKeepWhatABillNeeds(t *testing.T) {
 	const usage = `{"input_tokens":90,"input_tokens_details":{"cache_write_tokens":50,"cache_write_tokens_details":{"ttl_12h_tokens":20}}}`
 	reply, err := openai.Responses("").Format.Decode([]byte(`{"model":"gpt-6-sol","service_tier":"flex","tools":[{}],"usage":` + usage +
 		`,"output":[{"type":"web_search_call","action":{"type":"search"}},{"type":"web_search_call","action":{"type":"open_page"}}]}`))
-	want := wire.Usage{Input: 90, CacheWrite: 50, CacheWriteLong: 20, WebSearches: 1, WebFetches: 1, Model: "gpt-6-sol", Raw: usage}
+	want := wire.Usage{Input: 90, CacheWrite: 50, CacheWriteLong: 20, WebSearches: 1, WebFetches: 1, Tier: "flex", Model: "gpt-6-sol", Raw: usage}
 	if err != nil || reply.Usage != want || reply.Extra != `{"service_tier":"flex"}` || reply.Stop != wire.StopEnd {
 		t.Errorf("got %+v, %v; want the usage %+v", reply, err, want)
 	}

@@ -180,6 +180,7 @@ func TestRepliesAreRead(t *testing.T) {
 		}
 		counts := reply.Usage
 		counts.Model, counts.Raw, counts.WebSearches, counts.WebFetches = "", "", 0, 0
+		counts.Tier, counts.Charged = "", 0
 		if want := rawUsage(t, e); counts != want {
 			t.Errorf("%s: usage %+v, want %+v", e.Name, reply.Usage, want)
 		}

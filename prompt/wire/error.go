@@ -19,6 +19,8 @@ type ProviderError struct {
 	Param string
 	// RequestID is what the provider's support asks for, if the body has it.
 	RequestID string
+	// Status is the HTTP status of the response, or 0 if only its body was read.
+	Status int
 }
 
 func (e *ProviderError) Error() string {
@@ -37,16 +39,20 @@ func (e *ProviderError) Error() string {
 
 // Retryable reports whether the same request may succeed after a wait: the
 // provider was overloaded, failed, or limited the rate. It is false for a spent
-// balance and for a cause that is not recognised. It judges the body alone, so
-// also heed the response's status and its Retry-After header.
+// budget or daily quota, and for a cause that is not recognised. To judge any
+// error, use relay.Retryable.
 func (e *ProviderError) Retryable() bool {
-	if e.PromptTooLong() || e.hasLabel(spentLabels) || e.says(spentPhrases) {
+	if e.PromptTooLong() || e.hasLabel(spentLabels) || e.says(spentPhrases) || strings.Contains(e.Code, "PerDay") {
 		return false
 	}
 	if e.hasLabel(transientLabels) {
 		return true
 	}
-	if status, err := strconv.Atoi(e.Code); err == nil && 400 <= status && status < 600 {
+	status, _ := strconv.Atoi(e.Code)
+	if status < 400 || status >= 600 {
+		status = e.Status
+	}
+	if status >= 400 {
 		return status == 408 || status == 429 || status >= 500 && status != 501
 	}
 	// The message of a refusal may quote the request, so its words prove nothing.
@@ -94,8 +100,14 @@ var (
 	}
 	refusalLabels = []string{"invalidrequest", "invalidargument", "validation", "authentication", "permission", "accessdenied"}
 
-	spentLabels  = []string{"billing", "insufficientquota", "exceededcurrentquota", "usagelimitreached", "402"}
-	spentPhrases = []string{"credit balance", "insufficient balance", "tokens per day", "spending cap"}
+	spentLabels = []string{
+		"billing", "insufficientquota", "exceededcurrentquota", "usagelimitreached", "402",
+		"enforcedspendlimitreached", "contractspendlimitreached", "linkedorganizationspendlimitreached", "budgetexceeded",
+	}
+	spentPhrases = []string{
+		"credit balance", "insufficient balance", "spending cap", "spending limit", "spend limit",
+		"per day", "per-day", "per_day", "limit: 0,",
+	}
 
 	tooLongLabels = []string{
 		"contextlengthexceeded", "modelcontextwindowexceeded", "exceedcontextsize", "modelmaxprompttokensexceeded",

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // A Kind says what an [Adjustment] does.
@@ -171,7 +172,7 @@ func (a Adjustment) replaceMedia(at place, block jsonx.Value) jsonx.Value {
 	if family == "" || family != a.Media && !slices.Contains(a.Blocks, identify(block)) {
 		return block
 	}
-	note := jsonx.Value(`{"text":"[` + family + ` left out: the provider refused it]"}`)
+	note := `{"text":` + jsonx.Quote(words.LeftOut(family, words.Refused).String()) + "}"
 	switch {
 	case at.list == "contents" && len(at.indexes) > 2: // a function's response has no text parts
 		return ""

@@ -12,20 +12,25 @@ import (
 // edit replaces each member or element of v by what change returns, and removes
 // it if that is empty. An element has no key. All other bytes stay.
 func edit(v jsonx.Value, change func(key string, old jsonx.Value) jsonx.Value) jsonx.Value {
-	var pieces []string
-	done, changed := 1, false
+	var out strings.Builder
+	copied, end, kept := 0, 1, 0 // out has v[:copied], and the last member ends at end
 	visit := func(key string, old jsonx.Span) {
-		lead := string(v[done:old.At]) // the comma, spaces and key
-		done = old.At + len(old.Value)
+		start := end // of the comma, spaces and key before the value
+		end = old.At + len(old.Value)
 		next := change(key, old.Value)
-		changed = changed || next != old.Value
 		if next == "" {
+			out.WriteString(string(v[copied:start]))
+			copied = end
 			return
 		}
-		if rest, ok := strings.CutPrefix(strings.TrimLeft(lead, " \t\r\n"), ","); ok && pieces == nil {
-			lead = rest
+		if kept++; kept == 1 && start > 1 { // all before it are gone, so its comma goes too
+			copied = start + strings.IndexByte(string(v[start:]), ',') + 1
 		}
-		pieces = append(pieces, lead, string(next))
+		if next != old.Value {
+			out.WriteString(string(v[copied:old.At]))
+			out.WriteString(string(next))
+			copied = end
+		}
 	}
 	for key, member := range (jsonx.Span{Value: v}).Fields() {
 		visit(key, member)
@@ -33,10 +38,10 @@ func edit(v jsonx.Value, change func(key string, old jsonx.Value) jsonx.Value) j
 	for _, element := range (jsonx.Span{Value: v}).Elements() {
 		visit("", element)
 	}
-	if !changed {
+	if copied == 0 {
 		return v
 	}
-	return v[:1] + jsonx.Value(strings.Join(pieces, "")) + v[done:]
+	return jsonx.Value(out.String()) + v[copied:]
 }
 
 // set gives the member at path a value, or removes it if the value is empty.
@@ -172,24 +177,32 @@ func splitThinking(block jsonx.Value) (thinking, rest jsonx.Value) {
 	return thinking, rest
 }
 
-var mediaType = wording(`^(?:input_)?(image|audio|video|file|document)(?:_url$|/|$)`)
-
 // mediaFamily returns "image", "audio", "video" or "file" for a block of media.
 func mediaFamily(at place, block jsonx.Value) string {
 	if !at.inConversation() {
 		return ""
 	}
-	label := block.Get("type").Str()
+	label := ""
 	for key, member := range block.Members() {
 		switch key {
+		case "type":
+			return familyNamed(strings.TrimSuffix(strings.TrimPrefix(member.Str(), "input_"), "_url"))
 		case "inlineData", "inline_data", "fileData", "file_data": // Gemini
-			label = cmp.Or(label, member.Get("mimeType").Str()+member.Get("mime_type").Str(), "file")
-			label = strings.Replace(label, "application/", "file/", 1)
+			label, _, _ = strings.Cut(member.Get("mimeType").Str()+member.Get("mime_type").Str(), "/")
+			label = cmp.Or(familyNamed(label), "file")
 		case "image", "audio", "video", "document": // Bedrock
-			if member.Get("source") != "" {
-				label = cmp.Or(label, key)
-			}
+			label = key
 		}
 	}
-	return strings.Replace(mediaType.group(label), "document", "file", 1)
+	return familyNamed(label)
+}
+
+func familyNamed(name string) string {
+	switch name {
+	case "image", "audio", "video":
+		return name
+	case "file", "document", "pdf":
+		return "file"
+	}
+	return ""
 }

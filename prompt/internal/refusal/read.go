@@ -16,7 +16,7 @@ import (
 // It reports false if it does not understand e, or if no adjustment may cure it.
 // Every adjustment but a [Window] changes body.
 func Read(e *wire.ProviderError, body jsonx.Value) (Adjustment, bool) {
-	if e == nil || e.Retryable() || slices.Contains([]string{"401", "402", "429"}, e.Code) {
+	if e == nil || e.Retryable() || isAboutAccount(e) {
 		return Adjustment{}, false
 	}
 	r := newReading(e, body)
@@ -33,6 +33,12 @@ func Read(e *wire.ProviderError, body jsonx.Value) (Adjustment, bool) {
 		}
 	}
 	return Adjustment{}, false
+}
+
+// isAboutAccount reports whether e concerns credentials, money or a quota, and not the request.
+func isAboutAccount(e *wire.ProviderError) bool {
+	code, _ := strconv.Atoi(e.Code)
+	return slices.ContainsFunc([]int{401, 402, 429}, func(status int) bool { return status == code || status == e.Status })
 }
 
 // A reading is one refusal under study. Each of its readers returns the zero
@@ -215,7 +221,8 @@ func (r *reading) strictTool() Adjustment {
 }
 
 var (
-	aboutMedia = wording(`\b(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf|s3uri|multimodal)(?:s|_url|_data|_id)?\b`)
+	mediaName = wording(`\b(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf)(?:s|_url|_data|_id)?\b`)
+	anyMedia  = wording(`s3uri|multimodal|download`)
 	// allowedMedia begins the part of a message that lists what the provider would take.
 	allowedMedia = wording(`expected|supported (\w+ )?(types|values|formats)|try again with`)
 	blindModel   = wording(`model[^.]* (not|n't) support|unknown variant|(by|for|with|on) (this|certain) model`)
@@ -226,11 +233,15 @@ var (
 // media replaces a whole family of media if the model takes none of it. Otherwise
 // it replaces the media that the error points at, or failing that, the newest.
 func (r *reading) media() Adjustment {
-	if !aboutMedia.in(r.text) || r.at.list != "" && !r.at.inConversation() {
+	if !mediaName.in(r.text) && !anyMedia.in(r.text) || r.at.list != "" && !r.at.inConversation() {
 		return Adjustment{}
 	}
 	parts := append(allowedMedia().Split(r.text, 2), "")
-	refused, allowed := familyIn(parts[0]), familyIn(parts[1])
+	refused := familyNamed(strings.ToLower(mediaName.group(parts[0])))
+	allowed := familyNamed(strings.ToLower(mediaName.group(parts[1])))
+	if refused == "file" && r.at.indexes == nil && aboutLink.in(r.text) { // whatever is downloaded is a file
+		refused = ""
+	}
 	if refused != "" && blindModel.in(r.text) && !aboutLink.in(r.text) {
 		return Adjustment{Kind: ReplaceMedia, Media: refused}
 	}
@@ -266,10 +277,4 @@ func (r *reading) suspicion(at place, block jsonx.Value) []int {
 		return nil
 	}
 	return []int{shared, at.indexes[0]}
-}
-
-// familyIn returns the family of media that text names first, if it names one.
-func familyIn(text string) string {
-	word := strings.ToLower(aboutMedia.group(text))
-	return strings.NewReplacer("document", "file", "pdf", "file", "s3uri", "", "multimodal", "").Replace(word)
 }

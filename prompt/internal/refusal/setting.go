@@ -97,7 +97,7 @@ func sameMeaning(from, to setting) bool {
 // namedSetting returns the setting at the error's path, or else the first that its message names.
 func (r *reading) namedSetting() (setting, bool) {
 	settings := settingsOf(r.body, nil)
-	if r.path != nil && (r.at.list == "" || r.at.indexes != nil) {
+	if r.path != nil {
 		return settingAt(settings, r.path)
 	}
 	var mentioned []setting

@@ -11,6 +11,7 @@ type Reason string
 
 // The reasons.
 const (
+	Refused       Reason = "the provider refused it"
 	Unreadable    Reason = "this model cannot read it"
 	OnlyText      Reason = "only text is carried here"
 	Cleared       Reason = "it was cleared to save space"

@@ -4,6 +4,7 @@ package claude
 import (
 	"time"
 
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -42,7 +43,7 @@ type Model struct {
 	Window int
 	// MaxOutput is the most tokens in a reply.
 	MaxOutput int
-	// Price is the list price. It is zero unless the model is listed.
+	// Price is the list price. It is zero if unknown.
 	Price wire.Price
 	// Listed says that the table has this very model, and not only an older one of its family.
 	Listed bool
@@ -72,6 +73,14 @@ func (m Model) Traits() wire.Traits {
 		AnyFirst:      m.Has(Modern),
 		ErrorFlag:     true,
 	}
+}
+
+// PriceOnBedrock returns the model's price under a Bedrock id.
+func (m Model) PriceOnBedrock(id string) wire.Price {
+	if m.Has(Modern) {
+		return prices.OnBedrock(id, m.Price)
+	}
+	return m.Price
 }
 
 // Cache returns the rules of the model's prefix cache.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stet/stet/prompt/wire"
+	"github.com/stet/stet/prompt/internal/format/prices"
 )
 
 // A row is one model of a table.
@@ -15,7 +15,6 @@ type row struct {
 	minCached         int
 	readPrice         float64
 	features          Feature
-	price             wire.Price
 }
 
 const (
@@ -27,36 +26,36 @@ const (
 )
 
 var table = map[string]row{
-	"fable-5-2":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(8, 40)},
-	"mythos-5-2":     {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(8, 40)},
-	"fable-5-1":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock, dollars(10, 50)},
-	"mythos-5-1":     {1_000_000, 128_000, 512, 0.025, gen51, dollars(10, 50)},
-	"fable-5":        {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
-	"mythos-5":       {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks, dollars(10, 50)},
-	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault, dollars(25, 125)},
-	"opus-5-6":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault | StandardSchemas, dollars(4, 20)},
-	"opus-5-5":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault, dollars(4, 20)},
-	"opus-5":         {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages, dollars(5, 25)},
-	"opus-4-8":       {1_000_000, 128_000, 1024, 0.1, gen47 | SystemMessages, dollars(5, 25)},
-	"opus-4-7":       {1_000_000, 128_000, 2048, 0.1, gen47, dollars(5, 25)},
-	"opus-4-6":       {1_000_000, 128_000, 4096, 0.1, gen46, dollars(5, 25)},
-	"opus-4-5":       {200_000, 64_000, 4096, 0.1, gen45 | Effort, dollars(5, 25)},
-	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler | Strict, dollars(15, 75)},
-	"opus-4":         {200_000, 32_000, 1024, 0.1, Budget, dollars(15, 75)},
-	"sonnet-5-6":     {1_000_000, 128_000, 512, 0.05, gen51 | MediumByDefault | StandardSchemas, dollars(2, 10)},
-	"sonnet-5-5":     {1_000_000, 128_000, 512, 0.05, gen51 | BetweenTools | SteadyEffort, dollars(2, 10)},
-	"sonnet-5":       {1_000_000, 128_000, 1024, 0.1, gen47 | ThinksByDefault, dollars(2, 10)},
-	"sonnet-4-6":     {1_000_000, 128_000, 1024, 0.1, gen46, dollars(3, 15)},
-	"sonnet-4-5":     {200_000, 64_000, 1024, 0.1, gen45, dollars(3, 15)},
-	"sonnet-4":       {200_000, 64_000, 1024, 0.1, Budget, dollars(3, 15)},
-	"haiku-5-5":      {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages | SteadyEffort | PrefixBound | MediumByDefault, haiku55Price()},
-	"haiku-4-5":      {200_000, 64_000, 4096, 0.1, gen45, dollars(1, 5)},
-	"3-7-sonnet":     {200_000, 128_000, 1024, 0.1, Budget, dollars(3, 15)},
-	"3-5-sonnet":     {200_000, 8192, 1024, 0.1, 0, dollars(3, 15)},
-	"3-5-haiku":      {200_000, 8192, 2048, 0.1, 0, dollars(0.8, 4)},
-	"3-opus":         {200_000, 4096, 1024, 0.1, 0, dollars(15, 75)},
-	"3-sonnet":       {200_000, 4096, 1024, 0.1, 0, dollars(3, 15)},
-	"3-haiku":        {200_000, 4096, 2048, 0.1, 0, dollars(0.25, 1.25)},
+	"fable-5-2":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock},
+	"mythos-5-2":     {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock},
+	"fable-5-1":      {1_000_000, 128_000, 512, 0.025, gen51 | EffortOnBedrock},
+	"mythos-5-1":     {1_000_000, 128_000, 512, 0.025, gen51},
+	"fable-5":        {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks},
+	"mythos-5":       {1_000_000, 128_000, 512, 0.1, gen5 | AlwaysThinks},
+	"mythos-preview": {1_000_000, 128_000, 2048, 0.1, gen46 | NoSampling | AlwaysThinks | ThinksByDefault},
+	"opus-5-6":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault | StandardSchemas},
+	"opus-5-5":       {1_000_000, 128_000, 512, 0.05, gen51 | EffortOnBedrock | MediumByDefault},
+	"opus-5":         {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages},
+	"opus-4-8":       {1_000_000, 128_000, 1024, 0.1, gen47 | SystemMessages},
+	"opus-4-7":       {1_000_000, 128_000, 2048, 0.1, gen47},
+	"opus-4-6":       {1_000_000, 128_000, 4096, 0.1, gen46},
+	"opus-4-5":       {200_000, 64_000, 4096, 0.1, gen45 | Effort},
+	"opus-4-1":       {200_000, 32_000, 1024, 0.1, Budget | OneSampler | Strict},
+	"opus-4":         {200_000, 32_000, 1024, 0.1, Budget},
+	"sonnet-5-6":     {1_000_000, 128_000, 512, 0.05, gen51 | MediumByDefault | StandardSchemas},
+	"sonnet-5-5":     {1_000_000, 128_000, 512, 0.05, gen51 | BetweenTools | SteadyEffort},
+	"sonnet-5":       {1_000_000, 128_000, 1024, 0.1, gen47 | ThinksByDefault},
+	"sonnet-4-6":     {1_000_000, 128_000, 1024, 0.1, gen46},
+	"sonnet-4-5":     {200_000, 64_000, 1024, 0.1, gen45},
+	"sonnet-4":       {200_000, 64_000, 1024, 0.1, Budget},
+	"haiku-5-5":      {1_000_000, 128_000, 512, 0.1, gen5 | EffortMessages | SteadyEffort | PrefixBound | MediumByDefault},
+	"haiku-4-5":      {200_000, 64_000, 4096, 0.1, gen45},
+	"3-7-sonnet":     {200_000, 128_000, 1024, 0.1, Budget},
+	"3-5-sonnet":     {200_000, 8192, 1024, 0.1, 0},
+	"3-5-haiku":      {200_000, 8192, 2048, 0.1, 0},
+	"3-opus":         {200_000, 4096, 1024, 0.1, 0},
+	"3-sonnet":       {200_000, 4096, 1024, 0.1, 0},
+	"3-haiku":        {200_000, 4096, 2048, 0.1, 0},
 }
 
 // newest has the key of each family's newest row.
@@ -66,19 +65,6 @@ var newest = map[string]string{
 	"opus":   "opus-5-6",
 	"sonnet": "sonnet-5-6",
 	"haiku":  "haiku-5-5",
-}
-
-// dollars returns a price for a million tokens of input and of output.
-func dollars(input, output float64) wire.Price {
-	return wire.Price{Input: input, Output: output, WebSearch: 0.01, Date: "2026-12-25"}
-}
-
-func haiku55Price() wire.Price {
-	price := dollars(0.1, 0.5)
-	price.Step = 100_000
-	price.StepInput = 0.5
-	price.StepOutput = 2.5
-	return price
 }
 
 // idPattern finds a table key between a platform's prefix and a date or version.
@@ -104,8 +90,8 @@ func Lookup(id string) Model {
 		Window: r.window, MaxOutput: r.maxOutput, Listed: listed,
 		key: key, minCached: r.minCached, readPrice: r.readPrice, has: r.features, lacks: ^r.features,
 	}
-	if listed && !fast { // fast mode has prices of its own
-		m.Price = r.price
+	if !fast { // fast mode has prices of its own
+		m.Price = prices.Lookup("anthropic", "claude-"+name).Price
 	}
 	return m
 }

@@ -36,6 +36,13 @@ func Error(body jsonx.Value) error {
 	if !code.IsString() && code.Exists() {
 		code = jsonx.Quote(string(code))
 	}
+	for _, detail := range e.Get("details").Items() { // only the id of Google's quota tells days from minutes
+		for _, violation := range detail.Get("violations").Items() {
+			if quota := violation.Get("quotaId"); strings.Contains(quota.Str(), "PerDay") {
+				code = quota
+			}
+		}
+	}
 	message := e.Get("message").Str()
 	if upstream := e.Get("metadata", "raw").Str(); upstream != "" { // a gateway's own message may say nothing
 		message += ": " + upstream

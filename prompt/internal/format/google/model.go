@@ -2,12 +2,14 @@
 package google
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -111,9 +113,10 @@ var (
 func Lookup(id string) Model {
 	if match := aliasPattern.FindStringSubmatch(id); match != nil && (match[2] != "" || aliases[match[1]] >= V4) {
 		m := find(aliases[match[1]], match[1])
-		if match[2] == "" {
-			m.Price = priceOf(m.Version, "-"+match[1])
+		if m.Version == V4 {
+			id = "gemini-4-" + match[1]
 		}
+		m.Price = priceOf(id)
 		return m
 	}
 	match := versionPattern.FindStringSubmatch(id)
@@ -123,8 +126,14 @@ func Lookup(id string) Model {
 	version := parseVersion(match[1])
 	m := find(version, match[2])
 	m.Guessed = m.Guessed || version >= V5
-	m.Price = priceOf(version, match[2])
+	m.Price = priceOf(id)
 	return m
+}
+
+// priceOf returns the price of an id that may have a path before it and a gateway's route after it.
+func priceOf(id string) wire.Price {
+	name, _, _ := strings.Cut(path.Base(id), ":")
+	return prices.Lookup("gemini", name).Price
 }
 
 // find returns the first row that covers a version and the rest of an id.

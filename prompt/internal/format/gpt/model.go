@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -117,9 +118,16 @@ var (
 // ("ft:gpt-4o:org::x"), Bedrock's ("us.openai.gpt-6-sol") or a gateway's ("openai/gpt-6-sol").
 func Lookup(id string) Model {
 	id = strings.TrimPrefix(id, "openai/")
-	m := find(id)
+	m := rowFor(id)
 	if m.Known() {
-		m.Price = price(withoutPlatform(id))
+		m.Price = prices.Lookup("openai", withoutPlatform(id)).Price
+	}
+	return m
+}
+
+// rowFor returns the row of an id, or the nearest row for one that is newer than the table.
+func rowFor(id string) Model {
+	if m := find(id); m.Known() {
 		return m
 	}
 	id = strings.TrimPrefix(withoutPlatform(id), "ft:")

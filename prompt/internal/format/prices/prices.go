@@ -40,7 +40,7 @@ var newer = []row{
 	{"openai gpt-6.2-astra", gpt(8, 40)},
 	{"openai gpt-6.2-sol", gpt(2, 10)},
 	{"openai gpt-6.1-terra", gpt(1, 5)},
-	{"gemini gemini-helium", gemini(1.5, 7.5)},
+	{"gemini gemini-4-helium", gemini(1.5, 7.5)},
 	{"gemini gemini-4-hydrogen", gemini(1.5, 7.5)},
 	{"gemini gemini-4-neon", gemini(3, 15)},
 	{"gemini gemini-4-carbon", gemini(4, 20)},
@@ -63,11 +63,19 @@ func gemini(input, output float64) Listing {
 	return Listing{Price: wire.Price{Input: input, Output: output, WebSearch: 0.014, Date: newerDate}}
 }
 
-// usualTiers fills in the tiers that a model's row does not state.
-var usualTiers = map[string]wire.Tiers{
-	"anthropic": {Batch: 0.5, Fast: 2},
-	"openai":    {Batch: 0.5, Flex: 0.5, Priority: 2, Fast: 2},
-	"gemini":    {Batch: 0.5, Flex: 0.5, Priority: 1.8},
+// usualTiers returns the tiers of a model whose row does not state them.
+func usualTiers(key string) wire.Tiers {
+	switch provider, id, _ := strings.Cut(key, " "); {
+	case id == "claude-opus-4-6" || id == "claude-opus-4-7":
+		return wire.Tiers{Batch: 0.5, Fast: 6}
+	case provider == "anthropic":
+		return wire.Tiers{Batch: 0.5, Fast: 2}
+	case provider == "openai":
+		return wire.Tiers{Batch: 0.5, Flex: 0.5, Priority: 2, Fast: 2}
+	case provider == "gemini":
+		return wire.Tiers{Batch: 0.5, Flex: 0.5, Priority: 1.8}
+	}
+	return wire.Tiers{}
 }
 
 // neutralSuffix matches an ending of an id that picks a snapshot, a mode or a route
@@ -81,7 +89,7 @@ func Lookup(provider, id string) Listing {
 	key := provider + " " + strings.ToLower(id)
 	for {
 		if l, ok := find(key); ok {
-			l.Price = adapt(l.Price, usualTiers[provider], 1)
+			l.Price = adapt(l.Price, usualTiers(key), 1)
 			return l
 		}
 		suffix := neutralSuffix.FindString(key)

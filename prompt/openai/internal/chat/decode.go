@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -39,6 +40,7 @@ func readResponse(body, choice, message, usage jsonx.Value) wire.Reply {
 	reply := wire.Reply{Message: readReply(message), Usage: usageOf(usage), ID: body.Get("id").Str()}
 	reply.Stop = stopOf(choice, reply.Message)
 	reply.Usage.Model = body.Get("model").Str()
+	reply.Usage.Tier = prices.Tier(body.Get("service_tier").Str())
 	reply.Extra = shared.UnlessPlain(jsonx.Merge(
 		jsonx.Value(cmp.Or(shared.Extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
 		jsonx.Value(cmp.Or(shared.Extras(choice, "index", "message", "finish_reason"), "{}")),

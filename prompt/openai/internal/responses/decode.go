@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -174,6 +175,7 @@ func responseNotices(v jsonx.Value) []wire.Notice {
 func usageOf(response jsonx.Value, items []jsonx.Value) wire.Usage {
 	u := shared.ReadUsage(response.Get("usage"), "input_tokens", "output_tokens")
 	u.Model = response.Get("model").Str()
+	u.Tier = prices.Tier(response.Get("service_tier").Str())
 	searches := 0
 	for _, item := range items {
 		if item.Get("type") != `"web_search_call"` {

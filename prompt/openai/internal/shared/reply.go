@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -119,6 +120,7 @@ func ReadUsage(v jsonx.Value, input, output string) wire.Usage {
 			v.Get("num_search_queries").Int(),                                 // Perplexity
 		),
 	}
+	u.Charged = chargeOf(v)
 	if v.IsObject() {
 		u.Raw = jsonx.Compact(v)
 	}
@@ -126,4 +128,22 @@ func ReadUsage(v jsonx.Value, input, output string) wire.Usage {
 		u.Output += u.Thinking
 	}
 	return u
+}
+
+// chargeOf returns the dollars that a usage object says were charged, or 0.
+func chargeOf(usage jsonx.Value) float64 {
+	number := func(path ...string) float64 {
+		n, _ := strconv.ParseFloat(string(usage.Get(path...)), 64)
+		return n
+	}
+	const ticksPerDollar = 1e10
+	charge := cmp.Or(
+		number("cost"),                             // OpenRouter
+		number("cost", "total_cost"),               // Perplexity
+		number("cost_in_usd_ticks")/ticksPerDollar, // xAI
+	)
+	if usage.Get("is_byok").Bool() { // the cost is OpenRouter's fee, and the provider bills the rest
+		charge += number("cost_details", "upstream_inference_cost")
+	}
+	return charge
 }

@@ -1,17 +1,18 @@
-// Generate writes the table of package prices from two data sets, both under the
-// MIT licence: Pydantic's genai-prices, and Charm's catwalk for what that lacks.
+// Generate writes the table of package prices from three public data sets. The
+// first that has a price for a model gives it, and likewise a window.
 //
-//	go run ./generate -today 2027-01-02 -prices data.json -prices-date 2026-10-15 \
-//		-catwalk configs -catwalk-date 2026-10-28 > new && mv new table.go
+//	go run ./generate data.json@2026-10-15 api.json@2026-07-01 configs@2026-10-28 > new && mv new table.go
 //
-// data.json is prices/new_data/v2/data.json of github.com/pydantic/genai-prices,
-// and configs is internal/providers/configs of github.com/charmbracelet/catwalk.
+// Each argument is a path and the day of its data:
+//   - data.json is prices/new_data/v2/data.json of github.com/pydantic/genai-prices.
+//   - api.json is models.dev/api.json.
+//   - configs is the folder internal/providers/configs of github.com/charmbracelet/catwalk.
 package main
 
 import (
 	"cmp"
 	"encoding/json"
-	"flag"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -28,21 +29,21 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// providers gives each provider's name in stet, in genai-prices and in catwalk.
-var providers = []struct{ name, genai, catwalk string }{
-	{"anthropic", "anthropic", ""},
-	{"bedrock", "aws", ""},
-	{"deepseek", "deepseek", ""},
-	{"gemini", "google", ""},
-	{"glm", "zai", "zai"},
-	{"groq", "groq", "groq"},
-	{"kimi", "moonshotai", "moonshot"},
-	{"mistral", "mistral", ""},
-	{"openai", "openai", ""},
-	{"openrouter", "openrouter", ""},
-	{"perplexity", "perplexity", ""},
-	{"qwen", "", "alibaba-singapore"},
-	{"xai", "x-ai", "xai"},
+// providers gives each provider's name in stet, and in the data sets that are read for it.
+var providers = []struct{ name, genai, modelsDev, catwalk string }{
+	{"anthropic", "anthropic", "", ""},
+	{"bedrock", "aws", "", ""},
+	{"deepseek", "deepseek", "", ""},
+	{"gemini", "google", "", ""},
+	{"glm", "zai", "zai", "zai"},
+	{"groq", "groq", "groq", "groq"},
+	{"kimi", "moonshotai", "moonshotai", "moonshot"},
+	{"mistral", "mistral", "mistral", ""},
+	{"openai", "openai", "openai", ""},
+	{"openrouter", "openrouter", "", ""},
+	{"perplexity", "perplexity", "", ""},
+	{"qwen", "", "alibaba", "alibaba-singapore"},
+	{"xai", "x-ai", "xai", "xai"},
 }
 
 // unused matches the keys that are never looked up: a platform's or gateway's names
@@ -50,19 +51,21 @@ var providers = []struct{ name, genai, catwalk string }{
 var unused = regexp.MustCompile(`^(gemini|bedrock) .*claude|^bedrock (regional\.|.*gpt-[5-9])|` +
 	`^openrouter ([^/]*$|anthropic/|google/gemini|openai/(gpt-\d|o\d))|^(xai|openai) .*/|embed|ocr|tts|transcribe|realtime|gpt-image`)
 
-type options struct{ today, prices, pricesDate, catwalk, catwalkDate string }
+type source struct{ path, date string }
+
+type options struct {
+	today                     string // prices that have ended by then are left out
+	genai, modelsDev, catwalk source
+}
 
 func main() {
-	var o options
-	flag.StringVar(&o.today, "today", time.Now().UTC().Format(time.DateOnly), "prices that ended by this `day` are left out")
-	flag.StringVar(&o.prices, "prices", "", "the data `file` of genai-prices")
-	flag.StringVar(&o.pricesDate, "prices-date", "", "the `day` of that file")
-	flag.StringVar(&o.catwalk, "catwalk", "", "catwalk's `folder` of providers")
-	flag.StringVar(&o.catwalkDate, "catwalk-date", "", "the `day` of that folder")
-	flag.Parse()
-	if o.prices == "" || o.pricesDate == "" || o.catwalk == "" || o.catwalkDate == "" {
-		flag.Usage()
-		os.Exit(2)
+	o := options{today: time.Now().UTC().Format(time.DateOnly)}
+	for i, s := range []*source{&o.genai, &o.modelsDev, &o.catwalk} {
+		if len(os.Args) != 4 || !strings.Contains(os.Args[i+1], "@") {
+			log.Fatal("usage: generate data.json@DATE api.json@DATE configs@DATE")
+		}
+		at := strings.LastIndexByte(os.Args[i+1], '@')
+		s.path, s.date = os.Args[i+1][:at], os.Args[i+1][at+1:]
 	}
 	table, err := read(o)
 	if err != nil {
@@ -76,7 +79,8 @@ func read(o options) (map[string]prices.Listing, error) {
 		ID     string
 		Models []model
 	}
-	if err := readJSON(o.prices, &genai); err != nil {
+	var modelsDev map[string]struct{ Models map[string]modelsDevModel }
+	if err := errors.Join(readJSON(o.genai.path, &genai), readJSON(o.modelsDev.path, &modelsDev)); err != nil {
 		return nil, err
 	}
 	table := map[string]prices.Listing{}
@@ -101,11 +105,14 @@ func read(o options) (map[string]prices.Listing, error) {
 				}
 			}
 		}
+		for id, m := range modelsDev[p.modelsDev].Models {
+			add(id, m.listing(o))
+		}
 		if p.catwalk == "" {
 			continue
 		}
 		var catwalk struct{ Models []catwalkModel }
-		if err := readJSON(filepath.Join(o.catwalk, p.catwalk+".json"), &catwalk); err != nil {
+		if err := readJSON(filepath.Join(o.catwalk.path, p.catwalk+".json"), &catwalk); err != nil {
 			return nil, err
 		}
 		for _, m := range catwalk.Models {
@@ -228,7 +235,7 @@ func (m model) listing(o options) prices.Listing {
 
 func (m model) price(p period, o options) wire.Price {
 	input, output := p.Prices.Input, p.Prices.Output
-	price := wire.Price{Input: input.Base, Output: output.Base, Date: o.pricesDate}
+	price := wire.Price{Input: input.Base, Output: output.Base, Date: o.genai.date}
 	if !strings.HasPrefix(m.ID, "gemini-2") { // which bills by the request, and not by the search
 		price.WebSearch = ratio(p.Prices.Searches.Base, 1000)
 	}
@@ -255,6 +262,27 @@ func ratio(a, b float64) float64 {
 	return math.Round(a/b*1e6) / 1e6
 }
 
+type modelsDevModel struct {
+	Limit struct{ Context, Input int }
+	Cost  struct {
+		Input, Output float64
+		Read          float64 `json:"cache_read"`
+		Tiers         []struct {
+			Tier          struct{ Size int }
+			Input, Output float64
+		}
+	}
+}
+
+func (m modelsDevModel) listing(o options) prices.Listing {
+	price := wire.Price{Input: m.Cost.Input, Output: m.Cost.Output, Date: o.modelsDev.date}
+	if len(m.Cost.Tiers) > 0 {
+		step := m.Cost.Tiers[0]
+		price.Step, price.StepInput, price.StepOutput = step.Tier.Size, step.Input, step.Output
+	}
+	return prices.Listing{Price: price, ReadPrice: ratio(m.Cost.Read, m.Cost.Input), Window: cmp.Or(m.Limit.Input, m.Limit.Context)}
+}
+
 type catwalkModel struct {
 	ID        string
 	Window    int     `json:"context_window"`
@@ -267,7 +295,7 @@ type catwalkModel struct {
 func (m catwalkModel) listing(o options) prices.Listing {
 	read := min(cmp.Or(m.CachedIn, m.CachedOut), cmp.Or(m.CachedOut, m.CachedIn)) // rows differ on which is the read
 	return prices.Listing{
-		Price:     wire.Price{Input: m.Input, Output: m.Output, Date: o.catwalkDate},
+		Price:     wire.Price{Input: m.Input, Output: m.Output, Date: o.catwalk.date},
 		ReadPrice: ratio(read, m.Input),
 		Window:    m.Window,
 	}
@@ -275,8 +303,9 @@ func (m catwalkModel) listing(o options) prices.Listing {
 
 const header = `// Code generated by ./generate on %s. DO NOT EDIT.
 //
-// The figures are from these data sets, both under the MIT licence:
+// The figures are from these data sets, all under the MIT licence:
 //   - genai-prices of %s, copyright Pydantic Services Inc. (github.com/pydantic/genai-prices)
+//   - models.dev of %s, copyright models.dev (github.com/anomalyco/models.dev)
 //   - catwalk of %s, copyright Charmbracelet, Inc. (github.com/charmbracelet/catwalk)
 
 package prices
@@ -288,7 +317,7 @@ var table = [...]row{
 `
 
 func write(w io.Writer, table map[string]prices.Listing, o options) {
-	fmt.Fprintf(w, header, o.today, o.pricesDate, o.catwalkDate)
+	fmt.Fprintf(w, header, o.today, o.genai.date, o.modelsDev.date, o.catwalk.date)
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		l := table[key]
 		fmt.Fprintf(w, "\t{%q, Listing{%s, %v, %d}},\n", key, literal(l.Price), l.ReadPrice, l.Window)
