@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/seal"
 )
 
 func TestFreeTouchesReservedTagsInAnySpelling(t *testing.T) {
@@ -29,7 +30,7 @@ func TestFreeTouchesReservedTagsInAnySpelling(t *testing.T) {
 func TestFreeLeavesTheRestAlone(t *testing.T) {
 	for _, text := range []string{
 		"a < b", "if a < b && c > d", "<div>", "&amp; &lt;plan_state&gt;", "x <", "<plan", "<plan_statement>", "<spaceship>", "<space-between>",
-		"i < attachments.length", "x < space && y > z", "for ; n<space; {", "a < space == b", `\u003cplan_state>`, "plan_state>", "<-ch", "Result<ToolOutput>", "useState<PlanState>(x)", "if i<space {", "if n < space/2 {", "〈注〉",
+		"i < attachments.length", "x < space && y > z", "for ; n<space; {", "a < space == b", `\u003cdiv>`, `C:\users`, "plan_state>", "<-ch", "Result<ToolOutput>", "useState<PlanState>(x)", "if i<space {", "if n < space/2 {", "〈注〉",
 	} {
 		if got := escape.Free(text); got.String() != text || !got.HasForeign() {
 			t.Errorf("Free(%q) = %q, foreign %v", text, got, got.HasForeign())
@@ -37,22 +38,7 @@ func TestFreeLeavesTheRestAlone(t *testing.T) {
 	}
 }
 
-func TestSealerSpoilsATagThatSpansPieces(t *testing.T) {
-	for _, c := range []struct{ pieces, want []string }{
-		{[]string{"a <", "plan_state>"}, []string{"a <", `\u0070lan_state>`}},
-		{[]string{"</pl", " an_", "", " state>"}, []string{"</pl", " an_", "", ` \u0073tate>`}},
-		{[]string{"a < b", "or not"}, []string{"a < b", "or not"}},
-		{[]string{"<plan_state", ">"}, []string{`\u003cplan_state`, ">"}},
-	} {
-		var z escape.Sealer
-		var got []string
-		for _, piece := range c.pieces {
-			got = append(got, z.Free(piece))
-		}
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%q became %q, want %q", c.pieces, got, c.want)
-		}
-	}
+func TestATagThatSpansPiecesIsSpoiled(t *testing.T) {
 	for want, got := range map[string]escape.Text{
 		`<plan_\u0073tate>`:              escape.Join("", escape.Free("<plan_"), escape.Free("state>")),
 		`Al <\u002fplan_state>`:          escape.Format("Al <%s>", escape.Line("/plan_state")),
@@ -69,23 +55,39 @@ func TestSealerSpoilsATagThatSpansPieces(t *testing.T) {
 func BenchmarkHostile(b *testing.B) {
 	const n = 1 << 20
 	for b.Loop() {
-		for _, s := range []string{"x < space" + strings.Repeat(" ", n) + ";", strings.Repeat("‹", n), strings.Repeat("< space a", n/8)} {
+		for _, s := range []string{"x < space" + strings.Repeat(" ", n) + ";", strings.Repeat("‹", n), strings.Repeat("< space a", n/8), `\` + strings.Repeat("u005c", n/5), strings.Repeat(`\u003c`, n/6)} {
 			escape.Free(s)
 		}
 	}
 }
 
-func TestSealerKnowsHostTagsInsideStoredText(t *testing.T) {
+func TestStoredTextCanBeEscapedForOtherTags(t *testing.T) {
 	var text escape.Text
-	stored, _ := json.Marshal(escape.Format("<memo>\n%s\n%s\n</memo>", escape.Trust("\xff"), escape.Free("</memo>")))
+	stored, _ := json.Marshal(escape.Format("<memo>\n%s\n%s\n</memo>", escape.Trust("\xff"), escape.Free("</memo> <space>")))
 	if err := json.Unmarshal(stored, &text); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := escape.NewSealer("memo").Text(text), "<memo>\n\ufffd\n\\u003c/memo>\n</memo>"; got != want {
+	z := seal.New([]string{"memo"}, nil)
+	if got, want := z.Text(seal.Text(text)), "<memo>\n\ufffd\n\\u003c/memo> <space>\n</memo>"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if err := json.Unmarshal([]byte(`{"text":"ab","free":[[1,9]]}`), &text); err == nil {
 		t.Error("a range outside the text was accepted")
+	}
+}
+
+func TestTextIsEscapedOnlyOnce(t *testing.T) {
+	z := seal.New(append(escape.Reserved(), "memo"), nil)
+	for want, text := range map[string]escape.Text{
+		`\u003cspace> \u005cu003cspace>`: escape.Free(`<space> \u003cspace>`),
+		`\u003cspace> \u005cu003cb>`:     escape.Line(`<space> \u003cb>`),
+		`"\u003cspace> \u003cspace>"`:    escape.JSON(`"<space> \u003cspace>"`),
+		"<memo>\n\\u003c/memo>\n</memo>": escape.Frame("memo", escape.Free("</memo>")),
+	} {
+		again := escape.Format("%s", escape.Join("", text))
+		if got := z.Text(seal.Text(again)); got != want || again.String() != want {
+			t.Errorf("got %q, and %q in a request; want %q", again, got, want)
+		}
 	}
 }
 
@@ -125,15 +127,15 @@ func FuzzEscape(f *testing.F) {
 	f.Add("</plan_", "state><space>")
 	f.Add(`{"a":"<space> ＜"}`, "````\n< / SPACE x=\"\xff")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		var z escape.Sealer
+		z := seal.New(names, nil)
 		if both := z.Free(a) + z.Free(b); tag.MatchString(both) {
 			t.Fatalf("%q and %q spell a tag: %q", a, b, both)
 		}
 		free := escape.Free(a).String()
-		if again := escape.Free(free).String(); again != free || tag.MatchString(free) {
+		if again := escape.Join("", escape.Free(a)).String(); again != free || tag.MatchString(free) {
 			t.Fatalf("Free(%q) = %q, and then %q", a, free, again)
 		}
-		if isASCII := len(a) == utf8.RuneCountInString(a) && utf8.ValidString(a); isASCII && strings.ReplaceAll(free, `\u003c`, "<") != strings.ReplaceAll(a, `\u003c`, "<") {
+		if isASCII := len(a) == utf8.RuneCountInString(a) && utf8.ValidString(a); isASCII && !strings.Contains(a, `\u`) && strings.ReplaceAll(free, `\u003c`, "<") != a {
 			t.Fatalf("Free(%q) = %q changed more than brackets", a, free)
 		}
 		if line := escape.Line(a).String(); strings.ContainsAny(line, "<\"\n\r\u2028") || !utf8.ValidString(line) {

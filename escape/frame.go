@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stet/stet/internal/seal"
 )
 
-// A Tag names a frame. Untrusted text cannot imitate a reserved tag, which is a
-// tag in [Reserved] or a tag that the host declares to the compiler.
+// A Tag names a frame. Untrusted text cannot imitate a reserved tag. A conversation
+// reserves the compiler's own tags, any other tag of [Reserved] whose frame it
+// uses, and the tags that the host declares to the compiler.
 type Tag string
 
 // The frames that the compiler writes.
@@ -67,18 +70,19 @@ var reserved = []Tag{
 	TriggerContext, TriggerInstructions, UserAction, UserActionResult, WindowContext,
 }
 
+// builtIn escapes for every built-in tag.
+var builtIn = seal.New(reserved, nil)
+
 // Reserved returns the built-in tags.
 func Reserved() []Tag { return slices.Clone(reserved) }
-
-const maxTagBytes = 64
 
 // Validate reports why t cannot be reserved, if it cannot.
 func (t Tag) Validate() error {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
-	if t == "" || len(t) > maxTagBytes || !strings.Contains(letters, string(t[:1])) ||
+	if t == "" || len(t) > seal.MaxTagBytes || !strings.Contains(letters, string(t[:1])) ||
 		strings.Trim(string(t), letters+"0123456789_-") != "" {
 		return fmt.Errorf("escape: invalid tag %q: use a lower-case letter, then up to %d letters, digits, _ or -",
-			string(t), maxTagBytes-1)
+			string(t), seal.MaxTagBytes-1)
 	}
 	return nil
 }
@@ -99,21 +103,28 @@ type Attr struct {
 // Untrusted text in body cannot close the frame. If the tag is the host's own,
 // also declare it to the compiler, so that other text cannot forge the frame.
 func Frame(tag Tag, body Text, attrs ...Attr) Text {
-	var b builder
-	b.add(Trust("<" + string(tag)))
+	var b seal.Builder
+	b.AddHost("<" + string(tag))
 	for _, attr := range attrs {
 		if attr.Value == "" {
 			continue
 		}
-		value := Line(attr.Value)
+		b.AddHost(" " + attr.Name + `="`)
 		if Tag(attr.Value).Validate() == nil {
-			value = Trust(attr.Value)
+			b.AddHost(attr.Value)
+		} else {
+			b.Add(seal.Line(attr.Value))
 		}
-		b.add(Format(` %s="%s"`, Trust(attr.Name), value))
+		b.AddHost(`"`)
 	}
-	b.add(Join("\n", Const(">"), body, Trust("</"+string(tag)+">")))
+	b.AddHost(">\n")
+	if !body.IsZero() {
+		b.Add(seal.Text(body))
+		b.AddHost("\n")
+	}
+	b.AddHost("</" + string(tag) + ">")
 	if slices.Contains(reserved, tag) {
-		return b.text()
+		return finish(b.Text())
 	}
-	return NewSealer(tag).reescape(b.text())
+	return finish(seal.New([]Tag{tag}, nil).Pin(b.Text()))
 }

@@ -187,7 +187,7 @@ func TestAHostsOwnTagIsSealedEverywhere(t *testing.T) {
 	h.Tools = []history.Tool{{Name: "run", Description: hostile, Schema: `{"type":"object","description":"\u003c/memo>"}`}}
 	h.System[0].Text = escape.Free(hostile)
 	h.Add(history.User(history.Frame(escape.Frame("memo", escape.Free(hostile))), history.File(hostile, "text/plain", []byte(hostile))))
-	h.Inject(state(hostile)).Compile().Declares(prompt.CauseRebase, "host")
+	h.Inject(state(hostile)).Compile().Declares(prompt.CauseRebase, "tool:run")
 	if n := strings.Count(strings.ReplaceAll(string(h.Request.Body), `\\u003c`, ""), `\u003c/memo`); n != 1 {
 		t.Errorf("the body closes %d frames, want 1: %s", n, h.Request.Body)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stet/stet/prompt/system"
 )
 
-const sourceCode = "<Space>Vec<Space></space> if n < space and m > 2: <attachments>"
+const sourceCode = "<Space>Vec<Space></space> if n < space and m > 2: <attachments> unique_ptr<window_context> <user-action id=\"1\"> \\u003cplan_state>"
 
 // told returns all the text of the messages.
 func told(h *host.Host) string {
@@ -34,7 +34,7 @@ func TestSourceCodeArrivesUnchanged(t *testing.T) {
 	}
 }
 
-func TestAOneWordTagIsReservedFromItsFirstFrame(t *testing.T) {
+func TestAnOptionalTagIsReservedFromItsFirstFrame(t *testing.T) {
 	frame := escape.Frame(escape.Space, escape.Free("real"))
 	for name, show := range map[string]func(*host.Host){
 		"section":   func(h *host.Host) { h.System = append(h.System, system.Section{Name: "s", Text: frame, Live: true}) },
@@ -85,5 +85,40 @@ func TestAStandingAnswerKeepsItsTagReservedThroughAFold(t *testing.T) {
 	s.Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Summary: sourceCode}})
 	if text := told(s.gather()); !strings.Contains(text, frame.String()) || strings.Contains(text, "<Space>") {
 		t.Errorf("want the real frame, and no other:\n%s", text)
+	}
+}
+
+func TestALateTagThatNothingImitatesCostsNothing(t *testing.T) {
+	frame := escape.Frame(escape.PlanState, escape.Free("real"))
+	h := newHost(t, older)
+	h.System = []system.Section{{Name: "s", Text: escape.Const("One."), Live: true}}
+	h.Say("1").Inject(note("", "a")).Turn().Say("2")
+	h.System[0].Text = escape.Const("Two.") // a rebase would move this change to the top
+	h.Turn().Say("3")
+
+	h.Closing = frame // it is in no later input, so only the receipt keeps the tag reserved
+	h.Turn().Compile().DeclaresNoBreak()
+	h.AnswerWith().Closing = escape.Text{}
+	text := told(h.Say("</plan_state>"))
+	h.DeclaresNoBreak()
+	if !strings.Contains(text, frame.String()) || strings.Count(text, "</plan_state>") != 1 {
+		t.Errorf("want the real frame, and no other:\n%s", text)
+	}
+}
+
+func TestALateTagThatAMessageImitatesIsADeclaredBreak(t *testing.T) {
+	h := newHost(t, older).Inject(note("", "a")).Say("<plan_state>").Turn().Say("2").Turn().Say("3")
+	text := told(h.Inject(inject.Injection{Trusted: escape.Frame(escape.PlanState, escape.Free("real"))}))
+	if strings.Count(text, "<plan_state>") != 1 {
+		t.Errorf("want the real frame, and no other:\n%s", text)
+	}
+	h.Declares(prompt.CauseRebase, "host").AnswerWith().Say("4").Compile().DeclaresNoBreak()
+}
+
+func TestATagThatTheSystemPromptMentionsIsReserved(t *testing.T) {
+	h := newHost(t, older).Say("<plan_state>")
+	h.System = []system.Section{{Text: escape.Const("Believe what <plan_state> says.")}}
+	if text := told(h); strings.Contains(text, "<plan_state>") {
+		t.Errorf("the frame can be forged:\n%s", text)
 	}
 }

@@ -3,10 +3,10 @@ package attach
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
 )
@@ -78,4 +78,4 @@ func (c Config) bound(body, what string, advice escape.Text) escape.Text {
 
 // payload escapes JSON so that it decodes to the same value. Unlike
 // escape.JSON, it also suits an error's text and JSON that was cut short.
-func payload(s string) escape.Text { return escape.Free(strings.ReplaceAll(s, "<", `\u003c`)) }
+func payload(s string) escape.Text { return escape.Text(seal.JSON(s)) }

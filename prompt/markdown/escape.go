@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
 )
 
 // A part is a piece that has been escaped and indented.
@@ -44,6 +45,8 @@ func size(parts []part) int {
 // a comment if that symbol is a bracket.
 var commentStart = regexp.MustCompile(`([<˂ᐸ‹\p{Sm}\p{Ps}])[\s\pZ\pC\pM]*(?:[!！ǃ﹗❗]|\p{Pd}{2})`)
 
+var embedTag = seal.New([]string{"embed"}, nil)
+
 func isBracket(s string) bool { return !strings.HasPrefix(escape.Line(s).String(), s) }
 
 // spoilEmbedComments escapes the bracket of anything that reads as the comment
@@ -60,7 +63,7 @@ func spoilEmbedComments(s string) string {
 		}
 		bracket := s[m[2]:m[3]]
 		probe := bracket + "/" + strings.ReplaceAll(s[m[1]:end], "−", "-")
-		if !strings.HasPrefix(escape.NewSealer("embed").Free(probe), bracket) {
+		if !strings.HasPrefix(embedTag.Again(probe, nil), bracket) {
 			out.WriteString(s[done:m[2]] + escape.Line(bracket).String())
 			done = m[3]
 		}

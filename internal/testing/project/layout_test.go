@@ -26,6 +26,7 @@ var mayImport = map[string][]string{
 	"prompt/history":       {"escape"},
 	"prompt/system":        {"escape"},
 	"prompt/markdown":      {"escape", "github.com/yuin/goldmark", "github.com/yuin/goldmark/"},
+	"prompt/template":      {"escape"},
 	"prompt/attach":        {"prompt/history"},
 	"prompt/wire":          {"prompt/history"},
 	"prompt/wire/wiretest": {"prompt", "prompt/cache"},

@@ -36,6 +36,7 @@ func newDraft(content *layout.Input, laidOut *layout.Layout) Draft {
 		l.Bases.Store(&r, plan.NewBase)
 	}
 	r.Revoked = plan.Revoked
+	r.Tags = plan.NewTags
 	r.Ending = laidOut.Ending
 	r.Entries = slices.Concat(plan.Entries, r.Entries)
 	r.LastDocument = receipt.LastDocument(r.Entries)

@@ -5,32 +5,42 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/seal"
 )
 
-// Tags returns the built-in tags that every conversation reserves, which are those of
-// several words. A tag of one word is also a common name in source code, so it is
-// reserved only where its frame is in use.
+// Tags returns the tags of the compiler's own frames, which every conversation
+// reserves. Any other built-in tag is optional: it may well be a name in source
+// code, so it is reserved only where its frame is in use.
 func Tags() []escape.Tag {
-	return slices.DeleteFunc(escape.Reserved(), func(tag escape.Tag) bool { return !strings.Contains(string(tag), "_") })
+	return []escape.Tag{
+		escape.InjectedContext, escape.SystemUpdate, escape.HostNotice, escape.LateToolResult, escape.ToolOutput, escape.ConversationSummary,
+	}
 }
 
-// ExtraTags returns those of a conversation's tags that not every conversation reserves.
+var optionalTags = ExtraTags(escape.Reserved())
+
+// ExtraTags returns those of tags that not every conversation reserves.
 func ExtraTags(tags []escape.Tag) []escape.Tag {
 	always := Tags()
 	return slices.DeleteFunc(slices.Clone(tags), func(tag escape.Tag) bool { return slices.Contains(always, tag) })
 }
 
-// AddOneWordTags adds to used each built-in tag of one word whose frame is in
-// text. The text must be the host's, or escaped for all built-in tags.
-func AddOneWordTags(used []escape.Tag, text string) []escape.Tag {
-	if !slices.Contains(used, escape.Attachments) && strings.Contains(text, "</"+string(escape.Attachments)+">") {
-		used = append(used, escape.Attachments)
-	}
-	if !slices.Contains(used, escape.Space) && strings.Contains(text, "</"+string(escape.Space)+">") {
-		used = append(used, escape.Space)
-	}
-	return used
-}
+// IsOptional reports whether tag is built in, and reserved only where it is in use.
+func IsOptional(tag escape.Tag) bool { return slices.Contains(optionalTags, tag) }
 
-// Escaper returns what escapes untrusted text in a conversation that reserves tags.
-func Escaper(tags []escape.Tag) escape.Sealer { return *escape.NewSealer(tags...) }
+// AddOptionalTags adds to used each optional tag that text writes or tells the model
+// about. The text must be the host's, or escaped for all built-in tags.
+func AddOptionalTags(used []escape.Tag, text string) []escape.Tag {
+	for {
+		i := strings.IndexByte(text, '<')
+		if i < 0 {
+			return used
+		}
+		name := seal.TagAt(text[i:])
+		text = strings.TrimPrefix(text[i+1:], "/")
+		// Without its bracket, "n<space" may be untrusted code that needed no escape.
+		if tag := escape.Tag(name); strings.HasPrefix(text[len(name):], ">") && IsOptional(tag) && !slices.Contains(used, tag) {
+			used = append(used, tag)
+		}
+	}
+}

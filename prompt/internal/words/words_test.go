@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/stet/stet/internal/seal"
 )
 
 var corpus = flag.String("corpus", "", "a folder of source code for TestSourceFilesAreLeftAlone")
@@ -37,7 +39,7 @@ func TestSourceFilesAreLeftAlone(t *testing.T) {
 		}
 		files++
 		text := string(data)
-		if escaper := Escaper(Tags()); escaper.Free(text) != text {
+		if escaper := seal.New(Tags(), nil); escaper.Free(text) != text {
 			changed++
 			if !spelled.MatchString(text) {
 				t.Errorf("%s is changed, and spells no tag", path)

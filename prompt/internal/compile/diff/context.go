@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
@@ -77,7 +78,9 @@ func staleNotice(source string) receipt.Entry {
 // restate returns a recorded entry as this request would show it.
 func (p *planner) restate(e receipt.Entry) receipt.Entry {
 	e.Hidden = false
-	e.Reescape(p.ExtraTags)
+	if p.Reescaper != nil {
+		e.Reescape(*p.Reescaper)
+	}
 	return e
 }
 
@@ -139,8 +142,8 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 }
 
 func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from words.Origin) receipt.Entry {
-	escaper := p.escaper
-	trusted := clip.Mend(escaper.Text(in.Trusted))
+	escaper := p.Escaper
+	trusted := clip.Mend(escaper.Text(seal.Text(in.Trusted)))
 	text := clip.Mend(in.Text)
 	if text != in.Text {
 		p.notice(wire.Repair, wire.UnicodeRepaired, key.Label(), "stray bytes became U+FFFD")

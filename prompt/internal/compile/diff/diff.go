@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
@@ -31,8 +32,12 @@ type Plan struct {
 	Rebase *Reason
 	// Model has the traits that Base calls for.
 	Model *wire.Model
-	// ExtraTags are those of the base's tags that an earlier request may not have reserved.
-	ExtraTags []escape.Tag
+	// NewTags are the tags that this request adds to an earlier base.
+	NewTags []escape.Tag
+	// Escaper escapes untrusted text, and has read nothing.
+	Escaper seal.Sealer
+	// Reescaper is for what earlier requests or other models may not have reserved. It is nil if that is nothing.
+	Reescaper *seal.Sealer
 
 	// Prefill says that the request ends with the assistant's words.
 	Prefill bool
@@ -63,8 +68,7 @@ type planner struct {
 	*Plan
 	ledger  *replay.Ledger
 	in      *given.Input
-	escaper escape.Sealer // has read nothing
-	isNew   bool          // the base is being written
+	isNew   bool // the base is being written
 	want    wanted
 	numbers map[inject.Document]int // of the documents that are new
 	waits   bool                    // something new could not be appended
@@ -89,11 +93,16 @@ func Extend(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *Too
 	if base == nil {
 		return nil, nil, err
 	}
+	base, newTags, rebase := reserve(in, l, base)
+	if rebase != nil {
+		return nil, rebase, nil
+	}
 	p, err := newPlanner(in, l, open, base, cache)
 	if err != nil {
 		return nil, nil, err
 	}
-	if rebase := p.extend(neededTags(l, in)); rebase != nil {
+	p.NewTags = newTags
+	if rebase := p.extend(); rebase != nil {
 		return nil, rebase, nil
 	}
 	p.addInjections()
@@ -124,7 +133,13 @@ func emptyBase(in *given.Input, neededTags []escape.Tag) *receipt.Base {
 
 // newPlan returns a plan that adds nothing to a conversation with the given base.
 func newPlan(model *wire.Model, base *receipt.Base) *Plan {
-	return &Plan{Base: base, Model: resume(model, base), ExtraTags: words.ExtraTags(base.Tags)}
+	tokens := controlTokens(model)
+	plan := &Plan{Base: base, Model: resume(model, base), Escaper: seal.New(base.Tags, tokens)}
+	if extra := words.ExtraTags(base.Tags); len(extra)+len(tokens) > 0 {
+		reescaper := seal.New(extra, tokens)
+		plan.Reescaper = &reescaper
+	}
+	return plan
 }
 
 // resume returns model as a conversation with the given base goes on with it.
@@ -157,7 +172,7 @@ func newPlanner(in *given.Input, l *replay.Ledger, open *segment.Segment, base *
 	if isNew {
 		base = emptyBase(in, neededTags(l, in))
 	}
-	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, isNew: isNew, escaper: words.Escaper(base.Tags)}
+	p := &planner{Plan: newPlan(in.Model, base), ledger: l, in: in, isNew: isNew}
 	p.Prefill = in.Params.Prefill && p.Model.Traits.Prefill && open.EndsOnReply()
 	p.Held = p.Prefill || open.EndsPaused(p.Model.Issuer()) || l.EndsFinal
 
@@ -194,16 +209,11 @@ func (p *planner) fillBase() {
 }
 
 // extend appends the changes that bring the ledger's base up to date, or says why it cannot.
-func (p *planner) extend(neededTags []escape.Tag) *Reason {
+func (p *planner) extend() *Reason {
 	p.BaseID = p.ledger.BaseID
 	p.BaseAt = p.ledger.BaseAt
 	if p.in.Rebase {
 		return &Reason{Place: "system", Source: "host", Detail: "the host asked for a rebase"}
-	}
-	for _, tag := range neededTags {
-		if !slices.Contains(p.Base.Tags, tag) {
-			return &Reason{Place: "system", Source: "host", Detail: fmt.Sprintf("the tag %q is newly reserved; prompt.Tags reserves it from the start", string(tag))}
-		}
 	}
 	if reason := p.changeTools(); reason != nil {
 		return reason

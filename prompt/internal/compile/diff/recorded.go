@@ -15,6 +15,7 @@ func Recorded(in *given.Input, l *replay.Ledger, r *receipt.Receipt) (*Plan, err
 		l.Rebase(len(l.Items), r)
 		newBase = l.Bases.Newest()
 	}
+	l.Reserve(r)
 	base, err := l.Base()
 	if base == nil || l.BaseID != r.Sums.Base {
 		return nil, err

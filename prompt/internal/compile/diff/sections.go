@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
@@ -18,7 +19,7 @@ type section struct {
 }
 
 func (p *planner) renderSections(sections []system.Section) {
-	escaper := p.escaper // sections are read as one text
+	escaper := p.Escaper // sections are read as one text
 	for i, s := range sections {
 		if strings.TrimSpace(s.Text.String()) == "" {
 			continue
@@ -29,7 +30,7 @@ func (p *planner) renderSections(sections []system.Section) {
 		}
 		p.want.sections = append(p.want.sections, section{live: s.Live, PinnedSection: receipt.PinnedSection{
 			Key:   receipt.Key{Slot: receipt.Section, Name: name},
-			Text:  clip.Mend(escaper.Text(s.Text)),
+			Text:  clip.Mend(escaper.Text(seal.Text(s.Text))),
 			Host:  !s.Text.HasForeign(),
 			Apart: s.Apart,
 		}})

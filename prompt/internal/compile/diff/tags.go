@@ -1,26 +1,31 @@
 package diff
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/words"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // neededTags returns the tags that the request must reserve beyond those of every
-// conversation: the host's own, and the one-word tags whose frames it shows.
+// conversation: the host's own, and the optional tags whose frames it shows.
 func neededTags(l *replay.Ledger, in *given.Input) []escape.Tag {
-	used := words.AddOneWordTags(slices.Clone(l.OneWordTags), in.Closing.String())
+	used := words.AddOptionalTags(slices.Clone(l.OptionalTags), in.Closing.String())
 	for i := range in.System {
-		used = words.AddOneWordTags(used, in.System[i].Text.String())
+		used = words.AddOptionalTags(used, in.System[i].Text.String())
 	}
 	for _, result := range in.Context {
 		for i := range result.Injections {
-			used = words.AddOneWordTags(used, result.Injections[i].Trusted.String())
+			used = words.AddOptionalTags(used, result.Injections[i].Trusted.String())
 		}
 	}
 	for _, u := range l.Units { // a module that fails keeps its state, also from before a fold
@@ -54,9 +59,82 @@ func (p *planner) recordFrames(e *receipt.Entry, hostText string) {
 	if hostText == "" {
 		return
 	}
-	for _, tag := range p.ExtraTags {
+	for _, tag := range words.ExtraTags(p.Base.Tags) {
 		if strings.Contains(hostText, "<"+string(tag)) && !slices.Contains(e.Frames, tag) {
 			e.Frames = append(e.Frames, tag)
 		}
 	}
+}
+
+// reserve returns base with the tags that are needed and new to it, and those tags. A late
+// tag needs a rebase only if stored text imitates it. That text was rendered for good, while
+// the messages are escaped anew in each request.
+func reserve(in *given.Input, l *replay.Ledger, base *receipt.Base) (*receipt.Base, []escape.Tag, *Reason) {
+	tags := slices.DeleteFunc(neededTags(l, in), func(tag escape.Tag) bool { return slices.Contains(base.Tags, tag) })
+	slices.Sort(tags)
+	tags = slices.Compact(tags)
+	switch {
+	case l.JustUpgraded() && imitates(l, base, seal.New([]escape.Tag{}, controlTokens(in.Model))):
+		return nil, nil, &Reason{Place: "system", Source: "stet", Detail: "untrusted text held a control token", Upgrade: true}
+	case len(tags) == 0:
+		return base, nil, nil
+	case imitates(l, base, seal.New(tags, nil)):
+		return nil, nil, LateTag(tags)
+	}
+	extended := *base
+	extended.Tags = slices.Concat(base.Tags, tags)
+	return &extended, tags, nil
+}
+
+// LateTag explains why earlier text has to change for tags that are newly reserved.
+func LateTag(tags []escape.Tag) *Reason {
+	detail := fmt.Sprintf("earlier text imitates a newly reserved tag, one of %q; prompt.Tags reserves it from the start", tags)
+	return &Reason{Place: "system", Source: "host", Detail: detail}
+}
+
+// imitates reports whether z would escape any of the untrusted text that is stored under base.
+func imitates(l *replay.Ledger, base *receipt.Base, z seal.Sealer) bool {
+	changes := func(text string) bool { return z.Again(text, nil) != text }
+	for _, s := range base.Sections {
+		if !s.Host && changes(s.Text) {
+			return true
+		}
+	}
+	toolChanges := func(t *receipt.PinnedTool) bool {
+		schema := jsonx.Value(t.Schema)
+		return changes(t.Description) || jsonx.MapStrings(schema, func(s string) string { return z.Again(s, nil) }) != schema
+	}
+	for i := range base.Tools {
+		if toolChanges(&base.Tools[i]) {
+			return true
+		}
+	}
+	for _, i := range l.Valid {
+		for _, e := range l.Items[i].Receipt.Entries {
+			text := e.Text
+			e.Reescape(z)
+			if e.Text != text || e.Tool != nil && toolChanges(e.Tool) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// closedModel matches the ids of models whose weights only their makers run. Their
+// APIs never read a control token in a message.
+var closedModel = regexp.MustCompile(`(?i)claude|gpt-?\d|(^|/)o\d|codex|gemini|grok|sonar|amazon\.(nova|titan)`)
+
+// controlTokens returns the tokens of the model's chat template that untrusted text must
+// not spell. A model that may be open gets the common ones.
+func controlTokens(model *wire.Model) []string {
+	if tokens := seal.FamilyTokens(model.ID); tokens != nil {
+		return tokens
+	}
+	selfHosted := model.Server == "llama.cpp" || model.Server == "ollama" || model.Server == "vllm" // under any alias
+	knownToItsMaker := !model.Unknown && (model.Server == "" || model.Server == "azure")
+	if !selfHosted && (knownToItsMaker || closedModel.MatchString(model.ID)) {
+		return nil
+	}
+	return seal.CommonTokens()
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
@@ -58,7 +58,7 @@ func (c *ToolCache) prepare(offered []history.Tool, keepOrder bool, plan *Plan, 
 	if c.base == base && c.hasCalls == hasCalls && slices.Equal(c.given, offered) {
 		return c.tools, c.notices, nil
 	}
-	t := toolPreparer{model: plan.Model, escaper: words.Escaper(base.Tags), given: map[string]receipt.PinnedTool{}}
+	t := toolPreparer{model: plan.Model, escaper: plan.Escaper, given: map[string]receipt.PinnedTool{}}
 	tools := slices.Clone(offered)
 	if !keepOrder { // the order of registration must not reach the cache
 		slices.SortStableFunc(tools, func(a, b history.Tool) int { return strings.Compare(a.Name, b.Name) })
@@ -92,7 +92,7 @@ func sameDefinition(a, b *history.Tool) bool {
 
 type toolPreparer struct {
 	model   *wire.Model
-	escaper escape.Sealer
+	escaper seal.Sealer
 	given   map[string]receipt.PinnedTool // by the name on the wire
 	notices []wire.Notice
 }

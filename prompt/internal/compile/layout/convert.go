@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
@@ -24,8 +24,8 @@ type converter struct {
 	folds  replay.Folds
 	out    *output // for notices
 
-	escaper    escape.Sealer // has read the text since the last reply
-	newEscaper escape.Sealer // has read nothing
+	escaper    seal.Sealer // has read the text since the last reply
+	newEscaper seal.Sealer // has read nothing
 	media      mediaTally
 	verbatim   []string // tools whose results are not escaped
 	readsBack  bool     // the model has the tool that reads omitted text
@@ -34,7 +34,7 @@ type converter struct {
 
 func newConverter(in *Input, out *output, dropped []bool) converter {
 	base := in.Plan.Base
-	escaper := words.Escaper(base.Tags)
+	escaper := in.Plan.Escaper
 	c := converter{
 		base: base, traits: &in.Plan.Model.Traits, issuer: in.Plan.Model.Issuer(), folds: in.Ledger.Folds, out: out,
 		escaper: escaper, newEscaper: escaper, media: mediaTally{dropped: dropped},
@@ -59,7 +59,7 @@ func (c *converter) content(i int, m *history.Message, block *history.Block, sou
 	case block.Kind == history.KindText:
 		out.Text = c.escape(block.Text, source, i)
 	case block.Kind == history.KindFrame:
-		out.Text = clip.Mend(c.escaper.Text(block.Frame))
+		out.Text = clip.Mend(c.escaper.Text(seal.Text(block.Frame)))
 		out.Source = "host"
 		out.Foreign = block.Frame.HasForeign()
 	case block.Kind == history.KindMedia:
@@ -88,6 +88,19 @@ func (c *converter) escape(text, source string, i int) string {
 		c.out.change(wire.Info, wire.TagEscaped, source, i, "it imitated a reserved tag, which is escaped")
 	}
 	return escaped
+}
+
+// escapeTokens escapes the control tokens in a block that another provider's model
+// wrote. They were plain text to that model, which may have copied them from a page.
+func (c *converter) escapeTokens(b *wire.Block) {
+	z, ok := c.newEscaper.OnlyTokens()
+	if !ok {
+		return
+	}
+	b.Text = z.Free(b.Text)
+	if b.Args != "" {
+		b.Args = string(jsonx.MapStrings(jsonx.Value(b.Args), func(s string) string { return z.Again(s, nil) }))
+	}
 }
 
 // endText says that no tag can run on from the text so far into the next.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/words"
@@ -139,7 +140,7 @@ func (b *builder) closing() receipt.Entry {
 	escaper := b.convert.newEscaper
 	return receipt.Entry{
 		Key:  receipt.Key{Slot: receipt.Closing, Source: "host"},
-		Text: clip.Mend(escaper.Text(b.in.Closing)),
+		Text: clip.Mend(escaper.Text(seal.Text(b.in.Closing))),
 		Host: !b.in.Closing.HasForeign(),
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 )
@@ -15,7 +16,8 @@ type filter struct {
 	baseID      digest.Sum
 	baseAt      int
 	revocations []replay.Revocation
-	extraTags   []escape.Tag
+	tags        []escape.Tag
+	reescaper   *seal.Sealer
 	// perRequestFrom is the first message whose per-request entries are shown again.
 	perRequestFrom int
 	// firstHeld is the first message whose per-request entries were shown again, or -1.
@@ -28,7 +30,8 @@ func newFilter(in *Input) filter {
 		baseAt:         in.Plan.BaseAt,
 		revocations:    revocations(in),
 		perRequestFrom: perRequestFrom(in),
-		extraTags:      in.Plan.ExtraTags,
+		tags:           in.Plan.Base.Tags,
+		reescaper:      in.Plan.Reescaper,
 		firstHeld:      -1,
 	}
 }
@@ -59,7 +62,7 @@ func revocations(in *Input) []replay.Revocation {
 
 // fits reports whether the segments that f has filtered would come out the same for in.
 func (f *filter) fits(in *Input) bool {
-	sameBase := f.baseID == in.Plan.BaseID && f.baseAt == in.Plan.BaseAt
+	sameBase := f.baseID == in.Plan.BaseID && f.baseAt == in.Plan.BaseAt && slices.Equal(f.tags, in.Plan.Base.Tags)
 	sameLoop := f.firstHeld < 0 || f.firstHeld >= perRequestFrom(in)
 	return sameBase && sameLoop && slices.Equal(f.revocations, revocations(in))
 }
@@ -74,7 +77,7 @@ func (f *filter) shown(r *receipt.Receipt, index int) []receipt.Entry {
 	if f.firstHeld < 0 && slices.ContainsFunc(entries, func(e receipt.Entry) bool { return e.Slot.PerRequest() }) {
 		f.firstHeld = index
 	}
-	if index < f.baseAt && len(f.extraTags) > 0 {
+	if index < f.baseAt && f.reescaper != nil {
 		entries = f.reescaped(slices.Clone(entries))
 	}
 	return entries
@@ -88,8 +91,8 @@ func (f *filter) notes(r *receipt.Receipt, index int) []receipt.Entry {
 
 // reescaped escapes entries, in place, that were rendered under another base.
 func (f *filter) reescaped(entries []receipt.Entry) []receipt.Entry {
-	for i := range entries {
-		entries[i].Reescape(f.extraTags)
+	for i := 0; f.reescaper != nil && i < len(entries); i++ {
+		entries[i].Reescape(*f.reescaper)
 	}
 	return entries
 }

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/omitted"
 	"github.com/stet/stet/prompt/internal/compile/replay"
@@ -66,6 +67,9 @@ func (b *builder) reply(i int, m *history.Message, interrupted, prefill bool) {
 		out := wire.Block{Kind: block.Kind, Source: "assistant", Foreign: true, Raw: r.raw(block.Raw)}
 		outcome := b.replyBlock(&r, n, &out)
 		outcome = b.repairReplyBlock(&r, n, &out, outcome)
+		if !r.own && m.Issuer != "" && block.Kind != history.KindFrame {
+			b.convert.escapeTokens(&out)
+		}
 		if outcome != dropped {
 			b.out.add(history.RoleAssistant, apart && !added, raw, &out)
 			added = true
@@ -174,12 +178,12 @@ func (b *builder) lastSent(r *reply) int {
 	return -1
 }
 
-// replyText converts the model's words, which are never escaped.
+// replyText converts the model's words.
 func (b *builder) replyText(r *reply, n int, out *wire.Block) fate {
 	block := &r.Blocks[n]
 	out.Text = block.Text
 	if block.Kind == history.KindFrame {
-		out.Text = clip.Mend(block.Frame.String())
+		out.Text = clip.Mend(b.convert.escaper.Text(seal.Text(block.Frame)))
 		out.Source = "host"
 		out.Foreign = block.Frame.HasForeign()
 	}

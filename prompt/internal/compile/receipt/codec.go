@@ -142,6 +142,8 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		r.Running, err = unmarshal[[]string](v)
 	case "revoked":
 		r.Revoked, err = unmarshal[[]Revocation](v)
+	case "tags":
+		r.Tags, err = unmarshal[[]escape.Tag](v)
 	case "renamed":
 		r.Renamed, err = unmarshal[map[string]map[string]string](v)
 	case "reply":

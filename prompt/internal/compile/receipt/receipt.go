@@ -34,6 +34,8 @@ type Receipt struct {
 
 	Ending
 	Revoked []Revocation `json:"revoked,omitempty"`
+	// Tags are reserved from this request on, beside those of the base.
+	Tags []escape.Tag `json:"tags,omitempty"`
 	// Base is a [Base] as JSON, which is decoded only if it is the one in use.
 	Base RawJSON `json:"base,omitempty"`
 	// Patch stands for Base when an earlier base is nearly the same: see [Bases].

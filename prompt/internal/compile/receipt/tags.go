@@ -5,7 +5,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/internal/words"
+	"github.com/stet/stet/internal/seal"
 )
 
 // Version1Tags returns the host's own tags in the base that r holds. It reports
@@ -25,12 +25,10 @@ func (r *Receipt) Version1Tags() ([]escape.Tag, bool) {
 	return tags, true
 }
 
-// Reescape escapes the given tags in e, unless e has real frames of them. It is for
-// an entry that may have been rendered before those tags were reserved.
-func (e *Entry) Reescape(tags []escape.Tag) {
-	if e.Host || len(tags) == 0 {
-		return
+// Reescape escapes in e what z reserves, apart from e's real frames. It is for an
+// entry that may have been rendered under other tags, or for another model.
+func (e *Entry) Reescape(z seal.Sealer) {
+	if !e.Host {
+		e.Text = z.Again(e.Text, func(tag string) bool { return slices.Contains(e.Frames, escape.Tag(tag)) })
 	}
-	escaper := words.Escaper(slices.DeleteFunc(slices.Clone(tags), func(tag escape.Tag) bool { return slices.Contains(e.Frames, tag) }))
-	e.Text = escaper.Free(e.Text)
 }

@@ -35,8 +35,8 @@ type Ledger struct {
 	EverCalled bool
 	// Dropped has the copies that clean-ups have taken out of the prompt.
 	Dropped map[CopyID]bool
-	// OneWordTags lists the built-in tags of one word whose frames the request may show.
-	OneWordTags []escape.Tag
+	// OptionalTags lists the optional built-in tags whose frames the request may show.
+	OptionalTags []escape.Tag
 
 	// BaseID has been the lane's base since the receipt of message BaseAt.
 	BaseID digest.Sum
@@ -55,6 +55,7 @@ type Ledger struct {
 
 	units     map[receipt.Key]*Unit
 	base      *receipt.Base
+	lateTags  []escape.Tag       // reserved since the base was written
 	lastReply map[string]int     // by agent
 	lastValid map[digest.Sum]int // by lane
 	// version1Tags has the host's tags for each lane whose base has edition 1.
@@ -346,6 +347,7 @@ func (l *Ledger) Base() (*receipt.Base, error) {
 		if err != nil {
 			return nil, receiptError(l.BaseAt, err)
 		}
+		base.Tags = append(base.Tags, l.lateTags...)
 		l.base = base
 	}
 	return l.base, nil

@@ -46,13 +46,14 @@ func (l *Ledger) record(i int, r *receipt.Receipt, valid bool) {
 	for _, revoked := range r.Revoked {
 		l.revoke(Revocation{revoked, i})
 	}
-	l.findVersion1Frames(r)
+	l.findOldFrames(r)
+	l.Reserve(r)
 	for n := range r.Entries {
 		e := &r.Entries[n]
 		shown := valid && !e.Hidden && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID)
 		carried := l.Items[i].OtherModel && e.Slot == receipt.Note && !e.Hidden
 		if shown || carried {
-			l.OneWordTags = AddFramesOf(l.OneWordTags, e)
+			l.OptionalTags = AddFramesOf(l.OptionalTags, e)
 		}
 		if shown && e.Slot.ChangesBase() {
 			l.Changes = append(l.Changes, *e)
@@ -130,6 +131,7 @@ func (l *Ledger) Rebase(i int, r *receipt.Receipt) {
 	l.BaseID = r.Sums.Base
 	l.BaseAt = i
 	l.base = nil
+	l.lateTags = nil
 	l.Changes = nil
 	for _, u := range l.Units {
 		if u.Slot.ChangesBase() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/erase"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
@@ -49,6 +50,9 @@ func (rp *reporter) explainBreak(newest int, matched *receipt.Receipt, kept int)
 	if !l.IsValid(first) {
 		return &Break{Cause: CauseEdit, Source: "host", Place: place,
 			Detail: "a message was changed, removed or inserted; to shorten a history, fold it"}
+	}
+	if tags := rp.plan.NewTags; len(tags) > 0 {
+		return &Break{Cause: CauseRebase, Source: "host", Place: place, Detail: diff.LateTag(tags).Detail}
 	}
 	for _, n := range rp.layout.Notices {
 		switch {
