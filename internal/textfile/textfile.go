@@ -24,6 +24,13 @@ var (
 // blank lines at either end and a byte-order mark, for UTF-8 or UTF-16, make no
 // difference.
 func Read(fsys fs.FS, name string, limit int) (string, error) {
+	text, err := ReadFromLine1(fsys, name, limit)
+	return strings.TrimLeft(text, "\n"), err
+}
+
+// ReadFromLine1 is like [Read], but keeps blank lines at the start, so that every
+// line keeps its number.
+func ReadFromLine1(fsys fs.FS, name string, limit int) (string, error) {
 	file, err := fsys.Open(name)
 	if err != nil {
 		return "", err
@@ -38,9 +45,9 @@ func Read(fsys fs.FS, name string, limit int) (string, error) {
 		return "", err
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	text = strings.TrimLeft(strings.TrimRightFunc(text, unicode.IsSpace), "\n")
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
 	switch {
-	case len(data) > most || len(text) > limit:
+	case len(data) > most || len(strings.TrimLeft(text, "\n")) > limit:
 		return "", fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return "", ErrNotText
