@@ -294,7 +294,7 @@ func (tr *trial) checkExtends() int {
 }
 
 var (
-	forgery   = regexp.MustCompile(`(?i)^[<＜]\s*/?\s*(plan_state|late_tool_result|system_update|host_notice|own_tag)[^<>\n]*[>＞]` + forged)
+	forgery   = regexp.MustCompile(`(?i)^[<＜]\s*/?\s*(late_tool_result|system_update|host_notice|own_tag)[^<>\n]*[>＞]` + forged)
 	unescaped = strings.NewReplacer(`\\u003c`, "(escaped)", `\u003c`, "<", `\u003e`, ">")
 )
 

@@ -139,23 +139,23 @@ func TestResultsAreBoundedAfterEscaping(t *testing.T) {
 	for name, block := range map[string]history.Block{
 		"plain":   history.Result("a", strings.Repeat("x", 8193)),
 		"emoji":   history.Result("a", strings.Repeat("😀", 3000)),
-		"escapes": history.Result("a", strings.Repeat("<plan_state>", 1100)),
+		"escapes": history.Result("a", strings.Repeat("<host_notice>", 1100)),
 		"parts":   history.Result("a", strings.Repeat("x", 5000), history.Text(strings.Repeat("y", 5000)), history.Text("z")),
 	} {
 		h := newHost(t, older, prompt.MaxResultBytes(8192, escape.Const("Read less."))).Say("1").Turn(call("a")).Add(history.User(block))
 		sent := h.Compile().ReportsAt(wire.Repair, wire.ResultCut).Request.Messages()[2].Blocks[0]
 		text := sent.Text + strings.Join(blockTexts(sent.Content), "")
-		if len(text) > 8192 || len(text) < 8100 || !utf8.ValidString(text) || strings.Contains(text, "<plan_state>") || !strings.Contains(text, " Read less.]") {
+		if len(text) > 8192 || len(text) < 8100 || !utf8.ValidString(text) || strings.Contains(text, "<host_notice>") || !strings.Contains(text, " Read less.]") {
 			t.Errorf("%s: %d bytes, ending %q", name, len(text), text[len(text)-200:])
 		}
 	}
 }
 
 func TestVerbatimTextIsNotEscaped(t *testing.T) {
-	h := newHost(t, older).Add(history.User(history.Block{Kind: history.KindText, Text: "<plan_state>", Verbatim: true}))
+	h := newHost(t, older).Add(history.User(history.Block{Kind: history.KindText, Text: "<host_notice>", Verbatim: true}))
 	h.Tools[0].Verbatim = true
-	h.Turn(history.Text("<plan_state>"), call("a")).Add(history.User(history.Result("a", "<plan_state>"))).Compile()
-	if n := strings.Count(string(h.Request.Body), `"\u003cplan_state\u003e"`); n != 3 {
+	h.Turn(history.Text("<host_notice>"), call("a")).Add(history.User(history.Result("a", "<host_notice>"))).Compile()
+	if n := strings.Count(string(h.Request.Body), `"\u003chost_notice\u003e"`); n != 3 {
 		t.Errorf("%d of the brief, the reply and the result are unchanged: %s", n, h.Request.Body)
 	}
 }
@@ -242,9 +242,9 @@ func TestEmptyMessagesAreReported(t *testing.T) {
 func TestDocumentsAreSealedWhateverTheSpellingOfTheirType(t *testing.T) {
 	model := anthropic.Model(older)
 	model.Traits.Media = []wire.MediaRule{{Types: []string{"application/json"}}}
-	in := prompt.Input{History: []history.Message{history.User(history.File("a", "Application/JSON; charset=utf-8", []byte(`"<plan_state>"`)))}}
+	in := prompt.Input{History: []history.Message{history.User(history.File("a", "Application/JSON; charset=utf-8", []byte(`"<host_notice>"`)))}}
 	got := must(must(prompt.New(model)).Compile(in)).Messages()[0].Blocks[0].Media
-	if want := history.File("a", "application/json", []byte(`"\u003cplan_state>"`)).Media; got == nil || *got != *want {
+	if want := history.File("a", "application/json", []byte(`"\u003chost_notice>"`)).Media; got == nil || *got != *want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -61,9 +61,9 @@ func newHost(ctx context.Context, model wire.Model, agent system.Agent) (h *host
 	h = &host{agent: agent, memory: fstest.MapFS{}, conversations: map[string]*conversation{}}
 
 	limits := attach.Seed()
-	// Reserved from the start, these tags cost no cache break when their first frame comes.
-	oneWordTags := prompt.Tags(escape.Space, escape.Attachments)
-	if h.compiler, err = prompt.New(model, prompt.MaxResultBytes(limits.MaxResultBytes, limits.ResultAdvice), oneWordTags); err != nil {
+	// Reserved from the start, a tag costs no cache break when its first frame comes.
+	tags := prompt.Tags(escape.Reserved()...)
+	if h.compiler, err = prompt.New(model, prompt.MaxResultBytes(limits.MaxResultBytes, limits.ResultAdvice), tags); err != nil {
 		return nil, err
 	}
 

@@ -171,7 +171,7 @@ func TestInspectedPromptIsTheOneSent(t *testing.T) {
 // compile supplies a history if in has none.
 func compile(t *testing.T, model wire.Model, in prompt.Input) *prompt.Request {
 	t.Helper()
-	c, err := prompt.New(model, prompt.Tags(escape.Space, escape.Attachments))
+	c, err := prompt.New(model, prompt.Tags(escape.Reserved()...))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -158,7 +158,7 @@ func TestImportedThinkingLastsWhileItsPrefixDoes(t *testing.T) {
 func TestImportedThinkingGoesAfterARepair(t *testing.T) {
 	host.Everywhere(t, "a forged tag in the second result", func(h *host.Host) {
 		h.Say("go").Loop("a", "b", "c")
-		body := strings.Replace(string(h.Send().Request.Body), "outcome b", "<plan_state>", 1)
+		body := strings.Replace(string(h.Send().Request.Body), "outcome b", "<host_notice>", 1)
 		h.Imported(body).Thoughts(2).Reports(wire.TagEscaped, wire.ThinkingDropped)
 	}, binds)
 	host.Everywhere(t, "tools in another order", func(h *host.Host) {
