@@ -117,6 +117,7 @@ func outlineMessage(b *cacheread.Builder, at cacheread.Place, message jsonx.Node
 		case history.KindResult:
 			block.ID = node.Get("tool_use_id").Str()
 			block.Single = b.Continues && at.Index == 0
+			block.Interim = node.Get("status").Is("running")
 		}
 	}
 	if config.Exists() {

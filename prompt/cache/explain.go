@@ -82,8 +82,14 @@ func explain(prev, next *request) *Break {
 		prev = &stripped
 		i = shared(prev, next, i)
 	}
+	// A request that continues what the provider holds may leave out the tools and system prompt too.
+	bare := len(next.part(wire.SectionTools))+len(next.part(wire.SectionSystem)) == 0
 	extends := func(i int) bool {
-		return i == len(prev.blocks) || next.outline.Continues && prev.blocks[i].isMessage()
+		if i == len(prev.blocks) {
+			return true
+		}
+		b := &prev.blocks[i]
+		return next.outline.Continues && (b.isMessage() || bare && b.kind != cacheread.KindSettings)
 	}
 	if extends(i) {
 		return nil

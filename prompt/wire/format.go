@@ -177,6 +177,10 @@ type Checker interface {
 	// Check lists what the provider would reject in a body, whoever made it. If
 	// model has no ID, the model that the body names is looked up. The error is
 	// for a body that is not a JSON object.
+	//
+	// It never guesses, so it passes what it has no rules for: the limits of a model
+	// that is Unknown, the inside of a block of an unknown type, and content that
+	// the provider holds. The command "stet check" names those.
 	Check(body []byte, model Model) ([]Finding, error)
 }
 

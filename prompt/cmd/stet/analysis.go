@@ -155,8 +155,12 @@ func (a *analysis) price(in reading, r *request) {
 		m.Reported = 1
 	}
 	paid.Time = a.now
+	cachedMore := r.Reported != nil && r.dropRefuted(factor)
 	// Simulated tokens are priced as the real ones were, and corrected by their count.
 	costOf := func(u wire.Usage) amount {
+		if cachedMore { // for a reason that the bodies do not show, so no saving can be claimed
+			return m.Input
+		}
 		u = scale(u, factor)
 		u.Time = paid.Time
 		u.Tier = paid.Tier
@@ -169,9 +173,6 @@ func (a *analysis) price(in reading, r *request) {
 		m.OutputDollars = max(whole-m.Input.Dollars, 0)
 	} else {
 		m.Unpriced = 1
-	}
-	if r.Reported != nil {
-		r.dropRefuted(factor)
 	}
 	r.wastes = wastesOf(in.model, r.Step, paid, factor)
 	if r.Reported != nil {
@@ -217,18 +218,21 @@ func (a *analysis) throughStet(in reading, r *request, costOf func(wire.Usage) a
 }
 
 // dropRefuted takes back what the bodies suggest and the provider's usage
-// contradicts. The factor turns estimated tokens into the provider's.
-func (r *request) dropRefuted(factor float64) {
+// contradicts. The factor turns estimated tokens into the provider's. It reports
+// whether the provider cached much more than the simulation did.
+func (r *request) dropRefuted(factor float64) bool {
+	r.Findings = nil // the request was accepted
 	read := int(float64(r.Reported.CacheRead) / factor)
 	margin := r.Input / 10 // estimates are rough
 	beyond := read > r.Read+margin
 	if b := r.Break; b != nil && beyond && read > b.Kept+margin && read >= b.Kept+b.Lost-margin {
 		r.Break = nil
 	}
-	cached := r.Reported.CacheRead+r.Reported.CacheWrite > 0
-	if beyond && read >= r.Repeated-margin || cached && r.Read+r.Written == 0 {
+	unforeseen := r.Reported.CacheRead+r.Reported.CacheWrite > 0 && r.Read+r.Written == 0
+	if beyond && read >= r.Repeated-margin || unforeseen {
 		r.Advice = slices.DeleteFunc(r.Advice, func(a cache.Advice) bool { return !isAboutLegality(a.Cause) })
 	}
+	return beyond || unforeseen
 }
 
 // restate puts the provider's figures in place of the simulated ones.

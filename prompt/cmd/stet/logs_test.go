@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -295,8 +296,49 @@ func TestProviderOverrulesTheBodies(t *testing.T) {
 		if r := got.Requests[1]; status != wantStatus || r.Input != 3000 || r.Read != read || (got.Summary.Causes == nil) != (status == 0) {
 			t.Errorf("with %d read: status %d, %+v", read, status, r)
 		}
+		if m := got.Summary.Money; status == 0 && m.Compiled.Dollars < 0.95*m.Simulated.Dollars {
+			t.Errorf("a saving is claimed where the provider read everything: %+v", m)
+		}
 		stet(log, "explain").want(t, wantStatus, "Reported: ", "")
 	}
+}
+
+func TestShapesOfRealClientsAreNoBreak(t *testing.T) {
+	const (
+		user   = `{"role":"user","content":"Go."}`
+		step   = `,{"role":"assistant","content":"Done."},{"role":"user","content":"More."}`
+		effort = `,{"role":"system","content":[],"output_config":{"effort":"high"}}`
+		claude = `{"model":"claude-opus-5-5","max_tokens":9,`
+		tools  = `"tools":[{"name":"read","input_schema":{"type":"object"}}],`
+	)
+	codex := func(id, tool, more string) string {
+		return `{"model":"gpt-5.6","input":[{"type":"additional_tools","id":"at_` + id + `","role":"developer","tools":[{"type":"function","name":"` +
+			tool + `"}]},{"type":"message","id":"msg_` + id + `","role":"developer","content":"Rules."},` + user + more + `]}`
+	}
+	glm := func(more string) string {
+		return `{"model":"glm-5.3","thinking":{"type":"enabled","clear_thinking":false},"messages":[` + user +
+			`,{"role":"assistant","reasoning_content":"Hm.","tool_calls":[{"id":"a","type":"function","function":{"name":"f","arguments":"{}"}}]}` +
+			`,{"role":"tool","tool_call_id":"a","content":"1"}` + more + `]}`
+	}
+	for name, log := range map[string]string{
+		"new item ids":           codex("1", "read", "") + codex("2", "read", step),
+		"a compaction":           codex("1", "read", "") + `{"path":"/v1/responses/compact","request":` + codex("1", "read", step) + "}",
+		"thinking that is kept":  glm("") + glm(step),
+		"a shared effort change": claude + `"system":"Sum up.","messages":[{"role":"user","content":"Text."}` + effort + `]}` + claude + tools + `"messages":[` + user + effort + step + effort + `]}`,
+		"a thread":               claude + tools + `"system":"s","messages":[` + user + `]}` + claude + `"thread":{"type":"continue","previous_message_id":"m"},"messages":[` + user + `]}`,
+		"the default effort": `{"model":"claude-sonnet-5-6","max_tokens":9,"messages":[` + user + `]}` +
+			`{"model":"claude-sonnet-5-6","max_tokens":9,"output_config":{"effort":"medium"},"messages":[` + user + step + `]}`,
+		"a tool that runs on": claude + tools + `"messages":[` + user + `]}` + claude + tools + `"messages":[` + user +
+			`,{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"read","input":{}}]}` +
+			`,{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","status":"running","content":"Started."}]}` +
+			`,{"role":"assistant","content":"It runs."},{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"Done."}]}]}`,
+	} {
+		got := stet(log, "explain")
+		if got.status != 0 || !strings.Contains(got.stdout, "2 requests, 0 breaks") || regexp.MustCompile(`thinking_stripped|side_request|finding: mess`).MatchString(got.stdout) {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+	stet(codex("1", "read", "")+codex("2", "write", step), "explain").want(t, 1, "tools_changed at input[0].tools[0]", "")
 }
 
 func TestCheckSaysWhatItCannotJudge(t *testing.T) {

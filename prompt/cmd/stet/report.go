@@ -72,7 +72,7 @@ func (t *textReporter) end(sum *summary) {
 	t.out.printf("")
 	t.out.printf("%s, %s. %s: %.0f%% of %s read from the cache, at %s the uncached cost.",
 		plural(sum.Requests, "request"), plural(sum.Breaks, "break"), sum.Basis(),
-		percent(sum.Total.Read, sum.Total.Input), plural(sum.Total.Input, "token"), relative(sum.Total))
+		percent(sum.Read, sum.Input), plural(sum.Input, "token"), relative(sum.Bill))
 	for _, c := range sum.Causes {
 		t.out.printf("  %s: %s, %s lost", c.Cause, plural(c.Count, "break"), plural(c.Lost, "token"))
 	}
@@ -93,7 +93,7 @@ func (t *textReporter) end(sum *summary) {
 }
 
 func (t *textReporter) endWithMoney(sum *summary) {
-	if sum.Total.Input == 0 {
+	if sum.Input == 0 {
 		return
 	}
 	t.out.printf("")
@@ -136,26 +136,8 @@ func (j jsonReporter) end(sum *summary) {
 		j.out.printf(`{"requests":[`)
 	}
 	j.out.printf(`],"summary":%s}`, compact(struct {
-		Requests int `json:"requests"`
-		Breaks   int `json:"breaks"`
-		Lost     int `json:"lost"`
-		cache.Bill
-		RelativeCost float64  `json:"relative_cost"`
-		Unreadable   int      `json:"unreadable"`
-		Damage       []damage `json:"damage,omitempty"`
-		Note         string   `json:"note,omitempty"`
-
-		Formats       []string `json:"formats,omitempty"`
-		Conversations int      `json:"conversations"`
-		Midway        int      `json:"begun_midway"`
-		Timed         int      `json:"timed"`
-		Failed        int      `json:"failed"`
-		Faulty        int      `json:"with_findings"`
-		Skipped       int      `json:"skipped"`
-		Money         money    `json:"money"`
-		Causes        []*waste `json:"causes,omitempty"`
-	}{
-		sum.Requests, sum.Breaks, sum.Lost, sum.Total, sum.Total.Relative(), sum.Unreadable, sum.Damage, sum.Note(),
-		sum.Formats, sum.Conversations, sum.Midway, sum.Timed, sum.Failed, sum.Faulty, sum.Skipped, sum.Money, sum.Wastes,
-	}))
+		*figures
+		RelativeCost float64 `json:"relative_cost"`
+		Note         string  `json:"note,omitempty"`
+	}{&sum.figures, sum.Relative(), sum.Note()}))
 }

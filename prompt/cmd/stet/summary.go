@@ -17,39 +17,43 @@ const (
 	maxFindings = 100
 )
 
+// figures are the part of a summary that -json prints.
+type figures struct {
+	tally
+	cache.Bill
+	// Formats lists those of the requests, in the order in which they first came.
+	Formats       []string `json:"formats,omitempty"`
+	Conversations int      `json:"conversations"`
+	Breaks        int      `json:"breaks"`
+	Lost          int      `json:"lost"`
+	// Midway counts the conversations whose start is not in the log, or was forgotten.
+	Midway int `json:"begun_midway"`
+	// Timed counts the requests with a time.
+	Timed int `json:"timed"`
+	// Failed counts the requests that the log shows to have failed.
+	Failed int `json:"failed"`
+	// Faulty counts the requests with findings.
+	Faulty int      `json:"with_findings"`
+	Money  money    `json:"money"`
+	Wastes []*waste `json:"causes,omitempty"` // dearest first
+}
+
 // A summary is what is said of the whole log.
 type summary struct {
-	tally
+	figures
 	Name string
-	// Formats lists those of the requests, in the order in which they first came.
-	Formats []string
 	// Model is that of the first request.
 	Model       string
 	OtherModels bool
 
-	Conversations int
-	Breaks        int
-	Lost          int
-	// Midway counts the conversations whose start is not in the log, or was forgotten.
-	Midway int
-	// Failed counts the requests that the log shows to have failed.
-	Failed int
-	// Faulty counts the requests with findings.
-	Faulty int
-	Total  cache.Bill
-	Money  money
-
 	Causes   []*causeSummary // by tokens lost
-	Wastes   []*waste        // dearest first
 	Advice   []*adviceSummary
 	Findings []findingSummary
 	Bars     []bar
 	// PerBar is how many requests a bar stands for. It doubles when the bars run out.
 	PerBar int
 
-	doubt string
-	// Timed counts the requests with a time.
-	Timed             int
+	doubt             string
 	lastTime          time.Time
 	forward, backward int
 	seen              findingSet
@@ -93,7 +97,7 @@ func (b bar) plus(next bar) bar {
 
 func (s *summary) add(r request) {
 	s.describe(r)
-	s.Total = s.Total.Plus(r.Bill)
+	s.Bill = s.Plus(r.Bill)
 	s.addMoney(r)
 	s.addFindings(r)
 	b := bar{First: r.Number, Last: r.Number, Read: r.Read, Written: r.Written, Uncached: r.Uncached}
@@ -120,9 +124,7 @@ func (s *summary) describe(r request) {
 		s.Model = r.Model
 	}
 	s.OtherModels = s.OtherModels || r.Model != s.Model
-	if !slices.Contains(s.Formats, r.Format) {
-		s.Formats = append(s.Formats, r.Format)
-	}
+	s.Formats = addNew(s.Formats, r.Format)
 	if r.Conversation > s.Conversations && r.hasReply {
 		s.Midway++
 	}

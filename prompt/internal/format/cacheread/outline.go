@@ -126,6 +126,8 @@ type Block struct {
 	// Single says that pairing asks nothing of the block: a call needs no result
 	// in this body, and a result no call.
 	Single bool
+	// Interim says that the result leaves its call running, so a later turn may have another.
+	Interim bool
 
 	turn  int      // see [Pairing]
 	loads []string // the deferred tools that the block brings into the prompt

@@ -41,7 +41,7 @@ const (
 
 // Unpaired returns the calls and results that do not match up, in the order of the body.
 func (o *Outline) Unpaired() []Mismatch {
-	m := matcher{Pairing: o.Pairing, open: map[pairKey][]*Block{}}
+	m := matcher{Pairing: o.Pairing, open: map[pairKey][]*Block{}, running: map[string]bool{}}
 	var other *Block // the newest block that is no result
 	for i := range o.Blocks {
 		switch b := &o.Blocks[i]; b.Kind {
@@ -77,8 +77,10 @@ type pairKey struct {
 type matcher struct {
 	Pairing
 	// open has the calls that await a result. A key stays when all are answered.
-	open  map[pairKey][]*Block
-	found []Mismatch
+	open map[pairKey][]*Block
+	// running has the ids of the calls whose last result was an interim one.
+	running map[string]bool
+	found   []Mismatch
 }
 
 func (m *matcher) key(b *Block) pairKey {
@@ -115,6 +117,10 @@ func (m *matcher) answer(b *Block, afterContent bool) {
 	if i < 0 {
 		i = slices.IndexFunc(calls, func(call *Block) bool { return call.ID == "" || b.ID == "" })
 	}
+	wasRunning := m.running[b.ID]
+	if b.Interim || wasRunning {
+		m.running[b.ID] = b.Interim
+	}
 	switch {
 	case i >= 0:
 		copy(calls[1:], calls[:i]) // results mostly come in order, and then nothing moves
@@ -122,6 +128,7 @@ func (m *matcher) answer(b *Block, afterContent bool) {
 		if afterContent && m.ResultsFirst {
 			m.report(b, LateResult)
 		}
+	case wasRunning:
 	case !called || len(calls) > 0:
 		m.report(b, NoCall)
 	case !m.SameTurn:

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -106,8 +107,14 @@ func (f format) outlineItem(b *cacheread.Builder, at cacheread.Place, item jsonx
 	default:
 		h.Role = history.RoleAssistant
 	}
+	opensWithTools := at.Index == 0 && typeName == "additional_tools" // as Codex sends its tool list
+	if opensWithTools {
+		for within, tool := range cacheread.Each("tools", item.Get("tools")) {
+			b.AddTool(at, cmp.Or(shared.NameIn(tool), tool.Get("type").Str()), tool).Within = within
+		}
+	}
 	b.AddMessage(at, item, h)
-	if isMessage {
+	if isMessage || opensWithTools {
 		shared.OutlineContent(b, item)
 		return
 	}

@@ -40,13 +40,13 @@ func isImplied(key string, block jsonx.Node) bool {
 		return block.Get(key).Is("completed")
 	case "id":
 		return block.Get("call_id").Exists() || block.Get("encrypted_content").Exists() ||
-			block.Get("role").Exists() || block.Get("type").Is("configuration_update")
+			block.Get("role").Exists() || block.Get("content").Exists() || block.Get("type").Is("configuration_update")
 	case "detail":
 		return block.Get(key).Is("auto")
 	case "caller":
 		return block.Get(key).Get("type").Is("direct")
 	}
-	return key == "index" || key == "logprobs"
+	return key == "index" || key == "logprobs" || key == "internal_chat_message_metadata_passthrough"
 }
 
 // AddSharedSettings adds the settings that both formats have.
