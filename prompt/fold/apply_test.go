@@ -148,8 +148,8 @@ func TestSparedResultsAreNeverCleared(t *testing.T) {
 			}
 			h.apply(fold.Policy{Budget: 5000, Spare: []string{"other", "ask"}})
 			saved := stored(h.History)
-			if n := strings.Count(saved, `{"v":2,`); n != round+1 {
-				t.Errorf("%d messages have stored version 2, want only the %d folds", n, round+1)
+			if n := strings.Count(saved, `{"v":3,`); n != round+1 {
+				t.Errorf("%d messages have stored version 3, want only the %d folds", n, round+1)
 			}
 			h.History = nil
 			if err := json.Unmarshal([]byte(saved), &h.History); err != nil {

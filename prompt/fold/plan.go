@@ -68,7 +68,7 @@ func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 }
 
 func (p *Plan) clearing() history.Fold {
-	return history.Fold{ClearResults: true, ClearMedia: true, Spare: strings.Join(p.spare, "\n")}
+	return history.Fold{ClearResults: true, ClearMedia: true, ClearArgs: true, Spare: strings.Join(p.spare, "\n")}
 }
 
 // SummaryRequest returns the request that asks the model for the summary. If c

@@ -48,7 +48,7 @@ func TestStorageKeepsEverything(t *testing.T) {
 
 func TestNewerMessageIsRefused(t *testing.T) {
 	var m history.Message
-	if err := json.Unmarshal([]byte(`{"v":3,"role":"user","blocks":"a new shape"}`), &m); !errors.Is(err, history.ErrNewer) {
+	if err := json.Unmarshal([]byte(`{"v":4,"role":"user","blocks":"a new shape"}`), &m); !errors.Is(err, history.ErrNewer) {
 		t.Errorf("got %v, want ErrNewer", err)
 	}
 }

@@ -9,13 +9,16 @@ import (
 )
 
 // version is the newest stored form that can be read.
-const version = 2
+const version = 3
 
 // version returns the oldest stored form that holds m, which is written as its "v".
 // An older release ignores members that it does not know, so a message that has one
 // must make that release refuse it.
 func (m *Message) version() int {
-	if m.Fold != nil && m.Fold.Spare != "" {
+	switch f := m.Fold; {
+	case f != nil && (f.ClearArgs || f.MaxResultBytes > 0):
+		return 3
+	case f != nil && f.Spare != "":
 		return 2
 	}
 	return 1
@@ -41,7 +44,7 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	if err != nil || !hasNUL(data) {
 		return data, err
 	}
-	data, err = json.Marshal(storedMessage{Version: 2, CodedNUL: true, fields: fields(m)})
+	data, err = json.Marshal(storedMessage{Version: max(m.version(), 2), CodedNUL: true, fields: fields(m)})
 	return codeNUL(data), err
 }
 

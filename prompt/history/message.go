@@ -97,7 +97,12 @@ type Fold struct {
 	// ClearMedia puts a short placeholder in place of each older image or
 	// document.
 	ClearMedia bool `json:"clear_media,omitempty"`
-	// Spare names the tools whose results are not cleared, one on each line. Of
+	// ClearArgs puts a short placeholder in place of each long argument of an older call.
+	ClearArgs bool `json:"clear_args,omitempty"`
+	// MaxResultBytes, if positive, cuts the middle out of each older result that is
+	// longer. Of the folds that set it, the newest decides.
+	MaxResultBytes int `json:"max_result_bytes,omitempty"`
+	// Spare names the tools whose calls and results are not cleared, one on each line. Of
 	// the folds that clear results, the newest decides for all older results.
 	Spare string `json:"spare,omitempty"`
 }

@@ -46,7 +46,7 @@ func FindFolds(msgs []history.Message, agent string) Folds {
 			f.Start = cut
 			f.Summary = fold.Summary
 		}
-		if fold.ClearResults || fold.ClearMedia {
+		if fold.ClearResults || fold.ClearMedia || fold.ClearArgs {
 			f.After = i + 1
 			f.Spare = fold.Spare
 		}
@@ -56,6 +56,14 @@ func FindFolds(msgs []history.Message, agent string) Folds {
 		}
 		if fold.ClearMedia {
 			f.ClearMedia = max(f.ClearMedia, cut)
+		}
+		if fold.ClearArgs {
+			f.ClearArgs = max(f.ClearArgs, cut)
+		}
+		if fold.MaxResultBytes > 0 {
+			f.After = i + 1
+			f.CutResults = cut
+			f.MaxResultBytes = fold.MaxResultBytes
 		}
 	}
 	return f
