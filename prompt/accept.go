@@ -51,7 +51,8 @@ func (r *Request) Accept(body []byte) (wire.Reply, error) {
 // If the body is the provider's own error, the error wraps a [*wire.ProviderError].
 // Any other body that is no reply, such as a gateway's page, is quoted in the error.
 // A stream that breaks off gives an error together with a reply of the blocks that
-// were complete, which the host may store. See also [KeepPartialText].
+// were complete, which the host may store. See also [KeepPartialText]. A reply with
+// [wire.StopPromptCut] gives [ErrTooLarge].
 func (r *Request) AcceptStream(body io.Reader, show func(wire.Delta)) (wire.Reply, error) {
 	if err := r.usable(); err != nil {
 		return wire.Reply{}, err
@@ -63,13 +64,21 @@ func (r *Request) AcceptStream(body io.Reader, show func(wire.Delta)) (wire.Repl
 			show(delta)
 		}
 	})
-	if err == nil {
-		return v.accept(reply), nil
-	}
-	if reply.Stop != "" { // the stream had begun
+	if err == nil || reply.Stop != "" { // the stream had begun
 		reply = v.accept(reply)
 	}
-	return reply, fmt.Errorf("prompt: reading the reply: %w", err)
+	switch {
+	case err != nil:
+		return reply, fmt.Errorf("prompt: reading the reply: %w", err)
+	case reply.Stop == wire.StopPromptCut:
+		return reply, &InputError{
+			Place:   "request",
+			Problem: fmt.Sprintf("the server read only %d of about %d tokens", reply.Usage.Input, r.compiled.Summary.Tokens),
+			Remedy:  "raise the server's context length, or set the model's Window to that length and fold the history",
+			Err:     ErrTooLarge,
+		}
+	}
+	return reply, nil
 }
 
 // AcceptReply gives its receipt to a reply that the host decoded or made itself,
@@ -85,8 +94,14 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m.Agent = r.compiled.Draft.Agent
 	m.Issuer = r.compiled.Neutral.Model.Issuer()
 	m.Blocks = slices.Clone(m.Blocks)
+	usage := reply.Usage
+	if usage.Input > 0 && usage.Input < r.compiled.Floor {
+		reply.Stop = wire.StopPromptCut
+		m.Blocks = slices.DeleteFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall })
+		usage.Input = 0 // it must not correct later estimates
+	}
 	renamed := r.restoreNames(m.Blocks)
-	m.Receipt = r.compiled.Draft.Complete(m, reply.Usage, renamed)
+	m.Receipt = r.compiled.Draft.Complete(m, usage, renamed)
 	return reply
 }
 

@@ -69,7 +69,8 @@ func Mistral(id string) wire.Model { return chat.Model(servers.Lookup(id, server
 
 // Ollama returns a model that Ollama serves through Chat Completions. Ollama
 // silently cuts a prompt to its context length, which can be as little as 4,096
-// tokens, so set the model's Window to that length.
+// tokens. Reading such a reply gives an error. To fold in time, set the model's
+// Window to that length.
 func Ollama(id string) wire.Model { return chat.Model(servers.Lookup(id, servers.Ollama)) }
 
 // OpenRouter returns a model, such as "anthropic/claude-sonnet-4.6", of

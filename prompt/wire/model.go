@@ -21,6 +21,9 @@ type Model struct {
 	Unknown bool
 	// Window is the most tokens that a request may hold, or 0 if unknown.
 	Window int
+	// CutsPrompt says that the server shortens a prompt that is too long, and tells
+	// no one. A reply whose count of tokens shows this has [StopPromptCut].
+	CutsPrompt bool
 	// MaxBodyBytes is the size of the largest body, or 0 if unknown.
 	MaxBodyBytes int
 

@@ -48,6 +48,9 @@ const (
 	// StopPaused means that the turn is unfinished. Send the conversation again
 	// to continue.
 	StopPaused Stop = "paused"
+	// StopPromptCut means that the server read only part of the request. The message
+	// is no answer and has no calls. Asking again helps only with a shorter request.
+	StopPromptCut Stop = "prompt_cut"
 	// StopInterrupted means that the stream broke off.
 	StopInterrupted Stop = "interrupted"
 )

@@ -106,6 +106,7 @@ func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Polic
 		Sections: markedSections(laidOut, neutral),
 		Tools:    content.Plan.Tools,
 		Draft:    draft,
+		Floor:    floor(neutral, content, laidOut),
 		Summary:  report.Summarize(content, laidOut, policy, &draft.receipt, notices),
 	}, nil
 }

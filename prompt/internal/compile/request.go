@@ -25,6 +25,8 @@ type Request struct {
 	Tools   []diff.ShownTool
 	Draft   Draft
 	Summary report.Summary
+	// Floor is the count of tokens below which the server must have cut the prompt, or 0.
+	Floor int
 }
 
 // neutralRequest returns the request as a format takes it, without cache markers.

@@ -70,6 +70,8 @@ type Server struct {
 	// pathByID says that the ids tell the path too. Other servers' ids are also
 	// served by gateways, which have the usual path.
 	pathByID bool
+	// cutsPrompt becomes the model's CutsPrompt.
+	cutsPrompt bool
 	// gateway says that an id names the model's maker, as in "anthropic/claude-opus-5".
 	gateway bool
 	// domains are where the server is hosted.

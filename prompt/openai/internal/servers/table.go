@@ -166,6 +166,7 @@ var (
 		Cache:        automatic(0, 0, 0, 5*time.Minute), // until the model is unloaded
 		Efforts:      "none low medium high",
 		OwnTemplates: true, HostIsSystem: true, ParsesArguments: true, IgnoresToolChoice: true, ClosedMedia: true,
+		cutsPrompt: true, // its count of the prompt includes cached tokens
 	}
 
 	VLLM = &Server{

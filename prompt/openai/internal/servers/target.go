@@ -94,7 +94,7 @@ func (t *Target) Describe(format wire.Format) wire.Model {
 	own := t.Clone()
 	own.Traits.CallID = cmp.Or(own.Traits.CallID, wire.NameRule{Max: maxCallID, AnyChar: true})
 	return wire.Model{
-		ID: t.ID, Format: format, Server: t.issuer, Unknown: t.guessed, Window: t.window,
+		ID: t.ID, Format: format, Server: t.issuer, Unknown: t.guessed, Window: t.window, CutsPrompt: t.cutsPrompt,
 		Traits: own.Traits, Cache: own.Cache, Price: t.price,
 	}
 }
