@@ -86,7 +86,7 @@ func TestDigest(t *testing.T) {
 }
 
 func TestDigestLimits(t *testing.T) {
-	for _, filler := range []string{"x", "😀", "<space>"} {
+	for _, filler := range []string{"x", "😀", "<host_notice>"} {
 		long := history.Text(strings.Repeat(filler, 5000))
 		digest := digestOf(t, slices.Repeat([]history.Message{history.User(long), history.Assistant(long)}, 6))
 		body := strings.TrimSuffix(strings.TrimPrefix(digest, "<conversation_digest>\n"), "\n</conversation_digest>")
