@@ -69,7 +69,7 @@ func (p pattern) group(text string) string {
 }
 
 func (p pattern) number(text string) int {
-	n, _ := strconv.Atoi(strings.ReplaceAll(p.group(text), ",", ""))
+	n, _ := strconv.Atoi(p.group(text))
 	return n
 }
 
@@ -77,11 +77,12 @@ func (p pattern) number(text string) int {
 const maxMessage = 4 << 10
 
 var (
-	pydanticPath = wording(`loc['"]: ?[\[(]['"]body['"],([^\])]*)`)
-	pydanticEcho = wording(`(?s)['"]input['"]:.*`)
-	protoPath    = wording(`unknown name "(\w+)"(?: at '([^']*)')?`)
-	listPath     = wording(`\b((?:messages|input|contents|system|tools)[.\[/]\d[\w.\[\]/]*)`)
-	segment      = wording(`\w+`)
+	pydanticPath  = wording(`loc['"]: ?[\[(]['"]body['"],([^\])]*)`)
+	pydanticEcho  = wording(`(?s)['"]input['"]:.*`)
+	protoPath     = wording(`unknown name "(\w+)"(?: at '([^']*)')?`)
+	listPath      = wording(`\b((?:messages|input|contents|system|tools)[.\[/]\d[\w.\[\]/]*)`)
+	groupedDigits = wording(`[^\[\d]\d{1,3}(,\d{3})+\b`) // as in "32,768", but not "[1,512]"
+	segment       = wording(`\w+`)
 
 	// unsupported is how providers say that a thing is refused whatever its value.
 	unsupported = wording(`unsupported|(not|n't) (currently )?(support|allow|permit|enabled|available)|unknown|unrecogni[sz]ed|` +
@@ -92,6 +93,7 @@ func newReading(e *wire.ProviderError, body jsonx.Value) *reading {
 	// A gateway quotes the provider's error as JSON, sometimes twice over.
 	message := strings.NewReplacer(`\n`, " ", `\`, "").Replace(e.Message[:min(len(e.Message), maxMessage)])
 	message = pydanticEcho().ReplaceAllString(message, "") // the user's words must not be read as the provider's
+	message = groupedDigits().ReplaceAllStringFunc(message, func(number string) string { return strings.ReplaceAll(number, ",", "") })
 	r := &reading{body: body, text: e.Code + " " + message}
 
 	where := cmp.Or(pydanticPath.group(message), listPath.group(e.Param), listPath.group(message))
@@ -116,7 +118,7 @@ func newReading(e *wire.ProviderError, body jsonx.Value) *reading {
 
 var (
 	statedWindow = wording(`(?:(?:context|prompt|model|token) (?:length|size|window|limit)(?: is| of)?|tokens allowed|limit of)` +
-		`\W{1,3}(\d[\d,]{2,})(?:$|[^\d +]| [^+])|> (\d{3,})|\[1, ?(\d{3,})\]|(\d{3,}) maximum`)
+		`\W{1,3}(\d{3,})(?:$|[^\d +]| [^+])|> (\d{3,})|\[1, ?(\d{3,})\]|(\d{3,}) maximum`)
 	statedPrompt = wording(`(\d+) (?:in the messages|in your prompt|of text input|input tokens|\+ \d+)`)
 )
 

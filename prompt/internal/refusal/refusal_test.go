@@ -35,6 +35,7 @@ func TestEachAdjustmentChangesOnlyItsFault(t *testing.T) {
 			`{"reasoning":{"summary":"auto"},"reasoning_effort":"low"}`, `{"reasoning":{"summary":"auto","effort":"low"}}`},
 		{"budget under limit", "max_tokens: 64000 > 32000, which is the maximum",
 			`{"max_tokens":64000,"thinking":{"budget_tokens":40000}}`, `{"max_tokens":32000,"thinking":{"budget_tokens":16000}}`},
+		{"grouped digits", "max_tokens cannot be more than 32,768.", `{"max_tokens":64000}`, `{"max_tokens":32768}`},
 		{"limit by another name", "max_tokens is too large: 9000. This model supports at most 4096",
 			`{"max_completion_tokens":9000}`, `{"max_completion_tokens":4096}`},
 		{"earlier thinking stays", "messages.1.content.0: Invalid `signature` in `thinking` block",

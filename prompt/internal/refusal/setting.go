@@ -55,7 +55,7 @@ func settingsOf(object jsonx.Value, path []string) []setting {
 var (
 	term        = wording("(['\"`]?)([\\w-]+(?:\\.[\\w-]+)*)")
 	replacement = wording("(?:use|moved to|did you mean) ['\"`]?(\\w+(?:\\.\\w+)*)")
-	aboutBound  = wording(`at most|less than|lower than|maximum|exceed|range|between|<=|\d > \d`)
+	aboutBound  = wording(`at most|up to|(less|lower|greater|more) than|maximum|exceed|range|between|<=|\d > \d`)
 	aboutValue  = wording(`value|level ['"]|\bwhen\b|\bwith (function )?tools|tools with|combin`)
 	aboutDuty   = wording(`tool.?choice|response.?format|schema`)
 )
