@@ -182,9 +182,9 @@ func MaxResultBytes(n int, advice escape.Text) Option {
 // Tags reserves the tags of the host's own frames, so that untrusted text cannot
 // imitate them. A frame is text inside a tag, as made by [escape.Frame].
 //
-// The built-in tags of several words are always reserved. [escape.Space] and
-// [escape.Attachments] are reserved from their first frame on, which is a cache break
-// unless they are listed here.
+// The compiler's own tags are always reserved. Any other built-in tag, such as
+// [escape.PlanState], is reserved from its first frame on. That is a cache break if
+// earlier text imitates the tag, unless the tag is listed here.
 func Tags(tags ...escape.Tag) Option {
 	for _, tag := range tags {
 		if err := tag.Validate(); err != nil {
