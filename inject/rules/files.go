@@ -147,6 +147,8 @@ func (r *reading) readImport(from, written string) (name, text string, err error
 var codeOrImport = regexp.MustCompile("(?s)````.*?(?:````|$)|```.*?(?:```|$)|~~~.*?(?:~~~|$)|``[^\n]*?``|`[^`\n]*`|<!--.*?(?:-->|$)|" +
 	`\B@((?:\\ |[^\s\pZ#*<>()\[\]，。、）"` + "`])+)")
 
+var toSlashes = strings.NewReplacer(`\ `, " ", `\`, "/")
+
 // imports returns the paths that a text imports, as it writes them.
 func imports(text string) []string {
 	if !strings.Contains(text, "@") {
@@ -155,7 +157,7 @@ func imports(text string) []string {
 	var paths []string
 	for _, match := range codeOrImport.FindAllStringSubmatch(text, -1) {
 		if written := strings.TrimRight(match[1], ".,;:!?'"); written != "" && len(written) <= maxPathBytes {
-			paths = append(paths, strings.NewReplacer(`\ `, " ", `\`, "/").Replace(written))
+			paths = append(paths, toSlashes.Replace(written))
 		}
 	}
 	return paths

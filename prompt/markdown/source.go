@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -128,7 +127,7 @@ func parseNodes(path string, array jsonx.Value, depth int) ([]Node, error) {
 		var node Node
 		err := json.Unmarshal([]byte(block), &node.Block)
 		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
-			return nil, field.Errorf(at+".block."+wrong.Field, "must be %s", jsonName(wrong.Type))
+			return nil, field.Errorf(at+".block."+wrong.Field, "cannot be a JSON %s", wrong.Value)
 		}
 		if node.Children, err = parseNodes(at+".children", item.Get("children"), depth+1); err != nil {
 			return nil, err
@@ -136,20 +135,6 @@ func parseNodes(path string, array jsonx.Value, depth int) ([]Node, error) {
 		nodes = append(nodes, node)
 	}
 	return nodes, nil
-}
-
-func jsonName(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Int:
-		return "a whole number"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "an array"
-	}
-	return "an object"
 }
 
 // UnmarshalJSON is [ParseJSON].

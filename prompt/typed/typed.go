@@ -21,8 +21,10 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// maxMismatches bounds the errors reported of one reply.
-const maxMismatches = 20
+const (
+	maxMismatches = 20  // reported of one reply
+	maxCandidates = 256 // validated of one reply
+)
 
 // A Decoder reads the replies to requests for one schema. It is safe for
 // concurrent use.
@@ -78,7 +80,11 @@ func (d *Decoder) Decode(reply wire.Reply, v any) error {
 func (d *Decoder) answer(m history.Message) (jsonx.Value, error) {
 	var answer jsonx.Value
 	var mismatch error = &MismatchError{"$", "it is not JSON, and holds none"}
-	for _, c := range candidates(finalText(m)) {
+	found := candidates(finalText(m))
+	if len(found) > maxCandidates {
+		return "", severalAnswers()
+	}
+	for _, c := range found {
 		if c.err != nil { // any earlier value was a draft or an example
 			answer, mismatch = "", &MismatchError{"$", fmt.Sprintf("it is not JSON: %v", c.err)}
 			continue
@@ -88,7 +94,7 @@ func (d *Decoder) answer(m history.Message) (jsonx.Value, error) {
 			mismatch = err
 		case jsonx.Equal(c.value, d.text): // the model repeats the schema
 		case answer != "" && !jsonx.Equal(answer, value):
-			return "", &MismatchError{"$", "it holds several different answers; give only one"}
+			return "", severalAnswers()
 		default:
 			answer = value
 		}
@@ -97,6 +103,10 @@ func (d *Decoder) answer(m history.Message) (jsonx.Value, error) {
 		return "", mismatch
 	}
 	return answer, nil
+}
+
+func severalAnswers() error {
+	return &MismatchError{"$", "it holds several different answers; give only one"}
 }
 
 // finalText returns the text of m, less what the model said before a tool that the provider ran.
