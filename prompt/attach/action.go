@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/internal/show"
@@ -39,13 +40,13 @@ func (c Config) ActionResult(verb, output string, failure error) (history.Messag
 	return c.action(escape.UserActionResult, verb, body, "RESULT", advice)
 }
 
-func compact(field, text string) (string, error) {
+func compact(path, text string) (string, error) {
 	if isBlank(text) {
 		return "{}", nil
 	}
 	v, err := jsonx.Parse(text)
 	if err != nil {
-		return "", &FieldError{field, "is not JSON: " + err.Error()}
+		return "", field.Errorf(path, "is not JSON: %v", err)
 	}
 	return show.JSON(json.RawMessage(jsonx.Repair(v)), ""), nil
 }

@@ -1,11 +1,11 @@
 package attach
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -104,26 +104,20 @@ func (c Config) filled() Config {
 }
 
 // A FieldError says which part of the input is unusable.
-type FieldError struct {
-	// Field is a path such as "Attachments[2].ID".
-	Field string
-	// Problem says what is wrong with the value there.
-	Problem string
-}
+// It has the strings Field and Problem.
+type FieldError = field.Error
 
-func (e *FieldError) Error() string { return "attach: " + e.Field + ": " + e.Problem }
-
-func overLimit(field string, size int, unit, name string, limit int) error {
-	return &FieldError{field, fmt.Sprintf("has %d %s; the limit, Config.%s, is %d", size, unit, name, limit)}
+func overLimit(path string, size int, unit, name string, limit int) error {
+	return field.Errorf(path, "has %d %s; the limit, Config.%s, is %d", size, unit, name, limit)
 }
 
 // checkID refuses what cannot be cut without changing its meaning.
-func (c Config) checkID(field, id string) error {
+func (c Config) checkID(path, id string) error {
 	switch {
 	case isBlank(id):
-		return &FieldError{field, "is blank"}
+		return field.Errorf(path, "is blank")
 	case len(id) > c.MaxNameBytes:
-		return overLimit(field, len(id), "bytes", "MaxNameBytes", c.MaxNameBytes)
+		return overLimit(path, len(id), "bytes", "MaxNameBytes", c.MaxNameBytes)
 	}
 	return nil
 }

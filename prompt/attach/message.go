@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
 )
@@ -44,7 +45,7 @@ func (c Config) User(m Message) (history.Message, error) {
 	case len(m.Text) > c.MaxTextBytes:
 		return history.Message{}, overLimit("Text", len(m.Text), "bytes", "MaxTextBytes", c.MaxTextBytes)
 	case isBlank(m.Text) && len(m.Attachments) == 0:
-		return history.Message{}, &FieldError{"Text", "is blank, and nothing is attached"}
+		return history.Message{}, field.Errorf("Text", "is blank, and nothing is attached")
 	}
 	sender, err := c.sender(m.Sender)
 	if err != nil {
@@ -99,7 +100,7 @@ func (c Config) attachments(files []Attachment) (escape.Text, error) {
 			return escape.Text{}, err
 		}
 		if f.Size < 0 {
-			return escape.Text{}, &FieldError{fmt.Sprintf("Attachments[%d].Size", i), "is negative"}
+			return escape.Text{}, field.Errorf(fmt.Sprintf("Attachments[%d].Size", i), "is negative")
 		}
 		if seen[f.ID] {
 			continue

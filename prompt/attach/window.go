@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -43,7 +44,7 @@ func (c Config) window(w Window) (escape.Text, error) {
 	selection := ""
 	switch {
 	case w.Start < 0 || w.End < w.Start:
-		return escape.Text{}, &FieldError{"Window.Start", fmt.Sprintf("is %d; it must be from 0 to Window.End, %d", w.Start, w.End)}
+		return escape.Text{}, field.Errorf("Window.Start", "is %d; it must be from 0 to Window.End, %d", w.Start, w.End)
 	case w.End > 0:
 		selection = fmt.Sprintf("[%d:%d]", w.Start, w.End)
 	}

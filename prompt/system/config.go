@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 )
 
 // A Config holds the wording and limits that all of a host's agents share. A zero
@@ -98,11 +99,5 @@ func clock(now time.Time) escape.Text {
 }
 
 // A FieldError says which field of an [Agent] is unusable.
-type FieldError struct {
-	// Field is a path such as "Members[2].AccountID".
-	Field string
-	// Problem says what is wrong with the value there.
-	Problem string
-}
-
-func (e *FieldError) Error() string { return "system: " + e.Field + ": " + e.Problem }
+// It has the strings Field and Problem.
+type FieldError = field.Error

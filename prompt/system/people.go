@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/show"
 )
 
@@ -52,7 +53,7 @@ func (c Config) members(members []Member) (escape.Text, error) {
 			return escape.Text{}, err
 		}
 		if seen[m.AccountID] {
-			return escape.Text{}, &FieldError{fmt.Sprintf("Members[%d].AccountID", i), "is listed twice; give each member one role"}
+			return escape.Text{}, field.Errorf(fmt.Sprintf("Members[%d].AccountID", i), "is listed twice; give each member one role")
 		}
 		seen[m.AccountID] = true
 		m.DisplayName = c.cutName(m.DisplayName)
@@ -86,12 +87,12 @@ func (c Config) signing(identities []Identity) (escape.Text, error) {
 }
 
 // checkID refuses what cannot be cut without changing its meaning.
-func (c Config) checkID(id, field string, index int) error {
+func (c Config) checkID(id, path string, index int) error {
 	switch limit := fallback.Limit(c.MaxNameBytes, defaultMaxNameBytes); {
 	case strings.TrimSpace(id) == "":
-		return &FieldError{fmt.Sprintf(field, index), "is required"}
+		return field.Errorf(fmt.Sprintf(path, index), "is required")
 	case len(id) > limit:
-		return &FieldError{fmt.Sprintf(field, index), fmt.Sprintf("has %d bytes; the limit, Config.MaxNameBytes, is %d", len(id), limit)}
+		return field.Errorf(fmt.Sprintf(path, index), "has %d bytes; the limit, Config.MaxNameBytes, is %d", len(id), limit)
 	}
 	return nil
 }
