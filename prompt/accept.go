@@ -93,6 +93,9 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m.Actor = history.ActorAgent
 	m.Agent = r.compiled.Draft.Agent
 	m.Issuer = r.compiled.Neutral.Model.Issuer()
+	if !slices.Contains([]wire.Stop{"", wire.StopEnd, wire.StopToolCalls, wire.StopPaused}, reply.Stop) {
+		m.Unfinished = string(reply.Stop)
+	}
 	m.Blocks = slices.Clone(m.Blocks)
 	usage := reply.Usage
 	if usage.Input > 0 && usage.Input < r.compiled.Floor {

@@ -125,9 +125,12 @@ func TestDeferralSurvivesASwitchOfProviderAndAnImport(t *testing.T) {
 
 func TestRoute(t *testing.T) {
 	tools := []history.Tool{{Name: "fs.read", Description: "Reads.", Schema: "\ufeff{ \"type\": \"object\" }\r\n", Deferred: true}}
+	tools = append(tools, history.Tool{Builtin: true, Raw: `{"type":"bash_20250124","name":"bash"}`})
 	const load, run = "load_deferred_tools ", "call_deferred_tool "
 	for call, want := range map[string]string{
-		`other {"a":1}`: `call other {"a":1}`,
+		`fs.read {"a":1}`: `call fs.read {"a":1}`,
+		`bash {}`:         `call bash {}`,
+		`gone {}`:         "error No tool has this name",
 		run + `{"name":"fs.read","arguments":{"p":1.0}}`:     `call fs.read {"p":1.0}`,
 		run + `{"name":"fs.read","arguments":"{\"p\":1.0}"}`: `call fs.read {"p":1.0}`,
 		run + `{"name":"fs.read"}`:                           `call fs.read {}`,

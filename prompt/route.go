@@ -30,7 +30,8 @@ func ReadBackTool() history.Tool { return words.ReadBackTool() }
 //
 // A model with no tool search of its own reaches deferred tools through two tools
 // that the compiler adds. Route answers a request for definitions, and unwraps a
-// call of a deferred tool. Any other call comes back as it is.
+// call of a deferred tool. It answers with an error for a tool that is not offered,
+// such as one that the host has withdrawn. Any other call comes back as it is.
 //
 // If answered is true, block is the result to store. Otherwise it is the call to run.
 func Route(tools []history.Tool, call history.Block, msgs ...history.Message) (block history.Block, answered bool) {
@@ -52,6 +53,13 @@ func Route(tools []history.Tool, call history.Block, msgs ...history.Message) (b
 			return omitted.Read(msgs, inner), true
 		}
 		return inner, false
+	}
+	offered := func(t history.Tool) bool {
+		raw, _ := jsonx.Parse(t.Raw) // a builtin tool may be named only there
+		return t.Name == call.Name || t.Builtin && raw.Get("name").Str() == call.Name
+	}
+	if !slices.ContainsFunc(tools, offered) {
+		return history.ErrorResult(call.ID, words.NotOffered), true
 	}
 	return call, false
 }

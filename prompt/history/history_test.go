@@ -12,6 +12,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 func everything() []history.Message {
@@ -100,7 +101,7 @@ func TestPrintingAndLoggingHideTheReceipt(t *testing.T) {
 	}
 	var asText, asJSON strings.Builder
 	slog.New(slog.NewTextHandler(&asText, nil)).Info("", "all", []history.Message{m})
-	slog.New(slog.NewJSONHandler(&asJSON, nil)).Info("", "one", m, "pointer", &m)
+	slog.New(slog.NewJSONHandler(&asJSON, nil)).Info("", "one", m, "pointer", &m, "reply", wire.Reply{Message: m})
 	for _, out := range append(outputs, asText.String(), asJSON.String()) {
 		if strings.Contains(out, "private") || !strings.Contains(out, "said") {
 			t.Error(out)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -24,6 +25,11 @@ type Reply struct {
 	Extra string
 	// Notices tells of anything that the provider says it dropped or missed.
 	Notices []Notice
+}
+
+// LogValue keeps the message's receipt out of logs, as [history.Message.LogValue] does.
+func (r Reply) LogValue() slog.Value {
+	return slog.GroupValue(slog.String("id", r.ID), slog.Any("stop", r.Stop), slog.Any("usage", r.Usage), slog.Any("message", r.Message))
 }
 
 // A Stop says why a reply ended. A reason that has no constant is passed on in

@@ -1,6 +1,7 @@
 package delegate_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -8,8 +9,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
 	"github.com/stet/stet/toolreg"
 	"github.com/stet/stet/toolreg/delegate"
 )
@@ -129,6 +133,34 @@ func TestChildHasOnlyTheToolsThatItsParentAllows(t *testing.T) {
 		if callable != want || offered != want+"call " {
 			t.Errorf("%s: the child can call %q, and is offered %q", tools, callable, offered)
 		}
+	}
+}
+
+func TestUnfinishedAnswerIsNoSuccess(t *testing.T) {
+	compiler, err := prompt.New(anthropic.Model("claude-opus-5-5"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	msgs := []history.Message{history.UserText("b")}
+	req, err := compiler.Compile(prompt.Input{History: msgs})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, stop := range []wire.Stop{wire.StopMaxTokens, wire.StopRefusal, wire.StopInterrupted, wire.StopInvalid, "server_timeout"} {
+		var stored history.Message
+		data, err := json.Marshal(req.AcceptReply(wire.Reply{Stop: stop, Message: history.Assistant(history.Text("1. Fi"))}).Message)
+		if err := errors.Join(err, json.Unmarshal(data, &stored)); err != nil {
+			t.Fatal(err)
+		}
+		for _, args := range []string{`{"brief":"b"}`, typed} {
+			_, got := delegate.Config{}.Review(parse(t, args), append(msgs, stored))
+			if got == nil || got.Code != string(stop) || !got.Result("c").IsError {
+				t.Errorf("%s gives %+v", stop, got)
+			}
+		}
+	}
+	if _, got := (delegate.Config{}).Review(parse(t, `{"brief":"b"}`), append(msgs, history.Assistant())); got.Status != delegate.Failed {
+		t.Errorf("an empty reply gives %+v", got)
 	}
 }
 

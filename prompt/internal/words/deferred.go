@@ -31,7 +31,8 @@ const (
 
 // Answers to a model that misuses those tools. A host stores them as results.
 const (
-	NoSuchTool   = `No tool has this name now. See the list under "More tools".`
+	NotOffered   = "No tool has this name now."
+	NoSuchTool   = NotOffered + ` See the list under "More tools".`
 	NoToolNames  = `Give the names of the tools to load, as in {"names":["a_tool"]}.`
 	NotArguments = `"arguments" must be a JSON object that fits the tool's schema.`
 )
