@@ -10,8 +10,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/diff"
-	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -20,6 +19,8 @@ var (
 	ErrNoSummary = errors.New("fold: there is no whole summary; ask again, or go on without folding")
 	ErrStale     = errors.New("fold: the history was edited or rewound since the fold was planned; plan again")
 )
+
+var errCalled = fmt.Errorf("%w (the model called a tool)", ErrNoSummary)
 
 const instruction = "The conversation is about to be shortened: " +
 	"its older messages will be replaced by a summary that you write now, and the newest few will follow it unchanged. " +
@@ -42,7 +43,8 @@ type Plan struct {
 	in          prompt.Input
 	sum         digest.Sum // of in.History
 	instruction escape.Text
-	spare       []string
+	reader      compile.Folding
+	clearing    history.Fold
 
 	// earlier is the summary of the messages before start.
 	earlier string
@@ -52,30 +54,36 @@ type Plan struct {
 	// resultsCut is clearCut, or earlier if the policy keeps more results.
 	resultsCut int
 	// shown is how many messages the summary request has.
-	shown         int
+	shown int
+	// hidesResults says that the summary request has no room for tool results and media.
+	hidesResults bool
+
 	clearIsEnough bool
+	// shrinks says that a short summary would make the request smaller.
+	shrinks bool
 }
 
-// Clear returns a fold that needs no model: it clears the old tool results and
-// media, and like any fold drops the old injections. If clearing would not free
+// Clear returns a fold that needs no model: it clears the old tool results, media and
+// long arguments, and like any fold drops the old injections. If clearing would not free
 // enough for long, or the history has changed, ok is false and there is no
 // message.
 func (p *Plan) Clear(msgs []history.Message) (fold history.Message, ok bool) {
 	if !p.clearIsEnough || p.isStale(msgs) {
 		return history.Message{}, false
 	}
-	return p.message(len(msgs)-p.resultsCut, p.clearing()), true
+	return foldMessage(p.in.Agent, len(msgs)-p.resultsCut, p.clearing), true
 }
 
-func (p *Plan) clearing() history.Fold {
-	return history.Fold{ClearResults: true, ClearMedia: true, ClearArgs: true, Spare: strings.Join(p.spare, "\n")}
+func (p Policy) clearing() history.Fold {
+	return history.Fold{ClearResults: true, ClearMedia: true, ClearArgs: true, Spare: strings.Join(p.Spare, "\n")}
 }
 
 // SummaryRequest returns the request that asks the model for the summary. If c
 // is the conversation's own compiler, the request begins with the last request,
 // tools and all, and so reads the cache. A compiler with [prompt.Output] is the
-// exception, since the schema is left out. The compiler must not force a tool
-// call. Do not store the reply: pass it to [Summary].
+// exception, since the schema is left out. Do not store the reply: pass it to
+// [Summary]. If the model calls a tool, ask again with a compiler whose
+// [prompt.ToolChoice] forbids that.
 //
 // From render version 2 the instruction ends the request, and new context waits
 // for the request after the fold. If the conversation is too near the model's
@@ -113,7 +121,10 @@ func (p *Plan) question(n int) prompt.Input {
 			in.History = append(in.History, m)
 		}
 	}
-	in.History = append(in.History, replay.Final(escape.Frame(escape.HostNotice, ask)))
+	if p.hidesResults {
+		in.History = append(in.History, foldMessage(in.Agent, 0, Policy{}.clearing()))
+	}
+	in.History = append(in.History, p.reader.Question(ask))
 	return in
 }
 
@@ -122,8 +133,8 @@ func (p *Plan) question(n int) prompt.Input {
 func Summary(reply wire.Reply) (string, error) {
 	text := strings.TrimSpace(reply.Message.Text())
 	switch {
-	case len(reply.Message.Calls()) > 0:
-		return "", fmt.Errorf("%w (the model called a tool)", ErrNoSummary)
+	case len(reply.Message.Calls()) > 0 || reply.Stop == wire.StopToolCalls:
+		return "", errCalled
 	case reply.Stop != wire.StopEnd && reply.Stop != "":
 		return "", fmt.Errorf("%w (the reply stopped with %q)", ErrNoSummary, string(reply.Stop))
 	case text == "":
@@ -150,30 +161,22 @@ func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Messag
 	case p.isStale(msgs):
 		return history.Message{}, ErrStale
 	}
-	carryover, err := replay.CarryOver(msgs, p.in.Agent, p.summaryCut, diff.StateKeys(p.in.Context))
+	receipt, err := p.reader.Receipt(msgs, p.summaryCut, p.in.Context)
 	if err != nil {
 		return history.Message{}, err
 	}
-	fold := p.message(len(msgs)-p.summaryCut, history.Fold{Summary: summary})
-	fold.Receipt = carryover.String()
+	fold := foldMessage(p.in.Agent, len(msgs)-p.summaryCut, history.Fold{Summary: summary})
+	fold.Receipt = receipt
 	return fold, nil
 }
 
-func (p *Plan) message(keep int, fold history.Fold) history.Message {
+func foldMessage(agent string, keep int, fold history.Fold) history.Message {
 	fold.Keep = keep
-	return history.Message{Role: history.RoleSystem, Actor: history.ActorSystem, Agent: p.in.Agent, Fold: &fold}
+	return history.Message{Role: history.RoleSystem, Actor: history.ActorSystem, Agent: agent, Fold: &fold}
 }
 
 // isStale looks at the kept messages too, since a summary may tell of them.
 func (p *Plan) isStale(msgs []history.Message) bool {
 	n := len(p.in.History)
-	return len(msgs) < n || sum(msgs[:n]) != p.sum
-}
-
-func sum(msgs []history.Message) digest.Sum {
-	var d digest.Sum
-	for i := range msgs {
-		d = d.Text(string(msgs[i].Role)).Sum(replay.Content(msgs[i].Blocks))
-	}
-	return d
+	return len(msgs) < n || p.reader.Sum(msgs[:n]) != p.sum
 }

@@ -8,9 +8,10 @@ import (
 	"sort"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -18,12 +19,15 @@ import (
 const unbounded = math.MaxInt32
 
 // A Policy says when to fold and how much. The zero Policy is ready to use.
-// Sizes are those of prompt.Report, which real usage corrects.
+// Sizes and the window are those of prompt.Report, which real usage and refusals correct.
 type Policy struct {
 	// Budget is the size of a request, in tokens, past which a fold is due. The
 	// default is 80% of the model's window, or 100,000 if that is unknown, and no
 	// more than 80% of the size at which the model's price steps up. Budget is at
 	// most 90% of the window, which leaves room to ask for a summary.
+	//
+	// If no fold could meet the budget, a fold is due only once it would halve the
+	// request, or the request nears the window.
 	Budget int
 	// Keep is how many tokens of the newest messages stay as they are. The
 	// default is a quarter of Budget. Keep is at most half of the budget that
@@ -32,21 +36,21 @@ type Policy struct {
 	Keep int
 	// Instruction asks the model for the summary, in place of the default.
 	Instruction escape.Text
-	// Spare names the tools whose results are never cleared, such as one that asks the
-	// user a question. A summary still replaces those results with the other old messages.
+	// Spare names the tools whose calls and results are never cleared, such as one that asks
+	// the user a question. A summary still replaces them with the other old messages.
 	Spare []string
 	// KeepResults, if positive, also clears tool results to save money, and is how
 	// many of the newest are never cleared. The older ones are cleared when the cache
 	// has expired (see [prompt.Input].Now), or once reading them on each request has
 	// cost as much as writing the rest of the prompt again.
 	//
-	// Setting KeepResults accepts two losses. The model must call a tool again
-	// for an old result, and thinking that is tied to the prefix is lost at each
-	// clearing.
+	// Setting KeepResults accepts two losses. The model sees an old result again only
+	// through [prompt.ReadBackTool], and thinking that is tied to the prefix is lost at
+	// each clearing.
 	KeepResults int
 	// Force makes a fold due however small the request is, as when the user asks
-	// for compaction or the provider says that the prompt is too long. If Budget
-	// is larger than the request, the request's size is used as the budget.
+	// for compaction. If Budget is larger than the request, the request's size is
+	// used as the budget.
 	Force bool
 }
 
@@ -59,63 +63,161 @@ type Policy struct {
 // It costs a compile, which in.Memo makes cheap, and several more when the
 // request is over the budget. The error is Compile's, unless a fold would cure it.
 func (p Policy) Plan(c *prompt.Compiler, in prompt.Input) (*Plan, error) {
-	report, err := measure(c, in)
-	if report.Tokens == 0 {
+	f, err := p.newFolder(c, in)
+	if err != nil {
 		return nil, err
 	}
-	model := c.Model()
-	earlier := replay.FoldsFor(&model, in.History, in.Agent)
-	results := p.oldResults(in, earlier)
-	if plan := p.planToFit(c, in, earlier, report.Tokens, results.cut); plan != nil {
+	if plan := f.plan(); plan != nil {
 		return plan, nil
 	}
-	if err != nil || !results.haveCostEnough(model.Cache, &report) {
-		return nil, err
+	return nil, f.now.err
+}
+
+// A folder applies a policy to one request.
+type folder struct {
+	Policy
+	compiler *prompt.Compiler
+	model    wire.Model
+	in       prompt.Input
+	// measured is the context that counts toward sizes: in.Context, or only what cannot give way.
+	measured       []inject.Result
+	window, budget int
+	now            measure // of in
+}
+
+// A measure is the report of a request, also of one that strict mode refuses. If the
+// body is too large to compile, its Tokens are unbounded.
+type measure struct {
+	prompt.Report
+	err error
+}
+
+func measureOf(c *prompt.Compiler, in prompt.Input) measure {
+	req, err := compileAnyway(c, in)
+	switch {
+	case err == nil:
+		return measure{Report: req.Report()}
+	case errors.Is(err, prompt.ErrTooLarge):
+		return measure{prompt.Report{Tokens: unbounded}, err}
 	}
-	plan := p.newPlan(in, earlier)
+	return measure{err: err}
+}
+
+// compileAnyway returns the request for in, also if strict mode refuses it.
+func compileAnyway(c *prompt.Compiler, in prompt.Input) (*prompt.Request, error) {
+	req, err := c.Compile(in)
+	var strict *prompt.StrictError
+	if errors.As(err, &strict) {
+		return strict.Request, nil
+	}
+	return req, err
+}
+
+func (p Policy) newFolder(c *prompt.Compiler, in prompt.Input) (*folder, error) {
+	f := &folder{Policy: p, compiler: c, model: c.Model(), in: in, measured: in.Context, now: measureOf(c, in)}
+	if f.now.err != nil && f.now.Tokens != unbounded {
+		return nil, f.now.err
+	}
+	window := f.model.Window
+	f.window = cmp.Or(window, unbounded-1)
+	f.budget = p.Budget
+	if p.Budget <= 0 {
+		f.budget = cmp.Or(window/5*4, 100_000)
+		if step := f.model.Price.Step; step > 0 {
+			f.budget = min(f.budget, step/5*4)
+		}
+	}
+
+	// Context that gives way takes whatever room a fold makes, and would hide its effect.
+	// So the rest is measured alone, and must leave such context half of the window.
+	gaveWay := slices.ContainsFunc(f.now.Notices, func(n wire.Notice) bool { return n.Code == wire.NoRoom })
+	if gaveWay {
+		f.budget = min(f.budget, f.window/2)
+	}
+	if gaveWay || f.now.Tokens > f.window {
+		f.measured = slices.DeleteFunc(slices.Clone(in.Context), func(r inject.Result) bool { return !r.Required })
+		f.now = f.measureWith()
+	}
+	return f, nil
+}
+
+// ceiling is the size that leaves room for a reply, and for the estimate's error.
+func (f *folder) ceiling() int { return f.window / 10 * 9 }
+
+// measureWith measures the request as it would be with some more messages.
+func (f *folder) measureWith(folds ...history.Message) measure {
+	trial := f.in
+	trial.History = append(slices.Clip(trial.History), folds...)
+	trial.Context = f.measured
+	trial.Memo = nil
+	return measureOf(f.compiler, trial)
+}
+
+// sizeAfter measures a fold that keeps the messages from cut on.
+func (f *folder) sizeAfter(cut int, fold history.Fold) int {
+	return f.measureWith(foldMessage(f.in.Agent, len(f.in.History)-cut, fold)).Tokens
+}
+
+// plan returns the fold that is due, or nil.
+func (f *folder) plan() *Plan {
+	earlier := f.reader().Folds(f.in.History)
+	results := f.oldResults(earlier)
+	if plan := f.planToFit(earlier, results.cut); plan != nil {
+		return plan
+	}
+	if !results.haveCostEnough(f.model.Cache, &f.now.Report) {
+		return nil
+	}
+	plan := f.newPlan(earlier)
 	plan.clearCut = results.cut
 	plan.resultsCut = results.cut
 	plan.summaryCut = results.cut
 	plan.clearIsEnough = true
-	return plan, nil
+	return plan
 }
 
-func (p Policy) newPlan(in prompt.Input, earlier replay.Folds) *Plan {
+func (f *folder) reader() compile.Folding { return compile.Folding{Model: &f.model, Agent: f.in.Agent} }
+
+func (f *folder) newPlan(earlier compile.Folds) *Plan {
+	in := f.in
 	in.History = slices.Clone(in.History)
 	in.Memo = nil
 	in.Rebase = false // a fold rebases anyway
 	return &Plan{
-		in: in, sum: sum(in.History), shown: len(in.History),
-		start: earlier.Start, earlier: earlier.Summary, instruction: p.Instruction, spare: slices.Clone(p.Spare),
+		in: in, reader: f.reader(), sum: f.reader().Sum(in.History), shown: len(in.History),
+		start: earlier.Start, earlier: earlier.Summary, instruction: f.Instruction, clearing: f.clearing(),
 	}
 }
 
-// planToFit returns the fold that brings a request of now tokens within the budget,
-// or nil. It clears no result from message keptResults on.
-func (p Policy) planToFit(c *prompt.Compiler, in prompt.Input, earlier replay.Folds, now, keptResults int) *Plan {
-	window := cmp.Or(c.Model().Window, unbounded-1)
-	budget := min(p.budget(c.Model()), window/10*9)
-	if now <= budget && !p.Force {
+// planToFit returns the fold that brings the request within the budget, or nil. It
+// clears no result from message keptResults on.
+func (f *folder) planToFit(earlier compile.Folds, keptResults int) *Plan {
+	now, budget := f.now.Tokens, min(f.budget, f.ceiling())
+	if now <= budget && !f.Force {
 		return nil
 	}
 	budget = min(budget, now)
 
-	plan := p.newPlan(in, earlier)
-	// The next summary is taken to be as long as the last.
-	summary := history.Fold{Summary: cmp.Or(earlier.Summary, "summary")}
-	cuts := findCuts(in.History, earlier.Start, in.Running)
+	// The next summary is taken to be as long as the last, unless all depends on a shorter one.
+	summary := history.Fold{Summary: "summary"}
+	if now <= f.window {
+		summary.Summary = cmp.Or(earlier.Summary, summary.Summary)
+	}
+	cuts := findCuts(f.in.History, earlier.Start, f.in.Running)
 
-	least := plan.sizeAfter(c, cuts[len(cuts)-1].index, summary)
-	frees := least < unbounded && now-least >= budget/10
-	rescues := least <= window && now > window
-	forced := p.Force && least < unbounded && len(cuts) > 1
+	least := f.sizeAfter(cuts[len(cuts)-1].index, summary)
+	lasts := least <= budget || least <= now/2 || now > f.ceiling()
+	frees := least < unbounded && now-least >= budget/10 && lasts
+	rescues := least <= f.window && now > f.window
+	forced := f.Force && least < unbounded && len(cuts) > 1
 	if !frees && !rescues && !forced {
 		return nil
 	}
 
-	bare := plan.sizeAfter(c, len(in.History), summary)
-	keep := min(cmp.Or(max(p.Keep, 0), budget/4), (budget-bare)/2)
-	first := sort.Search(len(cuts)-1, func(i int) bool { return plan.sizeAfter(c, cuts[i].index, summary)-bare <= keep })
+	plan := f.newPlan(earlier)
+	bare := f.sizeAfter(len(f.in.History), summary)
+	keep := min(cmp.Or(max(f.Keep, 0), budget/4), (budget-bare)/2)
+	first := sort.Search(len(cuts)-1, func(i int) bool { return f.sizeAfter(cuts[i].index, summary)-bare <= keep })
 	if forced {
 		first = max(first, 1)
 	}
@@ -124,64 +226,32 @@ func (p Policy) planToFit(c *prompt.Compiler, in prompt.Input, earlier replay.Fo
 	plan.resultsCut = min(plan.clearCut, keptResults)
 
 	// Clearing must win back half of the room that a summary would.
-	summarized := plan.sizeAfter(c, plan.summaryCut, summary)
-	cleared := plan.sizeAfter(c, plan.resultsCut, plan.clearing())
+	summarized := f.sizeAfter(plan.summaryCut, summary)
+	cleared := f.sizeAfter(plan.resultsCut, plan.clearing)
 	plan.clearIsEnough = cleared < now && cleared <= summarized+max(budget-summarized, 0)/2
+	plan.shrinks = summarized < now
 
-	if limit := window / 20 * 19; now > limit {
-		plan.fitQuestion(c, cuts, limit)
+	if limit := f.window / 20 * 19; now > limit {
+		plan.fitQuestion(f.compiler, cuts, limit)
 	}
 	return plan
-}
-
-func (p Policy) budget(model wire.Model) int {
-	if p.Budget > 0 {
-		return p.Budget
-	}
-	budget := cmp.Or(model.Window/5*4, 100_000)
-	if step := model.Price.Step; step > 0 {
-		budget = min(budget, step/5*4)
-	}
-	return budget
-}
-
-// sizeAfter measures a fold by compiling it. An error would be the one that the
-// request has without the fold.
-func (p *Plan) sizeAfter(c *prompt.Compiler, cut int, fold history.Fold) int {
-	trial := p.in
-	trial.History = append(slices.Clip(trial.History), p.message(len(trial.History)-cut, fold))
-	report, _ := measure(c, trial)
-	return report.Tokens
 }
 
 // fitQuestion leaves the summary room in the window: the summary request shows only
 // the messages to be folded, and no more are folded than fit in limit tokens.
 func (p *Plan) fitQuestion(c *prompt.Compiler, cuts []cut, limit int) {
-	fitting := sort.Search(len(cuts), func(i int) bool {
-		if cuts[i].index > p.clearCut {
-			return true
-		}
-		report, _ := measure(c, p.question(cuts[i].index))
-		return report.Tokens > limit
-	})
+	countFitting := func() int {
+		return sort.Search(len(cuts), func(i int) bool {
+			return cuts[i].index > p.clearCut || measureOf(c, p.question(cuts[i].index)).Tokens > limit
+		})
+	}
+	fitting := countFitting()
+	if fitting <= 1 { // not even the oldest exchange
+		p.hidesResults = true
+		fitting = countFitting()
+	}
 	if fitting > 1 {
 		p.summaryCut = cuts[fitting-1].index
 	}
 	p.shown = p.summaryCut
-}
-
-// measure returns the report of a request, also of one that strict mode refuses.
-// With an error its Tokens are unbounded if the request is too large, and otherwise 0.
-func measure(c *prompt.Compiler, in prompt.Input) (prompt.Report, error) {
-	req, err := c.Compile(in)
-	var strict *prompt.StrictError
-	switch {
-	case err == nil:
-		return req.Report(), nil
-	case errors.As(err, &strict):
-		return strict.Request.Report(), nil
-	case errors.Is(err, prompt.ErrTooLarge):
-		return prompt.Report{Tokens: unbounded}, err
-	}
-	return prompt.Report{}, err
 }

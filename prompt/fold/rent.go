@@ -2,23 +2,13 @@ package fold
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/layout"
-	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/internal/words"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/wire"
 )
-
-// A sentResult is a tool result that no fold has cleared.
-type sentResult struct {
-	message int
-	// freed is how many tokens clearing it would save.
-	freed int
-	// replies counts the replies before it.
-	replies int
-}
 
 // oldResults are the results that a policy may clear to save money.
 type oldResults struct {
@@ -32,29 +22,51 @@ type oldResults struct {
 	rewritten int
 }
 
-func (p Policy) oldResults(in prompt.Input, earlier replay.Folds) oldResults {
-	if p.KeepResults <= 0 {
-		return oldResults{cut: len(in.History)}
+func (f *folder) oldResults(earlier compile.Folds) oldResults {
+	msgs := f.in.History
+	if f.KeepResults <= 0 {
+		return oldResults{cut: len(msgs)}
 	}
 	old := oldResults{cut: earlier.Start}
-	results, replies, cached := p.sentResults(in.History, max(earlier.Start, earlier.ClearResults))
-	if len(results) <= p.KeepResults {
+	places := f.resultPlaces(max(earlier.Start, earlier.ClearResults))
+	if len(places) <= f.KeepResults {
 		return old
 	}
-	for _, c := range findCuts(in.History, earlier.Start, in.Running) {
-		if c.index <= results[len(results)-p.KeepResults].message {
+	for _, c := range findCuts(msgs, earlier.Start, f.in.Running) {
+		if c.index <= places[len(places)-f.KeepResults] {
 			old.cut = c.index
 		}
 	}
-	for i, r := range results {
-		if r.message >= old.cut {
-			break
-		}
+
+	// The report has the sizes as they are sent, and its newest results are those of places.
+	results, replies, cached := f.sentResults()
+	results = results[max(len(results)-len(places), 0):]
+	cleared, _ := slices.BinarySearch(places, old.cut)
+	kept := len(places) - cleared
+	for i, r := range results[:max(len(results)-kept, 0)] {
 		old.freed += r.freed
-		old.carried += r.freed * (replies - results[i+p.KeepResults].replies + 1)
+		old.carried += r.freed * (replies - results[i+f.KeepResults].replies + 1)
 	}
-	old.rewritten = cached - old.freed // the newest messages are written either way
+	if old.freed > 0 {
+		old.rewritten = cached - results[0].at - old.freed // the newest messages are written either way
+	}
 	return old
+}
+
+// resultPlaces lists the message of each result from message start on, unless it is spared.
+func (f *folder) resultPlaces(start int) (places []int) {
+	spared := map[string]bool{}
+	for i := start; i < len(f.in.History); i++ {
+		for _, b := range f.in.History[i].Blocks {
+			if b.Kind == history.KindCall && len(f.Spare) > 0 {
+				spared[b.ID] = slices.Contains(f.Spare, b.Name)
+			}
+			if b.Kind == history.KindResult && !spared[b.ID] {
+				places = append(places, i)
+			}
+		}
+	}
+	return places
 }
 
 // haveCostEnough applies the rent rule. Each request pays the read price for the
@@ -66,38 +78,42 @@ func (old oldResults) haveCostEnough(rules wire.CacheRules, report *prompt.Repor
 	return old.freed > 0 && (report.Cold || isPaid)
 }
 
-// sentResults lists the results from message start on. It also counts the replies
-// there, and the tokens from the first result up to the newest reply.
-func (p Policy) sentResults(msgs []history.Message, start int) (results []sentResult, replies, cached int) {
-	note := layout.Tokens(&wire.Block{Text: words.ClearedResult("")})
-	spared := map[string]bool{}
-	tokens := 0
-	for i := start; i < len(msgs); i++ {
-		if msgs[i].Role == history.RoleAssistant {
-			replies++
-			cached = tokens
-		}
-		for n := range msgs[i].Blocks {
-			b := &msgs[i].Blocks[n]
-			size := estimate(b)
-			if b.Kind == history.KindCall && len(p.Spare) > 0 {
-				spared[b.ID] = slices.Contains(p.Spare, b.Name)
-			}
-			if b.Kind == history.KindResult && !spared[b.ID] {
-				results = append(results, sentResult{message: i, freed: max(size-note, 0), replies: replies})
-			}
-			if len(results) > 0 {
-				tokens += size
-			}
-		}
-	}
-	return results, replies, cached
+// A sentResult is a tool result in a request.
+type sentResult struct {
+	// at counts the tokens before it, and replies the replies.
+	at, replies int
+	// freed is how many tokens clearing it and its call would save.
+	freed int
 }
 
-func estimate(b *history.Block) int {
-	tokens := layout.Tokens(&wire.Block{Kind: b.Kind, Text: b.Text, Name: b.Name, Args: b.Args, Raw: b.Raw, Media: b.Media})
-	for i := range b.Content {
-		tokens += estimate(&b.Content[i])
+// sentResults lists the request's results that are not spared. It also counts the
+// replies, and the tokens before the newest.
+func (f *folder) sentResults() (results []sentResult, replies, cached int) {
+	// About so many tokens stay of a result and of a call, and a shorter one stays whole.
+	const resultTokens, callTokens = 40, 80
+	saving := func(tokens, stay int) int {
+		if tokens <= 2*stay {
+			return 0
+		}
+		return tokens - stay
 	}
-	return tokens
+	at, ofCalls, inReply := 0, 0, false
+	for _, b := range f.now.Blocks {
+		if b.Source == "assistant" && !inReply {
+			replies++
+			cached = at
+			ofCalls = 0
+		}
+		inReply = b.Source == "assistant"
+		tool, isTools := strings.CutPrefix(b.Source, "tool:")
+		switch {
+		case b.Kind == history.KindCall:
+			ofCalls += saving(b.Tokens, callTokens)
+		case b.Kind == history.KindResult && isTools && !slices.Contains(f.Spare, tool):
+			results = append(results, sentResult{at: at, replies: replies, freed: saving(b.Tokens, resultTokens) + ofCalls})
+			ofCalls = 0
+		}
+		at += b.Tokens
+	}
+	return results, replies, cached
 }

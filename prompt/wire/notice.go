@@ -101,6 +101,10 @@ const (
 	Fallback Code = "fallback"
 	// ModuleFailed means that a module gave no answer, and keeps its last state.
 	ModuleFailed Code = "module_failed"
+	// NoRoom means that an injection is left out, since the request would not fit the window.
+	NoRoom Code = "no_room"
+	// StaleSummary means that a message has changed since a summary replaced it.
+	StaleSummary Code = "stale_summary"
 	// Deferred means that new context waits for the next request.
 	Deferred Code = "deferred"
 	// VoidReceipt means that a receipt is invalid, so what it records is not
