@@ -79,7 +79,7 @@ func systemFields() []field {
 		{"space file", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s}}} })},
 		{"space directory", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s, Dir: true, Files: 1}}} })},
 		{"space trigger", quoted, spaced, index(func(s string) space.Index { return space.Index{Triggers: []space.Trigger{{Name: s}}} })},
-		{"space, appended", quoted, spaced + " system_update " + spaced + " /system_update", func(t *testing.T, model wire.Model, s string) *prompt.Request {
+		{"space, appended", quoted, spaced + " system_update " + spaced + " /system_update" + guideUpdate, func(t *testing.T, model wire.Model, s string) *prompt.Request {
 			first := index(func(string) space.Index { return space.Index{} })(t, model, "")
 			return compile(t, model, prompt.Input{
 				System:  []system.Section{must(space.Seed().Section(space.Index{Memory: []space.Entry{{Name: s}}}))(t)},
@@ -362,3 +362,6 @@ func must[T any](v T, err error) func(*testing.T) T {
 		return v
 	}
 }
+
+// guideUpdate is the frame in which the compiler appends its guide.
+const guideUpdate = " system_update /system_update"
