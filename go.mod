@@ -11,3 +11,5 @@ require (
 	golang.org/x/sync v0.19.0
 	golang.org/x/text v0.34.0
 )
+
+require github.com/aymanbagabas/go-udiff v0.4.1

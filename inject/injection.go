@@ -45,8 +45,10 @@ type Injection struct {
 	// persistent. It follows the newest user message and is paid for in full on
 	// every request, but old copies never pile up.
 	PlacedEachCompile bool
-	// Diff lets a change to this state be sent as the lines that changed, where
-	// that is shorter. It suits a long text that changes a little at a time.
+	// Diff lets a small change to this state be sent as the lines that changed. It
+	// suits a long text that changes a little at a time. The state is sent whole
+	// again after 20 changes, when the changes outgrow half of it, and after a fold.
+	// How well a model follows such changes has not been measured.
 	Diff bool
 	// Priority decides what is left out when a request cannot hold every
 	// injection: the lowest goes first. What a [Required] module says always stays.

@@ -49,6 +49,8 @@ type Config struct {
 	// request, as Seed Hypermedia's own runtime does. No old copy then stays in
 	// the prompt, but the plan is paid for in full each time.
 	PlacedEachCompile bool
+	// Diff shows a small change of the plan as its changed lines: see [inject.Injection].
+	Diff bool
 }
 
 const (

@@ -38,6 +38,6 @@ func (c Config) Module(load func(context.Context, inject.Turn) (Plan, error)) in
 		}
 		state := c.State(p)
 		inject.Declare(ctx, &inject.Terms{MaxBytes: len(state.String())}) // Write has bounded the plan
-		return []inject.Injection{{Trusted: state, PlacedEachCompile: c.PlacedEachCompile}}, nil
+		return []inject.Injection{{Trusted: state, PlacedEachCompile: c.PlacedEachCompile, Diff: c.Diff}}, nil
 	})
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/erase"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/rewrite"
 )
 
 // Erase returns a copy of msgs in which no receipt holds the text or media of a
@@ -29,7 +29,7 @@ func Erase(msgs []history.Message, match func(source, namespace string) bool) ([
 	if match == nil {
 		return nil, inputError(inputerr.New(ErrInvalid, "match", "pass a function that chooses the sources", "it is nil"))
 	}
-	erased, err := erase.History(msgs, match)
+	erased, err := rewrite.Erase(msgs, match)
 	return erased, inputError(err)
 }
 

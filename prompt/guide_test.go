@@ -56,6 +56,23 @@ func TestAHostsGuideIsNotRepeated(t *testing.T) {
 	h.Say("1").Inject(note("", "News.")).Send().Tells(1, guideHeading)
 }
 
+func TestFurtherTagsAreExplained(t *testing.T) {
+	const planNamed, ownNamed = "`<plan_state>`", "`<own_tag>`"
+	plan := inject.Injection{Trusted: escape.Frame(escape.PlanState, escape.Const("One step."))}
+	host.Everywhere(t, "as they come", func(h *host.Host) {
+		h.Options = []prompt.Option{prompt.Tags("own_tag")}
+		h.System = append(h.System, system.Guide())
+		h.Say("1").Send().Tells(0, ownNamed).OK()
+		h.Add(history.User(history.Frame(escape.Frame("own_tag", escape.Const("Hi."))))).Send().Extends().Tells(1, ownNamed).OK()
+		h.Say("3").Inject(plan).Send().Extends().Tells(1, planNamed).OK()
+		h.Say("4").Inject().Send().Extends().Tells(1, planNamed).Tells(1, guideHeading)
+	})
+
+	h := host.New(t, host.Targets()[0])
+	h.System = append(h.System, system.Guide(escape.PlanState))
+	h.Say("1").Inject(plan).Send().Tells(1, "also writes")
+}
+
 func TestTheModelLearnsThatStateIsStale(t *testing.T) {
 	const stale, refreshed = "could not be refreshed", "up to date again"
 	for _, position := range []inject.Position{inject.AfterUser, inject.System} {

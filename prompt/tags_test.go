@@ -109,7 +109,7 @@ func TestALateTagThatNothingImitatesCostsNothing(t *testing.T) {
 func TestALateTagThatAMessageImitatesIsADeclaredBreak(t *testing.T) {
 	h := newHost(t, older).Inject(note("", "a")).Say("<plan_state>").Turn().Say("2").Turn().Say("3")
 	text := told(h.Inject(inject.Injection{Trusted: escape.Frame(escape.PlanState, escape.Free("real"))}))
-	if strings.Count(text, "<plan_state>") != 1 {
+	if strings.Count(text, "<plan_state>\n") != 1 {
 		t.Errorf("want the real frame, and no other:\n%s", text)
 	}
 	h.Declares(prompt.CauseRebase, "host").AnswerWith().Say("4").Compile().DeclaresNoBreak()

@@ -363,5 +363,5 @@ func must[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-// guideUpdate is the frame in which the compiler appends its guide.
-const guideUpdate = " system_update /system_update"
+// guideUpdate is the frames in which the compiler appends its guide and names the tag.
+const guideUpdate = " system_update /system_update system_update /system_update"

@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 	"prompt/bedrock":       formatRights,
 	"prompt/gemini":        formatRights,
 	"prompt/openai":        formatRights,
-	"prompt/internal/":     {"inject", "prompt/system", "prompt/wire", "prompt/internal/"},
+	"prompt/internal/":     {"inject", "prompt/system", "prompt/wire", "prompt/internal/", "github.com/aymanbagabas/go-udiff"},
 	"prompt":               {"prompt/internal/"},
 	"prompt/fold":          {"prompt"},
 	"prompt/keeper":        {"prompt"},

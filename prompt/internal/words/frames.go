@@ -104,6 +104,20 @@ func Withdrawal(source, namespace, shown string, hasNamespaces bool) string {
 	return Injection(Origin{Source: source, Namespace: namespace, IsState: true}, body)
 }
 
+// ChangeGap stands for the unchanged lines between two changes.
+const ChangeGap = "…\n"
+
+// Changes returns the frame that gives the changed lines of a state, which are already
+// escaped. Tag is that of the state's own frame.
+func Changes(source, namespace string, tag escape.Tag, lines string) string {
+	what := escape.Const("latest state")
+	if tag != escape.InjectedContext {
+		what = escape.Format("last %s", escape.Trust(string(tag)))
+	}
+	body := escape.Format("Changes to the %s (- old, + new):\n%s", what, escape.Trust(lines))
+	return Injection(Origin{Source: source, Namespace: namespace}, body)
+}
+
 // Stale returns the frame which says that a source's state could not be refreshed.
 func Stale(source string) string {
 	const notice = "This source could not be refreshed. What it last said is from before then, and may be out of date."

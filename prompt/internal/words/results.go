@@ -14,6 +14,9 @@ const (
 	// RunningResult answers a call whose result will come later.
 	RunningResult = `{"status":"running","note":"The real result will come in a later message. ` +
 		`Do not wait for it or repeat the call; carry on and answer the user."}`
+	// ParentsCall answers, for a forked agent, a call that its parent is still running.
+	ParentsCall = "You are a sub-agent that was forked from this conversation here. This call is the parent agent's, " +
+		"so do not wait for it or repeat it. Do only the task that follows."
 	// SilentError is the text of an error result that has none.
 	SilentError = "The tool failed and gave no reason."
 	// ErrorLabel starts an error result where the provider has no flag for one.

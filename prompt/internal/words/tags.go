@@ -44,3 +44,12 @@ func AddOptionalTags(used []escape.Tag, text string) []escape.Tag {
 		}
 	}
 }
+
+// FurtherTags adds to the guide the tags that a conversation uses beside the compiler's own.
+func FurtherTags(tags []escape.Tag) string {
+	names := make([]string, len(tags))
+	for i, tag := range tags {
+		names[i] = "`<" + string(tag) + ">`"
+	}
+	return "The application also writes " + strings.Join(names, ", ") + ", and nobody else can."
+}

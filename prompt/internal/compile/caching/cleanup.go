@@ -131,9 +131,9 @@ func findSuccessors(copies []layout.Copy, first int) []link {
 	later := map[receipt.Key]*link{}
 	for i, c := range slices.Backward(copies) {
 		links[i].Copy = c
-		if next := later[c.Key]; next != nil && next.Request > c.Request {
+		if next := later[c.Key]; next != nil && next.Request > c.Request && !next.IsChange {
 			links[i].next = next.Request
-		} else if next != nil { // two parts of one unit
+		} else if next != nil { // two parts of one unit, or a copy and a change to it
 			links[i].next = next.next
 		}
 		later[c.Key] = &links[i]
@@ -156,7 +156,7 @@ func anchorOf(copies []link, request int) layout.Copy {
 			return newest
 		case c.next != 0 && c.next <= request:
 			return c.Copy
-		case i == 0 || c.Request > newest.Request:
+		case i == 0 || c.Request > newest.Request && !c.IsChange:
 			newest = c.Copy
 		}
 	}

@@ -18,6 +18,7 @@ import (
 // renderContext renders what the modules say now, whether or not it is new.
 func (p *planner) renderContext() {
 	w := &p.want
+	w.diffs = map[receipt.Key]bool{}
 	for _, result := range p.in.Context {
 		result.Source = clip.Mend(result.Source)
 		p.revoke(result)
@@ -78,6 +79,7 @@ func staleNotice(source string) receipt.Entry {
 // restate returns a recorded entry as this request would show it.
 func (p *planner) restate(e receipt.Entry) receipt.Entry {
 	e.Hidden = false
+	e.Change = ""
 	if p.Reescaper != nil {
 		e.Reescape(*p.Reescaper)
 	}
@@ -117,6 +119,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 			keys = append(keys, key)
 			kept = append(kept, in)
 			parts[key]++
+			p.want.diffs[key] = in.Diff && key.Slot == receipt.State
 		}
 	}
 	var entries []receipt.Entry

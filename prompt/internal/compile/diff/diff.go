@@ -81,6 +81,7 @@ type wanted struct {
 	toolNotices []wire.Notice
 	injections  []receipt.Entry // in order
 	byKey       map[receipt.Key][]receipt.Entry
+	diffs       map[receipt.Key]bool // the state that may be shown as changed lines
 }
 
 // Extend returns the plan that appends what is new to the conversation's base. If there
@@ -189,7 +190,7 @@ func newPlanner(in *given.Input, l *replay.Ledger, open *segment.Segment, base *
 	p.Output = adaptOutput(in, p.want.tools)
 	p.renderSections(append(slices.Clip(in.System), p.outputSection(), index))
 	p.renderContext()
-	p.addGuide()
+	p.explainFrames()
 	return p, nil
 }
 

@@ -6,34 +6,56 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
 )
 
-// addGuide adds the guide to the wanted sections if the conversation has frames and
-// nothing explains them. The guide then stays for as long as the base does.
-func (p *planner) addGuide() {
-	sections := p.want.sections
-	isAppended := func(e receipt.Entry) bool { return e.Key == receipt.Guide() }
-	isInBase := func(s receipt.PinnedSection) bool { return s.Key == receipt.Guide() }
-	wasShown := !p.isNew && (slices.ContainsFunc(p.Base.Sections, isInBase) || slices.ContainsFunc(p.ledger.Changes, isAppended))
-	switch {
-	case p.explains(escape.InjectedContext) || p.in.Importing:
-		return
-	case wasShown:
-	case p.Held && !p.isNew: // nothing can be appended
-		return
-	case !p.in.NeedsGuide && len(p.want.injections) == 0:
-		p.Unexplained = slices.DeleteFunc(slices.Clone(p.Base.Tags), p.explains)
+// explainFrames adds to the wanted sections what the conversation's frames need and the
+// host has not said: the guide to the compiler's own tags, and a list of any further tags.
+func (p *planner) explainFrames() {
+	if p.in.Importing {
 		return
 	}
+	needsGuide := !p.explains(escape.InjectedContext)
+	further := slices.DeleteFunc(words.ExtraTags(p.Base.Tags), p.explains)
+	hasFrames := p.in.NeedsGuide || len(p.want.injections) > 0 || p.hasShown(receipt.GuideSection) || p.hasShown(receipt.TagsSection)
+	if !hasFrames {
+		p.Unexplained = further
+		if needsGuide {
+			p.Unexplained = append(further, words.Tags()...)
+		}
+		return
+	}
+	if needsGuide {
+		p.addOwnSection(receipt.GuideSection, system.Guide().Text.String())
+	}
+	if len(further) > 0 {
+		p.addOwnSection(receipt.TagsSection, words.FurtherTags(further))
+	}
+}
 
-	// The guide is the same in every conversation, so it goes with the fixed sections.
+// addOwnSection adds a section after the fixed ones, since many conversations share it.
+// Unlike them it is appended if it comes late.
+func (p *planner) addOwnSection(name, text string) {
+	if p.Held && !p.isNew && !p.hasShown(name) {
+		return
+	}
+	sections := p.want.sections
 	at := slices.IndexFunc(sections, func(s section) bool { return s.live })
 	if at < 0 {
 		at = len(sections)
 	}
-	guide := receipt.PinnedSection{Key: receipt.Guide(), Text: system.Guide().Text.String(), Host: true, Apart: at > 0 && sections[at-1].Apart}
-	p.want.sections = slices.Insert(sections, at, section{PinnedSection: guide})
+	own := receipt.PinnedSection{Key: receipt.Key{Slot: receipt.Section, Name: name}, Text: text, Host: true}
+	own.Apart = at > 0 && sections[at-1].Apart
+	p.want.sections = slices.Insert(sections, at, section{PinnedSection: own})
+}
+
+// hasShown reports whether the base, or a change to it, has the named section.
+func (p *planner) hasShown(name string) bool {
+	key := receipt.Key{Slot: receipt.Section, Name: name}
+	isInBase := func(s receipt.PinnedSection) bool { return s.Key == key }
+	isAppended := func(e receipt.Entry) bool { return e.Key == key }
+	return !p.isNew && (slices.ContainsFunc(p.Base.Sections, isInBase) || slices.ContainsFunc(p.ledger.Changes, isAppended))
 }
 
 // explains reports whether one of the host's sections speaks of a tag, under any name and in any words.
@@ -44,5 +66,6 @@ func (p *planner) explains(tag escape.Tag) bool {
 
 // LeavesUnexplained reports whether the plan lacks the guide that frames of these tags need.
 func (p *Plan) LeavesUnexplained(frames []escape.Tag) bool {
-	return slices.ContainsFunc(frames, func(tag escape.Tag) bool { return slices.Contains(p.Unexplained, tag) })
+	canAdd := !p.Held || p.NewBase != ""
+	return canAdd && slices.ContainsFunc(frames, func(tag escape.Tag) bool { return slices.Contains(p.Unexplained, tag) })
 }

@@ -31,6 +31,9 @@ func (p *planner) addInjections() {
 		}
 		u := p.ledger.Unit(e.Key)
 		e.Hidden = p.isVisible(u, &e)
+		if !e.Hidden {
+			p.asChange(&e, u)
+		}
 		if !e.Hidden || e.Stands || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
 			p.add(e)
 		}

@@ -88,7 +88,7 @@ func (p *planner) changeSections() *Reason {
 		}
 		switch {
 		case current:
-		case s.live || s.Key == receipt.Guide():
+		case s.live || s.ExplainsFrames():
 			p.add(p.update(s))
 		case !inBase:
 			return &Reason{Place: "system", Source: s.Label(), Detail: "it was added to the system prompt; mark it Live to have it appended"}

@@ -16,6 +16,8 @@ type Copy struct {
 	At int
 	// Tokens estimates the entry's size.
 	Tokens int
+	// IsChange says that the entry only amends the copy before it, and so supersedes nothing.
+	IsChange bool
 }
 
 // noteCopy records that e is about to be laid out.
@@ -28,7 +30,7 @@ func (b *builder) noteCopy(e *receipt.Entry) {
 	for i := range e.Media {
 		tokens += Tokens(&wire.Block{Kind: history.KindMedia, Media: &e.Media[i]})
 	}
-	b.out.Copies = append(b.out.Copies, Copy{replay.CopyID{Key: e.Key, Request: b.closed}, b.out.Blocks(), tokens})
+	b.out.Copies = append(b.out.Copies, Copy{replay.CopyID{Key: e.Key, Request: b.closed}, b.out.Blocks(), tokens, e.Change != ""})
 }
 
 // withoutDropped returns the entries of the next closed segment that no clean-up has dropped.

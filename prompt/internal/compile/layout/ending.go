@@ -116,7 +116,7 @@ func (b *builder) entryMessage(e *receipt.Entry) {
 }
 
 func entryBlock(e *receipt.Entry) wire.Block {
-	return wire.Block{Kind: history.KindFrame, Text: e.Text, Source: e.Label(), Foreign: !e.Host, Moving: e.Slot.PerRequest()}
+	return wire.Block{Kind: history.KindFrame, Text: e.Shows(), Source: e.Label(), Foreign: !e.Host, Moving: e.Slot.PerRequest()}
 }
 
 // needsClosing reports whether the history so far gives the model nothing to answer.

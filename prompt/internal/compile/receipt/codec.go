@@ -77,6 +77,9 @@ func (r *Receipt) Decode(text string) error {
 	return nil
 }
 
+// IDOf returns the id of a receipt's text, without checking the text.
+func IDOf(text string) digest.Sum { return digest.Of(text[max(strings.IndexByte(text, '{'), 0):]) }
+
 // LaneOf returns the lane of a receipt's text without checking the text, or 0.
 func LaneOf(text string) digest.Sum {
 	var r Receipt
@@ -163,6 +166,8 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 			e.Name = v.Str()
 		case "text":
 			e.Text = v.Str()
+		case "change":
+			e.Change = v.Str()
 		case "id":
 			e.ID = v.Str()
 		case "frames":

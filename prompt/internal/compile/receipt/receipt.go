@@ -3,6 +3,7 @@
 package receipt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stet/stet/escape"
@@ -140,8 +141,16 @@ type Key struct {
 	Name   string `json:"name,omitempty"` // of the namespace, section or tool
 }
 
-// Guide returns the key of the section in which the compiler explains frames, where the host does not.
-func Guide() Key { return Key{Slot: Section, Name: "stet-guide"} }
+// The sections in which the compiler explains frames, where the host does not.
+const (
+	GuideSection = "stet-guide"
+	TagsSection  = "stet-tags"
+)
+
+// ExplainsFrames reports whether k is one of those sections.
+func (k Key) ExplainsFrames() bool {
+	return k.Slot == Section && (k.Name == GuideSection || k.Name == TagsSection)
+}
 
 // Label returns the key as a wire.Block's Source.
 func (k Key) Label() string {
@@ -157,9 +166,11 @@ func (k Key) Label() string {
 // An Entry is one addition, already rendered.
 type Entry struct {
 	Key
-	Text  string          `json:"text,omitempty"`
-	Media []history.Media `json:"media,omitempty"`
-	Tool  *PinnedTool     `json:"tool,omitempty"`
+	Text string `json:"text,omitempty"`
+	// Change, if set, is shown in place of Text. It gives the lines that differ from the entry before.
+	Change string          `json:"change,omitempty"`
+	Media  []history.Media `json:"media,omitempty"`
+	Tool   *PinnedTool     `json:"tool,omitempty"`
 	// ID names an event: a note that is shown once, whatever else its key holds.
 	ID string `json:"id,omitempty"`
 	// Document is set for a passage that the model can cite.
@@ -181,6 +192,9 @@ type Entry struct {
 	// Redefines says that Tool replaces another definition.
 	Redefines bool `json:"redefines,omitempty"`
 }
+
+// Shows returns the text that the model reads.
+func (e *Entry) Shows() string { return cmp.Or(e.Change, e.Text) }
 
 // Same reports whether two units would show the model the same thing.
 func Same(a, b []Entry) bool {

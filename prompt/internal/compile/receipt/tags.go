@@ -28,7 +28,10 @@ func (r *Receipt) Version1Tags() ([]escape.Tag, bool) {
 // Reescape escapes in e what z reserves, apart from e's real frames. It is for an
 // entry that may have been rendered under other tags, or for another model.
 func (e *Entry) Reescape(z seal.Sealer) {
-	if !e.Host {
-		e.Text = z.Again(e.Text, func(tag string) bool { return slices.Contains(e.Frames, escape.Tag(tag)) })
+	if e.Host {
+		return
 	}
+	isReal := func(tag string) bool { return slices.Contains(e.Frames, escape.Tag(tag)) }
+	e.Text = z.Again(e.Text, isReal)
+	e.Change = z.Again(e.Change, isReal)
 }

@@ -33,7 +33,7 @@ func (l *Ledger) recordCopies(r *receipt.Receipt) {
 		e := &r.Entries[i]
 		if !e.Hidden && e.Slot.Supersedes() && (!e.Slot.ChangesBase() || r.Sums.Base == l.BaseID) {
 			u := l.unit(e.Key)
-			u.copies = append(u.copies, shownCopy{now, len(e.Text)})
+			u.copies = append(u.copies, shownCopy{now, len(e.Shows())})
 		}
 	}
 	if r.Drop <= 0 {
@@ -49,8 +49,9 @@ func (l *Ledger) recordCopies(r *receipt.Receipt) {
 
 // dropCopies drops the superseded copies of u that were added by request from or later.
 func (l *Ledger) dropCopies(u *Unit, from int) {
-	end := len(u.copies)
-	for end > 0 && u.copies[end-1].request == u.copies[len(u.copies)-1].request {
+	current := len(u.copies) - u.Changes // the changes after the last whole copy stay with it
+	end := current
+	for end > 0 && u.copies[end-1].request == u.copies[current-1].request {
 		end--
 	}
 	start := end

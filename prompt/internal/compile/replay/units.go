@@ -15,6 +15,10 @@ type Unit struct {
 	// Shown is the newest copy that the model can see, from message ShownAt.
 	Shown   []receipt.Entry
 	ShownAt int
+	// Changes counts the changes that lead from the last whole copy to Shown, and ChangeBytes their bytes.
+	Changes, ChangeBytes int
+	// EverChanged says that some copy was shown as a change.
+	EverChanged bool
 	// Stale counts the bytes of the older copies that it can also see.
 	Stale int
 
@@ -22,8 +26,9 @@ type Unit struct {
 	Carried   []receipt.Entry
 	CarriedAt int
 
-	knownAt int
-	copies  []shownCopy
+	knownAt    int
+	wholeBytes int // of the last whole copy
+	copies     []shownCopy
 	// events has each event that a model was shown.
 	events map[digest.Sum]bool
 }
@@ -100,15 +105,28 @@ func (u *Unit) record(i int, entry []receipt.Entry, shown, carried bool) {
 	}
 	switch {
 	case shown:
-		if u.ShownAt != i {
-			u.Stale += Bytes(u.Shown)
-		}
+		u.countShown(i, &entry[0])
 		u.Shown = u.Known
 		u.ShownAt = i
 	case carried:
 		u.Carried = u.Known
 		u.CarriedAt = i
 	}
+}
+
+// countShown takes in the size of e, which the request of message i showed.
+func (u *Unit) countShown(i int, e *receipt.Entry) {
+	if e.Change != "" {
+		u.EverChanged = true
+		u.Changes++
+		u.ChangeBytes += len(e.Change)
+		return
+	}
+	if u.ShownAt != i {
+		u.Stale += u.wholeBytes + u.ChangeBytes
+		u.wholeBytes, u.Changes, u.ChangeBytes = 0, 0, 0
+	}
+	u.wholeBytes += len(e.Text)
 }
 
 func (u *Unit) recordEvent(entry []receipt.Entry, shown bool) {
@@ -137,6 +155,7 @@ func (l *Ledger) Rebase(i int, r *receipt.Receipt) {
 		if u.Slot.ChangesBase() {
 			u.Shown = nil
 			u.Stale = 0
+			u.wholeBytes = 0
 			u.copies = nil
 		}
 	}

@@ -82,9 +82,17 @@ func (rp *reporter) pileUps(notices []wire.Notice) []wire.Notice {
 			continue
 		}
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.PileUp, Source: u.Label(),
-			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, rp.pileUpRemedy(u.Slot))})
+			Detail: fmt.Sprintf("its old copies are %d%% of the prompt; %s", 100*stale/size, rp.pileUpRemedy(u.Slot)+diffAdvice(u))})
 	}
 	return notices
+}
+
+// diffAdvice points to Injection.Diff for a state that does not use it.
+func diffAdvice(u *replay.Unit) string {
+	if u.Slot != receipt.State || u.EverChanged {
+		return ""
+	}
+	return "; if it changes by a few lines at a time, set Injection.Diff"
 }
 
 func (rp *reporter) pileUpRemedy(slot receipt.Slot) string {

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/internal/compile/diff"
-	"github.com/stet/stet/prompt/internal/compile/erase"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/rewrite"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -98,7 +98,7 @@ func (rp *reporter) explainRemoval(newest int, place string) *Break {
 		revoked = []receipt.Revocation{l.Revocations[i].Revocation}
 	}
 	switch {
-	case l.Items[newest].Receipt.Erased && explains("section:"+erase.Tombstone):
+	case l.Items[newest].Receipt.Erased && explains("section:"+rewrite.Tombstone):
 		return &Break{Cause: CauseErase, Source: "host", Place: place, Detail: "text was erased from the receipts"}
 	case len(revoked) > 0 && explains("module:"+revoked[0].Source):
 		return &Break{Cause: CauseRevoke, Source: "module:" + revoked[0].Source, Place: place, Detail: "its text was taken out"}

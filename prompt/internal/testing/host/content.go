@@ -10,12 +10,11 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/judge"
 	"github.com/stet/stet/prompt/internal/words"
-	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// guide is the Source of the section that the compiler adds to explain frames.
-const guide = "section:stet-guide"
+// guide matches the sections that the compiler adds to explain frames, as a Source or as an update.
+var guide = regexp.MustCompile(`section(:|=")stet-(guide|tags)`)
 
 // Shows compares what follows the system prompt with patterns, one for each
 // atom, which is spelled "ROLE KIND TEXT". A pattern matches from the start.
@@ -24,7 +23,7 @@ func (h *Host) Shows(patterns ...string) *Host {
 	var got []string
 	for _, a := range h.Read.Atoms[1:] {
 		// Only some models need a reply after results, and the guide has tests of its own.
-		if a.Text != words.ResultsReceived && !strings.Contains(a.Text, `section="stet-guide"`) {
+		if a.Text != words.ResultsReceived && !guide.MatchString(a.Text) {
 			got = append(got, a.Role+" "+a.Kind+" "+a.Text)
 		}
 	}
@@ -88,10 +87,13 @@ func (h *Host) Lacks(pieces ...string) *Host {
 	return h
 }
 
+// named matches a tag as the guide names it.
+var named = regexp.MustCompile("`<\\w+>`")
+
 // TellsMatching checks how often the model reads a text that matches a pattern, outside the guide.
 func (h *Host) TellsMatching(times int, pattern *regexp.Regexp) *Host {
 	h.Helper()
-	if got := pattern.FindAllString(strings.ReplaceAll(h.Text(), system.Guide().Text.String(), ""), -1); len(got) != times {
+	if got := pattern.FindAllString(named.ReplaceAllString(h.Text(), ""), -1); len(got) != times {
 		h.Failf("the model reads %q, want %d matches", got, times)
 	}
 	return h
@@ -116,7 +118,7 @@ func (h *Host) CompilesTo(outline string) *Host {
 	for _, m := range h.Compile().Request.Messages() {
 		var blocks []string
 		for _, b := range m.Blocks {
-			if b.Source != guide {
+			if !guide.MatchString(b.Source) {
 				blocks = append(blocks, strings.TrimSpace(outlineOf(b)))
 			}
 		}
@@ -148,7 +150,7 @@ func (h *Host) SystemIs(want string) *Host {
 	h.Helper()
 	var got strings.Builder
 	for _, b := range h.Request.System() {
-		if b.Source != guide {
+		if !guide.MatchString(b.Source) {
 			got.WriteString(b.Text)
 		}
 	}

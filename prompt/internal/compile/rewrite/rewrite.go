@@ -1,4 +1,6 @@
-package erase
+// Package rewrite changes stored receipts, and keeps the later ones valid. It erases
+// injected text, and hands an agent's receipts to another agent.
+package rewrite
 
 import (
 	"slices"
@@ -12,8 +14,8 @@ import (
 // earlier receipt. Rewriting a receipt changes its id, so the next receipt must be
 // linked to the new id, or it would be invalid.
 
-// A rewrite is the id of a receipt before and after erasure.
-type rewrite struct{ before, after digest.Sum }
+// A change is the id of a receipt before and after it was rewritten.
+type change struct{ before, after digest.Sum }
 
 // maxCandidates bounds the places that are tried for the last message that a receipt saw.
 const maxCandidates = 16
@@ -24,23 +26,26 @@ type chains struct {
 	byStart map[int][]digest.Sum
 }
 
+// A linker has the messages of a history as they were, and as they will be.
+type linker struct{ before, after chains }
+
 // relink returns the history digest for r, the receipt of message i, given the
 // rewritten receipts of its lane.
-func (c *chains) relink(i int, r *receipt.Receipt, rewritten []rewrite) digest.Sum {
+func (l *linker) relink(i int, r *receipt.Receipt, rewritten []change) digest.Sum {
 	if len(rewritten) == 0 || r.Imported() {
 		return r.Sums.History
 	}
 	// The folds that applied at the time are not recorded, but the last message seen is.
 	tried := 0
 	for seen := i; seen >= max(r.Seen, 1) && tried < maxCandidates; seen-- {
-		if c.ledger.Hash(seen-1) != r.Sums.Last {
+		if l.before.ledger.Hash(seen-1) != r.Sums.Last {
 			continue
 		}
 		tried++
-		messages := c.digest(seen-r.Seen, seen)
+		messages := l.before.digest(seen-r.Seen, seen)
 		for _, link := range slices.Backward(rewritten) {
 			if messages.Sum(link.before) == r.Sums.History {
-				return messages.Sum(link.after)
+				return l.after.digest(seen-r.Seen, seen).Sum(link.after)
 			}
 		}
 	}

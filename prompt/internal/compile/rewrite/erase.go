@@ -1,5 +1,4 @@
-// Package erase takes injected text out of stored receipts.
-package erase
+package rewrite
 
 import (
 	"slices"
@@ -24,22 +23,22 @@ type eraser struct {
 	lanes map[digest.Sum]*lane
 	// agents has each agent that has lost text so far.
 	agents map[digest.Sum]bool
-	chains chains
+	links  linker
 }
 
 // A lane follows the receipts of one agent on one model.
 type lane struct {
 	before, after receipt.Bases
-	rewritten     []rewrite
+	rewritten     []change
 }
 
-// History returns a copy of msgs whose receipts hold nothing that matches.
-func History(msgs []history.Message, match Match) ([]history.Message, error) {
+// Erase returns a copy of msgs whose receipts hold nothing that matches.
+func Erase(msgs []history.Message, match Match) ([]history.Message, error) {
 	l := replay.New("", 0, replay.Folds{})
 	if err := l.Read(msgs); err != nil {
 		return nil, err
 	}
-	e := eraser{match: match, lanes: map[digest.Sum]*lane{}, agents: map[digest.Sum]bool{}, chains: chains{ledger: l}}
+	e := eraser{match: match, lanes: map[digest.Sum]*lane{}, agents: map[digest.Sum]bool{}, links: linker{before: chains{ledger: l}, after: chains{ledger: l}}}
 	out := slices.Clone(msgs)
 	for i := range out {
 		var err error
@@ -59,8 +58,8 @@ func History(msgs []history.Message, match Match) ([]history.Message, error) {
 
 // receipt returns the new text of the receipt of message i.
 func (e *eraser) receipt(i int, text string) (string, error) {
-	old := new(receipt.Receipt) // as stored: the ledger has annotated its own copy
-	if err := old.Decode(text); err != nil {
+	old, err := replay.DecodeReceipt(i, text) // as stored: the ledger has annotated its own copy
+	if err != nil {
 		return "", err
 	}
 	ln := e.lanes[old.Sums.Lane]
@@ -83,16 +82,13 @@ func (e *eraser) receipt(i int, text string) (string, error) {
 		e.agents[r.Sums.Agent] = true
 	}
 	r.Erased = r.Erased || e.agents[r.Sums.Agent]
-	r.Sums.History = e.chains.relink(i, old, ln.rewritten)
+	r.Sums.History = e.links.relink(i, old, ln.rewritten)
 
 	if !lost && r.Erased == old.Erased && r.Sums == old.Sums && r.Base == old.Base && r.Patch == old.Patch {
 		return text, nil
 	}
 	text = r.String()
-	if err := r.Decode(text); err != nil {
-		return "", err
-	}
-	ln.rewritten = append(ln.rewritten, rewrite{old.ID, r.ID})
+	ln.rewritten = append(ln.rewritten, change{old.ID, receipt.IDOf(text)})
 	return text, nil
 }
 
@@ -151,5 +147,5 @@ func (e *eraser) without(entries []receipt.Entry) []receipt.Entry {
 }
 
 func (e *eraser) matches(k receipt.Key) bool {
-	return k.Slot != receipt.Tool && k.Slot != receipt.Closing && k != receipt.Guide() && e.match(k.Source, k.Name)
+	return k.Slot != receipt.Tool && k.Slot != receipt.Closing && !k.ExplainsFrames() && e.match(k.Source, k.Name)
 }
