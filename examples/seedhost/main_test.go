@@ -136,7 +136,7 @@ func TestPlanFollowsTheClosingFrame(t *testing.T) {
 		// Unchanged, it is shown once: where it was, or else at the new end.
 		in.History = append(in.History, req.AcceptReply(wire.Reply{Message: says("Done.")}).Message, history.UserText("And?"))
 		got := readText(compile(t, anthropic.Model("claude-sonnet-4-5"), in))
-		if strings.Count(got, "<plan_state>") != 1 || strings.HasSuffix(got, "</plan_state>") != moves {
+		if strings.Count(got, "</plan_state>") != 1 || strings.HasSuffix(got, "</plan_state>") != moves {
 			t.Errorf("moving %t:\n%s", moves, got)
 		}
 	}
