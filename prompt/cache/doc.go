@@ -23,6 +23,7 @@
 //   - neighbouring messages of one role that were merged or split, on Anthropic and Bedrock;
 //   - tools with defer_loading, until the conversation brings them in;
 //   - a narrower tool_choice on OpenAI, such as allowed_tools;
+//   - the ids and status of OpenAI's items, and the billing line that Claude Code sends to Anthropic;
 //   - a message with clear_at that has been cleared;
 //   - earlier thinking that is left out, on a model that drops it anyway;
 //   - settings outside the cache key, such as temperature or the output limit.

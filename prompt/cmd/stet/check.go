@@ -64,7 +64,9 @@ func (c *checkCommand) run(in *input, out *console) (int, error) {
 	}
 
 	verdict := "no findings in " + plural(log.Requests, "request")
-	if faulty > 0 {
+	if faulty > 0 && log.Requests == 1 {
+		verdict = plural(found, "finding")
+	} else if faulty > 0 {
 		verdict = fmt.Sprintf("%s in %s of %s", plural(found, "finding"), number(faulty), plural(log.Requests, "request"))
 	}
 	out.warnf("%s: %s, read as %s", in.name, verdict, strings.Join(names, " and "))

@@ -163,7 +163,7 @@ func (d *detector) read(e *entry) (reading, error) {
 	model, known := d.known[key]
 	switch {
 	case known || format == nil:
-	case format.Name() == routed && route.LookUp != nil:
+	case format.Name() == routed && route.LookUp != nil && d.id == "":
 		model = route.LookUp(id)
 	default:
 		model = format.Model(id)
