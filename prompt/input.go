@@ -30,6 +30,7 @@ type Input struct {
 	Closing escape.Text
 	// Running lists the ids of calls whose results will come later. Each such call gets
 	// a placeholder result that says so. The real result is appended when it is in History.
+	// With anthropic.Wait or openai.Async among the tools, the provider keeps the call open.
 	Running []string
 	// Rebase writes the system prompt and tools anew, with all appended changes in them,
 	// and with the compiler's present limits and traits. If that

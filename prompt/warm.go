@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -21,13 +22,9 @@ func (r *Request) Warm() (*Request, bool) {
 	if r.usable() != nil {
 		return nil, false
 	}
-	warmer, ok := r.compiled.Neutral.Model.Format.(wire.Warmer)
-	if !ok {
-		return nil, false
-	}
 	neutral := r.compiled.Neutral
 	neutral.Messages = withoutUncachedEnd(neutral.Messages)
-	envelope, ok := warmer.WarmEnvelope(&neutral)
+	envelope, ok := codec.BuiltinOf(neutral.Model.Format).WarmEnvelope(&neutral)
 	if !ok {
 		return nil, false
 	}

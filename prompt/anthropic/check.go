@@ -24,6 +24,8 @@ type checker struct {
 	// declared has the name of every tool, and unlisted says that there are more.
 	declared map[string]bool
 	unlisted bool
+	// waits says that the wait tool is declared.
+	waits bool
 	// lastMarker is the marker of the last block that could have one.
 	lastMarker jsonx.Value
 	images     []image
@@ -56,7 +58,9 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	}
 	c.resumes = settings.Get(resumption, "token").Str() != ""
 	c.tools(request.Get("tools"))
-	c.output(settings)
+	if format := settings.Get("output_config", "format"); format.Exists() {
+		c.schemas.CheckOutput(&c.Findings, "output_config.format.schema", format.Get("schema"))
+	}
 	c.system(request.Get("system"))
 	onThread := continuesThread(settings.Get("thread"))
 	c.unlisted = c.unlisted || onThread
@@ -156,6 +160,7 @@ func (c *checker) tools(tools jsonx.Value) {
 		c.marker(path, tool, choose(deferred, "a deferred tool", ""))
 		searches = searches || strings.HasPrefix(tool.Get("type").Str(), "tool_search_")
 		loaded = loaded || !deferred
+		c.waits = c.waits || isWait(tool)
 	}
 	if searches && !loaded {
 		c.Add("tools", "leave defer_loading off the search tool", "every tool is deferred")

@@ -93,6 +93,12 @@ func (c *checker) callID(path string, v jsonx.Value, key string) {
 }
 
 func (c *checker) result(path string, v jsonx.Value) {
+	switch status := v.Get("status"); {
+	case status.Exists() && v.Get("is_error").Exists():
+		c.Add(path+".status", "send only one of them", "status cannot go with is_error")
+	case status.Str() == "running" && !c.waits && !c.unlisted:
+		c.Add(path+".status", "declare the wait tool from the first request on", "a running result needs the wait tool")
+	}
 	content := v.Get("content")
 	path += ".content"
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -52,7 +53,7 @@ func (im *importer) settings(request jsonx.Value) {
 		Thinking:     claude.ThinkingOf(thinking, extra.Get(layout.Effort...)),
 		ShowThinking: thinking.Get("display").Str() == "summarized",
 		SerialCalls:  extra.Get(serialCallsPath...).Bool(),
-		Output:       outputOf(extra),
+		Output:       schema.Imported(cmp.Or(extra.Get("output_config", "format", "schema"), extra.Get("output_format", "schema"))),
 		CacheTTL:     claude.TTL(extra.Get("cache_control")),
 		Extra:        string(extra),
 	}
@@ -269,7 +270,10 @@ func (im *importer) block(path string, v jsonx.Value, role history.Role) history
 		}
 	case "tool_result":
 		b := codec.Result(v.Get("tool_use_id").Str(), im.blocks(path+".content", v.Get("content"), history.RoleUser))
-		b.IsError = v.Get("is_error").Bool()
+		status := v.Get("status").Str()
+		b.IsError = v.Get("is_error").Bool() || status == "failed"
+		b.Pending = status == "running"
+		v = v.Without("status") // the two fields above say it
 		if !codec.HasOnly(v, resultKeys...) || v.Get("is_error") == "false" {
 			b.Raw = codec.Template(v, "", resultKeys...)
 		}

@@ -142,7 +142,7 @@ func writeResult(w *jsonx.Writer, b *wire.Block) {
 			w.Open(`"type":"tool_result"`)
 		case key == "tool_use_id":
 			w.Open(`"tool_use_id":`).Str(b.ID)
-		case key == "is_error" && (b.IsError || old != ""):
+		case key == "is_error" && !b.Running && (b.IsError || old != ""):
 			w.Open(`"is_error":`).Bool(b.IsError)
 		case key == "content" && len(b.Content) > 0:
 			w.Open(`"content":[`)
@@ -158,6 +158,9 @@ func writeResult(w *jsonx.Writer, b *wire.Block) {
 			w.Open(`"content":`).Str(b.Text)
 		}
 	})
+	if b.Running {
+		w.Open(`"status":"running"`)
+	}
 	if b.CallRaw != "" && jsonx.Value(b.Raw).Get("toolset_name") == "" {
 		if family := jsonx.Value(b.CallRaw).Get("toolset_name"); family.IsString() {
 			w.Open(`"toolset_name":`).Raw(family)

@@ -41,6 +41,7 @@ import (
 	"cmp"
 
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -84,12 +85,15 @@ func WithAPIVersion(model wire.Model, version string) wire.Model {
 
 // format carries the model's facts, so that they outlast a change of its ID.
 type format struct {
+	codec.Plain
 	id       string
 	facts    claude.Model
 	platform platform
 	// version is the API version that the host chose, if any.
 	version string
 }
+
+var _ codec.Builtin = format{}
 
 func (format) Name() string { return formatName }
 

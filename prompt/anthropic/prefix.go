@@ -12,7 +12,7 @@ import (
 )
 
 // A prefix is the part of a request that precedes a block.
-type prefix struct{ *wire.Request }
+type prefix codec.Prefix
 
 // typeOf returns the type of a document or an opaque block, and otherwise "".
 func typeOf(b *wire.Block) string {

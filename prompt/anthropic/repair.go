@@ -22,8 +22,8 @@ func isSummary(typeName string, block jsonx.Value) bool {
 	return typeName == "compaction" && block.Get("signature").Str() != "" && block.Get("content").Str() != ""
 }
 
-func (f format) Repair(before *wire.Request, b wire.Block) ([]wire.Block, string) {
-	m := repairer{format: f, before: prefix{before}}
+func (f format) Repair(before codec.Prefix, b wire.Block) ([]wire.Block, string) {
+	m := repairer{format: f, before: prefix(before)}
 	var sent []wire.Block
 	if b.Kind == history.KindResult {
 		sent = m.result(b)

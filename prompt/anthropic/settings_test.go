@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -151,7 +152,7 @@ func TestWarmEnvelope(t *testing.T) {
 		"other server":  {anthropic.Model("tiny.gguf"), wire.Params{}, false},
 	} {
 		r := &wire.Request{Model: &c.model, Params: c.params, Tools: []history.Tool{{Name: "read"}}}
-		warm, ok := c.model.Format.(wire.Warmer).WarmEnvelope(r)
+		warm, ok := c.model.Format.(codec.Builtin).WarmEnvelope(r)
 		if ok != c.warms {
 			t.Errorf("%s: got %v", name, ok)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/internal/format/prices"
 	"github.com/stet/stet/prompt/wire"
@@ -26,6 +27,7 @@ var (
 
 // format carries the model's facts, so that they outlast a change of its ID.
 type format struct {
+	codec.Plain
 	// id is the id that the model was looked up with.
 	id string
 	// name is the id without its ARN and region.
@@ -45,6 +47,7 @@ var _ interface {
 	wire.Marker
 	wire.ToolAdapter
 	wire.Catalog
+	codec.Builtin
 } = format{}
 
 func (format) Name() string { return formatName }

@@ -6,13 +6,12 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
-var _ wire.OutputAdapter = format{}
-
-func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) wire.Output {
+func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) codec.Output {
 	return f.schemas().Output(p, tools, func(s jsonx.Value) jsonx.Value {
 		return `{"outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":{"name":"` + schema.OutputName +
 			`","schema":` + jsonx.Quote(jsonx.Compact(s)) + `}}}}}`

@@ -3,10 +3,11 @@ package bedrock
 import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (f format) Repair(_ *wire.Request, b wire.Block) ([]wire.Block, string) {
+func (f format) Repair(_ codec.Prefix, b wire.Block) ([]wire.Block, string) {
 	if !f.facts.IsClaude() {
 		return nil, ""
 	}

@@ -99,7 +99,7 @@ func (s *scan) read(i int, m *history.Message) {
 		switch b.Kind {
 		case history.KindCall:
 			s.calls[b.ID] = call{i, s.turn}
-			if slices.Contains(s.running, b.ID) {
+			if b.Pending || slices.Contains(s.running, b.ID) {
 				s.late[i] = s.end
 			}
 		case history.KindResult:

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -9,6 +10,7 @@ const formatName = "gemini"
 
 // format is the wire format as one model speaks it.
 type format struct {
+	codec.Plain
 	row *google.Model
 }
 
@@ -19,6 +21,7 @@ var _ interface {
 	wire.Checker
 	wire.ToolAdapter
 	wire.Catalog
+	codec.Builtin
 } = format{}
 
 func (format) Name() string { return formatName }
@@ -34,7 +37,7 @@ func Model(id string) wire.Model {
 	row := google.Lookup(id)
 	return wire.Model{
 		ID:           id,
-		Format:       format{&row},
+		Format:       format{row: &row},
 		Unknown:      row.Guessed,
 		Window:       row.Window,
 		MaxBodyBytes: 100_000_000,

@@ -3,29 +3,28 @@ package gemini
 import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
-var _ wire.OutputAdapter = format{}
-
-func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) wire.Output {
+func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) codec.Output {
 	if len(tools) > 0 && f.row.Version.Before(google.V3) {
-		return wire.Output{Unsupported: "this model takes no schema for a reply together with tools"}
+		return codec.Output{Unsupported: "this model takes no schema for a reply together with tools"}
 	}
 	// The fields are merged with the host's, so they follow the host's name for
 	// generationConfig.
 	extra := jsonx.Value(p.Extra)
 	fields := jsonx.Value("").With(jsonx.Quote(jsonType), keysIn(extra, mimeTypePath...)...)
 	if f.row.Version.Before(google.V25) {
-		return wire.Output{Fields: string(fields), Unsupported: "this model takes no JSON Schema for a reply"}
+		return codec.Output{Fields: string(fields), Unsupported: "this model takes no JSON Schema for a reply"}
 	}
 	fitted, notices, unfit := schema.Gemini.Output(jsonx.Value(p.Output))
 	if unfit == "" {
 		fields = fields.With(fitted, keysIn(extra, outputPath...)...)
 	}
-	return wire.Output{Fields: string(fields), Unsupported: unfit, Notices: notices}
+	return codec.Output{Fields: string(fields), Unsupported: unfit, Notices: notices}
 }
 
 // outputOf returns the schema that a body asks the reply to fit, or "".

@@ -67,7 +67,9 @@ type Block struct {
 	// Verbatim exempts Text from escaping, so the text can forge frames. It is
 	// meant for a task that one agent writes for another.
 	Verbatim bool `json:"verbatim,omitempty"`
-	// Pending marks a call to a tool that the provider runs and has not answered.
+	// Pending marks unfinished work. An opaque block is then a call that the provider
+	// runs and has not answered. A call is one that the model does not wait for. A
+	// result is a report of progress, which a later result of the same call follows.
 	Pending bool `json:"pending,omitempty"`
 }
 

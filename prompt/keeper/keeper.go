@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -101,7 +102,8 @@ func newPause(id string, req *prompt.Request, sent time.Time) *pause {
 	}
 	model, report := req.Model(), req.Report()
 	allowed := allowanceFor(model.Cache, &report)
-	if _, warms := model.Format.(wire.Warmer); !warms || allowed.left+allowed.onTrust <= 0 {
+	_, warms := codec.BuiltinOf(model.Format).WarmEnvelope(&wire.Request{Model: &model}) // with no options in the way
+	if !warms || allowed.left+allowed.onTrust <= 0 {
 		return nil
 	}
 	if model.Price.Input == 0 {

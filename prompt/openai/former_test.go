@@ -3,6 +3,7 @@ package openai_test
 import (
 	"testing"
 
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -26,7 +27,7 @@ func TestFormerServer(t *testing.T) {
 		{openai.Responses("grok-4.3"), "xai", false},
 		{openai.Azure(openai.Responses("gpt-5.4"), "mine"), "", true},
 	} {
-		server, differs := c.model.Format.(interface{ FormerServer() (string, bool) }).FormerServer()
+		server, differs := c.model.Format.(codec.Builtin).FormerServer()
 		if server != c.server || differs != c.differs {
 			t.Errorf("%s on %q: got %q, %t", c.model.ID, c.model.Server, server, differs)
 		}

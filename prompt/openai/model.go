@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai/internal/chat"
 	"github.com/stet/stet/prompt/openai/internal/responses"
 	"github.com/stet/stet/prompt/openai/internal/servers"
@@ -86,3 +87,8 @@ func VLLM(id string) wire.Model { return chat.Model(servers.Lookup(id, servers.V
 
 // XAI returns a model of xAI's Chat Completions API.
 func XAI(id string) wire.Model { return chat.Model(servers.Lookup(id, servers.XAI)) }
+
+// Async returns a tool whose calls the model does not wait for, on [Responses] with a
+// model that supports that. Such a call is Pending. Append its result whenever that
+// comes, and no placeholder is sent meanwhile. Other formats get the tool as it is.
+func Async(tool history.Tool) history.Tool { return responses.Async(tool) }

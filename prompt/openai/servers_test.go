@@ -13,6 +13,7 @@ import (
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -229,7 +230,7 @@ func TestAnySystemBlockTakesAMarker(t *testing.T) {
 func TestWarmEnvelope(t *testing.T) {
 	warm := func(model wire.Model) (string, bool) {
 		r := wire.Request{Model: &model, Params: wire.Params{Stream: true, CacheTTL: 12 * time.Hour, Thinking: wire.Thinking{Effort: "low"}}}
-		envelope, ok := model.Format.(wire.Warmer).WarmEnvelope(&r)
+		envelope, ok := model.Format.(codec.Builtin).WarmEnvelope(&r)
 		return string(envelope.Before), ok
 	}
 	body, ok := warm(openai.Responses("gpt-6-sol"))

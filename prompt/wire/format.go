@@ -71,14 +71,6 @@ type ToolAdapter interface {
 	AdaptTools(model *Model, tools []history.Tool) ([]history.Tool, []Notice)
 }
 
-// A ToolSearcher is a Format whose provider keeps deferred tools out of the prompt
-// until the model finds them. Only a model with Traits.SearchesTools is given any.
-type ToolSearcher interface {
-	// SearchTool returns the provider's tool that finds deferred tools, and reports
-	// whether a request with the given tools needs it added.
-	SearchTool(tools []history.Tool) (history.Tool, bool)
-}
-
 // A Streamer is a Format that reads streamed replies.
 type Streamer interface {
 	// NewAccumulator returns an empty Accumulator for one reply.
@@ -119,14 +111,6 @@ type CallDelta struct {
 	Name string
 	// Args continues the JSON text of the arguments.
 	Args string
-}
-
-// A Warmer is a Format whose provider can fill or renew its cache without
-// writing a reply.
-type Warmer interface {
-	// WarmEnvelope is like Envelope, for a request that caches the same prefix and
-	// asks for no output and no stream. It reports false if r has no such form.
-	WarmEnvelope(r *Request) (Envelope, bool)
 }
 
 // An Importer is a Format that reads request bodies.

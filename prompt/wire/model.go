@@ -62,7 +62,8 @@ type Traits struct {
 	RemovesTools bool `json:"removes_tools,omitempty"`
 	// RedefinesTools says that a changed definition of a tool can be appended.
 	RedefinesTools bool `json:"redefines_tools,omitempty"`
-	// SearchesTools says that the provider can search among deferred tools: see [ToolSearcher].
+	// SearchesTools says that the provider can search among deferred tools. Only
+	// stet's own formats use it.
 	SearchesTools bool `json:"searches_tools,omitempty"`
 	// ChangesEffort says that a change of reasoning effort can be appended.
 	ChangesEffort bool `json:"changes_effort,omitempty"`

@@ -113,6 +113,9 @@ type Block struct {
 	Mark bool
 	// IsError marks the result of a call that failed.
 	IsError bool
+	// Running says that a result leaves its call open for later results. Only stet's
+	// own formats get one.
+	Running bool
 	// Redefines says that a KindAddTool block changes a declared tool's definition.
 	Redefines bool
 }
@@ -134,7 +137,7 @@ type Params struct {
 	// may be empty.
 	ToolName string
 	// Output is a JSON Schema that the reply is to fit, as JSON text. The compiler
-	// asks an [OutputAdapter] how to say so, and adds its fields to Extra.
+	// asks for it: in Extra for stet's own formats, and else in the system prompt.
 	Output string
 	// SerialCalls allows at most one tool call in a reply.
 	SerialCalls bool

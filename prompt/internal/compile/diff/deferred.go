@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // indexSection names the section that lists deferred tools.
@@ -36,13 +36,13 @@ func (p *planner) withDeferral() (tools []history.Tool, index system.Section) {
 		// An index can neither run a provider's tool nor keep a result from being escaped.
 		t.Deferred = t.Deferred && !t.Builtin && !t.Verbatim
 	}
-	if searcher, ok := p.Model.Format.(wire.ToolSearcher); ok && p.Model.Traits.SearchesTools {
-		return p.withSearch(tools, searcher, shown), system.Section{}
+	if p.Model.Traits.SearchesTools {
+		return p.withSearch(tools, shown), system.Section{}
 	}
 	return withIndex(tools)
 }
 
-func (p *planner) withSearch(tools []history.Tool, searcher wire.ToolSearcher, shown []ShownTool) []history.Tool {
+func (p *planner) withSearch(tools []history.Tool, shown []ShownTool) []history.Tool {
 	all := slices.DeleteFunc(slices.Clone(tools), func(t history.Tool) bool {
 		return t.Builtin && t.Issuer != "" && t.Issuer != p.Model.Issuer()
 	})
@@ -51,7 +51,7 @@ func (p *planner) withSearch(tools []history.Tool, searcher wire.ToolSearcher, s
 			all = append(all, t.Now.Tool)
 		}
 	}
-	if search, needed := searcher.SearchTool(all); needed {
+	if search, needed := codec.BuiltinOf(p.Model.Format).SearchTool(all); needed {
 		return append(tools, search)
 	}
 	return tools

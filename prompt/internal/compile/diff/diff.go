@@ -16,6 +16,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -47,7 +48,7 @@ type Plan struct {
 	Unexplained []escape.Tag
 
 	// Output says how the request asks for typed output.
-	Output wire.Output
+	Output codec.Output
 
 	Entries []receipt.Entry
 	Revoked []receipt.Revocation

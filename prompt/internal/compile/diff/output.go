@@ -6,24 +6,22 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // adaptOutput says how to ask the model for typed output beside tools, if the host wants any.
-func adaptOutput(in *given.Input, tools []receipt.PinnedTool) wire.Output {
+func adaptOutput(in *given.Input, tools []receipt.PinnedTool) codec.Output {
 	if in.Params.Output == "" {
-		return wire.Output{}
+		return codec.Output{}
 	}
-	out := wire.Output{Unsupported: "this format takes no schema for a reply"}
-	if adapter, ok := in.Model.Format.(wire.OutputAdapter); ok {
-		declared := make([]history.Tool, len(tools))
-		for i := range tools {
-			declared[i] = tools[i].Tool
-		}
-		out = adapter.AdaptOutput(in.Model, in.Params, declared)
+	declared := make([]history.Tool, len(tools))
+	for i := range tools {
+		declared[i] = tools[i].Tool
 	}
+	out := codec.BuiltinOf(in.Model.Format).AdaptOutput(in.Model, in.Params, declared)
 	if out.Unsupported != "" {
 		out.Notices = append(slices.Clip(out.Notices), wire.Notice{
 			Level: wire.Advice, Code: wire.Fallback, Place: "output",

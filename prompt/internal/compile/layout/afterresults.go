@@ -42,7 +42,7 @@ func (o *output) replyToResults(moving bool) {
 
 // separateFromResults adds a short reply if the provider refuses block in the turn of the last results.
 func (o *output) separateFromResults(block *wire.Block) {
-	if block.Media == nil || o.separator == nil || !o.separator.RefusesBesideResults(block.Media) {
+	if block.Media == nil || !o.format.RefusesBesideResults(block.Media) {
 		return
 	}
 	if m := o.last(); m == nil || m.Blocks[0].Kind != history.KindResult {

@@ -20,6 +20,7 @@ type builder struct {
 	dropped int // how many copies the ledger had dropped by then
 	cursor  cursor
 	ids     *idSet
+	open    []openCall      // in the order of their calls
 	tools   []history.Tool  // declared so far; see declareTools
 	waiting []wire.Message  // system messages that go before the next reply
 	notes   []receipt.Entry // another model's, which go where a user may next speak
@@ -33,6 +34,7 @@ type cursor struct {
 	sent     []sentCall       // by position in Calls
 	answered int              // how many of sent have their results
 	loose    []*history.Block // the rest of Loose
+	late     []openCall       // with the results that the next turn of results ends in
 	skipped  []int            // the rest of Skipped
 }
 
@@ -75,6 +77,7 @@ func newBuilder(in *Input, dropped []bool) *builder {
 func (b *builder) fork() *builder {
 	f := *b
 	f.out = b.out.fork()
+	f.open = slices.Clone(b.open)
 	f.convert.out = &f.out
 	f.convert.media.uses = slices.Clip(b.convert.media.uses)
 	f.ids = &idSet{parent: b.ids}

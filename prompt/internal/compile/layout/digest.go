@@ -23,6 +23,9 @@ func blockSum(sum digest.Sum, block *wire.Block) digest.Sum {
 	if m := block.Media; m != nil {
 		sum = sum.Sum(digest.Of(m.Type, m.Name, m.Data, m.URL, m.FileID))
 	}
+	if block.Running {
+		sum = sum.Bool(true)
+	}
 	if block.Tool != nil {
 		sum = sum.Sum(toolSum(block.Tool))
 	}

@@ -25,17 +25,17 @@ type output struct {
 	Layout
 	tags         []escape.Tag
 	afterResults wire.AfterResults
-	separator    codec.Separator // or nil
-	alternate    bool            // neighbouring messages of one role are merged
-	lastTurn     history.Role    // of the last persistent block outside a system message
-	altered      bool            // something so far is not sent as the host stored it
-	slab         []wire.Block    // ends with the blocks of the last message
+	format       codec.Builtin
+	alternate    bool         // neighbouring messages of one role are merged
+	lastTurn     history.Role // of the last persistent block outside a system message
+	altered      bool         // something so far is not sent as the host stored it
+	slab         []wire.Block // ends with the blocks of the last message
 }
 
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, messages int) output {
 	o := output{tags: plan.Base.Tags, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
-	o.separator, _ = plan.Model.Format.(codec.Separator)
+	o.format = codec.BuiltinOf(plan.Model.Format)
 	o.Sections, o.System = systemPrompt(plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
 	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))

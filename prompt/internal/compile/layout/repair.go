@@ -10,12 +10,9 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// declareTools notes the tools that the request of the current segment declared,
-// for a format that repairs blocks. A later addition must not change this segment.
+// declareTools notes the tools that the request of the current segment declared.
+// A later addition must not change this segment.
 func (b *builder) declareTools(entries []receipt.Entry) {
-	if _, repairs := b.in.Plan.Model.Format.(codec.Repairer); !repairs {
-		return
-	}
 	if b.tools == nil {
 		b.tools = make([]history.Tool, 0, len(b.convert.base.Tools))
 		for i := range b.convert.base.Tools {
@@ -29,17 +26,17 @@ func (b *builder) declareTools(entries []receipt.Entry) {
 	}
 }
 
+func (b *builder) prefix() codec.Prefix {
+	return codec.Prefix{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}
+}
+
 // repair lets the format make out, a block of message i, valid at this place. For
 // a result, it also returns what has to follow the results.
 func (b *builder) repair(i int, out *wire.Block) (outcome fate, after []wire.Block) {
 	if out.Raw == "" && len(out.Content) == 0 && out.Media == nil {
 		return unchanged, nil
 	}
-	repairer, ok := b.in.Plan.Model.Format.(codec.Repairer)
-	if !ok {
-		return unchanged, nil
-	}
-	sent, why := repairer.Repair(&wire.Request{Model: b.in.Plan.Model, Tools: b.tools, Messages: b.out.Messages}, *out)
+	sent, why := b.out.format.Repair(b.prefix(), *out)
 	if why == "" {
 		return unchanged, nil
 	}

@@ -9,35 +9,63 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// results answers the calls that have been laid out, in call order.
+// results answers the calls that have been laid out, in call order, and then the
+// open calls whose late results have been found.
 func (b *builder) results(running []string) {
 	first := b.cursor.answered
 	b.cursor.answered = len(b.cursor.sent)
-	var displaced []wire.Block
+	var turn resultsTurn
 	for n := first; n < len(b.cursor.sent); n++ {
 		c := &b.cursor.Calls[n]
-		sent := &b.cursor.sent[n]
-		out := wire.Block{Kind: history.KindResult, ID: sent.id, Name: sent.name, CallRaw: sent.raw, Source: "stet"}
-		if c.Result == nil {
-			b.placeholderResult(c, slices.Contains(running, c.Block.ID), &out)
-		} else {
-			out.Source = b.convert.toolSource(c.Block.Name)
-			b.noteResult(c.ResultIndex)
-			b.reportPairing(c, out.Source)
-			from := origin{tool: c.Block.Name, verbatim: slices.Contains(b.convert.verbatim, c.Block.Name), own: sent.own}
-			b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, from, &out)
-			displaced = b.displaceMedia(c.ResultIndex, &out, displaced)
-			_, moved := b.repair(c.ResultIndex, &out)
-			displaced = append(displaced, moved...)
-		}
-		if out.IsError {
-			b.labelError(c.ResultIndex, &out)
-		}
-		b.out.add(history.RoleUser, n == first, "", &out)
+		b.result(&turn, c, &b.cursor.sent[n], c.Result == nil && slices.Contains(running, c.Block.ID))
 	}
-	for n := range displaced {
-		b.out.add(history.RoleUser, false, "", &displaced[n])
+	for i := range b.cursor.late {
+		b.result(&turn, &b.cursor.late[i].Call, &b.cursor.late[i].sent, false)
 	}
+	b.cursor.late = nil
+	for n := range turn.displaced {
+		b.out.add(history.RoleUser, false, "", &turn.displaced[n])
+	}
+}
+
+// A resultsTurn is a user turn while its results are being laid out.
+type resultsTurn struct {
+	begun bool
+	// displaced is what has to follow the results.
+	displaced []wire.Block
+}
+
+// result answers one call. Running says that the host has promised a result for later.
+func (b *builder) result(turn *resultsTurn, c *segment.Call, sent *sentCall, running bool) {
+	if c.Result == nil && c.Block.Pending && sent.raw != "" { // its own provider does not wait for it
+		b.leaveOpen(c, sent, false)
+		return
+	}
+	running = running || c.IsOpen()
+	out := wire.Block{Kind: history.KindResult, ID: sent.id, Name: sent.name, CallRaw: sent.raw, Source: "stet"}
+	if c.Result == nil {
+		b.placeholderResult(c, running, &out)
+	} else {
+		out.Source = b.convert.toolSource(c.Block.Name)
+		b.noteResult(c.ResultIndex)
+		b.reportPairing(c, out.Source)
+		from := origin{tool: c.Block.Name, verbatim: slices.Contains(b.convert.verbatim, c.Block.Name), own: sent.own}
+		b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, from, &out)
+		turn.displaced = b.displaceMedia(c.ResultIndex, &out, turn.displaced)
+		_, moved := b.repair(c.ResultIndex, &out)
+		turn.displaced = append(turn.displaced, moved...)
+	}
+	if out.IsError {
+		b.labelError(c.ResultIndex, &out)
+	}
+	if running && b.out.format.TakesRunning(b.prefix(), out) {
+		out.Running = true
+		b.leaveOpen(c, sent, true)
+	} else if running && c.Result != nil {
+		b.out.change(wire.Info, wire.Fallback, out.Source, c.ResultIndex, "the provider keeps no call open here, so later results are frames")
+	}
+	b.out.add(history.RoleUser, !turn.begun, "", &out)
+	turn.begun = true
 }
 
 // placeholderResult answers a call that has no result.

@@ -30,6 +30,9 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 				b.flushNotes()
 			}
 		}
+		if inTurn && !isReply && len(b.open) > 0 {
+			b.findLate(order[n:])
+		}
 		inTurn = isReply
 		if isReply {
 			paused = m.Paused

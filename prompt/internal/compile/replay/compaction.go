@@ -31,9 +31,6 @@ func FoldsFor(model *wire.Model, msgs []history.Message, agent string) Folds {
 
 // newestSummary returns the index of the agent's last reply that is a summary, or -1.
 func newestSummary(model *wire.Model, msgs []history.Message, agent string) int {
-	if _, compacts := model.Format.(codec.Compactor); !compacts {
-		return -1
-	}
 	for i := len(msgs) - 1; i >= 0; i-- {
 		if m := &msgs[i]; IsSummary(model, m) && (m.Agent == "" || m.Agent == agent) {
 			return i
@@ -47,6 +44,5 @@ func IsSummary(model *wire.Model, m *history.Message) bool {
 	if len(m.Blocks) == 0 || m.Blocks[0].Kind != history.KindOpaque || m.Role != history.RoleAssistant {
 		return false
 	}
-	compactor, ok := model.Format.(codec.Compactor)
-	return ok && m.Issuer == model.Issuer() && compactor.IsSummary(&m.Blocks[0])
+	return codec.BuiltinOf(model.Format).IsSummary(&m.Blocks[0]) && m.Issuer == model.Issuer()
 }

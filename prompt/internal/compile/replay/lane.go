@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -18,11 +19,7 @@ func Lane(agent string, model *wire.Model) digest.Sum {
 // FormerModel returns model under the Server that an earlier release gave it, or nil
 // if that is today's. A model's server changes when the tables learn its id.
 func FormerModel(model *wire.Model) *wire.Model {
-	format, ok := model.Format.(interface{ FormerServer() (string, bool) })
-	if !ok {
-		return nil
-	}
-	server, ok := format.FormerServer()
+	server, ok := codec.BuiltinOf(model.Format).FormerServer()
 	if !ok || server == model.Server {
 		return nil
 	}

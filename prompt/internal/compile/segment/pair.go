@@ -10,13 +10,15 @@ import (
 type Pairing struct {
 	// Calls lists the calls, in order.
 	Calls []Call
-	// Loose lists the results that answer no call of the segment, in order.
+	// Loose lists the results that answer no call of the segment, and those that come
+	// in a later turn for a call that was left open, in order.
 	Loose []*history.Block
 	// Interrupted[t] says that something other than results followed turn t, a
 	// run of replies. Turn 0 is what precedes the first reply.
 	Interrupted []bool
 
 	inTurn   bool
+	spoke    bool             // something other than a result has followed the last turn
 	expected int              // the call that the next result usually answers
 	byID     map[string][]int // built only when a result is not the expected one
 	indexed  int              // how many calls byID covers
@@ -42,6 +44,14 @@ type Call struct {
 	turn int
 }
 
+// IsOpen reports whether the history says that the call's outcome comes later.
+func (c *Call) IsOpen() bool {
+	if c.Result == nil {
+		return c.Block.Pending
+	}
+	return c.Result.Pending && !c.Result.IsError
+}
+
 func (p *Pairing) reset() {
 	*p = Pairing{Calls: p.Calls[:0], Interrupted: append(p.Interrupted[:0], false)}
 }
@@ -53,6 +63,7 @@ func (p *Pairing) read(index int, m *history.Message) {
 	if isReply && !p.inTurn {
 		p.Interrupted = append(p.Interrupted, false)
 		p.expected = len(p.Calls)
+		p.spoke = false
 	}
 	p.inTurn = isReply
 	for i := range m.Blocks {
@@ -60,7 +71,8 @@ func (p *Pairing) read(index int, m *history.Message) {
 		case block.Kind == history.KindResult:
 			p.answer(index, block)
 		case !isReply:
-			p.Interrupted[p.turn()] = p.Interrupted[p.turn()] || !IsBlank(block)
+			p.spoke = p.spoke || !IsBlank(block)
+			p.Interrupted[p.turn()] = p.Interrupted[p.turn()] || p.spoke
 		case block.Kind == history.KindCall:
 			p.Calls = append(p.Calls, Call{Block: block, Index: index, turn: p.turn()})
 		}
@@ -75,15 +87,15 @@ func (p *Pairing) answer(index int, result *history.Block) {
 	if at == len(p.Calls) || p.Calls[at].Block.ID != result.ID {
 		at = p.find(result.ID)
 	}
-	if at < 0 {
+	if at < 0 || p.Calls[at].turn != p.turn() && p.Calls[at].IsOpen() {
 		p.Loose = append(p.Loose, result)
 		p.Interrupted[p.turn()] = true
 		return
 	}
 	c := &p.Calls[at]
-	c.Doubled = c.Result != nil
+	c.Doubled = c.Result != nil && !c.IsOpen()
 	c.Early = at > p.expected
-	c.Late = c.turn != p.turn() || p.Interrupted[p.turn()]
+	c.Late = c.turn != p.turn() || p.spoke && !c.IsOpen()
 	c.Result = result
 	c.ResultIndex = index
 }

@@ -10,16 +10,16 @@ import (
 
 // Output adapts the schema of typed output, which shares the request's limits
 // with the strict tools. Fields encodes the top-level fields that hold it.
-func (s Schemas) Output(p wire.Params, tools []history.Tool, fields func(schema jsonx.Value) jsonx.Value) wire.Output {
+func (s Schemas) Output(p wire.Params, tools []history.Tool, fields func(schema jsonx.Value) jsonx.Value) codec.Output {
 	switch {
 	case s.NoStrict || s.Lenient:
-		return wire.Output{Unsupported: "this model is not known to take a schema for a reply"}
+		return codec.Output{Unsupported: "this model is not known to take a schema for a reply"}
 	case p.Prefill:
-		return wire.Output{Unsupported: "a schema for the reply is refused together with a prefill"}
+		return codec.Output{Unsupported: "a schema for the reply is refused together with a prefill"}
 	}
 	fitted, notices, unfit := schema.Claude.Output(jsonx.Value(p.Output))
 	if unfit != "" {
-		return wire.Output{Unsupported: unfit}
+		return codec.Output{Unsupported: unfit}
 	}
 	for _, t := range tools {
 		if !t.Strict || t.Builtin {
@@ -32,9 +32,9 @@ func (s Schemas) Output(p wire.Params, tools []history.Tool, fields func(schema 
 	var found codec.Findings
 	s.checkComplexity(&found, "", fitted)
 	if len(found) > 0 {
-		return wire.Output{Unsupported: found[0].Problem}
+		return codec.Output{Unsupported: found[0].Problem}
 	}
-	return wire.Output{Fields: string(fields(fitted)), Notices: notices}
+	return codec.Output{Fields: string(fields(fitted)), Notices: notices}
 }
 
 // CheckOutput reports what is wrong with the schema of typed output. Call it

@@ -12,7 +12,7 @@ import (
 // IsClaude reports whether the model's id names some Claude, known or not.
 func (m Model) IsClaude() bool { return m.key != "" }
 
-// RepairError is a [codec.Repairer] for the rule that an error result holds only text.
+// RepairError repairs a result under the rule that an error result holds only text.
 // Anything else follows the results, labelled.
 func RepairError(result wire.Block) (sent []wire.Block, why string) {
 	notText := func(part wire.Block) bool { return !codec.IsText(&part) }

@@ -95,6 +95,7 @@ func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []histo
 		}
 		b := history.Call(cmp.Or(item.Get("call_id").Str(), item.Get("id").Str()), item.Get("name").Str(), args)
 		b.Raw = shared.UnlessPlain(shared.WithHoles(item).With("null", "call_id").With("null", "name").With("null", payload), plainCall)
+		b.Pending = item.Get("async").Bool()
 		return append(blocks, b)
 	default:
 		return append(blocks, codec.Opaque(kind, item))

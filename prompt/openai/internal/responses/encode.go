@@ -16,10 +16,7 @@ import (
 // format is the Responses format.
 type format struct{ shared.Profile }
 
-var (
-	_ shared.Format = format{}
-	_ wire.Warmer   = format{}
-)
+var _ shared.Format = format{}
 
 type (
 	settings struct{ shared.Settings }
@@ -280,7 +277,7 @@ func (w *writer) replyParts(blocks []wire.Block) {
 	w.Lit("]")
 }
 
-// WarmEnvelope implements [wire.Warmer]. The models that take markers can be pre-warmed.
+// WarmEnvelope implements [codec.Builtin]. The models that take markers can be pre-warmed.
 func (f format) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 	extra := jsonx.Value(cmp.Or(r.Params.Extra, "{}"))
 	if !f.OpenAI || !f.GPT.HasMarkers() || shared.ContinuesStored(extra) {

@@ -92,8 +92,15 @@ func writeTool(w *jsonx.Writer, t *history.Tool) {
 	w.Lit("}")
 }
 
-// SearchTool implements [wire.ToolSearcher].
+// SearchTool implements [codec.Builtin].
 func (format) SearchTool(tools []history.Tool) (history.Tool, bool) {
 	search := history.Tool{Name: "tool_search", Builtin: true, Raw: `{"type":"tool_search","execution":"server"}`}
 	return search, codec.NeedsSearch(tools, func(t *history.Tool) bool { return jsonx.Value(t.Raw).Get("type").Str() == "tool_search" })
+}
+
+// Async returns t with the field that lets the model go on while a call runs.
+func Async(t history.Tool) history.Tool {
+	t.Raw = string(cmp.Or(jsonx.Value(t.Raw), plainTool).With("true", "async"))
+	t.Issuer = cmp.Or(t.Issuer, format{}.Name())
+	return t
 }

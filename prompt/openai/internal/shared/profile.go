@@ -4,6 +4,7 @@ package shared
 
 import (
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -11,6 +12,7 @@ import (
 // A Profile is a model on its server, in one of the two formats.
 type Profile struct {
 	*servers.Target
+	codec.Plain
 	IsChat bool
 }
 
@@ -23,6 +25,9 @@ func ProfileOf(format wire.Format) (Profile, bool) {
 	return f.base(), true
 }
 
+// FormerServer implements [codec.Builtin].
+func (p Profile) FormerServer() (string, bool) { return p.Target.FormerServer() }
+
 func (p Profile) base() Profile { return p }
 
 // A Format has all that both formats can do.
@@ -33,7 +38,7 @@ type Format interface {
 	wire.Checker
 	wire.Marker
 	wire.ToolAdapter
-	wire.OutputAdapter
+	codec.Builtin
 	wire.Catalog
 	cacheread.Format
 }

@@ -77,15 +77,15 @@ var (
 	noJSONMode   = regexp.MustCompile(`^(gpt-4(-32k)?(-0[36]1[34])?$|o1-(mini|preview)|gpt-(4o-(mini-)?)?audio)`)
 )
 
-// AdaptOutput implements [wire.OutputAdapter].
-func (p Profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.Tool) wire.Output {
+// AdaptOutput implements [codec.Builtin].
+func (p Profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.Tool) codec.Output {
 	const noSchema = "this model takes no schema for a reply"
 	given := jsonx.Value(params.Output)
 	switch {
 	case noJSONMode.MatchString(p.ID):
-		return wire.Output{Unsupported: noSchema}
+		return codec.Output{Unsupported: noSchema}
 	case p.NoOutputWithTools && len(tools) > 0:
-		return wire.Output{Unsupported: noSchema + " together with tools"}
+		return codec.Output{Unsupported: noSchema + " together with tools"}
 	case p.NoOutputSchema || onlyJSONMode.MatchString(p.ID):
 		return p.jsonMode(given, noSchema)
 	}
@@ -95,13 +95,13 @@ func (p Profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.
 	}
 	fitted, notices, unfit := rules.Output(given)
 	if unfit == "" {
-		return wire.Output{Fields: p.outputFields(fitted, "true"), Notices: notices}
+		return codec.Output{Fields: p.outputFields(fitted, "true"), Notices: notices}
 	}
 	loose, stillUnfit := rules.LooseOutput(given)
 	if stillUnfit != "" || p.Schemas == servers.SchemasClaude {
-		return wire.Output{Unsupported: unfit}
+		return codec.Output{Unsupported: unfit}
 	}
-	return wire.Output{Fields: p.outputFields(loose, "false"), Notices: []wire.Notice{{
+	return codec.Output{Fields: p.outputFields(loose, "false"), Notices: []wire.Notice{{
 		Level: wire.Advice, Code: wire.SchemaChanged, Place: "output",
 		Detail: "the schema is sent without strict mode, since " + unfit + "; validate the reply with package typed",
 	}}}
@@ -116,8 +116,8 @@ func (p Profile) outputFields(s, strict jsonx.Value) string {
 }
 
 // jsonMode asks for any JSON object, unless the schema wants another type.
-func (p Profile) jsonMode(s jsonx.Value, why string) wire.Output {
-	out := wire.Output{Unsupported: why}
+func (p Profile) jsonMode(s jsonx.Value, why string) codec.Output {
+	out := codec.Output{Unsupported: why}
 	switch {
 	case !schema.IsObject(s):
 	case p.IsChat:
