@@ -145,6 +145,8 @@ func (r Report) String() string {
 	}
 	if r.Cold {
 		lines[0] += ", but the cache has expired"
+	} else if slices.ContainsFunc(r.Notices, func(n wire.Notice) bool { return n.Code == wire.TemplateRewrites }) {
+		lines[0] += ", but the chat template rewrites part of it"
 	}
 	if sources := r.newSources(); len(sources) > 0 {
 		lines = append(lines, "new: "+strings.Join(sources, ", "))

@@ -6,7 +6,6 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -159,7 +158,7 @@ func (f format) reviewGPT(s *claude.Settings) {
 	}
 	effort := s.Get(gptEffortPath...).Str()
 	nearest := f.gpt.Efforts.Nearest(effort)
-	if nearest != effort && nearest != "" && (effort != "none" || f.gpt.Has(gpt.MinEffort)) {
+	if nearest != effort && nearest != "" && (effort != "none" || !f.gpt.Guessed) {
 		s.Fix(gptEffortPath, jsonx.Quote(nearest), fmt.Sprintf("this model does not take the effort %q", effort))
 		effort = nearest
 	}

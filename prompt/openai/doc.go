@@ -22,7 +22,7 @@
 // server's cache. So on llama-server, vLLM and Ollama, an injection within a tool
 // loop joins the last result. The first two also get the template's own switch for
 // keeping reasoning, unless the host sets it in chat_template_kwargs. Where a
-// template has no switch, the report has a wire.CacheMiss notice.
+// template has no switch, the report has a wire.TemplateRewrites notice.
 //
 // # Responses
 //

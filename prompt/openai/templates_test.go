@@ -103,13 +103,16 @@ func toolLoop(t *testing.T, model wire.Model, opts ...prompt.Option) (requests [
 }
 
 func reportsRewrite(req *prompt.Request) bool {
-	return slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code == wire.CacheMiss })
+	return slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code == wire.TemplateRewrites })
 }
 
 func TestSelfHostedToolLoops(t *testing.T) {
 	for _, family := range families {
 		for _, model := range []wire.Model{openai.LlamaCpp(family.id), openai.VLLM(family.id)} {
 			for step, req := range toolLoop(t, model) {
+				if headline, _, _ := strings.Cut(req.Report().String(), "\n"); strings.Contains(headline, "rewrites") != reportsRewrite(req) {
+					t.Errorf("%s, step %d: the report begins %q", family.id, step, headline)
+				}
 				userTurns := bytes.Count(req.Body, []byte(`"role":"user"`))
 				if want := family.rewrites && step == 5; reportsRewrite(req) != want || userTurns != 1+step/5 {
 					t.Errorf("%s, step %d: %d user messages, and the notices %v", family.id, step, userTurns, req.Report().Notices)

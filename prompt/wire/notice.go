@@ -134,4 +134,7 @@ const (
 	// CacheMiss means that a changed setting costs the cache, or that the
 	// provider reports a miss.
 	CacheMiss Code = "cache_miss"
+	// TemplateRewrites means that the model's chat template renders earlier messages
+	// anew, so the server's cache is lost although the request extends the last one.
+	TemplateRewrites Code = "template_rewrites"
 )

@@ -13,7 +13,7 @@ import (
 )
 
 // A Feature is something that only some models do.
-type Feature uint16
+type Feature uint8
 
 // The features.
 const (
@@ -22,7 +22,6 @@ const (
 	NoSystem                        // takes neither system nor developer messages
 	Retains                         // takes a prompt_cache_retention of 24h
 	NoChatTools                     // takes tools only in the Responses format
-	MinEffort                       // refuses the effort "none" on Bedrock too
 	Hears                           // takes audio in the Responses format, beside other media
 	NoProMode                       // refuses the reasoning mode "pro"
 	NoUltrafast                     // refuses the service tier "ultrafast"
@@ -61,11 +60,11 @@ const (
 
 // The first row whose prefix fits applies. Newer versions come first.
 var table = []Model{
-	{Prefix: "gpt-6.3-astra", Version: 603, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: MinEffort | Hears | NoProMode | NoUltrafast},
-	{Prefix: "gpt-6.2", Version: 602, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools | MinEffort},
+	{Prefix: "gpt-6.3-astra", Version: 603, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: Hears | NoProMode | NoUltrafast},
+	{Prefix: "gpt-6.2", Version: 602, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools},
 	{Prefix: "gpt-6.1-terra", Version: 601, Window: large, ReadPrice: 0.05, Efforts: "none " + toMax},
-	{Prefix: "gpt-6.1", Version: 601, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools | MinEffort},
-	{Prefix: "gpt-6-astra", Version: 600, Window: large, ReadPrice: 0.1, Efforts: toMax, Features: NoChatTools | MinEffort},
+	{Prefix: "gpt-6.1", Version: 601, Window: large, ReadPrice: 0.05, Efforts: toMax, Features: NoChatTools},
+	{Prefix: "gpt-6-astra", Version: 600, Window: large, ReadPrice: 0.1, Efforts: toMax, Features: NoChatTools},
 	{Prefix: "gpt-6-sol", Version: 600, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
 	{Prefix: "gpt-6", Version: 600, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
 	{Prefix: "gpt-5.6", Version: 506, Window: large, ReadPrice: 0.1, Efforts: "none " + toMax},
@@ -164,7 +163,7 @@ func withoutPlatform(id string) string {
 // within a generation, so that is not guessed.
 func newest(version int) Model {
 	m := table[slices.IndexFunc(table, func(m Model) bool { return m.Version <= version })]
-	m.Features &^= MinEffort | Hears | NoChatTools | NoProMode | NoUltrafast
+	m.Features &^= Hears | NoChatTools | NoProMode | NoUltrafast
 	m.Guessed = true
 	return m
 }

@@ -23,14 +23,14 @@ func (s *Settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
 	const lost = "so the server reads the prompt again from here"
 	switch {
 	case s.Template.MovesTools && start >= 0 && len(r.Tools) > 0:
-		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", start),
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", start),
 			"the model's chat template moves the tools to the newest user message, "+lost)
 	case !s.Template.DropsThinking || thinking < 0:
 	case keep == "":
-		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", thinking),
 			"the model's chat template drops earlier reasoning at a user message, "+lost)
 	case !SetsSwitches(body, keep):
-		s.Notice(wire.Advice, wire.CacheMiss, codec.Index("messages", thinking),
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", thinking),
 			"the model's chat template drops earlier reasoning at a user message, "+lost+"; set chat_template_kwargs to %s", keep)
 	}
 }
