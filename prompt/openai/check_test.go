@@ -69,7 +69,7 @@ func TestCheckChat(t *testing.T) {
 		{"gpt-6-sol", function(`{"name":"f"}`), "reasoning_effort"},
 		{"m", function(`{"name":"f"}`) + `,"tool_choice":{"type":"function","function":{"name":"g"}}`, "tool_choice"},
 		{"gpt-4o", messages(hi) + `,"tool_choice":"auto","parallel_tool_calls":true,"stream_options":{},"temperature":3,"reasoning_effort":"low"`,
-			"reasoning_effort tool_choice parallel_tool_calls stream_options temperature"},
+			"reasoning_effort temperature tool_choice stream_options parallel_tool_calls"},
 		{"deepseek-v4-flash", messages(hi, call("a"), result("a")) + `,"tools":[` + tool + `],"tool_choice":"required"`, "messages[1].reasoning_content tool_choice"},
 		{"deepseek-chat", messages(hi, call("a"), result("a")) + `,"tools":[` + tool + `],"tool_choice":"required"`, ""},
 		{"mistral-small-latest", messages(hi, call("a"), result("a"), `{"role":"system","content":"s"}`, `{"role":"assistant","content":"a"}`),
@@ -119,7 +119,7 @@ func TestCheckResponses(t *testing.T) {
 		{"gpt-6-sol", input(hi, update) + `,"truncation":"auto"`, "input[1]"},
 		{"m", `"input":"hi","tools":[{"type":"function","function":{"name":"f"}}]`, "tools[0].name"},
 		{"m", `"input":"hi","text":{"format":{"strict":true,"schema":{"type":"object","additionalProperties":false,"properties":{"a":{"type":"string"}}}}}`, "text.format.schema.required"},
-		{"gpt-5", `"input":"hi","max_output_tokens":1,"temperature":0,"tool_choice":"required"`, "max_output_tokens temperature tool_choice"},
+		{"gpt-5", `"input":"hi","max_output_tokens":1,"temperature":0,"tool_choice":"required"`, "temperature max_output_tokens tool_choice"},
 		{"deepseek-v4-flash", input(call, `{"role":"assistant","content":"a"}`, output), "input[0] input[2]"},
 	})
 }

@@ -57,6 +57,12 @@ func (s *Settings) LeaveOut(problem string, paths ...[]string) {
 	}
 }
 
+// Rename records a problem with a top-level setting, and gives the setting another name.
+func (s *Settings) Rename(name, to, problem string) {
+	s.faults = append(s.faults, fault{[]string{name}, problem, jsonx.Value(to)})
+	s.Body = s.Body.With(s.Get(name), to).Without(name)
+}
+
 // Lacks records that the format has no place for the named setting.
 func (s *Settings) Lacks(name string) {
 	s.faults = append(s.faults, fault{path: []string{name}, problem: "this API has no such setting"})

@@ -95,7 +95,7 @@ func (c *checker) item(v jsonx.Value, path string) {
 		c.Objects(v.Get("tools"), path+".tools", c.tool)
 	case "configuration_update":
 		c.update(path)
-		for name := range shared.Offered(v.Get("tools")) {
+		for _, name := range shared.Offered(v.Get("tools")) {
 			c.Tools[""] = true
 			c.Tools[name] = true
 		}

@@ -18,7 +18,7 @@ var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
 // A Checker applies the rules that the two formats share.
 type Checker struct {
-	Settings
+	Profile
 	codec.Findings
 	Body  jsonx.Value
 	Model wire.Model
@@ -41,7 +41,7 @@ func NewChecker(data []byte, model wire.Model, catalog wire.Catalog) (*Checker, 
 	if !ok {
 		p, _ = ProfileOf(catalog.Model(model.ID).Format)
 	}
-	c := &Checker{Settings: Settings{Profile: p}, Body: body, Model: model, Tools: map[string]bool{}}
+	c := &Checker{Profile: p, Body: body, Model: model, Tools: map[string]bool{}}
 	if needsModel && model.ID == "" && !body.Get("prompt").Exists() && !body.Get("models").Exists() && !c.ModelOptional {
 		c.Add("model", "name the model", "it is missing or not a string")
 	}
@@ -50,10 +50,11 @@ func NewChecker(data []byte, model wire.Model, catalog wire.Catalog) (*Checker, 
 
 // CheckSettings runs last, when the tools are known.
 func (c *Checker) CheckSettings() []wire.Finding {
-	o := offer{model: c.Model.ID, stream: c.Body.Get("stream").Bool(), has: func(name string) bool { return c.Tools[name] }}
-	for _, f := range c.faults(c.Body, o) {
-		c.Add(f.key, f.remedy(), "%s", f.problem)
-	}
+	r := review{Profile: c.Profile, model: c.Model.ID, stream: c.Body.Get("stream").Bool()}
+	r.Body = c.Body.Without("messages", "input", "tools")
+	r.offers = func(name string) bool { return c.Tools[name] }
+	r.run()
+	c.Findings = append(c.Findings, r.Findings()...)
 	if stream := c.Body.Get("stream"); stream.Exists() && stream != "true" && stream != "false" {
 		c.Add("stream", "use true or false", "it is not a boolean")
 	}
@@ -128,7 +129,7 @@ func (c *Checker) Marker(v jsonx.Value, path, where string) {
 		c.Add(path, "leave it out", "%s has no cache markers", c.Model.ID)
 	case m.Get("mode") != `"explicit"`:
 		c.Add(path+".mode", `set it to "explicit"`, "it is missing or unknown")
-	case ttl.Exists() && ttl != `"30m"` && (c.IsChat || ttl != `"12h"`):
+	case !c.offersTTL(ttl):
 		c.Add(path+".ttl", `use "30m"`, "the ttl %s is not offered", ttl)
 	}
 }

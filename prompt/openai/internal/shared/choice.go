@@ -3,7 +3,6 @@ package shared
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -22,20 +21,20 @@ func (s *Settings) writeToolChoice(w *jsonx.Writer, r *wire.Request) {
 }
 
 // choiceProblem says why the provider would refuse a tool_choice, if it would.
-func (s *Settings) choiceProblem(body, choice jsonx.Value, o offer) string {
+func (r *review) choiceProblem(choice jsonx.Value) string {
 	forced := choice != `"auto"` && choice != `"none"` && choice.Get("mode") != `"auto"`
-	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !s.OpenAI
+	isWord := slices.Contains([]string{"auto", "none", "required"}, choice.Str()) || choice == `"any"` && !r.OpenAI
 	switch {
 	case !choice.IsObject() && !isWord:
 		return `it is not "auto", "none", "required" or an object`
-	case body.Get("prompt").Exists(): // a stored prompt brings its own tools
+	case r.Get("prompt").Exists(): // a stored prompt brings its own tools
 		return ""
-	case (forced || s.IsChat) && !o.has(""):
+	case (forced || r.IsChat) && !r.offers(""):
 		return "there are no tools to choose from"
-	case forced && s.NeverForced:
-		return o.model + " cannot be made to call a tool"
-	case forced && s.IsChat && s.NoForcedTools && s.Thinks(body):
-		return o.model + " cannot be made to call a tool while it thinks"
+	case forced && r.NeverForced:
+		return r.model + " cannot be made to call a tool"
+	case forced && r.IsChat && r.NoForcedTools && r.Thinks(r.Body):
+		return r.model + " cannot be made to call a tool while it thinks"
 	}
 	references := []jsonx.Value{choice}
 	for _, list := range [...]jsonx.Value{choice.Get("tools"), choice.Get("allowed_tools", "tools")} {
@@ -44,7 +43,7 @@ func (s *Settings) choiceProblem(body, choice jsonx.Value, o offer) string {
 		}
 	}
 	for _, tool := range references {
-		if name := ToolName(tool); name != "" && tool.Get("type") != `"mcp"` && !o.has(name) {
+		if name := ToolName(tool); name != "" && tool.Get("type") != `"mcp"` && !r.offers(name) {
 			return fmt.Sprintf("the tool %q is not offered", name)
 		}
 	}
@@ -102,65 +101,45 @@ func (s *Settings) barRemovedTools(v jsonx.Value, r *wire.Request) jsonx.Value {
 	return v.With(w.Lit("]}").Value(), "tool_choice")
 }
 
-// offerOf describes a compiled request to the rules for settings.
-func offerOf(r *wire.Request) offer {
-	o := offer{model: r.Model.ID, stream: r.Params.Stream}
-	o.has = func(name string) bool {
-		switch {
-		case r.Callable != nil && name == "":
-			return len(r.Callable) > 0
-		case r.Callable != nil:
-			return slices.Contains(r.Callable, name)
-		case name == "" && len(r.Tools)+len(r.Added) > 0 || declared(r, name) != nil:
+// offers reports whether a request lets the model call the named tool, or any if name is empty.
+func offers(r *wire.Request, name string) bool {
+	lists := func(names []string) bool { return name == "" && len(names) > 0 || slices.Contains(names, name) }
+	switch {
+	case r.Callable != nil:
+		return lists(r.Callable)
+	case name == "" && len(r.Tools)+len(r.Added) > 0 || declared(r, name) != nil:
+		return true
+	}
+	// An imported conversation may name a namespace, or define tools in an item.
+	for i := range r.Tools {
+		raw := jsonx.Value(r.Tools[i].Raw)
+		if raw.Get("name").Str() == name || raw.Get(GroupKey, "name").Str() == name {
 			return true
 		}
-		// An imported conversation may name a namespace, or define tools in an item.
-		for i := range r.Tools {
-			raw := jsonx.Value(r.Tools[i].Raw)
-			if raw.Get("name").Str() == name || raw.Get(GroupKey, "name").Str() == name {
+	}
+	for i := range r.Messages {
+		for j := range r.Messages[i].Blocks {
+			if b := &r.Messages[i].Blocks[j]; b.Kind == history.KindOpaque && lists(Offered(jsonx.Value(b.Raw).Get("tools"))) {
 				return true
 			}
-		}
-		for i := range r.Messages {
-			for _, b := range r.Messages[i].Blocks {
-				if b.Kind == history.KindOpaque && listsTool(jsonx.Value(b.Raw).Get("tools"), name) {
-					return true
-				}
-			}
-		}
-		return false
-	}
-	return o
-}
-
-// listsTool reports whether a "tools" member offers a tool of that name, or any if name is empty.
-func listsTool(tools jsonx.Value, name string) bool {
-	for listed := range Offered(tools) {
-		if name == "" || listed == name {
-			return true
 		}
 	}
 	return false
 }
 
-// Offered yields the name of each tool in a "tools" member, which is a list of
+// Offered returns the name of each tool in a "tools" member, which is a list of
 // definitions or a configuration_update's changes.
-func Offered(tools jsonx.Value) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, list := range [...]jsonx.Value{tools, tools.Get("add"), tools.Get("replace")} {
-			for _, entry := range list.Items() {
-				tool := cmp.Or(entry.Get("definition"), entry.Get("reference"), entry)
-				if !yield(ToolName(tool)) {
-					return
-				}
-				for _, member := range tool.Get("tools").Items() { // of a namespace
-					if !yield(ToolName(member)) {
-						return
-					}
-				}
+func Offered(tools jsonx.Value) (names []string) {
+	for _, list := range [...]jsonx.Value{tools, tools.Get("add"), tools.Get("replace")} {
+		for _, entry := range list.Items() {
+			tool := cmp.Or(entry.Get("definition"), entry.Get("reference"), entry)
+			names = append(names, ToolName(tool))
+			for _, member := range tool.Get("tools").Items() { // of a namespace
+				names = append(names, ToolName(member))
 			}
 		}
 	}
+	return names
 }
 
 // ToolName returns the name in a tool's definition or in a reference to it, in either format.

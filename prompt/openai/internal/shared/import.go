@@ -93,8 +93,8 @@ func unshared(settings jsonx.Value, p *wire.Params) []string {
 
 // count reads a number of tokens, which some hosts send as a string.
 func (im *Importer) count(v jsonx.Value, path string) int {
-	number := cmp.Or(unquotedNumber(v), v)
-	if _, ok := numberOf(number); !ok && v.Exists() {
+	number := codec.Unquoted(v)
+	if number == "" && v.Exists() {
 		im.notice(wire.Repair, path, "it is not a number, so it is not carried over")
 	}
 	return max(number.Int(), 0)

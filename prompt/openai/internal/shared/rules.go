@@ -3,7 +3,6 @@ package shared
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -14,275 +13,182 @@ import (
 	"github.com/stet/stet/prompt/openai/internal/servers"
 )
 
-// An offer is what the rules for settings need to know of the rest of a request.
-type offer struct {
-	model  string
-	stream bool
-	// has reports whether the named tool can be called, or any if name is empty.
-	has func(name string) bool
-}
-
-// A fault is a top-level member that the provider would reject, with its cure.
-// The encoder applies the cure and the checker recommends it.
-type fault struct {
-	key, problem string
-	value        jsonx.Value // replaces the member's; if empty, the member is dropped
-	rename       string
-}
-
-func (f fault) outcome() string {
-	switch {
-	case f.rename != "":
-		return "renamed to " + f.rename
-	case f.value != "":
-		return "set to " + string(f.value)
-	}
-	return "left out"
-}
-
-func (f fault) remedy() string {
-	switch {
-	case f.rename != "":
-		return "use " + f.rename
-	case f.value != "":
-		return "set it to " + string(f.value)
-	}
-	return "leave it out"
-}
-
-func (f fault) repair(v jsonx.Value) jsonx.Value {
-	switch {
-	case f.rename != "":
-		return v.With(cmp.Or(f.value, v.Get(f.key)), f.rename).Without(f.key)
-	case f.value != "":
-		return v.With(f.value, f.key)
-	}
-	return v.Without(f.key)
-}
-
 const (
 	maxCacheKey     = 64
 	maxStops        = 4
 	minOutputTokens = 16
 )
 
-// faults judges the top-level members of a body.
-func (s *Settings) faults(body jsonx.Value, o offer) []fault {
-	var faults []fault
-	// Other members are judged by the effort that is left once it is repaired.
-	effort, f := s.effortFault(body, o)
-	if f.problem != "" {
-		faults = append(faults, f)
-		body = f.repair(body)
-	}
-	for key, v := range body.Members() {
-		if !v.Exists() {
-			continue
-		}
-		f := s.dialectFault(key, v, o)
-		if f.problem == "" {
-			f = s.memberFault(body, key, v, effort, o)
-		}
-		if f.problem != "" {
-			f.key = key
-			faults = append(faults, f)
-		}
-	}
-	return faults
+// A review puts right the top-level members of a body. The encoder sends the
+// outcome and the checker recommends it. Each rule sees what the earlier ones left.
+type review struct {
+	Profile
+	codec.Settings
+	model  string
+	stream bool
+	// offers reports whether the named tool can be called, or any if name is empty.
+	offers func(name string) bool
 }
 
-// chatOnly lists the optional members that Responses has no counterpart for.
-var chatOnly = []string{"stop", "seed", "n", "top_k", "logit_bias", "logprobs"}
+func at(path ...string) []string { return path }
 
-// dialectFault applies the dialect's lists of members.
-func (s *Settings) dialectFault(key string, v jsonx.Value, o offer) fault {
-	switch rename := s.Renamed[key]; {
-	case !s.IsChat && s.OpenAI && slices.Contains(chatOnly, key):
-		return fault{problem: "it belongs to Chat Completions"}
-	case !s.IsChat || key == "logprobs" && v == "false":
-	case rename != "":
-		return fault{problem: s.Server.Name + " has another name for it", rename: rename, value: unquotedNumber(v)}
-	case s.Refuses(key):
-		return fault{problem: cmp.Or(s.Server.Name, o.model) + " does not take it"}
-	}
-	return fault{}
-}
-
-func (s *Settings) memberFault(body jsonx.Value, key string, v jsonx.Value, effort string, o offer) fault {
-	switch key {
-	case "temperature", "top_p":
-		return s.samplingFault(body, key, v, effort)
-	case "max_tokens", "max_completion_tokens", "max_output_tokens":
-		return s.limitFault(key, v)
-	case "reasoning":
-		if v.Get("mode") == `"pro"` && s.OpenAI && s.GPT.Has(gpt.NoProMode) {
-			return fault{problem: o.model + " has no pro mode", value: v.Without("mode")}
-		}
-	case "service_tier":
-		if v == `"ultrafast"` && s.OpenAI && s.GPT.Has(gpt.NoUltrafast) {
-			return fault{problem: o.model + " has no ultrafast tier"}
-		}
-	case "stop":
-		if s.OpenAI && v.Len() > maxStops && v.IsArray() {
-			return fault{problem: fmt.Sprintf("it has more than %d sequences", maxStops), value: firstItems(v, maxStops)}
-		}
-	case "tool_choice":
-		return fault{problem: s.choiceProblem(body, v, o)}
-	case "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention":
-		return s.cacheFault(key, v, o)
-	case "n", "seed", "logprobs", "top_logprobs", "logit_bias", "presence_penalty", "frequency_penalty":
-		return s.tuningFault(body, key, v, effort)
-	case "thinking":
-		if v.Get("type") == `"disabled"` && s.Reasoning == servers.Always {
-			return fault{problem: o.model + " always reasons"}
-		}
-	case "parallel_tool_calls":
-		if s.IsChat && s.OpenAI && !o.has("") {
-			return fault{problem: "it needs tools"}
-		}
-	case "stream_options":
-		if s.IsChat && !o.stream {
-			return fault{problem: "it needs stream"}
-		}
-	case "conversation":
-		if body.Get("previous_response_id").Exists() {
-			return fault{problem: "it cannot be used with previous_response_id"}
+func (r *review) run() {
+	r.numbers()
+	r.effort()
+	r.refusals()
+	r.sampling("temperature", 2)
+	r.sampling("top_p", 1)
+	r.limit()
+	if choice := r.Get("tool_choice"); choice.Exists() {
+		if problem := r.choiceProblem(choice); problem != "" {
+			r.LeaveOut(problem, at("tool_choice"))
 		}
 	}
-	return fault{}
-}
-
-func firstItems(list jsonx.Value, n int) jsonx.Value {
-	var w jsonx.Writer
-	for i := range n {
-		w.Raw(list.Index(i))
+	if r.Reasoning == servers.Always && r.Get("thinking", "type") == `"disabled"` {
+		r.LeaveOut(r.model+" always reasons", at("thinking"))
 	}
-	return "[" + w.Value() + "]"
-}
-
-// tuningFault judges the lesser settings of sampling.
-func (s *Settings) tuningFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
-	unquoted := unquotedNumber(v)
-	n, isNumber := numberOf(cmp.Or(unquoted, v))
-	isDefault := isNumber && n == 0 || v == "false" || v == "{}"
-	switch {
-	case !s.OpenAI:
-	case key != "n" && key != "seed" && !isDefault && s.GPT.Reasons(effort):
-		return fault{problem: "a model that reasons does not take it"}
-	case key == "top_logprobs" && s.IsChat && (!body.Get("logprobs").Bool() || s.GPT.Reasons(effort)):
-		return fault{problem: "it needs logprobs"}
-	case unquoted != "":
-		return fault{problem: "it is a string", value: unquoted}
+	if r.IsChat && !r.stream {
+		r.LeaveOut("it needs stream", at("stream_options"))
 	}
-	return fault{}
-}
-
-// unquotedNumber returns the number that a string holds, or nothing.
-func unquotedNumber(v jsonx.Value) jsonx.Value {
-	if !v.IsString() {
-		return ""
+	if r.Get("previous_response_id").Exists() {
+		r.LeaveOut("it cannot be used with previous_response_id", at("conversation"))
 	}
-	return codec.Unquoted(v)
+	if r.OpenAI {
+		r.openAI()
+		r.cache()
+	}
 }
 
-func numberOf(v jsonx.Value) (float64, bool) {
-	n, err := strconv.ParseFloat(string(v), 64)
+// numbers mends numbers that are strings, as those from environment variables often are.
+func (r *review) numbers() {
+	for key, v := range r.Body.Members() {
+		switch key {
+		case "temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens",
+			"n", "seed", "top_logprobs", "presence_penalty", "frequency_penalty":
+			if number := codec.Unquoted(v); v.Exists() && number != v {
+				r.Fix(at(key), number, "it is not a number")
+			}
+		}
+	}
+}
+
+func (r *review) number(key string) (n float64, ok bool) {
+	n, err := strconv.ParseFloat(string(r.Get(key)), 64)
 	return n, err == nil
 }
 
-func (s *Settings) samplingFault(body jsonx.Value, key string, v jsonx.Value, effort string) fault {
-	limit, kimisOwn := 2.0, 0.6
-	switch {
-	case key == "top_p":
-		limit = 1
-		kimisOwn = 0.95
-	case s.Thinks(body):
+func (r *review) effortPath() []string {
+	if r.Get("reasoning", "effort").Exists() && !r.Get("reasoning_effort").Exists() {
+		return at("reasoning", "effort")
+	}
+	return at("reasoning_effort")
+}
+
+func (r *review) effort() {
+	path := r.effortPath()
+	switch asked := r.Get(path...).Str(); {
+	case r.IsChat && r.OpenAI && r.GPT.ReasoningBarsChatTools(asked) && r.offers(""):
+		r.Fix(path, `"none"`, r.model+" cannot both reason and use tools in this format")
+	case r.NoEffort && asked != "":
+		r.LeaveOut(r.model+" takes no effort", path[:1])
+	case r.ExactEfforts && r.Efforts.TooLow(asked):
+		r.Fix(path, jsonx.Quote(r.Efforts.Nearest(asked)), fmt.Sprintf("%s has no effort %q", r.model, asked))
+	}
+}
+
+// reasons reports whether one of OpenAI's models is sure to reason.
+func (r *review) reasons() bool { return r.OpenAI && r.GPT.Reasons(r.Get(r.effortPath()...).Str()) }
+
+// refusals applies the row's lists of members.
+func (r *review) refusals() {
+	for key, v := range r.Body.Members() {
+		switch {
+		case !r.IsChat || !v.Exists() || key == "logprobs" && v == "false":
+		case r.Renamed[key] != "":
+			r.Rename(key, r.Renamed[key], r.Server.Name+" has another name for it")
+		case r.Refuses(key):
+			r.LeaveOut(cmp.Or(r.Server.Name, r.model)+" does not take it", at(key))
+		}
+	}
+}
+
+func (r *review) sampling(key string, limit float64) {
+	kimisOwn := 0.95
+	if key == "temperature" && r.Thinks(r.Body) {
 		kimisOwn = 1
+	} else if key == "temperature" {
+		kimisOwn = 0.6
 	}
-	unquoted := unquotedNumber(v)
-	switch n, ok := numberOf(cmp.Or(unquoted, v)); {
+	switch n, ok := r.number(key); {
 	case !ok:
-		return fault{problem: "it is not a number"}
-	case n < 0 || n > limit && !s.AnySampling:
-		return fault{problem: fmt.Sprintf("%s is not between 0 and %g", v, limit)}
-	case s.OpenAI && s.GPT.Reasons(effort) && n != 1:
-		return fault{problem: "a model that reasons takes only the default"}
-	case s.FixedSampling && n != kimisOwn:
-		return fault{problem: "the model takes only the default"}
-	case unquoted != "":
-		return fault{problem: "it is a string", value: unquoted}
+	case n < 0 || n > limit && !r.AnySampling:
+		r.LeaveOut(fmt.Sprintf("%g is not between 0 and %g", n, limit), at(key))
+	case n != 1 && r.reasons():
+		r.LeaveOut("a model that reasons takes only the default", at(key))
+	case n != kimisOwn && r.FixedSampling:
+		r.LeaveOut("the model takes only the default", at(key))
 	}
-	return fault{}
 }
 
-func (s *Settings) limitFault(key string, v jsonx.Value) fault {
-	f := fault{value: unquotedNumber(v)}
-	n, ok := numberOf(cmp.Or(f.value, v))
-	if !ok || n < 1 && s.OpenAI {
-		return fault{problem: "it is not a positive number"}
+func (r *review) limit() {
+	for _, key := range [...]string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
+		switch n, ok := r.number(key); {
+		case !ok:
+		case r.OpenAI && n < 1:
+			r.LeaveOut("it is not a positive number", at(key))
+		case !r.IsChat && key != "max_output_tokens":
+			r.Rename(key, "max_output_tokens", "it belongs to Chat Completions")
+		case !r.IsChat && r.OpenAI && n < minOutputTokens:
+			r.Fix(at(key), codec.Number(minOutputTokens), "it is below the minimum")
+		case key == "max_tokens" && r.OpenAI && (r.GPT.Efforts != "" || r.GPT.Has(gpt.NoSystem)):
+			r.Rename(key, "max_completion_tokens", "models that reason do not take it")
+		}
 	}
-	if !s.IsChat && s.OpenAI && n < minOutputTokens {
-		f = fault{problem: "it is below the minimum", value: jsonx.Value(strconv.Itoa(minOutputTokens))}
-	}
-	switch {
-	case !s.IsChat && key != "max_output_tokens":
-		f.problem = "it belongs to Chat Completions"
-		f.rename = "max_output_tokens"
-	case key == "max_tokens" && s.OpenAI && (s.GPT.Efforts != "" || s.GPT.Has(gpt.NoSystem)):
-		f.problem = "models that reason do not take it"
-		f.rename = "max_completion_tokens"
-	case f.value != "":
-		f.problem = cmp.Or(f.problem, "it is a string")
-	}
-	return f
 }
 
-// effortFault judges a body's effort, and returns the effort that the model gets.
-func (s *Settings) effortFault(body jsonx.Value, o offer) (effort string, f fault) {
-	asked := cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
-	switch {
-	case s.IsChat && s.OpenAI && o.has("") && s.GPT.ReasoningBarsChatTools(asked):
-		effort = "none"
-		f.problem = o.model + " cannot both reason and use tools in this format"
-	case s.NoEffort && asked != "":
-		f.problem = o.model + " takes no effort"
-	case s.ExactEfforts && s.Efforts.TooLow(asked):
-		effort = s.Efforts.Nearest(asked)
-		f.problem = fmt.Sprintf("%s has no effort %q", o.model, asked)
-	default:
-		return asked, fault{}
+// openAI applies the rules that only OpenAI's own API is known to have.
+func (r *review) openAI() {
+	if !r.IsChat {
+		r.LeaveOut("it belongs to Chat Completions", at("stop"), at("seed"), at("n"), at("top_k"), at("logit_bias"), at("logprobs"))
 	}
-	reasoning := body.Get("reasoning")
-	nested := reasoning.Get("effort").Exists() && !body.Get("reasoning_effort").Exists()
-	f.key = "reasoning_effort"
-	if nested {
-		f.key = "reasoning"
+	for _, key := range [...]string{"logprobs", "top_logprobs", "logit_bias", "presence_penalty", "frequency_penalty"} {
+		n, isNumber := r.number(key)
+		if v := r.Get(key); v.Exists() && v != "false" && v != "{}" && (!isNumber || n != 0) && r.reasons() {
+			r.LeaveOut("a model that reasons does not take it", at(key))
+		}
 	}
-	switch {
-	case effort == "":
-	case nested:
-		f.value = reasoning.With(jsonx.Quote(effort), "effort")
-	default:
-		f.value = jsonx.Quote(effort)
+	if r.IsChat && !r.Get("logprobs").Bool() {
+		r.LeaveOut("it needs logprobs", at("top_logprobs"))
 	}
-	return effort, f
+	if r.IsChat && !r.offers("") {
+		r.LeaveOut("it needs tools", at("parallel_tool_calls"))
+	}
+	if r.GPT.Has(gpt.NoProMode) && r.Get("reasoning", "mode") == `"pro"` {
+		r.LeaveOut(r.model+" has no pro mode", at("reasoning", "mode"))
+	}
+	if r.GPT.Has(gpt.NoUltrafast) && r.Get("service_tier") == `"ultrafast"` {
+		r.LeaveOut(r.model+" has no ultrafast tier", at("service_tier"))
+	}
+	r.Keep(at("stop"), "it has more than four sequences", func(i int, _ jsonx.Value) bool { return i < maxStops })
 }
 
-func (s *Settings) cacheFault(key string, v jsonx.Value, o offer) fault {
-	switch ttl := v.Get("ttl"); {
-	case !s.OpenAI:
-	case key == "prompt_cache_key" && utf8.RuneCountInString(v.Str()) > maxCacheKey:
-		problem := fmt.Sprintf("it has more than %d characters", maxCacheKey)
-		return fault{problem: problem, value: jsonx.Quote(clip.Bytes(v.Str(), maxCacheKey))}
-	case key == "prompt_cache_retention" && v == `"in_memory"` && s.GPT.Version >= 505:
-		return fault{problem: o.model + ` takes only "24h"`}
-	case key != "prompt_cache_options":
-	case !s.GPT.HasMarkers():
-		return fault{problem: o.model + " has no cache markers"}
-	case ttl.Exists() && ttl != `"30m"` && (s.IsChat || ttl != `"12h"`):
-		return fault{problem: "the ttl " + string(ttl) + " is not offered", value: v.With(`"30m"`, "ttl")}
+func (r *review) cache() {
+	if key := r.Get("prompt_cache_key").Str(); utf8.RuneCountInString(key) > maxCacheKey {
+		r.Fix(at("prompt_cache_key"), jsonx.Quote(clip.Bytes(key, maxCacheKey)), fmt.Sprintf("it has more than %d characters", maxCacheKey))
 	}
-	return fault{}
+	if r.GPT.Version >= 505 && r.Get("prompt_cache_retention") == `"in_memory"` {
+		r.LeaveOut(r.model+` takes only "24h"`, at("prompt_cache_retention"))
+	}
+	if !r.GPT.HasMarkers() {
+		r.LeaveOut(r.model+" has no cache markers", at("prompt_cache_options"))
+	}
+	if ttl := r.Get("prompt_cache_options", "ttl"); !r.offersTTL(ttl) {
+		r.Fix(at("prompt_cache_options", "ttl"), `"30m"`, "the ttl "+string(ttl)+" is not offered")
+	}
+}
+
+func (p Profile) offersTTL(ttl jsonx.Value) bool {
+	return !ttl.Exists() || ttl == `"30m"` || ttl == `"12h"` && !p.IsChat
 }
 
 // Thinks reports whether a compatible server's model reasons, given a body's settings.

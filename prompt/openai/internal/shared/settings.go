@@ -38,10 +38,12 @@ func (s *Settings) Open(r *wire.Request) ([]byte, error) {
 	if v.Get("store") == "null" {
 		v = v.Without("store")
 	}
-	for _, f := range s.faults(v, offerOf(r)) {
-		s.Notice(wire.Repair, wire.ParamChanged, f.key, "%s; it was %s", f.problem, f.outcome())
-		v = f.repair(v)
-	}
+	rules := review{Profile: s.Profile, model: r.Model.ID, stream: r.Params.Stream}
+	rules.Body = v
+	rules.offers = func(name string) bool { return offers(r, name) }
+	rules.run()
+	v = rules.Body
+	s.Notices = append(s.Notices, rules.Notices()...)
 	if r.Callable != nil && !s.IsChat {
 		v = s.barRemovedTools(v, r)
 	}
