@@ -161,3 +161,15 @@ func TestMoreConversationsThanAreRemembered(t *testing.T) {
 		}
 	}
 }
+
+func TestBreakInAConversationThatIsNotRecent(t *testing.T) {
+	const conversations = 100
+	var log []prompt
+	for c := range conversations {
+		log = append(log, base(ask(words(fmt.Sprint("topic", c), 20))))
+	}
+	log = append(log, base(ask(words("topic7", 20)), say("ok"), ask("next")).withTools("read"))
+	if got, want := outline(mixed(t, claude, log...)[conversations:]), "[8:tools_changed]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
