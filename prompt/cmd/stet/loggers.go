@@ -25,11 +25,14 @@ var (
 		"input.inputBodyJson",       // Bedrock's invocation log
 		"proxy_server_request.body", // LiteLLM's proxy
 		"proxy_server_request",
+		"request_body", // gateways' access logs
 	}
 	timePaths   = []string{"startedDateTime", "request.timestamp", "startTime", "timestamp", "time", "ts"}
 	urlPaths    = []string{"request.url", "url", "path"}
-	statusPaths = []string{"response.status_code", "response.status", "status"}
-	answerPaths = []string{"usage", "response.content.text", "response.body", "response.body_raw", "response", "output.outputBodyJson"}
+	statusPaths = []string{"response.status_code", "response.status", "status_code", "status"}
+	answerPaths = []string{
+		"usage", "response.content.text", "response.body", "response.body_raw", "response", "response_body", "output.outputBodyJson",
+	}
 )
 
 // An entry is a request body, with what its record says of it.

@@ -79,6 +79,7 @@ func TestWrappedRequests(t *testing.T) {
 		{"an array of records", `[`, `{"ts":MILLIS,"request":BODY}`, ",", "]", true, false},
 		{"trace", "", `{"request":{"timestamp":SECONDS.0,"url":` + url + `,"body":BODY},"response":{"body_raw":` + q(stream) + `}}`, "\n", "", true, true},
 		{"LiteLLM", "", `{"startTime":SECONDS,"model":"gpt-4.1","messages":MESSAGES,"model_parameters":{},"response":` + reply + `}`, "\n", "", true, true},
+		{"an access log", "", `{"timestamp":"RFC","request_body":QUOTED,"response_body":` + q(reply) + `}`, "\n", "", true, true},
 		{"members added to the body", "", `{"timestamp":"RFC","model":"gpt-4.1","messages":MESSAGES,"usage":` + usage + `}`, "\n", "", true, true},
 		{"slog as JSON", `{"level":"INFO","msg":"started"}` + "\n", `{"time":"RFC","level":"DEBUG","msg":"request","body":QUOTED}`, "\n", "", true, false},
 		{"slog as text", "", `time=RFC level=DEBUG msg=request body=GOQUOTED n=1`, "\nlevel=INFO msg=done\n", "", true, false},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf16"
 )
 
 type outcome struct {
@@ -101,6 +103,17 @@ func TestWaysToNameTheInput(t *testing.T) {
 	}
 }
 
+func TestUTF16(t *testing.T) {
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		var data []byte
+		for _, unit := range utf16.Encode([]rune("\ufeff" + strings.Replace(sound, "hi", "hé 🙂", 1))) {
+			data = order.AppendUint16(data, unit)
+		}
+		stet(string(data), "compile -from anthropic"+toClaude).want(t, 0, "hé 🙂", "")
+		stet(string(data), "explain").want(t, 0, "1 request", "")
+	}
+}
+
 func TestUnreadableInput(t *testing.T) {
 	for _, line := range []string{"check -format anthropic", "compile -from anthropic" + toClaude, "compile" + toClaude} {
 		for input, want := range map[string]string{
@@ -146,6 +159,14 @@ func TestCompileRepairsForEveryFormat(t *testing.T) {
 
 func TestCompileKeepsParameters(t *testing.T) {
 	stet(sound, "compile -strict -from anthropic"+toClaude).want(t, 0, `"temperature":0.5`, "Anthropic-Version: ")
+}
+
+func TestCompileReportsEveryLoss(t *testing.T) {
+	const body = `{"model":"gpt-4o","stop":["END"],"seed":3,"n":2,"messages":[{"role":"user","name":"alice","content":"Yes."}]}`
+	got := stet(body, "compile -from openai-chat"+toClaude)
+	got.want(t, 0, `"stop_sequences":["END"]`, "seed")
+	got.want(t, 0, "alice", `"n"`)
+	stet(body, "compile -strict -from openai-chat"+toClaude).want(t, 1, "", "seed")
 }
 
 func TestCompileStrict(t *testing.T) {
