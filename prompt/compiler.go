@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -28,7 +29,8 @@ func New(model wire.Model, opts ...Option) (*Compiler, error) {
 			"it has no Format"))
 	}
 	model = cloneModel(model)
-	c := Compiler{model: &model, former: replay.FormerModel(&model), settings: given.Settings{MaxResultBytes: defaultMaxResultBytes}}
+	c := Compiler{model: &model, former: replay.FormerModel(&model)}
+	c.settings = given.Settings{MaxResultBytes: defaultMaxResultBytes(model.Window), Estimator: tokens.For(model.ID)}
 	return c.With(opts...)
 }
 

@@ -16,7 +16,14 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-const defaultMaxResultBytes = 1 << 20
+// defaultMaxResultBytes gives a result a quarter of the window, at four bytes to a token.
+func defaultMaxResultBytes(window int) int {
+	const least, most = 2 << 10, 1 << 20
+	if window <= 0 {
+		return most
+	}
+	return min(max(window, least), most)
+}
 
 // An Option configures a [Compiler]. The zero Option does nothing.
 type Option struct{ apply func(*Compiler) error }
@@ -167,7 +174,8 @@ func Output(schema string) Option {
 }
 
 // MaxResultBytes bounds the text of each tool result, escapes and the notice of
-// the cut included. The default is 1 MiB. Advice, which may be empty, is added
+// the cut included. The default is a byte for each token of the model's window,
+// and at most 1 MiB. Advice, which may be empty, is added
 // to that notice to tell the model what to do instead.
 func MaxResultBytes(n int, advice escape.Text) Option {
 	if least := layout.MinResultBytes + len(clip.Mend(advice.String())); n < least {
@@ -177,6 +185,18 @@ func MaxResultBytes(n int, advice escape.Text) Option {
 		c.settings.MaxResultBytes = n
 		c.settings.ResultAdvice = advice
 	})
+}
+
+// CountTokens gives the compiler a real tokenizer for text, in place of its estimate.
+// Count must be pure and safe for concurrent use. It reads the whole conversation on
+// each compile, unless [Input].Memo is set. Media is still estimated.
+func CountTokens(count func(text string) int) Option {
+	return Option{func(c *Compiler) error {
+		c.settings.Estimator.Count = count
+		c.model = clonePointee(c.model) // so that no Memo goes on from sizes by another count
+		c.former = clonePointee(c.former)
+		return nil
+	}}
 }
 
 // Tags reserves the tags of the host's own frames, so that untrusted text cannot

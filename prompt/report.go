@@ -10,7 +10,6 @@ import (
 	"unicode"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/report"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -115,7 +114,7 @@ func (r *Request) Report() Report {
 	add := func(place string, b *wire.Block, isNew bool) {
 		whole.Blocks = append(whole.Blocks, BlockReport{
 			Place: place, Kind: b.Kind, Text: b.Text, Source: b.Source, Foreign: b.Foreign, Moving: b.Moving,
-			New: isNew, Tokens: c.Summary.Scaled(layout.Tokens(b)),
+			New: isNew, Tokens: c.Summary.Scaled(r.compiler.settings.Estimator.Block(b)),
 		})
 	}
 	for _, t := range c.Tools[:len(c.Neutral.Tools)] {

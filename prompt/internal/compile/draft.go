@@ -7,16 +7,17 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
+	"github.com/stet/stet/prompt/internal/compile/report"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // A Draft is all that is needed to accept a reply, as far as it is known before the reply.
 type Draft struct {
-	receipt          receipt.Receipt
-	Agent            string
-	traits           *wire.Traits
-	perRequestTokens int
-	carry            bool
+	receipt receipt.Receipt
+	Agent   string
+	traits  *wire.Traits
+	gauge   report.Gauge
+	carry   bool
 }
 
 // newDraft returns the draft of a request, but for what concerns the cache.
@@ -43,7 +44,7 @@ func newDraft(content *layout.Input, laidOut *layout.Layout) Draft {
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = laidOut.Moving
 	}
-	return Draft{receipt: r, Agent: content.Agent, traits: &plan.Model.Traits, perRequestTokens: laidOut.PerRequestTokens, carry: content.CarryReplies}
+	return Draft{receipt: r, Agent: content.Agent, traits: &plan.Model.Traits, gauge: report.NewGauge(l, laidOut), carry: content.CarryReplies}
 }
 
 // newReceipt returns a receipt that names only its lane and base.
@@ -72,7 +73,7 @@ func (d *Draft) Complete(m *history.Message, usage wire.Usage, renamed map[strin
 	// With tools that the provider runs, usage covers several calls of the model.
 	input := usage.Input - usage.ServerToolInput
 	if input > 0 && !has(history.KindOpaque) {
-		r.Tokens = int(float64(min(input, 1e8)) * float64(r.Size) / float64(max(r.Size+d.perRequestTokens, 1)))
+		r.Tokens, r.Scale = d.gauge.Learn(input)
 	}
 	if d.carry {
 		r.Carried = &history.Message{Role: m.Role, Blocks: m.Blocks, Issuer: m.Issuer, Raw: m.Raw, Paused: m.Paused}

@@ -80,6 +80,9 @@ type Size struct {
 // Plus returns the sum of two sizes.
 func (s Size) Plus(t Size) Size { return Size{s.Tokens + t.Tokens, s.Guessed + t.Guessed} }
 
+// Minus returns the size of what s has beyond t.
+func (s Size) Minus(t Size) Size { return Size{s.Tokens - t.Tokens, s.Guessed - t.Guessed} }
+
 // Block returns the size of a block, with what the provider adds around it.
 func (e Estimator) Block(b *wire.Block) Size {
 	size := Size{Tokens: PerMessage + e.Text(b.Text)}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -26,15 +25,15 @@ func readClock(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) 
 		return Clock{}
 	}
 	c := Clock{At: now.Unix()}
-	last := l.Newest()
-	if last == nil || last.At == 0 {
+	last := &l.Past
+	if last.At == 0 {
 		return c
 	}
 	c.At = max(c.At, last.At)
 	if len(rules.Lifetimes) == 0 {
 		return c
 	}
-	c.Cold = c.At-max(last.At, warmed.Unix()) > lifetime(last, rules)
+	c.Cold = c.At-max(last.At, warmed.Unix()) > max(last.TTL, seconds(rules.Lifetimes[0]))
 	switch {
 	case !c.Cold: // a longer lifetime would mean writing the whole prefix again
 		c.best = time.Duration(last.TTL) * time.Second
@@ -42,11 +41,6 @@ func readClock(l *replay.Ledger, rules *wire.CacheRules, now, warmed time.Time) 
 		c.best = rules.Lifetimes[len(rules.Lifetimes)-1].TTL
 	}
 	return c
-}
-
-// lifetime returns how many seconds the entries of r's request last.
-func lifetime(r *receipt.Receipt, rules *wire.CacheRules) int64 {
-	return max(r.TTL, seconds(rules.Lifetimes[0]))
 }
 
 func seconds(l wire.Lifetime) int64 { return int64(l.TTL / time.Second) }
@@ -68,17 +62,17 @@ func longPays(l *replay.Ledger, rules *wire.CacheRules, now int64) bool {
 		return false
 	}
 	short, long := seconds(rules.Lifetimes[0]), seconds(rules.Lifetimes[len(rules.Lifetimes)-1])
-	pauses, next := 0, now
-	for n, i := range slices.Backward(l.Own) {
-		at := l.Items[i].Receipt.At
-		isNewest := n == len(l.Own)-1
-		if at == 0 || next-at > long && !isNewest {
+	pauses := 0
+	if newest := now - l.Past.At; short < newest && newest <= long {
+		pauses++
+	}
+	for _, pause := range slices.Backward(l.Past.Pauses) {
+		if pause > long {
 			break
 		}
-		if short < next-at && next-at <= long {
+		if pause > short {
 			pauses++
 		}
-		next = at
 	}
 	return pauses >= chatPauses || pauses >= agentPauses && l.EverCalled
 }

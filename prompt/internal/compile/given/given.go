@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -42,6 +43,7 @@ type Settings struct {
 	ResultAdvice    escape.Text
 	MayLoseThinking bool
 	CarryReplies    bool
+	Estimator       tokens.Estimator
 
 	// Imported tells of what an imported request lost.
 	Imported []wire.Notice

@@ -65,7 +65,7 @@ func newBuilder(in *Input, dropped []bool) *builder {
 	b := &builder{
 		in:     in,
 		filter: newFilter(in),
-		out:    newOutput(in.Plan, messages),
+		out:    newOutput(in.Plan, in.Estimator, messages),
 		ids:    &idSet{used: make(map[string]struct{}, messages/2)},
 	}
 	b.convert = newConverter(in, &b.out, dropped)

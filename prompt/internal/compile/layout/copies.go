@@ -3,10 +3,8 @@ package layout
 import (
 	"slices"
 
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/wire"
 )
 
 // A Copy is an entry in the request that a later entry with its key supersedes, or would.
@@ -26,9 +24,9 @@ func (b *builder) noteCopy(e *receipt.Entry) {
 		return
 	}
 	block := entryBlock(e)
-	tokens := Tokens(&block)
+	tokens := b.in.Estimator.Block(&block).Tokens
 	for i := range e.Media {
-		tokens += Tokens(&wire.Block{Kind: history.KindMedia, Media: &e.Media[i]})
+		tokens += b.in.Estimator.Media(&e.Media[i])
 	}
 	b.out.Copies = append(b.out.Copies, Copy{replay.CopyID{Key: e.Key, Request: b.closed}, b.out.Blocks(), tokens, e.Change != ""})
 }

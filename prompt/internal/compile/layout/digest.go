@@ -43,16 +43,13 @@ func toolSum(t *history.Tool) digest.Sum {
 	return sum
 }
 
-// basePoint describes the request before its first message.
-func basePoint(base *receipt.Base, system []wire.Block) Point {
-	var p Point
+// baseSum returns the digest of the request before its first message.
+func baseSum(base *receipt.Base, system []wire.Block) (sum digest.Sum) {
 	for i := range base.Tools {
-		p.Sum = p.Sum.Sum(toolSum(&base.Tools[i].Tool))
-		p.Tokens += toolTokens(&base.Tools[i].Tool)
+		sum = sum.Sum(toolSum(&base.Tools[i].Tool))
 	}
 	for i := range system {
-		p.Sum = p.Sum.Text(system[i].Text)
-		p.Tokens += Tokens(&system[i])
+		sum = sum.Text(system[i].Text)
 	}
-	return p
+	return sum
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -46,8 +47,8 @@ type Layout struct {
 	Points []Point
 	// Moving is a digest of the per-request blocks and their places.
 	Moving digest.Sum
-	// PerRequestTokens estimates the size of the per-request blocks.
-	PerRequestTokens int
+	// PerRequest estimates the size of the per-request blocks.
+	PerRequest tokens.Size
 	// Bytes estimates the size of the encoded messages.
 	Bytes int
 	// Frames lists the tags of the frames in the messages.
@@ -75,8 +76,8 @@ type Layout struct {
 
 // A Point is a prefix of a request.
 type Point struct {
-	Sum    digest.Sum
-	Tokens int
+	Sum digest.Sum
+	tokens.Size
 }
 
 // A Notice is a wire.Notice, with the count of persistent blocks before it.

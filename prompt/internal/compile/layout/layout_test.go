@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -26,7 +27,7 @@ func input(t *testing.T, traits wire.Traits, msgs ...history.Message) *Input {
 	}
 	base := &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{Tags: words.Tags(), MaxResultBytes: 1000}}
 	plan := &diff.Plan{Base: base, Model: &wire.Model{Format: named{}, Traits: traits}}
-	return &Input{Input: &given.Input{History: msgs}, Ledger: l, Open: segment.Open(l, msgs), Plan: plan}
+	return &Input{Input: &given.Input{History: msgs, Settings: given.Settings{Estimator: tokens.For("")}}, Ledger: l, Open: segment.Open(l, msgs), Plan: plan}
 }
 
 func kinds(l *Layout) string {

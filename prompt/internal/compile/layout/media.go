@@ -92,22 +92,13 @@ func (c *converter) escapeMedia(m *history.Media, source string, i int) {
 	before := c.escaper
 	c.endText()
 	m.Name = c.escape(m.Name, source, i)
-	if isText(m) {
+	if codec.IsTextType(m.Type) {
 		data, _ := base64.StdEncoding.DecodeString(m.Data) // refusal has checked it
 		if escaped := c.escape(string(data), source, i); len(escaped) != len(data) {
 			m.Data = base64.StdEncoding.EncodeToString([]byte(escaped))
 		}
 	}
 	c.escaper = before
-}
-
-func isText(m *history.Media) bool {
-	for _, suffix := range [...]string{"json", "/xml", "+xml", "yaml", "javascript", "python", "rtf"} {
-		if strings.HasSuffix(m.Type, suffix) {
-			return true
-		}
-	}
-	return strings.HasPrefix(m.Type, "text/")
 }
 
 // plainType returns a MIME type in lower case and without parameters, except

@@ -10,7 +10,9 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -23,6 +25,7 @@ const maxTagBytes = 64
 // An output is a Layout that is being written.
 type output struct {
 	Layout
+	estimator    tokens.Estimator
 	tags         []escape.Tag
 	afterResults wire.AfterResults
 	format       codec.Builtin
@@ -33,14 +36,28 @@ type output struct {
 }
 
 // newOutput returns an output with room for the given number of stored messages.
-func newOutput(plan *diff.Plan, messages int) output {
-	o := output{tags: plan.Base.Tags, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
+func newOutput(plan *diff.Plan, estimator tokens.Estimator, messages int) output {
+	o := output{estimator: estimator, tags: plan.Base.Tags, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
 	o.format = codec.BuiltinOf(plan.Model.Format)
 	o.Sections, o.System = systemPrompt(plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)
-	o.Points = append(make([]Point, 0, messages+messages/2+8), basePoint(plan.Base, o.System))
+	o.Points = append(make([]Point, 0, messages+messages/2+8), Point{baseSum(plan.Base, o.System), baseSize(estimator, plan.Base, o.System)})
 	o.Fixed = o.fixedPart(plan.Base)
 	return o
+}
+
+// baseSize estimates the request before its first message.
+func baseSize(e tokens.Estimator, base *receipt.Base, system []wire.Block) (size tokens.Size) {
+	for i := range base.Tools {
+		size.Tokens += e.Tool(&base.Tools[i].Tool)
+	}
+	if len(base.Tools) > 0 {
+		size.Tokens += e.ToolUse
+	}
+	for i := range system {
+		size = size.Plus(e.Block(&system[i]))
+	}
+	return size
 }
 
 // fork returns an output that goes on from o without changing it.
@@ -87,15 +104,15 @@ func (o *output) add(role history.Role, apart bool, raw string, block *wire.Bloc
 	o.Bytes += blockBytes(block) + len(raw)
 	if block.Moving {
 		o.Moving = o.Moving.Int(o.Blocks()).Sum(sum)
-		o.PerRequestTokens += Tokens(block)
+		o.PerRequest = o.PerRequest.Plus(o.estimator.Block(block))
 		return
 	}
 	before := o.Points[o.Blocks()]
-	tokens := Tokens(block)
+	size := o.estimator.Block(block)
 	if m.Expires { // later requests have it, and do not pay for it
-		tokens = 0
+		size = tokens.Size{}
 	}
-	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Tokens + tokens})
+	o.Points = append(o.Points, Point{before.Sum.Sum(sum), before.Plus(size)})
 	if role != history.RoleSystem {
 		o.lastTurn = role
 	}
@@ -147,4 +164,18 @@ func (o *output) markReplayed(first int) {
 	for i := first; i < len(o.Notices); i++ {
 		o.Notices[i].Replayed = true
 	}
+}
+
+// blockBytes estimates a block's encoded size, generously, so that the body is
+// allocated once.
+func blockBytes(block *wire.Block) int {
+	const syntax = 80
+	n := syntax + len(block.ID) + len(block.Name) + len(block.Raw) + (len(block.Text)+len(block.Args))*5/4
+	if block.Media != nil {
+		n += len(block.Media.Data) + len(block.Media.URL)
+	}
+	for i := range block.Content {
+		n += blockBytes(&block.Content[i])
+	}
+	return n
 }

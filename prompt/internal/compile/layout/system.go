@@ -47,7 +47,7 @@ func (l *Layout) fixedPart(base *receipt.Base) Fixed {
 		return fixed
 	}
 	_, blocks := systemPrompt(base.Sections[:live])
-	fixed.Sum = basePoint(base, blocks).Sum
+	fixed.Sum = baseSum(base, blocks)
 	if base.Sections[live].Split {
 		fixed.Sections = live
 		fixed.Blocks = len(blocks)

@@ -100,7 +100,10 @@ func (r *Receipt) decodeCounts(body string) string {
 	for _, member := range [...]struct {
 		key   string
 		count *int
-	}{{`,"seen":`, &r.Seen}, {`,"blocks":`, &r.Blocks}, {`,"mark":`, &r.Mark}, {`,"size":`, &r.Size}, {`,"tokens":`, &r.Tokens}} {
+	}{
+		{`,"seen":`, &r.Seen}, {`,"blocks":`, &r.Blocks}, {`,"mark":`, &r.Mark}, {`,"size":`, &r.Size},
+		{`,"tokens":`, &r.Tokens}, {`,"scale":`, &r.Scale},
+	} {
 		if rest, ok = strings.CutPrefix(rest, member.key); ok {
 			for ; rest != "" && '0' <= rest[0] && rest[0] <= '9' && *member.count < 1e8; rest = rest[1:] {
 				*member.count = *member.count*10 + int(rest[0]-'0')

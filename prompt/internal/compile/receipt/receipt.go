@@ -24,6 +24,8 @@ type Receipt struct {
 	// Size is the estimated tokens of those blocks, and Tokens the provider's count.
 	Size   int `json:"size,omitempty"`
 	Tokens int `json:"tokens,omitempty"`
+	// Scale is how many tokens of text the provider counts for 100 estimated ones, or 0 if that has not changed.
+	Scale int `json:"scale,omitempty"`
 	// Keyed is the cache-relevant settings as they were sent.
 	Keyed Keyed `json:"keyed,omitempty"`
 	// At is the time of the request in Unix seconds, or 0 if the host gave none.

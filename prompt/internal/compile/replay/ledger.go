@@ -33,6 +33,7 @@ type Ledger struct {
 	HasCalls  bool
 	// EverCalled is like HasCalls, but counts the replies that a summary replaces too.
 	EverCalled bool
+	Past       receipt.Past
 	// Dropped has the copies that clean-ups have taken out of the prompt.
 	Dropped map[CopyID]bool
 	// OptionalTags lists the optional built-in tags whose frames the request may show.
@@ -92,7 +93,7 @@ type Revocation struct {
 // New returns an empty Ledger for a lane of the given agent.
 func New(agent string, lane digest.Sum, folds Folds) *Ledger {
 	agent = clip.Mend(agent)
-	l := &Ledger{Agent: agent, Lane: lane, Folds: folds, BaseAt: -1}
+	l := &Ledger{Agent: agent, Lane: lane, Folds: folds, BaseAt: -1, Past: receipt.Past{Lane: lane}}
 	if agent != "" {
 		l.AgentSum = digest.Of(agent)
 	}
@@ -248,6 +249,7 @@ func (l *Ledger) judge(i int, r *receipt.Receipt) bool {
 	isReplayed := i >= l.Folds.After
 	if isOwn {
 		l.Own = append(l.Own, i)
+		l.Past.Add(r)
 	}
 	if isOwn && isReplayed && r.HasBase() && r.Sums.Base != l.BaseID {
 		l.Rebase(i, r)

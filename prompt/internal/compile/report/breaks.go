@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/rewrite"
+	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -113,22 +114,22 @@ func (rp *reporter) explainRemoval(newest int, place string) *Break {
 // declareCleanup records that the request parts from the last one at the first dropped copy.
 func (rp *reporter) declareCleanup(s *Summary, last *receipt.Receipt) {
 	first := rp.policy.Cleanup.Copies[0]
-	tokens := 0
+	var size tokens.Size
 	for _, dropped := range rp.policy.Cleanup.Copies {
-		tokens += dropped.Tokens
+		size.Tokens += dropped.Tokens
 	}
 	why := "keeping them has cost as much as writing the rest again"
 	if rp.policy.Cold {
 		why = "the cache has expired anyway"
 	}
 	s.KeptBlocks = min(first.At, rp.layout.Blocks())
-	s.Kept = s.Scaled(rp.layout.Points[s.KeptBlocks].Tokens)
-	s.Previous = max(s.Scaled(last.Size), s.Kept+1)
+	s.Kept = s.Scaled(rp.layout.Points[s.KeptBlocks].Size)
+	s.Previous = max(s.previous(last.Tokens, last.Size), s.Kept+1)
 	s.Break = &Break{
 		Cause:      CauseCleanup,
 		Source:     first.Label(),
 		Place:      inputerr.Message(rp.ledger.Valid[first.Request]),
-		Detail:     fmt.Sprintf("about %d tokens of superseded injections are dropped, since %s", s.Scaled(tokens), why),
+		Detail:     fmt.Sprintf("about %d tokens of superseded injections are dropped, since %s", s.Scaled(size), why),
 		TokensLost: s.Previous - s.Kept,
 	}
 }
@@ -153,8 +154,8 @@ func (rp *reporter) compareSettings(s *Summary, last, now *receipt.Receipt) bool
 	if !changed {
 		return false
 	}
-	place, kept := rp.lossFrom(from)
-	kept = min(s.Scaled(kept), s.Kept)
+	place, before := rp.lossFrom(from)
+	kept := min(s.Scaled(before), s.Kept)
 	if s.Break == nil {
 		s.Break = &Break{Cause: CauseSettings, Source: "host", Place: place, Detail: settingChanged}
 		if rp.ledger.JustUpgraded() { // this release may send a setting that the last did not
@@ -170,16 +171,16 @@ func (rp *reporter) compareSettings(s *Summary, last, now *receipt.Receipt) bool
 const settingChanged = "a setting changed on which the provider keys its cache, such as thinking or the tool choice"
 
 // lossFrom returns the place of a section of the prompt, and the estimated tokens before it.
-func (rp *reporter) lossFrom(section wire.Section) (place string, before int) {
-	head := rp.layout.Points[0].Tokens
+func (rp *reporter) lossFrom(section wire.Section) (place string, before tokens.Size) {
+	head := rp.layout.Points[0].Size
 	switch section {
 	case wire.SectionMessages:
 		return "history", head
 	case wire.SectionSystem:
 		for i := range rp.layout.System {
-			head -= layout.Tokens(&rp.layout.System[i])
+			head = head.Minus(rp.in.Estimator.Block(&rp.layout.System[i]))
 		}
 		return "system", head
 	}
-	return "tools", 0
+	return "tools", tokens.Size{}
 }

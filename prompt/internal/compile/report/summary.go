@@ -3,7 +3,7 @@
 package report
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/stet/stet/prompt/internal/compile/caching"
@@ -26,11 +26,8 @@ type Summary struct {
 	// if not even the system prompt is.
 	KeptBlocks int
 
-	scale float64 // real tokens to an estimated one
+	Gauge
 }
-
-// Scaled corrects an estimate of tokens by what the provider has counted.
-func (s *Summary) Scaled(estimate int) int { return int(s.scale * float64(estimate)) }
 
 // A reporter holds what the other stages made of one request.
 type reporter struct {
@@ -45,17 +42,12 @@ type reporter struct {
 // gathers the notices of the plan and the layout, then more, and then its own advice.
 func Summarize(in *layout.Input, l *layout.Layout, policy *caching.Policy, now *receipt.Receipt, more []wire.Notice) Summary {
 	rp := &reporter{in: in.Input, ledger: in.Ledger, plan: in.Plan, layout: l, policy: policy}
-	s := Summary{KeptBlocks: -1, Cold: policy.Cold, CacheTTL: policy.Lifetime.TTL, scale: rp.scale()}
+	s := Summary{KeptBlocks: -1, Cold: policy.Cold, CacheTTL: policy.Lifetime.TTL, Gauge: NewGauge(in.Ledger, l)}
 	matched := l.NewestMatch(in.Ledger)
-	size := now.Size + rp.layout.PerRequestTokens
-	s.Tokens = s.Scaled(size)
+	s.Tokens = s.Total()
 	if matched != nil {
 		s.KeptBlocks = matched.Blocks
-		s.Kept = s.Scaled(matched.Size)
-		if matched.Tokens > 0 {
-			s.Kept = matched.Tokens
-			s.Tokens = matched.Tokens + s.Scaled(size-matched.Size)
-		}
+		s.Kept = cmp.Or(matched.Tokens, s.Scaled(l.Points[matched.Blocks].Size))
 	}
 	if own := rp.ledger.Own; len(own) > 0 {
 		last := rp.ledger.Items[own[len(own)-1]].Receipt
@@ -89,22 +81,9 @@ func (rp *reporter) declareBreak(s *Summary, at int, matched *receipt.Receipt) {
 	last := rp.ledger.Items[at].Receipt
 	if matched == nil && last.Sums.Base == rp.plan.BaseID {
 		s.KeptBlocks = 0
-		s.Kept = s.Scaled(rp.layout.Points[0].Tokens)
+		s.Kept = s.Scaled(rp.layout.Points[0].Size)
 	}
-	s.Previous = max(s.Scaled(last.Size), s.Kept+1)
+	s.Previous = max(s.previous(last.Tokens, last.Size), s.Kept+1)
 	s.Break = rp.explainBreak(at, matched, s.KeptBlocks)
 	s.Break.TokensLost = s.Previous - s.Kept
-}
-
-// scale returns how many tokens the provider counts for each estimated one.
-func (rp *reporter) scale() float64 {
-	own := rp.ledger.Own
-	for _, i := range slices.Backward(own[max(len(own)-16, 0):]) {
-		if r := rp.ledger.Items[i].Receipt; r.Tokens > 0 && r.Size > 0 {
-			// In a short prompt the provider's fixed overhead would swamp the ratio.
-			const prior = 200
-			return min(max(float64(r.Tokens+prior)/float64(r.Size+prior), 0.25), 5)
-		}
-	}
-	return 1
 }
