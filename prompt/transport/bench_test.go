@@ -32,7 +32,8 @@ func (s *frozenStore) Append(ctx context.Context, conversation, record string) e
 }
 
 // BenchmarkRoundTrip measures all that the Transport adds to a request of 100 KB,
-// with 12 tools and 30 tool steps, and to its reply. The network is a function call.
+// with 12 tools and 30 tool steps, and to its reply. The host drops thinking, and the
+// network is a function call.
 func BenchmarkRoundTrip(b *testing.B) {
 	models := map[string]bool{
 		"claude-sonnet-4-6": true, "us.anthropic.claude-opus-5-5": true, "gemini-2.5-flash": true, "gpt-5": true, "gpt-5.6": true,
@@ -41,7 +42,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 		if !models[target.Model.ID] {
 			continue
 		}
-		for _, mode := range []string{"observe", "repair", "repair with a fault", "remember"} {
+		for _, mode := range []string{"observe", "repair", "repair with a fault", "remember", "remember with a clock"} {
 			b.Run(target.Format+"/"+mode, func(b *testing.B) { benchmarkRoundTrip(b, target, mode) })
 		}
 	}
@@ -49,14 +50,19 @@ func BenchmarkRoundTrip(b *testing.B) {
 
 func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
 	var reply []byte
+	var refusedSize int64
 	var base roundTripper = func(r *http.Request) (*http.Response, error) {
-		_, err := io.Copy(io.Discard, r.Body)
+		n, err := io.Copy(io.Discard, r.Body)
+		if n == refusedSize {
+			refusedSize = 0
+			return refuse("Bad request."), nil
+		}
 		return respond(http.StatusOK, "application/json", strings.NewReader(string(reply))), err
 	}
 	store := new(frozenStore)
 	tr := &transport.Transport{Base: &base, Store: store, Logger: quiet, ObserveOnly: mode == "observe"}
 	ctx := b.Context()
-	if mode == "remember" {
+	if strings.HasPrefix(mode, "remember") {
 		ctx = transport.WithConversation(ctx, "chat")
 	}
 	var tools []history.Tool
@@ -65,11 +71,17 @@ func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
 		tools = append(tools, history.Tool{Name: fmt.Sprint("tool", i), Description: prose("Looks up a shelf.", 400), Schema: schema})
 	}
 	msgs := []history.Message{history.UserText("Check the stock.")}
+	system := func(step int) string {
+		if mode == "remember with a clock" {
+			return prose("You keep the stock.", 8000) + fmt.Sprintf("\nIt is 09:%02d.", step)
+		}
+		return prose("You keep the stock.", 8000)
+	}
 	var path, body string
 	for i := range 30 {
 		call := judge.Call{ID: fmt.Sprint("call", i), Name: "tool1", Args: fmt.Sprintf(`{"shelf":%d}`, i)}
-		reply, _ = target.Reply(nil, judge.Answer{Text: "Let me look.", Calls: []judge.Call{call}})
-		path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
+		reply, _ = target.Reply(new(judge.Request), judge.Answer{Thinks: target.Thinks, Text: "Let me look.", Calls: []judge.Call{call}})
+		path, body = encode(b, target.Model, system(i), tools, msgs)
 		post(b, ctx, tr, path, body)
 		result := history.Block{Kind: history.KindResult, ID: call.ID, Name: call.Name,
 			Text: strings.Repeat("12 \"HB\" pencils, boxed\n", 105)}
@@ -79,7 +91,12 @@ func benchmarkRoundTrip(b *testing.B, target host.Target, mode string) {
 	if mode == "repair with a fault" {
 		msgs[len(msgs)-1] = history.UserText("Go on.")
 	}
-	path, body = encode(b, target.Model, prose("You keep the stock.", 8000), tools, msgs)
+	path, body = encode(b, target.Model, system(30), tools, msgs)
+	if mode == "repair with a fault" { // the provider confirms it once
+		tr.NoMarkers, refusedSize = true, int64(len(body))
+		post(b, ctx, tr, path, body)
+		tr.NoMarkers = false
+	}
 	store.frozen = true
 	start := cpuTime()
 	for b.Loop() {

@@ -127,9 +127,9 @@ func TestStoreThatPanicsFailsOpen(t *testing.T) {
 	works, panics := func() {}, func() { panic("no connection") }
 	for _, store := range []hookedStore{{panics, works}, {works, panics}} {
 		logs := new(logRecorder)
-		tr := &transport.Transport{Base: answering(new([]string), helloReply), Store: store, Logger: logs.logger()}
-		got := post(t, transport.WithConversation(t.Context(), "chat"), tr, "/v1/messages", hello)
-		if got != helloReply || !strings.Contains(logs.String(), "no connection") {
+		tr := &transport.Transport{Base: answering(new([]string), thoughtfulReply), Store: store, Logger: logs.logger()}
+		got := post(t, transport.WithConversation(t.Context(), "chat"), tr, "/v1/messages", followUp)
+		if got != thoughtfulReply || !strings.Contains(logs.String(), "no connection") {
 			t.Errorf("got %s, and logged %s", got, logs)
 		}
 	}
@@ -143,9 +143,9 @@ func TestStoreThatIgnoresItsContextFailsOpen(t *testing.T) {
 		<-t.Context().Done()
 	}
 	var bodies []string
-	tr := &transport.Transport{Base: answering(&bodies, helloReply), Store: hookedStore{onLoad: hangs}, Logger: quiet}
-	post(t, ctx, tr, "/v1/messages", askStock)
-	if bodies[0] != askStock {
+	tr := &transport.Transport{Base: answering(&bodies, helloReply), Store: hookedStore{onLoad: hangs}, NoMarkers: true, Logger: quiet}
+	post(t, ctx, tr, "/v1/messages", followUp)
+	if bodies[0] != followUp {
 		t.Errorf("sent %s", bodies[0])
 	}
 }

@@ -69,7 +69,7 @@ func relativeCost(t *testing.T, tr *transport.Transport, model wire.Model, pause
 		now := time.Unix(1, 0).Add(time.Duration(i) * pause)
 		_, err := own.Add([]byte(body), now)
 		must(t, err)
-		sent, _ := tr.Repair(model, []byte(body), now)
+		sent := tr.Mark(model, []byte(body), now)
 		_, err = through.Add(sent, now)
 		must(t, err)
 	}

@@ -1,20 +1,17 @@
 package transport_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"testing"
-	"time"
 
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/openai"
-	"github.com/stet/stet/prompt/transport"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// FuzzRepair checks that no body comes out with more faults than it had.
+// FuzzRepair checks that whatever is sent for a body of JSON is JSON too.
 func FuzzRepair(f *testing.F) {
 	for _, seed := range []string{
 		hello, askStock, `{}`, `{"system":[{},7,"a"],"messages":[{"content":[{},"a",{"type":"text","text":"a","cache_control":null}]}]}`,
@@ -30,15 +27,11 @@ func FuzzRepair(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, model := range models {
-			sent, _ := new(transport.Transport).Repair(model, body, time.Time{})
-			if bytes.Equal(sent, body) {
-				continue
-			}
-			checker := model.Format.(wire.Checker)
-			before, _ := checker.Check(body, model)
-			after, err := checker.Check(sent, model)
-			if err != nil || len(after) > len(before) || json.Valid(body) && !json.Valid(sent) {
-				t.Errorf("%s: %s has %v, %v", model.Format.Name(), sent, after, err)
+			c, _ := throughChecker(t, model, string(body), true)
+			for _, sent := range c.sent {
+				if json.Valid(body) && !json.Valid([]byte(sent)) {
+					t.Errorf("%s: sent %s", model.Format.Name(), sent)
+				}
 			}
 		}
 	})

@@ -2,9 +2,11 @@ package transport_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,8 @@ import (
 	"github.com/stet/stet/prompt/transport"
 	"github.com/stet/stet/prompt/wire"
 )
+
+var filler = regexp.MustCompile(` The shelf holds[^.]*\.`)
 
 // prose returns about n bytes of text that begins with label.
 func prose(label string, n int) string {
@@ -52,6 +56,8 @@ type provider struct {
 	// answered counts the requests of the conversation that an earlier provider had.
 	answered int
 
+	refusals []string
+	// bodies has the requests that it took.
 	bodies   [][]byte
 	requests []*judge.Request
 	// signed holds the thinking of each reply.
@@ -61,8 +67,14 @@ type provider struct {
 func (p *provider) RoundTrip(r *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(r.Body)
 	request, err := p.Judge(body)
+	if findings, _ := p.Model.Format.(wire.Checker).Check(body, p.Model); len(findings) > 0 {
+		err = errors.New(findings[0].Path + ": this is wrong")
+	}
 	if request == nil || err != nil && !p.lenient {
-		p.t.Fatalf("request %d is refused: %v\n%.3000s", len(p.bodies), err, body)
+		p.refusals = append(p.refusals, fmt.Sprintf("%v in %s", err, filler.ReplaceAll(body, nil)))
+		return refuse(strings.NewReplacer(
+			"is bound to a different conversation", "has an invalid signature in thinking block", "in a row", "that do not alternate",
+		).Replace(err.Error())), nil
 	}
 	n := p.answered + len(p.bodies)
 	p.bodies = append(p.bodies, body)
@@ -215,6 +227,11 @@ func everywhere(t *testing.T, test func(t *testing.T, p *provider, tr *transport
 	for _, target := range host.Targets() {
 		t.Run(target.String(), func(t *testing.T) {
 			p := &provider{Target: target, t: t}
+			defer func() {
+				if t.Failed() && len(p.refusals) > 0 {
+					t.Logf("the last of %d refusals: %s", len(p.refusals), p.refusals[len(p.refusals)-1])
+				}
+			}()
 			test(t, p, p.transport())
 		})
 	}

@@ -2,11 +2,12 @@ package transport
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/stet/stet/prompt/anthropic"
@@ -28,19 +29,64 @@ var formats = []wire.Format{
 	bedrock.Model("").Format,
 }
 
-// recognize returns the format of a request to a model, or reports that r is none.
-func recognize(r *http.Request) (cacheread.Format, cacheread.Route, bool) {
-	if r.Method != http.MethodPost || r.URL == nil || r.Body == nil || r.Body == http.NoBody {
-		return nil, cacheread.Route{}, false
+// An endpoint is where a request to a model goes.
+type endpoint struct {
+	format cacheread.Format
+	cacheread.Route
+	// compacts says that the request asks for a summary, which is billed and is no reply.
+	compacts bool
+}
+
+// recognize returns the endpoint of a request to a model, or reports that r is none.
+func recognize(r *http.Request) (endpoint, bool) {
+	if r.Method != http.MethodPost || r.Body == nil || r.Body == http.NoBody {
+		return endpoint{}, false
 	}
-	path := strings.TrimSuffix(r.URL.EscapedPath(), "/")
+	path, compacts := strings.CutSuffix(strings.TrimSuffix(r.URL.EscapedPath(), "/"), "/compact")
 	for _, f := range formats {
 		format := f.(cacheread.Format)
 		if route, ok := format.Route(r.URL.Hostname(), path); ok {
-			return format, route, true
+			return endpoint{format, route, compacts}, true
 		}
 	}
-	return nil, cacheread.Route{}, false
+	return endpoint{}, false
+}
+
+var (
+	modelSocket = regexp.MustCompile(`/(responses|realtime)/?$|BidiGenerateContent`)
+	modelRoute  = regexp.MustCompile(`/v\d\w*/(interactions|completions|messages/batches)/?$|/api/generate$|` +
+		`/model/.+/invoke(-with-response-stream)?$|:batchGenerateContent$`)
+	// asksNoReply matches the routes that take a prompt or other text, and give no reply.
+	asksNoReply = regexp.MustCompile(`(?i)count.?tokens|input_tokens|tokenize|embed|moderations|rerank|cachedContents|/conversations`)
+	listOfRoles = regexp.MustCompile(`"(messages|contents|input)"\s*:\s*\[\s*\{`)
+)
+
+// unseen says why the Transport cannot serve a request that looks like one to a model, and what
+// to do about it. It is sure if the URL alone tells. It returns a request that can still be sent.
+func unseen(r *http.Request) (_ *http.Request, remedy string, sure bool) {
+	const otherRoute = "its route is not one of Messages, Chat Completions, Responses, generateContent or Converse; have the client use one"
+	switch path := r.URL.Path; {
+	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && modelSocket.MatchString(path):
+		return r, "it is a WebSocket; turn WebSockets off in the client, so that it uses HTTP", true
+	case r.Method != http.MethodPost || r.Body == nil || asksNoReply.MatchString(path):
+		return r, "", false
+	case modelRoute.MatchString(path):
+		return r, otherRoute, true
+	case r.ContentLength <= 0 || !strings.Contains(r.Header.Get("Content-Type"), "json"):
+		return r, "", false
+	}
+	const enough = 64 << 10
+	start, err := io.ReadAll(io.LimitReader(r.Body, min(r.ContentLength, enough)))
+	rest := io.Reader(r.Body)
+	if err != nil {
+		rest = failingReader{err}
+	}
+	r = r.WithContext(r.Context())
+	r.Body = readCloser{io.MultiReader(bytes.NewReader(start), rest), r.Body}
+	if bytes.Contains(start, []byte(`"role"`)) && listOfRoles.Match(start) {
+		return r, otherRoute, false
+	}
+	return r, "", false
 }
 
 // isSigned reports whether changing r's body would break a signature or a checksum.
@@ -58,17 +104,14 @@ func isSigned(r *http.Request) bool {
 
 // takeBody reads r's body, and returns a copy of r that sends the same bytes
 // even if there is an error.
-func takeBody(r *http.Request) (*http.Request, []byte, error) {
+func takeBody(r *http.Request) (*http.Request, string, error) {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return r, nil, errors.New("its body is compressed")
+		return r, "", errors.New("its body is compressed; turn compression off in the client")
 	}
-	r = r.Clone(r.Context())
+	r = r.WithContext(r.Context())
 	body, rest, err := readBounded(r.Body, r.ContentLength)
 	r.Body = rest
-	if err == nil {
-		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	}
-	return r, body, err
+	return r, string(body), err
 }
 
 // readBounded reads all of a body, of which size is the expected length or
@@ -98,41 +141,56 @@ type failingReader struct{ err error }
 
 func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
-// prepare makes r, which is the Transport's own copy, carry what is to be sent.
-func (x *exchange) prepare(r *http.Request, hostBody []byte) {
+// post sends an attempt in place of the host's request.
+func (x *exchange) post(a *attempt) (*http.Response, error) {
+	r := x.request.Clone(x.request.Context())
 	if r.Header == nil {
 		r.Header = http.Header{}
 	}
-	if x.needsPlainReply() {
+	if x.needsPlainReply(a) {
 		r.Header.Del("Accept-Encoding") // net/http then asks for an encoding that it can undo
 	}
-	if x.compiled != nil {
-		addHeaders(r.Header, x.compiled.Header)
+	if x.context != nil {
+		addBetaFlags(r.Header, x.context.compiled.Header)
 	}
-	if body := x.sent.body; !bytes.Equal(body, hostBody) {
-		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		r.ContentLength = int64(len(body))
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(a.body)), nil }
+	r.Body, _ = r.GetBody()
+	if a.body != x.host.text {
+		r.ContentLength = int64(len(a.body))
 		r.TransferEncoding = nil
 		r.Header.Del("Content-Length")
 	}
+	x.requests++
+	resp, err := x.forward(r)
+	if err == nil && resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	return resp, err
 }
 
-// addHeaders adds what a compiled body needs to the host's headers. The host's
-// values stand, and beta flags add up.
-func addHeaders(host, needed http.Header) {
-	for name := range needed {
-		switch have := strings.Join(host.Values(name), ","); {
-		case have == "":
-			host.Set(name, needed.Get(name))
-		case name == "Anthropic-Beta":
-			flags := strings.Split(strings.ReplaceAll(have, " ", ""), ",")
-			for flag := range strings.SplitSeq(needed.Get(name), ",") {
-				if !slices.Contains(flags, flag) {
-					flags = append(flags, flag)
-				}
-			}
-			host.Set(name, strings.Join(flags, ","))
+// addBetaFlags adds those that the context needs to the host's own.
+func addBetaFlags(host, needed http.Header) {
+	const name = "Anthropic-Beta"
+	for flag := range strings.SplitSeq(needed.Get(name), ",") {
+		if have := strings.Join(host.Values(name), ","); !strings.Contains(have, flag) {
+			host.Set(name, strings.TrimPrefix(have+","+flag, ","))
 		}
 	}
+}
+
+// standard is what http.DefaultTransport was before a host could put a Transport there.
+var standard = http.DefaultTransport
+
+// viaDefault marks the context of a request that a Transport has handed to http.DefaultTransport.
+type viaDefault struct{}
+
+// forward hands a request to the Base. The default one may be a Transport, or wrap one.
+func (t *Transport) forward(r *http.Request) (*http.Response, error) {
+	switch {
+	case t.Base != nil:
+		return t.Base.RoundTrip(r)
+	case http.DefaultTransport == http.RoundTripper(t) || r.Context().Value(viaDefault{}) != nil:
+		return standard.RoundTrip(r)
+	}
+	return http.DefaultTransport.RoundTrip(r.WithContext(context.WithValue(r.Context(), viaDefault{}, true)))
 }

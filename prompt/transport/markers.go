@@ -3,40 +3,33 @@ package transport
 import (
 	"slices"
 
-	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// observePrefix records the request's prefixes, and logs any cache break.
-func (x *exchange) observePrefix() reuse {
-	if x.sent.outline.Partial {
-		return reuse{}
+// hostChoseNoMarkers reports whether the host has marked other requests to the same
+// provider, and left this one bare. It may know that nothing will read it.
+func (x *exchange) hostChoseNoMarkers() bool {
+	provider := digest.Of(x.provider, x.host.format.Name())
+	if x.host.outline.Markers > 0 || x.host.outline.MarksEnd {
+		x.firstTime(provider)
+		return false
 	}
-	reuse := x.prefixes.add(x.sent, x.conversation, x.started)
-	if at := reuse.brokenAt; at >= 0 {
-		x.logger.Warn("stet: cache break: the request does not begin with the last one", "place", x.sent.outline.Blocks[at].Place.String())
-	}
-	return reuse
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	_, marks := x.noted.Get(provider)
+	return marks
 }
 
-// mark adds cache markers in place. It is the last change to a request, since
-// only the bytes of the result are kept up to date.
-func (x *exchange) mark() {
-	reuse := x.observePrefix()
-	if x.NoMarkers {
-		return
-	}
-	r := *x.sent
-	var edits []jsonx.Edit
+// withMarkers returns r's body with cache markers added in place.
+func (r *request) withMarkers(reuse reuse) string {
+	e := editor{request: r}
 	for _, i := range r.placeMarkers(reuse) {
 		b := &r.outline.Blocks[i]
-		edits = append(edits, jsonx.Edit{Old: b.Span, New: r.format.Mark(b, "")})
+		e.replace(b.Span, r.format.Mark(b, ""))
 	}
-	if len(edits) > 0 {
-		r.body = jsonx.Apply(r.text, edits)
-		x.sent = &r
-	}
+	return e.done()
 }
 
 // placeMarkers returns the blocks that should get a marker.
@@ -90,41 +83,10 @@ func (r *request) placeMarkers(reuse reuse) []int {
 }
 
 // endOf counts the blocks up to the last of a section that is no reply.
-func endOf(blocks []cacheread.Block, section wire.Section) int {
+func endOf(blocks []block, section wire.Section) int {
 	end := len(blocks)
 	for end > 0 && (blocks[end-1].Section != section || blocks[end-1].IsReply() || blocks[end-1].Kind == cacheread.KindSettings) {
 		end--
 	}
 	return end
-}
-
-// withMarkersOf returns r with the host's markers on the blocks that it shares
-// with the host's request, unless the provider would refuse them.
-func (r *request) withMarkersOf(host *request) *request {
-	var edits []jsonx.Edit
-	end := len(r.outline.Blocks)
-	for _, marked := range slices.Backward(host.outline.Blocks) {
-		if marked.Marker == "" {
-			continue
-		}
-		for i := end - 1; i >= 0; i-- {
-			b := &r.outline.Blocks[i]
-			if b.Section != marked.Section || b.Content != marked.Content {
-				continue
-			}
-			if b.CanMark && b.Marker == "" && r.outline.Markers+len(edits) < r.model.Cache.Markers {
-				edits = append(edits, jsonx.Edit{Old: b.Span, New: r.format.Mark(b, marked.Marker)})
-			}
-			end = i
-			break
-		}
-	}
-	if len(edits) == 0 {
-		return r
-	}
-	out, err := newRequest(r.model, jsonx.Apply(r.text, edits))
-	if err != nil || slices.ContainsFunc(out.findings(), isMarkerFault) {
-		return r
-	}
-	return out
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
-	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,12 +16,12 @@ import (
 type prefixTable struct {
 	mu sync.Mutex
 	// seen has the time at which each prefix was last sent.
-	seen recent[time.Time]
+	seen aging.Map[time.Time]
 	// steps describes requests, by the key that each one's follow-up can work out.
-	steps recent[step]
+	steps aging.Map[step]
 	// restless says, by model and tools, whether the latest follow-up showed a host
 	// whose system prompt changes too often for markers to pay.
-	restless recent[bool]
+	restless aging.Map[bool]
 }
 
 // A step is a request, as its follow-up needs to know it. Sizes are in bytes.
@@ -43,14 +43,19 @@ type reuse struct {
 	// loses that it has cost money, in this one or, for a first request, in the host's others.
 	pays, loses bool
 	// brokenAt is the first block of the last request that this one lacks, or -1.
-	brokenAt int
+	// lostBytes is then the size of that request from there on.
+	brokenAt, lostBytes int
 }
 
-// add records a request of the named conversation, or of an unknown one.
-func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse {
+// maxPrefixes bounds each generation of a table's maps.
+const maxPrefixes = 1 << 16
+
+// compare relates a request of the named conversation, or of an unknown one, to the earlier
+// ones. Calling record makes it one of those, which a refused request must not be.
+func (t *prefixTable) compare(r *request, conversation string, now time.Time) (_ reuse, record func()) {
 	blocks := r.outline.Blocks
-	if len(blocks) == 0 {
-		return reuse{brokenAt: -1}
+	if r.outline.Partial {
+		return reuse{brokenAt: -1}, func() {}
 	}
 	// Element i of each describes the first i blocks.
 	sums := append(make([]digest.Sum, 0, len(blocks)+1), digest.Of(r.format.Name(), r.model.ID))
@@ -66,20 +71,17 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	known, alive := t.longestSeen(sums, now, life.TTL)
-	for _, sum := range sums[1:] {
-		t.seen.put(sum, now)
-	}
-	if again, ok := t.steps.get(key); ok && again.whole == sums[len(blocks)] && alive == len(blocks) {
-		again.brokenAt = -1
-		return again.reuse // a retry is sent as the first attempt was
-	}
-
 	s := step{whole: sums[len(blocks)], size: sizes[len(blocks)], sharedSize: sizes[alive]}
 	s.reuse = reuse{shared: alive, brokenAt: -1}
 	host, system := sums[endOf(blocks, wire.SectionTools)], endOf(blocks, wire.SectionSystem)
+	restless, _ := t.restless.Get(host)
 	answered, _ := lastReply(blocks) // the length of the request that the newest reply answered
-	last, follows := t.steps.get(keyOf(answered))
-	if follows && answered > 0 {
+	again, repeats := t.steps.Get(key)
+	switch last, follows := t.steps.Get(keyOf(answered)); {
+	case repeats && again.whole == s.whole && alive == len(blocks):
+		s = again // a retry is sent as the first attempt was
+		s.brokenAt = -1
+	case follows && answered > 0:
 		extends := slices.Contains(sums[:known+1], last.whole) || known >= answered
 		if extends && alive == known {
 			s.balance = last.balance + (1-r.model.Cache.ReadPrice)*float64(last.size-last.sharedSize)
@@ -87,23 +89,33 @@ func (t *prefixTable) add(r *request, conversation string, now time.Time) reuse 
 			s.balance = last.balance - (life.WritePrice-1)*float64(max(last.size-s.sharedSize, 0))
 		}
 		if !extends {
-			s.brokenAt = known
+			s.brokenAt, s.lostBytes = known, max(last.size-sizes[known], 0)
 		}
 		s.pays = s.balance > 0
 		s.loses = s.balance < 0
-		t.restless.put(host, s.loses && known < system)
-	} else if known < system {
-		s.loses, _ = t.restless.get(host)
+		restless = s.loses && known < system
+	case known < system:
+		s.loses = restless
 	}
-	t.steps.put(key, s)
-	return s.reuse
+	return s.reuse, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.seen.Age(maxPrefixes)
+		t.steps.Age(maxPrefixes)
+		t.restless.Age(maxPrefixes)
+		for _, sum := range sums[1:] {
+			t.seen.Put(sum, now, 1)
+		}
+		t.steps.Put(key, s, 1)
+		t.restless.Put(host, restless, 1)
+	}
 }
 
 // longestSeen counts the blocks of the longest prefix that was ever sent, and of
 // the longest that was sent within ttl.
 func (t *prefixTable) longestSeen(sums []digest.Sum, now time.Time, ttl time.Duration) (known, alive int) {
 	for n := len(sums) - 1; n > 0; n-- {
-		sent, ok := t.seen.get(sums[n])
+		sent, ok := t.seen.Get(sums[n])
 		if !ok {
 			continue
 		}
@@ -123,7 +135,7 @@ func defaultLifetime(rules wire.CacheRules) wire.Lifetime {
 }
 
 // lastReply returns the bounds of the last run of reply blocks. Both are 0 if there is none.
-func lastReply(blocks []cacheread.Block) (start, end int) {
+func lastReply(blocks []block) (start, end int) {
 	end = len(blocks)
 	for end > 0 && !blocks[end-1].IsReply() {
 		end--
@@ -138,10 +150,10 @@ func lastReply(blocks []cacheread.Block) (start, end int) {
 // landmark digests the part of a request that a follow-up is likeliest to repeat
 // even if it breaks the cache: the newest reply with the block before it, or the
 // first message if there is no reply.
-func landmark(blocks []cacheread.Block) digest.Sum {
+func landmark(blocks []block) digest.Sum {
 	start, end := lastReply(blocks)
 	if end == 0 {
-		first := slices.IndexFunc(blocks, func(b cacheread.Block) bool { return b.IsInput() })
+		first := slices.IndexFunc(blocks, func(b block) bool { return b.IsInput() })
 		if first < 0 {
 			return 0
 		}
@@ -152,25 +164,4 @@ func landmark(blocks []cacheread.Block) digest.Sum {
 		sum = sum.Sum(b.Sum)
 	}
 	return sum
-}
-
-// recent is a map that forgets what was not among the last recentEntries keys to be put.
-type recent[V any] struct{ young, old map[digest.Sum]V }
-
-const recentEntries = 1 << 16
-
-func (m *recent[V]) get(key digest.Sum) (V, bool) {
-	v, ok := m.young[key]
-	if !ok {
-		v, ok = m.old[key]
-	}
-	return v, ok
-}
-
-func (m *recent[V]) put(key digest.Sum, v V) {
-	if m.young == nil || len(m.young) >= recentEntries {
-		m.old = m.young
-		m.young = map[digest.Sum]V{}
-	}
-	m.young[key] = v
 }

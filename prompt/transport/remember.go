@@ -1,188 +1,295 @@
 package transport
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt"
-	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// remember compiles the request anew, with the conversation's stored replies in
-// place of the host's copies. After an error nothing has changed.
-func (x *exchange) remember() error {
-	host, secrets, err := x.sent.withoutSecrets() // receipts hold the tools
-	if err != nil {
-		return err
+// A thread is what the stored records say about the host's request.
+type thread struct {
+	system systemPrompt
+	// id and after are those of the record that the next reply will get.
+	id, after digest.Sum
+	// found has the places of the replies that have a record.
+	found []place
+	// userSpoke says that the user has spoken since the newest receipt.
+	userSpoke bool
+	// open says that the next reply is to be stored.
+	open bool
+}
+
+// A place is where a stored reply stands in the host's request, or stood.
+type place struct {
+	// start and end bound the host's messages that are a copy of it, which may be none.
+	start, end int
+	// match has no blocks if the host has put another reply there.
+	match
+	// answered has the text for each stored call that the host has dropped, and still has the result of.
+	answered  map[*block]string
+	receipt   string
+	userSpoke bool
+}
+
+// newThread returns the thread of a request that has no records.
+func (x *exchange) newThread(messages []message) *thread {
+	t := &thread{system: x.host.systemPrompt(), userSpoke: true}
+	t.id = digest.Of(x.conversation, x.host.model.Issuer(), x.host.model.ID).Sum(t.system.sum)
+	for _, m := range messages {
+		if len(m.blocks) > 0 && m.blocks[0].IsInput() {
+			t.id = t.id.Sum(contentSum(m.blocks[0].Value))
+			break
+		}
 	}
-	conv, err := host.format.Import(host.body)
-	if err != nil {
-		return err
-	}
-	records, err := x.loadRecords()
-	if err != nil {
-		return err
-	}
-	restored := restore(conv.History, records)
-	c, in, err := host.resume(conv, restored)
-	if err != nil {
-		return err
-	}
-	if x.Modules != nil {
-		turn := c.Turn(x.conversation, in)
-		turn.ID = rand.Text()
-		in.Context, err = x.Modules.Gather(x.ctx, turn)
+	t.after = t.id
+	return t
+}
+
+// load finds the stored replies of a request.
+func (x *exchange) load(t *thread, messages []message) error {
+	var records archive
+	// A first request has no reply to look for, however many side requests came before it.
+	if slices.ContainsFunc(messages, func(m message) bool { return m.isReply() || m.opensWithResult() }) {
+		var texts []string
+		err := x.useStore(x.ctx, func(ctx context.Context, store Store) (err error) {
+			texts, err = store.Load(ctx, x.conversation)
+			return err
+		})
 		if err != nil {
 			return err
 		}
+		if records, err = x.host.readRecords(texts, t.id.Hex(), t.system.sum); err != nil {
+			x.logger.Warn("stet: some stored replies cannot be read, and are not restored", "error", err)
+		}
 	}
-	out, report, err := host.compileTurn(c, in)
-	if err != nil {
-		return err
+	w := walk{request: x.host, thread: t, messages: messages, records: records, calls: map[string]int{}}
+	for i := 0; i < len(messages); {
+		end := endOfReply(messages, i)
+		if end > i || messages[i].opensWithResult() && w.calls[w.pairKey(messages[i].blocks[0])] == 0 {
+			w.passReply(i, end)
+		}
+		if end < len(messages) {
+			w.passInput(messages[end])
+		}
+		i = end + 1
 	}
-	sent, err := newRequest(host.model, withAttribution(out.body, conv.Attribution))
-	if err != nil {
-		return err
-	}
-	sent, err = sent.withMarkersOf(host).withSecrets(secrets)
-	if err != nil {
-		return err
-	}
-
-	x.sent = sent
-	x.compiled = out.compiled
-	x.renames = out.renames
-	x.after = restored.after.Hex()
-	x.logNotices(report.Notices)
+	// A reply that continues the request's last words could not be told from them later.
+	t.open = len(messages) > 0 && !messages[len(messages)-1].isReply()
 	return nil
 }
 
-func (x *exchange) loadRecords() ([]record, error) {
-	var texts []string
-	err := x.useStore(x.ctx, func(ctx context.Context, store Store) (err error) {
-		texts, err = store.Load(ctx, x.conversation)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("loading the conversation: %w", err)
-	}
-	records := make([]record, len(texts))
-	for i, text := range texts {
-		records[i], err = parseRecord(text)
-		if err != nil {
-			return nil, fmt.Errorf("record %d of the conversation: %w", i, err)
+// A walk goes through the host's messages, and digests what a stored reply must have come after.
+// That leaves out the calls and the thinking of earlier replies, since hosts drop them.
+type walk struct {
+	*request
+	*thread
+	messages []message
+	records  archive
+	position position
+	// calls counts those of the newest reply that await a result, by pairKey.
+	calls map[string]int
+}
+
+func (w *walk) passInput(m message) {
+	for _, b := range m.blocks {
+		if b.Section != wire.SectionMessages {
+			continue
+		}
+		w.after = w.after.Text(string(b.Role)).Text(b.Label).Sum(contentSum(b.Value))
+		switch key := w.pairKey(b); {
+		case b.Kind == history.KindResult:
+			w.position.results++
+			w.calls[key] = max(w.calls[key]-1, 0)
+		case b.Role == history.RoleUser:
+			w.userSpoke = true
 		}
 	}
-	return records, nil
+}
+
+// passReply takes the host's copy of a reply, from start up to end. If those are equal, the
+// host has dropped the whole reply and kept its results.
+func (w *walk) passReply(start, end int) {
+	host := newReply(w.messages[start:end])
+	clear(w.calls)
+	for _, b := range host.blocks {
+		if b.Kind == history.KindCall {
+			w.calls[w.pairKey(b)]++
+		}
+	}
+	records := slices.Concat(w.records.old[w.position], w.records.byAfter[w.after.Hex()])
+	p, isCopy := w.choose(records, host, end)
+	if len(records) > 0 {
+		p.start, p.end = start, end
+		if p.receipt != "" {
+			p.userSpoke, w.userSpoke = w.userSpoke, false
+		}
+		w.found = append(w.found, p)
+	}
+	for call := range p.answered {
+		w.calls[w.pairKey(call)]++
+	}
+
+	// What followed a reply is not restored once the host has edited that reply.
+	isFinal := end == len(w.messages) || !w.messages[end].opensWithResult()
+	if edited := len(records) > 0 && !isCopy; edited || isFinal {
+		w.after = w.after.Text(host.words())
+		for _, b := range host.blocks {
+			if edited && b.Kind == history.KindCall {
+				w.after = w.after.Text(textIn(argumentsOf(b)))
+			}
+		}
+	}
+	if end > start {
+		w.position.replies++
+	}
+}
+
+// choose picks among the records of one place, and reports whether host is a copy of any.
+// If it is not, the context that was given there still holds.
+func (w *walk) choose(records []record, host reply, end int) (chosen place, isCopy bool) {
+	stamps := w.system.stamps.Hex()
+	best, bestStamps, inDoubt := -1, "", false
+	for _, rec := range records {
+		p, rank := place{receipt: rec.receipt}, 0
+		if m, ok := compare(w.storedReply(rec), host); ok {
+			if answered := w.answered(m, end); len(answered) > 0 || len(host.blocks) > 0 {
+				p.match, p.answered, isCopy = m, answered, true
+				rank = 2 * (1 + m.certainty + len(answered))
+			}
+		}
+		if rec.stamps == stamps {
+			rank++
+		}
+		if rank >= best { // of two that fit alike, the newer
+			// Prompts that differ only in an id may be those of two agents.
+			inDoubt = rank == best && (inDoubt || rec.stamps != bestStamps)
+			chosen, best, bestStamps = p, rank, rec.stamps
+		}
+	}
+	if inDoubt {
+		return place{}, isCopy
+	}
+	return chosen, isCopy
+}
+
+// answered returns the stored calls that the host lacks, and whose results follow from message i.
+func (w *walk) answered(m match, i int) map[*block]string {
+	var answered map[*block]string
+	var results map[string]int
+	for n, call := range m.stored.blocks {
+		if call.Kind != history.KindCall || m.copies[n] != nil {
+			continue
+		}
+		if results == nil {
+			results, answered = w.resultsFrom(i), map[*block]string{}
+		}
+		if key := w.pairKey(call); results[key] > w.calls[key] {
+			results[key]--
+			answered[call] = cmp.Or(w.records.calls[contentSum(call.Value).Hex()], string(call.Value))
+		}
+	}
+	return answered
+}
+
+// resultsFrom counts the results of the turn that starts at message i, by pairKey.
+func (w *walk) resultsFrom(i int) map[string]int {
+	results := map[string]int{}
+	for _, m := range w.messages[i:] {
+		for _, b := range m.blocks {
+			if b.Kind == history.KindResult {
+				results[w.pairKey(b)]++
+			}
+		}
+		if m.Role != cacheread.RoleTool {
+			break
+		}
+	}
+	return results
 }
 
 // storeReply goes on if the host cancels, since the host may already have all of the reply.
-func (x *exchange) storeReply(reply wire.Reply) {
-	r := record{After: x.after, Reply: x.compiled.AcceptReply(reply).Message}
+func (x *exchange) storeReply(sent *attempt, reply wire.Reply) {
+	t := x.thread
+	rec := record{thread: t.id.Hex(), after: t.after.Hex(), stamps: t.system.stamps.Hex(), reply: x.host.encodeReply(reply.Message)}
+	rec.calls = t.respelledCalls(sent.base)
+	if x.context != nil {
+		rec.receipt = x.context.receipt()
+	} else if rec.calls == "" && !x.host.storedReply(rec).isRestorable() {
+		return
+	}
 	err := x.useStore(context.WithoutCancel(x.ctx), func(ctx context.Context, store Store) error {
-		return store.Append(ctx, x.conversation, r.String())
+		return store.Append(ctx, x.conversation, rec.String())
 	})
 	if err != nil {
 		x.logger.Warn("stet: the reply cannot be stored", "error", err)
 	}
 }
 
-// resume returns the compiler and the input for a request whose replies have been restored.
-func (r *request) resume(conv wire.Conversation, restored *restoration) (*prompt.Compiler, prompt.Input, error) {
-	blocks := slices.Clone(conv.System)
-	if conv.Attribution != "" {
-		blocks[0] = strings.TrimPrefix(blocks[0], conv.Attribution)
+// respelledCalls returns the calls of a record. Should the host drop them later, they
+// must come back as they were sent, or the prefix would change.
+func (t *thread) respelledCalls(sent *request) (calls jsonx.Value) {
+	if len(t.found) == 0 {
+		return ""
 	}
-	// Import must give no receipts: what was sent for a reply that is not stored is unknown.
-	conv.History = nil
-	conv.System = nil // its paragraphs take its place
-	c, in, err := r.importInto(conv)
-	if err != nil {
-		return nil, prompt.Input{}, err
+	var last reply
+	start, end := lastReply(sent.outline.Blocks)
+	for i := start; i < end; i++ {
+		last.blocks = append(last.blocks, &sent.outline.Blocks[i])
 	}
-	in.System = paragraphs(blocks)
-	in.History = restored.messages
-	for i := range in.History {
-		if m := &in.History[i]; m.Receipt == "" && m.Issuer == conv.Format {
-			m.Issuer = r.model.Issuer()
+	m, _ := compare(t.found[len(t.found)-1].stored, last)
+	for i, own := range m.copies {
+		if stored := m.stored.blocks[i]; own != nil && own.Kind == history.KindCall && own.Written != stored.Written {
+			calls = calls.With(jsonx.Quote(string(own.Without("cache_control"))), contentSum(stored.Value).Hex())
 		}
 	}
-	return c, in, nil
+	return calls
 }
 
-// withAttribution returns body with the host's billing line, if it has one, back at the
-// start of the system prompt. The line differs in every request, so it is not compiled.
-func withAttribution(body []byte, line string) []byte {
-	if line == "" {
-		return body
+// remember finds what is to be added to the host's request: stored replies, and context.
+func (x *exchange) remember() error {
+	modules := x.required(x.ctx)
+	named := x.conversation != "" && !x.host.outline.Partial
+	if !named && modules == nil {
+		return nil
 	}
-	root := jsonx.Value(body)
-	block := `[{"type":"text","text":` + jsonx.Quote(line) + "}]"
-	return []byte(root.With(prepend(block, 1, root.Get("system")), "system"))
-}
-
-// paragraphs makes a Live section of each paragraph of the system prompt, so that
-// a change is appended alone. Joined, the sections are the host's text exactly. Their
-// names hold their count, so adding or removing one rewrites the system prompt.
-func paragraphs(blocks []string) []system.Section {
-	var sections []system.Section
-	for _, block := range blocks {
-		var texts []string
-		for piece := range strings.SplitSeq(block, "\n\n") {
-			// The compiler leaves out a blank section, so a blank piece stays with its neighbour.
-			if last := len(texts) - 1; last >= 0 && (strings.TrimSpace(piece) == "" || strings.TrimSpace(texts[last]) == "") {
-				texts[last] += "\n\n" + piece
-			} else {
-				texts = append(texts, piece)
-			}
-		}
-		for i, text := range texts {
-			sections = append(sections, system.Section{Text: escape.Trust(text), Live: true, Apart: i == 0})
+	messages := x.host.messages()
+	x.thread = x.newThread(messages)
+	if named {
+		if err := x.load(x.thread, messages); err != nil {
+			x.logger.Warn("stet: the conversation cannot be loaded, so nothing is restored", "error", err)
+			named = false
 		}
 	}
-	for i := range sections {
-		sections[i].Name = fmt.Sprintf("paragraph %d of %d", i+1, len(sections))
+	if named {
+		modules = x.Modules
+	} else {
+		x.thread.system.lines = nil
 	}
-	return sections
+	var err error
+	x.context, err = x.compileContext(modules, named)
+	return err
 }
 
-// compileTurn compiles in, and rewrites the system prompt if its appended changes have piled up.
-func (r *request) compileTurn(c *prompt.Compiler, in prompt.Input) (*compilation, prompt.Report, error) {
-	out, err := r.compile(c, in)
-	if err != nil {
-		return nil, prompt.Report{}, err
+// withMemory returns the host's request with what was remembered. If bare, that is only
+// the context, and only if some of that is required.
+func (x *exchange) withMemory(bare bool) (*request, error) {
+	if x.thread == nil {
+		return x.host, nil
 	}
-	report := out.compiled.Report()
-	if !pilesUp(report) {
-		return out, report, nil
+	e := x.host.edit()
+	if x.context != nil && (!bare || x.required(x.ctx) != nil) {
+		x.context.layOut(e)
 	}
-	in.Rebase = true
-	out, err = r.compile(c, in)
-	if err != nil {
-		return nil, prompt.Report{}, err
-	}
-	return out, out.compiled.Report(), nil
-}
-
-// pilesUp reports whether the appended changes of the system prompt outweigh the
-// conversation, whose cache they are there to save.
-func pilesUp(report prompt.Report) bool {
-	const harmless = 1000 // tokens
-	changes, conversation := 0, 0
-	for _, b := range report.Blocks {
-		switch {
-		case !strings.HasPrefix(b.Place, "messages"):
-		case strings.HasPrefix(b.Source, "section:"):
-			changes += b.Tokens
-		default:
-			conversation += b.Tokens
+	for _, p := range x.thread.found {
+		if len(p.stored.blocks) > 0 && !bare {
+			e.restore(p.match, p.answered, p.end)
 		}
 	}
-	return changes > max(conversation, harmless)
+	return x.host.withText(e.done())
 }

@@ -74,12 +74,18 @@ func TestTransportsShareAStore(t *testing.T) {
 	}
 }
 
+func noteEachTurn(t *testing.T) *inject.Registry {
+	t.Helper()
+	modules := new(inject.Registry)
+	must(t, modules.Add("notes", inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
+		return []inject.Injection{{Text: fmt.Sprintf("Note %d for %s.", turn.Index, turn.Conversation)}}, nil
+	})))
+	return modules
+}
+
 func TestModulesInjectOnce(t *testing.T) {
 	everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
-		tr.Modules = new(inject.Registry)
-		must(t, tr.Modules.Add("notes", inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
-			return []inject.Injection{{Text: fmt.Sprintf("Note %d for %s.", turn.Index, turn.Conversation)}}, nil
-		})))
+		tr.Modules = noteEachTurn(t)
 		newAgent(p.Model, "chat").run(t, tr, 2)
 		last := string(p.bodies[len(p.bodies)-1])
 		if strings.Count(last, "Note 0 for chat.") != 1 || strings.Count(last, "Note 1 for chat.") != 1 || len(p.breaks()) > 0 {
@@ -253,7 +259,7 @@ func TestHostsEditOfArgumentsStands(t *testing.T) {
 		ctx := transport.WithConversation(t.Context(), "chat")
 		post(t, ctx, tr, "/v1/messages", askToPay)
 		post(t, ctx, tr, "/v1/messages", afterPaying("a", args))
-		if strings.Contains(bodies[1], asked) != restored || !restored && !strings.Contains(bodies[1], args) {
+		if strings.Contains(bodies[1], "Thought.") != restored || !strings.Contains(bodies[1], `"input":`+args) {
 			t.Errorf("the arguments %s are sent as %s", args, bodies[1])
 		}
 	}

@@ -29,8 +29,10 @@ func renamedReply(t *testing.T, path, body, mediaType string, reply func(tool, p
 		text := reply(string(sentName.Find(sent)), string(sentParam.Find(sent)))
 		return respond(http.StatusOK, mediaType, iotest.OneByteReader(strings.NewReader(text))), nil
 	}
-	tr := &transport.Transport{Base: &base, Logger: quiet}
+	provider := &checker{t: t, next: &base}
+	tr := &transport.Transport{Base: provider, Logger: quiet}
 	if strings.HasSuffix(path, "/completions") {
+		provider.model = openai.OpenRouter(jsonx.Value(body).Get("model").Str())
 		tr.Model = func(m wire.Model) wire.Model { return openai.OpenRouter(m.ID) }
 	}
 	return post(t, t.Context(), tr, path, body)
@@ -92,6 +94,33 @@ func TestInterleavedCallsKeepTheirArguments(t *testing.T) {
 	}
 }
 
+func TestNameSplitOverEventsIsMappedBack(t *testing.T) {
+	const body = `{"model":"anthropic/claude-sonnet-4.6","stream":true,"messages":[{"role":"user","content":"hi"}],"tools":[` +
+		`{"type":"function","function":{"name":"Stock Search"}},{"type":"function","function":{"name":"Stocks"}}]}`
+	event := func(call int, function string) string {
+		return asEvent(fmt.Sprintf(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"function":{%s}}]}}]}`, call, function))
+	}
+	for size := 1; size < 25; size++ {
+		got := renamedReply(t, "/v1/chat/completions", body, "text/event-stream", func(tool, _ string) (events string) {
+			for call, name := range []string{tool, "Stocks", "Sto"} {
+				for piece := range slices.Chunk([]byte(name), size) {
+					events += event(call, fmt.Sprintf(`"name":%q,"arguments":""`, piece))
+				}
+				events += event(call, `"arguments":"{}"`)
+			}
+			return events
+		})
+		var names [3]string
+		for line := range strings.Lines(got) {
+			call := jsonx.Value(strings.TrimSpace(strings.TrimPrefix(line, "data:"))).Get("choices").Index(0).Get("delta", "tool_calls").Index(0)
+			names[call.Get("index").Int()] += call.Get("function", "name").Str()
+		}
+		if names != [3]string{"Stock Search", "Stocks", "Sto"} {
+			t.Fatalf("in pieces of %d, the host got %q", size, names)
+		}
+	}
+}
+
 func TestChoiceOfARenamedToolIsLegal(t *testing.T) {
 	for path, body := range map[string]string{
 		"/v1/messages": strings.Replace(askStock, `"stream":true`, `"tool_choice":{"type":"tool","name":"Stock Search"}`, 1),
@@ -108,7 +137,7 @@ func TestChoiceOfARenamedToolIsLegal(t *testing.T) {
 	} {
 		for _, conversation := range []string{"", "chat"} {
 			var bodies []string
-			tr := &transport.Transport{Base: answering(&bodies, "{}"), Logger: quiet}
+			tr := &transport.Transport{Base: &checker{t: t, next: answering(&bodies, "{}")}, Logger: quiet}
 			post(t, transport.WithConversation(t.Context(), conversation), tr, path, body)
 			if len(sentName.FindAllString(bodies[0], -1)) != 2 || len(check(t, path, []byte(bodies[0]))) > 0 {
 				t.Errorf("in conversation %q, sent %s", conversation, bodies[0])

@@ -1,244 +1,495 @@
 package transport
 
 import (
+	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/legal"
+	"github.com/stet/stet/prompt/internal/format/schema"
+	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// repair fixes what the provider would refuse, and returns the faults that are
-// gone. It compiles the request, and takes from the result as little as it can.
-func (x *exchange) repair() []wire.Finding {
-	host := x.sent
-	faults := host.findings()
-	if len(faults) == 0 {
-		return nil
+// A fault is something that stet's rules say a provider would refuse. The rules may
+// be out of date, so a fault is repaired only once the provider has refused the request.
+type fault struct {
+	wire.Finding
+	// steps are those of the path, and kind is the same for faults that break one rule.
+	steps []string
+	kind  string
+	// block is the one that has the fault, if any, and within the steps inside it.
+	block  *block
+	within []string
+	// unpaired says that the fault is a mismatch of calls and results.
+	unpaired bool
+	problem  cacheread.Problem
+}
+
+var pathStep = regexp.MustCompile(`[^.\[\]]+`)
+
+func (r *request) faults() []fault {
+	blocks := map[string]*block{}
+	for _, list := range [][]block{r.outline.Blocks, r.outline.Aside} {
+		for i := range list {
+			if b := &list[i]; b.Value != "" {
+				blocks[strings.Join(pathStep.FindAllString(b.Path(), -1), ".")] = b
+			}
+		}
 	}
-	if host.outline.Partial && host.members["thread"].Exists() {
-		// Compiled without the calls that the server holds, the results would become text.
-		x.logger.Warn("stet: a request that continues a thread cannot be repaired", "findings", describe(faults))
-		return nil
+	var pairing codec.Findings
+	cacheread.CheckPairs(&pairing, r.format, r.root.Value)
+	isPairing := map[wire.Finding]bool{}
+	for _, finding := range pairing {
+		isPairing[finding] = true
 	}
-	left := faults
-	for _, try := range []func([]wire.Finding) (*attempt, error){host.repairMembers, host.repairWhole} {
-		a, err := try(faults)
+	problems := map[string]cacheread.Problem{}
+	for _, m := range r.outline.Unpaired() {
+		problems[m.Path()] = m.Problem
+	}
+	findings, _ := r.format.Check([]byte(r.text), r.model) // the body is known to be an object
+
+	var faults []fault
+	for _, finding := range findings {
+		f := fault{Finding: finding, steps: pathStep.FindAllString(finding.Path, -1), unpaired: isPairing[finding]}
+		if len(f.steps) == 0 || finding.Path == "model" && r.model.ID != "" { // the URL names it
+			continue
+		}
+		for n := len(f.steps); n > 0 && f.block == nil; n-- {
+			f.block, f.within = blocks[strings.Join(f.steps[:n], ".")], f.steps[n:]
+		}
+		f.kind = strings.Join(slices.DeleteFunc(slices.Clone(f.steps), isIndex), ".")
+		if f.unpaired {
+			f.problem, f.kind = problems[f.Path], f.Remedy
+		}
+		faults = append(faults, f)
+	}
+	return append(faults, r.repeatedRoles()...)
+}
+
+// sameRole is the kind of a fault that Check leaves out, since only some models of a server refuse it.
+const sameRole = "same role"
+
+func (r *request) repeatedRoles() (faults []fault) {
+	messages := r.messages()
+	for i := 1; i < len(messages) && r.model.Traits.Alternate && !r.isGemini(); i++ {
+		m, last := messages[i], messages[i-1]
+		if m.Role == last.Role && len(m.blocks) > 0 && m.Len() == 2 && last.Len() == 2 && m.blocks[0].Within.Member == r.content {
+			finding := wire.Finding{Path: m.blocks[0].Place.String(), Problem: "two messages in a row have one role", Remedy: "merge them"}
+			faults = append(faults, fault{Finding: finding, steps: []string{r.list, strconv.Itoa(i)}, kind: sameRole, block: m.blocks[0]})
+		}
+	}
+	return faults
+}
+
+func isIndex(step string) bool { return strings.Trim(step, digits) == "" }
+
+// A repairer makes the edits that cure some faults of a request.
+type repairer struct {
+	*editor
+	renames renames
+	notices []wire.Notice
+	// badIDs has the call ids that are refused, or repeated.
+	badIDs map[string]bool
+	// removed has the blocks that are taken out.
+	removed map[*block]bool
+	// whole is the request as the compiler would write it, once that is needed.
+	whole *request
+}
+
+// repair returns r with the chosen faults repaired as far as they can be. Each step
+// reads what the last one wrote, since one repair may move or cure what another would edit.
+func (r *request) repair(chosen func(fault) bool) (*repairer, error) {
+	p := &repairer{editor: r.edit(), badIDs: map[string]bool{}}
+	p.renames = renames{tools: map[string]string{}, params: map[string]string{}}
+	faults := slices.DeleteFunc(r.faults(), func(f fault) bool { return !chosen(f) })
+	for _, step := range []func([]fault){p.pair, p.cureAll, p.merge, p.respell} {
+		p.removed, p.whole = map[*block]bool{}, nil
+		step(faults)
+		p.removeBlocks()
+		next, err := p.withText(p.done())
 		if err != nil {
-			x.logger.Warn("stet: the request cannot be repaired", "error", err, "findings", describe(faults))
-			break
+			return nil, err
 		}
-		if len(a.faults) < len(left) {
-			left = a.faults
-			x.sent = a.repaired.withMarkersOf(host)
-			x.compiled = a.compiled
-			x.renames = a.renames
-		}
-		if len(left) == 0 {
-			break
+		if next != p.request {
+			p.editor = next.edit()
+			faults = slices.DeleteFunc(next.faults(), func(f fault) bool { return !chosen(f) })
 		}
 	}
-	if len(left) > 0 {
-		x.logger.Warn("stet: the request has faults that cannot be repaired", "findings", describe(left))
-	}
-	repaired := slices.DeleteFunc(slices.Clone(faults), func(f wire.Finding) bool { return slices.Contains(left, f) })
-	if len(repaired) > 0 {
-		x.logger.Info("stet: the request was repaired", "findings", describe(repaired))
-	}
-	return repaired
+	return p, nil
 }
 
-// A compilation is a body that the compiler wrote.
-type compilation struct {
-	body     []byte
-	compiled *prompt.Request
-	renames  renames
-}
-
-// An attempt is a request that was repaired from a compilation, and the faults that remain.
-type attempt struct {
-	*compilation
-	repaired *request
-	faults   []wire.Finding
-}
-
-// repairWhole takes all of the compiler's request.
-func (r *request) repairWhole([]wire.Finding) (*attempt, error) {
-	fix, err := r.recompile(true)
-	if err != nil {
-		return nil, err
+func (p *repairer) cureAll(faults []fault) {
+	changes := func() int {
+		return len(p.splices) + len(p.lists) + len(p.removed) + len(p.badIDs) + len(p.renames.tools)
 	}
-	repaired, err := newRequest(r.model, fix.body)
-	if err != nil {
-		return nil, err
-	}
-	return &attempt{fix, repaired, repaired.findings()}, nil
-}
-
-// recompile imports and compiles r. Unless whole is set it leaves out the
-// system prompt, which formats tend to re-encode, so that the host's own can be
-// kept.
-func (r *request) recompile(whole bool) (*compilation, error) {
-	conv, err := r.format.Import(r.body)
-	if err != nil {
-		return nil, err
-	}
-	if !whole {
-		conv.System = nil
-	}
-	// Nothing is injected, so there is no frame that the host's text could forge.
-	for i := range conv.Tools {
-		conv.Tools[i].Verbatim = true
-	}
-	for _, m := range conv.History {
-		for i := range m.Blocks {
-			m.Blocks[i].Verbatim = true
+	for _, f := range faults {
+		if f.unpaired || f.kind == sameRole {
+			continue
+		}
+		before := changes()
+		if p.cure(f); changes() > before {
+			p.notices = append(p.notices, noticeOfFault(f))
 		}
 	}
-	c, in, err := r.importInto(conv)
-	if err != nil {
-		return nil, err
+}
+
+// merge moves the blocks of each message that repeats a role into the one before.
+func (p *repairer) merge(faults []fault) {
+	into := map[int]int{}
+	for _, f := range faults {
+		if f.kind != sameRole {
+			continue
+		}
+		i := messageOf(f.block)
+		first, merged := into[i-1]
+		if !merged {
+			first = i - 1
+		}
+		into[i] = first
+		content := p.messages[i].Get(p.content)
+		if content.IsString() {
+			content = jsonx.Value("[" + p.textBlock(content) + "]")
+		}
+		p.add(p.messages[first].Span, p.content, false, string(content[1:len(content)-1]))
+		p.replace(p.messages[i].Span, "")
+		p.notices = append(p.notices, noticeOfFault(f))
 	}
-	return r.compile(c, in)
 }
 
-// importInto is prompt.Import, for a compiler that cuts no result and places no marker.
-func (r *request) importInto(conv wire.Conversation) (*prompt.Compiler, prompt.Input, error) {
-	model := r.model
-	model.Cache.Markers = 0
-	conv.Model = model.ID // its replies are this model's, whatever alias the body uses
-	conv.Params.CacheTTL = 0
-	conv.Params.Extra = renameChoice(conv, model.Traits.ToolName)
-	return prompt.Import(model, conv, prompt.MaxResultBytes(math.MaxInt32, escape.Text{}))
+var (
+	idKeys     = []string{"tool_use_id", "tool_call_id", "toolUseId", "call_id", "id"}
+	schemaKeys = []string{"input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema"}
+	// hostsChoice matches the settings that change what a reply means, or where it is kept. A refusal of one is the host's.
+	hostsChoice = regexp.MustCompile(`(?i)tool_?choice|function_?call|format|schema|^store|safety|cached_?content|^model$|^stream$`)
+)
+
+// cure repairs a fault that is not one of pairing.
+func (p *repairer) cure(f fault) {
+	b, last := f.block, f.steps[len(f.steps)-1]
+	marker := slices.IndexFunc(f.steps, cacheread.IsMarker)
+	isPaired := b != nil && (b.Kind == history.KindCall || b.Kind == history.KindResult)
+	switch {
+	case marker >= 0 && f.steps[marker] == "cachePoint":
+		p.replace(spanAt(p.root.Span, f.steps[:marker]), "")
+	case marker >= 0:
+		p.set(spanAt(p.root.Span, f.steps[:marker]), f.steps[marker], "")
+	case last == "name" && len(f.within) <= 2 && (isPaired || b != nil && b.Kind == cacheread.KindTool):
+		if sent := legal.Name(b.Name, p.model.Traits.ToolName); sent != b.Name {
+			p.renames.tools[sent] = b.Name
+		}
+	case isPaired && slices.Contains(idKeys, last) && spanAt(b.Span, f.within).Str() == b.ID:
+		p.badIDs[b.ID] = true
+	case b != nil && (b.Blank || b.Kind == history.KindThinking):
+		p.removed[b] = true
+	case b != nil && b.Kind == cacheread.KindTool:
+		p.cureTool(f)
+	case f.steps[0] == p.list && len(f.steps) > 1:
+		if i, err := strconv.Atoi(f.steps[1]); err == nil && i < len(p.messages) {
+			p.cureMessage(i, f)
+		}
+	case !isPromptMember(f.steps[0]) && !hostsChoice.MatchString(f.Path), f.steps[0] == "toolConfig" && p.root.Get("toolConfig").Value == "":
+		if fixed := p.compiledWhole(); fixed != nil {
+			p.adopt(p.root.Span, fixed.root.Value, f.steps)
+		}
+	case f.Path == "tools" && p.root.Get("tools").Value == "[]":
+		p.set(p.root.Span, "tools", "")
+	}
 }
 
-// unasked lists the members that a format may add, and that would change what the
-// host gets back or which cache it reads.
-var unasked = []string{"model", "stream", "stream_options", "prompt_cache_key"}
+func isPromptMember(key string) bool {
+	return slices.Contains([]string{
+		"messages", "input", "contents", "system", "systemInstruction", "system_instruction", "instructions", "tools", "functions", "toolConfig",
+	}, key)
+}
 
-// compile makes the request that takes the place of r.
-func (r *request) compile(c *prompt.Compiler, in prompt.Input) (*compilation, error) {
-	compiled, err := c.Compile(in)
-	if err != nil {
-		return nil, err
+// cureTool gives a tool the part of its definition that the compiler would send.
+func (p *repairer) cureTool(f fault) {
+	whole := p.compiledWhole()
+	if whole == nil {
+		return
+	}
+	name, steps := legal.Name(f.block.Name, p.model.Traits.ToolName), f.within
+	for _, fixed := range slices.Concat(whole.outline.Blocks[:endOf(whole.outline.Blocks, wire.SectionTools)], whole.outline.Aside) {
+		if fixed.Kind != cacheread.KindTool || fixed.Name != name {
+			continue
+		}
+		// One part of a schema may refer to another.
+		if i := slices.IndexFunc(steps, func(step string) bool { return slices.Contains(schemaKeys, step) }); i >= 0 {
+			steps = steps[:i+1]
+			maps.Copy(p.renames.params, schema.Renamed(schemaOf(f.block), schemaOf(&fixed)))
+			p.adopt(dataOf(f.block), dataOf(&fixed).Value, []string{"strict"})
+		}
+		p.adopt(f.block.Span, fixed.Value, steps)
+		return
+	}
+}
+
+func schemaOf(tool *block) jsonx.Value {
+	found := firstOf(dataOf(tool), schemaKeys...)
+	return cmp.Or(found.Get("json"), found.Value)
+}
+
+// cureMessage repairs a fault in message i, or in where that stands.
+func (p *repairer) cureMessage(i int, f fault) {
+	m := &p.messages[i]
+	ofRole := f.steps[len(f.steps)-1] == "role"
+	opens := !slices.ContainsFunc(p.messages[:i], func(m message) bool { return !m.isSystem() })
+	switch {
+	case len(m.blocks) == 0 && (m.isReply() || m.Role == history.RoleUser):
+		p.replace(m.Span, "")
+	case m.isReply() && opens && (ofRole || p.isGemini()):
+		p.addUserBlocks(i, p.textBlock(jsonx.Quote(words.OpeningTurn())))
+	case m.isReply() && i == len(p.messages)-1 && (ofRole || len(f.steps) == 2):
+		p.addUserBlocks(i+1, p.textBlock(jsonx.Quote(words.ClosingTurn())))
+	case ofRole && m.Role == history.RoleUser && i > 0 && p.messages[i-1].opensWithResult():
+		p.addMessages(i, p.encode(history.RoleAssistant, textOnly(words.ResultsReceived)))
+	case ofRole && m.Role == "developer" && opens:
+		p.set(m.Span, "role", `"system"`)
+	case m.isSystem() && len(f.steps) == 2 && p.model.Traits.SystemMessages == wire.BeforeReply:
+		p.moveBeforeReply(i)
+	case m.isSystem() && ofRole:
+		p.set(m.Span, "role", `"user"`)
+	default:
+		p.cureContent(i, f)
+	}
+}
+
+// moveBeforeReply puts a system message between a user's message and the next reply.
+func (p *repairer) moveBeforeReply(i int) {
+	at, follows := i+1, i > 0 && p.messages[i-1].Role == history.RoleUser
+	for ; at < len(p.messages) && !p.messages[at].isReply(); at++ {
+		follows = follows || p.messages[at].Role == history.RoleUser
+	}
+	if !follows {
+		p.addUserBlocks(at, p.textBlock(jsonx.Quote(words.ClosingTurn())))
+	}
+	p.replace(p.messages[i].Span, "")
+	p.addMessages(at, string(p.messages[i].Value))
+}
+
+// cureContent compiles message i apart from the rest, and takes the faulty part from the result.
+func (p *repairer) cureContent(i int, f fault) {
+	m, start := p.messages[i], i
+	for start > 0 && p.messages[start].opensWithResult() {
+		start-- // results need their calls
 	}
 	var w jsonx.Writer
-	w.Buf = append(make([]byte, 0, len(compiled.Body)), '{')
-	for key, member := range jsonx.Value(compiled.Body).Members() {
-		if !slices.Contains(unasked, key) {
-			w.Key(key).Lit(string(member))
-		}
-	}
-	for _, key := range unasked {
-		if member := r.members[key]; member.Value != "" {
+	w.Open("{")
+	for key, member := range p.root.Members() {
+		if !isPromptMember(key) {
 			w.Key(key).Lit(string(member.Value))
 		}
 	}
-	return &compilation{w.Lit("}").Buf, compiled, findRenames(in, compiled)}, nil
+	w.Key(p.list).Lit("[")
+	for _, m := range p.messages[start : i+1] {
+		w.Open(string(m.Value))
+	}
+	compiled := p.recompile(w.Lit("]}").Buf)
+	if compiled == nil {
+		return
+	}
+	shown := func(m message) []*block {
+		return slices.DeleteFunc(slices.Clone(m.blocks), func(b *block) bool { return b.Blank || b.Kind == history.KindThinking })
+	}
+	own := shown(m)
+	for _, fixed := range slices.Backward(compiled.messages()) {
+		blocks := shown(fixed)
+		if fixed.Role != m.Role || len(blocks) != len(own) || m.Role == cacheread.RoleTool && len(own) > 0 && blocks[0].ID != own[0].ID {
+			continue
+		}
+		if n := slices.Index(own, f.block); n >= 0 {
+			p.adopt(f.block.Span, blocks[n].Value, f.within)
+		} else {
+			p.adopt(m.Span, fixed.Value, f.steps[2:])
+		}
+		return
+	}
 }
 
-// repairMembers takes from the compiler's request only the top-level members that are at
-// fault. Repairing one member can put another at fault, so it goes on until no new member is blamed.
-func (r *request) repairMembers(faults []wire.Finding) (*attempt, error) {
-	fix, err := r.recompile(false)
+func (p *repairer) compiledWhole() *request {
+	if p.whole == nil {
+		p.whole = p.recompile([]byte(p.text))
+	}
+	return p.whole
+}
+
+// recompile returns a body as the compiler would write it, or nil if it cannot.
+func (r *request) recompile(body []byte) *request {
+	conv, err := r.format.Import(body)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	fixed := membersOf(jsonx.Span{Value: jsonx.Value(fix.body)})
-	blamed := map[string]bool{}
-	for key, member := range fixed {
-		blamed[key] = fix.renames.occurIn(string(member.Value))
-	}
-	s := preserver{
-		keepMarkers:   !slices.ContainsFunc(faults, isMarkerFault),
-		keepArguments: !slices.ContainsFunc(faults, func(f wire.Finding) bool { return strings.HasSuffix(f.Path, ".arguments") }),
-	}
-	out := r
-	for first := true; blame(blamed, faults) || first; first = false {
-		next, err := newRequest(r.model, r.takeMembers(fixed, blamed, s))
-		if err != nil {
-			break
-		}
-		out = next
-		faults = out.findings()
-	}
-	return &attempt{fix, out, faults}, nil
-}
-
-// blame adds the top-level member of each fault, and reports whether any is new.
-func blame(blamed map[string]bool, faults []wire.Finding) bool {
-	added := false
-	for _, f := range faults {
-		if path := splitPath(f.Path); len(path) > 0 && !blamed[path[0]] {
-			blamed[path[0]] = true
-			added = true
+	for _, m := range conv.History {
+		for i := range m.Blocks {
+			m.Blocks[i].Verbatim = true // the host's text is not to be escaped
 		}
 	}
-	return added
+	model := r.model
+	model.Cache.Markers, model.Window = 0, 0
+	conv.Model = model.ID // its replies are this model's, whatever alias the body uses
+	c, in, err := prompt.Import(model, conv, prompt.MaxResultBytes(math.MaxInt32, escape.Text{}))
+	if err != nil {
+		return nil
+	}
+	compiled, err := c.Compile(in)
+	if err != nil {
+		return nil
+	}
+	out, _ := r.withText(string(compiled.Body)) // the compiler writes an object
+	return out
 }
 
-func splitPath(path string) []string {
-	return strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+// spanAt follows the steps of a path.
+func spanAt(v jsonx.Span, steps []string) jsonx.Span {
+	for _, step := range steps {
+		next := v.Field(step)
+		for i, element := range v.Elements() {
+			if strconv.Itoa(i) == step {
+				next = element
+				break
+			}
+		}
+		v = next
+	}
+	return v
 }
 
-func isMarkerFault(f wire.Finding) bool {
-	return slices.ContainsFunc(splitPath(f.Path), cacheread.IsMarker)
+// adopt makes the part of own that is at a path the same as that of fixed, with the fewest edits.
+func (e *editor) adopt(own jsonx.Span, fixed jsonx.Value, steps []string) {
+	switch {
+	case own.IsArray() && fixed.IsArray() && own.Len() == fixed.Len():
+		for i, item := range own.Elements() {
+			if len(steps) == 0 || steps[0] == strconv.Itoa(i) {
+				e.adopt(item, fixed.Index(i), steps[min(len(steps), 1):])
+			}
+		}
+	case !own.IsObject() || !fixed.IsObject():
+		if (len(steps) == 0 || !own.IsArray()) && !jsonx.Equal(own.Value, fixed) {
+			e.replace(own, string(fixed))
+		}
+	default:
+		if own.Get("type") != fixed.Get("type") && fixed.Get("type") != "" || len(steps) > 1 && fixed.Get("text") != "" {
+			steps = nil // it has become another kind of thing
+		}
+		e.adoptMembers(own, fixed, steps)
+	}
 }
 
-// takeMembers returns r's body with the blamed members as in fix, which has no system prompt.
-func (r *request) takeMembers(fix members, blamed map[string]bool, s preserver) []byte {
-	// The system prompt is a member of its own, or the first few messages.
-	system := map[string]int{}
-	for _, b := range r.outline.Blocks {
-		if b.Section == wire.SectionSystem && b.Kind != cacheread.KindSettings {
-			system[b.Place.Member] = b.Place.Index
+func (e *editor) adoptMembers(own jsonx.Span, fixed jsonx.Value, steps []string) {
+	atFault := func(key string) bool { return !cacheread.IsMarker(key) && (len(steps) == 0 || steps[0] == key) }
+	var removed jsonx.Value
+	for key, member := range own.Fields() {
+		switch other := fixed.Get(key); {
+		case !atFault(key):
+		case other == "":
+			removed = member.Value
+			e.set(own, key, "")
+		default:
+			e.adopt(member, other, steps[min(len(steps), 1):])
 		}
 	}
-	w := jsonx.Writer{Buf: make([]byte, 0, len(r.body)+roomToGrow)}
-	w.Open("{")
-	for _, key := range keysInOrder(r.members) {
-		own, fixed := r.members[key].Value, fix[key].Value
-		switch last, isSystem := system[key]; {
-		case !blamed[key] || isSystem && last < 0:
-			w.Key(key).Lit(string(own))
-		case isSystem:
-			w.Key(key).Lit(string(s.keep(own, prepend(own, last+1, fixed))))
-		case fixed != "":
-			w.Key(key).Lit(string(s.keep(own, fixed)))
+	for key, member := range fixed.Members() {
+		// A member may have been given another name.
+		renamed := member == removed || removed.IsObject() && slices.Contains(schemaKeys, key)
+		if own.Get(key) == "" && (atFault(key) || renamed) {
+			e.set(own, key, member)
 		}
 	}
-	for _, key := range keysInOrder(fix) {
-		if blamed[key] && r.members[key].Value == "" {
-			w.Key(key).Lit(string(fix[key].Value))
-		}
-	}
-	return w.Lit("}").Buf
 }
 
-// roomToGrow is how many bytes a repair adds at most, as a rule.
-const roomToGrow = 4096
-
-func keysInOrder(body members) []string {
-	return slices.SortedFunc(maps.Keys(body), func(a, b string) int { return body[a].At - body[b].At })
+// respell gives calls and results legal ids, and tools their new names wherever they are named.
+func (p *repairer) respell([]fault) {
+	if len(p.badIDs) == 0 && p.renames.isEmpty() {
+		return
+	}
+	sentNames, sentParams := inverse(p.renames.tools), inverse(p.renames.params)
+	sentIDs := map[string][]string{} // of the calls that await a result
+	seen := map[string]int{}
+	for _, list := range [][]block{p.outline.Blocks, p.outline.Aside} {
+		for i := range list {
+			b := &list[i]
+			if sent, ok := sentNames[b.Name]; ok {
+				p.replace(dataOf(b).Field("name"), string(jsonx.Quote(sent)))
+			}
+			if b.Kind == history.KindCall && len(sentParams) > 0 {
+				p.renameArguments(argumentsOf(b), sentParams)
+			}
+			if !p.badIDs[b.ID] || b.Kind != history.KindCall && b.Kind != history.KindResult {
+				continue
+			}
+			id := legal.Name(b.ID, p.model.Traits.CallID)
+			if waiting := sentIDs[b.ID]; b.Kind == history.KindResult && len(waiting) > 0 {
+				id, sentIDs[b.ID] = waiting[0], waiting[1:]
+			} else if b.Kind == history.KindCall {
+				if seen[b.ID]++; seen[b.ID] > 1 {
+					id = legal.Respell(b.ID, p.model.Traits.CallID, seen[b.ID])
+				}
+				sentIDs[b.ID] = append(waiting, id)
+			}
+			p.replace(idOf(b), string(jsonx.Quote(id)))
+		}
+	}
+	for _, path := range []string{"tool_choice", "function_call", "toolConfig.toolChoice", "toolConfig.functionCallingConfig", "tool_config"} {
+		choice := spanAt(p.root.Span, strings.Split(path, "."))
+		p.replace(choice, string(jsonx.MapStrings(choice.Value, func(name string) string { return cmp.Or(sentNames[name], name) })))
+	}
 }
 
-// prepend returns the first n elements of the array front, followed by those of rest.
-func prepend(front jsonx.Value, n int, rest jsonx.Value) jsonx.Value {
-	w := jsonx.Writer{Buf: make([]byte, 0, len(rest)+roomToGrow)}
-	w.Open("[")
-	for i, item := range front.Items() {
-		if i == n {
-			break
+func (p *repairer) renameArguments(args jsonx.Span, names map[string]string) {
+	switch renamed, undo := schema.RenameArgs(textIn(args), names); {
+	case undo == nil:
+	case args.IsString():
+		p.replace(args, string(jsonx.Quote(renamed)))
+	default:
+		p.replace(args, renamed)
+	}
+}
+
+// idOf returns the string that pairs a call or a result.
+func idOf(b *block) jsonx.Span {
+	for _, key := range idKeys {
+		if id := cmp.Or(b.Field(key), dataOf(b).Field(key)); id.IsString() {
+			return id
 		}
-		w.Open(string(item))
 	}
-	for _, item := range rest.Items() {
-		w.Open(string(item))
+	return jsonx.Span{}
+}
+
+func inverse(names map[string]string) map[string]string {
+	out := map[string]string{}
+	for from, to := range names {
+		out[to] = from
 	}
-	return w.Lit("]").Value()
+	return out
+}
+
+// removeBlocks takes out the removed blocks, and any message that is left with nothing.
+func (p *repairer) removeBlocks() {
+	for _, m := range p.messages {
+		left := slices.ContainsFunc(m.blocks, func(b *block) bool { return !p.removed[b] })
+		if !left && len(m.blocks) > 0 && !p.grown[m.At] {
+			p.replace(m.Span, "")
+		}
+	}
+	for b := range p.removed {
+		holder := p.root.Span
+		if b.Place.Member == p.list {
+			holder = p.messages[messageOf(b)].Span
+		} else if b.Place.Index < 0 && b.Within.Member == "" {
+			p.set(holder, b.Place.Member, "")
+			continue
+		}
+		p.remove(holder, b, b.Span)
+	}
 }

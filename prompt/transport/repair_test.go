@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ func TestRepairMakesACarelessHostLegal(t *testing.T) {
 		a := newAgent(p.Model, "")
 		a.tool = "Stock Search"
 		a.view = losesOldCalls
-		a.run(t, tr, 3) // the provider fails the test if it refuses a request, and the agent if it gets a wrong name
+		a.run(t, tr, 3) // the agent fails the test if it gets a refusal or a wrong name
 	})
 }
 
@@ -54,7 +55,7 @@ func TestRepairChangesNothingElse(t *testing.T) {
 		name: "five markers", model: anthropic.Model("claude-sonnet-4-6"),
 		body: `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user",` +
 			`"content":[` + strings.Repeat(marked+",", 4) + marked + `]}]}`,
-		has: `"ttl":"1h"}}]}]`,
+		keeps: []string{strings.Repeat(marked+",", 3)},
 	}, {
 		name: "a tool's name and a lost call", model: openai.Chat("gpt-5.4"),
 		body: `{"model":"gpt-5.4","stream":true,"tools":[` + chatTool + `,{"type":"function","function":{"name":"A b"}}],"messages":[` +
@@ -73,17 +74,17 @@ func TestRepairChangesNothingElse(t *testing.T) {
 		keeps: []string{`"system_instruction"`, `{"parts":[{"text":"hi"}], "role":"user"}`}, has: "functionResponse",
 	}} {
 		t.Run(c.name, func(t *testing.T) {
-			sent, mended := (&transport.Transport{NoMarkers: true}).Repair(c.model, []byte(c.body), time.Time{})
-			left, err := c.model.Format.(wire.Checker).Check(sent, c.model)
-			if err != nil || len(left) > 0 || len(mended) == 0 {
-				t.Errorf("mended %v and left %v, %v", mended, left, err)
+			provider, accepted := throughChecker(t, c.model, c.body, false)
+			sent := provider.last()
+			if !accepted || provider.sent[0] != c.body || len(provider.sent) == 1 {
+				t.Errorf("accepted: %t; sent %q", accepted, provider.sent)
 			}
 			for _, want := range append(c.keeps, c.has) {
-				if !strings.Contains(string(sent), want) {
+				if !strings.Contains(sent, want) {
 					t.Errorf("%s is not in\n%s", want, sent)
 				}
 			}
-			if c.lacks != "" && strings.Contains(string(sent), c.lacks) {
+			if c.lacks != "" && strings.Contains(sent, c.lacks) {
 				t.Errorf("%s is in\n%s", c.lacks, sent)
 			}
 		})
@@ -102,11 +103,11 @@ func TestRealHostsRequestsBecomeLegal(t *testing.T) {
 		if strings.Contains(filepath.Base(file), "anthropic") {
 			path = "/v1/messages"
 		}
-		var tr transport.Transport
+		c := &checker{t: t}
+		tr := &transport.Transport{Base: c, Logger: quiet}
 		for line := range strings.Lines(string(text)) {
-			sent, _ := tr.Repair(modelOf(t, path, []byte(line)), []byte(line), time.Time{})
-			if findings := check(t, path, sent); len(findings) > 0 {
-				t.Errorf("%s: %v", filepath.Base(file), findings)
+			if statusOf(t, t.Context(), tr, path, line) != http.StatusOK {
+				t.Errorf("%s: %v", filepath.Base(file), check(t, path, []byte(c.last())))
 			}
 		}
 	}
@@ -115,7 +116,7 @@ func TestRealHostsRequestsBecomeLegal(t *testing.T) {
 func TestMarkersInAFileAsSaved(t *testing.T) {
 	const body = "\ufeff{\r\n \"model\": \"claude-sonnet-4-6\", \"max_tokens\": 9,\r\n \"messages\": [\r\n  {\"role\": \"user\", \"content\": " +
 		"[{\"type\": \"text\", \"text\": \"hi\"\r\n}]}\r\n ]\r\n}\r\n"
-	sent, _ := new(transport.Transport).Repair(anthropic.Model(""), []byte(body), time.Time{})
+	sent := new(transport.Transport).Mark(anthropic.Model(""), []byte(body), time.Time{})
 	if want := strings.Replace(body, "}]}", `,"cache_control":{"type":"ephemeral"}}]}`, 1); string(sent) != want {
 		t.Errorf("got %q", sent)
 	}

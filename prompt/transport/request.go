@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -16,89 +17,187 @@ import (
 type request struct {
 	model  wire.Model
 	format cacheread.Format
-	body   []byte
-	// text is body as a string. The spans of members and outline are of text.
-	text    jsonx.Value
+	shape
+	// text is the body. The spans of root and outline are of text.
+	text    string
 	root    jsonx.Node
-	members members
 	outline *cacheread.Outline
+}
 
-	abridged      abridgement
-	brokenUnicode bool
+// A shape says where a format keeps things.
+type shape struct {
+	// list is the member that holds the messages, and content the member of a message that holds its blocks.
+	list, content string
+	// textType is the type of a user's text block, if blocks have types.
+	textType string
+	// systemKey is the member that holds the system prompt, unless that is a message.
+	systemKey string
+}
+
+var shapes = map[string]shape{
+	"anthropic":        {list: "messages", content: "content", textType: "text", systemKey: "system"},
+	"openai-chat":      {list: "messages", content: "content", textType: "text"},
+	"openai-responses": {list: "input", content: "content", textType: "input_text"},
+	"gemini":           {list: "contents", content: "parts", systemKey: "systemInstruction"},
+	"bedrock":          {list: "messages", content: "content", systemKey: "system"},
+}
+
+func (s shape) isGemini() bool { return s.content == "parts" }
+
+// textBlock returns a user's block with the text of a JSON string.
+func (s shape) textBlock(literal jsonx.Value) string {
+	if s.textType == "" {
+		return `{"text":` + string(literal) + "}"
+	}
+	return `{"type":"` + s.textType + `","text":` + string(literal) + "}"
 }
 
 // readRequest reads a body, and looks up the model that it or its route names.
-func (t *Transport) readRequest(format cacheread.Format, route cacheread.Route, body []byte) (*request, error) {
-	r, err := parse(body)
+func (t *Transport) readRequest(to endpoint, body string) (*request, error) {
+	root, err := parse(body)
 	if err != nil {
 		return nil, err
 	}
-	lookUp := route.LookUp
+	lookUp := to.LookUp
 	if lookUp == nil {
-		lookUp = format.Model
+		lookUp = to.format.Model
 	}
-	model := lookUp(strings.Clone(cmp.Or(r.members["model"].Str(), route.Model)))
+	model := lookUp(strings.Clone(cmp.Or(root.Get("model").Str(), to.Model)))
 	if t.Model != nil {
 		model = t.Model(model)
 	}
-	if model.Format == nil || model.Format.Name() != format.Name() {
-		return nil, fmt.Errorf("Transport.Model must return a model of the format %s", format.Name())
+	if model.Format == nil || model.Format.Name() != to.format.Name() {
+		return nil, fmt.Errorf("Transport.Model must return a model of the format %s", to.format.Name())
 	}
-	return r, r.setModel(model)
+	return newRequest(model, body, root)
 }
 
-func newRequest(model wire.Model, body []byte) (*request, error) {
-	r, err := parse(body)
+func parse(body string) (jsonx.Node, error) {
+	root, err := jsonx.ParseTree(body)
+	switch {
+	case err != nil:
+		return root, fmt.Errorf("its body cannot be read: %w", err)
+	case !root.IsObject():
+		return root, errors.New("its body is not a JSON object")
+	}
+	return root, nil
+}
+
+func newRequest(model wire.Model, body string, root jsonx.Node) (*request, error) {
+	format, ok := model.Format.(cacheread.Format)
+	if !ok {
+		return nil, errors.New("its format is not one of stet's own")
+	}
+	return &request{model, format, shapes[format.Name()], body, root, cacheread.Read(&model, root)}, nil
+}
+
+// withText reads another body for r's model.
+func (r *request) withText(body string) (*request, error) {
+	if body == r.text {
+		return r, nil
+	}
+	root, err := parse(body)
 	if err != nil {
 		return nil, err
 	}
-	if catalog, ok := model.Format.(wire.Catalog); ok && model.ID == "" && r.members["model"].Str() != "" {
-		model = catalog.Model(strings.Clone(r.members["model"].Str()))
-	}
-	return r, r.setModel(model)
+	return newRequest(r.model, body, root)
 }
 
-func parse(body []byte) (*request, error) {
-	text := string(body)
-	value, broken, err := jsonx.Inspect(strings.TrimPrefix(text, "\ufeff"))
-	if err != nil {
-		return nil, fmt.Errorf("its body cannot be read: %w", err)
-	}
-	if !value.IsObject() {
-		return nil, errors.New("its body is not a JSON object")
-	}
-	root := jsonx.Span{Value: value, At: strings.IndexByte(text, '{')}
-	tree, err := jsonx.ParseTree(text)
-	if err != nil {
-		return nil, fmt.Errorf("its body cannot be read: %w", err)
-	}
-	return &request{body: body, text: jsonx.Value(text), root: tree, members: membersOf(root), abridged: abridge(root), brokenUnicode: broken}, nil
+// encode returns a message as any number of elements of r's list.
+func (r *request) encode(role history.Role, blocks ...wire.Block) string {
+	return r.encodeMessage(&wire.Message{Role: role, Blocks: blocks})
 }
 
-// members holds the top-level members of a request.
-type members map[string]jsonx.Span
-
-func membersOf(request jsonx.Span) members { return maps.Collect(request.Fields()) }
-
-func (r *request) setModel(model wire.Model) error {
-	format, ok := model.Format.(cacheread.Format)
-	if !ok {
-		return errors.New("its format is not one of stet's own")
-	}
-	r.model = model
-	r.format = format
-	r.outline = cacheread.Read(&r.model, r.root)
-	return nil
+func (r *request) encodeMessage(m *wire.Message) string {
+	return string(r.format.AppendMessage([]byte("["), &r.model, m)[1:])
 }
 
-// findings lists what the provider would refuse.
-func (r *request) findings() []wire.Finding {
-	// The abridged body has the same faults, unless size or Unicode could be one.
-	const belowAnyLimit = 1 << 20
-	body := r.body
-	if len(body) < belowAnyLimit && !r.brokenUnicode {
-		body = []byte(r.abridged.short.Value)
+func textOnly(text string) wire.Block { return wire.Block{Kind: history.KindText, Text: text} }
+
+// A block is a piece of a prompt, such as a text, a call or a tool.
+type block = cacheread.Block
+
+// A message is an element of a request's list, with its blocks.
+type message struct {
+	cacheread.Message
+	blocks []*block
+}
+
+func (m *message) isReply() bool { return m.Role == history.RoleAssistant }
+
+func (m *message) isSystem() bool { return m.Role == history.RoleSystem || m.Role == "developer" }
+
+func (m *message) opensWithResult() bool {
+	return len(m.blocks) > 0 && m.blocks[0].Kind == history.KindResult
+}
+
+func (r *request) messages() []message {
+	messages := make([]message, len(r.outline.Messages))
+	for i, m := range r.outline.Messages {
+		messages[i].Message = m
 	}
-	findings, _ := r.format.Check(body, r.model) // the body is known to be an object
-	return findings
+	for i := range r.outline.Blocks {
+		if b := &r.outline.Blocks[i]; b.Place.Member == r.list && len(messages) > 0 {
+			m := &messages[messageOf(b)]
+			m.blocks = append(m.blocks, b)
+		}
+	}
+	return messages
+}
+
+// messageOf returns the index of a block's message. Responses takes one string in place of a list.
+func messageOf(b *block) int { return max(b.Place.Index, 0) }
+
+// endOfReply returns the index after the run of the model's messages that starts at i.
+func endOfReply(messages []message, i int) int {
+	for i < len(messages) && messages[i].isReply() {
+		i++
+	}
+	return i
+}
+
+// literalOf returns the string that holds the text of a text block.
+func literalOf(b jsonx.Span) jsonx.Span {
+	if b.IsString() {
+		return b
+	}
+	return b.Field("text")
+}
+
+// dataOf returns the object that has the name and the arguments or output of a tool, a call or a result.
+func dataOf(b *block) jsonx.Span {
+	return cmp.Or(firstOf(b.Span, "function", "custom", "toolSpec", "toolUse", "toolResult",
+		"functionCall", "function_call", "functionResponse", "function_response"), b.Span)
+}
+
+func argumentsOf(call *block) jsonx.Span { return firstOf(dataOf(call), "input", "arguments", "args") }
+
+func outputOf(result *block) jsonx.Span {
+	return firstOf(dataOf(result), "content", "output", "response")
+}
+
+// firstOf returns the first member of an object that has one of the keys.
+func firstOf(object jsonx.Span, keys ...string) jsonx.Span {
+	for key, member := range object.Fields() {
+		if member.Exists() && slices.Contains(keys, key) {
+			return member
+		}
+	}
+	return jsonx.Span{}
+}
+
+// textIn returns the contents of a string, or else the value as it is written.
+func textIn(v jsonx.Span) string {
+	if v.IsString() {
+		return v.Str()
+	}
+	return string(v.Value)
+}
+
+// pairKey is what a call has in common with its result. Gemini's calls may have no id.
+func (r *request) pairKey(b *block) string {
+	if r.outline.Pairing.ByName {
+		return b.Name
+	}
+	return b.ID
 }

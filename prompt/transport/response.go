@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"compress/zlib"
 	"errors"
@@ -17,35 +18,27 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// The media types of streams.
-const (
-	serverSentEvents = "text/event-stream"
-	awsEventStream   = "application/vnd.amazon.eventstream"
-)
-
 // follow arranges for the reply to be read as the host reads it. The reply is stored
 // before the host has its last bytes, so that the next request finds it.
-func (x *exchange) follow(resp *http.Response) {
-	if resp.Body == nil {
-		resp.Body = http.NoBody
-	}
-	a := &answer{exchange: x, status: resp.StatusCode, encoding: strings.ToLower(resp.Header.Get("Content-Encoding"))}
-	a.mediaType, _, _ = mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	if !a.succeeded() {
-		x.renames = renames{}
-	}
-	if isCompressed(a.encoding) && x.needsPlainReply() {
+func (x *exchange) follow(sent *attempt, resp *http.Response) {
+	a := &answer{exchange: x, sent: sent, status: resp.StatusCode, encoding: encodingOf(resp)}
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	isStream := x.streamed || mediaType == "text/event-stream" || mediaType == "application/vnd.amazon.eventstream"
+	// A whole reply of unknown length may begin with blank lines that keep the connection
+	// alive. Only a reply to be stored is worth holding those back.
+	trickles := resp.ContentLength < 0 && !x.stores()
+
+	if a.succeeded() && isCompressed(a.encoding) && x.needsPlainReply(sent) {
 		resp.Body = readCloser{&decompressor{source: resp.Body, encoding: a.encoding}, resp.Body}
 		resp.Header.Del("Content-Encoding")
 		resp.Uncompressed = true
 		forgetLength(resp)
 		a.encoding = ""
 	}
-
-	isStream := x.streamed || a.mediaType == serverSentEvents || a.mediaType == awsEventStream
-	// A whole reply of unknown length may begin with blank lines that keep the connection
-	// alive. Only a reply to be stored is worth holding those back.
-	trickles := resp.ContentLength < 0 && x.after == ""
+	if a.succeeded() && !sent.renames.isEmpty() {
+		resp.Body = readCloser{newRenamer(resp.Body, sent), resp.Body}
+		forgetLength(resp)
+	}
 	if a.succeeded() && (isStream || trickles) {
 		a.source = resp.Body
 		resp.Body = a
@@ -53,14 +46,16 @@ func (x *exchange) follow(resp *http.Response) {
 		a.kept, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
 		a.finish()
 	}
-	if !x.renames.isEmpty() {
-		resp.Body = readCloser{newRenamer(resp.Body, x.renames, a.mediaType == awsEventStream), resp.Body}
-		forgetLength(resp)
-	}
 }
 
+func (x *exchange) stores() bool { return x.thread != nil && x.thread.open }
+
 // needsPlainReply reports whether the reply must be read or changed, and not only observed.
-func (x *exchange) needsPlainReply() bool { return x.after != "" || !x.renames.isEmpty() }
+func (x *exchange) needsPlainReply(sent *attempt) bool { return x.stores() || !sent.renames.isEmpty() }
+
+func encodingOf(resp *http.Response) string {
+	return strings.ToLower(resp.Header.Get("Content-Encoding"))
+}
 
 func forgetLength(resp *http.Response) {
 	resp.ContentLength = -1
@@ -71,10 +66,10 @@ func forgetLength(resp *http.Response) {
 // its body, and keeps a copy of what is read.
 type answer struct {
 	*exchange
-	status    int
-	mediaType string
-	encoding  string
-	source    io.ReadCloser
+	sent     *attempt
+	status   int
+	encoding string
+	source   io.ReadCloser
 
 	mu   sync.Mutex // Close may be called during a Read
 	kept []byte
@@ -128,48 +123,42 @@ func (a *answer) hasLastEvent() bool {
 		}
 		a.scanned += len(line) + 1
 		data, ok := bytes.CutPrefix(line, []byte("data:"))
-		if ok && a.sent.format.EndsStream(jsonx.Value(bytes.TrimSpace(data))) {
+		if ok && a.host.format.EndsStream(jsonx.Value(bytes.TrimSpace(data))) {
 			return true
 		}
 	}
 }
 
-// finish logs and stores the reply.
+// finish stores and reports the reply.
 func (a *answer) finish() {
-	reply, err := a.decode()
+	reply, err := wire.Reply{}, a.err
+	if err == nil {
+		reply, err = a.decode(a.kept, a.encoding)
+	}
 	a.kept = nil
 	a.finished = true
-	var usage *wire.Usage
-	if reply.Usage.Input > 0 || reply.Usage.Output > 0 {
-		usage = &reply.Usage
-		a.logUsage(reply.Usage)
-	}
 	switch {
 	case !a.succeeded() || errors.As(err, new(*wire.ProviderError)):
+		err = cmp.Or(err, errors.New(http.StatusText(a.status)))
 		a.logRefusal(a.status, err)
 	case err != nil && !a.cut:
 		a.logger.Warn("stet: the reply cannot be read", "reason", err)
 	case err != nil || reply.Stop == wire.StopInterrupted:
 		a.logger.Info("stet: the reply broke off")
-	case a.after != "":
-		a.storeReply(reply)
+	case a.stores():
+		a.storeReply(a.sent, reply)
 	}
-	a.writeRecord(a.status, usage)
+	a.report(a.sent, a.status, reply, err)
 }
 
-func (a *answer) decode() (wire.Reply, error) {
-	body := a.kept
-	if a.err != nil {
-		return wire.Reply{}, a.err
-	}
-	if isCompressed(a.encoding) {
+func (x *exchange) decode(body []byte, encoding string) (wire.Reply, error) {
+	if isCompressed(encoding) {
 		// A stream that the host left at its last event lacks its checksum, so an error proves nothing.
-		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body), encoding: a.encoding}, maxBodyBytes))
-	} else if a.encoding != "" && a.encoding != "identity" {
-		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", a.encoding)
+		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body), encoding: encoding}, maxBodyBytes))
+	} else if encoding != "" && encoding != "identity" {
+		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", encoding)
 	}
-
-	return framing.Read(a.sent.format, bytes.NewReader(body), nil)
+	return framing.Read(x.host.format, bytes.NewReader(body), nil)
 }
 
 func isCompressed(encoding string) bool { return encoding == "gzip" || encoding == "deflate" }

@@ -1,292 +1,250 @@
 package transport
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 )
 
-// recordVersion is that of the stored form.
-const recordVersion = 1
-
-// A record is a reply as a Store holds it.
-type record struct {
-	Version int `json:"v"`
-	// After digests the user's side of the conversation before the reply. The system
-	// prompt and the host's copies of replies are left out, since hosts change them.
-	After string          `json:"after"`
-	Reply history.Message `json:"reply"`
+// A reply is a run of the model's messages: the host's copy, or a stored one.
+type reply struct {
+	messages []message
+	blocks   []*block
 }
 
-func (r record) String() string {
-	r.Version = recordVersion
-	text, _ := json.Marshal(r) // it holds only strings, numbers and lists of them
-	return string(text)
-}
-
-func parseRecord(text string) (record, error) {
-	// Decoding all of a record by reflection would scan its reply twice more.
-	object, err := jsonx.ParseObject(text)
-	if err != nil {
-		return record{}, err
-	}
-	r := record{Version: object.Get("v").Int(), After: object.Get("after").Str()}
-	if r.Version > recordVersion {
-		return record{}, fmt.Errorf("version %d: %w", r.Version, history.ErrNewer)
-	}
-	if err := r.Reply.UnmarshalJSON([]byte(object.Get("reply"))); err != nil {
-		return record{}, err
-	}
-	if r.Reply.Role != history.RoleAssistant {
-		return record{}, errors.New("it holds no reply")
-	}
-	return r, nil
-}
-
-// A restoration is the host's history with stored replies in place of its copies.
-type restoration struct {
-	messages []history.Message
-	// after digests the user's side of the history so far, as in a record.
-	after digest.Sum
-
-	records []record
-	// unused lists the records that are not yet in messages, oldest first, by their keys.
-	unused map[string][]int
-	// lastResult has the index of the last message of the host's that answers each call id.
-	lastResult map[string]int
-
-	// open lists the calls of the newest restored reply that the host has not shown a copy of.
-	open []history.Block
-	// ids maps the host's ids of the newest calls to the ids that they are sent under.
-	ids map[string]string
-}
-
-// restore puts records in their places. It does not change its arguments.
-func restore(host []history.Message, records []record) *restoration {
-	r := &restoration{records: slices.Clone(records), unused: map[string][]int{}, lastResult: map[string]int{}, ids: map[string]string{}}
-	for i, rec := range records {
-		for _, key := range append(contentKeys(rec.Reply), rec.After) {
-			r.unused[key] = append(r.unused[key], i)
-		}
-	}
-	for i, m := range host {
-		for _, b := range m.Blocks {
-			if isResult(b) {
-				r.lastResult[b.ID] = i
-			}
-		}
-	}
-	for i, m := range host {
-		if m.Role == history.RoleAssistant {
-			r.addReply(i, m, i > 0 && host[i-1].Role == history.RoleAssistant)
-		} else {
-			r.addInput(i, m)
-		}
+func newReply(messages []message) reply {
+	r := reply{messages: messages}
+	for _, m := range messages {
+		r.blocks = append(r.blocks, m.blocks...)
 	}
 	return r
 }
 
-// contentKeys returns the keys by which a reply is found when the host has changed
-// what came before it.
-func contentKeys(m history.Message) []string {
-	var keys []string
-	for _, call := range m.Calls() {
-		keys = append(keys, "call "+call.ID)
+// storedReply reads the reply of a record. A damaged one has no blocks.
+func (r *request) storedReply(rec record) reply {
+	stored, err := r.withText(`{"` + r.list + `":[` + rec.reply + "]}")
+	if err != nil {
+		return reply{}
 	}
-	return keys
+	return newReply(stored.messages())
 }
 
-// addReply takes message i of the host's, which is its copy of a reply or of a piece of one.
-func (r *restoration) addReply(i int, m history.Message, followsReply bool) {
-	if r.continues(m, followsReply) {
-		return
+// holder returns the message that has b.
+func (r reply) holder(b *block) jsonx.Span {
+	return r.messages[messageOf(b)-messageOf(r.blocks[0])+slices.IndexFunc(r.messages, hasBlocks)].Span
+}
+
+func hasBlocks(m message) bool { return len(m.blocks) > 0 }
+
+func (r reply) has(kind history.Kind) bool {
+	return slices.ContainsFunc(r.blocks, func(b *block) bool { return b.Kind == kind })
+}
+
+// words returns the reply's text without white space, which hosts trim and join text with.
+func (r reply) words() (text string) {
+	for _, b := range r.blocks {
+		text += wordsIn(b)
 	}
-	clear(r.ids)
-	r.open = nil
-	// Two replies to one request may differ only in their thinking and their ids.
-	stored, ok := r.take(r.after.Hex(), func(stored history.Message) bool { return sharesID(m, stored) && isCopy(m, stored) })
-	if !ok {
-		stored, ok = r.take(r.after.Hex(), func(stored history.Message) bool { return isCopy(m, stored) })
+	return text
+}
+
+func wordsIn(b *block) string {
+	if b.Kind != history.KindText {
+		return ""
 	}
-	for _, key := range contentKeys(m) {
-		if !ok {
-			stored, ok = r.take(key, func(stored history.Message) bool { return isExactCopy(m, stored) })
+	return strings.Join(strings.Fields(literalOf(b.Span).Str()), "")
+}
+
+// signatureKeys are the members in which Gemini puts the thinking behind a call or a text.
+var signatureKeys = []string{"thoughtSignature", "thought_signature", "extra_content"}
+
+// isRestorable reports whether a host could drop any of r that would be put back.
+func (r reply) isRestorable() bool {
+	return r.has(history.KindThinking) || r.has(history.KindCall) ||
+		slices.ContainsFunc(r.blocks, func(b *block) bool { return firstOf(b.Span, signatureKeys...).Exists() })
+}
+
+// A match pairs a stored reply with the host's copy of it.
+type match struct {
+	stored, host reply
+	// copies has the host's copy of each stored block, or nil.
+	copies []*block
+	// certainty counts the ids and the thinking that both have.
+	certainty int
+	// altered says that the host has thinking or blocks of its own, so that no thinking can join them.
+	altered bool
+}
+
+// compare reports whether host could be what a host kept of stored. It may lack
+// anything, but must have no text and no call that stored does not.
+func compare(stored, host reply) (match, bool) {
+	m := match{stored: stored, host: host, copies: make([]*block, len(stored.blocks))}
+	pair := func(b *block, fits func(*block) bool) bool {
+		for i, s := range stored.blocks {
+			if m.copies[i] == nil && s.Kind == b.Kind && fits(s) {
+				m.copies[i] = b
+				return true
+			}
 		}
-	}
-	if ok {
-		r.place(i, stored, m.Calls())
-		return
-	}
-	for _, call := range m.Calls() {
-		r.ids[call.ID] = call.ID
-	}
-	r.messages = append(r.messages, m)
-}
-
-// continues reports whether m is a further piece of the newest restored reply, as
-// from a host that sends each call in a message of its own.
-func (r *restoration) continues(m history.Message, followsReply bool) bool {
-	calls := m.Calls()
-	newest := len(r.messages) - 1
-	for newest >= 0 && r.messages[newest].Role != history.RoleAssistant {
-		newest--
-	}
-	if newest < 0 || r.messages[newest].Receipt == "" || !hasTextOf(r.messages[newest], m) {
 		return false
 	}
-	if len(calls) == 0 {
-		return followsReply && m.Text() != ""
-	}
-	open, ids := pairCalls(calls, r.open)
-	if len(ids) < len(calls) {
-		return false
-	}
-	r.open = open
-	for hostID, id := range ids {
-		r.ids[hostID] = id
-	}
-	return true
-}
-
-// take returns the newest unused record with the key that fits.
-func (r *restoration) take(key string, fits func(history.Message) bool) (history.Message, bool) {
-	for _, i := range slices.Backward(r.unused[key]) {
-		if reply := r.records[i].Reply; reply.Role != "" && fits(reply) {
-			r.records[i] = record{}
-			return reply, true
+	ownText := false
+	for _, b := range host.blocks {
+		switch b.Kind {
+		case history.KindCall:
+			// Some formats have no ids, and some hosts make their own.
+			if pair(b, func(s *block) bool {
+				return s.ID == b.ID && s.ID != "" && (sameCall(s, b) || s.Name == b.Name && lostArguments(b))
+			}) {
+				m.certainty++
+			} else if !pair(b, func(s *block) bool { return sameCall(s, b) }) {
+				return m, false
+			}
+		case history.KindText:
+			same := pair(b, func(s *block) bool { return s.Content == b.Content || wordsIn(s) == wordsIn(b) })
+			if !same && !b.Blank {
+				ownText = true
+				pair(b, func(*block) bool { return true })
+			}
+		default:
+			if pair(b, func(s *block) bool { return s.Content == b.Content }) {
+				m.certainty++
+			} else {
+				m.altered = true
+			}
 		}
 	}
-	return history.Message{}, false
-}
-
-// place adds a stored reply at the host's message i, whose calls are given.
-func (r *restoration) place(i int, stored history.Message, calls []history.Block) {
-	r.open, r.ids = pairCalls(calls, stored.Calls())
-	// A call that the host neither kept nor answered was not run, and stays out.
-	notRun := func(b history.Block) bool {
-		last, answered := r.lastResult[b.ID]
-		isOpen := slices.ContainsFunc(r.open, func(open history.Block) bool { return open.ID == b.ID })
-		return b.Kind == history.KindCall && isOpen && (!answered || last < i)
-	}
-	stored.Blocks = slices.DeleteFunc(slices.Clone(stored.Blocks), notRun)
-	r.open = slices.DeleteFunc(slices.Clone(r.open), notRun)
-	r.messages = append(r.messages, stored)
-}
-
-// addInput takes message i of the host's, which is not a reply.
-func (r *restoration) addInput(i int, m history.Message) {
-	if first := slices.IndexFunc(m.Blocks, isResult); first >= 0 && !r.expects(m.Blocks[first].ID) {
-		// The host dropped the whole reply that made this call.
-		id := m.Blocks[first].ID
-		if stored, ok := r.take(r.after.Hex(), func(stored history.Message) bool { return makesCall(stored, id) }); ok {
-			r.place(i, stored, nil)
+	for i, s := range stored.blocks {
+		if m.copies[i] != nil || s.Blank || s.Kind == history.KindThinking || s.Kind == history.KindCall {
+			continue
 		}
-	}
-	m.Blocks = slices.Clone(m.Blocks)
-	for n := range m.Blocks {
-		b := &m.Blocks[n]
-		r.after = r.after.Sum(blockSum(b))
-		if id, ok := r.ids[b.ID]; ok && isResult(*b) {
-			b.ID = id
-		}
-	}
-	r.messages = append(r.messages, m)
-}
-
-func (r *restoration) expects(id string) bool {
-	return r.ids[id] != "" || slices.ContainsFunc(r.open, func(call history.Block) bool { return call.ID == id })
-}
-
-func makesCall(m history.Message, id string) bool {
-	return slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall && b.ID == id })
-}
-
-func sharesID(m, stored history.Message) bool {
-	return slices.ContainsFunc(m.Calls(), func(call history.Block) bool { return makesCall(stored, call.ID) })
-}
-
-func isResult(b history.Block) bool { return b.Kind == history.KindResult }
-
-func blockSum(b *history.Block) digest.Sum {
-	sum := digest.Of(string(b.Kind), b.Text, b.Frame.String())
-	if m := b.Media; m != nil {
-		sum = sum.Text(m.Data).Text(m.URL).Text(m.FileID)
-	}
-	for i := range b.Content {
-		sum = sum.Sum(blockSum(&b.Content[i]))
-	}
-	return sum
-}
-
-// isCopy reports whether m could be what a host kept of stored: it may lack
-// anything, but must have nothing that stored does not.
-func isCopy(m, stored history.Message) bool {
-	calls := m.Calls()
-	_, ids := pairCalls(calls, stored.Calls())
-	if len(ids) < len(calls) {
-		return false
-	}
-	if len(calls) == 0 && len(stored.Calls()) == 0 {
 		// With no call to go by, a shorter text is an edit, or another reply.
-		return sameText(m.Text(), stored.Text())
+		ownText = ownText || s.Kind == history.KindText && !stored.has(history.KindCall)
+		m.altered = m.altered || s.Kind != history.KindText // such as a search, which the thinking led to
 	}
-	return hasTextOf(stored, m)
-}
-
-// isExactCopy is like isCopy, but does not trust ids alone, which some servers repeat.
-func isExactCopy(m, stored history.Message) bool {
-	return isCopy(m, stored) && !slices.ContainsFunc(m.Calls(), func(call history.Block) bool {
-		return !slices.ContainsFunc(stored.Calls(), func(other history.Block) bool { return sameCall(call, other) })
-	})
-}
-
-// hasTextOf reports whether m's text is none, all or one block of stored's.
-func hasTextOf(stored, m history.Message) bool {
-	text := m.Text()
-	isText := func(b history.Block) bool { return b.Kind == history.KindText && sameText(b.Text, text) }
-	return strings.TrimSpace(text) == "" || sameText(text, stored.Text()) || slices.ContainsFunc(stored.Blocks, isText)
-}
-
-// sameText ignores white space, which hosts trim and join text with.
-func sameText(a, b string) bool {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	return a == b || squeeze(a) == squeeze(b)
-}
-
-// pairCalls finds each of the host's calls among the stored ones: by its id, or,
-// since some formats have no ids and some hosts make their own, by what it does. It
-// returns the stored calls that are left, and maps the host's ids to the stored ids.
-func pairCalls(calls, stored []history.Block) (left []history.Block, ids map[string]string) {
-	left = slices.Clone(stored)
-	ids = map[string]string{}
-	for _, call := range calls {
-		i := slices.IndexFunc(left, func(b history.Block) bool {
-			return b.ID == call.ID && (sameCall(b, call) || b.Name == call.Name && lostArguments(call))
-		})
-		if i < 0 {
-			i = slices.IndexFunc(left, func(b history.Block) bool { return sameCall(b, call) })
-		}
-		if i >= 0 {
-			ids[call.ID] = left[i].ID
-			left = slices.Delete(left, i, i+1)
-		}
-	}
-	return left, ids
+	return m, len(stored.blocks) > 0 && (!ownText || stored.words() == host.words())
 }
 
 // lostArguments reports whether a host kept none of a call's arguments, or only a bare
-// value. Any other difference from the stored arguments is an edit, which must stand.
-func lostArguments(call history.Block) bool {
-	args, err := jsonx.ParseObject(call.Args)
+// value. Any other difference from the stored arguments makes it another call.
+func lostArguments(call *block) bool {
+	args, err := jsonx.ParseObject(textIn(argumentsOf(call)))
 	return err != nil || args.Len() == 0
 }
 
-func sameCall(a, b history.Block) bool {
-	return a.Name == b.Name && (a.Args == b.Args || jsonx.Equal(jsonx.Value(a.Args), jsonx.Value(b.Args)))
+func sameCall(a, b *block) bool {
+	if a.Name != b.Name || a.Content == b.Content {
+		return a.Name == b.Name
+	}
+	x, y := cmp.Or(textIn(argumentsOf(a)), "{}"), cmp.Or(textIn(argumentsOf(b)), "{}")
+	return x == y || jsonx.Equal(jsonx.Value(x), jsonx.Value(y))
+}
+
+// restore puts back the thinking that the host's copy lacks, and the calls in answered.
+// The copy ends before message end.
+func (e *editor) restore(m match, answered map[*block]string, end int) {
+	if len(m.host.blocks) == 0 {
+		e.restoreWhole(m, answered, end)
+		return
+	}
+	thinks := false // whether the host kept thinking for what follows, or gets it back
+	for i, s := range m.stored.blocks {
+		// Thinking belongs before the next block that is sent.
+		next := i + 1
+		for next < len(m.copies) && m.copies[next] == nil && answered[m.stored.blocks[next]] == "" {
+			next++
+		}
+		switch own := m.copies[i]; {
+		case own != nil && !m.altered:
+			e.restoreMembers(m, s, own, thinks)
+		case own != nil:
+		case answered[s] != "":
+			e.put(m, i, jsonx.Value(answered[s]), thinks)
+		case s.Kind == history.KindThinking && !m.altered && next < len(m.copies) && e.canFollowThinking(m, next):
+			e.put(m, i, s.Value, true)
+			thinks = true
+		}
+	}
+}
+
+// restoreWhole puts back a reply of which the host kept only the results.
+func (e *editor) restoreWhole(m match, answered map[*block]string, at int) {
+	keep := func(b *block) bool { return answered[b] != "" || b.Kind == history.KindThinking && !m.altered }
+	for _, stored := range m.stored.messages {
+		if !slices.ContainsFunc(stored.blocks, keep) {
+			continue
+		}
+		cut := editor{request: &request{text: string(stored.Value)}}
+		for _, b := range stored.blocks {
+			if span := (jsonx.Span{Value: b.Value, At: b.At - stored.At}); !keep(b) {
+				cut.remove(jsonx.Span{Value: stored.Value}, b, span)
+			} else if answered[b] != "" {
+				cut.replace(span, answered[b])
+			}
+		}
+		e.addMessages(at, cut.done())
+	}
+}
+
+// remove takes a block, which has the given span, out of its message.
+func (e *editor) remove(message jsonx.Span, b *block, span jsonx.Span) {
+	if b.Within.Index < 0 && b.Within.Member != "" {
+		e.set(message, b.Within.Member, "")
+	} else {
+		e.replace(span, "")
+	}
+}
+
+// canFollowThinking reports whether stored block i can be sent after restored thinking. Responses
+// wants the next item to have its id, which a message in the short form cannot take.
+func (e *editor) canFollowThinking(m match, i int) bool {
+	own := m.copies[i]
+	return e.list != "input" || own == nil || own.Within.Member == "" || m.stored.holder(m.stored.blocks[i]).Get("id") == "" ||
+		m.host.holder(own).Get("content").IsArray()
+}
+
+// restoreMembers gives the host's copy of a block the members that tie it to its thinking.
+func (e *editor) restoreMembers(m match, stored, own *block, thinks bool) {
+	if !firstOf(own.Span, signatureKeys...).Exists() && (stored.Kind != history.KindText || wordsIn(stored) == wordsIn(own)) {
+		e.addMembers(own.Span, stored.Span, signatureKeys...)
+	}
+	if thinks && e.list == "input" && own.Within.Index <= 0 && m.stored.holder(stored).Get("id") != "" {
+		e.addMembers(m.host.holder(own), m.stored.holder(stored), "type", "id")
+	}
+}
+
+// addMembers copies those of the named members that an object lacks.
+func (e *editor) addMembers(to, from jsonx.Span, keys ...string) {
+	for key, member := range from.Members() {
+		if slices.Contains(keys, key) && cacheread.IsUnset(to.Get(key)) {
+			e.set(to, key, member)
+		}
+	}
+}
+
+// put inserts item for stored block i before the host's copy of the next block, or else last.
+func (e *editor) put(m match, i int, item jsonx.Value, afterThinking bool) {
+	stored, before := m.stored.blocks[i], cmp.Or(m.copies[i:]...)
+	holder := m.host.holder(cmp.Or(before, m.host.blocks[len(m.host.blocks)-1]))
+	switch within := stored.Within; {
+	case within.Member == "": // an item of its own
+		if !afterThinking {
+			item = item.Without("id")
+		}
+		if before != nil {
+			e.insert(holder.At, string(item))
+		} else {
+			e.insert(endOfSpan(holder), string(item))
+		}
+	case within.Index < 0: // a member of the message
+		e.addMembers(holder, m.stored.holder(stored), within.Member, "reasoning_content", "reasoning")
+	case before != nil && before.Within.Member == within.Member && before.Within.Index >= 0:
+		e.insert(before.At, string(item))
+	default:
+		e.add(holder, within.Member, stored.Kind == history.KindThinking && before != nil, string(item))
+	}
 }

@@ -45,35 +45,10 @@ func TestCredentialsInABodyAreSentAndNotKept(t *testing.T) {
 				}
 				records := stored(t, store)
 				all := kept.String() + strings.Join(records, "")
-				if strings.Contains(all, "secret-") || len(records) != min(len(conversation), 1) {
+				if strings.Contains(all, "secret-") || !strings.Contains(all, "redacted") {
 					t.Errorf("%d records; kept %s", len(records), all)
 				}
 			}
 		})
-	}
-}
-
-// The compiler may send a tool as an earlier request had it, or among the messages.
-func TestEachRemoteToolKeepsItsOwnCredentials(t *testing.T) {
-	for _, model := range []string{"gpt-5", "gpt-5.4", "gpt-5.6"} {
-		var bodies []string
-		tr := &transport.Transport{Base: answering(&bodies, responsesReply), Logger: quiet}
-		input := `{"role":"user","content":"hi"}`
-		for i, labels := range []string{"a", "a b", "b a", "c a", "c", "b", ""} {
-			var tools []string
-			for label := range strings.FieldsSeq(labels) {
-				tools = append(tools, remoteTool(label))
-			}
-			body := fmt.Sprintf(`{"model":%q,"input":[%s],"tools":[%s]}`, model, input, strings.Join(tools, ","))
-			post(t, transport.WithConversation(t.Context(), "chat"), tr, "/v1/responses", body)
-			rest := bodies[i]
-			for _, tool := range tools {
-				rest = strings.Replace(rest, tool, "", 1)
-			}
-			if strings.Count(bodies[i], `"mcp"`) != len(tools) || strings.Contains(rest, `"mcp"`) {
-				t.Errorf("%s with the tools %q got %s", model, labels, bodies[i])
-			}
-			input += `,{"role":"assistant","content":"Hi."},{"role":"user","content":"Go on."}`
-		}
 	}
 }

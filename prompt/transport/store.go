@@ -11,7 +11,7 @@ import (
 )
 
 // A Store keeps a list of records for each conversation. A record is JSON text that
-// holds one reply with its receipt, and so the system prompt and what modules said.
+// holds one reply, with what modules said and the system prompt's lines that have a time or an id.
 // Records are only ever added, so several processes can share a Store without locks.
 //
 // A Store must be safe for concurrent use, and return when its context is done. It
@@ -20,6 +20,7 @@ import (
 // cache break.
 type Store interface {
 	// Load returns a conversation's records, oldest first, or none if it is unknown.
+	// The caller does not change them.
 	Load(ctx context.Context, conversation string) ([]string, error)
 	// Append adds a record to a conversation.
 	Append(ctx context.Context, conversation, record string) error
@@ -78,7 +79,7 @@ func (s *MemoryStore) Load(_ context.Context, conversation string) ([]string, er
 		return nil, nil
 	}
 	s.byUse.MoveToFront(e)
-	return slices.Clone(e.Value.(*storedConversation).records), nil
+	return slices.Clip(e.Value.(*storedConversation).records), nil
 }
 
 // Append implements [Store]. A conversation that alone outgrows MaxBytes is forgotten, with an error.

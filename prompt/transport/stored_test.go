@@ -74,7 +74,7 @@ func TestSavedConversationsGoOn(t *testing.T) {
 
 			last := string(p.bodies[len(p.bodies)-1])
 			var once []string
-			if !saved.Busy || !p.Binds { // thinking that is bound to old frames may be lost
+			if !p.Binds { // thinking that is bound to bytes which the host did not write may be lost
 				once = saved.Signed
 			}
 			if saved.Busy {

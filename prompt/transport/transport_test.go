@@ -31,6 +31,11 @@ const (
 	hello      = `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user","content":"hi"}]}`
 	helloReply = `{"type":"message","role":"assistant","content":[{"type":"text","text":"Hello!"}],"stop_reason":"end_turn",` +
 		`"usage":{"input_tokens":3,"cache_read_input_tokens":4,"output_tokens":2}}`
+	thoughtfulReply = `{"type":"message","role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"c2ln"},` +
+		`{"type":"text","text":"Hello!"}],"stop_reason":"end_turn"}`
+	// followUp comes from a host that has kept only the text of either reply.
+	followUp = `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user","content":"hi"},` +
+		`{"role":"assistant","content":"Hello!"},{"role":"user","content":"Well?"}]}`
 	// askStock offers a tool whose name every provider refuses.
 	askStock = `{"model":"claude-sonnet-4-6","max_tokens":9,"stream":true,"tools":[{"name":"Stock Search",` +
 		`"input_schema":{"type":"object"}}],` +
@@ -76,13 +81,13 @@ func TestFailsOpen(t *testing.T) {
 	}{
 		{name: "another endpoint", path: "/v1/messages/count_tokens", body: hello},
 		{name: "not JSON", path: "/v1/messages", body: hello[:40], logs: "cannot be read"},
-		{name: "not a request", path: "/v1/messages", body: `{"messages":7}`, logs: "not an array"},
+		{name: "not a request", path: "/v1/messages", body: `{"messages":7}`, logs: "not in the format"},
 		{name: "compressed", path: "/v1/messages", body: hello, header: "Content-Encoding", value: "gzip", logs: "compressed"},
 		{name: "signed", path: "/v1/messages", body: askStock, header: "Authorization", value: "AWS4-HMAC-SHA256 x", logs: "signed"},
 		{name: "too large", path: "/v1/messages", body: hello + strings.Repeat(" ", 64<<20), logs: "over 67108864 bytes"},
-		{name: "a store that is down", path: "/v1/messages", body: askStock, store: fakeStore{err: errors.New("down")}, logs: "down"},
-		{name: "a damaged record", path: "/v1/messages", body: hello, store: fakeStore{records: []string{"{"}}, logs: "record 0"},
-		{name: "a newer record", path: "/v1/messages", body: hello, store: fakeStore{records: []string{`{"v":99}`}}, logs: "newer release"},
+		{name: "a store that is down", path: "/v1/messages", body: followUp, store: fakeStore{err: errors.New("down")}, logs: "down"},
+		{name: "a damaged record", path: "/v1/messages", body: followUp, store: fakeStore{records: []string{"{"}}, logs: "record 0"},
+		{name: "a newer record", path: "/v1/messages", body: followUp, store: fakeStore{records: []string{`{"v":99}`}}, logs: "newer release"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var base roundTripper = func(r *http.Request) (*http.Response, error) {
@@ -96,7 +101,7 @@ func TestFailsOpen(t *testing.T) {
 			if c.header != "" {
 				r.Header.Set(c.header, c.value)
 			}
-			if got := send(t, &transport.Transport{Base: &base, Store: c.store, Logger: logs.logger()}, r); got != helloReply {
+			if got := send(t, &transport.Transport{Base: &base, Store: c.store, NoMarkers: c.store != nil, Logger: logs.logger()}, r); got != helloReply {
 				t.Errorf("the reply is %s", got)
 			}
 			if got := logs.String(); !strings.Contains(got, c.logs) || c.logs == "" && got != "" {
@@ -113,6 +118,10 @@ func TestStreamIsNotHeldBack(t *testing.T) {
 			next := make(chan struct{}, 1)
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
+				if !sentName.Match(body) {
+					http.Error(w, `{"error":{"message":"tools.0.name: illegal"}}`, http.StatusBadRequest)
+					return
+				}
 				w.Header().Set("Content-Type", "text/event-stream")
 				out, flush := io.Writer(w), func() error { return nil }
 				if compress {
@@ -130,7 +139,7 @@ func TestStreamIsNotHeldBack(t *testing.T) {
 				<-r.Context().Done()
 			}))
 			defer server.Close()
-			ctx, cancel := context.WithTimeout(transport.WithConversation(t.Context(), "chat"), time.Minute)
+			ctx, cancel := context.WithTimeout(transport.WithConversation(t.Context(), "chat"), 20*time.Second)
 			defer cancel()
 			store := new(transport.MemoryStore)
 			r, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/v1/messages", strings.NewReader(askStock))
@@ -146,7 +155,7 @@ func TestStreamIsNotHeldBack(t *testing.T) {
 					t.Errorf("got %q, %v; want %q", got, err, event)
 				}
 			}
-			if records := stored(t, store); len(records) != 1 || !strings.Contains(records[0], `"Stock Search"`) {
+			if records := stored(t, store); len(records) != 1 || !strings.Contains(records[0], "Stock Search") {
 				t.Errorf("at the last event, the store has %q", records)
 			}
 		})
@@ -223,7 +232,7 @@ func TestStreamedCallHasTheHostsName(t *testing.T) {
 					return respond(http.StatusOK, c.mediaType, iotest.OneByteReader(strings.NewReader(reply))), nil
 				}
 				store, logs := new(transport.MemoryStore), new(logRecorder)
-				tr := &transport.Transport{Base: &base, Store: store, Logger: logs.logger()}
+				tr := &transport.Transport{Base: &checker{t: t, next: &base}, Store: store, Logger: logs.logger()}
 				if got := post(t, transport.WithConversation(t.Context(), conversation), tr, c.path,
 					c.body); got != c.reply("Stock Search") {
 					t.Errorf("the host got %q", got)
@@ -247,7 +256,7 @@ func TestFailedAttemptsLeaveNothing(t *testing.T) {
 		{}, // no answer
 		{http.StatusServiceUnavailable, "text/html", strings.NewReader("<h1>Busy</h1>")},
 		{http.StatusOK, "text/event-stream", io.MultiReader(strings.NewReader(asEvent(events[0])), iotest.ErrReader(context.Canceled))},
-		{http.StatusOK, "application/json", strings.NewReader(helloReply)},
+		{http.StatusOK, "application/json", strings.NewReader(thoughtfulReply)},
 	}
 	var base roundTripper = func(r *http.Request) (*http.Response, error) {
 		again, err := r.GetBody()
@@ -302,11 +311,10 @@ func TestObserveChangesNothingAndLogs(t *testing.T) {
 	}
 	logs, log := new(logRecorder), new(bytes.Buffer)
 	tr := &transport.Transport{Base: &base, ObserveOnly: true, Logger: logs.logger(), Log: log}
-	followUp := strings.Replace(hello, `]}`, `,{"role":"assistant","content":"Hello!"},{"role":"user","content":"Well?"}],`+
-		`"system":"Late."}`, 1)
+	late := strings.Replace(followUp, `]}`, `],"system":"Late."}`, 1)
 	for _, c := range []struct{ body, reply, logs string }{
 		{hello, zipped.String(), "input=7 cache_read=4"},
-		{followUp, zipped.String(), `cache break.* place=system`},
+		{late, zipped.String(), `cache break.* place=system`},
 		{askStock, refusal, `refused.* status=400 type=invalid_request_error.*tools\[0\].name`},
 	} {
 		logs.reset()
@@ -367,7 +375,7 @@ func TestCredentialsAreNeverKept(t *testing.T) {
 			status = http.StatusOK
 		}
 		records := stored(t, store)
-		if all := kept.String() + strings.Join(records, ""); len(records) != 1 || strings.Contains(all, "secret") {
+		if all := kept.String() + strings.Join(records, ""); !strings.Contains(all, "redacted") || strings.Contains(all, "secret") {
 			t.Errorf("%d records; kept %s", len(records), all)
 		}
 	}
@@ -396,7 +404,7 @@ func TestRenamedParameterHasTheHostsName(t *testing.T) {
 			}
 			return respond(http.StatusOK, "text/event-stream", iotest.HalfReader(strings.NewReader(stream.String()))), nil
 		}
-		got := post(t, t.Context(), &transport.Transport{Base: &base, Logger: quiet}, "/v1/messages", body)
+		got := post(t, t.Context(), &transport.Transport{Base: &checker{t: t, next: &base}, Logger: quiet}, "/v1/messages", body)
 		c, err := prompt.New(model, prompt.Stream())
 		must(t, err)
 		req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("hi")}})

@@ -86,11 +86,11 @@ func forEachHost(t *testing.T, test func(t *testing.T, s setup)) {
 	}
 }
 
-// run holds a conversation, and returns the bodies that the provider got. It fails
+// run holds a conversation, and returns the bodies that the provider took. It fails
 // the test unless the host ran each call and got each answer, and stet warned of nothing but cache breaks.
 func (s setup) run(t *testing.T, m mode) [][]byte {
 	t.Helper()
-	provider := serve(t, s.host, s.stream)
+	provider := serve(t, s.host, s.stream, m >= repair)
 	var turn int
 	var ran []string
 	agent := dropin.Agent{
@@ -138,7 +138,10 @@ func (s setup) run(t *testing.T, m mode) [][]byte {
 			t.Errorf("stet warned: %s", line)
 		}
 	}
-	return provider.Bodies()
+	if m == remember && s.tool == "lookup" && provider.refused > 0 {
+		t.Errorf("%d remembered requests were refused", provider.refused)
+	}
+	return provider.accepted
 }
 
 func TestObservingChangesNothing(t *testing.T) {

@@ -28,11 +28,29 @@ func signature(id int) string {
 func query(turn int) string  { return fmt.Sprintf("thing %d", turn) }
 func answer(turn int) string { return fmt.Sprintf("Answer %d.", turn) }
 
-// serve starts a provider that answers each question after two calls of the tool, under
-// the name that the request gives it. It refuses nothing, so that any host can be priced.
-func serve(t *testing.T, h host, stream bool) *loopback.Server {
+// A provider answers each question after two calls of the tool, under the name that the request gives it.
+type provider struct {
+	*loopback.Server
+	// accepted has the bodies that it answered.
+	accepted [][]byte
+	refused  int
+}
+
+// serve starts a provider. A strict one refuses an illegal request, and names its first
+// fault. The other kind is for pricing a host whose own requests are illegal.
+func serve(t *testing.T, h host, stream, strict bool) *provider {
 	var tool history.Tool // a request that continues a thread lists none
-	return loopback.Serve(t, func(n int, r loopback.Request) loopback.Answer {
+	p := new(provider)
+	p.Server = loopback.Serve(t, func(_ int, r loopback.Request) loopback.Answer {
+		if findings := h.check(t, r.Body); strict && len(findings) > 0 {
+			p.refused++
+			refusal := loopback.JSON(fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%q}}`,
+				findings[0].Path+": this is wrong"))
+			refusal.Status = http.StatusBadRequest
+			return refusal
+		}
+		n := len(p.accepted)
+		p.accepted = append(p.accepted, r.Body)
 		conv, err := h.model.Format.(wire.Importer).Import(r.Body)
 		if err != nil || len(conv.Tools) != 1 && !continuesThread(r.Body) {
 			t.Errorf("request %d has the error %v, or not one tool:\n%s", n, err, brief(r.Body))
@@ -54,6 +72,7 @@ func serve(t *testing.T, h host, stream bool) *loopback.Server {
 		}
 		return h.encode(reply{id: n, tool: tool.Name, args: fmt.Sprintf(`{%q:%q}`, key, query(n))}, stream)
 	})
+	return p
 }
 
 func continuesThread(body []byte) bool {

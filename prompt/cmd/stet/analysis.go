@@ -206,7 +206,7 @@ func (a *analysis) throughStet(in reading, r *request, costOf func(wire.Usage) a
 		}
 		return costOf(usage)
 	}
-	body, _ := a.transport.Repair(in.model, in.data, a.now)
+	body := a.transport.Mark(in.model, in.data, a.now)
 	m.Repaired = simulate(&a.repaired, body)
 
 	body, err := a.native.compile(in, r.Conversation, a.now)
