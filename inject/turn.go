@@ -47,7 +47,7 @@ type Past struct {
 	InToolLoop bool
 	// Recent holds the last 8 messages that have words, oldest first, for making
 	// sense of a question such as "and the other one?". It leaves out injections,
-	// thinking, tool calls and their results.
+	// thinking, tool calls and their results, and whatever a summary has replaced.
 	Recent []Message
 	// Calls lists the tool calls that the agent has made, oldest first.
 	Calls []Call

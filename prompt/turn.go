@@ -2,9 +2,11 @@ package prompt
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/words"
 )
@@ -14,7 +16,7 @@ import (
 //
 //	in.Context, err = modules.Gather(ctx, compiler.Turn(conversation, in))
 //
-// Turn reads in.History and in.Agent, and sets every field but Channel and ID.
+// Turn sets every field but Channel and ID. It compiles nothing.
 func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	msgs := in.History
 	model := c.Model()
@@ -24,7 +26,14 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 		Agent:        in.Agent,
 		Index:        max(replay.CountTurns(msgs, in.Agent, len(msgs))-1, 0),
 		Model:        model.ID,
+		Window:       model.Window,
 		Past:         past,
+	}
+	if c.usable() == nil {
+		input := c.given(in)
+		folds := replay.FoldsFor(input.Model, msgs, in.Agent)
+		turn.Tokens = compile.Fill(input, folds)
+		past.Recent = recent(msgs[folds.Start:])
 	}
 	carried, _ := replay.CarriedOver(msgs, in.Agent)
 	for _, key := range carried.Held {
@@ -42,6 +51,20 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 		past.InToolLoop = msgs[replied].Paused || len(msgs[replied].Calls()) > 0
 	}
 	return turn
+}
+
+// recent returns the last few messages that have words.
+func recent(msgs []history.Message) []inject.Message {
+	const most = 8
+	var said []inject.Message
+	for i := len(msgs) - 1; i >= 0 && len(said) < most; i-- {
+		m := &msgs[i]
+		if text := m.Text(); strings.TrimSpace(text) != "" && (m.Role == history.RoleUser || m.Role == history.RoleAssistant) {
+			said = append(said, inject.Message{Role: string(m.Role), Agent: m.Agent, Text: text})
+		}
+	}
+	slices.Reverse(said)
+	return said
 }
 
 // callsBy returns an agent's calls. Ids can repeat, so a result answers the newest call with its id.

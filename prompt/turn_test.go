@@ -2,10 +2,12 @@ package prompt_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
@@ -14,6 +16,7 @@ import (
 	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/prompttest"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -68,7 +71,8 @@ func TestTurnFollowsFromTheHistory(t *testing.T) {
 		"another agent": {msgs{first, othersCalls, result}, 0, "first", inject.Past{UserText: "first"}},
 	} {
 		want := inject.Turn{Conversation: "id", Model: "claude-opus-5-5", Index: tt.index, UserText: tt.userText, Past: &tt.past}
-		if diff := cmp.Diff(want, c.Turn("id", prompt.Input{History: tt.history})); diff != "" {
+		others := cmpopts.IgnoreFields(inject.Turn{}, "Tokens", "Window", "Past.Recent")
+		if diff := cmp.Diff(want, c.Turn("id", prompt.Input{History: tt.history}), others); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
@@ -77,7 +81,6 @@ func TestTurnFollowsFromTheHistory(t *testing.T) {
 func TestTurnIsTheSameWithoutTheSummarizedMessages(t *testing.T) {
 	c := turnCompiler(t)
 	s := prompttest.NewScript(t, c.Model())
-	s.WithPast = true
 	held := make(chan []inject.Key, 100)
 	for _, name := range []string{"mine", "theirs"} {
 		s.Add(name, inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
@@ -121,4 +124,45 @@ func TestAMessageThatAReplyMissedIsStillNewAfterASummary(t *testing.T) {
 			t.Errorf("from message %d: the turn has %q and %+v", from, turn.UserText, turn.Past)
 		}
 	}
+}
+
+func TestTurnHasTheLastMessagesWithWords(t *testing.T) {
+	h := newHost(t, older).Inject(state("injected"))
+	for i := range 5 {
+		h.Say(fmt.Sprint("q", i)).Turn(call("a")).Add(result("a")).Turn(history.Text(fmt.Sprint("a", i)))
+	}
+	h.Add(history.System(history.Text("rule")), history.User(history.Frame(escape.Const("notice")))).Say("and the other one?")
+	var got []string
+	for _, m := range h.Compiler().Turn("", h.Input).Past.Recent {
+		got = append(got, m.Role[:1]+":"+m.Text)
+	}
+	if want := "a:a1 u:q2 a:a2 u:q3 a:a3 u:q4 a:a4 u:and the other one?"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTurnSaysHowFullTheWindowIs(t *testing.T) {
+	long := strings.Repeat("Some plain words of a long page. ", 400)
+	c := must(turnCompiler(t).With(prompt.MaxResultBytes(2*len(long), escape.Text{})))
+	in := prompt.Input{
+		System: []system.Section{{Text: escape.Trust(long)}}, Tools: []history.Tool{{Name: "read", Description: long}},
+		History: []history.Message{history.UserText(long)},
+	}
+	check := func(when string) *prompt.Request {
+		turn, req := c.Turn("", in), must(c.Compile(in))
+		if want := req.Report().Tokens; turn.Tokens < want*3/4 || turn.Tokens > want*4/3 || turn.Window != c.Model().Window {
+			t.Errorf("%s: the turn has %d of %d tokens, and the request %d", when, turn.Tokens, turn.Window, want)
+		}
+		return req
+	}
+	for round := range 3 {
+		req := check(fmt.Sprint("in round ", round))
+		id := fmt.Sprint("c", round)
+		reply := wire.Reply{Message: history.Assistant(history.Call(id, "read", "{}")), Usage: wire.Usage{Input: req.Report().Tokens}}
+		in.History = append(in.History, req.AcceptReply(reply).Message, history.User(history.Result(id, strings.Repeat(long, 5))))
+	}
+	in.Agent = "other"
+	check("for another agent")
+	in.History = append(in.History, history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 2, Summary: long}})
+	check("after a fold")
 }
