@@ -93,7 +93,7 @@ func (p *planner) changeSections() *Reason {
 		case !inBase:
 			return &Reason{Place: "system", Source: s.Label(), Detail: "it was added to the system prompt; mark it Live to have it appended"}
 		default:
-			return &Reason{Place: "system", Source: s.Label(), Detail: "its text changed; mark it Live to have changes appended"}
+			return &Reason{Place: "system", Source: s.Label(), Detail: explainChange(p.Base.Sections[at].Text, s.Text)}
 		}
 	}
 	return nil
