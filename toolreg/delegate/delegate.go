@@ -26,11 +26,11 @@ package delegate
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/fallback"
+	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/toolreg"
@@ -100,30 +100,14 @@ func (c Config) Tool() history.Tool {
 	}
 }
 
-// A LimitError means that a run may not start another child. Its text is
-// written for the model.
-type LimitError struct {
-	// Field names the limit that was reached: "MaxDepth" or "MaxChildren".
-	Field string
-	// Limit is the value of that limit.
-	Limit int
-}
-
-func (e *LimitError) Error() string {
-	if e.Field == "MaxDepth" {
-		return fmt.Sprintf("delegation may go only %d deep; do this work yourself", e.Limit)
-	}
-	return fmt.Sprintf("a run may start only %d children; do the rest yourself", e.Limit)
-}
-
-// Admit returns a [*LimitError] unless a run may start one more child. Its depth
-// is 0 if it has no parent; children is how many it has started.
+// Admit returns a [*toolreg.FieldError] for the model, unless a run may start one more
+// child. Its depth is 0 if it has no parent; children is how many it has started.
 func (c Config) Admit(depth, children int) error {
 	if most := fallback.Limit(c.MaxDepth, 3); depth >= most {
-		return &LimitError{"MaxDepth", most}
+		return field.Errorf("MaxDepth", "delegation may go only %d deep; do this work yourself", most)
 	}
 	if most := fallback.Limit(c.MaxChildren, 10); children >= most {
-		return &LimitError{"MaxChildren", most}
+		return field.Errorf("MaxChildren", "a run may start only %d children; do the rest yourself", most)
 	}
 	return nil
 }

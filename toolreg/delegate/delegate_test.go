@@ -168,12 +168,12 @@ func TestAdmit(t *testing.T) {
 	if err := delegate.Seed().Admit(2, 9); err != nil {
 		t.Error(err)
 	}
-	for want, err := range map[delegate.LimitError]error{
-		{Field: "MaxDepth", Limit: 3}:     delegate.Seed().Admit(3, 0),
-		{Field: "MaxChildren", Limit: 10}: delegate.Seed().Admit(0, 10),
-		{Field: "MaxDepth", Limit: 1}:     delegate.Config{MaxDepth: 1}.Admit(1, 0),
+	for want, err := range map[string]error{
+		"only 3 deep":      delegate.Seed().Admit(3, 0),
+		"only 10 children": delegate.Seed().Admit(0, 10),
+		"only 1 deep":      delegate.Config{MaxDepth: 1}.Admit(1, 0),
 	} {
-		if got := (*delegate.LimitError)(nil); !errors.As(err, &got) || *got != want || !strings.Contains(err.Error(), "yourself") {
+		if got := (*toolreg.FieldError)(nil); !errors.As(err, &got) || !strings.Contains(got.Problem, want) {
 			t.Errorf("got %v, want %+v", err, want)
 		}
 	}
