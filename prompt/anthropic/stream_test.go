@@ -57,7 +57,8 @@ func TestStreamsOfGateways(t *testing.T) {
 		"calls on one index":    {events(startCall(0, "a"), startCall(0, "b"), args(0, x), args(0, y)), failure},
 		"two calls' arguments":  {events(startCall(0, "a"), args(0, x), args(0, y), stop(0)), failure},
 		"late second arguments": {events(first, args(0, y)), failure},
-		"call resent":           {events(first, first), failure},
+		"call resent":           {events(first, first), "a" + x},
+		"resent and changed":    {events(first, startCall(0, "a"), args(0, y), stop(0)), failure},
 		"under another index":   {events(first, startCall(1, "a"), args(1, x), stop(1)), failure},
 		"text resent":           {strings.Repeat(events(startText(0), text(0, "Hi"), stop(0), ""), 2) + stop(0), failure},
 		"retried":               {events(first, opening, startCall(0, "b"), args(0, x), stop(0)), failure},
@@ -113,7 +114,7 @@ func TestCallDeltas(t *testing.T) {
 		}
 	}
 	want := []wire.CallDelta{
-		{ID: "a", Name: "t", Args: `{"x":1}`}, {Index: 1, ID: "b", Name: "t"}, {Index: 2, ID: "c", Name: "t"},
+		{ID: "a", Name: "t", Args: `{"x":1}`}, {Index: 1, ID: "b", Name: "t"}, {Index: 1, Args: "{}"}, {Index: 2, ID: "c", Name: "t"},
 		{Index: 2, Args: `{"y":"`}, {Index: 2, Args: "😀"}, {Index: 2, Args: `"}`},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
