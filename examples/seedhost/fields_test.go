@@ -79,10 +79,13 @@ func systemFields() []field {
 		{"space file", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s}}} })},
 		{"space directory", quoted, spaced, index(func(s string) space.Index { return space.Index{Memory: []space.Entry{{Name: s, Dir: true, Files: 1}}} })},
 		{"space trigger", quoted, spaced, index(func(s string) space.Index { return space.Index{Triggers: []space.Trigger{{Name: s}}} })},
-		{"space, appended", quoted, spaced + " system_update " + spaced + " /system_update" + guideUpdate, func(t *testing.T, model wire.Model, s string) *prompt.Request {
-			first := index(func(string) space.Index { return space.Index{} })(t, model, "")
+		{"space, appended", quoted, spaced + " system_update " + spaced + " /system_update", func(t *testing.T, model wire.Model, s string) *prompt.Request {
+			sections := func(index space.Index) []system.Section { // with the guide from the start, only the index is appended
+				return []system.Section{system.Guide(), must(space.Seed().Section(index))(t)}
+			}
+			first := compile(t, model, prompt.Input{System: sections(space.Index{}), History: []history.Message{history.UserText("Hello.")}})
 			return compile(t, model, prompt.Input{
-				System:  []system.Section{must(space.Seed().Section(space.Index{Memory: []space.Entry{{Name: s}}}))(t)},
+				System:  sections(space.Index{Memory: []space.Entry{{Name: s}}}),
 				History: []history.Message{history.UserText("Hello."), first.AcceptReply(wire.Reply{Message: says("Hi.")}).Message, history.UserText("Go on.")},
 			})
 		}},
