@@ -365,6 +365,3 @@ func must[T any](v T, err error) func(*testing.T) T {
 		return v
 	}
 }
-
-// guideUpdate is the frames in which the compiler appends its guide and names the tag.
-const guideUpdate = " system_update /system_update system_update /system_update"
