@@ -75,7 +75,8 @@ func readReply(v jsonx.Value) history.Message {
 		b.Raw = legacyCall
 		m.Blocks = append(m.Blocks, b)
 	}
-	m.Raw = shared.Extras(v, "role", "content", "refusal", "tool_calls", "function_call", "reasoning", "reasoning_content", "reasoning_details")
+	m.Raw = shared.Extras(v, "role", "content", "refusal", "tool_calls", "function_call",
+		"reasoning", "reasoning_content", "reasoning_details")
 	if content == `""` && len(m.Calls()) > 0 {
 		m.Raw = string(jsonx.Value(m.Raw).With(content, "content"))
 	}

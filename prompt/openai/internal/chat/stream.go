@@ -134,7 +134,8 @@ func (s *stream) addDelta(delta jsonx.Value) {
 		s.open = history.KindThinking
 	case !shared.Hollow(content) || !shared.Hollow(delta.Get("refusal")) || !shared.Hollow(delta.Get("audio")):
 		s.open = history.KindText
-	case !shared.Hollow(delta.Get("reasoning")) || !shared.Hollow(delta.Get("reasoning_content")) || !shared.Hollow(delta.Get("reasoning_details")):
+	case !shared.Hollow(delta.Get("reasoning")) || !shared.Hollow(delta.Get("reasoning_content")) ||
+		!shared.Hollow(delta.Get("reasoning_details")):
 		s.open = history.KindThinking
 	}
 }
