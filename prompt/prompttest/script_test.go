@@ -12,8 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
@@ -164,5 +167,24 @@ func TestModule(t *testing.T) {
 			t.Parallel()
 			expect(t, func(t testing.TB) { prompttest.Module(t, c.module, inject.Turn{}, c.opts...) }, c.want...)
 		})
+	}
+}
+
+func TestAGoldenFileDoesNotDependOnTheEstimator(t *testing.T) {
+	play := func(bytesPerToken int) string {
+		s := prompttest.NewScript(t, model, prompt.CountTokens(func(text string) int { return len(text) / bytesPerToken }))
+		s.Add("notes", inject.Func(func(_ context.Context, turn inject.Turn) ([]inject.Injection, error) {
+			return []inject.Injection{{Note: true, Text: strings.Repeat("found ", 900) + turn.ID}}, nil
+		}))
+		for i := range 30 {
+			s.Send(history.UserText(strings.Repeat("More. ", 100)), history.Text("Done."))
+			if i == 27 {
+				s.Fold("A summary.")
+			}
+		}
+		return prompttest.Text(s.Requests...)
+	}
+	if diff := cmp.Diff(play(1), play(50)); diff != "" {
+		t.Error(diff)
 	}
 }
