@@ -88,11 +88,16 @@ func TestInstructionsFollowTheFile(t *testing.T) {
 }
 
 // endless is a file system whose every file never ends.
-type endless struct{ fs.File }
+type endless struct{ fstest.MapFS }
 
-func (e endless) Open(string) (fs.File, error) { return e, nil }
-func (endless) Read(p []byte) (int, error)     { return copy(p, "\n\n\n\n"), nil }
-func (endless) Close() error                   { return nil }
+func (e endless) Open(name string) (fs.File, error) {
+	f, err := e.MapFS.Open(name)
+	return endlessFile{f}, err
+}
+
+type endlessFile struct{ fs.File }
+
+func (endlessFile) Read(p []byte) (int, error) { return copy(p, "\n\n\n\n"), nil }
 
 func TestInstructionsRefuse(t *testing.T) {
 	for want, m := range map[string]inject.Instructions{
@@ -101,8 +106,8 @@ func TestInstructionsRefuse(t *testing.T) {
 		"negative":         {FS: file("x"), Path: "AGENTS.md", MaxBytes: -1},
 		"save it as UTF-8": {FS: file("caf\xe9"), Path: "AGENTS.md"},
 		"not Unicode text": {FS: file("a\x00b\x00"), Path: "AGENTS.md"},
-		"32768 bytes":      {FS: endless{}, Path: "AGENTS.md"},
-		"read .":           {FS: file("x"), Path: "."},
+		"32768 bytes":      {FS: endless{fstest.MapFS{"AGENTS.md": {}}}, Path: "AGENTS.md"},
+		"not a plain file": {FS: file("x"), Path: "."},
 	} {
 		if got, err := m.Inject(t.Context(), inject.Turn{}); got != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, %v; want an error with %q", got, err, want)

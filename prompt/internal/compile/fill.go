@@ -8,14 +8,13 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // Fill estimates the tokens of the request for in without compiling it: the size
 // of the last request, which its receipt has, and of the messages since.
 func Fill(in *given.Input, folds replay.Folds) int {
-	estimator := tokens.For(in.Model.ID)
+	estimator := in.Estimator
 	size, from := 0, folds.Start
 	if last := newestReceipt(in, folds); last != nil {
 		size = last.Size
