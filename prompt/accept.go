@@ -88,6 +88,9 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	if r.usable() != nil {
 		return reply
 	}
+	if reply.Usage.Time.IsZero() {
+		reply.Usage.Time = r.compiled.Draft.Time
+	}
 	m := &reply.Message
 	m.Role = history.RoleAssistant
 	m.Actor = history.ActorAgent

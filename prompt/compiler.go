@@ -121,5 +121,6 @@ func (c *Compiler) given(in Input) *given.Input {
 		Rebase:   in.Rebase,
 		Now:      in.Now,
 		Warmed:   in.Warmed,
+		Lessons:  in.lessons,
 	}
 }

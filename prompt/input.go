@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/system"
 )
 
@@ -55,6 +56,8 @@ type Input struct {
 
 	// Memo, if set, makes the next turn of a long conversation cheaper to compile.
 	Memo *Memo
+
+	lessons given.Lessons // from [Input.Learn]
 }
 
 // A Memo remembers the work of compiling one conversation, so that the next turn

@@ -20,6 +20,9 @@ type Report struct {
 	// Tokens estimates the request's size. Where a receipt has the provider's count
 	// of an earlier request, that count corrects the estimate.
 	Tokens int
+	// Window is the most tokens that the model takes, or 0 if that is unknown. It is
+	// the model's Window unless a refusal has taught a smaller one: see [Input.Learn].
+	Window int
 	// Previous is the size in tokens of the previous request, not counting
 	// per-request injections.
 	Previous int
@@ -99,7 +102,10 @@ func (b Break) String() string {
 // summary returns the report without its blocks.
 func (r *Request) summary() Report {
 	s := &r.compiled.Summary
-	summary := Report{Tokens: s.Tokens, Previous: s.Previous, Kept: s.Kept, Cold: s.Cold, CacheTTL: s.CacheTTL, Notices: slices.Clone(s.Notices)}
+	summary := Report{
+		Tokens: s.Tokens, Window: s.Window, Previous: s.Previous, Kept: s.Kept,
+		Cold: s.Cold, CacheTTL: s.CacheTTL, Notices: slices.Clone(s.Notices),
+	}
 	if b := s.Break; b != nil {
 		summary.Break = &Break{Cause: Cause(b.Cause), Source: b.Source, Place: b.Place, Detail: b.Detail, TokensLost: b.TokensLost}
 	}

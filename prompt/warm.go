@@ -31,7 +31,7 @@ func (r *Request) Warm() (*Request, bool) {
 	warm := r.compiled
 	warm.Neutral = neutral
 	warm.Envelope = envelope
-	warm.Body = compile.Encode(&neutral, envelope, len(r.Body))
+	warm.Body = warm.Adjusted(compile.Encode(&neutral, envelope, len(r.Body)))
 	return r.compiler.request(&warm), true
 }
 

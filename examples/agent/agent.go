@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/stet/stet/escape"
@@ -23,6 +26,7 @@ import (
 
 const (
 	maxSteps     = 20
+	maxRetries   = 3
 	maxFileBytes = 64 << 10
 )
 
@@ -68,12 +72,7 @@ func (a *agent) turn(ctx context.Context, question string) error {
 		if err != nil {
 			return err
 		}
-		in.History, err = a.policy.Apply(ctx, a.compiler, in, a.client.Send)
-		if err != nil {
-			a.log.Warn("not folded", "error", err) // nothing is lost, and the request may still fit
-		}
-		a.policy.Force = false
-		reply, err := a.ask(ctx, in)
+		reply, err := a.ask(ctx, &in)
 		if err != nil {
 			return err
 		}
@@ -97,12 +96,50 @@ func (a *agent) turn(ctx context.Context, question string) error {
 	return fmt.Errorf("no answer after %d requests; run again to carry on", maxSteps)
 }
 
-// ask makes one request, and prints the text of the reply as it comes.
-func (a *agent) ask(ctx context.Context, in prompt.Input) (wire.Reply, error) {
-	req, err := a.compiler.Compile(in)
-	if err != nil {
-		return wire.Reply{}, err
+// ask gets one reply, and folds in.History first if that is due. It goes round again
+// after a refusal that stet can cure, and after a passing fault.
+func (a *agent) ask(ctx context.Context, in *prompt.Input) (wire.Reply, error) {
+	for retries := 0; ; {
+		var err error
+		in.History, err = a.policy.Apply(ctx, a.compiler, *in, a.client.Send)
+		if err != nil {
+			a.log.Warn("not folded", "error", err) // nothing is lost, and the request may still fit
+		}
+		a.policy.Force = false
+		req, err := a.compiler.Compile(*in)
+		if err != nil {
+			return wire.Reply{}, err
+		}
+		reply, err := a.send(ctx, req)
+		switch {
+		case in.Learn(req, err):
+			a.log.Warn("refused", "error", err)
+		case relay.Retryable(err) && retries < maxRetries:
+			a.log.Warn("failed", "error", err)
+			retries++
+			select {
+			case <-time.After(pause(err, retries)):
+			case <-ctx.Done():
+			}
+		default:
+			return reply, err
+		}
 	}
+}
+
+// pause returns how long to wait before a retry: what the server asks, or else twice as long each time.
+func pause(err error, retries int) time.Duration {
+	var status *relay.StatusError
+	if errors.As(err, &status) {
+		if seconds, err := strconv.Atoi(status.Header.Get("Retry-After")); err == nil {
+			return time.Duration(min(seconds, 60)) * time.Second
+		}
+	}
+	return time.Second << retries
+}
+
+// send makes one request, and prints the text of the reply as it comes.
+func (a *agent) send(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
 	printed := false
 	reply, err := a.client.Stream(ctx, req, func(delta wire.Delta) {
 		fmt.Fprint(a.out, printable(delta.Text))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -81,8 +82,12 @@ func scripted(t *testing.T, replies ...string) (url string, bodies func() [][]by
 		body, _ := io.ReadAll(r.Body)
 		reply := replies[min(len(received), len(replies)-1)]
 		received <- body
-		if reply == overloaded {
+		switch reply {
+		case overloaded:
+			w.Header().Set("Retry-After", "0")
 			w.WriteHeader(http.StatusServiceUnavailable)
+		case limitTooHigh:
+			w.WriteHeader(http.StatusBadRequest)
 		}
 		_, _ = io.WriteString(w, reply)
 	}))
@@ -218,6 +223,24 @@ func TestEndlessToolLoopStops(t *testing.T) {
 	url, received := scripted(t, reads("missing.txt"))
 	if _, _, err := newSetup(t).ask(t, url, "anthropic", "Go."); err == nil || len(received()) != maxSteps {
 		t.Errorf("want an error after %d requests, got %v", maxSteps, err)
+	}
+}
+
+const limitTooHigh = `{"error":{"type":"invalid_request_error","message":"max_tokens: 9000 > 4096, which is the maximum allowed"}}`
+
+func TestARefusalAndAFaultAreSurvived(t *testing.T) {
+	s := newSetup(t)
+	url, bodies := scripted(t, limitTooHigh, overloaded, answer)
+	for range 2 {
+		_, _, err := s.ask(t, url, "anthropic", "-max-tokens", "9000", "Hello?")
+		check(t, err)
+	}
+	var lowered []bool
+	for _, body := range bodies() {
+		lowered = append(lowered, strings.Contains(string(body), `"max_tokens":4096`))
+	}
+	if want := []bool{false, true, true, true}; !slices.Equal(lowered, want) {
+		t.Errorf("got the lower limit in %v of the requests, want %v", lowered, want)
 	}
 }
 

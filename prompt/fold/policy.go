@@ -118,7 +118,7 @@ func (p Policy) newFolder(c *prompt.Compiler, in prompt.Input) (*folder, error) 
 	if f.now.err != nil && f.now.Tokens != unbounded {
 		return nil, f.now.err
 	}
-	window := f.model.Window
+	window := cmp.Or(f.now.Window, f.model.Window) // a refusal may have taught a smaller one
 	f.window = cmp.Or(window, unbounded-1)
 	f.budget = p.Budget
 	if p.Budget <= 0 {

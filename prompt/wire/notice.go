@@ -96,6 +96,9 @@ const (
 	SchemaChanged Code = "schema_changed"
 	// ParamChanged means that a setting was dropped or replaced.
 	ParamChanged Code = "param_changed"
+	// Adjusted means that the request was changed because the provider refused an
+	// earlier one.
+	Adjusted Code = "adjusted"
 	// Fallback means that the model lacks a feature, and something else is used
 	// instead.
 	Fallback Code = "fallback"

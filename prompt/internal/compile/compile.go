@@ -53,7 +53,7 @@ func Compile(in *given.Input, memo *Memo) (*Request, error) {
 		content.Drop = policy.Cleanup.Dropped()
 		laidOut = layOut(content, nil)
 	}
-	return finish(content, laidOut, policy, memo)
+	return finish(content, laidOut, policy, recall(content), memo)
 }
 
 // decide finds what is new. It runs diff twice if the changes cannot be appended to
@@ -81,8 +81,9 @@ func layOut(content *layout.Input, memo *Memo) *layout.Layout {
 	}
 }
 
-// finish marks and encodes a layout, drafts its receipt, and reports on it.
-func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Policy, memo *Memo) (*Request, error) {
+// finish marks and encodes a layout, drafts its receipt, and reports on it. Last,
+// it makes the adjustments that the provider's refusals have asked for.
+func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Policy, known learned, memo *Memo) (*Request, error) {
 	neutral := neutralRequest(content, laidOut, policy)
 	marks := policy.Mark(neutral, content, laidOut)
 
@@ -96,10 +97,11 @@ func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Polic
 	}
 
 	draft := newDraft(content, laidOut)
+	draft.receipt.Learned = known.record()
 	policy.Record(&draft.receipt, marks, neutral, &envelope)
 
 	notices := slices.Concat(content.Imported, policy.Notices, content.Plan.Output.Notices, envelope.Notices)
-	return &Request{
+	r := &Request{
 		Body:     body,
 		Envelope: envelope,
 		Neutral:  *neutral,
@@ -107,6 +109,9 @@ func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Polic
 		Tools:    content.Plan.Tools,
 		Draft:    draft,
 		Floor:    floor(neutral, content, laidOut),
-		Summary:  report.Summarize(content, laidOut, policy, &draft.receipt, notices),
-	}, nil
+		Summary:  report.Summarize(content, laidOut, policy, &draft.receipt, known.window(content.Model), notices),
+		learned:  known,
+	}
+	known.adjust(r, laidOut)
+	return r, nil
 }

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"slices"
+	"time"
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/layout"
@@ -15,6 +16,7 @@ import (
 type Draft struct {
 	receipt receipt.Receipt
 	Agent   string
+	Time    time.Time // of the request, if the host gave it
 	traits  *wire.Traits
 	gauge   report.Gauge
 	carry   bool
@@ -44,7 +46,10 @@ func newDraft(content *layout.Input, laidOut *layout.Layout) Draft {
 	if plan.Model.Traits.BindsThinking {
 		r.Sums.Moving = laidOut.Moving
 	}
-	return Draft{receipt: r, Agent: content.Agent, traits: &plan.Model.Traits, gauge: report.NewGauge(l, laidOut), carry: content.CarryReplies}
+	return Draft{
+		receipt: r, Agent: content.Agent, Time: content.Now,
+		traits: &plan.Model.Traits, gauge: report.NewGauge(l, laidOut), carry: content.CarryReplies,
+	}
 }
 
 // newReceipt returns a receipt that names only its lane and base.

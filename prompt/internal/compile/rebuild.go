@@ -61,7 +61,11 @@ func Rebuild(in given.Input, reply int) (*Request, error) {
 	if !isExact && !isReworded {
 		return nil, changed
 	}
-	req, err := finish(content, laidOut, policy, nil)
+	known := recall(content)
+	if r.Learned != nil {
+		known.stored = r.Learned
+	}
+	req, err := finish(content, laidOut, policy, known, nil)
 	if err != nil {
 		return nil, err
 	}

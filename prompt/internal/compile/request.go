@@ -27,6 +27,8 @@ type Request struct {
 	Summary report.Summary
 	// Floor is the count of tokens below which the server must have cut the prompt, or 0.
 	Floor int
+
+	learned learned
 }
 
 // neutralRequest returns the request as a format takes it, without cache markers.

@@ -1,10 +1,13 @@
 package refusal_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -12,9 +15,12 @@ import (
 	"testing"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
+	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/gemini"
+	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/internal/testing/traffic"
 	"github.com/stet/stet/prompt/openai"
@@ -151,60 +157,137 @@ func (s sample) wrong(a refusal.Adjustment) bool {
 		a.Kind == refusal.Window && a.Limit != s.Limit
 }
 
-// A score counts samples by what became of them.
-type score struct{ all, curable, cured, wrong int }
+// An outcome is what became of a sample.
+type outcome string
 
-func (s score) String() string {
-	return fmt.Sprintf("%d refusals, %d curable, %d cured, %d wrong", s.all, s.curable, s.cured, s.wrong)
-}
+const (
+	cured    outcome = "cured"
+	avoided  outcome = "never refused"
+	missed   outcome = "missed"
+	passedOn outcome = "rightly passed on"
+	wrong    outcome = "wrongly adjusted"
+)
 
-// uncured lists the curable samples that are known to reach the host.
+// uncured lists the curable samples that are known to reach the host, and why they do.
 var uncured = map[string]string{
-	"https://github.com/Alishahryar1/free-claude-code/issues/542":  "a setting of an unknown name may be about privacy",
-	"https://github.com/nguyenphutrong/quotio/issues/287":          "the message names no setting",
-	"https://github.com/agentscope-ai/agentscope-java/issues/2700": "the error is about a link, and the test's image is none",
-	"pydantic/pydantic-ai:tests/models/cassettes/test_multimodal_tool_returns/test_multimodal_tool_return_matrix[direct-uploaded_file-document-bedrock_nova].yaml#1": "the message blames the wrong block",
+	"free-claude-code/issues/542":         "a setting of an unknown name may be about privacy",
+	"quotio/issues/287":                   "the message names no setting",
+	"agentscope-java/issues/2700":         "the error is about a link, and the test's image is none",
+	"llama-cpp-python/issues/416":         "a window of 512 tokens has no room to ask for a summary",
+	"uploaded_file-document-bedrock_nova": "the message blames the wrong block",
 }
 
-// grade runs try on each sample of both sources, and logs the scores.
-func grade(t *testing.T, try func(*testing.T, sample) (cured, wrong bool)) {
+// grade runs try on each sample of both sources, and logs how many had each outcome.
+func grade(t *testing.T, try func(*testing.T, sample) outcome) {
 	for name, load := range map[string]func(testing.TB) []sample{"reported": reported, "recorded": recorded} {
 		t.Run(name, func(t *testing.T) {
-			scores := map[bool]*score{false: {}, true: {}}
+			counts := map[bool]map[outcome]int{false: {}, true: {}}
 			for _, s := range load(t) {
-				total := scores[s.heldOut()]
-				total.all++
-				if s.Cure != "" {
-					total.curable++
+				got := try(t, s)
+				if got == missed && s.Cure == "" {
+					got = passedOn
 				}
-				switch cured, wrong := try(t, s); {
-				case wrong:
-					total.wrong++
-					t.Errorf("%s: wrong adjustment for %s", s.Source, s.Error)
-				case cured:
-					total.cured++
-				case s.Cure != "" && uncured[s.Source] == "":
-					t.Errorf("%s: no cure for %s", s.Source, s.Error)
+				counts[s.heldOut()][got]++
+				isKnown := slices.ContainsFunc(slices.Collect(maps.Keys(uncured)), func(part string) bool { return strings.Contains(s.Source, part) })
+				if got == wrong || got == missed && !isKnown {
+					t.Errorf("%s: %s: %s", s.Source, got, s.Error)
 				}
 			}
-			t.Logf("built on: %v; held out: %v", scores[false], scores[true])
+			t.Logf("built on: %v; held out: %v", counts[false], counts[true])
 		})
 	}
 }
 
 func TestRealRefusalsAreCuredByAnEdit(t *testing.T) {
-	grade(t, func(t *testing.T, s sample) (cured, wrong bool) {
+	grade(t, func(t *testing.T, s sample) outcome {
 		if !s.refuses(s.request) {
 			t.Fatalf("%s: the mock accepts the request", s.Source)
 		}
 		a, ok := refusal.Read(s.answer(t, s.request), s.request)
-		if !ok {
-			return false, false
-		}
 		body := a.Apply(s.request)
-		if !json.Valid([]byte(body)) || a.Apply(body) != body {
-			t.Errorf("%s: %v gives invalid JSON, or does more the second time: %s", s.Source, a, body)
+		switch {
+		case !ok:
+			return missed
+		case s.wrong(a) || !json.Valid([]byte(body)) || a.Apply(body) != body:
+			return wrong
+		case a.Kind != refusal.Window && s.refuses(body):
+			return missed
 		}
-		return a.Kind == refusal.Window || !s.refuses(body), s.wrong(a)
+		return cured
 	})
+}
+
+// TestRealRefusalsAreCuredByTheLoop imports each refused request, and runs the
+// documented loop on it for two turns. The second must not be refused.
+func TestRealRefusalsAreCuredByTheLoop(t *testing.T) {
+	grade(t, func(t *testing.T, s sample) outcome {
+		model := models[s.Format]
+		model.Window = 0
+		conversation, err := model.Import([]byte(s.request))
+		if err != nil {
+			t.Fatalf("%s: %v", s.Source, err)
+		}
+		c, in, err := prompt.Import(model, conversation)
+		if err != nil {
+			t.Fatalf("%s: %v", s.Source, err)
+		}
+		if s.Cure == refusal.Window {
+			in.History = append(chatter(s.Limit*3/2), history.UserText("Go."))
+		}
+		refusals := 0
+		send := func(_ context.Context, req *prompt.Request) (wire.Reply, error) {
+			body := jsonx.Value(req.Body)
+			if s.Cure == refusal.Window && len(body)/4 > s.Limit || s.Cure != refusal.Window && s.refuses(body) {
+				refusals++
+				return wire.Reply{}, s.answer(t, body)
+			}
+			return req.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("Yes.")), Stop: wire.StopEnd}), nil
+		}
+		req, err := turn(c, &in, send)
+		learned := slices.ContainsFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code == wire.Adjusted })
+		switch {
+		case err != nil && learned && s.Cure != refusal.Window:
+			return wrong
+		case err != nil:
+			return missed
+		case refusals == 0:
+			return avoided
+		}
+		refusals = 0
+		next := prompt.Input{System: in.System, Tools: in.Tools, History: append(in.History, history.UserText("More."))}
+		if _, err := turn(c, &next, send); err != nil || refusals > 0 {
+			return missed
+		}
+		return cured
+	})
+}
+
+// chatter returns a conversation of about so many tokens.
+func chatter(tokens int) (messages []history.Message) {
+	const exchanges = 20
+	text := strings.Repeat("the cat sat down ", tokens/exchanges/4)
+	for range exchanges {
+		messages = append(messages, history.UserText(text), history.Assistant(history.Text("So it did.")))
+	}
+	return messages
+}
+
+// turn is the documented loop. It returns the last request, and appends any reply to in.
+func turn(c *prompt.Compiler, in *prompt.Input, send func(context.Context, *prompt.Request) (wire.Reply, error)) (*prompt.Request, error) {
+	policy := fold.Policy{Budget: math.MaxInt32} // so that only a learned window makes it fold
+	for {
+		in.History, _ = policy.Apply(context.Background(), c, *in, send) // the history is good whatever the error
+		req, err := c.Compile(*in)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := send(context.Background(), req)
+		if in.Learn(req, err) {
+			continue
+		}
+		if err == nil {
+			in.History = append(in.History, reply.Message)
+		}
+		return req, err
+	}
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -28,12 +30,26 @@ type Input struct {
 	Rebase  bool
 	Now     time.Time
 	Warmed  time.Time
+	Lessons Lessons
 
 	// NeedsGuide says that the request is known to have frames that no section explains.
 	NeedsGuide bool
 	// Importing says that History was read from a request that other code sent.
 	Importing bool
 }
+
+// Lessons are what refusals have taught since a lane's newest reply.
+type Lessons struct {
+	// After identifies the lane and that reply. The lessons hold for no other.
+	After       digest.Sum
+	Adjustments []refusal.Adjustment
+	Refusals    int
+	// TooLong is the last request that was refused for its length.
+	TooLong Size
+}
+
+// A Size is the estimated tokens of a request, and the messages in its history.
+type Size struct{ Tokens, Messages int }
 
 // Settings are what the options of package prompt set.
 type Settings struct {

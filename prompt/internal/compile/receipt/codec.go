@@ -14,6 +14,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/refusal"
 )
 
 // A receipt's text is "stetEDITION.CHECKSUM.JSON".
@@ -146,6 +147,8 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 		}
 	case "running":
 		r.Running, err = unmarshal[[]string](v)
+	case "learned":
+		r.Learned, err = unmarshal[[]refusal.Adjustment](v)
 	case "revoked":
 		r.Revoked, err = unmarshal[[]Revocation](v)
 	case "tags":

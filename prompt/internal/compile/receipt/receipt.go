@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/refusal"
 )
 
 // A Receipt holds rendered text and the digests that say where it still applies.
@@ -49,6 +50,8 @@ type Receipt struct {
 	// LastDocument is the highest number of a document in Entries. It outlasts
 	// erasure, so that no number is given twice.
 	LastDocument int `json:"last_document,omitempty"`
+	// Learned is all that refusals have taught the lane. It is nil if an earlier receipt says the same.
+	Learned []refusal.Adjustment `json:"learned,omitzero"`
 	// Carried is a copy of the reply.
 	Carried *history.Message `json:"reply,omitempty"`
 	// Unstored says that the request had per-request entries which Entries lacks.

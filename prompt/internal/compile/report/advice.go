@@ -15,8 +15,8 @@ import (
 )
 
 // advise appends the notices that judge the request as a whole.
-func (rp *reporter) advise(notices []wire.Notice, tokens int) []wire.Notice {
-	if window := rp.in.Model.Window; window > 0 && tokens > window {
+func (rp *reporter) advise(notices []wire.Notice, tokens, window int) []wire.Notice {
+	if window > 0 && tokens > window {
 		notices = append(notices, wire.Notice{Level: wire.Repair, Code: wire.OverWindow, Place: "history",
 			Detail: fmt.Sprintf("the request has about %d tokens and the model takes %d; fold the history", tokens, window)})
 	}

@@ -18,6 +18,7 @@ import (
 // A Summary is a prompt.Report without its list of blocks, which is made on demand.
 type Summary struct {
 	Tokens, Previous, Kept int
+	Window                 int
 	Break                  *Break
 	Cold                   bool
 	CacheTTL               time.Duration
@@ -27,6 +28,20 @@ type Summary struct {
 	KeptBlocks int
 
 	Gauge
+}
+
+// PartAt declares the break b, unless the request already shares no more than so many
+// persistent blocks with the last one. With -1 it shares not even the tools.
+func (s *Summary) PartAt(blocks int, l *layout.Layout, b Break) {
+	if blocks >= s.KeptBlocks {
+		return
+	}
+	s.KeptBlocks, s.Kept = blocks, 0
+	if blocks >= 0 {
+		s.Kept = min(s.Scaled(l.Points[blocks].Size), s.Previous-1)
+	}
+	b.TokensLost = s.Previous - s.Kept
+	s.Break = &b
 }
 
 // A reporter holds what the other stages made of one request.
@@ -40,9 +55,9 @@ type reporter struct {
 
 // Summarize compares a request, whose receipt will be now, with the last one. It
 // gathers the notices of the plan and the layout, then more, and then its own advice.
-func Summarize(in *layout.Input, l *layout.Layout, policy *caching.Policy, now *receipt.Receipt, more []wire.Notice) Summary {
+func Summarize(in *layout.Input, l *layout.Layout, policy *caching.Policy, now *receipt.Receipt, window int, more []wire.Notice) Summary {
 	rp := &reporter{in: in.Input, ledger: in.Ledger, plan: in.Plan, layout: l, policy: policy}
-	s := Summary{KeptBlocks: -1, Cold: policy.Cold, CacheTTL: policy.Lifetime.TTL, Gauge: NewGauge(in.Ledger, l)}
+	s := Summary{Window: window, KeptBlocks: -1, Cold: policy.Cold, CacheTTL: policy.Lifetime.TTL, Gauge: NewGauge(in.Ledger, l)}
 	matched := l.NewestMatch(in.Ledger)
 	s.Tokens = s.Total()
 	if matched != nil {
@@ -72,7 +87,7 @@ func Summarize(in *layout.Input, l *layout.Layout, policy *caching.Policy, now *
 		n.Replayed = n.At < s.KeptBlocks || n.At == s.KeptBlocks && n.Replayed && sameBlocks
 		s.Notices = append(s.Notices, n.Notice)
 	}
-	s.Notices = rp.advise(append(s.Notices, more...), s.Tokens)
+	s.Notices = rp.advise(append(s.Notices, more...), s.Tokens, window)
 	return s
 }
 

@@ -1,0 +1,146 @@
+package prompt_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stet/stet/prompt"
+	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/openai"
+	"github.com/stet/stet/prompt/wire"
+)
+
+// A learner is a conversation with a provider that the test plays.
+type learner struct {
+	t  *testing.T
+	c  *prompt.Compiler
+	in prompt.Input
+}
+
+func newLearner(t *testing.T, model wire.Model, opts ...prompt.Option) *learner {
+	t.Helper()
+	c, err := prompt.New(model, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &learner{t, c, prompt.Input{History: []history.Message{history.UserText("Go.")}, Memo: new(prompt.Memo)}}
+}
+
+func (l *learner) compile() *prompt.Request {
+	l.t.Helper()
+	req, err := l.c.Compile(l.in)
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	return req
+}
+
+func (l *learner) refuse(message string) bool {
+	return l.in.Learn(l.compile(), fmt.Errorf("sending: %w", &wire.ProviderError{Message: message}))
+}
+
+// answer stores a reply and the user's next words in a new Input, as a later run of the host would.
+func (l *learner) answer() *prompt.Request {
+	req := l.compile()
+	reply := req.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("Done."))})
+	l.in = prompt.Input{History: append(l.in.History, reply.Message, history.UserText("More.")), Memo: l.in.Memo}
+	return req
+}
+
+func adjustments(req *prompt.Request) []wire.Notice {
+	return slices.DeleteFunc(req.Report().Notices, func(n wire.Notice) bool { return n.Code != wire.Adjusted })
+}
+
+func TestAReceiptKeepsAnAdjustmentForItsModel(t *testing.T) {
+	extra := prompt.Extra(`{"seed":7,"store":false}`)
+	l := newLearner(t, openai.Chat("acme-1"), extra)
+	hasSeed := func(req *prompt.Request) bool { return bytes.Contains(req.Body, []byte(`"seed"`)) }
+	if l.in.Learn(l.compile(), nil) || l.in.Learn(l.compile(), errors.New("seed")) || l.in.Learn(nil, &wire.ProviderError{}) ||
+		l.refuse("Unknown parameter: 'store'") || !hasSeed(l.compile()) {
+		t.Fatal("it learned from an error that teaches nothing")
+	}
+	if !l.refuse("Unknown parameter: 'seed'") || l.refuse("Unknown parameter: 'seed'") {
+		t.Fatal("it must learn once")
+	}
+	other := newLearner(t, openai.Chat("acme-2"), extra)
+	if other.in = l.in; !hasSeed(other.compile()) {
+		t.Error("another model lost the setting")
+	}
+
+	var sent [][]byte
+	for turn := range 3 {
+		req := l.answer()
+		sent = append(sent, req.Body)
+		notices := adjustments(req)
+		if hasSeed(req) || len(notices) != 1 || notices[0].Level != wire.Repair || notices[0].Replayed != (turn > 0) || req.Report().Break != nil {
+			t.Errorf("turn %d: %s\n%v", turn, req.Body, req.Report())
+		}
+	}
+	for turn, body := range sent {
+		if req, err := l.c.Replay(l.in.History, 2*turn+1); err != nil || !bytes.Equal(req.Body, body) {
+			t.Errorf("turn %d does not replay: %v", turn, err)
+		}
+	}
+	l.in.Rebase = true
+	if !hasSeed(l.answer()) || !hasSeed(l.answer()) {
+		t.Error("a rebase did not forget the adjustment for good")
+	}
+}
+
+func TestReplacingSentMediaIsOneDeclaredBreak(t *testing.T) {
+	link := func(name string) history.Block {
+		return history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", URL: "https://example.com/" + name}}
+	}
+	l := newLearner(t, anthropic.Model("claude-opus-5-5"))
+	l.answer()
+	l.in.History = append(l.in.History, history.User(link("old")))
+	l.answer()
+	l.in.History = append(l.in.History, history.User(link("new")))
+
+	if !l.refuse("Unable to download https://example.com/new") || l.compile().Report().Break != nil {
+		t.Fatalf("new media broke the cache: %v", l.compile().Report())
+	}
+	if !l.refuse("Unable to download https://example.com/old") {
+		t.Fatal("it did not learn")
+	}
+	report := l.answer().Report()
+	if report.Break == nil || report.Break.Cause != prompt.CauseMedia || report.Kept == 0 || report.Kept >= report.Previous {
+		t.Errorf("got %v", report)
+	}
+	next := l.compile()
+	warm, ok := next.Warm()
+	if !ok || next.Report().Break != nil || bytes.Contains(slices.Concat(next.Body, warm.Body), []byte("example.com")) {
+		t.Errorf("got %s\n%v", next.Body, next.Report())
+	}
+}
+
+func TestLearningEnds(t *testing.T) {
+	l := newLearner(t, openai.Chat("acme-1"), prompt.Extra(`{"max_tokens":900}`))
+	contradictions := []string{"Unsupported: 'max_tokens'. Use 'max_new_tokens'", "Unsupported: 'max_new_tokens'. Use 'max_tokens'"}
+	tries := 0
+	for tries < 100 && l.refuse(contradictions[tries%2]) {
+		tries++
+	}
+	if tries != 8 {
+		t.Errorf("it learned %d times", tries)
+	}
+}
+
+func TestOnlyAStatedWindowIsKept(t *testing.T) {
+	for message, want := range map[string]int{"Input is too long for requested model.": 0, "prompt is too long: 9000 tokens > 8192 maximum": 8192} {
+		l := newLearner(t, openai.Chat("acme-1"))
+		if !l.refuse(message) || l.refuse(message) {
+			t.Errorf("%s: it must learn once", message)
+		}
+		if report := l.answer().Report(); report.Window == 0 || report.Window >= report.Tokens {
+			t.Errorf("%s: a refused request of %d tokens has a window of %d", message, report.Tokens, report.Window)
+		}
+		if got := l.compile().Report().Window; got != want {
+			t.Errorf("%s: the next turn has a window of %d", message, got)
+		}
+	}
+}
