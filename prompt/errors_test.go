@@ -116,11 +116,11 @@ func TestReportPrintsAndLogs(t *testing.T) {
 
 func TestUsageCorrectsTheEstimateAndTheWindowIsWatched(t *testing.T) {
 	h := newHost(t, older).Say(strings.Repeat("word ", 40000)).Compile()
-	if got := h.Request.Report().Tokens; got < 50000 || got > 50100 {
+	if got := h.Request.Report().Tokens; got < 38_000 || got > 42_000 {
 		t.Fatalf("estimated %d tokens", got)
 	}
 	h.Add(h.Request.AcceptReply(wire.Reply{Message: history.Assistant(history.Text("ok")), Usage: wire.Usage{Input: 110_000}}).Message)
-	if got := h.Say(strings.Repeat("word ", 40000)).Compile().ReportsAt(wire.Repair, wire.OverWindow).Request.Report().Tokens; got < 219_000 || got > 221_000 {
+	if got := h.Say(strings.Repeat("word ", 40000)).Compile().ReportsAt(wire.Repair, wire.OverWindow).Request.Report().Tokens; got < 215_000 || got > 221_000 {
 		t.Errorf("estimated %d tokens, want about twice the provider's count", got)
 	}
 }

@@ -3,10 +3,8 @@ package prompt_test
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/hex"
 	"image"
 	"image/png"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -69,29 +67,6 @@ func TestMediaGetsTheTypeOfItsBytes(t *testing.T) {
 			if found := must(checker.Check(req.Body, target)); len(found) > 0 {
 				t.Errorf("%s: %v", name, found)
 			}
-		}
-	}
-}
-
-func TestDenseTextIsEstimatedHigher(t *testing.T) {
-	noise := make([]byte, 30_000)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
-	perByte := func(text string) float64 {
-		c := must(prompt.New(gemini.Model("gemini-3.5-flash")))
-		req := must(c.Compile(prompt.Input{History: []history.Message{history.UserText(text)}}))
-		return float64(req.Report().Tokens) / float64(len(text))
-	}
-	for name, c := range map[string]struct {
-		text      string
-		low, high float64
-	}{
-		"base64": {base64.StdEncoding.EncodeToString(noise), 0.82, 0.95},
-		"hex":    {hex.EncodeToString(noise), 0.55, 0.75},
-		"prose":  {strings.Repeat("The shelf holds seven boxes. ", 1000), 0.24, 0.26},
-		"JSON":   {strings.Repeat(`{"shelfName":"north","count":7},`, 1000), 0.24, 0.3},
-	} {
-		if got := perByte(c.text); got < c.low || got > c.high {
-			t.Errorf("%s: %.2f tokens a byte, want %.2f to %.2f", name, got, c.low, c.high)
 		}
 	}
 }

@@ -181,7 +181,7 @@ func TestCleanupMayCostThinking(t *testing.T) {
 // About 1,050 tokens follow it, and writing those again costs about 1,200.
 func TestCleanupByRent(t *testing.T) {
 	h := timedHost(t, unbound).Inject(sizedState("old", 2000)).Say("a").Turn()
-	h.Say(strings.Repeat("word ", 800)).Turn().Inject(sizedState("new", 10))
+	h.Say(strings.Repeat("word ", 1000)).Turn().Inject(sizedState("new", 10))
 	for range 6 {
 		h.Say("x").Send().Extends().OK()
 	}

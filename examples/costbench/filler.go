@@ -15,20 +15,15 @@ const sizeLabel = "tokens="
 
 // A filler writes the text of a trace.
 type filler struct {
-	// pads makes each text a fifth of its real length, for a policy that decides by
-	// size. That is the most that the compiler's estimate corrects from real usage.
-	pads   bool
 	serial int
 }
 
 func (f *filler) text(tokens int) string {
-	const bytesPerToken, scale = 4, 5
+	// A fold clears only a result that is longer than its placeholder.
+	const bytesPerToken, mostBytes = 4, 100
 	f.serial++
 	label := fmt.Sprintf("%s%d #%d", sizeLabel, max(tokens, 0), f.serial)
-	if !f.pads {
-		return label
-	}
-	return label + strings.Repeat("x", max(tokens*bytesPerToken/scale-len(label), 0))
+	return label + strings.Repeat("x", max(min(tokens*bytesPerToken, mostBytes)-len(label), 0))
 }
 
 // countTokens returns the size that a text stands for. The compiler's own words have their real size.

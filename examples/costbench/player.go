@@ -94,10 +94,8 @@ func (p *player) play(ctx context.Context, t *trace) error {
 // begin sets up a conversation whose system prompt and tools have base tokens.
 func (p *player) begin(base int) (err error) {
 	model := p.model
-	p.filler.pads = p.fold != nil
 	p.provider = cache.Simulator{Model: model, Count: countTokens}
-	model.Cache.MinTokens = 0 // the scaled text would seem too short to keep alive
-	p.compiler, err = prompt.New(model, prompt.CacheTTL(p.ttl))
+	p.compiler, err = prompt.New(model, prompt.CacheTTL(p.ttl), prompt.CountTokens(countTokens))
 	if err != nil {
 		return err
 	}

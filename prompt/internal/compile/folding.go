@@ -38,6 +38,7 @@ func (Folding) Question(instruction escape.Text) history.Message {
 
 // Receipt returns the receipt of a fold that summarizes the messages before cut.
 func (f Folding) Receipt(msgs []history.Message, cut int, context []inject.Result) (string, error) {
-	carryover, err := replay.CarryOver(msgs, f.Agent, cut, diff.StateKeys(context))
+	model := replay.ModelFor(f.Model, replay.FormerModel(f.Model), msgs, f.Agent)
+	carryover, err := replay.CarryOver(model, msgs, f.Agent, cut, diff.StateKeys(context))
 	return carryover.String(), err
 }

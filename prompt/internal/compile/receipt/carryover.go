@@ -19,12 +19,28 @@ type Carryover struct {
 	Turns int `json:"turns,omitempty"`
 	// Held lists the modules' state by its keys.
 	Held []Key `json:"held,omitempty"`
+	// State has what each module last said, which holds on if the module fails or is not asked.
+	State []Entry `json:"state,omitempty"`
 	// Standing has the answers that stand through a tool loop which the summary divides.
 	Standing []Entry `json:"standing,omitempty"`
 	// Documents has an entry without text for each document that has a number.
 	Documents []Entry `json:"documents,omitempty"`
 	// LastDocument is the highest number that a document has had.
 	LastDocument int `json:"last_document,omitempty"`
+	// Past is that of the lane for which the summary was made.
+	Past Past `json:"past,omitzero"`
+	// Called says that a tool has been called.
+	Called bool `json:"called,omitempty"`
+	// Replaced identifies the messages that the summary stands for.
+	Replaced Replaced `json:"replaced,omitzero"`
+}
+
+// Replaced describes the user's messages and the replies between two summaries.
+type Replaced struct {
+	Count int `json:"count"`
+	// First is the digest of the first, and Sum that of all.
+	First digest.Sum `json:"first,string"`
+	Sum   digest.Sum `json:"sum,string"`
 }
 
 // String returns the stored text.

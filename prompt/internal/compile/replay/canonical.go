@@ -31,6 +31,9 @@ func messageSum(m *history.Message, content digest.Sum) digest.Sum {
 		return sum
 	}
 	sum = sum.Int(f.Keep).Text(clip.Mend(f.Summary)).Bool(f.ClearResults).Bool(f.ClearMedia)
+	if f.ClearArgs || f.MaxResultBytes != 0 {
+		sum = sum.Bool(f.ClearArgs).Int(f.MaxResultBytes)
+	}
 	if f.Spare != "" {
 		sum = sum.Text(clip.Mend(f.Spare))
 	}

@@ -34,6 +34,8 @@ type Ledger struct {
 	// EverCalled is like HasCalls, but counts the replies that a summary replaces too.
 	EverCalled bool
 	Past       receipt.Past
+	// StaleSummaries lists the folds whose replaced messages have been edited since.
+	StaleSummaries []int
 	// Dropped has the copies that clean-ups have taken out of the prompt.
 	Dropped map[CopyID]bool
 	// OptionalTags lists the optional built-in tags whose frames the request may show.
@@ -115,6 +117,9 @@ func (l *Ledger) Read(msgs []history.Message) error {
 		if err := l.read(i, &msgs[i]); err != nil {
 			return err
 		}
+		if err := l.readCarryover(msgs, i); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -131,9 +136,6 @@ func (l *Ledger) read(i int, m *history.Message) error {
 			return err
 		}
 		l.noteFrames(m.Blocks)
-	}
-	if err := l.readCarryover(i, m); err != nil {
-		return err
 	}
 	if l.Standing != nil && StartsTurn(m) {
 		l.Standing = nil

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/stet/stet/escape"
-	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/wire"
@@ -48,69 +47,6 @@ func CountTurns(msgs []history.Message, agent string, end int) int {
 		}
 	}
 	return turns
-}
-
-// CarriedOver returns the newest carryover that applies to an agent, and the first
-// message that its summary keeps. A damaged one is passed over, since the messages
-// that it stands for may still be there.
-func CarriedOver(msgs []history.Message, agent string) (c receipt.Carryover, start int) {
-	for i := len(msgs) - 1; i >= 0; i-- {
-		m := &msgs[i]
-		if m.Fold == nil || m.Receipt == "" || m.Agent != "" && m.Agent != agent {
-			continue
-		}
-		c, err := receipt.DecodeCarryover(m.Receipt)
-		if err != nil {
-			continue
-		}
-		if m.Agent != agent {
-			c.Held = nil // it is the state of the agent that has no name
-		}
-		return c, i - min(max(m.Fold.Keep, 0), i)
-	}
-	return receipt.Carryover{}, 0
-}
-
-// CarryOver returns what a summary of the messages before cut has to carry over.
-// Fresh lists the keys of state that no receipt has recorded yet.
-func CarryOver(msgs []history.Message, agent string, cut int, fresh []receipt.Key) (receipt.Carryover, error) {
-	l := New(agent, 0, FindFolds(msgs, agent))
-	if err := l.Read(msgs); err != nil {
-		return receipt.Carryover{}, err
-	}
-	earlier, _ := CarriedOver(msgs, agent)
-	held := slices.DeleteFunc(earlier.Held, func(k receipt.Key) bool { return l.units[k] != nil })
-	for _, u := range l.Units {
-		if u.Slot == receipt.State && u.Name != "" && len(u.Known) > 0 && !u.Known[0].Gone {
-			held = append(held, u.Key)
-		}
-	}
-	for _, key := range fresh {
-		if !slices.Contains(held, key) {
-			held = append(held, key)
-		}
-	}
-	return receipt.Carryover{
-		Turns:        CountTurns(msgs, agent, cut),
-		Held:         held,
-		Standing:     l.standingEntries(),
-		Documents:    l.Documents.List,
-		LastDocument: l.Documents.Last,
-	}, nil
-}
-
-// readCarryover takes in what the fold in message i carries over.
-func (l *Ledger) readCarryover(i int, m *history.Message) error {
-	if m.Fold == nil || m.Receipt == "" || clip.Mend(m.Agent) != l.Agent {
-		return nil
-	}
-	carried, err := receipt.DecodeCarryover(m.Receipt)
-	if err != nil {
-		return receiptError(i, err)
-	}
-	l.Documents.learn(carried.Documents, carried.LastDocument)
-	l.resumeStanding(i, carried.Standing)
-	return nil
 }
 
 // finalName marks the frame that must end its request. Such a frame is never stored.

@@ -130,9 +130,10 @@ func (e *eraser) carryover(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	count := func() int { return len(c.Held) + len(c.Standing) + len(c.Documents) }
+	count := func() int { return len(c.Held) + len(c.State) + len(c.Standing) + len(c.Documents) }
 	before := count()
 	c.Held = slices.DeleteFunc(c.Held, e.matches)
+	c.State = e.without(c.State)
 	c.Standing = e.without(c.Standing)
 	c.Documents = e.without(c.Documents)
 	if count() == before {
