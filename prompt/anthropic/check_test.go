@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -158,5 +159,17 @@ func TestCheckPassesWhatIsLegal(t *testing.T) {
 		if got := findings(t, body); len(got) > 0 {
 			t.Errorf("%.300s\n%v", body, got)
 		}
+	}
+}
+
+func TestNonstandardKeywordsAreFlaggedFromClaude56(t *testing.T) {
+	const body = `{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"Hi"}],"tools":[{"name":"f","strict":true,` +
+		`"input_schema":{"type":"object","properties":{"a":{"type":"string","nullable":true}},"additionalProperties":false}}]}`
+	model := anthropic.Model("claude-sonnet-5-6")
+	if found := check(t, model, []byte(body)); len(found) != 1 || !strings.Contains(found[0].String(), "nullable") {
+		t.Errorf("got %v", found)
+	}
+	if req := recompile(t, model, []byte(body)); strings.Contains(string(req.Body), "nullable") {
+		t.Errorf("got %s", req.Body)
 	}
 }

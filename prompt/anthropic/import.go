@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
@@ -22,10 +21,10 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 	if err != nil {
 		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
 	}
-	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str()}}
+	im := importer{claude.Importer{API: "Messages", Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str()}}}
 	im.settings(request)
 	if !request.Get("messages").IsArray() {
-		im.fail("messages", "an array")
+		im.Fail("messages", "an array")
 	}
 	im.system("system", request.Get("system"))
 	if len(im.System) > 0 {
@@ -35,8 +34,8 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 	for i, m := range request.Get("messages").Items() {
 		im.message(codec.Index("messages", i), m)
 	}
-	if im.err != nil {
-		return wire.Conversation{}, im.err
+	if im.Err != nil {
+		return wire.Conversation{}, im.Err
 	}
 	im.markPaused()
 	im.Marked = cacheread.SharedMarkers(f, request)
@@ -68,28 +67,13 @@ func (im *importer) settings(request jsonx.Value) {
 		"output_config.effort", "output_config.format", "output_format", "anthropic_version", "anthropic_beta")
 }
 
-// An importer keeps the first error that it meets.
-type importer struct {
-	wire.Conversation
-	err error
-}
-
-func (im *importer) fail(path, want string) {
-	if im.err == nil {
-		im.err = fmt.Errorf("anthropic: request: %s is not %s; is this a request for the Messages API?", path, want)
-	}
-}
-
-// report tells of something in the body that is not sent again as it is.
-func (im *importer) report(code wire.Code, path, format string, args ...any) {
-	im.Notices = append(im.Notices, codec.Notice(wire.Info, code, path, format, args...))
-}
+type importer struct{ claude.Importer }
 
 // keepOnly reports each member of v that is not among keys, and so is lost.
 func (im *importer) keepOnly(path string, v jsonx.Value, keys ...string) {
 	for key, member := range v.Without(keys...).Members() {
 		if member.Exists() {
-			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.ParamChanged, path, "its field %q is left out", key))
+			im.Report(wire.Repair, wire.ParamChanged, path, "its field %q is left out", key)
 		}
 	}
 }
@@ -125,11 +109,11 @@ func (im *importer) system(path string, content jsonx.Value) {
 	for i, b := range im.blocks(path, content, history.RoleUser) {
 		at := codec.Index(path, i)
 		if b.Kind != history.KindText {
-			im.fail(at, "text")
+			im.Fail(at, "text")
 		}
 		im.keepOnly(at, jsonx.Value(b.Raw), textKeys...)
 		if content.IsArray() && strings.TrimSpace(b.Text) == "" {
-			im.report(wire.BlankDropped, at, "a blank block is left out")
+			im.Report(wire.Info, wire.BlankDropped, at, "a blank block is left out")
 		}
 		im.System = append(im.System, b.Text)
 	}
@@ -137,34 +121,30 @@ func (im *importer) system(path string, content jsonx.Value) {
 
 func (im *importer) tools(tools jsonx.Value) {
 	if tools.Exists() && !tools.IsArray() {
-		im.fail("tools", "an array")
+		im.Fail("tools", "an array")
 	}
 	for i, v := range tools.Items() {
 		v = im.unmark(v)
 		t := history.Tool{Name: v.Get("name").Str()}
 		switch typeName := v.Get("type").Str(); {
 		case typeName == "function", typeName == "" && !v.Get("name").IsString():
-			im.fail(codec.Index("tools", i), "a tool with a name and an input_schema")
+			im.Fail(codec.Index("tools", i), "a tool with a name and an input_schema")
 		case isBuiltin(v):
 			t.Builtin = true
 			t.Raw = codec.Template(v, "")
-			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, typeName))
 		default:
 			t.Description = v.Get("description").Str()
 			t.Strict = v.Get("strict").Bool()
 			t.Deferred = v.Get(codec.DeferLoading).Bool()
 			t.Schema = jsonx.Compact(v.Get("input_schema"))
 			if t.Schema == "" {
-				im.report(wire.SchemaChanged, codec.Index("tools", i), "it has no input_schema, so it takes no arguments")
+				im.Report(wire.Info, wire.SchemaChanged, codec.Index("tools", i), "it has no input_schema, so it takes no arguments")
 			}
 			if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
 				t.Raw = codec.Template(v, "", toolKeys...)
 			}
 		}
-		if t.Raw != "" {
-			t.Issuer = formatName
-		}
-		im.Tools = append(im.Tools, t)
+		im.AddTool(t, v.Get("type").Str())
 	}
 }
 
@@ -177,13 +157,13 @@ func (im *importer) message(path string, v jsonx.Value) {
 	role := history.Role(v.Get("role").Str())
 	if role == "developer" {
 		role = history.RoleSystem
-		im.report(wire.Fallback, path+".role", "this format has no developer role, so it is sent as system")
+		im.Report(wire.Info, wire.Fallback, path+".role", "this format has no developer role, so it is sent as system")
 	}
 	if role != history.RoleUser && role != history.RoleAssistant && role != history.RoleSystem {
-		im.fail(path+".role", "user, assistant or system")
+		im.Fail(path+".role", "user, assistant or system")
 	}
 	if v.Get("tool_calls").Exists() {
-		im.fail(path+".tool_calls", "a field of a message")
+		im.Fail(path+".tool_calls", "a field of a message")
 	}
 	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
 	if role != history.RoleSystem {
@@ -197,11 +177,10 @@ func (im *importer) message(path string, v jsonx.Value) {
 
 // systemMessage takes in m, whose blocks have been read from v.
 func (im *importer) systemMessage(path string, v jsonx.Value, m history.Message) {
-	notText := func(b history.Block) bool { return b.Kind != history.KindText }
 	effort := v.Get("output_config", "effort").Str()
 	switch plain := codec.HasOnly(v, messageKeys...); {
-	case plain && len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, notText):
-		im.report(wire.Reordered, path, "a system message cannot be first, so it joins the system prompt")
+	case plain && im.OpensWithInstructions(m):
+		im.Report(wire.Info, wire.Reordered, path, "a system message cannot be first, so it joins the system prompt")
 		im.system(path+".content", v.Get("content"))
 		return
 	case len(m.Blocks) == 0 && effort != "":
@@ -212,15 +191,12 @@ func (im *importer) systemMessage(path string, v jsonx.Value, m history.Message)
 	case !plain:
 		m.Raw = codec.Template(v, "", messageKeys...)
 	}
+	claude.TrustText(&m)
 	for i, b := range m.Blocks {
-		if b.Kind == history.KindText {
-			m.Blocks[i] = history.Frame(escape.Trust(b.Text))
-			if clearsItself(v) {
-				m.Blocks[i].Raw = plainText // see CanMark
-			}
+		if b.Kind == history.KindFrame && clearsItself(v) {
+			m.Blocks[i].Raw = plainText // see CanMark
 		}
 	}
-	m.Actor = history.ActorSystem
 	im.History = append(im.History, m)
 }
 
@@ -251,7 +227,7 @@ func (im *importer) blocks(path string, content jsonx.Value, role history.Role) 
 		return []history.Block{history.Text(content.Str())}
 	}
 	if content.Exists() && !content.IsArray() {
-		im.fail(path, "a string or an array")
+		im.Fail(path, "a string or an array")
 	}
 	var blocks []history.Block
 	for i, v := range content.Items() {
@@ -263,7 +239,7 @@ func (im *importer) blocks(path string, content jsonx.Value, role history.Role) 
 func (im *importer) block(path string, v jsonx.Value, role history.Role) history.Block {
 	switch typeName := v.Get("type").Str(); typeName {
 	case "", "image_url", "input_text", "output_text":
-		im.fail(path+".type", "a type of block")
+		im.Fail(path+".type", "a type of block")
 	case "text":
 		if role != history.RoleAssistant && codec.HasOnly(v, textKeys...) {
 			return history.Text(v.Get("text").Str())
@@ -305,7 +281,7 @@ func (im *importer) media(path string, v jsonx.Value) (history.Block, bool) {
 		media.Type = source.Get("media_type").Str()
 		media.Data = codec.StandardBase64(data)
 		if media.Data != data {
-			im.report(wire.Fallback, path+".source.data", "it is sent as standard, padded base64")
+			im.Report(wire.Info, wire.Fallback, path+".source.data", "it is sent as standard, padded base64")
 		}
 	case "text":
 		media.Type = "text/plain"
@@ -335,5 +311,5 @@ func readable(v jsonx.Value) string {
 	for _, part := range content.Items() {
 		lines = append(lines, part.Get("text").Str())
 	}
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+	return claude.Lines(lines...)
 }

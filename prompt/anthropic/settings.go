@@ -89,6 +89,7 @@ func (f format) review(s *claude.Settings, u use) {
 		s.LeaveOut(fmt.Sprintf("API version %q takes no sampling settings", version), layout.Temperature, layout.TopP, layout.TopK)
 	}
 	reviewToolChoice(s, u.hasTools, u.offers)
+	s.Clamp([]string{"server_timeout_minutes"}, 15, 60)
 	reviewCompaction(s)
 	reviewPrewarm(s, u.stream)
 	u.turn.Forced = forcesCall(s)

@@ -5,9 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
@@ -22,24 +20,24 @@ func (f format) Import(body []byte) (wire.Conversation, error) {
 		return wire.Conversation{}, fmt.Errorf("bedrock: request: %w", err)
 	}
 	// A body has no modelId, but a saved SDK input does.
-	im := importer{Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str()}}
+	im := importer{claude.Importer{API: "Converse", Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str()}}}
 	im.settings(request)
 	if !request.Get("messages").IsArray() {
-		im.fail("messages", "an array")
+		im.Fail("messages", "an array")
 	}
 	if request.Get("tools").Exists() {
-		im.fail("tools", "a field of a request")
+		im.Fail("tools", "a field of a request")
 	}
 	if limit := request.Get(layout.MaxTokens...); limit.Exists() && codec.Unquoted(limit) == "" {
-		im.fail("inferenceConfig.maxTokens", "a number")
+		im.Fail("inferenceConfig.maxTokens", "a number")
 	}
 	im.system("system", request.Get("system"))
 	im.tools(request.Get("toolConfig", "tools"))
 	for i, m := range request.Get("messages").Items() {
 		im.message(codec.Index("messages", i), m)
 	}
-	if im.err != nil {
-		return wire.Conversation{}, im.err
+	if im.Err != nil {
+		return wire.Conversation{}, im.Err
 	}
 	im.Marked = cacheread.SharedMarkers(f, request)
 	return im.Conversation, nil
@@ -81,27 +79,17 @@ func (im *importer) settings(request jsonx.Value) {
 	im.Unshared = codec.Stated(places.Read(&im.Params, extra), shared...)
 }
 
-// An importer keeps the first error that it meets.
-type importer struct {
-	wire.Conversation
-	err error
-}
-
-func (im *importer) fail(path, want string) {
-	if im.err == nil {
-		im.err = fmt.Errorf("bedrock: request: %s is not %s; is this a request for the Converse API?", path, want)
-	}
-}
+type importer struct{ claude.Importer }
 
 // each calls read for every element of a list of unions, less its cache points.
 func (im *importer) each(path string, list jsonx.Value, read func(path string, union jsonx.Value)) {
 	if list.Exists() && !list.IsArray() {
-		im.fail(path, "an array")
+		im.Fail(path, "an array")
 	}
 	for i, union := range list.Items() {
 		switch kind, v := member(union); {
 		case kind == "" || union.Get("type").Exists():
-			im.fail(codec.Index(path, i), `an object with one member, as in {"text":"..."}`)
+			im.Fail(codec.Index(path, i), `an object with one member, as in {"text":"..."}`)
 		case kind == "cachePoint":
 			im.Params.CacheTTL = max(im.Params.CacheTTL, claude.TTL(v))
 		default:
@@ -114,11 +102,11 @@ func (im *importer) system(path string, list jsonx.Value) {
 	im.each(path, list, func(path string, block jsonx.Value) {
 		text := cmp.Or(block.Get("text"), block.Get(guardedText...))
 		if !text.IsString() {
-			im.fail(path, "text")
+			im.Fail(path, "text")
 		}
 		if block.Get("guardContent").Exists() {
-			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Fallback, path,
-				"guarded system text becomes plain text, which the guardrail does not assess"))
+			im.Report(wire.Repair, wire.Fallback, path,
+				"guarded system text becomes plain text, which the guardrail does not assess")
 		}
 		im.System = append(im.System, text.Str())
 	})
@@ -130,11 +118,10 @@ func (im *importer) tools(list jsonx.Value) {
 		t := history.Tool{Name: v.Get("name").Str()}
 		switch {
 		case !v.IsObject():
-			im.fail(path, "a tool")
+			im.Fail(path, "a tool")
 		case kind != "toolSpec":
 			t.Builtin = true
 			t.Raw = codec.Template(tool, "")
-			t.Name = cmp.Or(t.Name, claude.FreeName(im.Tools, kind))
 		default:
 			t.Description = v.Get("description").Str()
 			t.Strict = v.Get("strict").Bool()
@@ -143,10 +130,7 @@ func (im *importer) tools(list jsonx.Value) {
 				t.Raw = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema"))
 			}
 		}
-		if t.Raw != "" {
-			t.Issuer = formatName
-		}
-		im.Tools = append(im.Tools, t)
+		im.AddTool(t, kind)
 	})
 }
 
@@ -158,23 +142,18 @@ func (im *importer) message(path string, v jsonx.Value) {
 	case history.RoleAssistant:
 		claude.MarkPending(m.Blocks, serverPart)
 	case history.RoleSystem:
-		if len(im.History) == 0 && !slices.ContainsFunc(m.Blocks, func(b history.Block) bool { return b.Kind != history.KindText }) {
+		if im.OpensWithInstructions(m) {
 			im.system(path+".content", v.Get("content"))
 			return
 		}
-		m.Actor = history.ActorSystem
-		for i, b := range m.Blocks {
-			if b.Kind == history.KindText {
-				m.Blocks[i] = history.Frame(escape.Trust(b.Text))
-			}
-		}
+		claude.TrustText(&m)
 	default:
-		im.fail(path+".role", "user, assistant or system")
+		im.Fail(path+".role", "user, assistant or system")
 	}
 	im.Params.Prefill = m.Role == history.RoleAssistant && len(m.Calls()) == 0
 	if n := len(im.History); n > 0 && im.History[n-1].Role == m.Role && m.Role != history.RoleSystem {
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
-			"it is joined to the message before it, of the same role"))
+		im.Report(wire.Info, wire.Reordered, path,
+			"it is joined to the message before it, of the same role")
 	}
 	im.History = append(im.History, m)
 }
@@ -207,9 +186,8 @@ func (im *importer) block(path string, block jsonx.Value, role history.Role) his
 			return b
 		}
 		b := codec.Opaque(kind, block)
-		lines := []string{v.Get("name").Str(), v.Get("title").Str(), v.Get("source").Str(), v.Get("context").Str(),
-			textOf(cmp.Or(v.Get("content"), v.Get("source", "content")), "\n")}
-		b.Text = strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+		b.Text = claude.Lines(v.Get("name").Str(), v.Get("title").Str(), v.Get("source").Str(), v.Get("context").Str(),
+			textOf(cmp.Or(v.Get("content"), v.Get("source", "content")), "\n"))
 		return b
 	}
 	return replyBlock(block)

@@ -1,8 +1,13 @@
 package bedrock
 
 import (
+	"cmp"
+
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/claude"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -16,5 +21,29 @@ func (f format) schemas() claude.Schemas {
 		NoStrict: f.nova || f.facts.Lacks(claude.Modern),
 		Standard: f.facts.Has(claude.StandardSchemas),
 		Lenient:  f.vendor != "" && f.vendor != vendorClaude,
+	}
+}
+
+func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) codec.Output {
+	return f.schemas().Output(p, tools, func(s jsonx.Value) jsonx.Value {
+		return `{"outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":{"name":"` + schema.OutputName +
+			`","schema":` + jsonx.Quote(jsonx.Compact(s)) + `}}}}}`
+	})
+}
+
+// outputSchema returns the schema in a body's outputConfig, which holds it as a string.
+func outputSchema(body jsonx.Value) jsonx.Value {
+	s, _ := jsonx.Parse(body.Get("outputConfig", "textFormat", "structure", "jsonSchema", "schema").Str())
+	return s
+}
+
+// outputOf returns the schema that a body asks the reply to fit, or "".
+func outputOf(body jsonx.Value) string {
+	return schema.Imported(cmp.Or(outputSchema(body), body.Get(modelFields, "output_config", "format", "schema")))
+}
+
+func (c *checker) output(body jsonx.Value, schemas *claude.Schemas) {
+	if body.Get("outputConfig", "textFormat").Exists() && c.vendor == vendorClaude {
+		schemas.CheckOutput(&c.Findings, "outputConfig.textFormat.structure.jsonSchema.schema", outputSchema(body))
 	}
 }

@@ -147,6 +147,9 @@ func (s *settings) review() {
 		s.LeaveOut("Gemini 4 takes no penalties", s.at(places.PresencePenalty...), s.at(places.FrequencyPenalty...))
 		s.Clamp(s.at(generation("candidateCount")...), 0, 1)
 	}
+	if logprobs := generation("logprobs"); integer(get(s.Body, logprobs...)) > 0 && !get(s.Body, generation("responseLogprobs")...).Bool() {
+		s.Fix(s.at(generation("responseLogprobs")...), "true", "logprobs needs this setting")
+	}
 	if s.isCached() && get(s.Body, "toolConfig").Len() > 0 {
 		s.Fix(s.at("toolConfig"), "", "it cannot be sent beside cachedContent")
 	}

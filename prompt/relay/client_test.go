@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
@@ -194,5 +195,47 @@ func TestClientNamesMisuse(t *testing.T) {
 		if _, err := new(relay.Client).Send(t.Context(), req); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestReadTakesAnyFramingWhateverItsContentType(t *testing.T) {
+	c, err := prompt.New(anthropic.Model("claude-opus-5-6"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	req, err := c.Compile(prompt.Input{History: []history.Message{history.UserText("Hi")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const (
+		whole  = `{"content":[{"type":"text","text":"Hello"}],"stop_reason":"end_turn"}`
+		events = `data: {"type":"message_start","message":` + whole + "}\n\n" + `data: {"type":"message_stop"}` + "\n\n"
+	)
+	read := func(status int, body string) (shown string, reply wire.Reply, err error) {
+		resp := &http.Response{
+			StatusCode: status, Header: http.Header{"Content-Type": {"text/html"}, "X-Amzn-Errortype": {"ThrottlingException"}},
+			Body: io.NopCloser(iotest.OneByteReader(strings.NewReader(body))),
+		}
+		reply, err = req.Read(resp, func(delta wire.Delta) { shown += delta.Text })
+		return shown, reply, err
+	}
+	for _, body := range []string{whole, "\ufeff\r\n\n" + whole, events, ": wait\n\n" + events, strings.ReplaceAll(events, "\n", "\r")} {
+		if shown, reply, err := read(200, body); err != nil || shown != "Hello" || reply.Message.Text() != shown || reply.Message.Receipt == "" {
+			t.Errorf("%q shows %q, and gives %+v, %v", body, shown, reply, err)
+		}
+	}
+	for body, brokeOff := range map[string]bool{"": true, ": wait\n\n": true, events[:40]: true, "<html>Sign in</html>": false} {
+		if _, _, err := read(200, body); err == nil || errors.Is(err, io.ErrUnexpectedEOF) != brokeOff {
+			t.Errorf("%q gives %v", body, err)
+		}
+	}
+	var status *relay.StatusError
+	var refusal *wire.ProviderError
+	if _, _, err := read(429, `{"message":"Slow down."}`); !errors.As(err, &status) || status.StatusCode != 429 ||
+		!errors.As(err, &refusal) || refusal.Type != "ThrottlingException" {
+		t.Errorf("got %v", err)
+	}
+	if _, _, err := read(502, whole); !errors.As(err, &status) {
+		t.Errorf("a reply under the status 502 gives %v", err)
 	}
 }

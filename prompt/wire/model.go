@@ -115,9 +115,6 @@ type Traits struct {
 	// Media lists what the model takes. The first rule for a type applies. Media
 	// that has no rule, or breaks its rule, is replaced by a placeholder.
 	Media []MediaRule `json:"media,omitempty"`
-	// ChecksImageType says that an image is refused unless its bytes are of the
-	// declared type. From render version 2 the type is corrected for every model.
-	ChecksImageType bool `json:"checks_image_type,omitempty"`
 	// MaxMediaBytes bounds all media of a request, in base64. Zero is no limit.
 	MaxMediaBytes int `json:"max_media_bytes,omitempty"`
 }

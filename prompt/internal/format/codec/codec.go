@@ -4,7 +4,6 @@ package codec
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -54,25 +53,6 @@ func Error(body jsonx.Value) error {
 		Param:     e.Get("param").Str(),
 		RequestID: cmp.Or(body.Get("request_id").Str(), e.Get("request_id").Str()),
 	}
-}
-
-// Template returns what a block's Raw should hold: object, with null for each
-// of the named members, whose values the neutral block has. An encoder fills
-// them in again with jsonx.Writer.Splice. It returns "" if the outcome is plain,
-// the form that the encoder writes anyway.
-func Template(object jsonx.Value, plain string, holes ...string) string {
-	var w jsonx.Writer
-	w.Open("{").Splice(object, func(key string, _ jsonx.Value) bool {
-		hole := slices.Contains(holes, key)
-		if hole {
-			w.Lit("null")
-		}
-		return hole
-	}).Lit("}")
-	if string(w.Buf) == plain {
-		return ""
-	}
-	return string(w.Buf)
 }
 
 // Opaque returns a block that only the provider that issued it can read.
@@ -140,4 +120,24 @@ func Effort(t wire.Thinking) string {
 		return "medium"
 	}
 	return "high"
+}
+
+// DeferLoading is the member that defers a tool, in both formats that have tool search.
+const DeferLoading = "defer_loading"
+
+// StatesDeferral reports whether the provider's own form of t says whether t is deferred.
+func StatesDeferral(t *history.Tool) bool { return jsonx.Value(t.Raw).Get(DeferLoading).Exists() }
+
+// NeedsSearch reports whether tools lack a way to find those that are deferred.
+// Tools that were deferred in an imported request came with a way of their own.
+func NeedsSearch(tools []history.Tool, isSearch func(*history.Tool) bool) bool {
+	needed := false
+	for i := range tools {
+		t := &tools[i]
+		if t.Builtin && isSearch(t) {
+			return false
+		}
+		needed = needed || t.Deferred && !StatesDeferral(t)
+	}
+	return needed
 }

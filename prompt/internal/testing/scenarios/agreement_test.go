@@ -65,7 +65,7 @@ var kits = []kit{{
 		slices.Concat(each(`{"tools":[{"name":"f","input_schema":null}]}`, schemas...),
 			each(`{"tools":[{"name":"f","strict":true,"input_schema":null}]}`, schemas...)),
 		each(`{"tool_choice":null}`, `{"type":"any"}`, `{"type":"tool","name":"g"}`, `{"type":"none","disable_parallel_tool_use":true}`),
-		{`{"compaction":{"type":"summarize"}}`},
+		{`{"compaction":{"type":"summarize"}}`, `{"server_timeout_minutes":5}`},
 	},
 }, {
 	models: models(bedrock.Model, "us.anthropic.claude-sonnet-5-6", "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
@@ -85,7 +85,7 @@ var kits = []kit{{
 	base: `{"contents":[{"parts":[{"text":"Hi"}]}]}`,
 	groups: [][]jsonx.Value{
 		each(`{"generationConfig":{"temperature":null}}`, fractions...), each(`{"generationConfig":{"stop_sequences":null}}`, stops...),
-		each(`{"generationConfig":null}`, `{"presencePenalty":1}`, `{"candidateCount":2}`, `{"responseMimeType":"application/json"}`),
+		each(`{"generationConfig":null}`, `{"presencePenalty":1}`, `{"candidateCount":2}`, `{"logprobs":3}`, `{"responseMimeType":"application/json"}`),
 		each(`{"generationConfig":{"thinkingConfig":{"thinking_budget":null}}}`, "-1", "0", "2000", "99999"),
 		each(`{"generationConfig":{"thinkingConfig":{"thinkingLevel":null}}}`, `"MINIMAL"`, `"HIGH"`),
 		each(`{"generationConfig":{null:{"type":"object"}}}`, `"responseSchema"`, `"responseJsonSchema"`),

@@ -6,6 +6,25 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 )
 
+// Template returns what a block's Raw should hold: object, with null for each
+// of the named members, whose values the neutral block has. An encoder fills
+// them in again with jsonx.Writer.Splice. It returns "" if the outcome is plain,
+// the form that the encoder writes anyway.
+func Template(object jsonx.Value, plain string, holes ...string) string {
+	var w jsonx.Writer
+	w.Open("{").Splice(object, func(key string, _ jsonx.Value) bool {
+		hole := slices.Contains(holes, key)
+		if hole {
+			w.Lit("null")
+		}
+		return hole
+	}).Lit("}")
+	if string(w.Buf) == plain {
+		return ""
+	}
+	return string(w.Buf)
+}
+
 // Fill writes the members of template in order, and then those of holes that it
 // lacks, into an object that the caller opened. For each hole, write writes the
 // whole member or nothing; old is the template's value, if it has one. So an
