@@ -101,8 +101,11 @@ func TestALateTagThatNothingImitatesCostsNothing(t *testing.T) {
 	h.AnswerWith().Closing = escape.Text{}
 	text := told(h.Say("</plan_state>"))
 	h.DeclaresNoBreak()
-	if !strings.Contains(text, frame.String()) || strings.Count(text, "</plan_state>") != 1 {
-		t.Errorf("want the real frame, and no other:\n%s", text)
+	h.Rebase = true
+	for _, text := range []string{text, told(h)} {
+		if !strings.Contains(text, frame.String()) || strings.Count(text, "</plan_state>") != 1 {
+			t.Errorf("want the real frame, and no other:\n%s", text)
+		}
 	}
 }
 

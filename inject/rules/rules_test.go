@@ -235,7 +235,6 @@ func TestMisuseNamesTheRemedy(t *testing.T) {
 func work(t *testing.T, model wire.Model) *prompttest.Script {
 	files := project()
 	s := prompttest.NewScript(t, model)
-	s.WithPast = true
 	s.Add("rules", rules.Project{FS: files})
 	s.Input.Tools = []history.Tool{{Name: "read", Description: "Reads a file.", Schema: `{"type":"object"}`}}
 	s.Send(history.UserText("Fix it."), history.Call("call_1", "read", `{"path":"a/b/c/x.go"}`))

@@ -157,7 +157,7 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from wor
 	}
 
 	e := receipt.Entry{Key: key, ID: clip.Mend(in.ID), Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
-	p.recordFrames(&e, trusted)
+	e.RecordFrames(trusted, p.Base.Tags)
 	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(escaped))
 	for _, m := range in.Media {
 		if key.Slot == receipt.System {

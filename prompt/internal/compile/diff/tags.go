@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
@@ -51,19 +50,6 @@ func baseTags(in *given.Input, needed []escape.Tag) []escape.Tag {
 		}
 	}
 	return tags
-}
-
-// recordFrames notes on e which tags the host itself wrote in it, of those that not
-// every conversation reserves. Escaping e again will then leave them alone.
-func (p *planner) recordFrames(e *receipt.Entry, hostText string) {
-	if hostText == "" {
-		return
-	}
-	for _, tag := range words.ExtraTags(p.Base.Tags) {
-		if strings.Contains(hostText, "<"+string(tag)) && !slices.Contains(e.Frames, tag) {
-			e.Frames = append(e.Frames, tag)
-		}
-	}
 }
 
 // reserve returns base with the tags that are needed and new to it, and those tags. A late

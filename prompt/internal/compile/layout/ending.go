@@ -138,11 +138,13 @@ func (b *builder) closing() receipt.Entry {
 		return b.defaultTurn()
 	}
 	escaper := b.convert.newEscaper
-	return receipt.Entry{
+	e := receipt.Entry{
 		Key:  receipt.Key{Slot: receipt.Closing, Source: "host"},
 		Text: clip.Mend(escaper.Text(seal.Text(b.in.Closing))),
 		Host: !b.in.Closing.HasForeign(),
 	}
+	e.RecordFrames(e.Text, b.in.Plan.Base.Tags)
+	return e
 }
 
 // defaultTurn returns a user turn for a place that needs one, and reports it.

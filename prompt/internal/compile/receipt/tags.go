@@ -2,10 +2,12 @@ package receipt
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/seal"
+	"github.com/stet/stet/prompt/internal/words"
 )
 
 // Version1Tags returns the host's own tags in the base that r holds. It reports
@@ -23,6 +25,19 @@ func (r *Receipt) Version1Tags() ([]escape.Tag, bool) {
 		}
 	}
 	return tags, true
+}
+
+// RecordFrames notes which of a conversation's tags stand in text, the trusted part of e,
+// apart from those that every conversation reserves. Reescape then leaves them alone.
+func (e *Entry) RecordFrames(text string, tags []escape.Tag) {
+	if !strings.Contains(text, "<") {
+		return
+	}
+	for _, tag := range words.ExtraTags(tags) {
+		if strings.Contains(text, "<"+string(tag)) {
+			e.Frames = append(e.Frames, tag)
+		}
+	}
 }
 
 // Reescape escapes in e what z reserves, apart from e's real frames. It is for an
