@@ -26,13 +26,13 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 		Agent:        in.Agent,
 		Index:        max(replay.CountTurns(msgs, in.Agent, len(msgs))-1, 0),
 		Model:        model.ID,
-		Window:       model.Window,
 		Past:         past,
 	}
 	if c.usable() == nil {
 		input := c.given(in)
 		folds := replay.FoldsFor(input.Model, msgs, in.Agent)
 		turn.Tokens = compile.Fill(input, folds)
+		turn.Window = compile.Window(input)
 		past.Recent = recent(msgs[folds.Start:])
 	}
 	carried, _ := replay.CarriedOver(msgs, in.Agent)

@@ -11,10 +11,12 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/testing/workload"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
@@ -165,4 +167,26 @@ func TestTurnSaysHowFullTheWindowIs(t *testing.T) {
 	check("for another agent")
 	in.History = append(in.History, history.Message{Role: history.RoleSystem, Fold: &history.Fold{Keep: 2, Summary: long}})
 	check("after a fold")
+}
+
+func TestTurnHasTheWindowThatARefusalStated(t *testing.T) {
+	l := newLearner(t, openai.Chat("acme-1"))
+	l.refuse("prompt is too long: 9000 tokens > 8192 maximum")
+	l.answer()
+	l.answer()
+	if got := l.c.Turn("", l.in).Window; got != 8192 {
+		t.Errorf("the turn has a window of %d", got)
+	}
+}
+
+func BenchmarkTurn(b *testing.B) {
+	c := must(prompt.New(benchModel()))
+	for _, n := range []int{100, 10000} {
+		in := must(workload.New(benchModel(), n+1))
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				c.Turn("", in)
+			}
+		})
+	}
 }

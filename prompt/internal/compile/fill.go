@@ -2,6 +2,7 @@ package compile
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/prompt/history"
@@ -45,6 +46,19 @@ func Fill(in *given.Input, folds replay.Folds) int {
 		}
 	}
 	return size
+}
+
+// Window returns the model's window, or the smaller one that the lane's receipts have learned.
+func Window(in *given.Input) int {
+	lane := replay.Lane(in.Agent, in.Model)
+	for _, m := range slices.Backward(in.History) {
+		// Few receipts have learned anything, and the search spares decoding the others.
+		var r receipt.Receipt
+		if strings.Contains(m.Receipt, `"learned":`) && r.Decode(m.Receipt) == nil && r.Sums.Lane == lane && r.Learned != nil {
+			return (&learned{stored: r.Learned}).window(in.Model)
+		}
+	}
+	return in.Model.Window
 }
 
 // newestReceipt returns the lane's newest receipt since the last fold, if it fits the history.
