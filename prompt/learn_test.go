@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stet/stet/prompt"
@@ -16,12 +17,12 @@ import (
 
 // A learner is a conversation with a provider that the test plays.
 type learner struct {
-	t  *testing.T
+	t  testing.TB
 	c  *prompt.Compiler
 	in prompt.Input
 }
 
-func newLearner(t *testing.T, model wire.Model, opts ...prompt.Option) *learner {
+func newLearner(t testing.TB, model wire.Model, opts ...prompt.Option) *learner {
 	t.Helper()
 	c, err := prompt.New(model, opts...)
 	if err != nil {
@@ -91,15 +92,16 @@ func TestAReceiptKeepsAnAdjustmentForItsModel(t *testing.T) {
 	}
 }
 
+func linkedImage(name string) history.Block {
+	return history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", URL: "https://example.com/" + name}}
+}
+
 func TestReplacingSentMediaIsOneDeclaredBreak(t *testing.T) {
-	link := func(name string) history.Block {
-		return history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", URL: "https://example.com/" + name}}
-	}
 	l := newLearner(t, anthropic.Model("claude-opus-5-5"))
 	l.answer()
-	l.in.History = append(l.in.History, history.User(link("old")))
+	l.in.History = append(l.in.History, history.User(linkedImage("old")))
 	l.answer()
-	l.in.History = append(l.in.History, history.User(link("new")))
+	l.in.History = append(l.in.History, history.User(linkedImage("new")))
 
 	if !l.refuse("Unable to download https://example.com/new") || l.compile().Report().Break != nil {
 		t.Fatalf("new media broke the cache: %v", l.compile().Report())
@@ -142,5 +144,23 @@ func TestOnlyAStatedWindowIsKept(t *testing.T) {
 		if got := l.compile().Report().Window; got != want {
 			t.Errorf("%s: the next turn has a window of %d", message, got)
 		}
+	}
+}
+
+// BenchmarkAdjusted times a warm compile of about 100 KB, with and without an adjustment to make.
+func BenchmarkAdjusted(b *testing.B) {
+	for name, refusal := range map[string]string{"none": "", "setting": "Unknown parameter: 'top_k'", "media": "Could not process image"} {
+		b.Run(name, func(b *testing.B) {
+			l := newLearner(b, anthropic.Model("claude-sonnet-4-5"), prompt.Extra(`{"top_k":5}`))
+			l.in.History = append(l.in.History, history.User(linkedImage("a")))
+			l.refuse(refusal)
+			for range 100 {
+				l.answer()
+				l.in.History = append(l.in.History, history.UserText(strings.Repeat("some words here ", 56)))
+			}
+			for b.Loop() {
+				l.compile()
+			}
+		})
 	}
 }

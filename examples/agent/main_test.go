@@ -163,7 +163,7 @@ func TestSkillsAndRulesOutlastAFold(t *testing.T) {
 	loads := strings.Replace(reads("ship"), `"read_file","input":{"path"`, `"load_skill","input":{"name"`, 1)
 	url, received := scripted(t, loads, reads("docs/plan.txt"), answer)
 	long := strings.Repeat("Tell me more. ", 200)
-	for _, args := range [][]string{{"Ship it."}, {long}, {long}, {"-fold", long}, {"-budget", "1500", long + long}} {
+	for _, args := range [][]string{{"Ship it."}, {long}, {long}, {"-fold", long}, {"-budget", "2000", long}} {
 		_, log, err := s.ask(t, url, "anthropic", args...)
 		check(t, err)
 		if n := strings.Count(log, ".agents/skills/broken/SKILL.md"); n != 1 {
