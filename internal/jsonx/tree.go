@@ -38,7 +38,7 @@ func ParseTree(s string) (Node, error) {
 	if len(s) > math.MaxInt32 {
 		return Node{}, errors.New("the JSON is larger than the limit of 2 GiB")
 	}
-	const usualBytesPerValue = 64
+	const usualBytesPerValue = 32
 	p := treeParser{parser{s: s, hash: true}, make([]entry, 0, min(1+len(s)/usualBytesPerValue, 1<<14))}
 	p.i = len(s) - len(strings.TrimPrefix(s, "\ufeff"))
 	p.node(0, entry{})
@@ -51,7 +51,7 @@ func ParseTree(s string) (Node, error) {
 // ParseFirst is like ParseTree, for the value at the very start of s. Anything may
 // follow it. The text has to be shorter than 2 GiB.
 func ParseFirst(s string) (Node, *SyntaxError) {
-	p := treeParser{parser{s: s, hash: true}, make([]entry, 0, 64)}
+	p := treeParser{parser{s: s, hash: true}, make([]entry, 0, 256)}
 	if p.node(0, entry{}); p.problem != "" {
 		return Node{}, p.syntaxError()
 	}

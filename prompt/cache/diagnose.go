@@ -97,9 +97,11 @@ func (c *change) sharesMessages() bool {
 func (c *change) quotesMessages() bool {
 	earlier, later := c.prev.part(wire.SectionMessages), c.next.part(wire.SectionMessages)
 	i := slices.IndexFunc(earlier, func(b block) bool { return b.isContext() })
-	return i >= 0 && slices.ContainsFunc(later, func(b block) bool {
-		return b.kind == history.KindText && strings.Contains(b.text(), earlier[i].text())
-	})
+	if i < 0 {
+		return false
+	}
+	said := earlier[i].text()
+	return slices.ContainsFunc(later, func(b block) bool { return b.kind == history.KindText && strings.Contains(b.text(), said) })
 }
 
 var asideWords = regexp.MustCompile(`(?i)summar|\btitle\b|\bcompact|\bclassif`)

@@ -37,7 +37,7 @@ func (c *change) differ() difference {
 }
 
 func differ(a, b *block) difference {
-	d := difference{from: a.reading().Canonical, to: b.reading().Canonical}
+	d := difference{from: a.vocabulary.Canonical(a.json), to: b.vocabulary.Canonical(b.json)}
 	same := !d.to.IsString() && jsonx.Equal(d.from, d.to)
 	raw := b.json // followed alongside, so that the path has the body's own keys
 	for d.descend(&raw) {
@@ -139,8 +139,8 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 
 // text returns a text block's words, or else the block's JSON.
 func (b *block) text() string {
-	if reading := b.reading(); b.kind == history.KindText || reading.Canonical.IsString() {
-		return reading.Text
+	if b.kind == history.KindText || b.json.IsString() {
+		return b.vocabulary.Weigh(b.json).Text
 	}
 	return readable.Replace(jsonx.Compact(b.json))
 }

@@ -123,9 +123,9 @@ func (rd *reader) fill(r *request, o *cacheread.Outline) {
 }
 
 // size returns the tokens in a block.
-func (rd *reader) size(reading cacheread.Reading) int {
-	size := rd.text(reading.Text) + tokens.Encrypted(reading.Encrypted)
-	for _, source := range reading.Media {
+func (rd *reader) size(weight cacheread.Weight) int {
+	size := rd.text(weight.Text) + tokens.Encrypted(weight.Encrypted)
+	for _, source := range weight.Media {
 		if _, data, ok := strings.Cut(source, ";base64,"); ok {
 			source = data
 		}
@@ -202,8 +202,6 @@ type content struct {
 	blank  bool
 	// pieces cut a long block, for caches that match part of one.
 	pieces []piece
-	// read is kept once a diagnosis has needed it.
-	read *cacheread.Reading
 }
 
 func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary, inPieces bool) *content {
@@ -214,11 +212,11 @@ func (rd *reader) newContent(b *cacheread.Block, v *cacheread.Vocabulary, inPiec
 	}
 	c.within.Member = clone(b.Within.Member)
 	if b.Kind != cacheread.KindSettings {
-		reading := v.Read(b.Read)
-		c.tokens = rd.size(reading)
-		c.media = len(reading.Media)
-		if inPieces {
-			c.pieces = piecesOf(string(reading.Canonical), c.tokens)
+		weight := v.Weigh(b.Read)
+		c.tokens = rd.size(weight)
+		c.media = len(weight.Media)
+		if inPieces && c.media == 0 && weight.Encrypted == 0 {
+			c.pieces = piecesOf(weight.Text, c.tokens)
 		}
 	}
 	return c
@@ -232,14 +230,6 @@ func (c *content) bytes() int {
 	return len(c.json) + blockBytes + pieceBytes*len(c.pieces)
 }
 
-func (c *content) reading() *cacheread.Reading {
-	if c.read == nil {
-		reading := c.vocabulary.Read(c.json)
-		c.read = &reading
-	}
-	return c.read
-}
-
 // A piece is a prefix of a block.
 type piece struct {
 	sum    digest.Sum
@@ -247,14 +237,14 @@ type piece struct {
 }
 
 // piecesOf cuts a block. Pieces grow with their offset, so a huge block has few of them.
-func piecesOf(form string, size int) []piece {
+func piecesOf(text string, size int) []piece {
 	const shortest = 256
 	var pieces []piece
 	var sum digest.Sum
 	start := 0
-	for end := shortest; end < len(form); end += max(shortest, end/64) {
-		sum = sum.Text(form[start:end])
-		pieces = append(pieces, piece{sum, int(float64(size) * float64(end) / float64(len(form)))})
+	for end := shortest; end < len(text); end += max(shortest, end/64) {
+		sum = sum.Text(text[start:end])
+		pieces = append(pieces, piece{sum, int(float64(size) * float64(end) / float64(len(text)))})
 		start = end
 	}
 	return pieces

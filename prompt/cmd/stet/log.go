@@ -49,7 +49,7 @@ type logReader struct {
 
 func (l *logReader) read() error {
 	// With bodies of tens of megabytes, the collector would let the heap double.
-	const softLimit = 160 << 20
+	const softLimit = 184 << 20
 	const progressBytes = 8 << 20
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(before, softLimit))

@@ -310,7 +310,7 @@ func TestShapesOfRealClientsAreNoBreak(t *testing.T) {
 		step   = `,{"role":"assistant","content":"Done."},{"role":"user","content":"More."}`
 		effort = `,{"role":"system","content":[],"output_config":{"effort":"high"}}`
 		claude = `{"model":"claude-opus-5-5","max_tokens":9,`
-		tools  = `"tools":[{"name":"read","input_schema":{"type":"object"}}],`
+		tools  = `"tools":[{"name":"read","input_schema":{"type":"object"}},{"type":"wait_20261101","name":"wait"}],`
 	)
 	codex := func(id, tool, more string) string {
 		return `{"model":"gpt-5.6","input":[{"type":"additional_tools","id":"at_` + id + `","role":"developer","tools":[{"type":"function","name":"` +

@@ -185,8 +185,7 @@ func Each(member string, v jsonx.Node) iter.Seq2[Place, jsonx.Node] {
 
 // outlineOf reads a body that is known to be valid JSON, for no model in particular.
 func outlineOf(f Format, body jsonx.Value) *Outline {
-	root, _ := jsonx.ParseTree(string(body))
-	return Read(&wire.Model{Format: f}, root)
+	return Read(&wire.Model{Format: f}, treeOf(body))
 }
 
 // SharedMarkers returns [wire.Conversation].Marked for a request.

@@ -95,7 +95,7 @@ func TestContentIsEqualWhereCanonicalFormsAre(t *testing.T) {
 	o := read(t, anthropic.Model(""), `{"messages":[{"role":"user","content":[`+strings.Join(blocks, ",")+`]}]}`)
 	formOf, sumOf := map[digest.Sum]jsonx.Value{}, map[jsonx.Value]digest.Sum{}
 	for _, b := range o.Blocks[len(o.Blocks)-len(blocks):] {
-		form := o.Vocabulary.Read(b.Read).Canonical
+		form := o.Vocabulary.Canonical(b.Read)
 		if other, ok := formOf[b.Content]; ok && other != form {
 			t.Errorf("%s and %s have one digest", form, other)
 		}

@@ -117,25 +117,60 @@ func (b *Builder) sum(block *Block, n jsonx.Node, use Use) (sum digest.Sum, isTe
 	return sum, false
 }
 
-// A Reading is what a block says, for showing it and for counting its tokens.
-type Reading struct {
-	// Canonical is JSON that is equal for all blocks with one [Block].Content. It
-	// holds no marker, and is a string for plain text.
-	Canonical jsonx.Value
+// A Weight is what a block costs in tokens.
+type Weight struct {
 	// Text is what the model reads.
 	Text string
 	// Media has the data or address of each image and document.
 	Media []string
 	// Encrypted counts the bytes of data that the provider turns back into tokens.
 	Encrypted int
+
+	texts []string
 }
 
-// Read returns the reading of a [Block].Read.
-func (v *Vocabulary) Read(block jsonx.Value) Reading {
-	s := normalizer{Vocabulary: v}
-	s.Canonical = s.canonical(block, "")
-	s.Text = strings.Join(s.texts, "\n")
-	return s.Reading
+// Weigh returns the weight of a [Block].Read.
+func (v *Vocabulary) Weigh(block jsonx.Value) Weight {
+	var w Weight
+	v.weigh(&w, treeOf(block), "", false)
+	w.Text = strings.Join(w.texts, "\n")
+	return w
+}
+
+func (v *Vocabulary) weigh(w *Weight, n jsonx.Node, key string, inMedia bool) {
+	switch use := v.Keys[key]; {
+	case use == Unread, use == Marker:
+	case !n.IsString() && (use == Verbatim || v.verbatim):
+		w.texts = append(w.texts, string(asWritten(n)))
+	case n.IsObject():
+		kind := v.kindOf(n)
+		inMedia = kind != history.KindText && (inMedia || kind == history.KindMedia || v.Kinds[key] == history.KindMedia)
+		for key, member := range n.Members() {
+			if key = v.key(key); v.reads(n, kind, key, member.Value) {
+				v.weigh(w, member, key, inMedia)
+			}
+		}
+	case n.IsArray():
+		for _, item := range n.Items() {
+			v.weigh(w, item, "", inMedia)
+		}
+	case !n.IsString(), key == "type", key == "role", key == "id":
+	case use == Encrypted:
+		w.Encrypted += len(n.Value)
+	case use == Source && inMedia:
+		w.Media = append(w.Media, n.Str())
+	default:
+		w.texts = append(w.texts, n.Str())
+	}
+}
+
+// treeOf parses a part of a valid body.
+func treeOf(v jsonx.Value) jsonx.Node {
+	if !v.IsObject() && !v.IsArray() {
+		return jsonx.Node{Span: jsonx.Span{Value: v}}
+	}
+	n, _ := jsonx.ParseTree(string(v))
+	return n
 }
 
 // Settings collects the settings that are part of a cache key.
@@ -149,7 +184,7 @@ func (s *Settings) Add(from wire.Section, path string, value jsonx.Value, defaul
 	if !value.Exists() || slices.Contains(defaults, value) {
 		return
 	}
-	form := (&normalizer{Vocabulary: s.Vocabulary}).canonical(value, path)
+	form := s.Vocabulary.canonical(treeOf(value), path)
 	if form != "{}" && form != "[]" && !slices.Contains(defaults, form) {
 		s.List = append(s.List, wire.CacheSetting{Path: path, Value: string(form), From: from})
 	}
@@ -192,45 +227,23 @@ func (o Object) Get(key string) jsonx.Value {
 	return ""
 }
 
-// A normalizer makes canonical forms, and weighs what it meets on the way.
-type normalizer struct {
-	*Vocabulary
-	Reading
-	texts []string
-}
+// Canonical returns JSON that is equal for all blocks with one [Block].Content.
+func (v *Vocabulary) Canonical(block jsonx.Value) jsonx.Value { return v.canonical(treeOf(block), "") }
 
-func (s *normalizer) canonical(v jsonx.Value, key string) jsonx.Value {
-	n := jsonx.Node{Span: jsonx.Span{Value: v}}
-	if v.IsObject() || v.IsArray() {
-		n, _ = jsonx.ParseTree(string(v)) // it is part of a valid body
-	}
-	return s.normalize(n, key, false)
-}
-
-// normalize returns the one form of all that the provider reads as n. Markers
+// canonical returns the one form of all that the provider reads as n. Markers
 // and defaults go, plain text becomes a string, and keys are sorted unless they
 // are verbatim. Receipts digest the forms of settings, so these never change.
-func (s *normalizer) normalize(n jsonx.Node, key string, inMedia bool) jsonx.Value {
-	use := s.Keys[key]
-	switch {
-	case n.IsString():
-		text := n.Str()
-		s.weigh(key, text, inMedia)
-		return jsonx.Quote(text)
-	case use == Verbatim || s.verbatim:
-		var w jsonx.Writer
-		reencode(&w, n)
-		form := w.Value()
-		s.texts = append(s.texts, string(form))
-		return form
-	case n.IsObject():
-		return s.object(n, inMedia || s.Kinds[key] == history.KindMedia)
-	case !n.IsArray():
-		return n.Value
+func (v *Vocabulary) canonical(n jsonx.Node, key string) jsonx.Value {
+	use := v.Keys[key]
+	if n.IsObject() && use != Verbatim && !v.verbatim {
+		return v.canonicalObject(n)
+	}
+	if !n.IsArray() || use == Verbatim || v.verbatim {
+		return asWritten(n)
 	}
 	var items []string
 	for _, item := range n.Items() {
-		items = append(items, string(s.normalize(item, "", inMedia)))
+		items = append(items, string(v.canonical(item, "")))
 	}
 	if use == Content && len(items) == 1 && items[0][0] == '"' {
 		return jsonx.Value(items[0])
@@ -238,48 +251,36 @@ func (s *normalizer) normalize(n jsonx.Node, key string, inMedia bool) jsonx.Val
 	return jsonx.Value("[" + strings.Join(items, ",") + "]")
 }
 
-func (s *normalizer) object(n jsonx.Node, inMedia bool) jsonx.Value {
-	type member struct {
-		key  string
-		node jsonx.Node
-	}
-	kind := s.kindOf(n)
-	shown := make([]member, 0, 8)
-	for key, node := range n.Members() {
-		if key = s.key(key); s.reads(n, kind, key, node.Value) && s.Keys[key] != Marker {
-			shown = append(shown, member{key, node})
+func (v *Vocabulary) canonicalObject(n jsonx.Node) jsonx.Value {
+	kind := v.kindOf(n)
+	var shown Object
+	for key, member := range n.Members() {
+		if key = v.key(key); v.reads(n, kind, key, member.Value) && v.Keys[key] != Marker {
+			shown = append(shown, Member{key, v.canonical(member, key)})
 		}
 	}
 	switch {
 	case len(shown) == 0 && kind == history.KindText:
 		return `""`
-	case len(shown) == 1 && shown[0].key == "text":
-		return s.normalize(shown[0].node, "text", false)
+	case len(shown) == 1 && shown[0].Key == "text":
+		return shown[0].Value
 	}
-	slices.SortStableFunc(shown, func(a, b member) int { return strings.Compare(a.key, b.key) })
-	inMedia = kind != history.KindText && (inMedia || kind == history.KindMedia)
+	slices.SortStableFunc(shown, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 	var w jsonx.Writer
 	w.Open("{")
 	for _, m := range shown {
-		w.Key(m.key).Lit(string(s.normalize(m.node, m.key, inMedia)))
+		w.Key(m.Key).Lit(string(m.Value))
 	}
 	return w.Lit("}").Value()
 }
 
-// weigh accounts for one string of a block.
-func (s *normalizer) weigh(key, text string, inMedia bool) {
-	switch use := s.Keys[key]; {
-	case use == Unread, key == "type", key == "role", key == "id":
-	case use == Encrypted:
-		s.Encrypted += len(text)
-	case use == Source && inMedia:
-		s.Media = append(s.Media, text)
-	default:
-		s.texts = append(s.texts, text)
-	}
+// asWritten returns n with its order and digits, but in one spacing and escaping.
+func asWritten(n jsonx.Node) jsonx.Value {
+	var w jsonx.Writer
+	reencode(&w, n)
+	return w.Value()
 }
 
-// reencode writes v with its order and digits, but in one spacing and escaping.
 func reencode(w *jsonx.Writer, v jsonx.Node) {
 	switch {
 	case v.IsString():
