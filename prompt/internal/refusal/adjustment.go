@@ -60,12 +60,6 @@ type Adjustment struct {
 	Blocks []string `json:"blocks,omitempty"`
 }
 
-// OfModel reports whether a holds for any request to the model, and not only for
-// requests with the content that was refused.
-func (a Adjustment) OfModel() bool {
-	return a.Kind != RelaxTool && a.Value == "" && len(a.Blocks) == 0
-}
-
 // String says what a does, for reports and logs.
 func (a Adjustment) String() string {
 	switch a.Kind {

@@ -92,7 +92,7 @@ func TestProtectedSettingsStay(t *testing.T) {
 func TestOnlyARefusedValueIsLeftOut(t *testing.T) {
 	e := &wire.ProviderError{Message: "This model does not support effort level 'xhigh'."}
 	a, _ := refusal.Read(e, `{"output_config":{"effort":"xhigh"}}`)
-	if other := jsonx.Value(`{"output_config":{"effort":"high"}}`); a.Kind != refusal.DropSetting || a.OfModel() || a.Apply(other) != other {
+	if other := jsonx.Value(`{"output_config":{"effort":"high"}}`); a.Kind != refusal.DropSetting || a.Apply(other) != other {
 		t.Errorf("got %+v", a)
 	}
 }
