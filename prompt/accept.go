@@ -96,15 +96,15 @@ func (r *Request) AcceptReply(reply wire.Reply) wire.Reply {
 	m.Actor = history.ActorAgent
 	m.Agent = r.compiled.Draft.Agent
 	m.Issuer = r.compiled.Neutral.Model.Issuer()
-	if !slices.Contains([]wire.Stop{"", wire.StopEnd, wire.StopToolCalls, wire.StopPaused}, reply.Stop) {
-		m.Unfinished = string(reply.Stop)
-	}
 	m.Blocks = slices.Clone(m.Blocks)
 	usage := reply.Usage
 	if usage.Input > 0 && usage.Input < r.compiled.Floor {
 		reply.Stop = wire.StopPromptCut
 		m.Blocks = slices.DeleteFunc(m.Blocks, func(b history.Block) bool { return b.Kind == history.KindCall })
 		usage.Input = 0 // it must not correct later estimates
+	}
+	if !slices.Contains([]wire.Stop{"", wire.StopEnd, wire.StopToolCalls, wire.StopPaused}, reply.Stop) {
+		m.Unfinished = string(reply.Stop)
 	}
 	renamed := r.restoreNames(m.Blocks)
 	m.Receipt = r.compiled.Draft.Complete(m, usage, renamed)

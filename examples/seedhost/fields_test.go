@@ -280,7 +280,7 @@ func toolFields(t *testing.T) []field {
 func conversationFields() []field {
 	digest := func(m func(s string) history.Message) requester {
 		return func(t *testing.T, model wire.Model, s string) *prompt.Request {
-			return must(title.Seed().Request(model, []history.Message{m(s), history.UserText("Next.")}))(t)
+			return must(title.Seed().Request(model, []history.Message{m(s), history.UserText("Next.")}, prompt.Tags(escape.Reserved()...)))(t)
 		}
 	}
 	said := func(msgs func(s string) []history.Message) requester {
@@ -304,8 +304,9 @@ func conversationFields() []field {
 		{"stray result", free, pair(escape.LateToolResult), said(func(s string) []history.Message { return []history.Message{history.User(history.Result("c", s))} })},
 		{"late result", free, pair(escape.LateToolResult), func(t *testing.T, model wire.Model, s string) *prompt.Request {
 			msgs := answered(history.Result("c", s))
-			waiting := compile(t, model, prompt.Input{History: msgs[:2], Running: []string{"c"}})
-			return compile(t, model, prompt.Input{History: slices.Insert(msgs, 2, waiting.AcceptReply(wire.Reply{Message: says("Wait.")}).Message)})
+			in := prompt.Input{System: []system.Section{system.Guide()}, History: msgs[:2], Running: []string{"c"}}
+			waiting := compile(t, model, in).AcceptReply(wire.Reply{Message: says("Wait.")})
+			return compile(t, model, prompt.Input{System: in.System, History: slices.Insert(msgs, 2, waiting.Message)})
 		}},
 		{"summary", free, pair(escape.ConversationSummary), said(func(s string) []history.Message {
 			return []history.Message{history.UserText("Old."), says("Older."), {Role: history.RoleUser, Fold: &history.Fold{Summary: s}}, history.UserText("New.")}
