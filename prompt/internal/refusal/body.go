@@ -88,7 +88,8 @@ func editBlocks(body jsonx.Value, change func(place, jsonx.Value) jsonx.Value) j
 	walk = func(at place, v jsonx.Value) jsonx.Value {
 		index, emptied := -1, false
 		v = edit(v, func(key string, old jsonx.Value) jsonx.Value {
-			if index++; v.IsArray() {
+			if v.IsArray() {
+				index++
 				return walk(place{at.list, append(slices.Clip(at.indexes), index)}, old)
 			}
 			if !slices.Contains(nested, key) || len(at.indexes) > maxDepth {
