@@ -13,6 +13,7 @@ const (
 	runningResult = `{"status":"running","note":"The real result will come in a later message. Do not wait for it or repeat the call; carry on and answer the user."}`
 	lateResult    = "This is the real result of an earlier call. It replaces the one shown there.\n%s"
 	clearedResult = "[This old result was cleared to save space.]"
+	clearedArgs   = `{"input":"[The call had the real value here. It was cleared later, to save space.]"}`
 	summaryIntro  = "The conversation before this point has been condensed to this summary.\n\n%s"
 )
 
@@ -81,6 +82,8 @@ func (t *transcript) fold(f history.Fold) {
 		for i := range r.Blocks {
 			if b := &r.Blocks[i]; b.Kind == history.KindResult && r.position < cut && len(b.Text) > 2*len(clearedResult) {
 				b.Text = clearedResult
+			} else if r.position < cut && len(b.Args) > len(`{"input":}`)+400 {
+				b.Args = clearedArgs
 			}
 		}
 		rows = append(rows, r)

@@ -62,6 +62,11 @@ func (p Policy) Apply(
 	if f.now.Tokens > f.window || f.now.Tokens > f.ceiling() && err == nil {
 		err = errors.Join(err, f.squeeze())
 	}
+	if len(f.measured) < len(in.Context) && !errors.Is(err, prompt.ErrTooLarge) {
+		if whole := measureOf(c, f.in); whole.Tokens > f.window { // with all that could not give way after all
+			err = errors.Join(err, f.tooLarge(whole))
+		}
+	}
 	return f.in.History, err
 }
 

@@ -19,7 +19,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	ctx := context.Background()
-	policy := fold.Policy{Budget: 10_000}
+	policy := fold.Policy{Budget: 15_000}
 
 	var in prompt.Input
 	for turn := 1; turn <= 20; turn++ {

@@ -34,6 +34,9 @@ func inEachFormat(t *testing.T, test func(*testing.T, wire.Model)) {
 // text returns about so many tokens, beginning with label.
 func text(label string, tokens int) string { return label + strings.Repeat(" and", tokens) }
 
+// quarter is a tokenizer that makes sizes easy to work out.
+var quarter = prompt.CountTokens(func(text string) int { return len(text) / 4 })
+
 func state(source, text string) inject.Result {
 	return inject.Result{Source: source, Injections: []inject.Injection{{Text: text}}}
 }
@@ -60,7 +63,7 @@ type chat struct {
 }
 
 func newChat(t *testing.T, model wire.Model, opts ...prompt.Option) *chat {
-	return &chat{T: t, model: model, c: must(prompt.New(model, opts...)), Input: prompt.Input{
+	return &chat{T: t, model: model, c: must(prompt.New(model, append([]prompt.Option{quarter}, opts...)...)), Input: prompt.Input{
 		System: []system.Section{{Name: "rules", Text: escape.Const("Be brief.")}},
 		Tools:  []history.Tool{{Name: "read", Description: "Reads a file.", Schema: `{"type":"object","properties":{"path":{"type":"string"}}}`}},
 	}}

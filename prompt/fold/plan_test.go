@@ -179,7 +179,7 @@ func TestThinking(t *testing.T) {
 
 func TestClearMedia(t *testing.T) {
 	var picture bytes.Buffer
-	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1100, 1100))); err != nil {
 		t.Fatal(err)
 	}
 	file := history.File("shot.png", "image/png", picture.Bytes())

@@ -75,3 +75,32 @@ func TestCarriedStateIsErased(t *testing.T) {
 		t.Error("the fold still has the text")
 	}
 }
+
+func TestEditUnderASummaryIsReported(t *testing.T) {
+	h := newChat(t, claude())
+	for round := range 2 {
+		h.talk(10*round, 10)
+		h.summarize(fold.Policy{Force: true, Keep: 1}, "so far")
+	}
+	replace := func(i int, with ...history.Message) []history.Message {
+		return slices.Replace(slices.Clone(h.History), i, i+1, with...)
+	}
+	for name, c := range map[string]struct {
+		msgs  []history.Message
+		stale bool
+	}{
+		"as it was":              {h.History, false},
+		"loaded in part":         {h.History[5:], false},
+		"an edit":                {replace(4, history.UserText("other")), true},
+		"an edit of a reply":     {replace(25, history.Assistant(history.Text("other"))), true},
+		"a deletion":             {replace(4), true},
+		"a deletion, later":      {replace(25), true},
+		"an insertion":           {replace(4, h.History[4], history.UserText("more")), true},
+		"an edit of a kept one":  {replace(len(h.History)-2, history.Assistant(history.Text("other"))), false},
+		"a system message added": {replace(4, h.History[4], history.System(history.Text("Be kind."))), false},
+	} {
+		if got := hasNotice(must(h.c.Compile(prompt.Input{History: c.msgs})), wire.StaleSummary); got != c.stale {
+			t.Errorf("%s: reported = %v", name, got)
+		}
+	}
+}

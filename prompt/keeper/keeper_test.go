@@ -31,7 +31,7 @@ var (
 
 func compile(t *testing.T, model wire.Model, msgs []history.Message, opts ...prompt.Option) *prompt.Request {
 	t.Helper()
-	c, err := prompt.New(model, opts...)
+	c, err := prompt.New(model, append(opts, prompt.CountTokens(func(text string) int { return len(text) / 4 }))...)
 	if err != nil {
 		t.Fatal(err)
 	}

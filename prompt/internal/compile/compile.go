@@ -53,7 +53,17 @@ func Compile(in *given.Input, memo *Memo) (*Request, error) {
 		content.Drop = policy.Cleanup.Dropped()
 		laidOut = layOut(content, nil)
 	}
-	return finish(content, laidOut, policy, recall(content), memo)
+
+	known := recall(content)
+	if in.LeftOut == nil {
+		if leftOut := lacksRoom(content, laidOut, known.window(in.Model)); len(leftOut) > 0 {
+			// New context gives way if the request would not fit the window. This too happens once.
+			smaller := *in
+			smaller.LeftOut = leftOut
+			return Compile(&smaller, memo)
+		}
+	}
+	return finish(content, laidOut, policy, known, memo)
 }
 
 // decide finds what is new. It runs diff twice if the changes cannot be appended to

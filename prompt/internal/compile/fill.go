@@ -38,6 +38,8 @@ func Fill(in *given.Input, folds replay.Folds) int {
 			switch {
 			case stored.Kind == history.KindResult && i < folds.ClearResults, stored.Kind == history.KindMedia && i < folds.ClearMedia:
 				continue
+			case stored.Kind == history.KindResult && i < folds.CutResults:
+				stored.Text = clip.Bytes(stored.Text, min(in.MaxResultBytes, folds.MaxResultBytes))
 			case stored.Kind == history.KindResult:
 				stored.Text = clip.Bytes(stored.Text, in.MaxResultBytes)
 			}
@@ -57,6 +59,9 @@ func Window(in *given.Input) int {
 		if strings.Contains(m.Receipt, `"learned":`) && r.Decode(m.Receipt) == nil && r.Sums.Lane == lane && r.Learned != nil {
 			return (&learned{stored: r.Learned}).window(in.Model)
 		}
+	}
+	if carried, _ := replay.CarriedOver(in.History, in.Agent); carried.Past.Lane == lane {
+		return (&learned{stored: carried.Past.Learned}).window(in.Model)
 	}
 	return in.Model.Window
 }

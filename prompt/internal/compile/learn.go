@@ -28,18 +28,13 @@ type learned struct {
 // recall returns what holds for the request that content describes.
 func recall(content *layout.Input) learned {
 	l := content.Ledger
-	k := learned{messages: len(content.History)}
+	k := learned{stored: l.Past.Learned, messages: len(content.History)}
 	k.fresh.After = l.Lane
 	if len(l.Own) > 0 {
 		k.fresh.After = l.Lane.Sum(l.Items[l.Own[len(l.Own)-1]].Receipt.ID)
 	}
 	if content.Lessons.After == k.fresh.After {
 		k.fresh = content.Lessons
-	}
-	for _, i := range slices.Backward(l.Own) {
-		if k.stored = l.Items[i].Receipt.Learned; k.stored != nil {
-			break
-		}
 	}
 	if content.Rebase { // a provider may since have raised a limit, or taken up a setting
 		kept := slices.DeleteFunc(slices.Clone(k.stored), func(a refusal.Adjustment) bool { return a.Kind == refusal.Window || a.Setting != "" })

@@ -24,6 +24,7 @@ func (p *planner) renderContext() {
 		p.revoke(result)
 		w.injections = append(w.injections, p.answerOf(result)...)
 	}
+	p.leaveOut()
 	w.byKey = make(map[receipt.Key][]receipt.Entry, len(w.injections))
 	for _, e := range w.injections {
 		if e.ID == "" {
@@ -157,6 +158,7 @@ func (p *planner) renderInjection(key receipt.Key, in inject.Injection, from wor
 	}
 
 	e := receipt.Entry{Key: key, ID: clip.Mend(in.ID), Host: text == "" && len(in.Media) == 0 && !in.Trusted.HasForeign()}
+	e.Priority = in.Priority
 	e.RecordFrames(trusted, p.Base.Tags)
 	body := escape.Join("\n", escape.Trust(trusted), escape.Trust(escaped))
 	for _, m := range in.Media {

@@ -55,6 +55,9 @@ type Plan struct {
 	// Tools holds every tool that the model has been shown under the base.
 	Tools   []ShownTool
 	Notices []wire.Notice
+
+	offered  []receipt.Entry // all that the modules say
+	required map[string]bool // by source
 }
 
 // A Reason explains a rebase.

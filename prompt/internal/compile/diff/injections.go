@@ -97,7 +97,7 @@ func (p *planner) markOldNotices() {
 	}
 	for i := range p.Notices {
 		n := &p.Notices[i]
-		if strings.HasPrefix(n.Source, "module:") && n.Level != wire.Advice && n.Code != wire.BlockDropped {
+		if strings.HasPrefix(n.Source, "module:") && n.Level != wire.Advice && n.Code != wire.BlockDropped && n.Code != wire.NoRoom {
 			n.Replayed = !appended[n.Source]
 		}
 	}

@@ -32,6 +32,8 @@ type Input struct {
 	Warmed  time.Time
 	Lessons Lessons
 
+	// LeftOut has the indexes of the injections that are known to have no room.
+	LeftOut map[int]bool
 	// NeedsGuide says that the request is known to have frames that no section explains.
 	NeedsGuide bool
 	// Importing says that History was read from a request that other code sent.

@@ -47,8 +47,8 @@ func (b *builder) withoutDropped(entries []receipt.Entry) []receipt.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), isDropped)
 }
 
-// noteResult records that a result from message i is about to be laid out.
-func (b *builder) noteResult(i int) {
+// noteClearable records that a result or a long call from message i is about to be laid out.
+func (b *builder) noteClearable(i int) {
 	folds := &b.in.Ledger.Folds
 	if b.out.Uncleared == 0 && i >= folds.ClearResults {
 		b.out.Uncleared = b.out.Blocks()

@@ -17,6 +17,9 @@ import (
 // of a cut, not counting the host's advice.
 const MinResultBytes = 256
 
+// longBytes is the size above which a fold clears an argument.
+const longBytes = 400
+
 // An origin is the call that a result answers.
 type origin struct {
 	tool string
@@ -36,7 +39,6 @@ func (c *converter) readBackID(block *history.Block, own bool) string {
 
 // clearArgs replaces the long arguments of out, which is made from call, a block of message i.
 func (c *converter) clearArgs(i int, call *history.Block, own bool, out *wire.Block) (cleared bool) {
-	const longBytes = 400
 	if i >= c.folds.ClearArgs || len(out.Args) <= longBytes || c.folds.Spares(call.Name) {
 		return false
 	}

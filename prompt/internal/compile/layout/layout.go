@@ -58,7 +58,7 @@ type Layout struct {
 
 	// Copies lists the entries that a later request may drop, in order.
 	Copies []Copy
-	// Uncleared counts the persistent blocks before the first result that a fold may yet clear, or is 0.
+	// Uncleared counts the persistent blocks before the first result or call that a fold may yet clear, or is 0.
 	Uncleared int
 	// LastCleared is what Uncleared was before the newest fold that clears results.
 	LastCleared int

@@ -227,6 +227,9 @@ func (b *builder) call(r *reply, block *history.Block, out *wire.Block) fate {
 	b.cursor.sent = append(b.cursor.sent, sentCall{out.ID, out.Name, out.Raw, own})
 
 	outcome := unchanged
+	if len(out.Args) > longBytes {
+		b.noteClearable(r.index)
+	}
 	if b.convert.clearArgs(r.index, block, own, out) {
 		outcome = changed
 	}

@@ -47,7 +47,7 @@ func (b *builder) result(turn *resultsTurn, c *segment.Call, sent *sentCall, run
 		b.placeholderResult(c, running, &out)
 	} else {
 		out.Source = b.convert.toolSource(c.Block.Name)
-		b.noteResult(c.ResultIndex)
+		b.noteClearable(c.ResultIndex)
 		b.reportPairing(c, out.Source)
 		from := origin{tool: c.Block.Name, verbatim: slices.Contains(b.convert.verbatim, c.Block.Name), own: sent.own}
 		b.convert.result(c.ResultIndex, b.message(c.ResultIndex), c.Result, from, &out)

@@ -1,8 +1,11 @@
 package receipt
 
-import "github.com/stet/stet/internal/digest"
+import (
+	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/prompt/internal/refusal"
+)
 
-// Past is what a lane's receipts say of time and size, valid or not. A summary's
+// Past is what a lane's receipts say of time, size and refusals, valid or not. A summary's
 // carryover has a copy, so the receipts that it replaces need not be loaded.
 type Past struct {
 	Lane digest.Sum `json:"lane,string"`
@@ -11,8 +14,9 @@ type Past struct {
 	TTL int64 `json:"ttl,omitempty"`
 	// Pauses has the seconds of the newest pauses between requests, in order.
 	Pauses []int64 `json:"pauses,omitempty"`
-	// Scale is the newest that is not 0.
-	Scale int `json:"scale,omitempty"`
+	// Scale and Learned are the newest that were recorded.
+	Scale   int                  `json:"scale,omitempty"`
+	Learned []refusal.Adjustment `json:"learned,omitzero"`
 }
 
 // Add takes in the lane's next receipt.
@@ -27,5 +31,8 @@ func (p *Past) Add(r *Receipt) {
 	p.At, p.TTL = r.At, r.TTL
 	if r.Scale > 0 {
 		p.Scale = r.Scale
+	}
+	if r.Learned != nil {
+		p.Learned = r.Learned
 	}
 }

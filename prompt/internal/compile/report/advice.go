@@ -25,6 +25,11 @@ func (rp *reporter) advise(notices []wire.Notice, tokens, window int) []wire.Not
 			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; "+
 				"check its spelling, or set its traits and clear Model.Unknown", rp.in.Model.ID)})
 	}
+	for _, i := range rp.ledger.StaleSummaries {
+		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.StaleSummary, Place: inputerr.Message(i),
+			Detail: "a message that this summary replaced has been edited or removed, and the summary may still tell of it; " +
+				"remove this fold and any later ones, and fold again"})
+	}
 	notices = rp.unusedCopies(notices)
 	notices = rp.invalidReceipts(notices)
 	notices = rp.pileUps(notices)
