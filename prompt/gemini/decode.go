@@ -16,7 +16,8 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	a := accumulator{ended: v.IsObject()}
+	a := newAccumulator()
+	a.ended = v.IsObject()
 	for _, chunk := range repeated(v) {
 		if err := a.add(chunk); err != nil {
 			return wire.Reply{}, err

@@ -13,7 +13,9 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-func (format) NewAccumulator() wire.Accumulator { return &accumulator{} }
+func (format) NewAccumulator() wire.Accumulator { return newAccumulator() }
+
+func newAccumulator() *accumulator { return &accumulator{wholeCalls: map[callKey]int{}} }
 
 // An accumulator joins chunks, each of which has the form of a whole reply.
 type accumulator struct {
@@ -28,6 +30,8 @@ type accumulator struct {
 	call *partialCall
 	// calls counts the complete calls.
 	calls int
+	// wholeCalls has the position in blocks of each complete call.
+	wholeCalls map[callKey]int
 	// earlier counts the blocks that came before the current chunk.
 	earlier int
 	// idChunks counts the chunks that had the reply's id.
@@ -141,28 +145,30 @@ func (a *accumulator) push(b history.Block) {
 // addCall adds a call that came whole, unless an earlier chunk had it. Only an
 // id or a signature tells a repeated chunk from a second call like the first.
 func (a *accumulator) addCall(call history.Block, signed bool) error {
-	for i, old := range a.blocks[:a.earlier] {
-		if old.Kind != history.KindCall || old.Name != call.Name {
-			continue
-		}
-		sameID := old.ID == call.ID
-		switch {
-		case sameID && old.Args != call.Args:
+	key := callKey{name: call.Name, id: call.ID}
+	if call.ID == "" {
+		key.raw, key.args = call.Raw, call.Args
+	}
+	if i, seen := a.wholeCalls[key]; seen && i < a.earlier && (call.ID != "" || signed) {
+		if a.blocks[i].Args != call.Args {
 			return fmt.Errorf("functionCall: the call %.80q came twice, with different arguments; send the request again", call.ID)
-		case sameID && signed:
-			a.blocks[i].Raw = call.Raw
-			return nil
-		case sameID, signed && call.ID == "" && old.Raw == call.Raw && old.Args == call.Args:
-			return nil
 		}
+		if signed {
+			a.blocks[i].Raw = call.Raw
+		}
+		return nil
 	}
 	if call.ID == "" {
 		call.ID = madeID(a.id, a.calls, call)
 	}
 	a.pieces = append(a.pieces, wire.CallDelta{Index: a.calls, ID: call.ID, Name: call.Name, Args: call.Args})
+	a.wholeCalls[key] = len(a.blocks)
 	a.push(call)
 	return nil
 }
+
+// A callKey is the same for a call and its repetition.
+type callKey struct{ name, id, raw, args string }
 
 // addPiece adds a piece of a call whose arguments are streamed.
 func (a *accumulator) addPiece(part jsonx.Value) error {
@@ -188,6 +194,7 @@ func (a *accumulator) addPiece(part jsonx.Value) error {
 		if a.call.args.children == nil {
 			piece.Args = call.Args
 		}
+		a.wholeCalls[callKey{name: call.Name, id: call.ID}] = len(a.blocks)
 		a.push(call)
 		a.call = nil
 	}

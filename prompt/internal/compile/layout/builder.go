@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stet/stet/prompt/history"
@@ -20,10 +21,10 @@ type builder struct {
 	dropped int // how many copies the ledger had dropped by then
 	cursor  cursor
 	ids     *idSet
-	open    []openCall      // in the order of their calls
-	tools   []history.Tool  // declared so far; see declareTools
-	waiting []wire.Message  // system messages that go before the next reply
-	notes   []receipt.Entry // another model's, which go where a user may next speak
+	open    map[string]openCall // by the id in the history
+	tools   []history.Tool      // declared so far; see declareTools
+	waiting []wire.Message      // system messages that go before the next reply
+	notes   []receipt.Entry     // another model's, which go where a user may next speak
 	// isShared says that another agent has made a call, so a loose result may be that agent's.
 	isShared bool
 }
@@ -77,7 +78,7 @@ func newBuilder(in *Input, dropped []bool) *builder {
 func (b *builder) fork() *builder {
 	f := *b
 	f.out = b.out.fork()
-	f.open = slices.Clone(b.open)
+	f.open = maps.Clone(b.open)
 	f.convert.out = &f.out
 	f.convert.media.uses = slices.Clip(b.convert.media.uses)
 	f.ids = &idSet{parent: b.ids}

@@ -1,8 +1,6 @@
 package layout
 
 import (
-	"slices"
-
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/segment"
 	"github.com/stet/stet/prompt/wire"
@@ -18,40 +16,47 @@ type openCall struct {
 }
 
 func (b *builder) leaveOpen(c *segment.Call, sent *sentCall, takesProgress bool) {
+	if b.open == nil {
+		b.open = map[string]openCall{}
+	}
 	block := *c.Block // the builder may outlive this history
-	b.open = append(b.open, openCall{segment.Call{Block: &block, Index: c.Index}, *sent, takesProgress})
+	b.open[block.ID] = openCall{segment.Call{Block: &block, Index: c.Index}, *sent, takesProgress}
 }
 
 // findLate takes the results for open calls out of the messages up to the next reply,
 // since a provider wants results before all else in their turn.
 func (b *builder) findLate(order []int) {
+	var others []*history.Block
+	taken := map[string]int{} // by call id, the position in cursor.late
 	for _, i := range order {
 		m := b.message(i)
 		if m.Role == history.RoleAssistant {
-			return
+			break
 		}
 		for n := range m.Blocks {
-			if slices.Contains(b.cursor.loose, &m.Blocks[n]) && b.takeLate(i, &m.Blocks[n]) {
-				b.cursor.loose = slices.DeleteFunc(slices.Clone(b.cursor.loose), func(r *history.Block) bool { return r == &m.Blocks[n] })
+			if result := &m.Blocks[n]; b.cursor.takeLoose(result) && !b.takeLate(i, result, taken) {
+				others = append(others, result)
 			}
 		}
 	}
+	if len(others) > 0 {
+		b.cursor.loose = append(others, b.cursor.loose...)
+	}
 }
 
-// takeLate reports whether a loose result of message i answers an open call, and if so
-// gives it to that call. It replaces a report of progress from the same turn.
-func (b *builder) takeLate(i int, result *history.Block) bool {
-	answers := func(c openCall) bool {
-		return c.Block.ID == result.ID && (c.takesProgress || !result.Pending) && (c.Result == nil || c.IsOpen())
-	}
-	at := slices.IndexFunc(b.cursor.late, answers)
-	if at >= 0 {
+// takeLate reports whether a result of message i answers an open call, and if so gives
+// it to that call. It replaces a report of progress from the same turn.
+func (b *builder) takeLate(i int, result *history.Block, taken map[string]int) bool {
+	at, again := taken[result.ID]
+	switch call, isOpen := b.open[result.ID]; {
+	case again && b.cursor.late[at].IsOpen():
 		b.out.change(wire.Info, wire.DuplicateResult, "tool", i, "it replaces a report of progress on call %q", result.ID)
-	} else if open := slices.IndexFunc(b.open, answers); open >= 0 {
+	case isOpen && (call.takesProgress || !result.Pending):
 		at = len(b.cursor.late)
-		b.cursor.late = append(b.cursor.late, b.open[open])
-		b.open = slices.Delete(b.open, open, open+1)
-	} else {
+		taken[result.ID] = at
+		b.cursor.late = append(b.cursor.late, call)
+		delete(b.open, result.ID)
+	default:
 		return false
 	}
 	b.cursor.late[at].Result = result
