@@ -59,7 +59,8 @@ func (e *Error) Unwrap() error { return e.Err }
 
 var errDangling = errors.New("it is a link that leads nowhere")
 
-var frontMatter = regexp.MustCompile(`(?s)\A\s*(---[ \t]*(?:\n.*?)??)\n---[ \t]*(?:\n|\z)`)
+// frontMatter allows for comments at the top, where generators and licence tools put them.
+var frontMatter = regexp.MustCompile(`(?s)\A(?:\s|<!--(?:[^-]|-[^-]|--+[^->])*--+>)*(---[ \t]*(?:\n.*?)??)\n---[ \t]*(?:\n|\z)`)
 
 // read fills in the skill from the named file of its folder.
 func (s *Skill) read(tree *textfile.Tree, file string) error {

@@ -63,6 +63,7 @@ func TestSkillAsUsersSaveIt(t *testing.T) {
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
 		"byte-order mark":  "\uFEFF" + clean,
 		"blank lines":      " \n\n" + clean + "\n\n",
+		"comments first":   "<!-- Generated -- do not edit. -->\n<!--\n---\nname: other\n---\n--->\n" + clean,
 		"spaces after ---": strings.Replace(clean, "---\n", "--- \t\n", 2),
 		"folded":           skillText("pdf", ">\n  Reads a\n  PDF file.", instructions),
 		"literal":          skillText("pdf", "|\n  Reads a\n  PDF file.\n", instructions),
