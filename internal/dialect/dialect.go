@@ -26,6 +26,7 @@ const (
 	NoBooleans                   // true and false do not stand for schemas
 	FilledEnums                  // an enum has a value
 	ScalarEnums                  // enum and const hold no object or array
+	NoNullEnums                  // an enum does not mix null with other values
 	Standard                     // it has no keyword from outside JSON Schema, such as nullable
 
 	noRootRefs // no reference points at the root, which is about to change

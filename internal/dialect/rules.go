@@ -99,7 +99,7 @@ func (p *pass) keywords(n *node) {
 			}
 		case key == "const" && p.has(ScalarEnums) && isContainer(v):
 			p.loosen(n, key, "a const that is an object or an array is not supported")
-		case key == "enum" && v.IsArray() && (p.rewriting || p.MaxEnum > 0 || p.has(FilledEnums|ScalarEnums)):
+		case key == "enum" && v.IsArray() && (p.rewriting || p.MaxEnum > 0 || p.has(FilledEnums|ScalarEnums|NoNullEnums)):
 			p.enum(n, v)
 		}
 	}
@@ -139,6 +139,12 @@ func (p *pass) enum(n *node, enum jsonx.Value) {
 		p.loosen(n, "enum", "an enum of objects or arrays is not supported")
 	case p.MaxEnum > 0 && len(values) > p.MaxEnum:
 		p.loosen(n, "enum", "the enum has more than %d values", p.MaxEnum)
+	case p.has(NoNullEnums) && seen["null"] && len(values) > 1 && !p.atRoot():
+		p.fault(Equivalent, "enum", "null in an enum is not supported")
+		n.set("enum", array(slices.DeleteFunc(values, func(v jsonx.Value) bool { return v == "null" })...))
+		if typ := n.get("type"); typ == "" || hasType(typ, "null") {
+			n.set("nullable", "true") // it becomes a union, once n is done
+		}
 	case p.rewriting && len(values) < enum.Len():
 		n.set("enum", array(values...))
 	}

@@ -98,8 +98,9 @@ var Kimi = Provider{
 }
 
 // Lenient stands for a server with no known rules. It still gets a sound schema,
-// since many such servers validate one or compile it to a grammar.
-var Lenient = Provider{avoids: dialect.WellFormed | dialect.LocalRefs}
+// since many such servers validate one or compile it to a grammar. Some, such as
+// xAI's, refuse null in an enum.
+var Lenient = Provider{avoids: dialect.WellFormed | dialect.LocalRefs | dialect.NoNullEnums}
 
 // WithRootUnions returns p for a format that takes a union at a tool's root, or not.
 func (p Provider) WithRootUnions(takes bool) Provider {

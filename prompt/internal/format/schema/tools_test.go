@@ -102,6 +102,8 @@ func TestLooseSchemasAreTidied(t *testing.T) {
 		{Claude, `{"$ref":"#"}`, `{"type":"object","description":"Must also satisfy: {\"$ref\":\"#\"}"}`},
 		{Claude, `{"type":"string"}`, ""},
 		{Gemini, with(`{"type":"STRING"}`), with(`{"type":"string"}`)},
+		{Lenient, with(`{"enum":["a",null]}`), with(`{"anyOf":[{"enum":["a"]},{"type":"null"}]}`)},
+		{Lenient, with(`{"type":"string","enum":["a",null]}`), with(`{"type":"string","enum":["a"]}`)},
 		{OpenAI, with(`{"type":"array"}`), with(`{"type":"array","items":{}}`)},
 		{
 			OpenAI, `{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`,
