@@ -99,3 +99,34 @@ func TestCallDeltasHaveTheHostsNames(t *testing.T) {
 		}
 	}
 }
+
+// See https://github.com/theopenco/llmgateway/pull/3616.
+func TestABareErrorEndsAStream(t *testing.T) {
+	const failure = "{\n  \"error\": {\n    \"code\": 429,\n    \"message\": \"Slow down.\"\n  }\n}"
+	const chat = `data: {"choices":[{"delta":{"content":"Half"}}]}` + "\n\n"
+	for _, c := range []struct {
+		model  wire.Model
+		stream string
+		fails  bool
+	}{
+		{gemini.Model("gemini-3.7-flash"), `data: {"candidates":[{"content":{"parts":[{"text":"Half"}]}}]}` + "\r\n\r\n" + failure, true},
+		{anthropic.Model("claude-opus-5-5"), "event: ping\ndata: {\"type\":\"ping\"}\n\n" + failure + "\n", true},
+		{openai.Chat("m"), chat + failure + "\ndata: [DONE]\n\n", true},
+		{openai.Chat("m"), chat + "{\"alive\":true}\n\nunknown: field\ndata: [DONE]\n\n", false},
+	} {
+		compiler, err := prompt.New(c.model)
+		if err != nil {
+			t.Fatal(err)
+		}
+		req, err := compiler.Compile(prompt.Input{History: []history.Message{history.UserText("hi")}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply, err := req.Accept([]byte(c.stream))
+		var cause *wire.ProviderError
+		failed := errors.As(err, &cause) && cause.Code == "429" && reply.Stop == wire.StopInterrupted
+		if failed != c.fails || !c.fails && err != nil {
+			t.Errorf("%q: got the stop %q and the error %v", c.stream, reply.Stop, err)
+		}
+	}
+}

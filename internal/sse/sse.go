@@ -14,6 +14,10 @@ import (
 // MaxEventBytes is the size of the largest event.
 const MaxEventBytes = 256 << 20
 
+// Stray is the name under which [Read] gives lines that are no field of an event.
+// No event can have this name.
+const Stray = "\n"
+
 // Read calls event for each event of r until either fails or r ends. The data
 // is valid only during the call. A last event need not end in a blank line, so
 // it may be cut short: complete says whether it did.
@@ -29,15 +33,18 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 	lines.Buffer(nil, limit)
 	lines.Split(splitLines())
 	var (
-		name string
-		data []byte
+		name        string
+		data, stray []byte
 	)
 	dispatch := func(complete bool) (err error) {
-		if len(data) > 1 {
+		if len(stray) > 0 {
+			err = event(Stray, stray, complete)
+		}
+		if len(data) > 1 && err == nil {
 			err = event(name, data[1:], complete)
 		}
 		name = ""
-		data = data[:0]
+		data, stray = data[:0], stray[:0]
 		return err
 	}
 	for lines.Scan() {
@@ -53,9 +60,11 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 			name = string(value)
 		case string(field) == "data":
 			data = append(append(data, '\n'), value...)
-			if len(data) > limit {
-				return tooLong()
-			}
+		case !Begins(line):
+			stray = append(stray, line...)
+		}
+		if len(data)+len(stray) > limit {
+			return tooLong()
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {

@@ -131,6 +131,9 @@ func (s suite) streamer(streamer wire.Streamer) error {
 		}
 		var deltas []wire.Delta
 		err = sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
+			if name == sse.Stray {
+				return nil
+			}
 			data = slices.Clone(data)
 			added, err := acc.Add(name, data)
 			if err != nil {

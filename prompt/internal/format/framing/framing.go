@@ -115,6 +115,10 @@ func readWhole(format wire.Format, body io.Reader, show func(wire.Delta)) (wire.
 
 func readEvents(body io.Reader, add func(name string, data []byte) error) error {
 	return sse.Read(body, func(name string, data []byte, complete bool) error {
+		if name == sse.Stray { // Gemini, for one, ends a failed stream with a bare JSON error
+			v, _ := jsonx.Parse(string(data))
+			return codec.Error(v)
+		}
 		if !complete && string(data) != "[DONE]" {
 			if _, err := jsonx.Parse(string(data)); err != nil {
 				return io.ErrUnexpectedEOF
