@@ -164,7 +164,7 @@ func (r *reading) markers() Adjustment {
 }
 
 var (
-	aboutThinking = wording(`thought.?signature|encrypted.content|thinking\W* block|redacted_thinking|\d\.thinking|` +
+	aboutThinking = wording(`thought.?signature|encrypted.content|thinking\W* block|redacted_thinking|\d\.thinking|ThinkChunk|` +
 		`reasoning.?(content|details)|property .reasoning|\brs_\w`)
 	wantsThinking = wording(`missing|must start with|but found|passed back|preserved|required .reasoning`)
 )

@@ -130,7 +130,7 @@ func (s *stream) addDelta(delta jsonx.Value) {
 	switch content := delta.Get("content"); {
 	case !shared.Hollow(delta.Get("tool_calls")) || !shared.Hollow(delta.Get("function_call")):
 		s.open = history.KindCall
-	case content.IsArray() && len(s.parts) > 0 && s.parts[len(s.parts)-1].get("type") == `"thinking"`:
+	case content.IsArray() && len(s.parts) > 0 && isThinking(s.parts[len(s.parts)-1].get("type")):
 		s.open = history.KindThinking
 	case !shared.Hollow(content) || !shared.Hollow(delta.Get("refusal")) || !shared.Hollow(delta.Get("audio")):
 		s.open = history.KindText
@@ -150,7 +150,7 @@ func (s *stream) show(delta jsonx.Value) {
 			text.Add(cmp.Or(part.Get("text"), part.Get("refusal"), part))
 		case history.KindThinking:
 			thinking.Add(part.Get("thinking"))
-			for _, inner := range part.Get("thinking").Items() {
+			for _, inner := range cmp.Or(part.Get("thinking"), part.Get("summary")).Items() {
 				thinking.Add(inner.Get("text"))
 			}
 		}
@@ -194,18 +194,29 @@ func (s *stream) addParts(content jsonx.Value) {
 		content = `[{"type":"text","text":` + content + "}]"
 	}
 	for _, part := range content.Items() {
-		s.parts = addPart(s.parts, part)
+		// An empty part would split the thinking in two, which Mistral does not take back.
+		if !shared.Hollow(part.Without("type")) {
+			s.parts = addPart(s.parts, part)
+		}
 	}
 }
 
 func addPart(parts []*draft, part jsonx.Value) []*draft {
-	kind := part.Get("type")
-	if n := len(parts); n > 0 && parts[n-1].get("type") == kind && (kind == `"text"` || kind == `"thinking"`) {
+	if n := len(parts); n > 0 && parts[n-1].get("type") == part.Get("type") && parts[n-1].takesMore() {
 		parts[n-1].add(part)
 		return parts
 	}
 	return append(parts, new(draft).add(part))
 }
+
+// takesMore reports whether d is a part that the next piece of its type continues.
+func (d *draft) takesMore() bool {
+	kind := d.get("type")
+	return kind == `"text"` || isThinking(kind) || kind == `"summary_text"` && shared.Hollow(d.get("signature"))
+}
+
+// isThinking reports whether a type of part holds thinking, as Mistral's or Databricks's.
+func isThinking(kind jsonx.Value) bool { return kind == `"thinking"` || kind == `"reasoning"` }
 
 func (s *stream) Reply() wire.Reply {
 	v := s.message.value()
@@ -325,7 +336,7 @@ func (d *draft) set(key string, v jsonx.Value) {
 		}
 		m.object.add(v)
 		m.whole = ""
-	case v.IsArray() && (key == "thinking" || key == "annotations"):
+	case v.IsArray() && (key == "thinking" || key == "summary" || key == "annotations"):
 		for _, part := range v.Items() {
 			m.list = addPart(m.list, part)
 			m.whole = ""

@@ -74,7 +74,8 @@ var (
 		Name: "deepseek", domains: []string{"deepseek.com"},
 		ids:  pattern(`^deepseek-(chat|reasoner|(v\d+(\.\d+)?-)?(flash|pro)(-vision(-exp)?)?)$`),
 		Path: "/chat/completions", pathByID: true,
-		Traits:     wire.Traits{SystemMessages: wire.Anywhere, AnyFirst: true, MaxTools: maxTools},
+		// It takes a system message anywhere, but moves it to the front, which loses the cache.
+		Traits:     wire.Traits{AnyFirst: true, MaxTools: maxTools},
 		Cache:      automatic(0.1, 0, 64, time.Hour),
 		ThinkingOn: thinkingAtEffort, ThinkingOff: thinkingDisabled,
 		NeedsReasoning: true, AllReasoning: true, NoForcedTools: true, NoDeveloper: true, NoOutputSchema: true,

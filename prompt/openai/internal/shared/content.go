@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -166,8 +167,9 @@ func ReadPart(part jsonx.Value, textType string) history.Block {
 		return b
 	case kind == "refusal":
 		return history.Block{Kind: history.KindText, Text: part.Get("refusal").Str(), Raw: string(WithHoles(part, "refusal"))}
-	case kind == "thinking":
-		return history.Block{Kind: history.KindThinking, Text: Readable(part.Get("thinking")), Raw: string(part.Without("cache_control"))}
+	case kind == "thinking" || kind == "reasoning":
+		text := Readable(cmp.Or(part.Get("thinking"), part.Get("summary")))
+		return history.Block{Kind: history.KindThinking, Text: text, Raw: string(part.Without("cache_control"))}
 	}
 	if b, ok := readMedia(part); ok {
 		return b
