@@ -4,7 +4,8 @@
 // is made to be read in a pull request, and [Body] does so for exact bytes.
 // [Extends] and [ExtendsBodies] fail a test when a request would lose the prompt
 // cache, and [Budget] when it grows too large. [Module] checks that a module keeps
-// the contract. A [Script] plays the provider, so that a test takes a few lines:
+// the contract. A [Provider] answers the requests of your own loop. A [Script] plays
+// the loop too, so that a test takes a few lines:
 //
 //	s := prompttest.NewScript(t, anthropic.Model("claude-opus-5-5"))
 //	s.Add("branch", branchModule)

@@ -111,13 +111,14 @@ func explain(model wire.Model, previous, next []byte) string {
 func onlyMoved(previous, next *prompt.Request) bool {
 	report := next.Report()
 	missed := slices.ContainsFunc(report.Notices, func(n wire.Notice) bool { return n.Code == wire.CacheMiss && !n.Replayed })
-	perRequest := func(e entry) bool { return e.perRequest }
-	before := entries(previous)
-	if !slices.ContainsFunc(before, perRequest) || report.Break != nil || missed {
-		return false
-	}
-	before = slices.DeleteFunc(before, perRequest)
-	after := slices.DeleteFunc(entries(next), perRequest)
+	moved := slices.ContainsFunc(entries(previous), entry.moves)
+	return moved && report.Break == nil && !missed && repeats(previous, next)
+}
+
+// repeats reports whether next begins with the blocks of previous, per-request blocks aside.
+func repeats(previous, next *prompt.Request) bool {
+	before := slices.DeleteFunc(entries(previous), entry.moves)
+	after := slices.DeleteFunc(entries(next), entry.moves)
 	// A per-request block may have begun a message, so where messages begin does not count.
 	sameBlock := func(a, b entry) bool { return a.label == b.label && a.body == b.body }
 	return len(after) >= len(before) && slices.EqualFunc(before, after[:len(before)], sameBlock)

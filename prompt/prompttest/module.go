@@ -22,14 +22,15 @@ import (
 //   - It answers the same when it is called for several turns at once. Run the test
 //     with -race to check its memory too.
 //
-// Give a turn in which the module has something to say. An empty Conversation,
-// UserText or Past is filled in. The check takes up to a second, to see the clock move.
-func Module(t testing.TB, module inject.Module, turn inject.Turn, opts ...inject.Option) {
+// Give a context and a turn in which the module has something to say. An empty
+// Conversation, UserText or Past is filled in. The check takes up to a second, to
+// see the clock move.
+func Module(ctx context.Context, t testing.TB, module inject.Module, turn inject.Turn, opts ...inject.Option) {
 	t.Helper()
 	turn.Conversation = cmp.Or(turn.Conversation, t.Name())
 	turn.UserText = cmp.Or(turn.UserText, "Hello.")
 	turn.Past = cmp.Or(turn.Past, &inject.Past{UserText: turn.UserText, Recent: []inject.Message{{Role: "user", Text: turn.UserText}}})
-	c := moduleCheck{t: t, modules: newRegistry(t), module: module, turn: turn}
+	c := moduleCheck{ctx: ctx, modules: newRegistry(t), module: module, turn: turn}
 	must(t, c.modules.Add("under test", module, opts...))
 
 	minute := time.Now().Minute()
@@ -52,7 +53,7 @@ func Module(t testing.TB, module inject.Module, turn inject.Turn, opts ...inject
 
 // A moduleCheck has one method for each part of the contract, which returns what is wrong or "".
 type moduleCheck struct {
-	t       testing.TB
+	ctx     context.Context
 	modules *inject.Registry
 	module  inject.Module
 	turn    inject.Turn
@@ -62,7 +63,7 @@ type moduleCheck struct {
 // ask returns the module's answer to a request, as lines of text.
 func (c *moduleCheck) ask(turn inject.Turn, request int) (string, error) {
 	turn.ID = strconv.Itoa(request)
-	results, err := c.modules.Gather(c.t.Context(), turn)
+	results, err := c.modules.Gather(c.ctx, turn)
 	var answer strings.Builder
 	for _, result := range results {
 		err = result.Err
@@ -116,7 +117,7 @@ func (c *moduleCheck) heedsCancel() string {
 		tries = 3 // a busy machine can hold up any one call
 	)
 	for range tries {
-		ctx, cancel := context.WithCancel(c.t.Context())
+		ctx, cancel := context.WithCancel(c.ctx)
 		time.AfterFunc(time.Millisecond, cancel)
 		returned := make(chan error, 1)
 		go func() {

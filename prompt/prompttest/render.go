@@ -26,13 +26,15 @@ type entry struct {
 	perRequest, marked bool
 }
 
+func (e entry) moves() bool { return e.perRequest }
+
 // same ignores markers, which move without changing what the model is told.
 func (e entry) same(other entry) bool {
 	return e.label == other.label && e.body == other.body && e.apart == other.apart
 }
 
 // predecessors returns, for each request, the index of the last one before it
-// with the same agent and model, or -1.
+// with the same agent and model, or -1. A fork's first request follows its parent's.
 func predecessors(reqs []*prompt.Request) []int {
 	type lane struct{ agent, issuer, model string }
 	seen := map[lane]int{}
@@ -41,8 +43,21 @@ func predecessors(reqs []*prompt.Request) []int {
 		key := lane{req.Agent(), req.Model().Issuer(), req.Model().ID}
 		indexes[i] = seen[key] - 1
 		seen[key] = i + 1
+		if indexes[i] < 0 && req.Report().Previous > 0 {
+			indexes[i] = parent(reqs[:i], req)
+		}
 	}
 	return indexes
+}
+
+// parent returns the index of the last request to the same model that req repeats, or -1.
+func parent(earlier []*prompt.Request, req *prompt.Request) int {
+	for i, other := range slices.Backward(earlier) {
+		if other.Model().Issuer() == req.Model().Issuer() && other.Model().ID == req.Model().ID && repeats(other, req) {
+			return i
+		}
+	}
+	return -1
 }
 
 func render(reqs []*prompt.Request) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -15,6 +16,28 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/wire"
 )
+
+// A Provider stands in for a relay.Client, so that a host's own loop runs with no
+// key. It is not safe for concurrent use.
+type Provider struct {
+	// Replies holds the model's replies, one for each request.
+	Replies []history.Message
+	// Requests holds every request so far.
+	Requests []*prompt.Request
+}
+
+// Send records req and returns the next reply, with its receipt.
+func (p *Provider) Send(_ context.Context, req *prompt.Request) (wire.Reply, error) {
+	p.Requests = append(p.Requests, req)
+	if len(p.Requests) > len(p.Replies) {
+		return wire.Reply{}, fmt.Errorf("prompttest: request %d has no reply: add one to the provider's Replies", len(p.Requests))
+	}
+	reply := wire.Reply{Message: p.Replies[len(p.Requests)-1], Stop: wire.StopEnd}
+	if len(reply.Message.Calls()) > 0 {
+		reply.Stop = wire.StopToolCalls
+	}
+	return req.AcceptReply(reply), nil
+}
 
 // A Script runs a host's loop against a provider whose replies the test dictates.
 // Make one with [NewScript]. Its fields may be changed between calls of Send, and

@@ -21,6 +21,7 @@ import (
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/prompttest"
 	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // saying returns a module whose state is what text returns.
@@ -165,7 +166,7 @@ func TestModule(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			expect(t, func(t testing.TB) { prompttest.Module(t, c.module, inject.Turn{}, c.opts...) }, c.want...)
+			expect(t, func(t testing.TB) { prompttest.Module(t.Context(), t, c.module, inject.Turn{}, c.opts...) }, c.want...)
 		})
 	}
 }
@@ -186,5 +187,21 @@ func TestAGoldenFileDoesNotDependOnTheEstimator(t *testing.T) {
 	}
 	if diff := cmp.Diff(play(1), play(50)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestProvider(t *testing.T) {
+	req := prompttest.NewScript(t, openai.Chat("gpt-5")).Send(history.UserText("Hello."))
+	p := prompttest.Provider{Replies: []history.Message{
+		history.Assistant(history.Call("1", "read", "{}")),
+		history.Assistant(history.Text("Done.")),
+	}}
+	for _, want := range []wire.Stop{wire.StopToolCalls, wire.StopEnd} {
+		if reply, err := p.Send(t.Context(), req); err != nil || reply.Stop != want || reply.Message.Receipt == "" {
+			t.Errorf("got %v, %v; want a reply with a receipt that stops with %q", reply, err, want)
+		}
+	}
+	if _, err := p.Send(t.Context(), req); err == nil || len(p.Requests) != 3 {
+		t.Errorf("past the last reply: got %v and %d requests, want an error and 3", err, len(p.Requests))
 	}
 }
