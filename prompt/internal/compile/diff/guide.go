@@ -47,7 +47,9 @@ func (p *planner) addOwnSection(name, text string) {
 	}
 	own := receipt.PinnedSection{Key: receipt.Key{Slot: receipt.Section, Name: name}, Text: text, Host: true}
 	own.Apart = at > 0 && sections[at-1].Apart
-	p.want.sections = slices.Insert(sections, at, section{PinnedSection: own})
+	// The list of tags grows with a conversation. As a live section, it keeps the cache
+	// of the fixed ones through the rebase that takes it into the system prompt.
+	p.want.sections = slices.Insert(sections, at, section{PinnedSection: own, live: name == receipt.TagsSection})
 }
 
 // hasShown reports whether the base, or a change to it, has the named section.
