@@ -195,7 +195,8 @@ func (h *host) take(c *conversation, reply history.Message) plan.Outcome {
 		c.msgs = append(c.msgs, history.User(results...))
 	}
 	switch {
-	case c.outcome != nil && c.outcome.Status != delegate.Succeeded:
+	case c.outcome != nil && c.outcome.Status != delegate.Succeeded,
+		c.task == nil && reply.Unfinished != "" && len(reply.Calls()) == 0:
 		c.plan = c.plan.Finish(plan.RunFailed, now())
 		return plan.RunFailed
 	case c.outcome == nil && len(reply.Calls()) > 0:

@@ -3,7 +3,6 @@ package spec
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -13,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt"
@@ -50,13 +49,12 @@ func (a api) validator(t *testing.T) func(body []byte) error {
 	// Go has another way to write a code point in a pattern.
 	text := regexp.MustCompile(`\\\\u([0-9a-fA-F]{4})`).ReplaceAllString(string(a.Value), `\\x{$1}`)
 	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource("spec.json", strings.NewReader(text)); err != nil {
+	if err := compiler.AddResource("spec.json", must(jsonschema.UnmarshalJSON(strings.NewReader(text)))); err != nil {
 		t.Fatal(err)
 	}
 	schema := must(compiler.Compile("spec.json#/components/schemas/" + requestSchema))
 	return func(body []byte) error {
-		var v any
-		return errors.Join(json.Unmarshal(body, &v), schema.Validate(v))
+		return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(body))))
 	}
 }
 
