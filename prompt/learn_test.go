@@ -2,6 +2,7 @@ package prompt_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -162,5 +163,33 @@ func BenchmarkAdjusted(b *testing.B) {
 				l.compile()
 			}
 		})
+	}
+}
+
+// A memo keeps adjusted messages, which must not show in any request or report.
+func TestAMemoKeepsAdjustments(t *testing.T) {
+	for _, model := range []wire.Model{anthropic.Model("claude-opus-5-5"), openai.Responses("gpt-5.6-sol"), openai.OpenRouter("anthropic/claude-opus-5.5")} {
+		l := newLearner(t, model, prompt.Extra(`{"service_tier":"flex"}`))
+		for i, refusal := range []string{
+			"Could not process image", "Unknown parameter: 'service_tier'", "A maximum of 1 blocks with cache_control may be provided",
+			"This model does not support image input", "cache_control is not supported",
+		} {
+			l.in.History = append(l.in.History, history.User(linkedImage(fmt.Sprint(i))))
+			if !l.refuse(refusal) {
+				t.Errorf("%s did not learn from %q", model.ID, refusal)
+			}
+			for range 3 {
+				cold := *l
+				cold.in.Memo = nil
+				want, got := cold.compile(), l.answer()
+				if !json.Valid(got.Body) || !bytes.Equal(got.Body, want.Body) || !slices.Equal(adjustments(got), adjustments(want)) {
+					t.Fatalf("%s after %q:\n%s %v\nwant\n%s %v", model.ID, refusal, got.Body, adjustments(got), want.Body, adjustments(want))
+				}
+				markers := bytes.Count(got.Body, []byte("cache_control")) + bytes.Count(got.Body, []byte("cache_breakpoint"))
+				if i >= 2 && markers != map[bool]int{true: 1}[i < 4] {
+					t.Errorf("%s after %q has %d markers", model.ID, refusal, markers)
+				}
+			}
+		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -31,7 +30,7 @@ func (r *Request) Warm() (*Request, bool) {
 	warm := r.compiled
 	warm.Neutral = neutral
 	warm.Envelope = envelope
-	warm.Body = warm.Adjusted(compile.Encode(&neutral, envelope, len(r.Body)))
+	warm.Reencode()
 	return r.compiler.request(&warm), true
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/compile/report"
 	"github.com/stet/stet/prompt/internal/compile/segment"
+	"github.com/stet/stet/prompt/internal/refusal"
 )
 
 // Compile returns the request for in. Memo may be nil, and never changes the result.
@@ -91,17 +92,18 @@ func layOut(content *layout.Input, memo *Memo) *layout.Layout {
 	}
 }
 
-// finish marks and encodes a layout, drafts its receipt, and reports on it. Last,
-// it makes the adjustments that the provider's refusals have asked for.
+// finish marks and encodes a layout, drafts its receipt, and reports on it. The
+// adjustments that the provider's refusals have asked for are made as it encodes.
 func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Policy, known learned, memo *Memo) (*Request, error) {
 	neutral := neutralRequest(content, laidOut, policy)
-	marks := policy.Mark(neutral, content, laidOut)
+	marks := policy.Mark(neutral, content, laidOut, known.markers(content.Model))
 
 	envelope, err := neutral.Model.Format.Envelope(neutral)
 	if err != nil {
 		return nil, inputerr.New(inputerr.ErrInvalid, "options", "change the model or the options", "%v", err)
 	}
-	body, err := encode(neutral, envelope, laidOut, marks.FirstMessage, memo)
+	edits := refusal.NewEditor(known.all())
+	body, err := encode(neutral, envelope, laidOut, marks.FirstMessage, edits, memo)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +124,6 @@ func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Polic
 		Summary:  report.Summarize(content, laidOut, policy, &draft.receipt, known.window(content.Model), notices),
 		learned:  known,
 	}
-	known.adjust(r, laidOut)
+	known.report(r, edits, laidOut)
 	return r, nil
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/wire"
 )
 
-// encode returns the body. The messages before firstMarked have no cache marker.
-func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int, memo *Memo) ([]byte, error) {
+// encode returns the body, with the edits made. The messages before firstMarked have no cache marker.
+func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int, edits *refusal.Editor, memo *Memo) ([]byte, error) {
 	limit := r.Model.MaxBodyBytes
 	if limit > 0 && l.Bytes > limit/2 { // only then is it worth a look before the body is built
 		least := 0
@@ -23,12 +24,11 @@ func encode(r *wire.Request, e wire.Envelope, l *layout.Layout, firstMarked int,
 			return nil, tooLarge(least, limit)
 		}
 	}
-	r = joined(r)
 	var body []byte
 	if memo != nil {
-		body = memo.encoded.encode(r, e, l.Bytes, l.Settled, firstMarked)
+		body = memo.encoded.encode(joined(r), e, edits, l.Bytes, l.Settled, firstMarked)
 	} else {
-		body = encodeWhole(r, e, l.Bytes)
+		body = encodeWhole(r, e, edits, l.Bytes)
 	}
 	if limit > 0 && len(body) > limit {
 		return nil, tooLarge(len(body), limit)
@@ -62,9 +62,9 @@ func escapeBytes(text string) int {
 	return (strings.Count(text, "<") + strings.Count(text, ">") + strings.Count(text, "&")) * len(`u003c`)
 }
 
-// Encode returns the body of r, which has about size bytes, with no memo and no limit.
-func Encode(r *wire.Request, e wire.Envelope, size int) []byte {
-	return encodeWhole(joined(r), e, size)
+// Reencode writes the body again, after a change to r.Neutral or r.Envelope.
+func (r *Request) Reencode() {
+	r.Body = encodeWhole(&r.Neutral, r.Envelope, refusal.NewEditor(r.learned.all()), len(r.Body))
 }
 
 // joined returns r as its format gets it: see [layout.Join].
@@ -78,28 +78,42 @@ func joined(r *wire.Request) *wire.Request {
 }
 
 // encodeWhole writes the body in one pass, into a buffer with room for size bytes of messages.
-func encodeWhole(r *wire.Request, e wire.Envelope, size int) []byte {
-	body := append(make([]byte, 0, len(e.Before)+size+len(e.After)), e.Before...)
-	return append(appendMessages(body, r, r.Messages), e.After...)
+func encodeWhole(r *wire.Request, e wire.Envelope, edits *refusal.Editor, size int) []byte {
+	before, after := edits.Envelope(e.Before, e.After)
+	body := append(make([]byte, 0, len(before)+size+len(after)), before...)
+	return append(appendMessages(body, joined(r), edits, 0, len(r.Messages)), after...)
 }
 
-func appendMessages(dst []byte, r *wire.Request, messages []wire.Message) []byte {
-	for i := range messages {
-		dst = r.Model.Format.AppendMessage(dst, r.Model, &messages[i])
+// appendMessages appends r.Messages[from:to].
+func appendMessages(dst []byte, r *wire.Request, edits *refusal.Editor, from, to int) []byte {
+	for i := from; i < to; i++ {
+		dst = edits.Message(i, r.Model.Format.AppendMessage(dst, r.Model, &r.Messages[i]), len(dst))
 	}
 	return dst
 }
 
 // An encodedPrefix holds the bytes of a conversation's leading messages, without cache markers.
 type encodedPrefix struct {
-	bytes []byte // "[" and then the messages
-	ends  []int  // of each message
+	bytes []byte          // "[" and then the messages
+	ends  []int           // of each message
+	edits *refusal.Editor // as those messages left it
 }
 
 // encode writes the body, keeping the bytes of the first settled messages for next
 // time. The messages before firstMarked have no cache marker.
-func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled, firstMarked int) []byte {
-	p.extend(r, size, settled)
+func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, edits *refusal.Editor, size, settled, firstMarked int) []byte {
+	if !edits.Resume(p.edits) || p.bytes == nil {
+		*p = encodedPrefix{bytes: append(make([]byte, 0, size+1), '[')}
+	}
+	e.Before, e.After = edits.Envelope(e.Before, e.After)
+	p.extend(r, edits, settled)
+	p.edits = edits.Clone()
+
+	// A format needs only the byte before a message to know whether it takes a comma.
+	encodeAfter := func(before []byte, from, to int) []byte {
+		last := before[max(len(before)-1, 0):]
+		return appendMessages(append(make([]byte, 0, 4<<10), last...), r, edits, from, to)[len(last):]
+	}
 	pieces := append(make([][]byte, 0, 12), e.Before)
 	if p.start(settled) > 1 && !bytes.HasSuffix(e.Before, []byte("[")) {
 		pieces = append(pieces, []byte(","))
@@ -107,7 +121,7 @@ func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled, 
 	next := 0 // the first message that pieces lacks
 	for i := firstMarked; i < settled; i++ {
 		if slices.ContainsFunc(r.Messages[i].Blocks, isMarked) {
-			pieces = append(pieces, p.bytes[p.start(next):p.start(i)], encodeAfter(p.bytes[:p.start(i)], r, r.Messages[i:i+1]))
+			pieces = append(pieces, p.bytes[p.start(next):p.start(i)], encodeAfter(p.bytes[:p.start(i)], i, i+1))
 			next = i + 1
 		}
 	}
@@ -115,21 +129,18 @@ func (p *encodedPrefix) encode(r *wire.Request, e wire.Envelope, size, settled, 
 	if len(before) == 1 {
 		before = e.Before
 	}
-	pieces = append(pieces, p.bytes[p.start(next):p.start(settled)], encodeAfter(before, r, r.Messages[settled:]), e.After)
+	pieces = append(pieces, p.bytes[p.start(next):p.start(settled)], encodeAfter(before, settled, len(r.Messages)), e.After)
 	return bytes.Join(pieces, nil)
 }
 
 // extend encodes those of the first n messages that p lacks.
-func (p *encodedPrefix) extend(r *wire.Request, size, n int) {
-	if p.bytes == nil {
-		p.bytes = append(make([]byte, 0, size+1), '[')
-	}
+func (p *encodedPrefix) extend(r *wire.Request, edits *refusal.Editor, n int) {
 	for i := len(p.ends); i < n; i++ {
 		m := &r.Messages[i]
 		if slices.ContainsFunc(m.Blocks, isMarked) {
 			m = unmarked(*m)
 		}
-		p.bytes = r.Model.Format.AppendMessage(p.bytes, r.Model, m)
+		p.bytes = edits.Message(i, r.Model.Format.AppendMessage(p.bytes, r.Model, m), len(p.bytes))
 		p.ends = append(p.ends, len(p.bytes))
 	}
 }
@@ -140,13 +151,6 @@ func (p *encodedPrefix) start(i int) int {
 		return 1
 	}
 	return p.ends[i-1]
-}
-
-// encodeAfter returns the bytes of messages that follow before. A format needs only
-// the byte before a message to know whether it takes a comma.
-func encodeAfter(before []byte, r *wire.Request, messages []wire.Message) []byte {
-	last := before[max(len(before)-1, 0):]
-	return appendMessages(append(make([]byte, 0, 4<<10), last...), r, messages)[len(last):]
 }
 
 func isMarked(b wire.Block) bool { return b.Mark }

@@ -73,32 +73,35 @@ func (k *learned) isTooLong() bool {
 	return k.fresh.TooLong.Tokens > 0 && k.fresh.TooLong.Messages == k.messages
 }
 
-// adjust makes the adjustments to r.Body, and tells of them in r.Summary.
-func (k *learned) adjust(r *Request, laidOut *layout.Layout) {
-	all := k.all()
-	if len(all) == 0 {
-		return
+// markers returns the most cache markers that a request may have.
+func (k *learned) markers(model *wire.Model) int {
+	most := model.Cache.Markers
+	for _, a := range k.all() {
+		if a.LimitsMarkers() {
+			most = min(most, a.Limit)
+		}
 	}
-	sent := jsonx.Value(r.Body)
-	body := sent
-	for i, a := range all {
+	return most
+}
+
+// report tells in r.Summary of the adjustments that changed r.
+func (k *learned) report(r *Request, edits *refusal.Editor, laidOut *layout.Layout) {
+	for i, a := range k.all() {
 		isFresh := i >= len(k.stored)
-		adjusted := a.Apply(body)
-		if adjusted == body && (a.Kind != refusal.Window || !isFresh) {
+		message, changed := edits.FirstChange(i)
+		if !changed && !a.LimitsMarkers() && (a.Kind != refusal.Window || !isFresh) {
 			continue
 		}
 		notice := wire.Notice{Level: wire.Repair, Code: wire.Adjusted, Detail: "after the provider's refusal, " + a.String(), Replayed: !isFresh}
 		r.Summary.Notices = append(r.Summary.Notices, notice)
-		if cause := breakCauses[a.Kind]; isFresh && cause != "" {
-			kept := -1 // tools come first in a prompt
-			if a.Kind != refusal.RelaxTool {
-				kept = blocksBefore(r, firstDifference(sent, a.Apply(sent)))
+		if cause := breakCauses[a.Kind]; changed && isFresh && cause != "" {
+			kept := -1 // the envelope comes first in a prompt
+			if message >= 0 {
+				kept = persistentBlocks(r.Neutral.Messages[:message])
 			}
 			r.Summary.PartAt(kept, laidOut, report.Break{Cause: cause, Source: "stet", Place: "history", Detail: notice.Detail})
 		}
-		body = adjusted
 	}
-	r.Body = []byte(body)
 }
 
 // breakCauses lists the adjustments that can change what an earlier request sent.
@@ -108,36 +111,15 @@ var breakCauses = map[refusal.Kind]string{
 	refusal.RelaxTool:    report.CauseRebase,
 }
 
-func firstDifference(a, b jsonx.Value) (offset int) {
-	for offset < min(len(a), len(b)) && a[offset] == b[offset] {
-		offset++
-	}
-	return offset
-}
-
-// blocksBefore counts the persistent blocks of the messages that end by an offset of r's body.
-func blocksBefore(r *Request, offset int) (blocks int) {
-	whole := joined(&r.Neutral)
-	body := slices.Clone(r.Envelope.Before)
-	for i, m := range r.Neutral.Messages {
-		if body = appendMessages(body, whole, whole.Messages[i:i+1]); len(body) > offset {
-			break
-		}
+func persistentBlocks(messages []wire.Message) (n int) {
+	for _, m := range messages {
 		for _, b := range m.Blocks {
 			if !b.Moving {
-				blocks++
+				n++
 			}
 		}
 	}
-	return blocks
-}
-
-// Adjusted returns body with the adjustments that r has.
-func (r *Request) Adjusted(body []byte) []byte {
-	for _, a := range r.learned.all() {
-		body = []byte(a.Apply(jsonx.Value(body)))
-	}
-	return body
+	return n
 }
 
 // Learn returns the lessons with which to compile again, now that the provider has
@@ -154,6 +136,9 @@ func (r *Request) Learn(e *wire.ProviderError) (given.Lessons, bool) {
 		lessons.TooLong = given.Size{Tokens: r.Summary.Tokens, Messages: k.messages}
 	} else if !understood {
 		return lessons, false
+	}
+	if a.LimitsMarkers() { // the host's own fields may hold markers too, so each refusal costs stet one
+		a.Limit = max(min(a.Limit, k.markers(r.Neutral.Model)-1), 0)
 	}
 	if understood {
 		lessons.Adjustments = append(slices.Clip(lessons.Adjustments), a)

@@ -83,6 +83,9 @@ func (a Adjustment) String() string {
 	return string(a.Kind)
 }
 
+// LimitsMarkers reports whether a bounds the count of cache markers.
+func (a Adjustment) LimitsMarkers() bool { return a.Kind == DropMarkers && a.Setting == "" }
+
 // Apply returns body with the adjustment made and every other byte as it was.
 // Applying it again changes nothing.
 func (a Adjustment) Apply(body jsonx.Value) jsonx.Value {

@@ -9,14 +9,14 @@ import (
 
 // restore adds the markers of an imported body to r as far as there is room, the longest prefix first.
 // It returns the first message that it changed, or the count of messages.
-func restore(h given.Marks, r *wire.Request) (first int) {
+func restore(h given.Marks, r *wire.Request, room int) (first int) {
 	first = len(r.Messages)
 	marker, ok := r.Model.Format.(wire.Marker)
 	wanted := len(h.Sections) + len(h.Opening)
 	if !ok || wanted == 0 && !h.Tools {
 		return first
 	}
-	room := r.Model.Cache.Markers - countMarks(r)
+	room -= countMarks(r)
 	if last := len(r.System) - 1; room < wanted && last >= 0 && r.System[last].Mark && !slices.Contains(h.Sections, r.System[last].Source) {
 		r.System[last].Mark = false // the host knows better what its conversations share
 		room++

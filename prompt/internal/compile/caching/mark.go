@@ -46,9 +46,9 @@ type spot struct{ message, block, count int }
 //  7. after the rest of the system prompt.
 //
 // A final request gets only 2, 5 and 7. They all have one lifetime, so no rule on the order of lifetimes can be broken.
-func place(r *wire.Request, want places) (count, first int) {
+func place(r *wire.Request, want places, room int) (count, first int) {
 	format, ok := r.Model.Format.(wire.Marker)
-	p := placer{r: r, format: format, room: r.Model.Cache.Markers, first: len(r.Messages)}
+	p := placer{r: r, format: format, room: room, first: len(r.Messages)}
 	if !ok || p.room <= 0 {
 		return 0, p.first
 	}

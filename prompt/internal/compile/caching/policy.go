@@ -82,10 +82,10 @@ type Marks struct {
 	FirstMessage int
 }
 
-// Mark places the cache markers in r, whose layout is l. It copies the blocks of a marked message.
-func (p *Policy) Mark(r *wire.Request, in *layout.Input, l *layout.Layout) Marks {
-	blocks, first := place(r, p.places(in.Ledger, l))
-	return Marks{Blocks: blocks, FirstMessage: min(first, restore(in.Marks, r))}
+// Mark places up to room cache markers in r, whose layout is l. It copies the blocks of a marked message.
+func (p *Policy) Mark(r *wire.Request, in *layout.Input, l *layout.Layout, room int) Marks {
+	blocks, first := place(r, p.places(in.Ledger, l), room)
+	return Marks{Blocks: blocks, FirstMessage: min(first, restore(in.Marks, r, room))}
 }
 
 // places says where markers are wanted.
