@@ -9,8 +9,8 @@ import (
 )
 
 // A Tag names a frame. Untrusted text cannot imitate a reserved tag. A conversation
-// reserves the compiler's own tags, any other tag of [Reserved] whose frame it
-// uses, and the tags that the host declares to the compiler.
+// reserves the compiler's own tags, the tag of each [Frame] that it
+// shows, and the tags that the host declares to the compiler.
 type Tag string
 
 // The frames that the compiler writes.
@@ -100,11 +100,15 @@ type Attr struct {
 // line. An attribute value that is a plain identifier does not count as
 // untrusted text.
 //
-// Untrusted text in body cannot close the frame. If the tag is the host's own,
-// also declare it to the compiler, so that other text cannot forge the frame.
+// Untrusted text in body cannot close the frame. A conversation that shows the
+// frame reserves its tag, so no other text can forge the frame either.
 func Frame(tag Tag, body Text, attrs ...Attr) Text {
 	var b seal.Builder
-	b.AddHost("<" + string(tag))
+	if slices.Contains(reserved, tag) || tag.Validate() != nil {
+		b.AddHost("<" + string(tag))
+	} else {
+		b.Add(seal.Opening(string(tag)))
+	}
 	for _, attr := range attrs {
 		if attr.Value == "" {
 			continue

@@ -199,12 +199,12 @@ func CountTokens(count func(text string) int) Option {
 	}}
 }
 
-// Tags reserves the tags of the host's own frames, so that untrusted text cannot
-// imitate them. A frame is text inside a tag, as made by [escape.Frame].
+// Tags reserves tags from a conversation's start, so that untrusted text cannot imitate
+// them. Use it for the tags that the host writes in its own words or prompt files.
 //
-// The compiler's own tags are always reserved. Any other built-in tag, such as
-// [escape.PlanState], is reserved from its first frame on. That is a cache break if
-// earlier text imitates the tag, unless the tag is listed here.
+// The compiler's own tags are always reserved. The tag of an [escape.Frame] is
+// reserved from its first frame on. That is a cache break if earlier text imitates
+// the tag, unless the tag is listed here.
 func Tags(tags ...escape.Tag) Option {
 	for _, tag := range tags {
 		if err := tag.Validate(); err != nil {

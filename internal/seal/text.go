@@ -29,6 +29,7 @@ type marks struct {
 	Foreign bool     `json:"foreign,omitempty"`
 	Free    [][2]int `json:"free,omitempty"` // the byte ranges of the draft that are untrusted
 	Tools   []string `json:"tools,omitempty"`
+	Tags    []string `json:"tags,omitempty"`  // of the frames that are not built in
 	Draft   string   `json:"draft,omitempty"` // empty if it is the text as shown
 }
 
@@ -37,6 +38,9 @@ func Host(s string) Text { return Text{shown: s} }
 
 // Naming returns words of the host's that name a tool.
 func Naming(tool, s string) Text { return Text{shown: s, marks: &marks{Tools: []string{tool}}} }
+
+// Opening returns the start of a frame whose tag is the host's own.
+func Opening(tag string) Text { return Text{shown: "<" + tag, marks: &marks{Tags: []string{tag}}} }
 
 // Free returns untrusted text as a draft, which is unsafe to show: see [Sealer.Finish].
 func Free(s string) Text {
@@ -95,10 +99,14 @@ func (t Text) HasForeign() bool { return t.marks != nil && t.marks.Foreign }
 // ToolNames returns the tools that t names.
 func (t Text) ToolNames() []string { return slices.Clone(t.made().Tools) }
 
+// Tags returns the host's own tags whose frames t holds. The caller must not change them.
+func (t Text) Tags() []string { return t.made().Tags }
+
 // Equal reports whether t and u hold the same text, made in the same way.
 func (t Text) Equal(u Text) bool {
 	a, b := t.made(), u.made()
-	return t.shown == u.shown && a.Draft == b.Draft && a.Foreign == b.Foreign && slices.Equal(a.Free, b.Free) && slices.Equal(a.Tools, b.Tools)
+	return t.shown == u.shown && a.Draft == b.Draft && a.Foreign == b.Foreign &&
+		slices.Equal(a.Free, b.Free) && slices.Equal(a.Tools, b.Tools) && slices.Equal(a.Tags, b.Tags)
 }
 
 func (t Text) made() marks {
@@ -108,11 +116,12 @@ func (t Text) made() marks {
 	return *t.marks
 }
 
-func (t Text) draft() string { return cmp.Or(t.made().Draft, t.shown) }
+// Draft returns t with its untrusted text as it came, to be escaped as a whole later.
+func (t Text) Draft() string { return cmp.Or(t.made().Draft, t.shown) }
 
 // pieces yields each run of the draft in order, and whether it is untrusted.
 func (t Text) pieces(yield func(piece string, free bool) bool) {
-	draft, done := t.draft(), 0
+	draft, done := t.Draft(), 0
 	for _, span := range t.made().Free {
 		if !yield(draft[done:span[0]], false) || !yield(draft[span[0]:span[1]], true) {
 			return
@@ -149,7 +158,7 @@ func (z *Sealer) Text(t Text) string {
 		}
 		done += len(piece)
 	}
-	return escapeAt(t.draft(), spots)
+	return escapeAt(t.Draft(), spots)
 }
 
 // Finish returns a Text that is shown as z escapes it, and keeps its draft.
@@ -158,7 +167,7 @@ func (z Sealer) Finish(t Text) Text {
 		return t
 	}
 	m := *t.marks
-	m.Draft = t.draft()
+	m.Draft = t.Draft()
 	shown := z.Text(t)
 	if shown == m.Draft {
 		m.Draft = ""
@@ -174,7 +183,7 @@ func (z Sealer) Pin(t Text) Text {
 // rewrite returns a draft with each piece replaced, and the given characters of
 // the untrusted pieces escaped.
 func (t Text) rewrite(edit func(piece string) (replacement string, spots []int)) Text {
-	b := Builder{marks: marks{Foreign: t.HasForeign(), Tools: t.made().Tools}}
+	b := Builder{marks: marks{Foreign: t.HasForeign(), Tools: t.made().Tools, Tags: t.made().Tags}}
 	for piece, free := range t.pieces {
 		if piece, spots := edit(piece); free {
 			b.addFree(piece, spots)
@@ -195,7 +204,7 @@ func (t Text) MarshalJSON() ([]byte, error) {
 	// encoding/json would repair stray bytes too, but move the ranges off their text.
 	draft := t.rewrite(func(piece string) (string, []int) { return clip.Mend(piece), nil })
 	stored := storedText{draft.shown, draft.made()}
-	if t.draft() != t.shown {
+	if t.Draft() != t.shown {
 		stored.Text = clip.Mend(t.shown)
 		stored.Draft = draft.shown
 	}
@@ -211,7 +220,7 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	text := Text{shown: stored.Text, marks: &stored.marks}
 	end := 0
 	for _, span := range stored.Free {
-		if span[0] < end || span[1] < span[0] || span[1] > len(text.draft()) {
+		if span[0] < end || span[1] < span[0] || span[1] > len(text.Draft()) {
 			return errors.New(`escape: the "free" ranges of a stored text do not fit it; restore it from a backup`)
 		}
 		end = span[1]
@@ -235,16 +244,22 @@ func (b *Builder) AddHost(s string) { b.draft.WriteString(s) }
 // Add appends the draft of t.
 func (b *Builder) Add(t Text) {
 	at, m := b.Len(), t.made()
-	b.draft.WriteString(t.draft())
+	b.draft.WriteString(t.Draft())
 	b.marks.Foreign = b.marks.Foreign || m.Foreign
 	for _, span := range m.Free {
 		b.marks.Free = append(b.marks.Free, [2]int{at + span[0], at + span[1]})
 	}
-	for _, name := range m.Tools {
-		if !slices.Contains(b.marks.Tools, name) {
-			b.marks.Tools = append(b.marks.Tools, name)
+	b.marks.Tools = union(b.marks.Tools, m.Tools)
+	b.marks.Tags = union(b.marks.Tags, m.Tags)
+}
+
+func union(names, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
+	return names
 }
 
 // addFree appends untrusted text, and pins an escape for the character at each of spots.
@@ -268,7 +283,7 @@ func (b *Builder) addFree(s string, spots []int) {
 
 // Text returns the draft, which is unsafe to show: see [Sealer.Finish].
 func (b *Builder) Text() Text {
-	if !b.marks.Foreign && b.marks.Tools == nil {
+	if !b.marks.Foreign && b.marks.Tools == nil && b.marks.Tags == nil {
 		return Host(b.draft.String())
 	}
 	m := b.marks

@@ -25,8 +25,15 @@ func ExtraTags(tags []escape.Tag) []escape.Tag {
 	return slices.DeleteFunc(slices.Clone(tags), func(tag escape.Tag) bool { return slices.Contains(always, tag) })
 }
 
-// IsOptional reports whether tag is built in, and reserved only where it is in use.
-func IsOptional(tag escape.Tag) bool { return slices.Contains(optionalTags, tag) }
+// AddTagsOf adds to used the tags that text needs reserved: the optional ones, and the host's own.
+func AddTagsOf(used []escape.Tag, text escape.Text) []escape.Tag {
+	for _, name := range seal.Text(text).Tags() {
+		if tag := escape.Tag(name); !slices.Contains(used, tag) {
+			used = append(used, tag)
+		}
+	}
+	return AddOptionalTags(used, text.String())
+}
 
 // AddOptionalTags adds to used each optional tag that text writes or tells the model
 // about. The text must be the host's, or escaped for all built-in tags.
@@ -39,7 +46,7 @@ func AddOptionalTags(used []escape.Tag, text string) []escape.Tag {
 		name := seal.TagAt(text[i:])
 		text = strings.TrimPrefix(text[i+1:], "/")
 		// Without its bracket, "n<space" may be untrusted code that needed no escape.
-		if tag := escape.Tag(name); strings.HasPrefix(text[len(name):], ">") && IsOptional(tag) && !slices.Contains(used, tag) {
+		if tag := escape.Tag(name); strings.HasPrefix(text[len(name):], ">") && slices.Contains(optionalTags, tag) && !slices.Contains(used, tag) {
 			used = append(used, tag)
 		}
 	}

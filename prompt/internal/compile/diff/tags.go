@@ -18,13 +18,13 @@ import (
 // neededTags returns the tags that the request must reserve beyond those of every
 // conversation: the host's own, and the optional tags whose frames it shows.
 func neededTags(l *replay.Ledger, in *given.Input) []escape.Tag {
-	used := words.AddOptionalTags(slices.Clone(l.OptionalTags), in.Closing.String())
+	used := words.AddTagsOf(slices.Clone(l.OptionalTags), in.Closing)
 	for i := range in.System {
-		used = words.AddOptionalTags(used, in.System[i].Text.String())
+		used = words.AddTagsOf(used, in.System[i].Text)
 	}
 	for _, result := range in.Context {
 		for i := range result.Injections {
-			used = words.AddOptionalTags(used, result.Injections[i].Trusted.String())
+			used = words.AddTagsOf(used, result.Injections[i].Trusted)
 		}
 	}
 	for _, u := range l.Units { // a module that fails keeps its state, also from before a fold

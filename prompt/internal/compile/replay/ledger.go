@@ -38,7 +38,7 @@ type Ledger struct {
 	StaleSummaries []int
 	// Dropped has the copies that clean-ups have taken out of the prompt.
 	Dropped map[CopyID]bool
-	// OptionalTags lists the optional built-in tags whose frames the request may show.
+	// OptionalTags lists the tags, beyond the compiler's own, whose frames the request may show.
 	OptionalTags []escape.Tag
 
 	// BaseID has been the lane's base since the receipt of message BaseAt.

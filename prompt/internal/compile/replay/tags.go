@@ -15,7 +15,7 @@ func (l *Ledger) noteFrames(blocks []history.Block) {
 	for i := range blocks {
 		switch b := &blocks[i]; b.Kind {
 		case history.KindFrame:
-			l.OptionalTags = words.AddOptionalTags(l.OptionalTags, b.Frame.String())
+			l.OptionalTags = words.AddTagsOf(l.OptionalTags, b.Frame)
 		case history.KindResult:
 			l.noteFrames(b.Content)
 		}
@@ -58,10 +58,10 @@ func (l *Ledger) findOldFrames(r *receipt.Receipt) {
 	}
 }
 
-// AddFramesOf adds to used the optional tags whose real frames are in e.
+// AddFramesOf adds to used the tags, beyond the compiler's own, whose real frames are in e.
 func AddFramesOf(used []escape.Tag, e *receipt.Entry) []escape.Tag {
 	for _, tag := range e.Frames {
-		if words.IsOptional(tag) && !slices.Contains(used, tag) {
+		if !slices.Contains(used, tag) {
 			used = append(used, tag)
 		}
 	}
