@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"reflect"
@@ -18,6 +19,7 @@ import (
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/testing/host"
+	"github.com/stet/stet/prompt/system"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -110,6 +112,21 @@ func TestReportPrintsAndLogs(t *testing.T) {
 	var log bytes.Buffer
 	slog.New(slog.NewTextHandler(&log, nil)).Info("compiled", "report", report)
 	if got := log.String(); !strings.Contains(got, "report.break.cause=rebase") || !strings.Contains(got, "module_failed") {
+		t.Errorf("logged %s", got)
+	}
+}
+
+func TestLogsOfInputsAndRequestsHoldNoPromptText(t *testing.T) {
+	h := newHost(t, older).Say("1").Inject(note("", "a private note")).Turn().Say("2")
+	h.System = []system.Section{{Text: escape.Const("a private rule")}}
+	in, req := h.Input, h.Compile().Request
+	var log bytes.Buffer
+	for _, handler := range []slog.Handler{slog.NewTextHandler(&log, nil), slog.NewJSONHandler(&log, nil)} {
+		slog.New(handler).Info("", "a", in, "b", &in, "c", req, "d", *req, "e", &prompt.StrictError{Request: req})
+	}
+	fmt.Fprintf(&log, "%v %+v", req, *req)
+	// A body would be shown in base64 or as numbers, so its size gives it away.
+	if got := log.String(); strings.Contains(got, "private") || len(got) > 1500 || !strings.Contains(got, "a.messages=3") {
 		t.Errorf("logged %s", got)
 	}
 }

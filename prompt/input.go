@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"log/slog"
 	"sync"
 	"time"
 
@@ -58,6 +59,12 @@ type Input struct {
 	Memo *Memo
 
 	lessons given.Lessons // from [Input.Learn]
+}
+
+// LogValue gives only counts, since the sections, context and receipts are private.
+func (in Input) LogValue() slog.Value {
+	return slog.GroupValue(slog.String("agent", in.Agent), slog.Int("sections", len(in.System)), slog.Int("tools", len(in.Tools)),
+		slog.Int("messages", len(in.History)), slog.Int("sources", len(in.Context)))
 }
 
 // A Memo remembers the work of compiling one conversation, so that the next turn

@@ -1,6 +1,8 @@
 package prompt
 
 import (
+	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 
@@ -35,6 +37,15 @@ func (r *Request) usable() error {
 	}
 	return nil
 }
+
+// String names the request and its size. It leaves out the body, which holds the system
+// prompt and the injections.
+func (r Request) String() string {
+	return fmt.Sprintf("request of %d bytes to %s", len(r.Body), r.Path)
+}
+
+// LogValue says as much as [Request.String]. For more, log [Request.Report].
+func (r Request) LogValue() slog.Value { return slog.StringValue(r.String()) }
 
 // Model returns the model that the request is for.
 func (r *Request) Model() wire.Model { return r.compiler.Model() }
