@@ -23,6 +23,7 @@ import (
 	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/internal/show"
 	"github.com/stet/stet/prompt/history"
 )
@@ -94,7 +95,8 @@ func (c Config) Message(f Firing) (history.Message, error) {
 	frames := escape.Format("\n\n%s\n\n%s",
 		escape.Frame(escape.TriggerContext, event),
 		escape.Frame(escape.TriggerInstructions, fallback.Wording(c.Instructions, escape.Const(instructions))))
-	m := history.User(history.Text(f.Prompt.String()), history.Frame(frames))
+	prompt := seal.Text(f.Prompt).Draft() // the compiler escapes it, and twice would alter its code
+	m := history.User(history.Text(prompt), history.Frame(frames))
 	m.Actor = history.ActorTrigger
 	return m, nil
 }

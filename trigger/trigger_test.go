@@ -109,3 +109,11 @@ func TestBadFiringNamesTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestThePromptIsStoredAsItWasWritten(t *testing.T) {
+	const code = "Replace each <Space> in the changed files."
+	m, err := trigger.Config{}.Message(trigger.Firing{Prompt: escape.Free(code), TriggerID: "t"})
+	if m.Text() != code || err != nil {
+		t.Errorf("stored %q, %v", m.Text(), err)
+	}
+}

@@ -63,9 +63,10 @@ func public(blocks []Block, withThinking bool) []Block {
 				out = append(out, Block{Kind: KindThinking, Text: b.Text})
 			}
 		case KindCall:
-			out = append(out, Call(b.ID, b.Name, b.Args))
+			out = append(out, Block{Kind: KindCall, ID: b.ID, Name: b.Name, Args: b.Args, Pending: b.Pending})
 		case KindResult:
-			out = append(out, Block{Kind: KindResult, ID: b.ID, Text: b.Text, IsError: b.IsError, Content: public(b.Content, false)})
+			content := public(b.Content, false)
+			out = append(out, Block{Kind: KindResult, ID: b.ID, Text: b.Text, Content: content, IsError: b.IsError, Pending: b.Pending})
 		case KindMedia:
 			if b.Media != nil {
 				media := *b.Media

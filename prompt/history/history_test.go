@@ -108,3 +108,13 @@ func TestPrintingAndLoggingHideTheReceipt(t *testing.T) {
 		}
 	}
 }
+
+func TestProgressIsNotTakenForAResultByClients(t *testing.T) {
+	msgs := []history.Message{
+		history.Assistant(history.Block{Kind: history.KindCall, ID: "a", Name: "build", Pending: true}),
+		history.User(history.Block{Kind: history.KindResult, ID: "a", Text: "half done", Pending: true}),
+	}
+	if diff := cmp.Diff(msgs, history.FromClient(history.ToClient(msgs))); diff != "" {
+		t.Error(diff)
+	}
+}

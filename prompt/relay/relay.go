@@ -20,10 +20,9 @@
 // The SDK chooses the URL, so call its method for the request's model and format,
 // and a streaming one if the request was compiled with [prompt.Stream].
 //
-// Every POST that reaches the Transport with that context gets the request's body.
-// So use the context for the one call, and let the SDK fetch any access token
-// through another client. An SDK that signs or rewrites its body, as those for
-// Bedrock do, cannot be relayed.
+// Use the context for the one call: every POST with it gets the request's body, but
+// for a form, such as the SDK's request for an access token. An SDK that signs or
+// rewrites its body, as those for Bedrock do, cannot be relayed.
 package relay
 
 import (
@@ -82,7 +81,8 @@ type Transport struct {
 func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	base := cmp.Or(t.Base, http.DefaultTransport)
 	e, ok := r.Context().Value(exchangeKey{}).(*Exchange)
-	if !ok || r.Method != http.MethodPost {
+	isForm := strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") // as OAuth asks for a token
+	if !ok || r.Method != http.MethodPost || isForm {
 		return base.RoundTrip(r)
 	}
 	if r.Body != nil {

@@ -143,3 +143,11 @@ func TestACompressedAnswerIsRead(t *testing.T) {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 }
+
+func TestARequestForAnAccessTokenGetsNoPrompt(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	ctx, _ := relay.Attach(t.Context(), compile(t))
+	if got := send(ctx, t, http.MethodPost, url, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}); got != "own" {
+		t.Errorf("the token's server got %s", got)
+	}
+}

@@ -59,7 +59,9 @@ func (d *Decoder) Decode(reply wire.Reply, v any) error {
 	if d == nil || d.schema == nil {
 		return errors.New("typed: make a Decoder with NewDecoder")
 	}
-	unfinished := []wire.Stop{wire.StopMaxTokens, wire.StopRefusal, wire.StopPaused, wire.StopInterrupted, wire.StopToolCalls}
+	unfinished := []wire.Stop{
+		wire.StopMaxTokens, wire.StopRefusal, wire.StopInvalid, wire.StopPromptCut, wire.StopPaused, wire.StopInterrupted, wire.StopToolCalls,
+	}
 	if slices.Contains(unfinished, reply.Stop) {
 		return &StopError{reply.Stop, reply.Message.Text()}
 	}

@@ -158,7 +158,9 @@ func TestMismatchNamesThePlace(t *testing.T) {
 }
 
 func TestUnfinishedReplies(t *testing.T) {
-	for stop, text := range map[wire.Stop]string{wire.StopRefusal: "No.", wire.StopMaxTokens: "12", wire.StopToolCalls: "", "filtered": "["} {
+	for stop, text := range map[wire.Stop]string{
+		wire.StopRefusal: "No.", wire.StopMaxTokens: "12", wire.StopInvalid: "{}", wire.StopPromptCut: "{}", wire.StopToolCalls: "", "filtered": "[",
+	} {
 		var stopped *typed.StopError
 		if _, err := decode(t, `{}`, stop, text); !errors.As(err, &stopped) || stopped.Stop != stop || stopped.Text != text {
 			t.Errorf("%s: got %v", stop, err)
