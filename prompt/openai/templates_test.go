@@ -193,3 +193,44 @@ func applyTemplate(t *testing.T, url string, body []byte) string {
 	}
 	return rendered.Prompt
 }
+
+// imageLoop has an image in a result, in an injection and in a system message.
+func imageLoop() prompt.Input {
+	const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01\x00\x00\x00\x01"
+	image := history.File("shelf.png", "image/png", []byte(png))
+	camera := inject.Injection{Text: "The camera sees this.", Media: []inject.Media{{Type: "image/png", Data: []byte(png)}}}
+	return prompt.Input{
+		Tools: []history.Tool{{Name: "look"}},
+		History: []history.Message{
+			history.UserText("Count every shelf."), history.Assistant(history.Call("a", "look", "{}")),
+			history.User(history.Result("a", "A shelf.", image)), history.System(image),
+		},
+		Context: []inject.Result{{Source: "camera", Injections: []inject.Injection{camera}}},
+	}
+}
+
+func TestImagesStayInTheToolLoop(t *testing.T) {
+	for _, model := range []wire.Model{openai.LlamaCpp("Qwen3.5-4B"), openai.VLLM("Qwen3.5-4B")} {
+		body := string(compile(t, model, newCompiler(t, model), imageLoop()).Body)
+		oneTurn := strings.Count(body, `"role":"user"`) == 1
+		if oneTurn != (model.Server == "llama.cpp") || strings.Count(body, "data:image/png") != 3 {
+			t.Errorf("%s: got %s", model.Server, body)
+		}
+	}
+}
+
+func TestABlindLlamaServerGetsPlaceholders(t *testing.T) {
+	url := llamatest.Start(t, "--jinja")
+	c, in := newCompiler(t, openai.LlamaCpp("m")), imageLoop()
+	req := compile(t, c.Model(), c, in)
+	resp, err := http.Post(url+req.Path, "application/json", bytes.NewReader(req.Body)) //nolint:bodyclose // Read closes it
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := req.Read(resp, nil); !in.Learn(req, err) {
+		t.Fatalf("nothing is learned from %v", err)
+	}
+	if rendered := applyTemplate(t, url, compile(t, c.Model(), c, in).Body); !strings.Contains(rendered, "The camera sees this.") {
+		t.Errorf("got %s", rendered)
+	}
+}

@@ -45,6 +45,9 @@ func (e *ProviderError) Retryable() bool {
 	if e.PromptTooLong() || e.hasLabel(spentLabels) || e.says(spentPhrases) || strings.Contains(e.Code, "PerDay") {
 		return false
 	}
+	if e.says([]string{"input is not supported"}) { // llama-server's status for media that its model lacks is 500
+		return false
+	}
 	if e.hasLabel(transientLabels) {
 		return true
 	}

@@ -141,7 +141,8 @@ const (
 	TextFollows AfterResults = ""
 	// TextJoined is for a chat template that starts a new turn at any user message,
 	// and drops the reasoning of the tool loop. Injected text joins the last
-	// result. A user's own words still follow the results.
+	// result, and so does injected media if results take every kind. A user's own
+	// words still follow the results.
 	TextJoined AfterResults = "joined"
 	// TextAfterReply is for a model that takes nothing but a reply there. Injected
 	// text joins the last result, and a short reply goes before anything else.

@@ -227,7 +227,7 @@ var (
 	anyMedia  = wording(`s3uri|multimodal|download`)
 	// allowedMedia begins the part of a message that lists what the provider would take.
 	allowedMedia = wording(`expected|supported (\w+ )?(types|values|formats)|try again with`)
-	blindModel   = wording(`model[^.]* (not|n't) support|unknown variant|(by|for|with|on) (this|certain) model`)
+	blindModel   = wording(`model[^.]* (not|n't) support|input is not supported|unknown variant|(by|for|with|on) (this|certain) model`)
 	aboutLink    = wording(`download|fetch|\burl\b|s3uri`)
 	link         = wording(`"((?:https?|gs|s3)://[^"]+)`)
 )

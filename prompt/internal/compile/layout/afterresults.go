@@ -30,6 +30,18 @@ func (o *output) addFrame(frame *wire.Block) {
 	o.add(history.RoleUser, false, "", frame)
 }
 
+// joinsMedia reports whether injected media joins results, as injected text does.
+func joinsMedia(traits *wire.Traits) bool {
+	staysApart := func(rule wire.MediaRule) bool { return !rule.InResults }
+	return traits.AfterResults == wire.TextJoined && !slices.ContainsFunc(traits.Media, staysApart)
+}
+
+// addMedia is like addFrame, for media or the note that replaces it.
+func (o *output) addMedia(media *wire.Block, apart bool) {
+	media.Joined = o.joinsMedia && o.endsInResults()
+	o.add(history.RoleUser, apart && !media.Joined, "", media)
+}
+
 // replyToResults adds a short reply if the request ends in results, and the model
 // takes nothing else after them. Moving says that a per-request block follows the reply.
 func (o *output) replyToResults(moving bool) {
@@ -83,6 +95,8 @@ func Join(messages []wire.Message) []wire.Message {
 
 func join(result, frame *wire.Block) {
 	switch {
+	case frame.Kind == history.KindMedia:
+		result.Content = append(slices.Clip(result.Content), *frame)
 	case len(result.Content) > 0:
 		part := wire.Block{Kind: history.KindText, Text: words.JoinedGap + frame.Text}
 		result.Content = append(slices.Clip(result.Content), part)

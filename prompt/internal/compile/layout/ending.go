@@ -96,22 +96,28 @@ func (b *builder) trailing(entries []receipt.Entry, slot receipt.Slot) {
 
 // entry lays out an injection in the user turn.
 func (b *builder) entry(e *receipt.Entry) {
-	if len(e.Media) > 0 {
+	if len(e.Media) > 0 && !b.out.joinsMedia {
 		b.entryMessage(e)
 		return
 	}
 	out := entryBlock(e)
 	b.out.addFrame(&out)
+	b.entryMedia(e, &out)
 }
 
 // entryMessage lays out an injection as a user message.
 func (b *builder) entryMessage(e *receipt.Entry) {
 	out := entryBlock(e)
 	b.out.add(history.RoleUser, true, "", &out)
+	b.entryMedia(e, &out)
+}
+
+// entryMedia lays out the media of an injection after its frame.
+func (b *builder) entryMedia(e *receipt.Entry, frame *wire.Block) {
 	for i := range e.Media {
-		media := wire.Block{Kind: history.KindMedia, Media: &e.Media[i], Source: out.Source, Foreign: true, Moving: out.Moving}
+		media := wire.Block{Kind: history.KindMedia, Media: &e.Media[i], Source: frame.Source, Foreign: true, Moving: frame.Moving}
 		b.convert.fitMedia(&media, -1, "", false)
-		b.out.add(history.RoleUser, false, "", &media)
+		b.out.addMedia(&media, false)
 	}
 }
 

@@ -28,6 +28,7 @@ type output struct {
 	estimator    tokens.Estimator
 	tags         []escape.Tag
 	afterResults wire.AfterResults
+	joinsMedia   bool
 	format       codec.Builtin
 	alternate    bool         // neighbouring messages of one role are merged
 	lastTurn     history.Role // of the last persistent block outside a system message
@@ -38,6 +39,7 @@ type output struct {
 // newOutput returns an output with room for the given number of stored messages.
 func newOutput(plan *diff.Plan, estimator tokens.Estimator, messages int) output {
 	o := output{estimator: estimator, tags: plan.Base.Tags, afterResults: plan.Model.Traits.AfterResults, alternate: plan.Model.Traits.Alternate}
+	o.joinsMedia = joinsMedia(&plan.Model.Traits)
 	o.format = codec.BuiltinOf(plan.Model.Format)
 	o.Sections, o.System = systemPrompt(plan.Base.Sections)
 	o.Messages = make([]wire.Message, 0, messages+messages/8+8)

@@ -159,7 +159,7 @@ func (b *builder) looseResult(i int, m *history.Message, block *history.Block) {
 	b.convert.endText()
 	b.out.addFrame(&wire.Block{Kind: history.KindFrame, Text: loose.Frame(), Source: "tool", Foreign: true})
 	for n := range media {
-		b.out.add(history.RoleUser, false, "", &media[n])
+		b.out.addMedia(&media[n], false)
 	}
 }
 

@@ -113,7 +113,7 @@ func (b *builder) systemInUserTurn(i int, out *wire.Block) {
 	}
 	b.out.change(wire.Info, wire.Fallback, "host", i, "%s, so this system message is a frame in the user turn", b.whyNotNative())
 	if out.Kind == history.KindMedia {
-		b.out.add(history.RoleUser, true, "", out)
+		b.out.addMedia(out, true)
 		return
 	}
 	out.Kind = history.KindFrame

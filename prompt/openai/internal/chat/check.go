@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"slices"
+
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/gpt"
@@ -90,7 +92,11 @@ func (c *checker) message(m jsonx.Value, path string) {
 	case "assistant":
 		c.reply(m, path)
 	case "tool":
-		c.Content(content, path+".content", "text")
+		parts := []string{"text"}
+		if slices.ContainsFunc(c.Model.Traits.Media, func(rule wire.MediaRule) bool { return rule.InResults }) {
+			parts = append(parts, "image_url")
+		}
+		c.Content(content, path+".content", parts...)
 		c.CallID(m, path, "tool_call_id")
 	case "function":
 		c.Name(m, path)

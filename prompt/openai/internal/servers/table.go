@@ -35,6 +35,7 @@ var (
 
 	web          = []string{"https", "http"}
 	images       = wire.MediaRule{Types: []string{"image/png", "image/jpeg", "image/webp", "image/gif"}, Schemes: web}
+	resultImages = wire.MediaRule{Types: images.Types, Schemes: web, InResults: true}
 	inlineImages = wire.MediaRule{Types: []string{"image/png", "image/jpeg", "image/webp"}}
 	inlinePDFs   = wire.MediaRule{Types: []string{"application/pdf"}}
 	linkedPDFs   = wire.MediaRule{Types: []string{"application/pdf"}, Schemes: web}
@@ -154,7 +155,7 @@ var (
 
 	LlamaCpp = &Server{
 		Name:         "llama.cpp",
-		Traits:       wire.Traits{Prefill: true, Alternate: true, AfterResults: wire.TextJoined, SharedIssuer: true, Media: media(images)},
+		Traits:       wire.Traits{Prefill: true, Alternate: true, AfterResults: wire.TextJoined, SharedIssuer: true, Media: media(resultImages)},
 		Cache:        automatic(0, 0, 0, 24*time.Hour),
 		ThinkingOff:  templateOff,
 		RunsTemplate: true, AnySwitch: true, ParsesArguments: true, AnySampling: true, ModelOptional: true,
