@@ -4,7 +4,7 @@
 // A fold is stet's form of compaction: a message that the host appends to its
 // history. Nothing stored is changed, and removing the message undoes the fold.
 // From then on the compiler shows a summary in place of the older messages, or
-// placeholders for their tool results and media. It also drops the old
+// placeholders for their tool results, media and long arguments. It also drops the old
 // injections, writes the system prompt anew, removes thinking that is no longer
 // valid, and repeats each module's current state. The host's system messages
 // stay in force.
@@ -13,7 +13,8 @@
 //
 //	in.History, err = policy.Apply(ctx, compiler, in, client.Send)
 //
-// If Apply fails, the conversation is as it was and can go on. [Policy.Plan]
+// The request then fits the model's window, or the error says what is too large.
+// After any error the conversation can go on. [Policy.Plan]
 // gives the same steps one by one, for a host that writes the summary in the
 // background or with another model.
 //
