@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -105,8 +106,9 @@ func overruled(body, asked wire.Params) string {
 }
 
 // carryOver goes through the tools and messages whose Raw data the model will not get.
-// It puts a user's name in a frame, and reports the thinking and the other fields as
-// lost. The compiler reports the whole blocks and tools that it leaves out.
+// It puts a user's name in a frame, and reports the thinking, the other fields and any
+// file name with no place as lost. The compiler reports the whole blocks and
+// tools that it leaves out.
 func (c *Compiler) carryOver(in *Input, speakers map[int]string) {
 	issuer := c.model.Issuer()
 	for _, t := range in.Tools {
@@ -123,7 +125,7 @@ func (c *Compiler) carryOver(in *Input, speakers map[int]string) {
 			in.History[i].Blocks = slices.Concat([]history.Block{history.Frame(frame)}, m.Blocks)
 			m.Raw = string(jsonx.Value(m.Raw).Without("name"))
 		}
-		c.reportLoss(codec.Index("history", i), m.Issuer, appendOwnFields(ownFields(m.Raw), m.Blocks))
+		c.reportLoss(codec.Index("history", i), m.Issuer, c.appendLostFields(ownFields(m.Raw), m.Blocks))
 	}
 }
 
@@ -134,23 +136,36 @@ func (c *Compiler) reportLoss(place, owner string, fields []string) {
 	}
 }
 
-func appendOwnFields(fields []string, blocks []history.Block) []string {
+func (c *Compiler) appendLostFields(fields []string, blocks []history.Block) []string {
 	for _, b := range blocks {
 		switch b.Kind {
 		case history.KindOpaque:
 		case history.KindThinking:
 			fields = append(fields, "thinking")
 		default:
-			fields = appendOwnFields(append(fields, ownFields(b.Raw)...), b.Content)
+			fields = c.appendLostFields(append(fields, ownFields(b.Raw)...), b.Content)
+		}
+		if b.Media != nil && b.Media.Name != "" && !c.sendsName(*b.Media) {
+			fields = append(fields, "the file name "+b.Media.Name)
 		}
 	}
 	return fields
 }
 
+// sendsName reports whether the model's format has a place for the name of such media.
+func (c *Compiler) sendsName(media history.Media) bool {
+	media.Data = media.Data[:min(len(media.Data), 4)] // only the kind of source matters
+	media.Name = "name"
+	m := wire.Message{Role: history.RoleUser, Blocks: []wire.Block{{Kind: history.KindMedia, Media: &media}}}
+	named := c.model.Format.AppendMessage([]byte("["), c.model, &m)
+	media.Name = ""
+	return !bytes.Equal(named, c.model.Format.AppendMessage([]byte("["), c.model, &m))
+}
+
 // ownFields returns the fields that Raw data states, less those that only say how a
 // neutral field was spelled.
 func ownFields(raw string) []string {
-	spelling := []string{"type", "role", "id", "call_id", "index", "status", "format", "defer_loading"}
+	spelling := []string{"type", "role", "id", "call_id", "index", "status", "format", "defer_loading", "displayName", "display_name"}
 	fields := codec.Stated(jsonx.Value(raw), "parameters", "functionResponse.response", "function_response.response")
 	return slices.DeleteFunc(fields, func(path string) bool {
 		return slices.Contains(spelling, path[strings.LastIndexByte(path, '.')+1:])

@@ -80,13 +80,25 @@ func TestImportCarriesOrReports(t *testing.T) {
 		hi       = `"messages":[{"role":"user","content":"Hi"}]`
 		tool     = `"tools":[{"name":"f","input_schema":{"type":"object"}}],`
 		contents = `"contents":[{"parts":[{"text":"Hi"}]}]`
+		titled   = `{"messages":[{"role":"user","content":[{"type":"document","title":"Q3","source":{"type":"base64",` +
+			`"media_type":"application/pdf","data":"JVBERi0x"}}]}]}`
+		named = `{"contents":[{"parts":[{"inlineData":{"displayName":"Q3","mimeType":"application/pdf","data":"JVBERi0x"}}]}]}`
 	)
+	namedImage := strings.NewReplacer("application/pdf", "image/gif", "JVBERi0x", "R0lGODlh").Replace(named)
 	for _, c := range []struct {
 		from, to wire.Model
 		body     string
 		// One of these is set: what the new body holds, or what the error of Strict names.
 		carried, lost string
 	}{
+		{messagesAPI, generate, titled, "", "Q3"},
+		{messagesAPI, chat, titled, `"filename":"Q3"`, ""},
+		{messagesAPI, converse, titled, `"name":"Q3"`, ""},
+		{generate, generate, named, `"displayName":"Q3"`, ""},
+		{generate, messagesAPI, named, `"title":"Q3"`, ""},
+		{generate, messagesAPI, namedImage, "", "Q3"},
+		{generate, chat, namedImage, "", "Q3"},
+		{generate, converse, namedImage, "", "Q3"},
 		{messagesAPI, generate, `{"top_k":5,` + hi + `}`, `"topK":5`, ""},
 		{messagesAPI, converse, `{"top_k":5,` + hi + `}`, `{"inferenceConfig":{"topK":5}}`, ""},
 		{messagesAPI, chat, `{"top_k":5,` + hi + `}`, "", "top_k"},
