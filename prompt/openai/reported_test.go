@@ -92,3 +92,15 @@ func TestDeepSeekGetsOneSystemMessage(t *testing.T) {
 		t.Errorf("got %s", body)
 	}
 }
+
+func TestACallReturnsToOpenAIWithItsType(t *testing.T) {
+	model := openai.Chat("gpt-5.2")
+	reply, err := hello(t, model).Accept([]byte(`{"choices":[{"message":{"tool_calls":[{"id":"a","function":{"name":"f","arguments":"{}"}}]}}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := prompt.Input{History: []history.Message{history.UserText("hi"), reply.Message, history.User(history.Result("a", "7"))}}
+	if body := string(compile(t, model, newCompiler(t, model), in).Body); !strings.Contains(body, `"id":"a","type":"function"`) {
+		t.Errorf("got %s", body)
+	}
+}

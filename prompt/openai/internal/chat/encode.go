@@ -195,7 +195,7 @@ func (w *writer) calls(m *wire.Message) {
 		case signs:
 			shared.Fill(w.Open("{"), jsonx.Value(cmp.Or(b.Raw, plainCall)), b, "extra_content")
 			w.Open(`"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
-		case b.Raw == "":
+		case b.Raw == "" || w.OpenAI && jsonx.Value(b.Raw).Get("type").Str() == "": // a gateway may have left the type out
 			w.Open(`{"id":`).Str(b.ID).Lit(`,"type":"function","function":{"name":`).Str(b.Name).Lit(`,"arguments":`).Str(b.Args).Lit("}")
 		default:
 			shared.Fill(w.Open("{"), jsonx.Value(b.Raw), b, "")
