@@ -8,6 +8,7 @@
 package typed
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -76,6 +77,16 @@ func (d *Decoder) Decode(reply wire.Reply, v any) error {
 		return fmt.Errorf("typed: the reply fits the schema but not the Go value: %w", err)
 	}
 	return nil
+}
+
+// DecodeArgs is like [Decoder.Decode], for the arguments of a call to a tool whose
+// Schema is the Decoder's. Answer a mismatch with an error result, for another try.
+func (d *Decoder) DecodeArgs(call history.Block, v any) error {
+	args := cmp.Or(call.Args, "{}")
+	if _, err := jsonx.Parse(args); err != nil { // a tool must not run on a part of its arguments
+		return &MismatchError{"$", fmt.Sprintf("it is not JSON: %v", err)}
+	}
+	return d.Decode(wire.Reply{Message: history.Assistant(history.Text(args))}, v)
 }
 
 // answer returns the one value in m that fits the schema.

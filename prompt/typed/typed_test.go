@@ -173,3 +173,20 @@ func TestReferencesAreNeverLoaded(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestDecodeArgs(t *testing.T) {
+	d, err := typed.NewDecoder(`{"type":"object","properties":{"days":{"type":"integer"}}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]string{
+		`{"days":2}`: `{"days":2}`, `{"days":null}`: "{}", "": "{}",
+		`{"days":"two"}`: "", `{"days":{"days":2}`: "", `[{"days":2}]`: "", `{"days":2}{"days":"x"}`: "",
+	} {
+		var got json.RawMessage
+		err := d.DecodeArgs(history.Call("a", "plan", args), &got)
+		if string(got) != want || errors.As(err, new(*typed.MismatchError)) != (want == "") {
+			t.Errorf("%s: got %s, %v", args, got, err)
+		}
+	}
+}
