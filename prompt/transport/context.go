@@ -3,7 +3,6 @@ package transport
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -27,7 +26,9 @@ import (
 // A compiledContext is what the compiler added to a skeleton.
 type compiledContext struct {
 	compiled *prompt.Request
-	lines    []stampedLine
+	// asked says that modules were asked.
+	asked bool
+	lines []stampedLine
 	// shown has the text of each line in the system prompt, by its name.
 	shown map[string]string
 	// system has what modules add to the system prompt.
@@ -59,7 +60,7 @@ func (x *exchange) compileContext(modules *inject.Registry, kept bool) (*compile
 	}
 	model := x.host.model
 	model.Cache, model.Window = wire.CacheRules{}, 0
-	model.Traits = wire.Traits{SystemMessages: model.Traits.SystemMessages, Media: model.Traits.Media}
+	model.Traits = wire.Traits{SystemMessages: model.Traits.SystemMessages, Media: model.Traits.Media, RepeatedIDs: true}
 	c, err := prompt.New(model)
 	if err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (x *exchange) compileContext(modules *inject.Registry, kept bool) (*compile
 		if err != nil {
 			return nil, err
 		}
-		out := &compiledContext{compiled: compiled, lines: t.system.lines, key: t.id.Hex()[:8]}
+		out := &compiledContext{compiled: compiled, asked: modules != nil, lines: t.system.lines, key: t.id.Hex()[:8]}
 		// Once the appended lines outweigh the prompt, they cost more than the break that they spare.
 		const harmless = 8 << 10
 		if appended := out.read(places); appended > max(len(x.host.text), harmless) && !in.Rebase {
@@ -128,9 +129,17 @@ func (t *thread) skeleton() (msgs []history.Message, places []int) {
 	return msgs, places
 }
 
-// receipt returns that of the reply to this request.
+// receipt returns that of the reply to this request, or "" if later requests can do without it.
 func (c *compiledContext) receipt() string {
-	return c.compiled.AcceptReply(wire.Reply{Message: history.Assistant(standIn)}).Message.Receipt
+	if c == nil {
+		return ""
+	}
+	text := c.compiled.AcceptReply(wire.Reply{Message: history.Assistant(standIn)}).Message.Receipt
+	var r receipt.Receipt
+	if !c.asked && r.Decode(text) == nil && !r.HasBase() && len(r.Entries) == 0 {
+		return ""
+	}
+	return text
 }
 
 // inModule marks the context of a module, whose own requests to a model get no context.
@@ -197,7 +206,8 @@ func (c *compiledContext) read(places []int) (appended int) {
 			turn = min(turn+1, len(places))
 		}
 		for _, b := range m.Blocks {
-			isLine := slices.ContainsFunc(c.lines, func(line stampedLine) bool { return line.name == strings.TrimPrefix(b.Source, "section:") })
+			name, isSection := strings.CutPrefix(b.Source, "section:")
+			isLine := isSection && name != receipt.GuideSection && name != receipt.TagsSection // see explain
 			switch a := &c.turns[turn]; {
 			case b.Source == "user": // what moves and came before it is to go before the host's words
 				c.early, c.moving = append(c.early, c.moving...), nil
@@ -234,18 +244,24 @@ func (c *compiledContext) explain(host *request) {
 	for i := range c.turns {
 		lists = append(lists, &c.turns[i].user, &c.turns[i].system)
 	}
-	explained := false
+	guide, explained := system.Guide().Text.String()+"\n\n"+words.FrameKey(c.key), words.Tags()
 	for _, list := range append(lists, &c.early, &c.moving) {
+		var lead []wire.Block
+		if len(*list) > 0 && guide != "" {
+			lead, guide = append(lead, textOnly(guide)), ""
+		}
 		for i := range *list {
 			b := &(*list)[i]
-			if opening, rest, ok := strings.Cut(b.Text, ">\n"); ok && words.FrameTag(b.Text) != "" {
-				b.Text = fmt.Sprintf("%s key=%q>\n%s", opening, c.key, rest)
+			tag := words.FrameTag(b.Text)
+			if tag == "" {
+				continue
+			}
+			b.Text = strings.Replace(b.Text, ">\n", ` key="`+c.key+"\">\n", 1)
+			if !slices.Contains(explained, tag) {
+				lead, explained = append(lead, textOnly(words.FurtherTags([]escape.Tag{tag}))), append(explained, tag)
 			}
 		}
-		if len(*list) > 0 && !explained {
-			*list = slices.Insert(*list, 0, textOnly(system.Guide().Text.String()+"\n\n"+words.FrameKey(c.key)))
-			explained = true
-		}
+		*list = append(lead, *list...)
 	}
 }
 

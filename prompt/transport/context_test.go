@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stet/stet/escape"
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/testing/host"
@@ -160,8 +161,10 @@ func TestDamagedRecordCostsOnlyItsReply(t *testing.T) {
 		records := stored(t, store)
 		store.Delete("chat")
 		for i, record := range records {
-			if i == damaged {
+			if i == damaged && i%2 == 0 {
 				record = record[:len(record)/2]
+			} else if i == damaged {
+				record = strings.Replace(record, "assistant", "assistent", 1)
 			}
 			must(t, store.Append(t.Context(), "chat", record))
 		}
@@ -196,13 +199,15 @@ func TestEveryPositionIsExplainedOnceAndKeepsTheCache(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
 				tr.Modules = saying(t, in, inject.Grant(in.Position))
-				newAgent(p.Model, "chat").run(t, tr, 2)
+				a := newAgent(p.Model, "chat")
+				a.system = func(turn, _ int) string { return fmt.Sprintf("It is 09:0%d.", turn) }
+				a.run(t, tr, 2)
 				for i, body := range p.bodies {
 					text := string(body)
 					if strings.Count(text, "Said.") != 1 || strings.Count(text, guide) != 1 || strings.Index(text, guide) > strings.Index(text, "Said.") {
 						t.Fatalf("request %d is %s", i, filler.ReplaceAllString(text, ""))
 					}
-					if in.Moves() && !p.Binds && host.Markers.MatchString(text[strings.Index(text, guide):]) && name != "before" {
+					if in.Moves() && !p.Binds && name != "before" && host.Markers.MatchString(text[strings.Index(text, "Said."):]) {
 						t.Fatalf("request %d has a marker after what moves", i)
 					}
 				}
@@ -284,5 +289,27 @@ func TestModuleMayCallAModelThroughTheTransport(t *testing.T) {
 	post(t, transport.WithConversation(t.Context(), "chat"), tr, "/v1/messages", hello)
 	if len(p.sent) != 2 || p.sent[0] != followUp || !strings.Contains(p.sent[1], "Got true") {
 		t.Errorf("sent %q", p.sent)
+	}
+}
+
+func TestHostsOwnFrameIsExplained(t *testing.T) {
+	p := new(script)
+	plan := inject.Injection{Trusted: escape.Frame(escape.PlanState, escape.Const("Step 1."))}
+	tr := &transport.Transport{Base: p, Modules: saying(t, plan), Logger: quiet}
+	post(t, transport.WithConversation(t.Context(), "chat"), tr, "/v1/messages", hello)
+	if before, _, sent := strings.Cut(p.last(), "plan_state key="); !sent || !strings.Contains(before, "plan_state") {
+		t.Errorf("sent %s", p.last())
+	}
+}
+
+func TestRevokedTextIsTakenOut(t *testing.T) {
+	p := sonnet(t)
+	tr := &transport.Transport{Base: p, Modules: noteEachTurn(t), Logger: quiet}
+	a := newAgent(p.Model, "chat")
+	a.run(t, tr, 1)
+	tr.Modules.Revoke("notes")
+	a.run(t, tr, 1)
+	if last := string(p.bodies[len(p.bodies)-1]); strings.Contains(last, "injected_context") || len(p.breaks()) != 1 {
+		t.Errorf("the breaks are %v, and the last request is %s", p.breaks(), filler.ReplaceAllString(last, ""))
 	}
 }

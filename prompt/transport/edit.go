@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -44,9 +43,8 @@ type memberPlace struct {
 type newList struct {
 	object jsonx.Span
 	key    string
-	items  []string
-	// front counts the items that were put first.
-	front int
+	// front and back are the items before and after the old value.
+	front, back []string
 }
 
 func (r *request) edit() *editor {
@@ -105,23 +103,13 @@ func (e *editor) add(object jsonx.Span, key string, first bool, items string) {
 	list := e.listAt[memberPlace{object.At, key}]
 	if list == nil {
 		list = &newList{object: object, key: key}
-		switch {
-		case !old.Exists() || old.Value == `""`:
-		case !old.IsString():
-			list.items = []string{string(old.Value)}
-		case key == e.list:
-			list.items = []string{`{"role":"user","content":` + string(old.Value) + "}"}
-		default:
-			list.items = []string{e.textBlock(old.Value)}
-		}
 		e.listAt[memberPlace{object.At, key}] = list
 		e.lists = append(e.lists, list)
 	}
 	if first {
-		list.items = slices.Insert(list.items, list.front, items)
-		list.front++
+		list.front = append(list.front, items)
 	} else {
-		list.items = append(list.items, items)
+		list.back = append(list.back, items)
 	}
 }
 
@@ -211,7 +199,7 @@ func (e *editor) resultToJoin(i int) *block {
 // done returns the body with the changes made. Of two that overlap, the first stands.
 func (e *editor) done() string {
 	for _, list := range e.lists {
-		e.set(list.object, list.key, jsonx.Value("["+strings.Join(list.items, ",")+"]"))
+		e.finish(list)
 	}
 	if len(e.splices) == 0 {
 		return e.text
@@ -219,32 +207,64 @@ func (e *editor) done() string {
 	slices.SortStableFunc(e.splices, func(a, b splice) int {
 		return cmp.Or(a.start-b.start, min(a.end-a.start, 1)-min(b.end-b.start, 1)) // insertions first
 	})
-	out, done := make([]byte, 0, len(e.text)+len(e.text)/8), 0
+	var out joiner
+	size := len(e.text)
+	for _, s := range e.splices {
+		size += max(len(s.text)+len(",")-(s.end-s.start), 0)
+	}
+	out.Grow(size)
+	done := 0
 	for _, s := range e.splices {
 		if s.start >= done {
-			out = join(join(out, e.text[done:s.start]), s.text)
+			out.add(e.text[done:s.start])
+			out.add(s.text)
 			done = s.end
 		}
 	}
-	return string(join(out, e.text[done:]))
+	out.add(e.text[done:])
+	return out.String() + out.held
 }
 
-// join appends the next piece of a JSON text, with a comma more or less where the seam needs it.
-func join(out []byte, piece string) []byte {
-	const space = " \t\r\n"
-	last := len(bytes.TrimRight(out, space)) - 1
-	first := len(piece) - len(strings.TrimLeft(piece, space))
-	if last < 0 || first == len(piece) {
-		return append(out, piece...)
+// finish writes a new list around the old value, which other changes may still edit.
+func (e *editor) finish(list *newList) {
+	old, opening, closing := list.object.Field(list.key), "", ""
+	switch {
+	case !old.Exists() || old.Value == `""`:
+		e.set(list.object, list.key, jsonx.Value("["+strings.Join(slices.Concat(list.front, list.back), ",")+"]"))
+		return
+	case old.IsString() && list.key == e.list:
+		opening, closing = `{"role":"user","content":`, "}"
+	case old.IsString():
+		opening, closing = strings.TrimSuffix(e.textBlock(""), "}"), "}"
 	}
-	awaitsValue := strings.IndexByte("[{,:", out[last]) >= 0
-	switch next := piece[first]; {
-	case next == ',' && awaitsValue:
-		return join(append(out, piece[:first]...), piece[first+1:])
-	case (next == ']' || next == '}') && out[last] == ',':
-		out = slices.Delete(out, last, last+1)
-	case !awaitsValue && next != ',' && next != ']' && next != '}':
-		out = append(out, ',')
+	e.insert(old.At, "["+strings.Join(append(list.front, opening), ","))
+	e.insert(endOfSpan(old), strings.Join(slices.Insert(list.back, 0, closing), ",")+"]")
+}
+
+// A joiner puts the pieces of a JSON text together, with a comma more or less where a seam needs it.
+type joiner struct {
+	strings.Builder
+	// last is the last byte written. held is the white space after it, with any comma.
+	last byte
+	held string
+}
+
+func (j *joiner) add(piece string) {
+	const between = ", \t\r\n"
+	rest := strings.TrimLeft(piece, between)
+	j.held += piece[:len(piece)-len(rest)]
+	if rest == "" {
+		return
 	}
-	return append(out, piece...)
+	extra := strings.Count(j.held, ",")
+	if j.last != 0 && !strings.ContainsRune("[{:", rune(j.last)) && rest[0] != ']' && rest[0] != '}' {
+		extra--
+	}
+	if extra < 0 {
+		j.held += ","
+	}
+	values := strings.TrimRight(rest, between)
+	j.WriteString(strings.Replace(j.held, ",", "", max(extra, 0)))
+	j.WriteString(values)
+	j.last, j.held = values[len(values)-1], rest[len(values):]
 }

@@ -111,25 +111,25 @@ func takeBody(r *http.Request) (*http.Request, string, error) {
 	r = r.WithContext(r.Context())
 	body, rest, err := readBounded(r.Body, r.ContentLength)
 	r.Body = rest
-	return r, string(body), err
+	return r, body, err
 }
 
 // readBounded reads all of a body, of which size is the expected length or
 // negative. The reader that it returns replaces the body, and gives the same
 // bytes and error.
-func readBounded(body io.ReadCloser, size int64) ([]byte, io.ReadCloser, error) {
-	var buf bytes.Buffer
-	buf.Grow(int(min(max(size, 0), 4<<20)) + bytes.MinRead)
-	_, err := buf.ReadFrom(io.LimitReader(body, maxBodyBytes+1))
-	read := bytes.NewReader(buf.Bytes())
+func readBounded(body io.ReadCloser, size int64) (string, io.ReadCloser, error) {
+	var text strings.Builder
+	text.Grow(int(min(max(size, 0), 4<<20)))
+	_, err := io.CopyBuffer(&text, io.LimitReader(body, maxBodyBytes+1), make([]byte, 8<<10))
+	read := strings.NewReader(text.String())
 	switch {
 	case err != nil:
-		return nil, readCloser{io.MultiReader(read, failingReader{err}), body}, errors.New("its body broke off")
-	case buf.Len() > maxBodyBytes:
-		return nil, readCloser{io.MultiReader(read, body), body}, fmt.Errorf("its body has over %d bytes", maxBodyBytes)
+		return "", readCloser{io.MultiReader(read, failingReader{err}), body}, errors.New("its body broke off")
+	case text.Len() > maxBodyBytes:
+		return "", readCloser{io.MultiReader(read, body), body}, fmt.Errorf("its body has over %d bytes", maxBodyBytes)
 	}
 	_ = body.Close() // all of it has been read
-	return buf.Bytes(), io.NopCloser(read), nil
+	return text.String(), io.NopCloser(read), nil
 }
 
 type readCloser struct {

@@ -37,7 +37,7 @@ type record struct {
 func (r record) String() string {
 	var w jsonx.Writer
 	w.Open("{").Key("v").Int(recordVersion).Key("thread").Str(r.thread).Key("after").Str(r.after).Key("stamps").Str(r.stamps)
-	w.Key("reply").Str(r.reply).Key("receipt").Str(r.receipt)
+	w.Key("reply").Str(r.reply).Key("sum").Str(digest.Of(r.reply).Hex()).Key("receipt").Str(r.receipt)
 	if r.calls != "" {
 		w.Key("calls").Raw(r.calls)
 	}
@@ -85,6 +85,10 @@ func (r *request) readRecords(texts []string, thread string, system digest.Sum) 
 			}
 		case field("thread") == thread:
 			rec := record{after: field("after"), stamps: field("stamps"), reply: field("reply"), receipt: field("receipt")}
+			if digest.Of(rec.reply).Hex() != field("sum") {
+				err = errors.New("its reply has been changed")
+				break
+			}
 			for key, call := range object.Get("calls").Members() {
 				found.calls[key] = call.Str()
 			}

@@ -217,10 +217,8 @@ func (w *walk) resultsFrom(i int) map[string]int {
 func (x *exchange) storeReply(sent *attempt, reply wire.Reply) {
 	t := x.thread
 	rec := record{thread: t.id.Hex(), after: t.after.Hex(), stamps: t.system.stamps.Hex(), reply: x.host.encodeReply(reply.Message)}
-	rec.calls = t.respelledCalls(sent.base)
-	if x.context != nil {
-		rec.receipt = x.context.receipt()
-	} else if rec.calls == "" && !x.host.storedReply(rec).isRestorable() {
+	rec.calls, rec.receipt = t.respelledCalls(sent.base), x.context.receipt()
+	if rec.calls == "" && rec.receipt == "" && !x.host.storedReply(rec).isRestorable() {
 		return
 	}
 	err := x.useStore(context.WithoutCancel(x.ctx), func(ctx context.Context, store Store) error {

@@ -43,7 +43,9 @@ func (x *exchange) follow(sent *attempt, resp *http.Response) {
 		a.source = resp.Body
 		resp.Body = a
 	} else {
-		a.kept, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
+		var body string
+		body, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
+		a.kept = []byte(body)
 		a.finish()
 	}
 }
@@ -133,7 +135,7 @@ func (a *answer) hasLastEvent() bool {
 func (a *answer) finish() {
 	reply, err := wire.Reply{}, a.err
 	if err == nil {
-		reply, err = a.decode(a.kept, a.encoding)
+		reply, err = a.decode(a.kept, a.status, a.encoding)
 	}
 	a.kept = nil
 	a.finished = true
@@ -151,14 +153,18 @@ func (a *answer) finish() {
 	a.report(a.sent, a.status, reply, err)
 }
 
-func (x *exchange) decode(body []byte, encoding string) (wire.Reply, error) {
+func (x *exchange) decode(body []byte, status int, encoding string) (wire.Reply, error) {
 	if isCompressed(encoding) {
 		// A stream that the host left at its last event lacks its checksum, so an error proves nothing.
 		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body), encoding: encoding}, maxBodyBytes))
 	} else if encoding != "" && encoding != "identity" {
 		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", encoding)
 	}
-	return framing.Read(x.host.format, bytes.NewReader(body), nil)
+	reply, err := framing.Read(x.host.format, bytes.NewReader(body), nil)
+	if refusal := new(*wire.ProviderError); status/100 != 2 && errors.As(err, refusal) {
+		(*refusal).Status = status
+	}
+	return reply, err
 }
 
 func isCompressed(encoding string) bool { return encoding == "gzip" || encoding == "deflate" }

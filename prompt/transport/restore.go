@@ -24,7 +24,7 @@ func newReply(messages []message) reply {
 	return r
 }
 
-// storedReply reads the reply of a record. A damaged one has no blocks.
+// storedReply reads the reply of a record.
 func (r *request) storedReply(rec record) reply {
 	stored, err := r.withText(`{"` + r.list + `":[` + rec.reply + "]}")
 	if err != nil {
@@ -126,7 +126,7 @@ func compare(stored, host reply) (match, bool) {
 		ownText = ownText || s.Kind == history.KindText && !stored.has(history.KindCall)
 		m.altered = m.altered || s.Kind != history.KindText // such as a search, which the thinking led to
 	}
-	return m, len(stored.blocks) > 0 && (!ownText || stored.words() == host.words())
+	return m, !ownText || stored.words() == host.words()
 }
 
 // lostArguments reports whether a host kept none of a call's arguments, or only a bare

@@ -170,8 +170,8 @@ func (x *exchange) refusalIn(a *attempt, resp *http.Response) *wire.ProviderErro
 	}
 	body, rest, _ := readBounded(resp.Body, resp.ContentLength) // rest gives the host any error
 	resp.Body = rest
-	why := &wire.ProviderError{Message: string(body)}
-	_, err := x.decode(body, encodingOf(resp))
+	why := &wire.ProviderError{Message: body, Status: resp.StatusCode}
+	_, err := x.decode([]byte(body), resp.StatusCode, encodingOf(resp))
 	errors.As(err, &why)
 	if adjustment, _ := refusal.Read(why, jsonx.Value(a.body)); !invalid && adjustment.Kind != refusal.DropMarkers {
 		return nil // Bedrock forbids markers on a model that has no cache
@@ -190,7 +190,7 @@ func (x *exchange) nextAttempt(tried []*attempt, why *wire.ProviderError) (next 
 	last := tried[len(tried)-1]
 	try := func(from *attempt, guess bool, more ...cure) *attempt {
 		a, err := x.build(from.base, slices.Concat(from.cures, more))
-		if err != nil || slices.ContainsFunc(tried, func(old *attempt) bool { return old.body == a.body }) {
+		if err != nil || len(more) == 0 || slices.ContainsFunc(tried, func(old *attempt) bool { return old.body == a.body }) {
 			return nil
 		}
 		a.guess = guess || from.guess
