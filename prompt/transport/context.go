@@ -293,13 +293,16 @@ func (c *compiledContext) withMoving(r *request, body string) (string, error) {
 		return "", err
 	}
 	e := r.edit()
-	at := e.beforeInstructions(e.endOfInput())
+	end := e.endOfInput()
 	moving := slices.Concat(c.early, c.moving)
-	if at > 0 && e.messages[at-1].Role == history.RoleUser && !e.messages[at-1].opensWithResult() {
-		e.addBlocks(at-1, c.early)
+	if newest := e.beforeInstructions(end) - 1; newest >= 0 && e.messages[newest].Role == history.RoleUser && !e.messages[newest].opensWithResult() {
+		e.addBlocks(newest, c.early)
 		moving = c.moving
 	}
-	e.addBlocks(at, moving)
+	if r.model.Traits.SystemMessages == wire.BeforeReply {
+		end = e.beforeInstructions(end)
+	}
+	e.addBlocks(end, moving)
 	return e.done(), nil
 }
 

@@ -204,7 +204,7 @@ func TestEveryPositionIsExplainedOnceAndKeepsTheCache(t *testing.T) {
 				a.run(t, tr, 2)
 				for i, body := range p.bodies {
 					text := string(body)
-					if strings.Count(text, "Said.") != 1 || strings.Count(text, guide) != 1 || strings.Index(text, guide) > strings.Index(text, "Said.") {
+					if strings.Count(text, "Said.") != 1 || strings.Count(text, guide) != 1 || name != "before" && strings.Index(text, guide) > strings.Index(text, "Said.") {
 						t.Fatalf("request %d is %s", i, filler.ReplaceAllString(text, ""))
 					}
 					if in.Moves() && !p.Binds && name != "before" && host.Markers.MatchString(text[strings.Index(text, "Said."):]) {

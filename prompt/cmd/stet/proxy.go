@@ -29,7 +29,7 @@ try stet by changing its base URL. A request's path is appended to the upstream'
 Usage, cache breaks, repairs and refusals are written to standard error.
 
 In observe mode, bodies pass unchanged both ways. In repair mode, cache markers
-are added and whatever the provider would refuse is repaired.
+are added, and a request that the provider refuses is repaired and sent again.
 
 The log holds whole prompts and no credentials. "stet explain" reads it.
 
