@@ -115,10 +115,13 @@ func (e *editor) add(object jsonx.Span, key string, first bool, items string) {
 
 // addMessages inserts elements before message i, or after the last if there is no such message.
 func (e *editor) addMessages(i int, elements string) {
-	if i < len(e.messages) && e.outline.List.IsArray() {
-		e.insert(e.messages[i].At, elements)
-	} else {
+	switch list := e.outline.List; {
+	case !list.IsArray():
 		e.add(e.root.Span, e.list, i < len(e.messages), elements)
+	case i < len(e.messages):
+		e.insert(e.messages[i].At, elements)
+	default:
+		e.insert(endOfSpan(list)-len("]"), elements)
 	}
 }
 

@@ -155,6 +155,7 @@ func (p *repairer) moveUp(result *block) {
 
 // quote has the user's turn show the output of results, after the results that stay.
 func (p *repairer) quote(results []*block) {
+	end := 0 // of the run of results that is being read
 	for _, result := range results {
 		output := outputOf(result)
 		var texts, media []string
@@ -176,9 +177,10 @@ func (p *repairer) quote(results []*block) {
 			p.add(p.messages[i].Span, p.content, false, strings.Join(blocks, ","))
 			continue
 		}
-		for i++; i < len(p.messages) && p.messages[i].Role == cacheread.RoleTool; {
-			i++
+		end = max(end, i+1)
+		for end < len(p.messages) && p.messages[end].Role == cacheread.RoleTool {
+			end++
 		}
-		p.addUserBlocks(i, blocks...)
+		p.addUserBlocks(end, blocks...)
 	}
 }

@@ -51,9 +51,9 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 		t.Run(format, func(t *testing.T) {
 			var base roundTripper
 			var log bytes.Buffer
-			tr := &transport.Transport{Base: &base, Logger: quiet, Log: &log}
 			accepted, marked, redacted := 0, 0, 0
 			for _, run := range traffic.Load(t, format) {
+				tr := &transport.Transport{Base: &base, Logger: quiet, Log: &log} // each recording is another host's
 				for _, e := range run {
 					if e.Status != http.StatusOK {
 						continue
@@ -90,7 +90,7 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 // The provider gives its recorded refusal for as long as Check finds a fault.
 func TestRefusedTrafficIsRepaired(t *testing.T) {
 	// No edit helps a tool whose schema is no object, or a document that a result cannot hold.
-	beyondRepair := map[string]int{"anthropic": 3, "bedrock": 1}
+	beyondRepair := map[string]int{"anthropic": 1, "bedrock": 1}
 	for _, format := range formatNames {
 		t.Run(format, func(t *testing.T) {
 			flagged, repaired := 0, 0

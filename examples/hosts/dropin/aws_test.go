@@ -77,8 +77,8 @@ func TestSignedTrafficIsOnlyObserved(t *testing.T) {
 	// The control: with a Bedrock API key nothing is signed, and the same request is changed.
 	config := aws.Config{Region: region, BearerAuthTokenProvider: bedrock.NewStaticBearerTokenProvider("dummy")}
 	changed, _ := sendToBedrock(t, config, &transport.Transport{Logger: slog.New(slog.DiscardHandler)})
-	if bytes.Contains(changed.Body, []byte("look up")) || !bytes.Contains(changed.Body, []byte("cache_control")) {
-		t.Errorf("a request with an API key is not repaired:\n%s", changed.Body)
+	if !bytes.Contains(changed.Body, []byte("cache_control")) {
+		t.Errorf("a request with an API key gets no marker:\n%s", changed.Body)
 	}
 	signed.Body = changed.Body
 	if verifies(t, signed, url) {

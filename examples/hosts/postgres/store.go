@@ -15,7 +15,7 @@ import (
 	"github.com/stet/stet/prompt/transport"
 )
 
-// Schema creates the table of a [Store]. Its records hold replies, the system
+// Schema creates the table of a [Store]. Its records hold replies, lines of the system
 // prompt and what modules said, so guard it as you do your transcripts.
 const Schema = `CREATE TABLE IF NOT EXISTS stet_records (
 	conversation text   NOT NULL,

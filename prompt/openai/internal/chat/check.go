@@ -12,6 +12,7 @@ import (
 
 type checker struct {
 	*shared.Checker
+	thinks   bool   // whether the body has the model think
 	previous string // the role of the last message
 	last     jsonx.Value
 	lastPath string
@@ -25,7 +26,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := checker{Checker: base}
+	c := checker{Checker: base, thinks: base.Thinks(base.Body)}
 	c.checkTools()
 	if c.Body.Get("system").Exists() {
 		c.Add("system", "send it as the first message", "the body cannot have this member")
@@ -172,7 +173,7 @@ func (c *checker) calls(m, calls jsonx.Value, path string) {
 	if n, limit := calls.Len(), c.Model.Traits.MaxCalls; limit > 0 && n > limit {
 		c.Add(path+".tool_calls", "split the message, and put each part before its results", "there are %d; the limit is %d", n, limit)
 	}
-	needsReasoning := c.NeedsReasoning && c.Thinks(c.Body) && (c.Tools[""] || !c.AllReasoning)
+	needsReasoning := c.NeedsReasoning && c.thinks && (c.Tools[""] || !c.AllReasoning)
 	if needsReasoning && !m.Get("reasoning_content").IsString() {
 		c.Add(path+".reasoning_content", `send the reply's own, or ""`, "%s needs it beside calls while it thinks", c.Model.ID)
 	}

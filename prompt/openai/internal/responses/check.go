@@ -13,7 +13,9 @@ const maxOutputChars = 10 << 20
 
 type checker struct {
 	*shared.Checker
-	itemIDs map[string]bool
+	// stateless says that the body has the server store nothing.
+	stateless bool
+	itemIDs   map[string]bool
 	// reasoning is the path of a reasoning item that still needs the item after it.
 	reasoning string
 	tied      bool   // and needs it by id
@@ -26,7 +28,7 @@ func (f format) Check(body []byte, model wire.Model) ([]wire.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := checker{Checker: base, itemIDs: map[string]bool{}}
+	c := checker{Checker: base, stateless: base.Body.Get("store") == "false", itemIDs: map[string]bool{}}
 	c.Objects(c.Body.Get("tools"), "tools", c.tool)
 	if v := c.Body.Get("instructions"); v.Exists() && !v.IsString() {
 		c.Add("instructions", "send a string, or use a developer message", "it is not a string")
@@ -125,14 +127,14 @@ func (c *checker) reasoningItem(v jsonx.Value, path string) {
 		return
 	}
 	c.reasoning = path
-	c.tied = c.OpenAI && c.Body.Get("store") != "false" && v.Get("id").Exists()
+	c.tied = c.OpenAI && !c.stateless && v.Get("id").Exists()
 	if !v.Get("summary").IsArray() {
 		c.Add(path+".summary", "send an array, which may be empty", "it is missing or not an array")
 	}
 	if c.OpenAI && !shared.Hollow(v.Get("content")) {
 		c.Add(path+".content", "leave it out, and the whole item if it has no encrypted_content", "OpenAI takes no reasoning as text")
 	}
-	if c.Body.Get("store") == "false" && v.Get("encrypted_content").Str() == "" && shared.Hollow(v.Get("content")) {
+	if c.stateless && v.Get("encrypted_content").Str() == "" && shared.Hollow(v.Get("content")) {
 		c.Add(path, "send its encrypted_content, or leave it out along with the ids of the items after it",
 			"with store set to false, the provider cannot look up reasoning by its id")
 	}
