@@ -174,9 +174,11 @@ func compileWith(c *prompt.Compiler, choice wire.ToolChoice, in prompt.Input) (*
 func (f *folder) squeeze() error {
 	cuts := findCuts(f.in.History, f.reader().Folds(f.in.History).Start, f.in.Running)
 	clearing := foldMessage(f.in.Agent, len(f.in.History)-cuts[len(cuts)-1].index, f.clearing())
-	const steps = 512 // up to eight bytes for each token of the window
+	// The limits to try grow as squares, up to eight bytes for each token of the window.
+	const steps = 512
+	most := min(f.window, 1<<20) * 8
 	cutTo := func(step int) history.Message {
-		return foldMessage(f.in.Agent, 0, history.Fold{MaxResultBytes: 1 + min(f.window, 1<<20)*8/steps*step})
+		return foldMessage(f.in.Agent, 0, history.Fold{MaxResultBytes: 1 + most/steps*step*step/steps})
 	}
 
 	least := f.measureWith(clearing, cutTo(0))
