@@ -84,6 +84,16 @@ func TestTimeouts(t *testing.T) {
 	}
 }
 
+func TestALateModuleTookItsOwnTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		h.add("slow", after(10*time.Second))
+		h.add("late", after(time.Minute), inject.Timeout(time.Second))
+		equal(t, h.want(inject.Turn{ID: "1"}, "slow:1", "late!")[1].Took, time.Second)
+		<-time.After(time.Minute)
+	})
+}
+
 func TestLateAnswerLandsNowhere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t)

@@ -73,8 +73,7 @@ func (r *Registry) Gather(ctx context.Context, turn Turn) ([]Result, error) {
 // collect keeps the part of an answer that the source may say in this turn.
 func (r *Registry) collect(ctx context.Context, turn Turn, c *call) Result {
 	s, a := c.source, c.answer
-	allowed, _ := c.limits()
-	result := Result{Source: s.name, Took: a.took, Required: s.required, Revoked: allowed.missing(), Skipped: a.skipped}
+	result := Result{Source: s.name, Took: a.took, Required: s.required, Revoked: c.revoked(), Skipped: a.skipped}
 	result.Stands = s.oncePerTurn && !a.skipped && a.err == nil
 	if a.err != nil {
 		result.Err = a.err
@@ -89,7 +88,7 @@ func (r *Registry) collect(ctx context.Context, turn Turn, c *call) Result {
 		if in.IsBlank() {
 			continue
 		}
-		if err := s.check(in, allowed); err != nil {
+		if err := s.check(in, result.Revoked); err != nil {
 			r.warn(ctx, s, "injection dropped", slog.String("namespace", clip.Ellipsis(in.Namespace, 100)), slog.Any("error", err))
 			continue
 		}

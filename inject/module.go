@@ -2,6 +2,7 @@ package inject
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -47,11 +48,17 @@ type Terms struct {
 	// MaxBytes replaces the default size budget. The host's [MaxBytes] option wins.
 	MaxBytes int
 
-	denied atomic.Uint32 // a positionSet
+	denied atomic.Pointer[[]Position]
 }
 
 // SetDenied replaces the list of positions that the module may not use, whatever
 // the host granted. It applies at once, also to gathers that are under way.
-func (t *Terms) SetDenied(positions ...Position) { t.denied.Store(uint32(setOf(positions))) }
+func (t *Terms) SetDenied(positions ...Position) {
+	positions = slices.Clone(positions)
+	t.denied.Store(&positions)
+}
 
-func (t *Terms) deniedSet() positionSet { return positionSet(t.denied.Load()) }
+func (p Position) deniedBy(t *Terms) bool {
+	denied := t.denied.Load()
+	return denied != nil && slices.Contains(*denied, p)
+}
