@@ -60,6 +60,13 @@ func TestChatStreamEqualsWholeReply(t *testing.T) {
 		"thinking parts": {deltas(`{"content":""}`, `{"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]}]}`,
 			`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"b"}]},{"type":"text","text":"c"}]}`, `{"content":"d"}`),
 			`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"ab"}]},{"type":"text","text":"cd"}]}`},
+		"thinking as strings": {deltas(`{"content":[{"type":"thinking","thinking":"a"}]}`, `{"content":[{"type":"thinking","thinking":"b"}]}`),
+			`{"content":[{"type":"thinking","thinking":"ab"}]}`},
+		"text before parts": {deltas(`{"content":"a"}`, `{"content":[{"type":"text","text":"b"}]}`), `{"content":[{"type":"text","text":"ab"}]}`},
+		"a custom call": {deltas(`{"tool_calls":[{"index":0,"id":"a","type":"custom","custom":{"name":"f","input":"x"}}]}`, `{"tool_calls":[{"index":0,"custom":{"input":"x"}}]}`),
+			`{"tool_calls":[{"id":"a","type":"custom","custom":{"name":"f","input":"xx"}}]}`},
+		"the older form of a call": {deltas(`{"function_call":{"name":"f","arguments":"{"}}`, `{"function_call":{"arguments":"}"}}`),
+			`{"function_call":{"name":"f","arguments":"{}"}}`},
 		"refusal": {deltas(`{"refusal":"n"}`, `{"refusal":"o"}`), `{"content":null,"refusal":"no"}`},
 	} {
 		model := openai.Chat("")
@@ -81,6 +88,14 @@ func TestInterruptedStreams(t *testing.T) {
 	for n, want := range []string{"", "", "thinking:r", "thinking:r text:t", "thinking:r text:t call:a", "thinking:r text:t call:a"} {
 		if got := feed(t, openai.Chat(""), events[:n]...); kinds(got.Message.Blocks) != want || got.Stop != wire.StopInterrupted {
 			t.Errorf("after %d events: %q with stop %q, want %q", n, kinds(got.Message.Blocks), got.Stop, want)
+		}
+	}
+	for name, pieces := range map[string]string{
+		"two calls begin at once": `{"index":0,"id":"a","function":{"name":"f","arguments":""}},{"index":1,"id":"b","function":{"name":"f","arguments":""}}`,
+		"a placeholder":           `{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`,
+	} {
+		if calls := feed(t, openai.Chat(""), deltas(`{"tool_calls":[`+pieces+`]}`)...).Message.Calls(); len(calls) > 0 {
+			t.Errorf("%s: got %v, whose arguments may be yet to come", name, calls)
 		}
 	}
 	got := feed(t, openai.Responses(""), `{"type":"response.created","response":{"id":"r","error":null}}`,

@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -26,8 +25,7 @@ type streamedCalls struct {
 }
 
 type streamedCall struct {
-	// fields holds the members of the pieces, but for the arguments.
-	fields    draft
+	pieces    []jsonx.Value
 	id, index jsonx.Value
 	name      string
 	args      arguments
@@ -59,11 +57,8 @@ type callPiece struct {
 }
 
 func readCallPiece(v jsonx.Value) callPiece {
-	p := callPiece{Value: v, name: shared.ToolName(v), args: contents(v.Get("function", "arguments"))}
-	if input := v.Get("custom", "input"); !shared.Hollow(v.Get("custom")) {
-		p.custom = true
-		p.args = contents(input)
-	}
+	p := callPiece{Value: v, name: shared.ToolName(v), custom: !shared.Hollow(v.Get("custom"))}
+	p.args = contents(v.Get(membersOf(p.custom)))
 	if id := v.Get("id"); !shared.Hollow(id) {
 		p.id = id
 	}
@@ -83,10 +78,6 @@ func (s *streamedCalls) add(v jsonx.Value) *streamedCall {
 	}
 	call := s.place(&p)
 	call.take(&p)
-	if s.byID == nil {
-		s.byID = map[jsonx.Value]*streamedCall{}
-		s.byIndex = map[jsonx.Value]*streamedCall{}
-	}
 	if p.id != "" {
 		s.byID[p.id] = call
 	}
@@ -205,27 +196,21 @@ func (c *streamedCall) take(p *callPiece) {
 	} else {
 		c.args.add(p.args)
 	}
-	piece := p.Without("index")
-	for _, path := range [...][]string{{"function", "arguments"}, {"custom", "input"}} {
-		if piece.Get(path...).Exists() {
-			piece = piece.With(`""`, path...)
-		}
-	}
-	c.fields.add(piece)
+	c.pieces = append(c.pieces, jsonx.Value(strings.Clone(string(p.Value))))
 }
 
-// value returns the call as a whole reply would have it.
-func (c *streamedCall) value() jsonx.Value {
-	wrapper, payload := "function", "arguments"
-	if c.custom {
-		wrapper = "custom"
-		payload = "input"
-	}
-	v := c.fields.value()
-	if c.id != "" {
-		v = v.With(c.id, "id")
-	}
-	return v.With(jsonx.Quote(c.name), wrapper, "name").With(jsonx.Value(`"`+c.args.escaped()+`"`), wrapper, payload)
+// value returns the call as a whole reply would have it at a position.
+func (c *streamedCall) value(position int) jsonx.Value {
+	wrapper, payload := membersOf(c.custom)
+	return join(c.pieces).Without("index").With(cmp.Or(c.id, jsonx.Quote(madeUpID(position))), "id").
+		With(jsonx.Quote(c.name), wrapper, "name").With(jsonx.Value(`"`+c.args.escaped()+`"`), wrapper, payload)
+}
+
+// isWhole reports whether a call of a stream that broke off is sure to have all its
+// arguments. None may have come yet, or only a placeholder in its first piece.
+func (c *streamedCall) isWhole() bool {
+	args := c.args.text()
+	return c.name != "" && !c.custom && isObject(args) && !c.args.doubtful() && (args != "{}" || len(c.pieces) > 1)
 }
 
 // show returns what a reader has not seen of a call. Until the stream has ended,
@@ -241,7 +226,7 @@ func (s *streamedCalls) show(c *streamedCall, ended bool) wire.CallDelta {
 		c.begun = true
 		c.position = s.shown
 		s.shown++
-		delta.ID = cmp.Or(c.id.Str(), "call_"+strconv.Itoa(c.position))
+		delta.ID = cmp.Or(c.id.Str(), madeUpID(c.position))
 		delta.Name = c.name
 	}
 	switch {
@@ -330,16 +315,118 @@ func (c *streamedCall) mergeInto(first *streamedCall) (merged *streamedCall, dou
 // fault says why a finished call cannot be trusted, if it cannot. Arguments that
 // came in good order and are not JSON are the model's own, and pass.
 func (c *streamedCall) fault(cut bool) string {
-	switch suspect := c.irregular || c.args.doubtful() || c.args.stutters || c.follows != nil; {
+	switch suspect := c.irregular || c.args.doubtful() || c.follows != nil; {
 	case cut:
 	case c.name == "":
 		return "it has no name"
 	case c.interrupted && c.args.empty():
 		return "a second id came for it, and may be that of another call"
-	case c.args.echoed():
+	case c.args.echoes > 0 && c.args.pieces == 2*c.args.echoes:
 		return "each of its pieces came twice"
 	case suspect && !c.custom && !c.args.empty() && !isObject(c.args.text()):
 		return "its pieces are out of order, and do not join into JSON"
 	}
 	return ""
+}
+
+// arguments collects the arguments of one streamed call. Most servers send each
+// piece once. Some send everything so far in each piece, and some send the whole
+// again at the end. A piece that begins like the text before it may be either, so
+// both readings are kept until one of them is JSON.
+type arguments struct {
+	joined reading // all pieces
+	// resent is the last piece that repeated the text before it, and the pieces since.
+	resent reading
+
+	// echoes counts the pieces in second place that equal the last.
+	last           string
+	pieces, echoes int
+}
+
+func (a *arguments) add(piece string) {
+	if piece == "" {
+		return
+	}
+	a.pieces++
+	if a.pieces%2 == 0 && piece == a.last {
+		a.echoes++
+	}
+	a.last = piece
+	if a.joined.begins(piece) || a.resent.begins(piece) {
+		a.resent = reading{}
+		a.resent.add(piece)
+	} else if a.doubtful() {
+		a.resent.add(piece)
+	}
+	a.joined.add(piece)
+}
+
+func (a *arguments) empty() bool { return a.joined.Len() == 0 }
+
+// closed reports whether the arguments have ended, in either reading.
+func (a *arguments) closed() bool {
+	return a.resent.closed() || a.joined.closed() && (!a.doubtful() || isObject(unescape(a.joined.String())))
+}
+
+// doubtful reports whether there are two readings.
+func (a *arguments) doubtful() bool { return a.resent.Len() > 0 }
+
+// escaped returns the arguments as the contents of a JSON string.
+func (a *arguments) escaped() string {
+	if a.doubtful() && !isObject(unescape(a.joined.String())) {
+		return a.resent.String()
+	}
+	return a.joined.String()
+}
+
+func (a *arguments) text() string { return unescape(a.escaped()) }
+
+// A reading is JSON text that comes in pieces, and the state of its brackets. It is
+// kept as the contents of a JSON string, since a piece may end inside a surrogate pair.
+type reading struct {
+	strings.Builder
+	depth                      int
+	opened, inString, escaping bool
+}
+
+func (r *reading) add(piece string) {
+	r.WriteString(piece)
+	for _, c := range []byte(unescape(piece)) {
+		switch {
+		case r.escaping:
+			r.escaping = false
+		case r.inString:
+			r.escaping = c == '\\'
+			r.inString = c != '"'
+		case c == '"':
+			r.inString = true
+		case c == '{' || c == '[':
+			r.opened = true
+			r.depth++
+		case c == '}' || c == ']':
+			r.depth--
+		}
+	}
+}
+
+// begins reports whether piece repeats all the text so far.
+func (r *reading) begins(piece string) bool {
+	return r.Len() > 0 && strings.HasPrefix(piece, r.String())
+}
+
+func (r *reading) closed() bool { return r.opened && r.depth == 0 && !r.inString }
+
+func unescape(contents string) string { return jsonx.Value(`"` + contents + `"`).Str() }
+
+// contents returns a string as it stands between its quotes. Any other value counts as its JSON text.
+func contents(v jsonx.Value) string {
+	if !v.IsString() {
+		v = jsonx.Quote(shared.TextOf(v))
+	}
+	return string(v[1 : len(v)-1])
+}
+
+func isObject(text string) bool {
+	_, err := jsonx.ParseObject(text)
+	return err == nil
 }

@@ -31,12 +31,13 @@ func (format) Decode(body []byte) (wire.Reply, error) {
 	if err := codec.Error(choice); err != nil {
 		return wire.Reply{}, err
 	}
-	reply := readResponse(v, choice, choice.Get("message"), v.Get("usage"))
+	reply := readResponse(v, choice, choice.Get("message"))
 	shared.WithholdCalls(&reply, false)
 	return reply, nil
 }
 
-func readResponse(body, choice, message, usage jsonx.Value) wire.Reply {
+func readResponse(body, choice, message jsonx.Value) wire.Reply {
+	usage := cmp.Or(body.Get("usage"), body.Get("x_groq", "usage"))
 	reply := wire.Reply{Message: readReply(message), Usage: usageOf(usage), ID: body.Get("id").Str()}
 	reply.Stop = stopOf(choice, reply.Message)
 	reply.Usage.Model = body.Get("model").Str()
@@ -105,18 +106,27 @@ func readReasoningMembers(message jsonx.Value) (history.Block, bool) {
 	return b, len(w.Buf) > 0
 }
 
+// membersOf names the object in a call, and the member of that which holds the arguments.
+func membersOf(isCustom bool) (wrapper, payload string) {
+	if isCustom {
+		return "custom", "input"
+	}
+	return "function", "arguments"
+}
+
+// madeUpID is the id of a call to which the server gave none.
+func madeUpID(position int) string { return "call_" + strconv.Itoa(position) }
+
 func readCall(call jsonx.Value, i int) history.Block {
-	wrapper, payload := "function", "arguments"
-	args := shared.TextOf(call.Get(wrapper, payload))
-	if call.Get("type") == `"custom"` {
-		wrapper = "custom"
-		payload = "input"
+	isCustom := call.Get("type") == `"custom"`
+	wrapper, payload := membersOf(isCustom)
+	args := cmp.Or(shared.TextOf(call.Get(wrapper, payload)), "{}") // some servers send none for a tool that has none
+	if isCustom {
 		args = shared.CustomArgs(call.Get(wrapper, payload))
 	} else if shared.Hollow(call.Get("custom")) {
 		call = call.Without("custom")
 	}
-	// Some servers leave out the id, or the arguments of a tool that has none.
-	b := history.Call(cmp.Or(call.Get("id").Str(), "call_"+strconv.Itoa(i)), call.Get(wrapper, "name").Str(), cmp.Or(args, "{}"))
+	b := history.Call(cmp.Or(call.Get("id").Str(), madeUpID(i)), call.Get(wrapper, "name").Str(), args)
 	raw := shared.WithHoles(call).With("null", "id").With("null", wrapper, "name").With("null", wrapper, payload)
 	b.Raw = shared.UnlessPlain(raw, plainCall)
 	return b

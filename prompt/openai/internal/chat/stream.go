@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -12,20 +13,17 @@ import (
 )
 
 // NewAccumulator implements [wire.Streamer].
-func (format) NewAccumulator() wire.Accumulator { return new(stream) }
+func (format) NewAccumulator() wire.Accumulator {
+	return &stream{calls: streamedCalls{byID: map[jsonx.Value]*streamedCall{}, byIndex: map[jsonx.Value]*streamedCall{}}}
+}
 
 // A stream rebuilds the message of a whole reply from its deltas.
 type stream struct {
-	message draft
-	parts   []*draft // of content that comes as a list
-	details []*draft
-	calls   streamedCalls
-	// open is the kind of block that the last delta added to.
-	open history.Kind
+	deltas []jsonx.Value
+	calls  streamedCalls
 	// body and choice hold the newest value of each member beside the deltas.
-	body, choice draft
+	body, choice jsonx.Value
 	id           string
-	usage        jsonx.Value
 	ended        bool
 
 	unshown codec.Unshown
@@ -52,13 +50,10 @@ func (s *stream) add(data []byte) error {
 	if err != nil {
 		return err
 	}
-	s.id = cmp.Or(s.id, chunk.Get("id").Str())
-	s.body.replace(chunk, "choices", "usage")
-	for _, usage := range [...]jsonx.Value{chunk.Get("x_groq", "usage"), chunk.Get("usage")} {
-		if !shared.Hollow(usage) {
-			s.usage = usage
-		}
+	if s.id == "" {
+		s.id = chunk.Get("id").Str()
 	}
+	s.body = updated(s.body, chunk, "id", "object", "created", "choices", "obfuscation")
 	for _, choice := range chunk.Get("choices").Items() {
 		if choice.Get("index").Int() != 0 {
 			continue
@@ -71,8 +66,18 @@ func (s *stream) add(data []byte) error {
 	return nil
 }
 
+// updated returns object with the members of newer, but for those named and those that say nothing.
+func updated(object, newer jsonx.Value, skip ...string) jsonx.Value {
+	for key, v := range newer.Members() {
+		if !slices.Contains(skip, key) && !shared.Hollow(v) && object.Get(key) != v {
+			object = object.With(v, key)
+		}
+	}
+	return object
+}
+
 func (s *stream) addChoice(choice jsonx.Value) {
-	s.choice.replace(choice, "delta", "message", "logprobs")
+	s.choice = updated(s.choice, choice, "delta", "message", "logprobs")
 	s.addDelta(choice.Get("delta"))
 	if choice.Get("finish_reason").Str() == "" {
 		return
@@ -80,7 +85,7 @@ func (s *stream) addChoice(choice jsonx.Value) {
 	s.ended = true
 	// Some servers end with the whole message, and put nothing, or no calls, in deltas.
 	switch whole := choice.Get("message"); {
-	case s.open == "":
+	case s.open() == "":
 		s.addDelta(whole)
 	case len(s.calls.calls) == 0 && !shared.Hollow(whole.Get("tool_calls")):
 		s.addDelta(jsonx.Value("{}").With(whole.Get("tool_calls"), "tool_calls"))
@@ -96,48 +101,38 @@ func (s *stream) finishCalls() error {
 	for _, call := range calls {
 		s.queue = append(s.queue, s.calls.show(call, true))
 	}
-	if legacy := s.message.get("function_call"); !shared.Hollow(legacy) && s.calls.shown == 0 {
+	if s.calls.shown == 0 && slices.ContainsFunc(s.deltas, hasLegacyCall) {
 		s.calls.shown++
+		legacy := join(s.deltas).Get("function_call")
 		s.queue = append(s.queue, wire.CallDelta{ID: legacyCallID, Name: shared.ToolName(legacy), Args: shared.TextOf(legacy.Get("arguments"))})
 	}
 	return nil
 }
 
+func hasLegacyCall(delta jsonx.Value) bool { return !shared.Hollow(delta.Get("function_call")) }
+
 func (s *stream) wasCut() bool {
-	return !s.ended || stopOf(s.choice.value(), history.Message{}) != wire.StopEnd
+	return !s.ended || stopOf(s.choice, history.Message{}) != wire.StopEnd
 }
 
 func (s *stream) addDelta(delta jsonx.Value) {
+	s.deltas = append(s.deltas, jsonx.Value(strings.Clone(string(delta)))) // so that the rest of the event can be freed
 	s.show(delta)
-	for key, v := range delta.Members() {
-		switch {
-		case key == "tool_calls":
-			for _, piece := range v.Items() {
-				if call := s.calls.add(piece); call != nil {
-					s.queue = append(s.queue, s.calls.show(call, false))
-				}
-			}
-		case key == "reasoning_details":
-			for _, detail := range v.Items() {
-				s.addDetail(detail)
-			}
-		case key == "content" && (v.IsArray() || len(s.parts) > 0):
-			s.addParts(v)
-		default:
-			s.message.set(key, v)
+	for _, piece := range delta.Get("tool_calls").Items() {
+		if call := s.calls.add(piece); call != nil {
+			s.queue = append(s.queue, s.calls.show(call, false))
 		}
 	}
-	switch content := delta.Get("content"); {
-	case !shared.Hollow(delta.Get("tool_calls")) || !shared.Hollow(delta.Get("function_call")):
-		s.open = history.KindCall
-	case content.IsArray() && len(s.parts) > 0 && isThinking(s.parts[len(s.parts)-1].get("type")):
-		s.open = history.KindThinking
-	case !shared.Hollow(content) || !shared.Hollow(delta.Get("refusal")) || !shared.Hollow(delta.Get("audio")):
-		s.open = history.KindText
-	case !shared.Hollow(delta.Get("reasoning")) || !shared.Hollow(delta.Get("reasoning_content")) ||
-		!shared.Hollow(delta.Get("reasoning_details")):
-		s.open = history.KindThinking
+}
+
+// open returns the kind of block that the stream last added to.
+func (s *stream) open() history.Kind {
+	for _, delta := range slices.Backward(s.deltas) {
+		if blocks := readReply(delta).Blocks; len(blocks) > 0 {
+			return blocks[len(blocks)-1].Kind
+		}
 	}
+	return ""
 }
 
 // show notes what a delta gives to read.
@@ -171,219 +166,121 @@ func (s *stream) show(delta jsonx.Value) {
 	}
 }
 
-// addDetail continues the last reasoning detail, unless that detail is
-// complete.
-func (s *stream) addDetail(delta jsonx.Value) {
-	if n := len(s.details); n > 0 {
-		last := s.details[n-1]
-		if last.get("type") == delta.Get("type") && last.get("index") == delta.Get("index") &&
-			shared.Hollow(last.get("signature")) && delta.Get("data") == "" {
-			last.add(delta)
-			return
-		}
-	}
-	s.details = append(s.details, new(draft).add(delta))
-}
-
-// addParts adds content that comes as lists and strings in turn, as Mistral's does.
-func (s *stream) addParts(content jsonx.Value) {
-	if earlier := s.message.get("content"); len(s.parts) == 0 && !shared.Hollow(earlier) {
-		s.parts = append(s.parts, new(draft).add(`{"type":"text","text":`+earlier+"}"))
-	}
-	if content.Str() != "" {
-		content = `[{"type":"text","text":` + content + "}]"
-	}
-	for _, part := range content.Items() {
-		// An empty part would split the thinking in two, which Mistral does not take back.
-		if !shared.Hollow(part.Without("type")) {
-			s.parts = addPart(s.parts, part)
-		}
-	}
-}
-
-func addPart(parts []*draft, part jsonx.Value) []*draft {
-	if n := len(parts); n > 0 && parts[n-1].get("type") == part.Get("type") && parts[n-1].takesMore() {
-		parts[n-1].add(part)
-		return parts
-	}
-	return append(parts, new(draft).add(part))
-}
-
-// takesMore reports whether d is a part that the next piece of its type continues.
-func (d *draft) takesMore() bool {
-	kind := d.get("type")
-	return kind == `"text"` || isThinking(kind) || kind == `"summary_text"` && shared.Hollow(d.get("signature"))
-}
-
-// isThinking reports whether a type of part holds thinking, as Mistral's or Databricks's.
-func isThinking(kind jsonx.Value) bool { return kind == `"thinking"` || kind == `"reasoning"` }
-
 func (s *stream) Reply() wire.Reply {
-	v := s.message.value()
+	v := join(s.deltas).Without("tool_calls")
 	if audio := v.Get("audio"); audio.IsObject() { // the host plays a streamed recording as it comes
 		v = v.With(audio.Without("data"), "audio")
 	}
-	if len(s.parts) > 0 {
-		v = v.With(listOf(s.parts), "content")
-	}
-	if len(s.details) > 0 {
-		v = v.With(listOf(s.details), "reasoning_details")
-	}
 	calls, doubt := s.calls.settle(s.wasCut())
-	if len(calls) > 0 && doubt == nil {
-		var list jsonx.Writer
-		for _, call := range calls {
-			list.Open(string(call.value()))
+	interrupted := !s.ended || doubt != nil
+	var list jsonx.Writer
+	for i, call := range calls {
+		if doubt == nil && (!interrupted || call.isWhole()) {
+			list.Open(string(call.value(i)))
 		}
-		v = v.With("["+list.Value()+"]", "tool_calls")
 	}
-	reply := readResponse(s.body.value(), s.choice.value(), v, s.usage)
+	reply := readResponse(s.body, s.choice, v.With("["+list.Value()+"]", "tool_calls"))
 	reply.ID = s.id
-	if !s.ended || doubt != nil {
+	if m := &reply.Message; interrupted {
 		reply.Stop = wire.StopInterrupted
-		reply.Message = s.completed(reply.Message, calls)
+		open := s.open()
+		m.Blocks = slices.DeleteFunc(m.Blocks, func(b history.Block) bool {
+			if shared.IsLegacyCall(b.Raw) {
+				return !isObject(shared.TextOf(v.Get("function_call", "arguments")))
+			}
+			return b.Kind == open && open != history.KindCall
+		})
+		if len(m.Calls()) == 0 {
+			m.Raw = ""
+		}
 	}
 	shared.WithholdCalls(&reply, false)
 	return reply
 }
 
-// completed returns m less the blocks that the stream was still adding to. A
-// call is whole once its arguments close, wherever it stands.
-func (s *stream) completed(m history.Message, calls []*streamedCall) history.Message {
-	var blocks []history.Block
-	n := 0
-	for _, b := range m.Blocks {
-		whole := b.Kind != s.open
-		switch {
-		case b.Kind != history.KindCall:
-		case shared.IsLegacyCall(b.Raw):
-			whole = isObject(shared.TextOf(s.message.get("function_call").Get("arguments")))
-		default:
-			args := &calls[n].args
-			n++
-			whole = b.Name != "" && (isObject(args.text()) && !args.doubtful() || args.empty() && n < len(calls))
-		}
-		if whole {
-			blocks = append(blocks, b)
+// join returns the object that some pieces add up to. Its members keep the order in
+// which they first came.
+func join(pieces []jsonx.Value) jsonx.Value {
+	var keys []string
+	values := map[string][]jsonx.Value{}
+	for _, piece := range pieces {
+		for key, v := range piece.Members() {
+			if !v.Exists() {
+				continue
+			}
+			if values[key] == nil {
+				keys = append(keys, key)
+			}
+			values[key] = append(values[key], v)
 		}
 	}
-	m.Blocks = blocks
-	if len(m.Calls()) == 0 {
-		m.Raw = ""
-	}
-	return m
-}
-
-// A draft is a JSON object that arrives in pieces. Its members keep the order
-// in which they first came.
-type draft struct{ members []*member }
-
-// A member has one of its values set.
-type member struct {
-	key    string
-	text   []byte // a string's contents so far, still escaped, so that a surrogate pair may be split
-	object *draft
-	list   []*draft
-	whole  jsonx.Value
-}
-
-func (d *draft) add(piece jsonx.Value) *draft {
-	for key, v := range piece.Members() {
-		d.set(key, v)
-	}
-	return d
-}
-
-// replace takes the members of object whole, but for those named and those that say nothing.
-func (d *draft) replace(object jsonx.Value, skip ...string) {
-	for key, v := range object.Members() {
-		if slices.Contains(skip, key) || shared.Hollow(v) {
-			continue
-		}
-		if m := d.find(key); m != nil {
-			m.whole = v
-		} else {
-			d.members = append(d.members, &member{key: key, whole: v})
-		}
-	}
-}
-
-func (d *draft) find(key string) *member {
-	for _, m := range d.members {
-		if m.key == key {
-			return m
-		}
-	}
-	return nil
-}
-
-func (d *draft) set(key string, v jsonx.Value) {
-	if !v.Exists() {
-		return
-	}
-	m := d.find(key)
-	if m == nil {
-		m = &member{key: key, whole: v}
-		d.members = append(d.members, m)
-	}
-	switch {
-	case v.IsString() && streamsText(key):
-		m.text = append(m.text, v[1:len(v)-1]...)
-		m.whole = ""
-	case v.IsObject() && (shared.IsWrapper(key) || key == "audio"):
-		if m.object == nil {
-			m.object = new(draft)
-		}
-		m.object.add(v)
-		m.whole = ""
-	case v.IsArray() && (key == "thinking" || key == "summary" || key == "annotations"):
-		for _, part := range v.Items() {
-			m.list = addPart(m.list, part)
-			m.whole = ""
-		}
-	case !shared.Hollow(v): // servers repeat ids and names, or blank them
-		m.whole = v
-	}
-}
-
-// streamsText reports whether the pieces of a string are joined. Any other is replaced.
-func streamsText(key string) bool {
-	switch key {
-	case "content", "refusal", "reasoning", "reasoning_content", "text", "summary", "arguments", "input", "transcript":
-		return true
-	}
-	return false
-}
-
-func (d *draft) get(key string) jsonx.Value {
-	switch m := d.find(key); {
-	case m == nil:
-		return ""
-	case m.whole != "":
-		return m.whole
-	case m.object != nil:
-		return m.object.value()
-	case m.list != nil:
-		return listOf(m.list)
-	default:
-		return `"` + jsonx.Value(m.text) + `"`
-	}
-}
-
-func (d *draft) value() jsonx.Value {
 	var w jsonx.Writer
 	w.Open("{")
-	for _, m := range d.members {
-		w.Key(m.key).Raw(d.get(m.key))
+	for _, key := range keys {
+		w.Key(key).Raw(joinMember(key, values[key]))
 	}
 	return w.Lit("}").Value()
 }
 
-func listOf(drafts []*draft) jsonx.Value {
-	var w jsonx.Writer
-	w.Open("[")
-	for _, d := range drafts {
-		w.Open(string(d.value()))
+// These members come in pieces. Any other is replaced by its newest value.
+var (
+	streamedLists = []string{"content", "thinking", "summary", "annotations", "reasoning_details"}
+	streamedTexts = []string{"content", "thinking", "refusal", "reasoning", "reasoning_content", "text", "summary", "arguments", "transcript"}
+)
+
+func joinMember(key string, values []jsonx.Value) jsonx.Value {
+	newest := values[0]
+	for _, v := range values {
+		if !shared.Hollow(v) { // servers repeat ids and names, or blank them
+			newest = v
+		}
 	}
-	return w.Lit("]").Value()
+	isList := func(v jsonx.Value) bool { return v.Index(0) != "" }
+	switch {
+	case slices.Contains(streamedLists, key) && slices.ContainsFunc(values, isList):
+		return joinLists(values)
+	case slices.Contains(streamedTexts, key) && newest.IsString():
+		var text strings.Builder // still escaped, since a piece may end inside a surrogate pair
+		for _, v := range values {
+			if v.IsString() {
+				text.WriteString(contents(v))
+			}
+		}
+		return jsonx.Value(`"` + text.String() + `"`)
+	case newest.IsObject() && (shared.IsWrapper(key) || key == "audio"):
+		return join(values)
+	}
+	return newest
+}
+
+// joinLists joins lists of parts, or of reasoning details. Mistral sends lists and strings in turn.
+func joinLists(lists []jsonx.Value) jsonx.Value {
+	var runs [][]jsonx.Value // each has the pieces of one part
+	for _, list := range lists {
+		if list.IsString() {
+			list = `[{"type":"text","text":` + list + "}]"
+		}
+		for _, piece := range list.Items() {
+			switch last := len(runs) - 1; {
+			case shared.Hollow(piece.Without("type")): // it would split the thinking in two, which Mistral does not take back
+			case last >= 0 && continues(runs[last][len(runs[last])-1], piece):
+				runs[last] = append(runs[last], piece)
+			default:
+				runs = append(runs, []jsonx.Value{piece})
+			}
+		}
+	}
+	var w jsonx.Writer
+	for _, run := range runs {
+		w.Raw(join(run))
+	}
+	return "[" + w.Value() + "]"
+}
+
+// continues reports whether two pieces are of one part. A signature ends a part.
+func continues(last, next jsonx.Value) bool {
+	kind := next.Get("type").Str()
+	isText := kind == "text" || kind == "summary_text" || kind == "thinking" || strings.HasPrefix(kind, "reasoning")
+	return isText && next.Get("data") == "" && shared.Hollow(last.Get("signature")) &&
+		kind == last.Get("type").Str() && next.Get("index") == last.Get("index")
 }
