@@ -8,8 +8,12 @@
 package dialect
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 )
 
@@ -116,26 +120,21 @@ func (d Dialect) Fit(s jsonx.Value) (jsonx.Value, []Fault) {
 	if len(d.Faults(s)) == 0 {
 		return s, nil
 	}
-	return d.Rewrite(s, "")
+	return d.Rewrite(s)
 }
 
 // Rewrite is like Fit, but also brings a schema with no faults to draft 2020-12.
-// Unless wrapper is empty, the result describes an object whose one property has
-// that name and holds the value.
-func (d Dialect) Rewrite(s jsonx.Value, wrapper string) (jsonx.Value, []Fault) {
+func (d Dialect) Rewrite(s jsonx.Value) (jsonx.Value, []Fault) {
 	d.Rules |= WellFormed
 	p := newPass(d, s)
 	p.run()
 	var faults []Fault
-	for i := range maxPasses {
+	for range maxPasses {
 		if p.widened {
 			d.Refused = slices.Concat(d.Refused, antitone)
 		}
 		p = newPass(d, s)
 		p.rewriting = true
-		if i == 0 {
-			p.wrapper = wrapper
-		}
 		out := p.run()
 		faults = append(faults, p.faults...)
 		if out == s || Worst(p.faults).Effect == Unfit {
@@ -151,3 +150,221 @@ const maxPasses = 6
 
 // antitone lists the keywords that can refuse more when another accepts more.
 var antitone = []string{"not", "if", "oneOf", "maxContains", "unevaluatedProperties", "unevaluatedItems"}
+
+const (
+	maxFaults    = 16  // of each effect
+	maxNesting   = 200 // of JSON, leaving room for the request around the schema
+	maxStepBytes = 80  // of a key in a path
+)
+
+// A pass applies a dialect's rules to each part of a schema, once.
+type pass struct {
+	Dialect
+	root jsonx.Value
+	// rewriting says that the schema changes anyway, so that parts may move and
+	// the forms of other drafts may go.
+	rewriting bool
+
+	refs       references
+	path       []string
+	levels     int
+	properties int
+	// widened says that some part now accepts more than it did.
+	widened bool
+
+	faults []Fault
+	counts [Unfit + 1]int
+}
+
+func newPass(d Dialect, root jsonx.Value) *pass {
+	return &pass{Dialect: d, root: root, refs: newReferences(root)}
+}
+
+func (p *pass) has(rules Rule) bool { return p.Rules&rules != 0 }
+
+func (p *pass) atRoot() bool { return len(p.path) == 0 }
+
+func (p *pass) run() jsonx.Value {
+	if tooDeep(p.root) {
+		p.fault(Unfit, "", "the schema is nested more than %d deep", maxNesting)
+		return p.root
+	}
+	out := p.addHoisted(p.schema(p.root))
+	if p.MaxProperties > 0 && p.properties > p.MaxProperties {
+		p.fault(Unfit, "", "the schema has more than %d properties", p.MaxProperties)
+	}
+	if p.MaxBytes > 0 && len(out) > p.MaxBytes && len(jsonx.Compact(out)) > p.MaxBytes {
+		p.fault(Unfit, "", "the schema has more than %d bytes", p.MaxBytes)
+	}
+	return out
+}
+
+// schema returns the repaired form of whatever stands where a schema belongs.
+func (p *pass) schema(s jsonx.Value) jsonx.Value {
+	s = p.asObject(s)
+	if !s.IsObject() {
+		return s
+	}
+	n := parseNode(s)
+	if p.has(WellFormed) {
+		p.wellFormed(n)
+	} else if p.has(NoTuples) {
+		p.tuple(n)
+	}
+	if p.atRoot() {
+		p.rootRules(n)
+	}
+	p.reference(n)
+	if p.rewriting {
+		p.dropIdentifiers(n)
+	}
+	p.keywords(n)
+	p.unions(n)
+	p.shape(n)
+	p.children(n)
+	if p.has(AllRequired) {
+		p.requireAll(n)
+	}
+	p.describeMoved(n)
+	if p.rewriting && n.get("nullable") == "true" && !p.atRoot() {
+		n.remove("nullable")
+		return nullable(n.value())
+	}
+	return n.value()
+}
+
+func (p *pass) children(n *node) {
+	for _, key := range n.keys {
+		v := n.get(key)
+		switch kind := kinds[key]; {
+		case v == "":
+		case kind == schemaOrFlag && isBool(v):
+		case kind == oneSchema || kind == schemaOrFlag:
+			n.set(key, p.child("."+key, v))
+		case kind == schemaList && v.IsArray():
+			list := items(v)
+			for i, sub := range list {
+				list[i] = p.child("."+key+"["+strconv.Itoa(i)+"]", sub)
+			}
+			if p.rewriting {
+				n.set(key, array(list...))
+			}
+		case kind == schemaMap && v.IsObject():
+			n.set(key, p.namedChildren(key, v))
+		}
+	}
+}
+
+func (p *pass) namedChildren(key string, object jsonx.Value) jsonx.Value {
+	members := parseNode(object)
+	if key == "properties" {
+		p.properties += len(members.keys)
+		p.levels++
+		defer func() { p.levels-- }()
+		if p.MaxLevels > 0 && p.levels > p.MaxLevels {
+			p.fault(Unfit, key, "objects are nested more than %d deep", p.MaxLevels)
+		}
+	}
+	for _, name := range members.keys {
+		sub := members.get(name)
+		if key != "dependencies" || !isNameList(sub) {
+			members.set(name, p.child("."+key+"."+clip.Ellipsis(name, maxStepBytes), sub))
+		}
+	}
+	return members.value()
+}
+
+func (p *pass) child(step string, s jsonx.Value) jsonx.Value {
+	p.path = append(p.path, step)
+	out := p.schema(s)
+	p.path = p.path[:len(p.path)-1]
+	return out
+}
+
+// fault records a fault in a keyword of the schema being visited or, if key is
+// empty, in that schema as a whole.
+func (p *pass) fault(effect Effect, key, format string, args ...any) {
+	p.widened = p.widened || effect == Loosened
+	p.counts[effect]++
+	if p.counts[effect] > maxFaults {
+		return
+	}
+	path := strings.Join(p.path, "")
+	if key != "" {
+		path += "." + key
+	}
+	p.faults = append(p.faults, Fault{path, fmt.Sprintf(format, args...), effect})
+}
+
+// companions lists the keywords whose meaning depends on another.
+var companions = map[string][]string{
+	"if":                {"then", "else"},
+	"contains":          {"minContains", "maxContains"},
+	"prefixItems":       {"items"},
+	"patternProperties": {"additionalProperties"},
+}
+
+// loosen records a fault, and moves its keyword into the description.
+func (p *pass) loosen(n *node, key, format string, args ...any) {
+	p.fault(Loosened, key, format, args...)
+	n.move(key)
+	for _, companion := range companions[key] {
+		n.move(companion)
+	}
+}
+
+func (p *pass) describeMoved(n *node) {
+	if n.moved == nil {
+		return
+	}
+	p.widened = p.widened || slices.ContainsFunc(n.moved.keys, constrains)
+	if p.Describe == nil {
+		return
+	}
+	text := p.Describe(n.moved.value())
+	if old := n.get("description").Str(); old != "" {
+		text = old + "\n" + text
+	}
+	n.set("description", jsonx.Quote(text))
+}
+
+// tooDeep reports whether v nests more than maxNesting deep.
+func tooDeep(v jsonx.Value) bool {
+	if strings.Count(string(v), "{")+strings.Count(string(v), "[") <= maxNesting {
+		return false
+	}
+	const around = jsonx.MaxDepth - maxNesting
+	_, err := jsonx.Parse(strings.Repeat("[", around) + string(v) + strings.Repeat("]", around))
+	return err != nil
+}
+
+// Walk visits s and every schema object inside it, parents first. It does not
+// follow references.
+func Walk(s jsonx.Value, visit func(sub jsonx.Value)) {
+	if !s.IsObject() {
+		return
+	}
+	visit(s)
+	for _, sub := range subschemas(s) {
+		Walk(sub, visit)
+	}
+}
+
+// subschemas lists what stands directly in s where a schema belongs.
+func subschemas(s jsonx.Value) []jsonx.Value {
+	var subs []jsonx.Value
+	for key, member := range s.Members() {
+		switch kinds[key] {
+		case schemaMap:
+			for _, sub := range member.Members() {
+				subs = append(subs, sub)
+			}
+		case oneSchema, schemaOrFlag, schemaList:
+			if member.IsObject() {
+				subs = append(subs, member)
+			}
+			subs = append(subs, items(member)...)
+		}
+	}
+	return subs
+}

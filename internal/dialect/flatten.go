@@ -31,7 +31,7 @@ func (d Dialect) Flatten(s jsonx.Value, keepUnions bool) (jsonx.Value, []Fault, 
 	}
 	var faults []Fault
 	if refersOutsideDefinitions(s) { // flattening would change what such a reference means
-		s, faults = Dialect{Rules: noRootRefs, Describe: d.Describe}.Rewrite(s, "")
+		s, faults = d.detach(s)
 	}
 	f := flattener{pass: newPass(d, s), merged: merged}
 	root, err := f.flatten(s)
@@ -45,6 +45,24 @@ func (d Dialect) Flatten(s jsonx.Value, keepUnions bool) (jsonx.Value, []Fault, 
 	}
 	f.describeMoved(root)
 	return jsonx.Merge(`{"type":"object"}`, root.value()), append(faults, f.faults...), nil
+}
+
+// Wrap returns the schema of an object whose one property has the given name and fits s.
+func (d Dialect) Wrap(s jsonx.Value, name string) (jsonx.Value, []Fault) {
+	s, faults := d.detach(s)
+	out := jsonx.Value(`{"type":"object"}`).With(array(jsonx.Quote(name)), "required")
+	for _, key := range definitionKeys {
+		if defs := s.Get(key); defs != "" {
+			out = out.With(defs, key)
+			s = s.Without(key)
+		}
+	}
+	return out.With(s, "properties", name), faults
+}
+
+// detach makes each reference point at a definition, so that the rest of s can be moved.
+func (d Dialect) detach(s jsonx.Value) (jsonx.Value, []Fault) {
+	return Dialect{Rules: noRootRefs, Describe: d.Describe}.Rewrite(s)
 }
 
 func refersOutsideDefinitions(s jsonx.Value) (found bool) {
@@ -127,7 +145,7 @@ func (f *flattener) add(n, part *node) {
 		case key == "properties":
 			n.set(key, joinProperties("allOf", []*node{n, part}))
 		case key == "required":
-			n.set(key, nameList(names(array(append(items(old), items(v)...)...))))
+			n.set(key, nameList(append(names(old), names(v)...)))
 		case constrains(key) && !jsonx.Equal(old, v):
 			f.fault(Loosened, key, "only the first of the root's parts keeps its %s", key)
 		}
@@ -143,11 +161,8 @@ func (f *flattener) either(keyword string, branches []*node) *node {
 	required := names(branches[0].get("required"))
 	var outlines []jsonx.Value
 	for _, branch := range branches {
-		also := parseNode("{}")
-		for _, name := range names(branch.get("required")) {
-			also.set(name, "true")
-		}
-		required = slices.DeleteFunc(required, func(name string) bool { return !also.hasAny(name) })
+		also := nameSet(branch.get("required"))
+		required = slices.DeleteFunc(required, func(name string) bool { return !also[name] })
 		outlines = append(outlines, outline(branch))
 		if len(beside(branch, "required", constrains)) > 1 { // beside its type: outlines may overlap where branches do not
 			keyword = "anyOf"

@@ -33,8 +33,14 @@ func parseNode(object jsonx.Value) *node {
 }
 
 func (n *node) find(key string) int {
-	if n.index == nil {
+	if len(n.keys) <= smallObject {
 		return slices.Index(n.keys, key)
+	}
+	if n.index == nil {
+		n.index = map[string]int{}
+	}
+	for i := len(n.index); i < len(n.keys); i++ {
+		n.index[n.keys[i]] = i
 	}
 	if i, ok := n.index[key]; ok {
 		return i
@@ -59,22 +65,9 @@ func (n *node) set(key string, v jsonx.Value) {
 		n.values[i] = v
 		n.text = ""
 	case i < 0 && v != "":
-		n.add(key, v)
+		n.keys = append(n.keys, key)
+		n.values = append(n.values, v)
 		n.text = ""
-	}
-}
-
-func (n *node) add(key string, v jsonx.Value) {
-	n.keys = append(n.keys, key)
-	n.values = append(n.values, v)
-	if len(n.keys) <= smallObject {
-		return
-	}
-	if n.index == nil {
-		n.index = map[string]int{}
-	}
-	for i := len(n.index); i < len(n.keys); i++ {
-		n.index[n.keys[i]] = i
 	}
 }
 
@@ -124,32 +117,48 @@ func items(array jsonx.Value) []jsonx.Value {
 	return out
 }
 
-// names returns the strings of an array, each once, or else the string that v is.
+// names returns the strings of an array, or else the string that v is.
 func names(v jsonx.Value) []string {
 	if v.IsString() {
 		return []string{v.Str()}
 	}
 	var out []string
-	seen := map[string]bool{}
 	for _, item := range v.Items() {
-		if name := item.Str(); item.IsString() && !seen[name] {
-			seen[name] = true
-			out = append(out, name)
+		if item.IsString() {
+			out = append(out, item.Str())
 		}
 	}
 	return out
 }
 
-func nameList(names []string) jsonx.Value {
-	var w jsonx.Writer
-	w.Open("[")
-	for _, name := range names {
-		w.Str(name)
+func nameSet(v jsonx.Value) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names(v) {
+		set[name] = true
 	}
-	return w.Lit("]").Value()
+	return set
 }
 
-func isNameList(v jsonx.Value) bool { return v.IsArray() && len(names(v)) == v.Len() }
+// nameList returns an array of the names, each once.
+func nameList(names []string) jsonx.Value {
+	var quoted []jsonx.Value
+	for _, name := range unique(names) {
+		quoted = append(quoted, jsonx.Quote(name))
+	}
+	return array(quoted...)
+}
+
+// unique returns list without its repeats, in order.
+func unique[T comparable](list []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
+
+func isNameList(v jsonx.Value) bool { return v.IsArray() && len(unique(names(v))) == v.Len() }
 func isBool(v jsonx.Value) bool     { return v == "true" || v == "false" }
 func isSchema(v jsonx.Value) bool   { return v.IsObject() || isBool(v) }
 

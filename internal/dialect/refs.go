@@ -2,6 +2,8 @@ package dialect
 
 import (
 	"net/url"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +15,7 @@ var definitionKeys = []string{"$defs", "definitions"}
 
 // references resolves and follows the references of one schema.
 type references struct {
-	root jsonx.Value
-	// tree indexes the parts of root that pointers have passed through.
+	// tree indexes the parts of the schema that pointers have passed through.
 	tree  place
 	named map[string]jsonx.Value
 
@@ -24,9 +25,8 @@ type references struct {
 	// how many more may be copied. Both keep a hostile schema cheap.
 	work, room int
 
-	// hoisted gives the name in $defs of each target that is copied there.
-	hoisted map[string]string
-	queue   []string
+	// hoisted lists the references whose targets are copied to $defs, with their names there.
+	hoisted node
 }
 
 type place struct {
@@ -35,7 +35,7 @@ type place struct {
 }
 
 func newReferences(root jsonx.Value) references {
-	return references{root: root, tree: place{value: root}, work: 64*len(root) + 1<<20, room: len(root) + 1<<16}
+	return references{tree: place{value: root}, work: 64*len(root) + 1<<20, room: len(root) + 1<<16}
 }
 
 func (at *place) child(step string) *place {
@@ -65,7 +65,7 @@ func pointer(ref string) (steps []string, ok bool) {
 
 // resolve returns the schema that ref points at, or "".
 func (r *references) resolve(ref string) jsonx.Value {
-	if base, fragment, _ := strings.Cut(ref, "#"); base != "" && len(r.byName(base)) == len(r.root) {
+	if base, fragment, _ := strings.Cut(ref, "#"); base != "" && len(r.byName(base)) == len(r.tree.value) {
 		ref = "#" + fragment
 	}
 	if target := r.tree.find(ref); isSchema(target) {
@@ -95,7 +95,7 @@ func (at *place) find(ref string) jsonx.Value {
 func (r *references) byName(name string) jsonx.Value {
 	if r.named == nil {
 		r.named = map[string]jsonx.Value{}
-		Walk(r.root, func(sub jsonx.Value) {
+		Walk(r.tree.value, func(sub jsonx.Value) {
 			for key, v := range sub.Members() {
 				switch {
 				case v.Str() == "":
@@ -171,33 +171,22 @@ func unavoidable(n *node, rule Rule) []jsonx.Value {
 // hoist arranges for the target of ref to be copied to $defs. It returns the
 // reference to the copy, or "" if there is no room for one.
 func (r *references) hoist(ref string) string {
-	name, done := r.hoisted[ref]
-	if !done {
+	if !r.hoisted.hasAny(ref) {
 		size := len(r.resolve(ref))
 		if size > r.room {
 			return ""
 		}
 		r.room -= size
-		if r.hoisted == nil {
-			r.hoisted = map[string]string{}
-		}
-		stem := strings.Map(nameChar, ref[strings.LastIndexByte(ref, '/')+1:])
-		name = stem + "_" + strconv.Itoa(len(r.hoisted)+1)
+		name := notPlain.ReplaceAllString(path.Base(ref), "") + "_" + strconv.Itoa(len(r.hoisted.keys)+1)
 		for defs := r.tree.child("$defs"); defs != nil && defs.child(name) != nil; {
 			name += "_"
 		}
-		r.hoisted[ref] = name
-		r.queue = append(r.queue, ref)
+		r.hoisted.set(ref, jsonx.Quote(name))
 	}
-	return "#/$defs/" + name
+	return "#/$defs/" + r.hoisted.get(ref).Str()
 }
 
-func nameChar(c rune) rune {
-	if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' {
-		return c
-	}
-	return -1
-}
+var notPlain = regexp.MustCompile(`[^A-Za-z0-9]`)
 
 func (p *pass) reference(n *node) {
 	if !n.get("$ref").IsString() {
@@ -248,7 +237,7 @@ func (p *pass) staysPut(ref string) bool {
 	case !ok:
 		return false
 	case len(steps) == 0:
-		return !p.rootMoved
+		return !p.has(noRootRefs)
 	case len(steps) != 2 || steps[1] == "" || strings.Contains(steps[1], "/") && p.has(DefsRefs):
 		return false
 	default:
@@ -258,17 +247,17 @@ func (p *pass) staysPut(ref string) bool {
 
 // addHoisted puts the copies that references now point at in the $defs of root.
 func (p *pass) addHoisted(root jsonx.Value) jsonx.Value {
-	if len(p.refs.queue) == 0 {
+	if len(p.refs.hoisted.keys) == 0 {
 		return root
 	}
 	defs := parseNode(root.Get("$defs"))
-	for i := 0; i < len(p.refs.queue); i++ { // a copy may add to the queue
-		ref := p.refs.queue[i]
+	for i := 0; i < len(p.refs.hoisted.keys); i++ { // a copy may add to the list
+		ref := p.refs.hoisted.keys[i]
 		target := p.refs.resolve(ref)
 		if target.IsObject() {
 			target = target.Without(definitionKeys...)
 		}
-		name := p.refs.hoisted[ref]
+		name := p.refs.hoisted.get(ref).Str()
 		defs.set(name, p.child(".$defs."+name, target))
 	}
 	return root.With(defs.value(), "$defs")

@@ -67,7 +67,7 @@ func (p *pass) renameProperties(n *node) {
 			p.loosen(n, key, "%s may name a property that is renamed", key)
 		}
 	}
-	p.rootMoved = p.rewriting
+	p.Rules |= noRootRefs // what refers to the root means it with the old names
 }
 
 // keywords applies the rules that concern one keyword each.
@@ -124,14 +124,7 @@ func (p *pass) pattern(n *node, key, pattern string) {
 }
 
 func (p *pass) enum(n *node, enum jsonx.Value) {
-	var values []jsonx.Value
-	seen := map[jsonx.Value]bool{}
-	for _, v := range enum.Items() {
-		if !seen[v] {
-			seen[v] = true
-			values = append(values, v)
-		}
-	}
+	values := unique(items(enum))
 	switch {
 	case p.has(FilledEnums) && len(values) == 0:
 		p.loosen(n, "enum", "the enum is empty")
@@ -139,7 +132,7 @@ func (p *pass) enum(n *node, enum jsonx.Value) {
 		p.loosen(n, "enum", "an enum of objects or arrays is not supported")
 	case p.MaxEnum > 0 && len(values) > p.MaxEnum:
 		p.loosen(n, "enum", "the enum has more than %d values", p.MaxEnum)
-	case p.has(NoNullEnums) && seen["null"] && len(values) > 1 && !p.atRoot():
+	case p.has(NoNullEnums) && slices.Contains(values, "null") && len(values) > 1 && !p.atRoot():
 		p.fault(Equivalent, "enum", "null in an enum is not supported")
 		n.set("enum", array(slices.DeleteFunc(values, func(v jsonx.Value) bool { return v == "null" })...))
 		if typ := n.get("type"); typ == "" || hasType(typ, "null") {
@@ -187,10 +180,7 @@ func (p *pass) unions(n *node) {
 }
 
 func (p *pass) intersection(all jsonx.Value) {
-	nested := false
-	for _, sub := range all.Items() {
-		nested = nested || parseNode(sub).hasAny("$ref", "anyOf", "allOf")
-	}
+	nested := slices.ContainsFunc(items(all), func(sub jsonx.Value) bool { return parseNode(sub).hasAny("$ref", "anyOf", "allOf") })
 	// Closing each part of an intersection would shut out the others' properties.
 	if p.has(SingleAllOf) || p.has(FlatAllOf) && nested || p.has(Closed) && p.rewriting {
 		p.fault(Unfit, "allOf", "allOf with several schemas is not supported")
@@ -299,20 +289,14 @@ func (p *pass) closeObject(n *node) {
 }
 
 func (p *pass) requireAll(n *node) {
-	required := map[string]bool{}
-	for _, name := range names(n.get("required")) {
-		required[name] = true
-	}
+	required := nameSet(n.get("required"))
 	properties := parseNode(n.get("properties"))
-	optional := false
-	for _, name := range properties.keys {
-		if !required[name] {
-			optional = true
-			p.fault(Equivalent, "required", "the property %.80q is not required", name)
-			properties.set(name, nullable(properties.get(name)))
-		}
+	optional := slices.DeleteFunc(slices.Clone(properties.keys), func(name string) bool { return required[name] })
+	for _, name := range optional {
+		p.fault(Equivalent, "required", "the property %.80q is not required", name)
+		properties.set(name, nullable(properties.get(name)))
 	}
-	if optional {
+	if len(optional) > 0 {
 		n.set("properties", properties.value())
 		n.set("required", nameList(properties.keys))
 	}
@@ -325,17 +309,10 @@ func nullable(s jsonx.Value) jsonx.Value {
 	typ := n.get("type")
 	switch {
 	case typ != "" && !n.hasAny("enum", "const", "$ref", "anyOf", "oneOf", "allOf", "not", "if"):
-		if !hasType(typ, "null") {
-			n.set("type", nameList(append(names(typ), "null")))
-		}
+		n.set("type", nameList(append(names(typ), "null")))
 		return n.value()
 	case n.hasAny("anyOf") && !n.hasAny("$ref") && len(beside(n, "anyOf", constrains)) == 0:
-		var branches []jsonx.Value
-		for _, sub := range n.get("anyOf").Items() {
-			if !jsonx.Equal(sub, null) {
-				branches = append(branches, sub)
-			}
-		}
+		branches := slices.DeleteFunc(items(n.get("anyOf")), func(sub jsonx.Value) bool { return jsonx.Equal(sub, null) })
 		n.set("anyOf", array(append(branches, null)...))
 		return n.value()
 	}

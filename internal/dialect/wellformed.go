@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -133,30 +134,22 @@ func intendedType(v jsonx.Value) jsonx.Value {
 			words = append(words, strings.Trim(string(item), `"`)) // null is often left unquoted
 		}
 	}
-	var out []string
-	for _, word := range words {
+	for i, word := range words {
 		word = strings.ToLower(strings.TrimSpace(word))
 		if strings.HasSuffix(word, "[]") {
 			word = "array"
 		}
 		word, _, _ = strings.Cut(word, "[")
-		if alias, ok := typeAliases[word]; ok {
-			word = alias
-		}
-		if !slices.Contains(types, word) {
-			return ""
-		}
-		if !slices.Contains(out, word) {
-			out = append(out, word)
-		}
+		words[i] = cmp.Or(typeAliases[word], word)
 	}
-	switch len(out) {
-	case 0:
+	list := nameList(words)
+	switch {
+	case !typeNames.allows(list):
 		return ""
-	case 1:
-		return jsonx.Quote(out[0])
+	case list.Len() == 1:
+		return list.Index(0)
 	}
-	return nameList(out)
+	return list
 }
 
 func (p *pass) wellFormed(n *node) {
@@ -207,7 +200,7 @@ func (p *pass) earlierDrafts(n *node) {
 		}
 	}
 	if flagged != nil {
-		n.set("required", nameList(names(nameList(append(names(n.get("required")), flagged...)))))
+		n.set("required", nameList(append(names(n.get("required")), flagged...)))
 	}
 }
 
@@ -231,6 +224,8 @@ func boolAsObject(s jsonx.Value) jsonx.Value {
 // belongs, and any other value as it is.
 func (p *pass) asObject(s jsonx.Value) jsonx.Value {
 	switch {
+	case s.IsObject():
+		return s
 	case isBool(s) && p.has(NoBooleans|Typed):
 		p.fault(Equivalent, "", "a boolean schema is not supported")
 		return boolAsObject(s)

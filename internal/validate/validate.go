@@ -4,15 +4,22 @@
 package validate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
+	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
@@ -51,7 +58,7 @@ func Compile(path string, schema jsonx.Value) (*Schema, *field.Error) {
 		return nil, field.Errorf(path, "%s; copy %s into $defs", neverLoaded, outside.URL)
 	}
 	if err != nil {
-		return nil, explain(path, schema, err)[0]
+		return nil, explain(path, document, err)[0]
 	}
 	if !backtracks {
 		s.shared = compiled
@@ -66,7 +73,7 @@ func CompileAnyDraft(path string, schema jsonx.Value) (*Schema, *field.Error) {
 	if problem == nil && !strings.Contains(string(schema), `"nullable"`) || problem != nil && strings.HasPrefix(problem.Problem, neverLoaded) {
 		return s, problem
 	}
-	repaired, faults := dialect.Dialect{Rules: dialect.LocalRefs}.Rewrite(schema, "")
+	repaired, faults := dialect.Dialect{Rules: dialect.LocalRefs}.Rewrite(schema)
 	if worst := dialect.Worst(faults); worst.Effect != dialect.Equivalent {
 		return nil, field.Errorf(path+worst.Path, "%s, so no value could be checked", worst.Problem)
 	}
@@ -155,7 +162,66 @@ func (s *Schema) Validate(v jsonx.Value) []*field.Error {
 	case c.err != nil:
 		return []*field.Error{field.Errorf("$", "%v", c.err)}
 	case err != nil:
-		return explain("$", v, err)
+		return explain("$", decoded, err)
 	}
 	return nil
 }
+
+// explain turns the validator's tree of errors about a decoded value into a list. The
+// validator ranges over maps, so everything is sorted to keep prompts repeatable.
+func explain(root string, value any, err error) []*field.Error {
+	if invalid := (*jsonschema.SchemaValidationError)(nil); errors.As(err, &invalid) {
+		err = invalid.Err
+	}
+	var tree *jsonschema.ValidationError
+	if !errors.As(err, &tree) {
+		return []*field.Error{field.Errorf(root, "%v", err)}
+	}
+	var list []*field.Error
+	english := message.NewPrinter(language.English)
+	for todo := []*jsonschema.ValidationError{tree}; len(todo) > 0; {
+		e := todo[0]
+		todo = append(todo[1:], e.Causes...)
+		if len(e.Causes) > 0 {
+			continue
+		}
+		if unknown, ok := e.ErrorKind.(*kind.AdditionalProperties); ok {
+			slices.Sort(unknown.Properties)
+		}
+		list = append(list, field.Errorf(locate(root, value, e.InstanceLocation), "%s", e.ErrorKind.LocalizedString(english)))
+	}
+	slices.SortFunc(list, func(a, b *field.Error) int {
+		return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(b.Problem, a.Problem))
+	})
+	return slices.CompactFunc(list, func(a, b *field.Error) bool { return *a == *b })
+}
+
+// locate follows the validator's steps through a value, since the step "0" may be an index or a key.
+func locate(path string, value any, steps []string) string {
+	for _, step := range steps {
+		switch v := value.(type) {
+		case map[string]any:
+			path, value = Member(path, step), v[step]
+		case []any:
+			if i, err := strconv.Atoi(step); err == nil && i < len(v) {
+				path, value = Element(path, i), v[i]
+			}
+		}
+	}
+	return path
+}
+
+const maxKeyBytes = 120
+
+var plainKey = regexp.MustCompile(`^[A-Za-z_$][A-Za-z0-9_$-]*$`)
+
+// Member returns the path of an object's member.
+func Member(path, key string) string {
+	if key = clip.Ellipsis(key, maxKeyBytes); plainKey.MatchString(key) {
+		return path + "." + key
+	}
+	return path + "[" + strconv.Quote(key) + "]"
+}
+
+// Element returns the path of an array's element.
+func Element(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }

@@ -190,3 +190,10 @@ func TestDecodeArgs(t *testing.T) {
 		}
 	}
 }
+
+func TestASchemaThatLeadsInACircleIsAnError(t *testing.T) {
+	reply := `{"text":"` + strings.Repeat("x", 20_000) + `"}`
+	if got, err := decode(t, `{"$ref":"#"}`, wire.StopEnd, reply); err == nil {
+		t.Errorf("decoded %.40s", got)
+	}
+}

@@ -53,14 +53,15 @@ func (p Provider) output(d dialect.Dialect, s jsonx.Value) (out jsonx.Value, not
 	d.Describe = words.Constraints
 	s, isObject := rootObject(s)
 	var faults []dialect.Fault
-	switch {
-	case p.objectOutput && !isObject:
-		out, faults = d.Rewrite(s, Wrapper)
-	case strings.Contains(string(s), `"nullable"`):
-		out, faults = d.Rewrite(s, "")
-	default:
-		out, faults = d.Fit(s)
+	if p.objectOutput && !isObject {
+		s, faults = d.Wrap(s, Wrapper)
 	}
+	fit := d.Fit
+	if strings.Contains(string(s), `"nullable"`) { // it is no fault, but only a rewritten schema makes it a type
+		fit = d.Rewrite
+	}
+	out, more := fit(s)
+	faults = append(faults, more...)
 	if worst := dialect.Worst(faults); worst.Effect == dialect.Unfit {
 		return "", nil, phrase(worst)
 	}
