@@ -2,7 +2,10 @@
 package field
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/stet/stet/internal/clip"
 )
@@ -22,4 +25,16 @@ func (e *Error) Error() string { return e.Field + ": " + e.Problem }
 // may quote the input, so both are cut to a line or two.
 func Errorf(field, format string, args ...any) *Error {
 	return &Error{clip.Ellipsis(field, 120), clip.Ellipsis(fmt.Sprintf(format, args...), 240)}
+}
+
+// Unmarshal is like json.Unmarshal, but its error is an [*Error] whose field begins with path.
+func Unmarshal[T any](path, text string, v *T) error {
+	var wrong *json.UnmarshalTypeError
+	switch err := json.Unmarshal([]byte(text), v); {
+	case errors.As(err, &wrong):
+		return Errorf(strings.Trim(path+"."+wrong.Field, "."), "cannot be a JSON %s", wrong.Value)
+	case err != nil:
+		return Errorf(path, "%v", err)
+	}
+	return nil
 }

@@ -1,94 +1,122 @@
 package markdown
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/clip"
+	"github.com/stet/stet/internal/seal"
+	"github.com/stet/stet/internal/show"
 )
 
-// A piece is a run of rendered text, not yet escaped. With a lookup, the text
-// is what stands there if the lookup fails.
-type piece struct {
-	text   string
-	lookup *lookup
+// A part is a run of escaped text. If it has a lookup, the text is what stands
+// there if the lookup fails.
+type part struct {
+	text   escape.Text
+	lookup lookup
+	link   string // what is looked up, for the log
 }
 
-type lookupKind int
+// A lookup returns the parts that replace its own.
+type lookup func(context.Context, *resolver) ([]part, error)
 
-const (
-	embedLookup lookupKind = iota
-	titleLookup
-	queryLookup
-)
-
-type lookup struct {
-	kind   lookupKind
-	link   string
-	query  json.RawMessage
-	margin string // begins each further line of what is found
+func size(parts []part) int {
+	n := 0
+	for _, p := range parts {
+		n += len(p.text.String())
+	}
+	return n
 }
 
-// A draft collects the pieces of one source, without any I/O.
+// A place is where an embedded document goes.
+type place struct {
+	margin string   // begins each line after the first
+	within []string // the embeds around it, and its own
+}
+
+// A draft collects the parts of one source, without any I/O.
 type draft struct {
-	config Config
-	pieces []piece
-	text   strings.Builder // since the last lookup
-	room   int             // bytes left; negative once the source is too large
+	config  Config
+	trusted bool
+	place   place
+
+	parts []part
+	text  strings.Builder // all so far, neither escaped nor moved to its place
+	done  int             // how much of text is in parts
+	room  int             // bytes left; negative once the source is too large
 
 	margin   string  // begins each line
 	gap      string  // written before the next text, if there is any
 	previous written // the last block that showed anything
 }
 
-// render returns the pieces of a source that has passed its check, trimmed.
-func (c Config) render(src Source, room int) (pieces []piece, fits bool) {
-	d := &draft{config: c, room: room}
+// render drafts a source that has passed its check.
+func (c Config) render(src Source, at place, room int) *draft {
+	d := &draft{config: c, trusted: src.trusted, place: at, room: room}
 	if len(src.Blocks) > 0 {
 		d.nodes(src.Blocks, 0, "")
 	} else {
 		d.markdown(src.Markdown)
 	}
-	if last := strings.TrimRightFunc(d.text.String(), unicode.IsSpace); last != "" {
-		d.pieces = append(d.pieces, piece{text: last})
-	}
-	return d.pieces, d.room >= 0
+	d.flush()
+	return d
 }
 
-func (d *draft) empty() bool { return d.pieces == nil && d.text.Len() == 0 }
-
 func (d *draft) write(s string) {
-	if d.empty() {
+	if d.text.Len() == 0 {
 		s = strings.TrimLeftFunc(s, unicode.IsSpace)
 	}
-	if s == "" || d.room < 0 {
+	if s == "" {
 		return
 	}
-	if len(s) <= d.room {
-		s = d.gap + indent(s, d.margin)
-	}
-	if d.room -= len(s); d.room >= 0 {
-		d.text.WriteString(s)
+	// Margins are paid for first, since they can multiply the size of short lines.
+	d.room -= len(d.gap) + len(s) + strings.Count(s, "\n")*len(d.margin) + strings.Count(d.gap+s, "\n")*len(d.place.margin)
+	if d.room >= 0 {
+		d.text.WriteString(d.gap + indent(s, d.margin))
 		d.gap = ""
 	}
 }
 
-func (d *draft) lookUp(l lookup, fallback string) {
-	if d.room -= len(d.gap) + len(fallback); d.room < 0 {
+// flush makes a part of the text that has been written since the last one.
+func (d *draft) flush() {
+	text := d.text.String()[d.done:]
+	d.done = d.text.Len()
+	switch {
+	case text == "":
+	case d.trusted:
+		d.parts = append(d.parts, part{text: escape.Trust(text)})
+	default:
+		d.parts = append(d.parts, part{text: escape.Free(indent(spoilEmbedComments(text), d.place.margin))})
+	}
+}
+
+// lookUp writes fallback, which is one line, as a part that find may replace.
+func (d *draft) lookUp(link, fallback string, find lookup) {
+	d.room -= len(d.gap) + len(fallback) + strings.Count(d.gap, "\n")*len(d.place.margin)
+	if d.room < 0 {
 		return
 	}
-	if before := d.text.String() + d.gap; before != "" {
-		d.pieces = append(d.pieces, piece{text: before})
-	}
-	l.margin = d.margin + l.margin
-	d.pieces = append(d.pieces, piece{fallback, &l})
+	d.text.WriteString(d.gap)
 	d.gap = ""
-	d.text.Reset()
+	d.flush()
+	d.text.WriteString(fallback)
+	d.flush()
+	last := &d.parts[len(d.parts)-1]
+	last.link = link
+	last.lookup = find
 }
 
 func (d *draft) embed(link, margin string) {
 	link = d.config.KnowledgeBase.rewrite(link)
-	d.lookUp(lookup{kind: embedLookup, link: link, margin: margin}, "> "+hyperlink("Embed: "+destination(link), link))
+	at := place{d.place.margin + d.margin + margin, append(slices.Clip(d.place.within), link)}
+	d.lookUp(link, "> "+hyperlink("Embed: "+destination(link), link), func(ctx context.Context, r *resolver) ([]part, error) {
+		return r.embed(ctx, link, at)
+	})
 }
 
 // indent puts margin after each line break of s. Empty lines get no trailing space.
@@ -113,14 +141,12 @@ func tidy(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(tidy(s)), " ") }
-
 func hyperlink(text, link string) string { return "[" + label(text) + "](" + destination(link) + ")" }
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "|", `\|`)
 
 // label keeps text inside its brackets, and inside its table cell.
-func label(text string) string { return labelEscaper.Replace(oneLine(text)) }
+func label(text string) string { return labelEscaper.Replace(show.OneLine(text)) }
 
 // destination percent-encodes whatever could end a link, a cell or a comment.
 func destination(link string) string {
@@ -143,3 +169,47 @@ func (c Config) mediaLink(link string) string {
 	}
 	return c.KnowledgeBase.rewrite(link)
 }
+
+// commentStart matches a symbol, and then the "!" or the dashes that would open
+// a comment if that symbol is a bracket.
+var commentStart = regexp.MustCompile(`([<˂ᐸ‹\p{Sm}\p{Ps}])[\s\pZ\pC\pM]*(?:[!！ǃ﹗❗]|\p{Pd}{2})`)
+
+var embedTag = seal.New([]string{"embed"}, nil)
+
+func isBracket(s string) bool { return !strings.HasPrefix(escape.Line(s).String(), s) }
+
+// spoilEmbedComments escapes the bracket of anything that reads as the comment
+// before or after an embed. Other comments are left alone. To cover look-alike
+// characters, it asks whether the text would be a closing tag if it began "</".
+func spoilEmbedComments(s string) string {
+	var out strings.Builder
+	matches, done := commentStart.FindAllStringSubmatchIndex(s, -1), 0
+	matches = slices.DeleteFunc(matches, func(m []int) bool { return !isBracket(s[m[2]:m[3]]) })
+	for i, m := range matches {
+		end := len(s)
+		if i+1 < len(matches) {
+			end = matches[i+1][0]
+		}
+		bracket := s[m[2]:m[3]]
+		probe := bracket + "/" + strings.ReplaceAll(s[m[1]:end], "−", "-")
+		if !strings.HasPrefix(embedTag.Again(probe, nil), bracket) {
+			out.WriteString(s[done:m[2]] + escape.Line(bracket).String())
+			done = m[3]
+		}
+	}
+	return out.String() + s[done:]
+}
+
+const maxTitleBytes = 256
+
+// commentField keeps untrusted text inside a comment, and inside its own field.
+func commentField(s string) escape.Text {
+	return escape.Line(fieldEscaper.Replace(s))
+}
+
+var fieldEscaper = strings.NewReplacer(">", `\u003e`, "; ", `\u003b `)
+
+func title(s string) string { return clip.Ellipsis(show.OneLine(s), maxTitleBytes) }
+
+// untrustedLink is a link whose label and destination were both looked up.
+func untrustedLink(text, link string) escape.Text { return escape.Line(hyperlink(text, link)) }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -236,5 +237,17 @@ func TestDegenerateMarkdownResolves(t *testing.T) {
 	for _, unit := range []string{">", "- ", "[a](", "\\``"} {
 		body := "```\n```\n" + strings.Repeat(unit, 200_000/len(unit)) + "."
 		check(t, markdown.Config{Fetch: library{"a": {Title: "A", Content: text(body)}}.fetch}, blocks(embed("a")), inlined("a", "A", body))
+	}
+}
+
+func TestAWideMarginDoesNotMultiplyAnEmbed(t *testing.T) {
+	c := markdown.Config{Fetch: library{"a": {Content: text(strings.Repeat("x\n", 20_000))}}.fetch}
+	src := "see\n" + strings.Repeat(" ", 20_000) + linked("a")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	check(t, c, text(src), src)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > 50<<20 {
+		t.Errorf("it took %d MB", used>>20)
 	}
 }

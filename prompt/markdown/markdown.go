@@ -160,7 +160,7 @@ func (c Config) Resolve(ctx context.Context, src Source) (escape.Text, error) {
 		return escape.Text{}, err
 	}
 	r := resolver{config: c, room: c.maxTotalBytes() - size(parts), fetched: map[string]fetched{}}
-	text := r.fill(ctx, parts, nil)
+	text := r.fill(ctx, parts)
 	if r.lookups > 0 && ctx.Err() != nil {
 		return escape.Text{}, ctx.Err()
 	}
@@ -171,16 +171,14 @@ func (c Config) prepare(src Source) ([]part, error) {
 	if err := src.check(); err != nil {
 		return nil, err
 	}
-	pieces, fits := c.render(src, c.maxBytes())
-	if !fits {
+	d := c.render(src, place{}, c.maxBytes())
+	switch {
+	case d.room < 0:
 		return nil, field.Errorf("source", "is over the limit of %d bytes; shorten it", c.maxBytes())
-	}
-	if len(pieces) == 0 {
+	case d.parts == nil:
 		return nil, field.Errorf("source", "is blank")
-	}
-	parts := escapePieces(pieces, "", src.trusted)
-	if size(parts) > c.maxTotalBytes() {
+	case size(d.parts) > c.maxTotalBytes():
 		return nil, field.Errorf("source", "is over the total limit of %d bytes once escaped; shorten it", c.maxTotalBytes())
 	}
-	return parts, nil
+	return d.parts, nil
 }

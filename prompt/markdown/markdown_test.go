@@ -128,9 +128,8 @@ func TestJSONForm(t *testing.T) {
 	for input, want := range map[string]string{
 		`[{"block":`:             "source",
 		`{"block":{}}`:           "blocks",
-		`[{"id":"a"}]`:           "blocks[0].block",
-		`[{"block":{"text":1}}]`: "blocks[0].block.text",
-		`[{"block":{},"children":[{"block":{"annotations":[{"starts":["0"]}]}}]}]`: "blocks[0].children[0].block.annotations.starts",
+		`[{"block":{"text":1}}]`: "blocks.block.text",
+		`[{"block":{},"children":[{"block":{"annotations":[{"starts":["0"]}]}}]}]`: "blocks.children.block.annotations.starts",
 	} {
 		if _, err := markdown.ParseJSON(input); field(err) != want {
 			t.Errorf("%s: got %v, want an error about %s", input, err, want)

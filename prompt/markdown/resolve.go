@@ -3,6 +3,7 @@ package markdown
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/url"
@@ -17,16 +18,10 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 )
 
-// Why a lookup was left out, for the log.
 var (
-	errNoFetch  = errors.New("the Config has no Fetch")
-	errNoQuery  = errors.New("the Config has no Query")
-	errNoLink   = errors.New("the link is empty")
-	errNoBlock  = errors.New("the document has no such block or range")
-	errCycle    = errors.New("it embeds itself")
-	errTooDeep  = errors.New("it is deeper than MaxDepth")
-	errTooLarge = errors.New("it does not fit in MaxTotalBytes")
-	errTooMany  = errors.New("there are more than MaxLookups")
+	errNotOffered = errors.New("the Config has no Fetch or Query for it")
+	errNoBlock    = errors.New("the document has no such block or range")
+	errTooLarge   = errors.New("it does not fit in MaxTotalBytes")
 )
 
 // A resolver does the lookups of one Resolve, in reading order.
@@ -42,64 +37,54 @@ type fetched struct {
 	err error
 }
 
-// fill joins parts, each lookup replaced by what it finds. Within lists the
-// embeds that the parts are inside.
-func (r *resolver) fill(ctx context.Context, parts []part, within []string) escape.Text {
+// fill joins parts, each lookup replaced by what it finds.
+func (r *resolver) fill(ctx context.Context, parts []part) escape.Text {
 	texts := make([]escape.Text, len(parts))
 	for i, p := range parts {
 		texts[i] = p.text
 		if p.lookup == nil || ctx.Err() != nil && r.lookups > 0 {
 			continue
 		}
-		found, err := r.look(ctx, *p.lookup, len(p.text.String()), within)
+		r.room += len(p.text.String())
+		found, err := r.look(ctx, p.lookup)
 		if err != nil {
-			r.log(ctx, p.lookup.link, err)
-			continue
+			r.log(ctx, p.link, err)
+			found = []part{{text: p.text}}
 		}
-		texts[i] = r.fill(ctx, found, append(slices.Clip(within), p.lookup.link))
+		r.room -= size(found)
+		texts[i] = r.fill(ctx, found)
 	}
 	return escape.Join("", texts...)
 }
 
+// look does a lookup, within the limits.
+func (r *resolver) look(ctx context.Context, find lookup) ([]part, error) {
+	r.lookups++
+	if r.lookups > fallback.Limit(r.config.MaxLookups, 128) {
+		return nil, errors.New("there are more than MaxLookups")
+	}
+	found, err := find(ctx, r)
+	if size(found) > r.room {
+		return nil, errTooLarge
+	}
+	return found, err
+}
+
 func (r *resolver) log(ctx context.Context, link string, reason error) {
 	level := slog.LevelWarn
-	if errors.Is(reason, errNoFetch) || errors.Is(reason, errNoQuery) {
+	if errors.Is(reason, errNotOffered) {
 		level = slog.LevelDebug // the host chose so
 	}
 	cmp.Or(r.config.Logger, slog.Default()).Log(ctx, level, "markdown: lookup left out", "link", clip.Ellipsis(link, 256), "reason", reason)
-}
-
-// look returns the parts that replace a fallback of the given size, and pays for them.
-func (r *resolver) look(ctx context.Context, l lookup, byDefault int, within []string) (parts []part, err error) {
-	if r.lookups++; r.lookups > fallback.Limit(r.config.MaxLookups, 128) {
-		return nil, errTooMany
-	}
-	switch l.kind {
-	case embedLookup:
-		parts, err = r.embed(ctx, l, r.room+byDefault, within)
-	case titleLookup:
-		parts, err = r.mention(ctx, l.link)
-	case queryLookup:
-		parts, err = r.query(ctx, l)
-	}
-	if err != nil {
-		return nil, err
-	}
-	growth := size(parts) - byDefault
-	if growth > r.room {
-		return nil, errTooLarge
-	}
-	r.room -= growth
-	return parts, nil
 }
 
 func (r *resolver) fetch(ctx context.Context, link string) (Document, error) {
 	link, _, _ = strings.Cut(link, "#")
 	switch {
 	case r.config.Fetch == nil:
-		return Document{}, errNoFetch
+		return Document{}, errNotOffered
 	case strings.TrimSpace(link) == "":
-		return Document{}, errNoLink
+		return Document{}, errors.New("the link is empty")
 	}
 	f, ok := r.fetched[link]
 	if !ok {
@@ -109,40 +94,34 @@ func (r *resolver) fetch(ctx context.Context, link string) (Document, error) {
 	return f.doc, f.err
 }
 
-func (r *resolver) embed(ctx context.Context, l lookup, room int, within []string) ([]part, error) {
-	switch {
-	case len(within) >= fallback.Limit(r.config.MaxDepth, 2):
-		return nil, errTooDeep
-	case slices.Contains(within, l.link):
-		return nil, errCycle
+func (r *resolver) embed(ctx context.Context, link string, at place) ([]part, error) {
+	switch depth := len(at.within); {
+	case depth > fallback.Limit(r.config.MaxDepth, 2):
+		return nil, errors.New("it is deeper than MaxDepth")
+	case slices.Contains(at.within[:depth-1], link):
+		return nil, errors.New("it embeds itself")
 	}
-	doc, err := r.fetch(ctx, l.link)
-	if err == nil {
-		err = doc.Content.check()
-	}
-	if err != nil {
+	doc, err := r.fetch(ctx, link)
+	if err := cmp.Or(err, doc.Content.check()); err != nil {
 		return nil, err
 	}
-	address, fragment, _ := strings.Cut(l.link, "#")
+	address, fragment, _ := strings.Cut(link, "#")
 	content, id, err := r.selection(doc.Content, fragment)
 	if err != nil {
 		return nil, err
 	}
-	pieces, fits := r.config.render(content, room)
-	name := cmp.Or(title(doc.Title), destination(l.link))
+	content.trusted = false
+	d := r.config.render(content, at, r.room)
+	name := cmp.Or(title(doc.Title), destination(link))
 	switch {
-	case !fits:
+	case d.room < 0:
 		return nil, errTooLarge
-	case len(pieces) == 0:
-		return []part{{text: escape.Format("> %s", untrustedLink("Embed: "+name, l.link))}}, nil
-	}
-	var plain strings.Builder
-	for _, p := range pieces {
-		plain.WriteString(p.text)
+	case d.parts == nil:
+		return []part{{text: escape.Format("> %s", untrustedLink("Embed: "+name, link))}}, nil
 	}
 
-	link, newline := commentField(destination(l.link)), escape.Trust("\n"+l.margin)
-	about := escape.Format("%s; title: %s", link, commentField(name))
+	shown, newline := commentField(destination(link)), escape.Trust("\n"+at.margin)
+	about := escape.Format("%s; title: %s", shown, commentField(name))
 	_, query, _ := strings.Cut(address, "?")
 	if values, _ := url.ParseQuery(query); values.Get("v") != "" {
 		about = escape.Format("%s; version: %s", about, commentField(values.Get("v")))
@@ -150,11 +129,11 @@ func (r *resolver) embed(ctx context.Context, l lookup, room int, within []strin
 	if id != "" {
 		about = escape.Format("%s; block: %s", about, commentField(id))
 	}
-	fence := escape.Trust(indent(missingFence(plain.String()), l.margin))
+	fence := escape.Trust(indent(missingFence(d.text.String()), at.margin))
 	return slices.Concat(
 		[]part{{text: escape.Format("<!-- embed: %s -->%s", about, newline)}},
-		escapePieces(pieces, l.margin, false),
-		[]part{{text: escape.Format("%s%s<!-- /embed: %s -->", fence, newline, link)}},
+		d.parts,
+		[]part{{text: escape.Format("%s%s<!-- /embed: %s -->", fence, newline, shown)}},
 	), nil
 }
 
@@ -234,11 +213,11 @@ func (r *resolver) mention(ctx context.Context, link string) ([]part, error) {
 	return []part{{text: untrustedLink(name, link)}}, nil
 }
 
-func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
+func (r *resolver) query(ctx context.Context, given json.RawMessage, margin string) ([]part, error) {
 	if r.config.Query == nil {
-		return nil, errNoQuery
+		return nil, errNotOffered
 	}
-	query, err := jsonx.Parse(cmp.Or(string(l.query), "{}"))
+	query, err := jsonx.Parse(cmp.Or(string(given), "{}"))
 	if err != nil {
 		return nil, err
 	}
@@ -254,7 +233,7 @@ func (r *resolver) query(ctx context.Context, l lookup) ([]part, error) {
 	bullet := "- "
 	for _, hit := range hits[:min(len(hits), most)] {
 		parts = append(parts, part{text: escape.Trust(bullet)}, part{text: untrustedLink(cmp.Or(title(hit.Name), hit.Link), hit.Link)})
-		bullet = "\n" + l.margin + "- "
+		bullet = "\n" + margin + "- "
 	}
 	return parts, nil
 }

@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,10 +91,7 @@ type Annotation struct {
 // It has the strings Field and Problem.
 type FieldError = field.Error
 
-const (
-	maxNesting = 64
-	tooNested  = "is nested more than 64 deep"
-)
+const maxNesting = 64
 
 // ParseJSON reads a source from a JSON string of Markdown or array of nodes.
 // The error is a [*FieldError].
@@ -107,42 +103,14 @@ func ParseJSON(text string) (Source, error) {
 	case v.IsString():
 		return Source{Markdown: v.Str()}, nil
 	}
-	nodes, err := parseNodes("blocks", v, 0)
+	var nodes []Node
+	err = field.Unmarshal("blocks", string(v), &nodes)
 	return Source{Blocks: nodes}, err
 }
 
-func parseNodes(path string, array jsonx.Value, depth int) ([]Node, error) {
-	if array.Exists() && !array.IsArray() {
-		return nil, field.Errorf(path, `must be an array of {"block": …, "children": […]}`)
-	}
-	var nodes []Node
-	for i, item := range array.Items() {
-		at, block := fmt.Sprintf("%s[%d]", path, i), item.Get("block")
-		if depth == maxNesting {
-			return nil, field.Errorf("source", tooNested)
-		}
-		if !block.IsObject() {
-			return nil, field.Errorf(at+".block", "must be an object with an id and a type")
-		}
-		var node Node
-		err := json.Unmarshal([]byte(block), &node.Block)
-		if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
-			return nil, field.Errorf(at+".block."+wrong.Field, "cannot be a JSON %s", wrong.Value)
-		}
-		if node.Children, err = parseNodes(at+".children", item.Get("children"), depth+1); err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
-	}
-	return nodes, nil
-}
-
 // UnmarshalJSON is [ParseJSON].
-func (s *Source) UnmarshalJSON(data []byte) error {
-	parsed, err := ParseJSON(string(data))
-	if err == nil {
-		*s = parsed
-	}
+func (s *Source) UnmarshalJSON(data []byte) (err error) {
+	*s, err = ParseJSON(string(data))
 	return err
 }
 
@@ -166,7 +134,7 @@ func checkNodes(path string, nodes []Node, depth int) error {
 		at := fmt.Sprintf("%s[%d]", path, i)
 		switch {
 		case depth == maxNesting:
-			return field.Errorf("source", tooNested)
+			return field.Errorf("source", "is nested more than %d deep", maxNesting)
 		case strings.TrimSpace(node.Block.ID) == "":
 			return field.Errorf(at+".block.id", "is required")
 		case strings.TrimSpace(node.Block.Type) == "":

@@ -17,7 +17,7 @@ var (
 	emptyFrontMatter = regexp.MustCompile(`\A\s*---[ \t]*\n\s*---[ \t]*(?:\n|\z)`)
 	idComment        = regexp.MustCompile(`(?m)^[ \t]*<!-- ?id:[^<>\n]*-->[ \t]*\n|[ \t]*<!-- ?id:[^<>\n]*-->`)
 	embedLine        = regexp.MustCompile(`(?m)^([ \t]*)> ?\[Embed:(?:[^\]\\\n]|\\.|\[[0-9:]*\])*\]\(([^\s()]+)\)[ \t]*$`)
-	linkTarget       = regexp.MustCompile(`(?m)(?:(!\[[^\[\]\n]*)?\]\(<?|^ {0,3}\[[^\]\n]+\]:[ \t]*<?|<)([a-zA-Z][a-zA-Z0-9+.-]*://[^\s<>()]*)`)
+	linkTarget       = regexp.MustCompile(`(?m)(?:(?:!\[[^\[\]\n]*)?\]\(<?|^ {0,3}\[[^\]\n]+\]:[ \t]*<?|<)([a-zA-Z][a-zA-Z0-9+.-]*://[^\s<>()]*)`)
 )
 
 func (d *draft) markdown(s string) {
@@ -30,14 +30,14 @@ func (d *draft) markdown(s string) {
 		return
 	}
 	s = emptyFrontMatter.ReplaceAllString(s, "")
-	s = replace(s, idComment, 0, func([]string) string { return "" })
-	s = strings.TrimSpace(s)
+	s = strings.TrimSpace(replace(s, idComment, func(string) string { return "" }))
 	if d.config.Gateway != "" || d.config.KnowledgeBase.Target != "" {
-		s = replace(s, linkTarget, 2, func(groups []string) string {
-			if groups[1] != "" {
-				return d.config.mediaLink(groups[2])
+		s = replace(s, linkTarget, func(match string) string {
+			link := linkTarget.FindStringSubmatch(match)[1]
+			if match[0] == '!' {
+				return strings.TrimSuffix(match, link) + d.config.mediaLink(link)
 			}
-			return d.config.KnowledgeBase.rewrite(groups[2])
+			return strings.TrimSuffix(match, link) + d.config.KnowledgeBase.rewrite(link)
 		})
 	}
 	done := 0
@@ -49,20 +49,13 @@ func (d *draft) markdown(s string) {
 	d.write(s[done:])
 }
 
-// replace changes one group of each match outside code.
-func replace(s string, pattern *regexp.Regexp, group int, with func(groups []string) string) string {
+// replace changes each match outside code.
+func replace(s string, pattern *regexp.Regexp, with func(match string) string) string {
 	var out strings.Builder
 	done := 0
 	for _, m := range outsideCode(s, pattern) {
-		groups := make([]string, len(m)/2)
-		for i := range groups {
-			if m[2*i] >= 0 {
-				groups[i] = s[m[2*i]:m[2*i+1]]
-			}
-		}
-		out.WriteString(s[done:m[2*group]])
-		out.WriteString(with(groups))
-		done = m[2*group+1]
+		out.WriteString(s[done:m[0]] + with(s[m[0]:m[1]]))
+		done = m[1]
 	}
 	return out.String() + s[done:]
 }
