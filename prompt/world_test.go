@@ -39,7 +39,7 @@ func targets() []target {
 		{openai.Responses("gpt-6.2"), judge.Provider{System: "anywhere", Binds: true, ID: regexp.MustCompile(`^.{1,64}$`)}, true},
 		{openai.Responses("gpt-5.4"), judge.Provider{System: "anywhere", ID: regexp.MustCompile(`^.{1,64}$`)}, true},
 		{openai.Chat("gpt-5.6"), judge.Provider{System: "anywhere", ID: upTo40}, false},
-		{openai.DeepSeek("deepseek-reasoner"), judge.Provider{System: "anywhere", ID: upTo40}, true},
+		{openai.DeepSeek("deepseek-reasoner"), judge.Provider{ID: upTo40}, true},
 		{openai.Mistral("mistral-large-latest"), judge.Provider{UserFirst: true, ID: regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)}, false},
 	}
 	for i := range all {

@@ -41,7 +41,7 @@ func Targets() []Target {
 		{openai.Responses("gpt-5"), judge.Provider{System: "anywhere", ID: upTo64}, true},
 		{openai.Chat("gpt-5.6"), judge.Provider{System: "anywhere", ID: upTo40}, false},
 		{openai.Chat("gpt-4o"), judge.Provider{System: "anywhere", ID: upTo40}, false},
-		{openai.DeepSeek("deepseek-reasoner"), judge.Provider{System: "anywhere", ID: upTo40}, true},
+		{openai.DeepSeek("deepseek-reasoner"), judge.Provider{ID: upTo40}, true},
 		{openai.Mistral("mistral-large-latest"), judge.Provider{UserFirst: true, ID: regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)}, false},
 		{openai.LlamaCpp("qwen3"), judge.Provider{UserFirst: true, ID: anyID}, true},
 		{openai.OpenRouter("anthropic/claude-sonnet-4.6"), judge.Provider{UserFirst: true, ID: plain}, false},

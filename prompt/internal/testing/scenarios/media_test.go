@@ -92,7 +92,9 @@ func TestMediaTheTargetRefuses(t *testing.T) {
 	})
 	host.Everywhere(t, "an image as a result", func(h *host.Host) {
 		h.Say("hi").Send().Calls("a", "b").Add(result("a", "", picture(1)), result("b", "B")).Send().Extends().Holds(picture(1).Media.Data)
-		if h.Format == "openai-chat" {
+		if h.Model.Server == "llama.cpp" {
+			h.Shows(user("hi"), aCall, aCall, "user result .*image_url", answered("B"))
+		} else if h.Format == "openai-chat" {
 			h.Shows(user("hi"), aCall, aCall, `user result \S`, answered("B"), framed("tool_output", host.ID("a")), "user other").Reports(wire.MediaMoved)
 		}
 		h.OK().Say("more").Send().Extends()
