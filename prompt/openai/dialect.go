@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/openai/internal/chat"
 	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
@@ -78,20 +79,20 @@ const (
 	SchemasKimi SchemaRules = "kimi"
 )
 
+var schemaRules = map[SchemaRules]*schema.Provider{
+	SchemasOpenAI: &schema.OpenAI, SchemasClaude: &schema.Claude, SchemasGemini: &schema.Gemini, SchemasKimi: &schema.Kimi,
+}
+
 // Model returns a model that the server serves through Chat Completions. If the
 // id names open weights whose chat template has known needs, such as Qwen's or
 // Mistral's, the model's traits meet those too.
 func (d Dialect) Model(id string) wire.Model {
-	return chat.Model(servers.Lookup(id, d.server()))
-}
-
-func (d Dialect) server() *servers.Server {
 	s := servers.Server{
 		Name: cmp.Or(d.Name, "compatible"), Path: d.Path, Traits: d.Traits, Cache: d.Cache,
-		Schemas: servers.Schemas(d.Schemas), NoOutputSchema: d.NoOutputSchema,
+		Schemas: schemaRules[d.Schemas], NoOutputSchema: d.NoOutputSchema,
 		ThinkingOn: d.ThinkingOn, ThinkingOff: d.ThinkingOff, Efforts: gpt.Efforts(strings.Join(d.Efforts, " ")),
 		NeedsReasoning: d.NeedsReasoning, NoForcedTools: d.NoForcedTools, NoDeveloper: d.NoDeveloper,
 		Refused: d.Refused, Renamed: d.Renamed, RefusedInMessages: d.RefusedInMessages,
 	}.Clone()
-	return &s
+	return chat.Model(servers.Lookup(id, &s))
 }

@@ -117,19 +117,23 @@ var (
 // ("ft:gpt-4o:org::x"), Bedrock's ("us.openai.gpt-6-sol") or a gateway's ("openai/gpt-6-sol").
 func Lookup(id string) Model {
 	id = strings.TrimPrefix(id, "openai/")
-	m := rowFor(id)
+	if _, name, ok := strings.Cut(id, "openai."); ok {
+		id = name
+	}
+	m := rowFor(strings.TrimPrefix(id, "ft:"))
 	if m.Known() {
-		m.Price = prices.Lookup("openai", withoutPlatform(id)).Price
+		m.Price = prices.Lookup("openai", id).Price
 	}
 	return m
 }
 
 // rowFor returns the row of an id, or the nearest row for one that is newer than the table.
 func rowFor(id string) Model {
-	if m := find(id); m.Known() {
-		return m
+	for _, m := range table {
+		if rest, ok := strings.CutPrefix(id, m.Prefix); ok && (rest == "" || rest[0] == '-' || rest[0] == ':') {
+			return m
+		}
 	}
-	id = strings.TrimPrefix(withoutPlatform(id), "ft:")
 	if named.MatchString(id) {
 		return newest(506) // the oldest generation that they can be of
 	}
@@ -139,24 +143,6 @@ func rowFor(id string) Model {
 		return newest(100*major + minor)
 	}
 	return Model{}
-}
-
-// find returns the first row that covers id.
-func find(id string) Model {
-	id = strings.TrimPrefix(withoutPlatform(id), "ft:")
-	for _, m := range table {
-		if rest, ok := strings.CutPrefix(id, m.Prefix); ok && (rest == "" || rest[0] == '-' || rest[0] == ':') {
-			return m
-		}
-	}
-	return Model{}
-}
-
-func withoutPlatform(id string) string {
-	if _, name, ok := strings.Cut(id, "openai."); ok {
-		return name
-	}
-	return id
 }
 
 // newest returns the newest row up to a version. What a model takes or refuses differs

@@ -151,11 +151,9 @@ func (c *checker) reply(m jsonx.Value, path string) {
 	c.Objects(calls, path+".tool_calls", func(call jsonx.Value, path string) {
 		c.CallID(call, path, "id")
 		c.Marker(call, path, "a call")
-		wrapper, payload := "function", "arguments"
-		if kind := call.Get("type"); kind == `"custom"` {
-			wrapper = "custom"
-			payload = "input"
-		} else if kind != `"function"` && c.OpenAI {
+		kind := call.Get("type").Str()
+		wrapper, payload := membersOf(kind == "custom")
+		if kind != wrapper && c.OpenAI {
 			c.Add(path+".type", `use "function" or "custom"`, "it is missing or unknown")
 		}
 		c.Name(call.Get(wrapper), path+"."+wrapper)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/openai/internal/servers"
@@ -49,8 +50,9 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		return wire.Envelope{}, err
 	}
 	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
-	keyed := f.cacheSettings(w.Value())
-	f.writeTools(&w.Writer, r)
+	keyed := f.cacheSettings(cacheread.ObjectOf(w.Value()))
+	f.writeTools(&w.Writer, r, "tools", false)
+	f.writeTools(&w.Writer, r, "functions", true)
 	w.Open(`"messages":[`)
 	switch raw := f.ImportedSystem(r); {
 	case len(r.System) == 0:
@@ -218,12 +220,10 @@ func isReasoningMember(b *wire.Block) bool {
 	return b.Kind == history.KindThinking && jsonx.Value(b.Raw).Get("type") == ""
 }
 
-func isAudioTranscript(b *wire.Block) bool { return b.Raw == audioTranscript }
-
 func (w *writer) replyContent(m *wire.Message) {
 	recorded := jsonx.Value(m.Raw).Get("audio", "id").IsString()
 	inContent := func(b *wire.Block) bool {
-		return b.Kind != history.KindCall && !isReasoningMember(b) && (!isAudioTranscript(b) || !recorded)
+		return b.Kind != history.KindCall && !isReasoningMember(b) && (b.Raw != audioTranscript || !recorded)
 	}
 	var last *wire.Block
 	parts := 0
@@ -293,29 +293,25 @@ func isLegacyTool(t *history.Tool) bool {
 	return t.Raw != "" && !t.Builtin && jsonx.Value(t.Raw).Get("function") == ""
 }
 
-func (f format) writeTools(w *jsonx.Writer, r *wire.Request) {
-	for _, legacy := range [...]bool{false, true} {
-		written := 0
-		for i := range r.Tools {
-			t := &r.Tools[i]
-			if isLegacyTool(t) != legacy {
-				continue
-			}
-			written++
-			if written == 1 && legacy {
-				w.Open(`"functions":[`)
-			} else if written == 1 {
-				w.Open(`"tools":[`)
-			}
-			writeTool(w.Open("{"), t)
-			if r.MarkTools && f.Claude && i == len(r.Tools)-1 {
-				f.WriteMarker(w, r.Params.CacheTTL)
-			}
-			w.Lit("}")
+// writeTools writes the member "tools", or "functions" if legacy, unless it would be empty.
+func (f format) writeTools(w *jsonx.Writer, r *wire.Request, member string, legacy bool) {
+	opened := false
+	for i := range r.Tools {
+		if isLegacyTool(&r.Tools[i]) != legacy {
+			continue
 		}
-		if written > 0 {
-			w.Lit("]")
+		if !opened {
+			w.Key(member).Lit("[")
+			opened = true
 		}
+		writeTool(w.Open("{"), &r.Tools[i])
+		if r.MarkTools && f.Claude && i == len(r.Tools)-1 {
+			f.WriteMarker(w, r.Params.CacheTTL)
+		}
+		w.Lit("}")
+	}
+	if opened {
+		w.Lit("]")
 	}
 }
 
@@ -327,11 +323,11 @@ func writeTool(w *jsonx.Writer, t *history.Tool) {
 		shared.WriteFunction(w.Lit(`"type":"function","function":{`), t, "")
 		w.Lit("}")
 	case isLegacyTool(t):
-		shared.WriteFunction(w, t, jsonx.Value(t.Raw))
+		shared.WriteFunction(w, t, t.Raw)
 	default:
 		w.Splice(jsonx.Value(t.Raw), func(key string, function jsonx.Value) bool {
 			if key == "function" {
-				shared.WriteFunction(w.Lit("{"), t, function)
+				shared.WriteFunction(w.Lit("{"), t, string(function))
 				w.Lit("}")
 			}
 			return key == "function"

@@ -23,12 +23,7 @@ func (format) Route(host, path string) (cacheread.Route, bool) {
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-// The body may lack its end.
-func (f format) cacheSettings(body jsonx.Value) []wire.CacheSetting {
-	return f.keyedSettings(cacheread.ObjectOf(body))
-}
-
-func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: shared.Vocabulary}
 	if f.Claude {
 		s.Add(wire.SectionSystem, "response_format", top.Get("response_format"), `""`)
@@ -50,7 +45,7 @@ func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "system", "toolConfig", "inferenceConfig", "anthropic_version")
-	shared.OutlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	shared.OutlineFront(b, body, f.cacheSettings(cacheread.MembersOf(body)))
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
 	}

@@ -21,6 +21,7 @@ func (format) NewAccumulator() wire.Accumulator {
 type stream struct {
 	deltas []jsonx.Value
 	calls  streamedCalls
+	legacy bool // a delta has had function_call, which came before tool_calls
 	// body and choice hold the newest value of each member beside the deltas.
 	body, choice jsonx.Value
 	id           string
@@ -101,15 +102,13 @@ func (s *stream) finishCalls() error {
 	for _, call := range calls {
 		s.queue = append(s.queue, s.calls.show(call, true))
 	}
-	if s.calls.shown == 0 && slices.ContainsFunc(s.deltas, hasLegacyCall) {
+	if s.calls.shown == 0 && s.legacy {
 		s.calls.shown++
 		legacy := join(s.deltas).Get("function_call")
 		s.queue = append(s.queue, wire.CallDelta{ID: legacyCallID, Name: shared.ToolName(legacy), Args: shared.TextOf(legacy.Get("arguments"))})
 	}
 	return nil
 }
-
-func hasLegacyCall(delta jsonx.Value) bool { return !shared.Hollow(delta.Get("function_call")) }
 
 func (s *stream) wasCut() bool {
 	return !s.ended || stopOf(s.choice, history.Message{}) != wire.StopEnd
@@ -118,6 +117,7 @@ func (s *stream) wasCut() bool {
 func (s *stream) addDelta(delta jsonx.Value) {
 	s.deltas = append(s.deltas, jsonx.Value(strings.Clone(string(delta)))) // so that the rest of the event can be freed
 	s.show(delta)
+	s.legacy = s.legacy || !shared.Hollow(delta.Get("function_call"))
 	for _, piece := range delta.Get("tool_calls").Items() {
 		if call := s.calls.add(piece); call != nil {
 			s.queue = append(s.queue, s.calls.show(call, false))

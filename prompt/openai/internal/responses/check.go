@@ -75,7 +75,7 @@ func (c *checker) item(v jsonx.Value, path string) {
 		}
 		c.itemIDs[id] = true
 	}
-	if prefix := idPrefix(kind); prefix != "" && c.OpenAI && isForeignID(v.With(jsonx.Quote(kind), "type")) {
+	if prefix := idPrefixes[kind]; prefix != "" && c.OpenAI && isForeignID(v.With(jsonx.Quote(kind), "type")) {
 		c.Add(path+".id", "leave it out",
 			"it must begin with %q and be at most %d letters, digits, underscores and hyphens", prefix, itemIDs.Max)
 	}
@@ -87,7 +87,9 @@ func (c *checker) item(v jsonx.Value, path string) {
 	case "reasoning":
 		c.reasoningItem(v, path)
 	case "function_call", "custom_tool_call":
-		c.call(v, path, kind)
+		c.CallID(v, path, "call_id")
+		c.Name(v, path)
+		c.Str(v, path, payloads[kind])
 	case "function_call_output", "custom_tool_call_output":
 		c.output(v, path)
 	case "additional_tools", "tool_search_output":
@@ -143,16 +145,6 @@ func (c *checker) reasoningItem(v jsonx.Value, path string) {
 func (c *checker) closeReasoning() {
 	if c.reasoning != "" {
 		c.Add(c.reasoning, "send the item that followed it, with its id, or leave it out", "the reasoning lacks the item that it led to")
-	}
-}
-
-func (c *checker) call(v jsonx.Value, path, kind string) {
-	c.CallID(v, path, "call_id")
-	c.Name(v, path)
-	if kind == "function_call" {
-		c.Str(v, path, "arguments")
-	} else {
-		c.Str(v, path, "input")
 	}
 }
 

@@ -74,6 +74,9 @@ func responseExtra(v jsonx.Value) string {
 	return shared.UnlessPlain(w.Lit("}").Value(), "{}")
 }
 
+// payloads names the member that holds the arguments of each type of call.
+var payloads = map[string]string{"function_call": "arguments", "custom_tool_call": "input"}
+
 // appendOutput appends the blocks of an item that the model wrote. Stored says
 // that the provider keeps items, so that an id is enough to replay one.
 func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []history.Block {
@@ -88,13 +91,12 @@ func appendOutput(blocks []history.Block, item jsonx.Value, stored bool) []histo
 		}
 		return append(blocks, b)
 	case "function_call", "custom_tool_call":
-		payload, args := "arguments", cmp.Or(shared.TextOf(item.Get("arguments")), "{}")
+		args := cmp.Or(shared.TextOf(item.Get("arguments")), "{}")
 		if kind == "custom_tool_call" {
-			payload = "input"
 			args = shared.CustomArgs(item.Get("input"))
 		}
 		b := history.Call(cmp.Or(item.Get("call_id").Str(), item.Get("id").Str()), item.Get("name").Str(), args)
-		b.Raw = shared.UnlessPlain(shared.WithHoles(item).With("null", "call_id").With("null", "name").With("null", payload), plainCall)
+		b.Raw = shared.UnlessPlain(shared.WithHoles(item).With("null", "call_id").With("null", "name").With("null", payloads[kind]), plainCall)
 		b.Pending = item.Get("async").Bool()
 		return append(blocks, b)
 	default:

@@ -1,4 +1,3 @@
-// Package responses is the Responses format.
 package responses
 
 import (
@@ -13,11 +12,6 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// format is the Responses format.
-type format struct{ shared.Profile }
-
-var _ shared.Format = format{}
-
 type (
 	settings struct{ shared.Settings }
 	writer   struct{ shared.ContentWriter }
@@ -28,16 +22,6 @@ const (
 	plainTool      = `{"type":"function","name":null,"description":null,"parameters":null,"strict":null}`
 	plainReplyText = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":null}]}`
 )
-
-func (format) Name() string { return "openai-responses" }
-
-// hostRole returns the role in which the host speaks.
-func (f format) hostRole() string {
-	if f.HostIsSystem {
-		return "system"
-	}
-	return "developer"
-}
 
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := settings{shared.Settings{Profile: f.Profile}}
@@ -102,7 +86,7 @@ func (s *settings) noteItems(m *wire.Message, i int) {
 	note := func(level wire.Level, code wire.Code, format string, args ...any) {
 		s.Notice(level, code, codec.Index("messages", i), format, args...)
 	}
-	if s.PairsByPosition && hasLateBlock(m) {
+	if s.PairsByPosition && !slices.IsSortedFunc(m.Blocks, callsLast) {
 		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
 	}
 	refused := s.OpenAI && hasRefusedItems(m)
@@ -125,7 +109,11 @@ func needsReasoning(b *wire.Block) bool {
 func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
 	w := writer{f.NewWriter(dst, model, m.TTL)}
 	stripped := m.Stripped || f.OpenAI && losesReasoning(m)
-	for blocks := f.ordered(m); len(blocks) > 0; {
+	blocks := m.Blocks
+	if f.PairsByPosition {
+		blocks = slices.SortedStableFunc(slices.Values(blocks), callsLast)
+	}
+	for len(blocks) > 0 {
 		n := 1
 		switch {
 		case !isPart(&blocks[0]):
@@ -147,28 +135,15 @@ func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []
 	return w.Buf
 }
 
-// hasLateBlock reports whether something other than a call follows a call in m.
-func hasLateBlock(m *wire.Message) bool {
-	for i := 1; i < len(m.Blocks); i++ {
-		if shared.IsCall(m.Blocks[i-1]) && !shared.IsCall(m.Blocks[i]) {
-			return true
-		}
+// callsLast orders blocks for a server that takes nothing between a call and its output.
+func callsLast(a, b wire.Block) int {
+	switch {
+	case shared.IsCall(a) == shared.IsCall(b):
+		return 0
+	case shared.IsCall(a):
+		return 1
 	}
-	return false
-}
-
-// ordered returns m's blocks in the order in which they are sent.
-func (f format) ordered(m *wire.Message) []wire.Block {
-	if !f.PairsByPosition || !hasLateBlock(m) {
-		return m.Blocks
-	}
-	blocks := slices.DeleteFunc(slices.Clone(m.Blocks), shared.IsCall)
-	for _, b := range m.Blocks {
-		if shared.IsCall(b) {
-			blocks = append(blocks, b)
-		}
-	}
-	return blocks
+	return -1
 }
 
 // isPart reports whether b goes in the content of a message item.
@@ -294,20 +269,8 @@ func (f format) WarmEnvelope(r *wire.Request) (wire.Envelope, bool) {
 
 var itemIDs = wire.NameRule{Max: 64, Extra: "_-"}
 
-// idPrefix returns how the id of a type of item must begin.
-func idPrefix(itemType string) string {
-	switch itemType {
-	case "message":
-		return "msg"
-	case "reasoning":
-		return "rs"
-	case "function_call":
-		return "fc"
-	case "custom_tool_call":
-		return "ctc"
-	}
-	return ""
-}
+// idPrefixes says how the id of each type of item must begin.
+var idPrefixes = map[string]string{"message": "msg", "reasoning": "rs", "function_call": "fc", "custom_tool_call": "ctc"}
 
 // isForeignID reports whether an item has an id that OpenAI cannot have made.
 func isForeignID(item jsonx.Value) bool {
@@ -319,7 +282,7 @@ func isForeignID(item jsonx.Value) bool {
 	if kind == "reasoning" && !strings.Contains(id, "_") && item.Get("encrypted_content").Exists() {
 		return len(id) > itemIDs.Max // encrypted reasoning is not looked up by its id
 	}
-	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefix(kind))
+	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefixes[kind])
 }
 
 // dropsID reports whether an item is sent without its id. The id ties it to the
@@ -368,4 +331,61 @@ func hasRefusedItems(m *wire.Message) bool {
 		}
 	}
 	return false
+}
+
+// writeTools writes tools into an open list. A group stands where its first tool does.
+func writeTools(w *jsonx.Writer, tools []history.Tool) {
+	groups := map[jsonx.Value][]*history.Tool{}
+	for i := range tools {
+		if group := groupOf(&tools[i]); group.IsObject() {
+			groups[group] = append(groups[group], &tools[i])
+		}
+	}
+	for i := range tools {
+		group := groupOf(&tools[i])
+		switch members := groups[group]; {
+		case members == nil:
+			writeTool(w, &tools[i])
+		case members[0] == &tools[i]:
+			var list jsonx.Writer
+			for _, member := range members {
+				bare := *member
+				bare.Raw = string(jsonx.Value(member.Raw).Without(shared.GroupKey))
+				writeTool(&list, &bare)
+			}
+			w.Raw(group.With("["+list.Value()+"]", "tools"))
+		}
+	}
+}
+
+func writeTool(w *jsonx.Writer, t *history.Tool) {
+	w.Open("{")
+	switch {
+	case t.Builtin:
+		shared.WriteExtras(w, t.Raw)
+	case t.Raw != "":
+		shared.WriteFunction(w, t, t.Raw)
+	default:
+		shared.WriteFunction(w.Lit(`"type":"function"`), t, "")
+		if !t.Strict { // left out, it means strict
+			w.Open(`"strict":false`)
+		}
+	}
+	if t.Deferred && !codec.StatesDeferral(t) {
+		w.Key(codec.DeferLoading).Bool(true)
+	}
+	w.Lit("}")
+}
+
+// SearchTool implements [codec.Builtin].
+func (format) SearchTool(tools []history.Tool) (history.Tool, bool) {
+	search := history.Tool{Name: "tool_search", Builtin: true, Raw: `{"type":"tool_search","execution":"server"}`}
+	return search, codec.NeedsSearch(tools, func(t *history.Tool) bool { return jsonx.Value(t.Raw).Get("type").Str() == "tool_search" })
+}
+
+// Async returns t with the field that lets the model go on while a call runs.
+func Async(t history.Tool) history.Tool {
+	t.Raw = string(cmp.Or(jsonx.Value(t.Raw), plainTool).With("true", "async"))
+	t.Issuer = cmp.Or(t.Issuer, format{}.Name())
+	return t
 }

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -182,4 +183,42 @@ func hostItem(kind string, item jsonx.Value) history.Block {
 		b.Text += command.Get("stdout").Str() + command.Get("stderr").Str()
 	}
 	return b
+}
+
+type toolInGroup struct{ group, name string }
+
+func groupOf(t *history.Tool) jsonx.Value { return jsonx.Value(t.Raw).Get(shared.GroupKey) }
+
+func (im *importer) namespace(v jsonx.Value, path string) error {
+	first := len(im.Tools)
+	err := im.Objects(v.Get("tools"), path+".tools", im.tool)
+	for i := first; i < len(im.Tools); i++ {
+		t := &im.Tools[i]
+		raw := cmp.Or(jsonx.Value(t.Raw), plainTool)
+		if about := v.Get("description").Str(); i == first && about != "" && !t.Builtin { // other formats have no place for it
+			raw = raw.With(jsonx.Quote(t.Description), "description")
+			t.Description = strings.TrimSpace(t.Description + "\n\n" + about)
+		}
+		t.Raw = string(raw.With(v.With("null", "tools"), shared.GroupKey))
+	}
+	return err
+}
+
+// nameApart puts its group's name before the name of each tool that another has
+// too. The tool's Raw keeps the name that this format knows it by.
+func (im *importer) nameApart() {
+	count := map[string]int{}
+	for _, t := range im.Tools {
+		count[t.Name]++
+	}
+	im.qualified = map[toolInGroup]string{}
+	for i := range im.Tools {
+		t := &im.Tools[i]
+		if group := groupOf(t).Get("name").Str(); group != "" && count[t.Name] > 1 {
+			name := strings.TrimRight(group, "_") + "__" + t.Name
+			im.qualified[toolInGroup{group, t.Name}] = name
+			t.Raw = string(jsonx.Value(t.Raw).With(jsonx.Quote(t.Name), "name"))
+			t.Name = name
+		}
+	}
 }

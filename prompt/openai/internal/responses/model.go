@@ -1,3 +1,4 @@
+// Package responses is the Responses format.
 package responses
 
 import (
@@ -10,6 +11,21 @@ import (
 	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
 )
+
+// format is the Responses format.
+type format struct{ shared.Profile }
+
+var _ shared.Format = format{}
+
+func (format) Name() string { return "openai-responses" }
+
+// hostRole returns the role in which the host speaks.
+func (f format) hostRole() string {
+	if f.HostIsSystem {
+		return "system"
+	}
+	return "developer"
+}
 
 // Model implements [wire.Catalog].
 func (f format) Model(id string) wire.Model { return Model(f.Sibling(id)) }

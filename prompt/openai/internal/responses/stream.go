@@ -35,8 +35,8 @@ type stream struct {
 }
 
 type doneItem struct {
-	index int
-	item  jsonx.Value
+	index    int
+	item, id jsonx.Value
 }
 
 func (s *stream) Add(name string, data []byte) ([]wire.Delta, error) {
@@ -96,8 +96,9 @@ func (s *stream) add(kind string, event jsonx.Value) (wire.Delta, error) {
 
 // addItem takes in a finished item. One that comes again replaces itself.
 func (s *stream) addItem(event jsonx.Value) wire.Delta {
-	d := doneItem{event.Get("output_index").Int(), event.Get("item")}
-	if !d.item.IsObject() {
+	item := event.Get("item")
+	d := doneItem{event.Get("output_index").Int(), item, cmp.Or(item.Get("call_id"), item.Get("id"))}
+	if !item.IsObject() {
 		return wire.Delta{}
 	}
 	if i := slices.IndexFunc(s.done, d.repeats); i >= 0 {
@@ -110,8 +111,7 @@ func (s *stream) addItem(event jsonx.Value) wire.Delta {
 }
 
 func (d doneItem) repeats(earlier doneItem) bool {
-	id := cmp.Or(d.item.Get("call_id"), d.item.Get("id"))
-	if !id.Exists() || id != cmp.Or(earlier.item.Get("call_id"), earlier.item.Get("id")) || d.item.Get("type") != earlier.item.Get("type") {
+	if !d.id.Exists() || d.id != earlier.id || d.item.Get("type") != earlier.item.Get("type") {
 		return false
 	}
 	if isCallItem(d.item) { // some servers give all calls one id
@@ -245,10 +245,7 @@ type responseCall struct {
 	finished string // the arguments of the finished item
 }
 
-func isCallItem(item jsonx.Value) bool {
-	kind := item.Get("type")
-	return kind == `"function_call"` || kind == `"custom_tool_call"`
-}
+func isCallItem(item jsonx.Value) bool { return payloads[item.Get("type").Str()] != "" }
 
 func callOf(item jsonx.Value) history.Block { return appendOutput(nil, item, false)[0] }
 

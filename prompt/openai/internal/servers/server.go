@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stet/stet/prompt/internal/format/gpt"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -18,7 +19,7 @@ type Server struct {
 	Name, Path                 string
 	Traits                     wire.Traits
 	Cache                      wire.CacheRules
-	Schemas                    Schemas
+	Schemas                    *schema.Provider // nil for any
 	ThinkingOn, ThinkingOff    string
 	Efforts                    gpt.Efforts
 	Refused, RefusedInMessages []string
@@ -81,18 +82,6 @@ type Server struct {
 	// useTable takes a model's facts from its maker's table, where there is one.
 	useTable func(*Target)
 }
-
-// Schemas names the rules that a server has for JSON Schema, as openai.SchemaRules does.
-type Schemas string
-
-// The rules.
-const (
-	SchemasAny    Schemas = ""
-	SchemasOpenAI Schemas = "openai"
-	SchemasClaude Schemas = "claude"
-	SchemasGemini Schemas = "gemini"
-	SchemasKimi   Schemas = "kimi"
-)
 
 // A listing holds the facts in which a server's models differ.
 type listing struct {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -57,7 +58,7 @@ func automatic(readPrice float64, minTokens, step int, ttl time.Duration) wire.C
 // unknown is OpenAI itself, or a server that an id does not tell.
 var unknown = &Server{
 	Traits:     wire.Traits{MaxTools: maxTools, MaxCalls: maxCalls, SharedIssuer: true, Media: media(images, inlinePDFs)},
-	Schemas:    SchemasOpenAI,
+	Schemas:    &schema.OpenAI,
 	LikeOpenAI: true, ChecksCallIDs: true, RoutesByKey: true,
 	useTable: (*Target).useOpenAI,
 }
@@ -139,7 +140,7 @@ var (
 		ids:        pattern(`^(kimi-(k\d|latest|for-coding|thinking)|moonshot-v1)[a-z0-9.-]*$`),
 		Traits:     wire.Traits{MaxTools: maxTools, ToolName: letterFirst, CallID: anyID},
 		Cache:      automatic(0.2, 0, 0, unstated),
-		Schemas:    SchemasKimi,
+		Schemas:    &schema.Kimi,
 		ThinkingOn: `{"thinking":{"type":"enabled"}}`, ThinkingOff: thinkingDisabled,
 		NeedsReasoning: true, NoForcedTools: true, NoDeveloper: true,
 		listings: []listing{

@@ -10,6 +10,7 @@ import (
 	"github.com/stet/stet/prompt/internal/format/google"
 	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/internal/format/prices"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -163,7 +164,7 @@ func (t *Target) useGPT(name string) bool {
 	t.guessed = t.GPT.Guessed
 	t.Cache = t.GPT.Cache()
 	t.CacheControl = false
-	t.Schemas = SchemasOpenAI
+	t.Schemas = &schema.OpenAI
 	t.Efforts = t.GPT.Efforts
 	t.EncryptsReasoning = t.Efforts != ""
 	t.Traits.MaxCalls = maxCalls
@@ -182,7 +183,7 @@ func (t *Target) useGemini() google.Model {
 	t.price = row.Price
 	t.guessed = row.Guessed
 	t.Cache = row.Cache()
-	t.Schemas = SchemasGemini
+	t.Schemas = &schema.Gemini
 	t.Traits.Prefill = t.Traits.Prefill && row.Version.Before(google.V36)
 	if row.Version >= google.V35 {
 		t.Traits.AfterResults = wire.TextJoined
@@ -208,7 +209,7 @@ func (t *Target) useClaude(name string) {
 	t.price = row.Price
 	t.guessed = !row.Listed
 	t.Cache = row.Cache()
-	t.Schemas = SchemasClaude
+	t.Schemas = &schema.Claude
 	t.Traits.CallID = wire.NameRule{Max: maxCallID, Extra: "_-"}
 	t.Traits.Prefill = row.Traits().Prefill
 	t.Traits.BindsThinking = row.Traits().BindsThinking

@@ -42,9 +42,9 @@ func NewImporter(format wire.Format, body jsonx.Value, taken ...string) *Importe
 	switch stream := body.Get("stream"); {
 	case stream == `"true"`:
 		p.Stream = true
-		im.notice(wire.Repair, "stream", "it is a string, and is read as true")
+		im.notice(wire.Repair, wire.ParamChanged, "stream", "it is a string, and is read as true")
 	case stream.Exists() && stream != "true" && stream != "false":
-		im.notice(wire.Repair, "stream", "it is not a boolean, and is read as false")
+		im.notice(wire.Repair, wire.ParamChanged, "stream", "it is not a boolean, and is read as false")
 	}
 	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	p.Thinking.Budget = im.count(body.Get("reasoning", "max_tokens"), "reasoning.max_tokens")
@@ -95,13 +95,13 @@ func unshared(settings jsonx.Value, p *wire.Params) []string {
 func (im *Importer) count(v jsonx.Value, path string) int {
 	number := codec.Unquoted(v)
 	if number == "" && v.Exists() {
-		im.notice(wire.Repair, path, "it is not a number, so it is not carried over")
+		im.notice(wire.Repair, wire.ParamChanged, path, "it is not a number, so it is not carried over")
 	}
 	return max(number.Int(), 0)
 }
 
-func (im *Importer) notice(level wire.Level, path, format string, args ...any) {
-	im.Notices = append(im.Notices, codec.Notice(level, wire.ParamChanged, path, format, args...))
+func (im *Importer) notice(level wire.Level, code wire.Code, path, detail string) {
+	im.Notices = append(im.Notices, wire.Notice{Level: level, Code: code, Place: path, Detail: detail})
 }
 
 // NoteEncoding records in Raw how the body encoded something.
@@ -116,10 +116,9 @@ func (im *Importer) noteSystem(v jsonx.Value, path string) {
 	case first == "":
 		im.NoteEncoding("system", members)
 	case jsonx.Equal(first.Without("role"), members.Without("role")):
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it"))
+		im.notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it")
 	default:
-		im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Reordered, path,
-			"it is joined to the system message before it, and takes that message's role and name"))
+		im.notice(wire.Repair, wire.Reordered, path, "it is joined to the system message before it, and takes that message's role and name")
 	}
 }
 
@@ -127,11 +126,6 @@ func (im *Importer) noteTTL(v jsonx.Value) {
 	if ttl, err := time.ParseDuration(v.Str()); err == nil {
 		im.Params.CacheTTL = max(im.Params.CacheTTL, ttl)
 	}
-}
-
-func (im *Importer) noteMarker(object jsonx.Value) {
-	im.noteTTL(object.Get("cache_control", "ttl"))
-	im.noteTTL(object.Get("prompt_cache_breakpoint", "ttl"))
 }
 
 // ShapeError says that a body is not a request of the format.
@@ -149,7 +143,8 @@ func (im *Importer) Objects(list jsonx.Value, path string, read func(v jsonx.Val
 		if !v.IsObject() {
 			return im.ShapeError(at, "an object")
 		}
-		im.noteMarker(v)
+		im.noteTTL(v.Get("cache_control", "ttl"))
+		im.noteTTL(v.Get("prompt_cache_breakpoint", "ttl"))
 		if err := read(v, at); err != nil {
 			return err
 		}
@@ -236,8 +231,7 @@ func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
 		im.Add(system)
 	}
 	if len(others) > 0 {
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.MediaMoved, path,
-			"only text can speak for the host, so the rest is a user message"))
+		im.notice(wire.Info, wire.MediaMoved, path, "only text can speak for the host, so the rest is a user message")
 		im.Add(history.User(others...))
 	}
 	return err
@@ -247,7 +241,7 @@ func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
 func (im *Importer) Result(v jsonx.Value, id, key, path string) (history.Block, error) {
 	content := v.Get(key)
 	if content.Exists() && !content.IsString() && content.Index(0).Get("type") == "" && content != "[]" {
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text"))
+		im.notice(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text")
 		content = jsonx.Quote(TextOf(content)) // data that the host forgot to make a string
 	}
 	blocks, err := im.content(content, path+"."+key)
@@ -265,7 +259,7 @@ func (im *Importer) Function(v jsonx.Value, path string) (history.Tool, jsonx.Va
 	if parameters := v.Get("parameters"); parameters.Exists() {
 		t.Schema = jsonx.Compact(parameters)
 	}
-	return t, WithHoles(v, "name", "description", "parameters", "strict"), nil
+	return t, WithHoles(v, functionHoles...), nil
 }
 
 // Builtin adds a tool that is not a function.

@@ -8,24 +8,13 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/schema"
-	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
 
 // schemaRules returns what the server takes of JSON Schema, and whether it holds
 // a strict tool to OpenAI's rules.
-func (p Profile) schemaRules() (rules schema.Provider, strict bool) {
-	switch p.Schemas {
-	case servers.SchemasOpenAI:
-		return schema.OpenAI, true
-	case servers.SchemasClaude:
-		return schema.Claude, false
-	case servers.SchemasGemini:
-		return schema.Gemini, false
-	case servers.SchemasKimi:
-		return schema.Kimi, false
-	}
-	return schema.Lenient, false
+func (p Profile) schemaRules() (rules *schema.Provider, strict bool) {
+	return cmp.Or(p.Schemas, &schema.Lenient), p.Schemas == &schema.OpenAI
 }
 
 // AdaptTools implements [wire.ToolAdapter].
@@ -81,51 +70,45 @@ var (
 func (p Profile) AdaptOutput(_ *wire.Model, params wire.Params, tools []history.Tool) codec.Output {
 	const noSchema = "this model takes no schema for a reply"
 	given := jsonx.Value(params.Output)
-	switch {
+	switch takesNone := p.NoOutputSchema || onlyJSONMode.MatchString(p.ID); {
 	case noJSONMode.MatchString(p.ID):
 		return codec.Output{Unsupported: noSchema}
 	case p.NoOutputWithTools && len(tools) > 0:
 		return codec.Output{Unsupported: noSchema + " together with tools"}
-	case p.NoOutputSchema || onlyJSONMode.MatchString(p.ID):
-		return p.jsonMode(given, noSchema)
+	case takesNone && schema.IsObject(given): // JSON mode gives only objects
+		return codec.Output{Unsupported: noSchema, Fields: p.withFormat(`{"type":"json_object"}`)}
+	case takesNone:
+		return codec.Output{Unsupported: noSchema}
 	}
-	rules, _ := p.schemaRules()
-	if p.Schemas == servers.SchemasAny { // a gateway may pass it on, and OpenAI's subset is the one most widely taken
-		rules = schema.OpenAI
-	}
+	rules := cmp.Or(p.Schemas, &schema.OpenAI) // a gateway may pass it on, and OpenAI's subset is the one most widely taken
 	fitted, notices, unfit := rules.Output(given)
 	if unfit == "" {
-		return codec.Output{Fields: p.outputFields(fitted, "true"), Notices: notices}
+		return codec.Output{Fields: p.withSchema(fitted, "true"), Notices: notices}
 	}
 	loose, stillUnfit := rules.LooseOutput(given)
-	if stillUnfit != "" || p.Schemas == servers.SchemasClaude {
+	if stillUnfit != "" || p.Schemas == &schema.Claude {
 		return codec.Output{Unsupported: unfit}
 	}
-	return codec.Output{Fields: p.outputFields(loose, "false"), Notices: []wire.Notice{{
+	return codec.Output{Fields: p.withSchema(loose, "false"), Notices: []wire.Notice{{
 		Level: wire.Advice, Code: wire.SchemaChanged, Place: "output",
 		Detail: "the schema is sent without strict mode, since " + unfit + "; validate the reply with package typed",
 	}}}
 }
 
-func (p Profile) outputFields(s, strict jsonx.Value) string {
+// withSchema returns the fields that ask for a reply that fits s.
+func (p Profile) withSchema(s, strict jsonx.Value) string {
 	members := `"name":"` + schema.OutputName + `","schema":` + string(s) + `,"strict":` + string(strict)
 	if p.IsChat {
-		return `{"response_format":{"type":"json_schema","json_schema":{` + members + `}}}`
+		members = `"json_schema":{` + members + "}"
 	}
-	return `{"text":{"format":{"type":"json_schema",` + members + `}}}`
+	return p.withFormat(`{"type":"json_schema",` + members + "}")
 }
 
-// jsonMode asks for any JSON object, unless the schema wants another type.
-func (p Profile) jsonMode(s jsonx.Value, why string) codec.Output {
-	out := codec.Output{Unsupported: why}
-	switch {
-	case !schema.IsObject(s):
-	case p.IsChat:
-		out.Fields = `{"response_format":{"type":"json_object"}}`
-	default:
-		out.Fields = `{"text":{"format":{"type":"json_object"}}}`
+func (p Profile) withFormat(format string) string {
+	if p.IsChat {
+		return `{"response_format":` + format + "}"
 	}
-	return out
+	return `{"text":{"format":` + format + "}}"
 }
 
 // outputOf returns the schema that a body asks the reply to fit, or "".
@@ -154,35 +137,21 @@ const noArguments = `{"type":"object","properties":{},"required":[],"additionalP
 
 // WriteFunction writes a function's definition into an open object: the members
 // of its template in their order, and then whichever of its own that lacks.
-func WriteFunction(w *jsonx.Writer, t *history.Tool, template jsonx.Value) {
-	w.Splice(template, func(key string, old jsonx.Value) bool {
-		if old != "null" {
-			return false
+func WriteFunction(w *jsonx.Writer, t *history.Tool, template string) {
+	codec.Fill(w, template, functionHoles, func(key string, old jsonx.Value) {
+		switch isHole := old == "null"; {
+		case old.Exists():
+			w.Key(key).Raw(old)
+		case key == "name":
+			w.Open(`"name":`).Str(t.Name)
+		case key == "description" && (isHole || t.Description != ""):
+			w.Open(`"description":`).Str(t.Description)
+		case key == "parameters" && (isHole || t.Schema != "" || t.Strict || template == ""):
+			w.Open(`"parameters":`).Raw(jsonx.Value(cmp.Or(t.Schema, noArguments)))
+		case key == "strict" && (isHole || t.Strict):
+			w.Open(`"strict":`).Bool(t.Strict)
 		}
-		switch key {
-		case "name":
-			w.Str(t.Name)
-		case "description":
-			w.Str(t.Description)
-		case "parameters":
-			w.Raw(jsonx.Value(cmp.Or(t.Schema, noArguments)))
-		case "strict":
-			w.Bool(t.Strict)
-		default:
-			return false
-		}
-		return true
 	})
-	if template.Get("name") == "" {
-		w.Open(`"name":`).Str(t.Name)
-	}
-	if t.Description != "" && template.Get("description") == "" {
-		w.Open(`"description":`).Str(t.Description)
-	}
-	if (t.Schema != "" || t.Strict || template == "") && template.Get("parameters") == "" {
-		w.Open(`"parameters":`).Raw(jsonx.Value(cmp.Or(t.Schema, noArguments)))
-	}
-	if t.Strict && template.Get("strict") == "" {
-		w.Open(`"strict":true`)
-	}
 }
+
+var functionHoles = []string{"name", "description", "parameters", "strict"}

@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
-	"github.com/stet/stet/prompt/internal/format/gpt"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -199,85 +197,66 @@ func (s *Settings) thinking(r *wire.Request) (jsonx.Value, error) {
 	return v, nil
 }
 
-func isMarker(key string) bool { return key == "prompt_cache_breakpoint" || key == "cache_control" }
-
-// WriteMarker adds a cache marker to an open content part.
-func (p Profile) WriteMarker(w *jsonx.Writer, ttl time.Duration) {
-	switch {
-	case p.CacheControl && ttl >= time.Hour:
-		w.Open(`"cache_control":{"type":"ephemeral","ttl":"1h"}`)
-	case p.CacheControl:
-		w.Open(`"cache_control":{"type":"ephemeral"}`)
-	case ttl >= 12*time.Hour:
-		w.Open(`"prompt_cache_breakpoint":{"mode":"explicit","ttl":"12h"}`)
-	default:
-		w.Open(`"prompt_cache_breakpoint":{"mode":"explicit"}`)
+// adviseOnTemplate reports what the weights' chat template does to the prompt,
+// which the request does not show.
+func (s *Settings) adviseOnTemplate(body jsonx.Value, r *wire.Request) {
+	if s.Template.WithTools != "" && len(r.Tools) > 0 {
+		s.Notice(wire.Advice, wire.Fallback, "tools", "the model's chat template %s; give the server another", s.Template.WithTools)
 	}
-}
-
-// CanMark implements [wire.Marker]. Markers go on the parts of input, never on a reply.
-func (p Profile) CanMark(role history.Role, b *wire.Block) bool {
-	switch {
-	case role == history.RoleAssistant:
-		return false
-	case b.Kind == history.KindResult && len(b.Content) > 0:
-		return p.CanMark(role, &b.Content[len(b.Content)-1])
-	case b.Kind == history.KindResult:
-		return b.Text != "" && !IsLegacyCall(b.CallRaw)
-	}
-	return codec.IsText(b) || b.Kind == history.KindMedia && !p.CacheControl
-}
-
-// writeCacheSettings writes the top-level members that steer the cache.
-func (p Profile) writeCacheSettings(w *jsonx.Writer, r *wire.Request) {
-	key, model := r.Params.CacheKey, &p.GPT
-	// These models route requests by key. On later ones a key only splits the cache.
-	routes := model.ReadPrice > 0 && !model.HasMarkers() || p.NeedsKey
-	if routes && len(r.System)+len(r.Tools) > 0 && !p.KeepsImport(r) {
-		key = cmp.Or(key, r.PrefixKey)
-	}
-	if key != "" {
-		w.Key("prompt_cache_key").Str(key)
-	}
-	if p.OpenAI && model.Has(gpt.Retains) && r.Params.CacheTTL >= 24*time.Hour {
-		w.Open(`"prompt_cache_retention":"24h"`)
-	}
-	if !model.HasMarkers() {
+	if !s.Template.DropsThinking && !s.Template.MovesTools {
 		return
 	}
-	// Implicit mode writes the cache at the end of the request, where a later
-	// request cannot read it if the end is per-request text.
-	explicit := (r.UncachedEnd || endsPerRequest(r)) && hasMarker(r)
-	long := r.Params.CacheTTL >= 12*time.Hour
-	if !explicit && !long {
-		return
+	start, thinking := endedTurn(r.Messages)
+	keep := jsonx.Value(s.Template.KeepThinking)
+	const lost = "so the server reads the prompt again from here"
+	switch {
+	case s.Template.MovesTools && start >= 0 && len(r.Tools) > 0:
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", start),
+			"the model's chat template moves the tools to the newest user message, "+lost)
+	case !s.Template.DropsThinking || thinking < 0:
+	case keep == "":
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", thinking),
+			"the model's chat template drops earlier reasoning at a user message, "+lost)
+	case !SetsSwitches(body, keep):
+		s.Notice(wire.Advice, wire.TemplateRewrites, codec.Index("messages", thinking),
+			"the model's chat template drops earlier reasoning at a user message, "+lost+"; set chat_template_kwargs to %s", keep)
 	}
-	w.Open(`"prompt_cache_options":{`)
-	if explicit {
-		w.Open(`"mode":"explicit"`)
-	}
-	if long {
-		w.Open(`"ttl":"12h"`)
-	}
-	w.Lit("}")
 }
 
-// endsPerRequest reports whether a per-request block follows the last reply.
-func endsPerRequest(r *wire.Request) bool {
-	for i := len(r.Messages) - 1; i >= 0 && r.Messages[i].Role != history.RoleAssistant; i-- {
-		if slices.ContainsFunc(r.Messages[i].Blocks, func(b wire.Block) bool { return b.Moving }) {
-			return true
+// SetsSwitches reports whether a body's chat_template_kwargs has all the members of want.
+func SetsSwitches(body, want jsonx.Value) bool {
+	for key, v := range want.Members() {
+		if body.Get("chat_template_kwargs", key) != v {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
-func hasMarker(r *wire.Request) bool {
-	marked := func(b wire.Block) bool { return b.Mark }
-	for i := len(r.Messages) - 1; i >= 0; i-- {
-		if slices.ContainsFunc(r.Messages[i].Blocks, marked) {
-			return true
+// endedTurn finds the turn that a user message after the last reply has ended. It
+// returns the index of the message that began that turn, and of the turn's first
+// reply with thinking. Each is -1 if there is none.
+func endedTurn(messages []wire.Message) (start, thinking int) {
+	start, thinking = -1, -1
+	ended, replied := false, false
+	for i := len(messages) - 1; i >= 0 && start < 0; i-- {
+		switch m := &messages[i]; {
+		case m.Role == history.RoleAssistant && !ended:
+			return -1, -1
+		case m.Role == history.RoleAssistant:
+			replied = true
+			if len(m.Blocks) > 0 && m.Blocks[0].Kind == history.KindThinking {
+				thinking = i
+			}
+		case m.Role != history.RoleUser || !slices.ContainsFunc(m.Blocks, standsAlone):
+		case replied:
+			start = i
+		default:
+			ended = true
 		}
 	}
-	return slices.ContainsFunc(r.System, marked)
+	return start, thinking
 }
+
+// standsAlone reports whether a block of a user turn is sent in a user message, and not in a result.
+func standsAlone(b wire.Block) bool { return b.Kind != history.KindResult && !b.Joined }

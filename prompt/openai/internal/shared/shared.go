@@ -1,3 +1,5 @@
+// Package shared holds what Chat Completions and Responses have in common: the
+// settings and their rules, the parts of a message, and the reading of errors.
 package shared
 
 import (
@@ -5,8 +7,41 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
+	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/openai/internal/servers"
 	"github.com/stet/stet/prompt/wire"
 )
+
+// A Profile is a model on its server, in one of the two formats.
+type Profile struct {
+	*servers.Target
+	codec.Plain
+	IsChat bool
+}
+
+// ProfileOf returns the profile of a format, if that is one of the two.
+func ProfileOf(format wire.Format) (Profile, bool) {
+	f, ok := format.(interface{ base() Profile })
+	if !ok {
+		return Profile{}, false
+	}
+	return f.base(), true
+}
+
+// FormerServer implements [codec.Builtin].
+func (p Profile) FormerServer() (string, bool) { return p.Target.FormerServer() }
+
+func (p Profile) base() Profile { return p }
+
+// A Format has all that both formats can do.
+type Format interface {
+	cacheread.Format
+	wire.Streamer
+	wire.Marker
+	wire.ToolAdapter
+	codec.Builtin
+}
 
 // A block's Raw is the provider's object with null for each value that the
 // neutral block holds. Both formats name those values alike, so one function
@@ -30,11 +65,7 @@ func Fill(w *jsonx.Writer, template jsonx.Value, b *wire.Block, skip string) {
 
 // IsWrapper reports whether a member's object may have holes of its own.
 func IsWrapper(key string) bool {
-	switch key {
-	case "function", "custom", "function_call", "image_url", "file", "input_audio":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"function", "custom", "function_call", "image_url", "file", "input_audio"}, key)
 }
 
 func fillHole(w *jsonx.Writer, key string, b *wire.Block) {
@@ -67,7 +98,7 @@ func WithHoles(object jsonx.Value, holes ...string) jsonx.Value {
 	w.Open("{")
 	for key, v := range object.Members() {
 		switch {
-		case v == "null" || isMarker(key):
+		case v == "null" || cacheread.IsMarker(key):
 		case v.IsObject() && IsWrapper(key):
 			w.Key(key).Raw(WithHoles(v, holes...))
 		case slices.Contains(holes, key):
@@ -92,7 +123,7 @@ func Extras(object jsonx.Value, known ...string) string {
 	var w jsonx.Writer
 	w.Open("{")
 	for key, v := range object.Members() {
-		if !slices.Contains(known, key) && !isMarker(key) && !Hollow(v) {
+		if !slices.Contains(known, key) && !cacheread.IsMarker(key) && !Hollow(v) {
 			w.Key(key).Raw(v)
 		}
 	}
