@@ -3,6 +3,7 @@ package transport_test
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -311,5 +312,27 @@ func TestRevokedTextIsTakenOut(t *testing.T) {
 	a.run(t, tr, 1)
 	if last := string(p.bodies[len(p.bodies)-1]); strings.Contains(last, "injected_context") || len(p.breaks()) != 1 {
 		t.Errorf("the breaks are %v, and the last request is %s", p.breaks(), filler.ReplaceAllString(last, ""))
+	}
+}
+
+// A reformattingStore sorts keys and adds spaces, as a jsonb column does.
+type reformattingStore struct{ transport.MemoryStore }
+
+func (s *reformattingStore) Append(ctx context.Context, conversation, record string) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(record), &members); err != nil {
+		return err
+	}
+	text, _ := json.MarshalIndent(members, "", " ")
+	return s.MemoryStore.Append(ctx, conversation, string(text))
+}
+
+func TestStoreMayReformatRecords(t *testing.T) {
+	p := sonnet(t)
+	a := newAgent(p.Model, "chat")
+	a.system, a.view = clockEachTurn, losesOldCalls
+	a.run(t, &transport.Transport{Base: p, Store: new(reformattingStore), Logger: quiet}, 2)
+	if len(p.breaks())+len(p.refusals) > 0 || !strings.Contains(string(p.bodies[5]), p.signed[0]) {
+		t.Errorf("the breaks are %v, and the refusals %q", p.breaks(), p.refusals)
 	}
 }

@@ -68,7 +68,7 @@ func (r *request) faults() []fault {
 		for n := len(f.steps); n > 0 && f.block == nil; n-- {
 			f.block, f.within = blocks[strings.Join(f.steps[:n], ".")], f.steps[n:]
 		}
-		f.kind = strings.Join(slices.DeleteFunc(slices.Clone(f.steps), isIndex), ".")
+		f.kind = "in " + strings.Join(slices.DeleteFunc(slices.Clone(f.steps), isIndex), ".") // a copy, since it outlives the body
 		if f.unpaired {
 			f.problem, f.kind = problems[f.Path], f.Remedy
 		}

@@ -202,6 +202,10 @@ func (x *exchange) nextAttempt(tried []*attempt, why *wire.ProviderError) (next 
 	case understood && adjustment.Kind == refusal.DropMarkers && last.marked:
 		return try(last, false, cure{anchor: anchors.model, kind: addNoMarkers})
 	case understood && adjustment.Kind != refusal.Window:
+		// It may be kept for long, and must not keep the body alive.
+		for _, text := range []*string{&adjustment.Setting, &adjustment.Value, &adjustment.To, &adjustment.Tool, &adjustment.Media} {
+			*text = strings.Clone(*text)
+		}
 		return try(last, false, cure{anchor: anchors.ofAdjustment(adjustment), adjustment: &adjustment})
 	case why.PromptTooLong() || why.Retryable():
 		return nil
