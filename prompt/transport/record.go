@@ -15,7 +15,7 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// recordVersion is that of the stored form, which docs/stored-format.md describes.
+// recordVersion is that of the stored form, which prompt/internal/compile/receipt/README.md describes.
 const recordVersion = 2
 
 // A record is a reply as a Store holds it.

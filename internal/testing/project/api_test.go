@@ -17,6 +17,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/stet/stet/internal/testing/testenv"
 )
 
@@ -27,29 +29,23 @@ func publicPackages(t *testing.T) []string {
 	})
 }
 
-// TestAPI compares the exported API with its listing. A released line can never go.
+// TestAPI compares the exported API with its listing, so that a review shows each change.
 func TestAPI(t *testing.T) {
 	path := filepath.Join(testenv.Root(), "docs", "api.txt")
-	released, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	listed, now := strings.FieldsFunc(string(released), func(r rune) bool { return r == '\r' || r == '\n' }), listAPI(t)
-	for _, line := range listed {
-		if !slices.Contains(now, line) {
-			t.Errorf("this breaks the released API, which has: %s", line)
-		}
-	}
-	if os.Getenv("STET_UPDATE") != "" && !t.Failed() {
+	now := listAPI(t)
+	if os.Getenv("STET_UPDATE") != "" {
 		if err := os.WriteFile(path, []byte(strings.Join(now, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		return
 	}
-	for _, line := range now {
-		if !slices.Contains(listed, line) {
-			t.Errorf("not listed: %s\nIf it is meant to last for ever, run: STET_UPDATE=1 go test ./internal/testing/project", line)
-		}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\r' || r == '\n' })
+	if diff := cmp.Diff(listed, now); diff != "" {
+		t.Errorf("the API has changed (-listed +now):\n%s\nA name that the docs showed needs an upgrade step in CHANGELOG.md. "+
+			"Then run: STET_UPDATE=1 go test ./internal/testing/project", diff)
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 func pages(t *testing.T) map[string]string {
 	t.Helper()
 	all := map[string]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "prompt/internal/compile/receipt/*.md"} {
 		files, _ := filepath.Glob(filepath.Join(testenv.Root(), pattern)) // the patterns are valid
 		for _, file := range files {
 			text, err := os.ReadFile(file)
@@ -80,6 +80,9 @@ func TestCodeInDocsCompiles(t *testing.T) {
 	var files []string
 	for page, text := range pages(t) {
 		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
+			if strings.HasPrefix(text[at[2]:], "package main") {
+				continue // the quickstart, which has a test of its own
+			}
 			line := 1 + strings.Count(text[:at[2]], "\n")
 			code := fmt.Sprintf("//line %s:%d\n%s", page, line, text[at[2]:at[3]])
 			file := filepath.Join(dir, fmt.Sprintf("block%d.go", len(files)))
@@ -94,6 +97,27 @@ func TestCodeInDocsCompiles(t *testing.T) {
 	}
 	if out, err := exec.Command("go", append([]string{"vet"}, files...)...).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+func TestTheReadmeShowsTheQuickstart(t *testing.T) {
+	read := func(name string) string {
+		text, err := os.ReadFile(filepath.Join(testenv.Root(), name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.ReplaceAll(string(text), "\r\n", "\n")
+	}
+	program := read("examples/quickstart/main.go")
+	_, output, _ := strings.Cut(strings.TrimSuffix(read("examples/quickstart/main_test.go"), "}\n"), "// Output:\n")
+	for name, text := range map[string]string{
+		"program":     program[strings.Index(program, "package main"):],
+		"prompt file": read("examples/quickstart/support.md"),
+		"output":      strings.ReplaceAll(output, "\t// ", ""),
+	} {
+		if text == "" || !strings.Contains(read("README.md"), "\n"+text+"```") {
+			t.Errorf("the README does not show this %s:\n%s", name, text)
+		}
 	}
 }
 

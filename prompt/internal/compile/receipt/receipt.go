@@ -1,5 +1,5 @@
 // Package receipt is the stored record of what one request added to the prompt.
-// docs/stored-format.md describes its text, of which a released version never changes.
+// The README beside this file describes its text.
 package receipt
 
 import (
