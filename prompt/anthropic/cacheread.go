@@ -36,11 +36,7 @@ var vocabulary = &cacheread.Vocabulary{
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (f format) cacheSettings(body jsonx.Value) []wire.CacheSetting {
-	return f.keyedSettings(cacheread.ObjectOf(body))
-}
-
-func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: vocabulary}
 	output := top.Get("output_config")
 	s.Add(wire.SectionTools, "mcp_servers", top.Get("mcp_servers"))
@@ -69,7 +65,7 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "toolConfig", "inferenceConfig", "max_completion_tokens", "stream_options")
-	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Start(vocabulary, f.cacheSettings(cacheread.MembersOf(body)))
 	b.Pairing.ResultsFirst = true
 	b.JoinsRuns = true
 	if marker := body.Get("cache_control"); marker.Exists() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
@@ -38,7 +39,7 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 		After:    []byte("]}"),
 		Path:     p.path(r.Model.ID, stream),
 		Header:   http.Header{},
-		Settings: f.cacheSettings(s.Body),
+		Settings: f.cacheSettings(cacheread.ObjectOf(s.Body)),
 		Notices:  slices.Concat(s.Notices(), p.refusals(r, f.facts), threadNotices(s.Get("thread"))),
 	}
 	if !p.isCloud() {
@@ -58,14 +59,10 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 	if !p.isCloud() {
 		w.Open(`"model":`).Str(r.Model.ID)
 	}
-	codec.Fill(w, string(s.Body), nil, nil)
+	codec.Fill(w, s.Body)
 	writeTools(w, r)
 	if len(r.System) > 0 {
-		w.Open(`"system":[`)
-		for i := range r.System {
-			writeBlock(w, &r.System[i], r.Params.CacheTTL)
-		}
-		w.Lit("]")
+		writeBlocks(w.Key("system"), r.System, r.Params.CacheTTL)
 	}
 	env.Before = w.Open(`"messages":[`).Buf
 	return env
@@ -73,7 +70,7 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 
 // threadNotices tells what continuing a thread that the server holds does to the prompt.
 func threadNotices(thread jsonx.Value) []wire.Notice {
-	if thread.Get("type").Str() != "continue" {
+	if !continuesThread(thread) {
 		return nil
 	}
 	return []wire.Notice{codec.Notice(wire.Advice, wire.Fallback, "thread",

@@ -16,6 +16,16 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+// The members that neutral fields hold.
+var (
+	messageKeys  = []string{"role", "content"}
+	textKeys     = []string{"type", "text"}
+	resultKeys   = []string{"type", "tool_use_id", "content", "is_error"}
+	imageKeys    = []string{"type", "source"}
+	documentKeys = []string{"type", "source", "title"}
+	toolKeys     = []string{"name", "description", "input_schema", "strict"}
+)
+
 func (f format) Import(body []byte) (wire.Conversation, error) {
 	request, err := codec.Parse(body)
 	if err != nil {

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"encoding/base64"
 	"strings"
 	"time"
@@ -8,22 +9,12 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
 
 const maxTitleBytes = 500
-
-// The members that are written from neutral fields, in their plain order.
-var (
-	messageKeys  = []string{"role", "content"}
-	textKeys     = []string{"type", "text"}
-	callKeys     = []string{"type", "id", "name", "input"}
-	resultKeys   = []string{"type", "tool_use_id", "content", "is_error"}
-	imageKeys    = []string{"type", "source"}
-	documentKeys = []string{"type", "source", "title"}
-	toolKeys     = []string{"name", "description", "input_schema", "strict"}
-)
 
 func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
 	w := &jsonx.Writer{Buf: dst}
@@ -34,26 +25,12 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 	if len(m.Blocks) == 1 && codec.IsToken(&m.Blocks[0], resumption) {
 		return dst
 	}
+	template := jsonx.Value(m.Raw)
 	if m.Expires {
-		w.Open(`{"role":"system","clear_at":"next_user_message","content":[`)
-		for i := range m.Blocks {
-			writeContent(w.Open("{"), &m.Blocks[i]) // with no marker
-			w.Lit("}")
-		}
-		return w.Lit("]}").Buf
+		template = `{"role":null,"clear_at":"next_user_message"}`
 	}
-	codec.Fill(w.Open("{"), m.Raw, messageKeys, func(key string, _ jsonx.Value) {
-		if key == "role" {
-			w.Open(`"role":`).Str(string(m.Role))
-			return
-		}
-		w.Open(`"content":[`)
-		for i := range m.Blocks {
-			writeBlock(w, &m.Blocks[i], m.TTL)
-		}
-		w.Lit("]")
-	})
-	return w.Lit("}").Buf
+	codec.Object(w, template, codec.Text("role", string(m.Role)), codec.Nested("content", func() { writeBlocks(w, m.Blocks, m.TTL) }))
+	return w.Buf
 }
 
 func (format) CanMark(role history.Role, b *wire.Block) bool {
@@ -64,51 +41,40 @@ func (format) CanMark(role history.Role, b *wire.Block) bool {
 	return b.Kind == history.KindMedia || b.Kind == history.KindCall || b.Kind == history.KindResult
 }
 
-func writeBlock(w *jsonx.Writer, b *wire.Block, ttl time.Duration) {
-	if codec.IsToken(b, resumption) {
-		return
-	}
-	w.Open("{")
-	switch b.Kind {
-	case history.KindCall:
-		writeCall(w, b)
-	case history.KindResult:
-		writeResult(w, b)
-	case history.KindThinking:
-		w.Splice(jsonx.Value(b.Raw), func(key string, _ jsonx.Value) bool {
-			if key == "thinking" {
-				w.Str(b.Text)
+func writeBlocks(w *jsonx.Writer, blocks []wire.Block, ttl time.Duration) {
+	w.Open("[")
+	for i := range blocks {
+		if b := &blocks[i]; !codec.IsToken(b, resumption) {
+			writeMembers(w.Open("{"), b)
+			if b.Mark {
+				writeMarker(w, ttl)
 			}
-			return key == "thinking"
-		})
-	case wire.KindAddTool, wire.KindRemoveTool:
-		writeToolChange(w, b)
-	default:
-		writeContent(w, b)
+			w.Lit("}")
+		}
 	}
-	if b.Mark {
-		writeMarker(w, ttl)
-	}
-	w.Lit("}")
+	w.Lit("]")
 }
 
-// writeContent writes the members of a block that may also stand inside a result.
-func writeContent(w *jsonx.Writer, b *wire.Block) {
-	switch {
+// writeMembers writes a block into an object that the caller opened.
+func writeMembers(w *jsonx.Writer, b *wire.Block) {
+	switch raw := jsonx.Value(b.Raw); {
+	case b.Kind == history.KindCall:
+		codec.Fill(w, raw, codec.Text("type", "tool_use"), codec.Text("id", b.ID), codec.Text("name", b.Name),
+			codec.JSON("input", jsonx.Value(b.Args)))
+	case b.Kind == history.KindResult:
+		writeResult(w, b)
+	case b.Kind == history.KindThinking:
+		codec.Fill(w, raw, codec.Text("thinking", b.Text).If(raw.Get("thinking") != ""))
+	case b.Kind == wire.KindAddTool, b.Kind == wire.KindRemoveTool:
+		writeToolChange(w, b)
 	case b.Kind == history.KindMedia && b.Media != nil:
-		writeMedia(w, b.Media, b.Raw)
+		writeMedia(w, raw, b.Media)
 	case b.Kind == history.KindOpaque:
-		codec.Fill(w, b.Raw, nil, nil)
-	case b.Raw == "":
+		codec.Fill(w, raw)
+	case raw == "": // the usual case
 		w.Lit(`"type":"text","text":`).Str(b.Text)
 	default:
-		codec.Fill(w, b.Raw, textKeys, func(key string, _ jsonx.Value) {
-			if key == "type" {
-				w.Open(`"type":"text"`)
-			} else {
-				w.Open(`"text":`).Str(b.Text)
-			}
-		})
+		codec.Fill(w, raw, codec.Text("type", "text"), codec.Text("text", b.Text))
 	}
 }
 
@@ -120,71 +86,30 @@ func writeMarker(w *jsonx.Writer, ttl time.Duration) {
 	}
 }
 
-func writeCall(w *jsonx.Writer, b *wire.Block) {
-	codec.Fill(w, b.Raw, callKeys, func(key string, _ jsonx.Value) {
-		switch key {
-		case "type":
-			w.Open(`"type":"tool_use"`)
-		case "id":
-			w.Open(`"id":`).Str(b.ID)
-		case "name":
-			w.Open(`"name":`).Str(b.Name)
-		case "input":
-			w.Open(`"input":`).Raw(jsonx.Value(b.Args))
-		}
-	})
-}
-
 func writeResult(w *jsonx.Writer, b *wire.Block) {
-	codec.Fill(w, b.Raw, resultKeys, func(key string, old jsonx.Value) {
-		switch {
-		case key == "type":
-			w.Open(`"type":"tool_result"`)
-		case key == "tool_use_id":
-			w.Open(`"tool_use_id":`).Str(b.ID)
-		case key == "is_error" && !b.Running && (b.IsError || old != ""):
-			w.Open(`"is_error":`).Bool(b.IsError)
-		case key == "content" && len(b.Content) > 0:
-			w.Open(`"content":[`)
-			if strings.TrimSpace(b.Text) != "" {
-				w.Lit(`{"type":"text","text":`).Str(b.Text).Lit("}")
-			}
-			for i := range b.Content {
-				writeContent(w.Open("{"), &b.Content[i])
-				w.Lit("}")
-			}
-			w.Lit("]")
-		case key == "content" && b.Text != "":
-			w.Open(`"content":`).Str(b.Text)
-		}
-	})
-	if b.Running {
-		w.Open(`"status":"running"`)
+	raw := jsonx.Value(b.Raw)
+	content := codec.Text("content", b.Text).If(b.Text != "")
+	if len(b.Content) > 0 {
+		content = codec.Nested("content", func() { writeBlocks(w, claude.PartsOf(b), 0) })
 	}
-	if b.CallRaw != "" && jsonx.Value(b.Raw).Get("toolset_name") == "" {
-		if family := jsonx.Value(b.CallRaw).Get("toolset_name"); family.IsString() {
-			w.Open(`"toolset_name":`).Raw(family)
-		}
-	}
+	codec.Fill(w, raw, codec.Text("type", "tool_result"), codec.Text("tool_use_id", b.ID), content,
+		codec.JSON("is_error", codec.Bool(b.IsError)).If(!b.Running && (b.IsError || raw.Get("is_error") != "")),
+		codec.Text("status", "running").If(b.Running),
+		codec.JSON("toolset_name", cmp.Or(raw.Get("toolset_name"), toolsetOf(b.CallRaw))))
 }
 
-func writeMedia(w *jsonx.Writer, m *history.Media, template string) {
-	typeName := "document"
-	keys := documentKeys
-	if codec.IsImage(m) {
-		typeName = "image"
-		keys = imageKeys
+func toolsetOf(call string) jsonx.Value {
+	if name := jsonx.Value(call).Get("toolset_name"); name.IsString() {
+		return name
 	}
-	codec.Fill(w, template, keys, func(key string, _ jsonx.Value) {
-		switch {
-		case key == "type":
-			w.Open(`"type":`).Str(typeName)
-		case key == "source":
-			writeSource(w.Open(`"source":`), m)
-		case m.Name != "":
-			w.Open(`"title":`).Str(clip.Bytes(m.Name, maxTitleBytes))
-		}
-	})
+	return ""
+}
+
+func writeMedia(w *jsonx.Writer, template jsonx.Value, m *history.Media) {
+	isImage := codec.IsImage(m)
+	codec.Fill(w, template, codec.Text("type", choose(isImage, "image", "document")),
+		codec.Nested("source", func() { writeSource(w, m) }),
+		codec.Text("title", clip.Bytes(m.Name, maxTitleBytes)).If(!isImage && m.Name != ""))
 }
 
 func writeSource(w *jsonx.Writer, m *history.Media) {
@@ -217,24 +142,15 @@ func writeToolChange(w *jsonx.Writer, b *wire.Block) {
 
 // writeTool writes the members of a tool's definition.
 func writeTool(w *jsonx.Writer, t *history.Tool) {
+	raw := jsonx.Value(t.Raw)
 	if t.Builtin {
-		codec.Fill(w, t.Raw, nil, nil)
+		codec.Fill(w, raw)
 		return
 	}
-	codec.Fill(w, t.Raw, toolKeys, func(key string, old jsonx.Value) {
-		switch {
-		case key == "name":
-			w.Open(`"name":`).Str(t.Name)
-		case key == "description" && (t.Description != "" || old != ""):
-			w.Open(`"description":`).Str(t.Description)
-		case key == "input_schema" && t.Schema == "":
-			w.Open(`"input_schema":{"type":"object","properties":{},"additionalProperties":false}`)
-		case key == "input_schema":
-			w.Open(`"input_schema":`).Raw(jsonx.Value(t.Schema))
-		case key == "strict" && (t.Strict || old != ""):
-			w.Open(`"strict":`).Bool(t.Strict)
-		}
-	})
+	codec.Fill(w, raw, codec.Text("name", t.Name),
+		codec.Text("description", t.Description).If(t.Description != "" || raw.Get("description") != ""),
+		codec.JSON("input_schema", claude.SchemaOf(t)),
+		codec.JSON("strict", codec.Bool(t.Strict)).If(t.Strict || raw.Get("strict") != ""))
 	if t.Deferred && !codec.StatesDeferral(t) {
 		w.Key(codec.DeferLoading).Bool(true)
 	}

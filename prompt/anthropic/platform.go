@@ -63,6 +63,8 @@ func (f format) platformFor(body jsonx.Value, id string) platform {
 // path and the API version from the body, and neither fetches or keeps anything.
 func (p platform) isCloud() bool { return p == bedrock || p == vertex }
 
+func (f format) LacksUploads() bool { return f.platform.isCloud() }
+
 func (p platform) path(id string, stream bool) string {
 	switch p {
 	case bedrock:

@@ -47,11 +47,6 @@ func (m *repairer) because(format string, args ...any) {
 
 // block repairs anything but a result, and reports whether it is still sent.
 func (m *repairer) block(b *wire.Block) bool {
-	if b.Media != nil && b.Media.Data == "" && b.Media.URL == "" && m.platform.isCloud() {
-		m.because("%s has no uploaded files, so a note replaces this one", m.platform)
-		*b = claude.Note(words.LeftOut(b.Media.Type, words.ForeignUpload).String())
-		return true
-	}
 	m.removeStrayKeys(b)
 	switch raw := jsonx.Value(b.Raw); {
 	case codec.IsText(b):

@@ -23,10 +23,6 @@ type accumulator struct {
 
 func (a *accumulator) Add(name string, data []byte) ([]wire.Delta, error) {
 	err := a.add(name, data)
-	var refusal *wire.ProviderError
-	if err != nil && !errors.As(err, &refusal) {
-		err = fmt.Errorf("anthropic: stream event: %w", err)
-	}
 	return a.content.Deltas(), err
 }
 

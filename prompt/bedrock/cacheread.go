@@ -23,11 +23,7 @@ var vocabulary = &cacheread.Vocabulary{
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (f format) cacheSettings(body jsonx.Value) []wire.CacheSetting {
-	return f.keyedSettings(cacheread.ObjectOf(body))
-}
-
-func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
+func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: vocabulary}
 	output, fields := top.Get("outputConfig"), top.Get(modelFields)
 	s.Add(wire.SectionSystem, "outputConfig.textFormat", output.Get("textFormat"))
@@ -51,7 +47,7 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "tools", "max_tokens")
-	b.Start(vocabulary, f.keyedSettings(cacheread.MembersOf(body)))
+	b.Start(vocabulary, f.cacheSettings(cacheread.MembersOf(body)))
 	b.Pairing.ResultsFirst = true
 	if body.Get("promptVariables").Exists() {
 		b.Hold("promptVariables", false)

@@ -134,7 +134,7 @@ func replyBlock(block jsonx.Value) history.Block {
 		return history.Text(v.Str())
 	case kind == "toolUse" && v.Get("type").Str() != serverToolUse:
 		call := history.Call(v.Get("toolUseId").Str(), v.Get("name").Str(), jsonx.Compact(v.Get("input")))
-		call.Raw = wrap(kind, codec.Template(v, plainCall, callKeys...))
+		call.Raw = wrap(kind, codec.Template(v, plainCall, "input", "name", "toolUseId"))
 		return call
 	case kind == "reasoningContent":
 		b := history.Block{Kind: history.KindThinking, Text: block.Get(reasoningText...).Str()}

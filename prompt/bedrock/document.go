@@ -15,54 +15,46 @@ import (
 
 const typeKey = "__type"
 
-func isReservedKey(key string, nested bool) bool { return key == "" || nested && key == typeKey }
-
-// hasReservedKey reports whether Bedrock would refuse a key of a document.
-func hasReservedKey(document jsonx.Value) bool {
+// withoutReservedKeys returns a document with underscores added to each key that Bedrock would refuse.
+func withoutReservedKeys(document jsonx.Value) jsonx.Value {
 	if !strings.Contains(string(document), `""`) && !strings.Contains(string(document), typeKey) {
-		return false
+		return document
 	}
-	return findReservedKey(document, false)
+	var w jsonx.Writer
+	if !writeDocument(&w, document, false) {
+		return document
+	}
+	return w.Value()
 }
 
-func findReservedKey(v jsonx.Value, nested bool) bool {
-	for key, member := range v.Members() {
-		if isReservedKey(key, nested) || findReservedKey(member, true) {
-			return true
-		}
-	}
-	for _, item := range v.Items() {
-		if findReservedKey(item, true) {
-			return true
-		}
-	}
-	return false
-}
+func hasReservedKey(document jsonx.Value) bool { return withoutReservedKeys(document) != document }
 
-// writeDocument writes v with underscores added to each key that Bedrock would refuse.
-func writeDocument(w *jsonx.Writer, v jsonx.Value, nested bool) {
+// writeDocument writes v for [withoutReservedKeys], and reports whether it changed a key.
+func writeDocument(w *jsonx.Writer, v jsonx.Value, nested bool) (changed bool) {
 	switch {
 	case v.IsObject():
 		w.Open("{")
 		for key, member := range v.Members() {
-			if isReservedKey(key, nested) {
+			if key == "" || nested && key == typeKey {
+				changed = true
 				key += "_"
 				for v.Get(key) != "" {
 					key += "_"
 				}
 			}
-			writeDocument(w.Key(key), member, true)
+			changed = writeDocument(w.Key(key), member, true) || changed
 		}
 		w.Lit("}")
 	case v.IsArray():
 		w.Open("[")
 		for _, item := range v.Items() {
-			writeDocument(w, item, true)
+			changed = writeDocument(w, item, true) || changed
 		}
 		w.Lit("]")
 	default:
 		w.Raw(v)
 	}
+	return changed
 }
 
 // asDocument returns the document that text encodes, if Bedrock takes it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/words"
@@ -17,15 +18,13 @@ const (
 		`"inputSchema":{"json":{"type":"object","properties":{}}}}}]}`
 )
 
-var toolKeys = []string{"name", "description", "inputSchema", "strict"}
-
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := f.settings(r)
 	env := wire.Envelope{
 		After:    []byte("]}"),
 		Path:     "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
 		Notices:  append(s.Notices(), documentNotices(r.Messages)...),
-		Settings: f.cacheSettings(s.Body),
+		Settings: f.cacheSettings(cacheread.ObjectOf(s.Body)),
 	}
 	if r.Params.Stream {
 		env.Path += "-stream"
@@ -38,17 +37,13 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 				"a line of text was added, since a document cannot stand alone"))
 		}
 	}
-	if holds(r.Messages, hasUpload) {
-		env.Notices = append(env.Notices, codec.Notice(wire.Repair, wire.MediaReplaced, "messages",
-			"Bedrock has no file ids, so a note stands for each file given by one; give its Data instead"))
-	}
 	if holds(r.Messages, isToolChange) {
 		flags = append(flags, claude.BetaToolChanges)
 	}
 	s.AddBetas(flags, modelFields, "anthropic_beta")
 
 	w := &jsonx.Writer{Buf: make([]byte, 0, claude.EnvelopeSize(r))}
-	codec.Fill(w.Open("{"), string(s.Body), []string{"toolConfig"}, func(string, jsonx.Value) {})
+	codec.Fill(w.Open("{"), s.Body.Without("toolConfig"))
 	if len(r.Tools)+len(r.Added) > 0 {
 		f.writeTools(w, r, s.Get("toolConfig"))
 	} else if holds(r.Messages, isServerCall) {
@@ -57,11 +52,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 			"a placeholder tool is declared, since the conversation holds a server tool's call"))
 	}
 	if len(r.System) > 0 {
-		w.Open(`"system":[`)
-		for i := range r.System {
-			writeBlock(w, &r.System[i], r.Params.CacheTTL)
-		}
-		w.Lit("]")
+		writeBlocks(w.Key("system"), r.System, -1, r.Params.CacheTTL)
 	}
 	env.Before = w.Open(`"messages":[`).Buf
 	return env, nil
@@ -96,28 +87,17 @@ func (f format) writeTools(w *jsonx.Writer, r *wire.Request, config jsonx.Value)
 	for i := range r.Added {
 		writeTool(w, &r.Added[i])
 	}
-	codec.Fill(w.Lit("]"), string(config), nil, nil)
+	codec.Fill(w.Lit("]"), config)
 	w.Lit("}")
 }
 
 func writeTool(w *jsonx.Writer, t *history.Tool) {
+	raw := jsonx.Value(t.Raw)
 	if t.Builtin {
-		w.Raw(jsonx.Value(t.Raw))
+		w.Raw(raw)
 		return
 	}
-	codec.Fill(w.Open(`{"toolSpec":{`), inner(t.Raw, "toolSpec"), toolKeys, func(key string, old jsonx.Value) {
-		switch {
-		case key == "name":
-			w.Open(`"name":`).Str(t.Name)
-		case key == "description" && t.Description != "":
-			w.Open(`"description":`).Str(t.Description)
-		case key == "inputSchema" && t.Schema == "":
-			w.Open(`"inputSchema":{"json":{"type":"object","properties":{},"additionalProperties":false}}`)
-		case key == "inputSchema":
-			w.Open(`"inputSchema":{"json":`).Raw(jsonx.Value(t.Schema)).Lit("}")
-		case key == "strict" && (t.Strict || old == "false"):
-			w.Open(`"strict":`).Bool(t.Strict)
-		}
-	})
-	w.Lit("}}")
+	writeUnion(w, "toolSpec", raw, codec.Text("name", t.Name), codec.Text("description", t.Description).If(t.Description != ""),
+		codec.Nested("inputSchema", func() { codec.Object(w, "", codec.JSON("json", claude.SchemaOf(t))) }),
+		codec.JSON("strict", codec.Bool(t.Strict)).If(t.Strict || raw.Get("toolSpec", "strict") == "false"))
 }

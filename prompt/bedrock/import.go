@@ -14,6 +14,13 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
+// The members that neutral fields hold.
+var (
+	resultKeys   = []string{"toolUseId", "content", "status"}
+	documentKeys = []string{"format", "name", "source"}
+	toolKeys     = []string{"name", "description", "inputSchema", "strict"}
+)
+
 func (f format) Import(body []byte) (wire.Conversation, error) {
 	request, err := codec.Parse(body)
 	if err != nil {

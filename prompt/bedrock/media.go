@@ -113,47 +113,18 @@ func (f format) mediaRules() []wire.MediaRule {
 	return []wire.MediaRule{documents, images}
 }
 
-// isUpload reports whether b is media known only by a file id, which Bedrock does not have.
-func isUpload(b *wire.Block) bool { return b.Media != nil && b.Media.Data == "" && b.Media.URL == "" }
-
-func hasUpload(b *wire.Block) bool {
-	for i := range b.Content {
-		if isUpload(&b.Content[i]) {
-			return true
-		}
-	}
-	return isUpload(b)
-}
-
 func isDocument(b *wire.Block) bool {
-	return b.Kind == history.KindMedia && b.Media != nil && !isUpload(b) && typeOf(b.Media).block == "document"
+	return b.Kind == history.KindMedia && b.Media != nil && typeOf(b.Media).block == "document"
 }
-
-var (
-	mediaKeys    = []string{"format", "source"}
-	documentKeys = []string{"format", "name", "source"}
-)
 
 func writeMedia(w *jsonx.Writer, b *wire.Block) {
-	t, keys := typeOf(b.Media), mediaKeys
-	if t.block == "document" {
-		keys = documentKeys
+	t, raw := typeOf(b.Media), jsonx.Value(b.Raw)
+	if t.block == "video" && raw.Get(t.block, "format").Str() == t.mime { // Nova takes that form too
+		t.format = t.mime
 	}
-	w.Open("{").Key(t.block).Lit("{")
-	codec.Fill(w, inner(b.Raw, t.block), keys, func(key string, old jsonx.Value) {
-		switch key {
-		case "format":
-			if t.block == "video" && old.Str() == t.mime { // Nova takes that form too
-				t.format = t.mime
-			}
-			w.Open(`"format":`).Str(t.format)
-		case "name":
-			w.Open(`"name":`).Str(documentName(b))
-		case "source":
-			writeSource(w.Open(`"source":`), b.Media, old)
-		}
-	})
-	w.Lit("}}")
+	writeUnion(w, t.block, raw, codec.Text("format", t.format),
+		codec.Nested("name", func() { w.Str(documentName(b)) }).If(t.block == "document"),
+		codec.Nested("source", func() { writeSource(w, b.Media, raw.Get(t.block, "source")) }))
 }
 
 func writeSource(w *jsonx.Writer, m *history.Media, template jsonx.Value) {

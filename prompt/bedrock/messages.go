@@ -18,33 +18,26 @@ const (
 	emptyResult     = `{"text":"` + words.NoOutput + `"}`
 )
 
-const uploadNote = `{"text":"` + words.UploadLeftOut + `"}`
-
-// The members that are written from neutral fields, in their plain order.
-var (
-	messageKeys = []string{"role", "content"}
-	callKeys    = []string{"input", "name", "toolUseId"}
-	resultKeys  = []string{"toolUseId", "content", "status"}
-)
-
 func (format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
 	w := &jsonx.Writer{Buf: dst}
-	codec.Fill(w.Open("{"), m.Raw, messageKeys, func(key string, _ jsonx.Value) {
-		if key == "role" {
-			w.Open(`"role":`).Str(string(m.Role))
-			return
+	codec.Object(w, jsonx.Value(m.Raw), codec.Text("role", string(m.Role)),
+		codec.Nested("content", func() { writeBlocks(w, m.Blocks, firstUncaptioned(m), m.TTL) }))
+	return w.Buf
+}
+
+// writeBlocks writes a list of blocks, with a caption before the one at the given index.
+func writeBlocks(w *jsonx.Writer, blocks []wire.Block, uncaptioned int, ttl time.Duration) {
+	w.Open("[")
+	for i := range blocks {
+		if i == uncaptioned {
+			w.Open(documentCaption)
 		}
-		w.Open(`"content":[`)
-		uncaptioned := firstUncaptioned(m)
-		for i := range m.Blocks {
-			if i == uncaptioned {
-				w.Open(documentCaption)
-			}
-			writeBlock(w, &m.Blocks[i], m.TTL)
+		writeBlock(w, &blocks[i])
+		if blocks[i].Mark {
+			writeCachePoint(w, ttl)
 		}
-		w.Lit("]")
-	})
-	return w.Lit("}").Buf
+	}
+	w.Lit("]")
 }
 
 // firstUncaptioned returns the index of the first document of a message that
@@ -75,28 +68,32 @@ func (f format) CanMark(_ history.Role, b *wire.Block) bool {
 	return b.Kind == history.KindMedia || b.Kind == history.KindCall || b.Kind == history.KindResult
 }
 
-func writeBlock(w *jsonx.Writer, b *wire.Block, ttl time.Duration) {
-	switch b.Kind {
-	case history.KindCall:
-		writeCall(w, b)
-	case history.KindResult:
+func writeBlock(w *jsonx.Writer, b *wire.Block) {
+	switch raw := jsonx.Value(b.Raw); {
+	case b.Kind == history.KindCall:
+		writeUnion(w, "toolUse", raw, codec.JSON("input", withoutReservedKeys(jsonx.Value(b.Args))),
+			codec.Text("name", b.Name), codec.Text("toolUseId", b.ID))
+	case b.Kind == history.KindResult:
 		writeResult(w, b)
-	case history.KindThinking:
-		raw := jsonx.Value(b.Raw)
-		if raw.Get(reasoningText...) != "" {
-			raw = raw.With(jsonx.Quote(b.Text), reasoningText...)
-		}
+	case b.Kind == history.KindThinking && raw.Get(reasoningText...) != "":
+		w.Raw(raw.With(jsonx.Quote(b.Text), reasoningText...))
+	case b.Kind == history.KindThinking, b.Kind == history.KindOpaque:
 		w.Raw(raw)
-	case wire.KindAddTool:
+	case b.Kind == wire.KindAddTool:
 		w.Open(`{"toolAddition":{"tool":{"name":`).Str(b.Name).Lit("}}}")
-	case wire.KindRemoveTool:
+	case b.Kind == wire.KindRemoveTool:
 		w.Open(`{"toolRemoval":{"tool":{"name":`).Str(b.Name).Lit("}}}")
-	default:
-		writeContent(w, b)
+	case b.Kind == history.KindMedia && b.Media != nil:
+		writeMedia(w, b)
+	case raw == "" || !writeWrappedText(w, b.Text, raw):
+		w.Open(`{"text":`).Str(b.Text).Lit("}")
 	}
-	if b.Mark {
-		writeCachePoint(w, ttl)
-	}
+}
+
+// writeUnion writes an object whose one member is of the given kind and has the fields.
+func writeUnion(w *jsonx.Writer, kind string, template jsonx.Value, fields ...codec.Field) {
+	codec.Object(w.Open("{").Key(kind), template.Get(kind), fields...)
+	w.Lit("}")
 }
 
 func writeCachePoint(w *jsonx.Writer, ttl time.Duration) {
@@ -104,20 +101,6 @@ func writeCachePoint(w *jsonx.Writer, ttl time.Duration) {
 		w.Open(`{"cachePoint":{"type":"default","ttl":"1h"}}`)
 	} else {
 		w.Open(`{"cachePoint":{"type":"default"}}`)
-	}
-}
-
-// writeContent writes a block that may also stand inside a result.
-func writeContent(w *jsonx.Writer, b *wire.Block) {
-	switch {
-	case isUpload(b):
-		w.Open(uploadNote)
-	case b.Kind == history.KindMedia && b.Media != nil:
-		writeMedia(w, b)
-	case b.Kind == history.KindOpaque:
-		w.Raw(jsonx.Value(b.Raw))
-	case b.Raw == "" || !writeWrappedText(w, b.Text, jsonx.Value(b.Raw)):
-		w.Open(`{"text":`).Str(b.Text).Lit("}")
 	}
 }
 
@@ -143,50 +126,24 @@ func writeWrappedText(w *jsonx.Writer, text string, template jsonx.Value) bool {
 	return true
 }
 
-// inner returns the template of a block's one member.
-func inner(raw, kind string) string { return string(jsonx.Value(raw).Get(kind)) }
-
-func writeCall(w *jsonx.Writer, b *wire.Block) {
-	codec.Fill(w.Open(`{"toolUse":{`), inner(b.Raw, "toolUse"), callKeys, func(key string, _ jsonx.Value) {
-		switch key {
-		case "input":
-			if args := jsonx.Value(b.Args); hasReservedKey(args) {
-				writeDocument(w.Open(`"input":`), args, false)
-			} else {
-				w.Open(`"input":`).Raw(args)
-			}
-		case "name":
-			w.Open(`"name":`).Str(b.Name)
-		case "toolUseId":
-			w.Open(`"toolUseId":`).Str(b.ID)
-		}
-	})
-	w.Lit("}}")
-}
-
 func writeResult(w *jsonx.Writer, b *wire.Block) {
-	codec.Fill(w.Open(`{"toolResult":{`), inner(b.Raw, "toolResult"), resultKeys, func(key string, old jsonx.Value) {
-		switch {
-		case key == "toolUseId":
-			w.Open(`"toolUseId":`).Str(b.ID)
-		case key == "content":
-			w.Open(`"content":[`)
-			if strings.TrimSpace(b.Text) != "" {
-				w.Lit(`{"text":`).Str(b.Text).Lit("}")
-			} else if len(b.Content) == 0 && (old != "[]" || b.IsError) {
-				w.Lit(emptyResult)
-			}
-			for i := range b.Content {
-				writeContent(w, &b.Content[i])
-			}
-			w.Lit("]")
-		case b.IsError:
-			w.Open(`"status":"error"`)
-		case old == `"success"`:
-			w.Open(`"status":"success"`)
+	raw := jsonx.Value(b.Raw)
+	status := codec.Text("status", "success").If(raw.Get("toolResult", "status") == `"success"`)
+	if b.IsError {
+		status = codec.Text("status", "error")
+	}
+	writeUnion(w, "toolResult", raw, codec.Text("toolUseId", b.ID), codec.Nested("content", func() {
+		w.Open("[")
+		if strings.TrimSpace(b.Text) != "" {
+			w.Lit(`{"text":`).Str(b.Text).Lit("}")
+		} else if len(b.Content) == 0 && (raw.Get("toolResult", "content") != "[]" || b.IsError) {
+			w.Lit(emptyResult)
 		}
-	})
-	w.Lit("}}")
+		for i := range b.Content {
+			writeBlock(w, &b.Content[i])
+		}
+		w.Lit("]")
+	}), status)
 }
 
 func (f format) Repair(_ codec.Prefix, b wire.Block) ([]wire.Block, string) {
@@ -195,6 +152,8 @@ func (f format) Repair(_ codec.Prefix, b wire.Block) ([]wire.Block, string) {
 	}
 	return claude.RepairError(b)
 }
+
+func (format) LacksUploads() bool { return true }
 
 // RefusesBesideResults reports whether m is a document for Claude, other than a PDF. The
 // provider then misses the results of its turn, and says that their calls are unanswered.

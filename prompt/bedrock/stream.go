@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -24,10 +23,6 @@ type accumulator struct {
 
 func (a *accumulator) Add(name string, data []byte) ([]wire.Delta, error) {
 	err := a.add(name, data)
-	var refusal *wire.ProviderError
-	if err != nil && !errors.As(err, &refusal) {
-		err = fmt.Errorf("bedrock: stream event: %w", err)
-	}
 	return a.content.Deltas(), err
 }
 

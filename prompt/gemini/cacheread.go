@@ -25,11 +25,7 @@ var vocabulary = &cacheread.Vocabulary{
 const minGrowth = 2050
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (format) cacheSettings(body jsonx.Value) []wire.CacheSetting {
-	return keyedSettings(get(body, "cachedContent"))
-}
-
-func keyedSettings(cachedContent jsonx.Value) []wire.CacheSetting {
+func cacheSettings(cachedContent jsonx.Value) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: vocabulary}
 	s.Add(wire.SectionTools, "cachedContent", cachedContent, `""`)
 	return s.List
@@ -49,7 +45,7 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	contents := b.MessageList(body, "contents")
 	held, cachedContent := fieldOf(body, "cachedContent")
-	b.Start(vocabulary, keyedSettings(cachedContent.Value))
+	b.Start(vocabulary, cacheSettings(cachedContent.Value))
 	b.Pairing.ByName = true
 	if held != "" {
 		b.Hold(held, false)

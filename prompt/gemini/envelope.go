@@ -51,7 +51,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	}
 
 	var w jsonx.Writer
-	w.Open("{").Splice(s.Body, func(string, jsonx.Value) bool { return false })
+	codec.Fill(w.Open("{"), s.Body)
 	writeTools(&w, tools)
 	if len(system) > 0 {
 		w.Open(`"systemInstruction":{"parts":[`)
@@ -64,7 +64,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		Before:   w.Open(`"contents":[`).Buf,
 		After:    []byte("]}"),
 		Path:     requestPath(r.Model.ID, r.Params.Stream),
-		Settings: f.cacheSettings(s.Body),
+		Settings: cacheSettings(get(s.Body, "cachedContent")),
 		Notices:  slices.Concat(notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
 	}, nil
 }

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
@@ -72,10 +73,8 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 
 func closeContent(w *jsonx.Writer, m *wire.Message) {
 	w.Lit("]")
-	for key, member := range jsonx.Value(m.Raw).Members() {
-		if key != "role" && key != "parts" {
-			w.Key(key).Raw(member)
-		}
+	if m.Raw != "" {
+		codec.Fill(w, jsonx.Value(m.Raw).Without("role", "parts"))
 	}
 	w.Lit("}")
 }
@@ -106,12 +105,7 @@ func writePart(w *jsonx.Writer, b *wire.Block, sign bool) {
 	case codec.IsText(b) && raw.Get("text") == "":
 		w.Open(`{"text":`).Str(b.Text).Lit("}")
 	case codec.IsText(b) || b.Kind == history.KindThinking && b.Text != "" && raw.IsObject():
-		w.Open("{").Splice(raw, func(key string, _ jsonx.Value) bool {
-			if key == "text" {
-				w.Str(b.Text)
-			}
-			return key == "text"
-		}).Lit("}")
+		codec.Object(w, raw, codec.Text("text", b.Text).If(raw.Get("text") != ""))
 	case b.Kind == history.KindThinking && raw.Get("text") == hole:
 		w.Raw(raw.With(`""`, "text"))
 	case raw.IsObject():
@@ -119,48 +113,26 @@ func writePart(w *jsonx.Writer, b *wire.Block, sign bool) {
 	}
 }
 
-// fill writes a part from its template, calling member for each member of the
-// object in the named field, as jsonx.Writer.Splice does.
-func fill(w *jsonx.Writer, template jsonx.Value, field string, member func(key string, old jsonx.Value) bool) {
-	w.Open("{").Splice(template, func(key string, inner jsonx.Value) bool {
-		if !is(key, field) || !inner.IsObject() {
-			return false
-		}
-		w.Open("{").Splice(inner, member).Lit("}")
-		return true
-	}).Lit("}")
+func writeCall(w *jsonx.Writer, b *wire.Block, sign bool) {
+	part := jsonx.Value(b.Raw)
+	key, call := find(part, "functionCall")
+	signatureKey, _ := find(part, "thoughtSignature")
+	signature := part.Get(signatureKey)
+	if sign {
+		signature = fallbackSignature
+	}
+	codec.Object(w, part, codec.Nested(key, func() {
+		codec.Object(w, call, idField(call, b.ID, sendsID(b.Raw)), codec.Text("name", b.Name),
+			codec.JSON("args", jsonx.Value(b.Args)).If(call == "" || call.Get("args") != "" || b.Args != "{}"))
+	}), codec.JSON(signatureKey, signature))
 }
 
-func writeCall(w *jsonx.Writer, b *wire.Block, sign bool) {
-	template := jsonx.Value(b.Raw)
-	call := get(template, "functionCall")
-	if call.Get("name") == "" {
-		w.Open(`{"functionCall":{"id":`).Str(b.ID).Open(`"name":`).Str(b.Name).Open(`"args":`).Raw(jsonx.Value(b.Args)).Lit("}")
-		if sign {
-			w.Open(`"thoughtSignature":` + fallbackSignature)
-		}
-		w.Lit("}")
-		return
+// idField returns the id of a call or a response: the block's if that is sent, and else the template's own.
+func idField(template jsonx.Value, id string, sent bool) codec.Field {
+	if sent {
+		return codec.Text("id", id)
 	}
-	if sign {
-		template = set(template, fallbackSignature, "thoughtSignature")
-	}
-	if call.Get("args") == "" && b.Args != "{}" {
-		template = set(template, hole, "functionCall", "args")
-	}
-	fill(w, template, "functionCall", func(key string, old jsonx.Value) bool {
-		switch {
-		case key == "id" && old == hole:
-			w.Str(b.ID)
-		case key == "name":
-			w.Str(b.Name)
-		case key == "args":
-			w.Raw(jsonx.Value(b.Args))
-		default:
-			return false
-		}
-		return true
-	})
+	return codec.JSON("id", template.Get("id"))
 }
 
 // sendsID reports whether the call with the given template is sent with its id.
@@ -170,30 +142,21 @@ func sendsID(template string) bool {
 }
 
 func writeMedia(w *jsonx.Writer, b *wire.Block) {
-	m, template := b.Media, jsonx.Value(b.Raw)
-	field, plain, source := "inlineData", jsonx.Value(plainInline), m.Data
+	m, part := b.Media, jsonx.Value(b.Raw)
+	field, sourceField := "inlineData", "data"
 	if m.Data == "" {
-		field = "fileData"
-		plain = plainFile
-		source = m.URL
-		if m.FileID != "" {
-			source = m.FileID
-		}
+		field, sourceField = "fileData", "fileUri"
 	}
-	if !get(template, field).IsObject() {
-		template = plain
+	key, media := find(part, field)
+	if !media.IsObject() {
+		part, media = "", ""
 	}
-	fill(w, template, field, func(key string, _ jsonx.Value) bool {
-		switch {
-		case is(key, "mimeType"):
-			w.Str(exactType(m))
-		case key == "data" || is(key, "fileUri"):
-			w.Str(source)
-		default:
-			return false
-		}
-		return true
-	})
+	typeKey, _ := find(media, "mimeType")
+	sourceKey, _ := find(media, sourceField)
+	codec.Object(w, part, codec.Nested(key, func() {
+		codec.Object(w, media, codec.Text(typeKey, exactType(m)).If(media == "" || media.Get(typeKey) != ""),
+			codec.Text(sourceKey, cmp.Or(m.Data, m.FileID, m.URL)))
+	}))
 }
 
 // exactType returns a MIME type for media that may have only a family, since the

@@ -33,42 +33,17 @@ func absorbs(result *wire.Block, rest []wire.Block) bool {
 }
 
 func writeResult(w *jsonx.Writer, b *wire.Block, frames []wire.Block) {
-	hasParts := slices.ContainsFunc(b.Content, func(c wire.Block) bool { return !codec.IsText(&c) })
-	template := jsonx.Value(b.Raw)
-	inner := get(template, "functionResponse")
-	if inner.Get("name") == "" || inner.Get("response") == "" {
-		w.Open(`{"functionResponse":{`)
-		if sendsID(b.CallRaw) {
-			w.Open(`"id":`).Str(b.ID)
-		}
-		w.Open(`"name":`).Str(b.Name).Open(`"response":`)
-		writeOutput(w, "output", b, frames)
-		if hasParts {
-			writeResultParts(w.Open(`"parts":`), b)
-		}
-		w.Lit("}}")
-		return
+	part := jsonx.Value(b.Raw)
+	key, inner := find(part, "functionResponse")
+	parts := codec.JSON("parts", inner.Get("parts")).If(inner.Get("parts") != hole)
+	if slices.ContainsFunc(b.Content, func(c wire.Block) bool { return !codec.IsText(&c) }) {
+		parts = codec.Nested("parts", func() { writeResultParts(w, b) })
 	}
-	if !hasParts && inner.Get("parts") == hole {
-		template = set(template, "", "functionResponse", "parts")
-	} else if hasParts {
-		template = set(template, hole, "functionResponse", "parts")
-	}
-	fill(w, template, "functionResponse", func(key string, old jsonx.Value) bool {
-		switch {
-		case key == "id" && old == hole:
-			w.Str(b.ID)
-		case key == "name":
-			w.Str(b.Name)
-		case key == "response":
-			writeResponse(w, old, b, frames)
-		case key == "parts" && old == hole:
-			writeResultParts(w, b)
-		default:
-			return false
-		}
-		return true
-	})
+	id := idField(inner, b.ID, inner.Get("id") == hole || inner == "" && sendsID(b.CallRaw))
+	codec.Object(w, part, codec.Nested(key, func() {
+		codec.Object(w, inner, id, codec.Text("name", b.Name),
+			codec.Nested("response", func() { writeResponse(w, inner.Get("response"), b, frames) }), parts)
+	}))
 }
 
 func writeResultParts(w *jsonx.Writer, b *wire.Block) {

@@ -71,40 +71,12 @@ func writeTools(w *jsonx.Writer, tools []history.Tool) {
 
 func writeDeclaration(w *jsonx.Writer, t *history.Tool) {
 	raw, toolSchema := jsonx.Value(t.Raw), jsonx.Value(t.Schema)
-	var named, described, typed bool
-	w.Open("{")
-	for key, old := range raw.Members() {
-		switch {
-		case key == "name":
-			named = true
-			w.Key(key).Str(t.Name)
-		case key == "description":
-			described = true
-			w.Key(key).Str(t.Description)
-		case is(key, "parametersJsonSchema"):
-			if toolSchema != "" && !typed {
-				typed = true
-				w.Key(key).Raw(toolSchema)
-			}
-		case key == "parameters": // the original stands for as long as the schema is unedited
-			if !typed && jsonx.Equal(schemaOf(old), toolSchema) {
-				typed = true
-				w.Key(key).Raw(old)
-			}
-		default:
-			w.Key(key).Raw(old)
-		}
-	}
-	if !named {
-		w.Open(`"name":`).Str(t.Name)
-	}
-	if !described && t.Description != "" {
-		w.Open(`"description":`).Str(t.Description)
-	}
-	if !typed && toolSchema != "" {
-		w.Open(`"parametersJsonSchema":`).Raw(toolSchema)
-	}
-	w.Lit("}")
+	schemaKey, _ := find(raw, "parametersJsonSchema")
+	original := raw.Get("parameters") // it stands for as long as the schema is unedited
+	unedited := original != "" && jsonx.Equal(schemaOf(original), toolSchema)
+	codec.Object(w, raw, codec.Text("name", t.Name),
+		codec.Text("description", t.Description).If(t.Description != "" || raw.Get("description") != ""),
+		codec.JSON("parameters", original).If(unedited), codec.JSON(schemaKey, toolSchema).If(!unedited))
 }
 
 func importTools(body jsonx.Value) ([]history.Tool, error) {

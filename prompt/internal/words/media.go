@@ -54,7 +54,6 @@ func DisplacedMedia(mimeType, callID string) (note, label string) {
 const (
 	DocumentCaption    = "(document attached)"
 	NoOutput           = "(no output)"
-	UploadLeftOut      = "[an uploaded file is left out: this provider cannot read it]"
 	UnnamedDocument    = "document"
 	NoToolsName        = "no_tools"
 	NoToolsDescription = "No tool is available. Do not call this."

@@ -67,7 +67,7 @@ func (c *converter) refusal(m *history.Media, use *mediaUse, issuer string, inRe
 		return words.UnfetchedURL
 	case m.Data == "" && m.URL == "" && m.FileID == "":
 		return words.Empty
-	case m.Data == "" && m.URL == "" && issuer != "" && issuer != c.issuer:
+	case m.Data == "" && m.URL == "" && (issuer != "" && issuer != c.issuer || c.out.format.LacksUploads()):
 		return words.ForeignUpload
 	case m.Data == "":
 		return ""

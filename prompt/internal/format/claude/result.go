@@ -2,6 +2,7 @@ package claude
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -45,4 +46,12 @@ func MoveOut(result wire.Block, moves func(wire.Block) bool) []wire.Block {
 // Note returns a block of stet's own words that may quote untrusted text.
 func Note(text string) wire.Block {
 	return wire.Block{Kind: history.KindText, Text: text, Source: "stet", Foreign: true}
+}
+
+// PartsOf returns the content of a result as a list, with its text first.
+func PartsOf(result *wire.Block) []wire.Block {
+	if strings.TrimSpace(result.Text) == "" {
+		return result.Content
+	}
+	return append([]wire.Block{{Kind: history.KindText, Text: result.Text}}, result.Content...)
 }

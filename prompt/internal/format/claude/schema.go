@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"cmp"
+
 	"github.com/stet/stet/internal/dialect"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -177,4 +179,9 @@ func (s *Schemas) CheckOutput(found *codec.Findings, path string, root jsonx.Val
 		}
 		s.checkComplexity(found, path, root)
 	}
+}
+
+// SchemaOf returns the schema to send for a tool, since one is required.
+func SchemaOf(t *history.Tool) jsonx.Value {
+	return jsonx.Value(cmp.Or(t.Schema, `{"type":"object","properties":{},"additionalProperties":false}`))
 }

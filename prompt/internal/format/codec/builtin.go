@@ -35,6 +35,9 @@ type Builtin interface {
 	// of a tool result. The compiler then puts a short reply before it.
 	RefusesBesideResults(*history.Media) bool
 
+	// LacksUploads reports whether the provider keeps no files, so that a file id names nothing.
+	LacksUploads() bool
+
 	// TakesRunning reports whether a result may leave its call open for later results.
 	TakesRunning(before Prefix, result wire.Block) bool
 
@@ -94,6 +97,9 @@ func (Plain) Repair(Prefix, wire.Block) ([]wire.Block, string) { return nil, "" 
 
 // RefusesBesideResults reports false.
 func (Plain) RefusesBesideResults(*history.Media) bool { return false }
+
+// LacksUploads reports false.
+func (Plain) LacksUploads() bool { return false }
 
 // TakesRunning reports false.
 func (Plain) TakesRunning(Prefix, wire.Block) bool { return false }

@@ -129,6 +129,9 @@ func (s *Settings) Keep(path []string, problem string, keep func(i int, item jso
 // Number returns n as JSON.
 func Number(n int) jsonx.Value { return jsonx.Value(strconv.Itoa(n)) }
 
+// Bool returns b as JSON.
+func Bool(b bool) jsonx.Value { return jsonx.Value(strconv.FormatBool(b)) }
+
 // Unquoted returns the number that v is, or that it holds as a string, as a
 // limit taken from an environment variable often does. Otherwise it returns "".
 func Unquoted(v jsonx.Value) jsonx.Value {

@@ -8,7 +8,7 @@ import (
 
 // Template returns what a block's Raw should hold: object, with null for each
 // of the named members, whose values the neutral block has. An encoder fills
-// them in again with jsonx.Writer.Splice. It returns "" if the outcome is plain,
+// them in again with [Fill]. It returns "" if the outcome is plain,
 // the form that the encoder writes anyway.
 func Template(object jsonx.Value, plain string, holes ...string) string {
 	var w jsonx.Writer
@@ -25,27 +25,63 @@ func Template(object jsonx.Value, plain string, holes ...string) string {
 	return string(w.Buf)
 }
 
-// Fill writes the members of template in order, and then those of holes that it
-// lacks, into an object that the caller opened. For each hole, write writes the
-// whole member or nothing; old is the template's value, if it has one. So an
-// empty template gives the plain form, and a damaged one loses no needed member.
-func Fill(w *jsonx.Writer, template string, holes []string, write func(key string, old jsonx.Value)) {
-	var written uint
-	if template != "" {
-		for key, old := range jsonx.Value(template).Members() {
-			if i := slices.Index(holes, key); i < 0 {
-				w.Key(key).Raw(old)
-			} else if written&(1<<i) == 0 {
-				written |= 1 << i
-				write(key, old)
-			}
+// A Field is a member of an object that is written from neutral data.
+type Field struct {
+	key, text string
+	json      jsonx.Value
+	write     func()
+	omitted   bool
+}
+
+// Text returns a field that is a string.
+func Text(key, text string) Field { return Field{key: key, text: text} }
+
+// JSON returns a field that is any value. It is left out if the value is empty.
+func JSON(key string, v jsonx.Value) Field { return Field{key: key, json: v, omitted: v == ""} }
+
+// Nested returns a field whose value a function writes.
+func Nested(key string, write func()) Field { return Field{key: key, write: write} }
+
+// If returns a field that is left out unless it is wanted.
+func (f Field) If(wanted bool) Field {
+	f.omitted = f.omitted || !wanted
+	return f
+}
+
+func (f *Field) writeOnce(w *jsonx.Writer) {
+	switch {
+	case f.omitted:
+	case f.write != nil:
+		w.Key(f.key)
+		f.write()
+	case f.json != "":
+		w.Key(f.key).Raw(f.json)
+	default:
+		w.Key(f.key).Str(f.text)
+	}
+	f.omitted = true
+}
+
+// Fill writes the members of template in order, into an object that the caller opened.
+// A field takes the place of the member with its key, or else comes last. So an empty
+// template gives the plain form, and a damaged one loses no needed member.
+func Fill(w *jsonx.Writer, template jsonx.Value, fields ...Field) {
+	for key, old := range template.Members() {
+		if i := slices.IndexFunc(fields, func(f Field) bool { return f.key == key }); i < 0 {
+			w.Key(key).Raw(old)
+		} else {
+			fields[i].writeOnce(w)
 		}
 	}
-	for i, key := range holes {
-		if written&(1<<i) == 0 {
-			write(key, "")
-		}
+	for i := range fields {
+		fields[i].writeOnce(w)
 	}
+}
+
+// Object is like [Fill], and writes the whole object.
+func Object(w *jsonx.Writer, template jsonx.Value, fields ...Field) {
+	Fill(w.Open("{"), template, fields...)
+	w.Lit("}")
 }
 
 // HasOnly reports whether object has no members but the named ones.
