@@ -220,13 +220,15 @@ func isSigned(thinking jsonx.Value) bool {
 
 func isServerResult(typeName string) bool { return strings.HasSuffix(typeName, "_tool_result") }
 
-// serverPart tells the calls and results of tools that the server runs from other blocks.
+// serverPart classifies an opaque block.
 func serverPart(typeName string, v jsonx.Value) claude.Part {
 	switch {
 	case strings.HasSuffix(typeName, "_tool_use"):
 		return claude.Part{Kind: claude.ServerCall, ID: v.Get("id").Str()}
 	case isServerResult(typeName):
 		return claude.Part{Kind: claude.ServerResult, ID: v.Get("tool_use_id").Str()}
+	case typeName == "tool_addition", typeName == "tool_removal":
+		return claude.Part{Kind: claude.ToolChange}
 	}
 	return claude.Part{}
 }

@@ -62,7 +62,7 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 	codec.Fill(w, s.Body)
 	writeTools(w, r)
 	if len(r.System) > 0 {
-		writeBlocks(w.Key("system"), r.System, r.Params.CacheTTL)
+		writeBlocks(w.Key("system"), r.System, markerFor(r.Params.CacheTTL))
 	}
 	env.Before = w.Open(`"messages":[`).Buf
 	return env
@@ -100,7 +100,7 @@ func writeTools(w *jsonx.Writer, r *wire.Request) {
 	for i := range r.Tools {
 		writeTool(w.Open("{"), &r.Tools[i])
 		if i == marked {
-			writeMarker(w, r.Params.CacheTTL)
+			w.Open(markerFor(r.Params.CacheTTL))
 		}
 		w.Lit("}")
 	}

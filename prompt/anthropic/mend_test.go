@@ -44,9 +44,9 @@ func TestStoredBlocksAreFlaggedAndMended(t *testing.T) {
 		"reference in an error":   {answered(with(resultOf(reference("t")), failed)), inResult, failed, "tool_reference"},
 		"text with search result": {answered(resultOf(words, hit)), inResult, hit, ""},
 		"text with reference":     {answered(resultOf(words, reference("t"))), inResult, `"content":[` + reference("t") + `]`, ""},
-		"tool gone":               {answered(resultOf(reference("gone"))), inResult + "[0].tool_name", "The tool gone", "tool_reference"},
+		"tool gone":               {answered(resultOf(reference("gone"))), inResult, "The tool gone", "tool_reference"},
 		"one of two gone": {
-			answered(resultOf(reference("gone"), reference("t"))), inResult + "[0].tool_name", `[` + reference("t") + `]`, "gone",
+			answered(resultOf(reference("gone"), reference("t"))), inResult, `[` + reference("t") + `]`, "gone",
 		},
 		"gone from a server's search": {
 			talk(hello, assistant(search, toolsFound(reference("gone"), reference("t")), words), hello),
@@ -55,11 +55,15 @@ func TestStoredBlocksAreFlaggedAndMended(t *testing.T) {
 		"change of a tool gone": {request("opus-5", "", hello, system(removal)), "messages[1].content[0].tool.name", "Hello", "tool_removal"},
 		"result with no call":   {talk(hello, assistant(found, words), hello), "messages[1].content[0]", words, "web_search"},
 		"another server's tool": {
-			talk(hello, assistant(thought, foreign.Replace(search), foreign.Replace(found)), hello), "messages[1].content[1].id", "", "call_1",
+			talk(hello, assistant(thought, foreign.Replace(search), foreign.Replace(found)), hello),
+			"messages[1].content[1].id messages[1].content[2].id", "", "call_1",
 		},
-		"citation with no source": {talk(hello, assistant(cited), hello), "messages[1].content[0].citations[0]", words, "citations"},
+		"citation with no source": {talk(hello, assistant(cited), hello), "messages[1].content[0].citations", words, "citations"},
 		"citations on for one": {
 			talk(user(with(document, citable)), assistant(words), user(document)), "messages[2].content[0].citations", citable, "[" + document,
+		},
+		"citations on for one in a result": {
+			answered(resultOf(with(document, citable), document)), inResult + "[1].citations", citable, "," + document,
 		},
 		"a library's field": {
 			talk(hello, assistant(with(words, `"parsed_output":null`)), hello), "messages[1].content[0].parsed_output", words, "parsed_output",
@@ -79,8 +83,12 @@ func TestStoredBlocksAreFlaggedAndMended(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := findings(t, c.body); len(got) != 1 || got[0].Path != c.path {
-				t.Errorf("got %v, want one finding at %s", got, c.path)
+			var paths []string
+			for _, f := range findings(t, c.body) {
+				paths = append(paths, f.Path)
+			}
+			if strings.Join(paths, " ") != c.path {
+				t.Errorf("got findings at %q, want them at %s", paths, c.path)
 			}
 			req := recompile(t, anthropic.Model("claude-opus-5"), []byte(c.body))
 			wantLegal(t, req)
@@ -194,4 +202,12 @@ func TestUploadsAreNotSentToVertex(t *testing.T) {
 	c := newChat(t, anthropic.Vertex("claude-opus-5-5"))
 	c.add(history.User(history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", FileID: "file_1"}}))
 	wantNoParts(t, c.compile().Body, "file_1")
+}
+
+func TestAToolOfAToolsetCanBeChosen(t *testing.T) {
+	const choice = `"tool_choice":{"type":"tool","name":"click"}`
+	body := with(tools(`{"type":"computer_toolset_20260801"}`), choice)
+	req := recompile(t, anthropic.Model("claude-opus-5"), []byte(body))
+	wantLegal(t, req)
+	wantParts(t, req.Body, choice)
 }

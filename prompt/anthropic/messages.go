@@ -25,11 +25,11 @@ func (f format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte
 	if len(m.Blocks) == 1 && codec.IsToken(&m.Blocks[0], resumption) {
 		return dst
 	}
-	template := jsonx.Value(m.Raw)
+	template, marker := jsonx.Value(m.Raw), markerFor(m.TTL)
 	if m.Expires {
-		template = `{"role":null,"clear_at":"next_user_message"}`
+		template, marker = `{"role":null,"clear_at":"next_user_message"}`, ""
 	}
-	codec.Object(w, template, codec.Text("role", string(m.Role)), codec.Nested("content", func() { writeBlocks(w, m.Blocks, m.TTL) }))
+	codec.Object(w, template, codec.Text("role", string(m.Role)), codec.Nested("content", func() { writeBlocks(w, m.Blocks, marker) }))
 	return w.Buf
 }
 
@@ -41,13 +41,14 @@ func (format) CanMark(role history.Role, b *wire.Block) bool {
 	return b.Kind == history.KindMedia || b.Kind == history.KindCall || b.Kind == history.KindResult
 }
 
-func writeBlocks(w *jsonx.Writer, blocks []wire.Block, ttl time.Duration) {
+// writeBlocks writes a list of blocks. Marker is empty where they can have none.
+func writeBlocks(w *jsonx.Writer, blocks []wire.Block, marker string) {
 	w.Open("[")
 	for i := range blocks {
 		if b := &blocks[i]; !codec.IsToken(b, resumption) {
 			writeMembers(w.Open("{"), b)
-			if b.Mark {
-				writeMarker(w, ttl)
+			if b.Mark && marker != "" {
+				w.Open(marker)
 			}
 			w.Lit("}")
 		}
@@ -78,19 +79,15 @@ func writeMembers(w *jsonx.Writer, b *wire.Block) {
 	}
 }
 
-func writeMarker(w *jsonx.Writer, ttl time.Duration) {
-	if ttl >= time.Hour {
-		w.Open(`"cache_control":{"type":"ephemeral","ttl":"1h"}`)
-	} else {
-		w.Open(`"cache_control":{"type":"ephemeral"}`)
-	}
+func markerFor(ttl time.Duration) string {
+	return choose(ttl >= time.Hour, `"cache_control":{"type":"ephemeral","ttl":"1h"}`, `"cache_control":{"type":"ephemeral"}`)
 }
 
 func writeResult(w *jsonx.Writer, b *wire.Block) {
 	raw := jsonx.Value(b.Raw)
 	content := codec.Text("content", b.Text).If(b.Text != "")
 	if len(b.Content) > 0 {
-		content = codec.Nested("content", func() { writeBlocks(w, claude.PartsOf(b), 0) })
+		content = codec.Nested("content", func() { writeBlocks(w, claude.PartsOf(b), "") })
 	}
 	codec.Fill(w, raw, codec.Text("type", "tool_result"), codec.Text("tool_use_id", b.ID), content,
 		codec.JSON("is_error", codec.Bool(b.IsError)).If(!b.Running && (b.IsError || raw.Get("is_error") != "")),

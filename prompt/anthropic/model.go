@@ -141,15 +141,8 @@ func (f format) traits() wire.Traits {
 	traits.SearchesTools = f.facts.Has(claude.Modern)
 	traits.ChangesEffort = f.facts.Has(claude.EffortMessages)
 
-	images := imageRule()
-	if f.facts.Window <= smallWindow {
-		images.MaxCount = smallWindowImages
-	}
-	if !f.facts.Known() {
-		images.MaxBytes = smallImageBytes
-	}
 	traits.Media = []wire.MediaRule{
-		images,
+		f.imageRule(!f.facts.Known()),
 		{Types: []string{"application/pdf"}, Schemes: []string{"https", "http"}, InResults: true},
 		{Types: []string{"text/*"}, InResults: true},
 	}
@@ -158,19 +151,25 @@ func (f format) traits() wire.Traits {
 }
 
 const (
-	// Models whose window is no larger than smallWindow take smallWindowImages images.
-	smallWindow       = 200_000
-	smallWindowImages = 100
+	maxImages = 600
 	// smallImageBytes is the size of the largest image, in base64, on Bedrock and Vertex.
 	smallImageBytes = 5 << 20
 )
 
-func imageRule() wire.MediaRule {
-	return wire.MediaRule{
+// imageRule returns the limits on images. Small holds each to smallImageBytes.
+func (f format) imageRule(small bool) wire.MediaRule {
+	rule := wire.MediaRule{
 		Types:     []string{"image/png", "image/jpeg", "image/gif", "image/webp"},
 		Schemes:   []string{"https", "http"},
 		InResults: true,
-		MaxBytes:  10 << 20, MaxPixels: 8000, MaxCount: 600,
+		MaxBytes:  10 << 20, MaxPixels: 8000, MaxCount: maxImages,
 		MaxWithLarge: 20, LargePixels: 2000,
 	}
+	if f.facts.Window <= 200_000 {
+		rule.MaxCount = 100
+	}
+	if small {
+		rule.MaxBytes = smallImageBytes
+	}
+	return rule
 }

@@ -58,13 +58,7 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	}
 	s.UnquoteNumbers()
 	s.DefaultMaxTokens()
-	f.review(s, use{
-		id:       r.Model.ID,
-		stream:   p.Stream,
-		hasTools: hasTools,
-		offers:   func(name string) bool { return claude.Offers(r, name) },
-		turn:     claude.Turn{Bare: claude.OpensWithoutThinking(r.Messages), Efforts: claude.Efforts(r.Messages)},
-	})
+	f.review(s, r)
 	if p.ShowThinking {
 		s.ShowThinking()
 	}
@@ -72,28 +66,18 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	return s
 }
 
-// A use is what the rules for settings need to know of the rest of a request.
-type use struct {
-	id       string
-	stream   bool
-	hasTools bool
-	offers   func(name string) bool
-	turn     claude.Turn
-}
-
 // review fixes the settings that the platform, the API version or the model would refuse.
-func (f format) review(s *claude.Settings, u use) {
-	p := f.platformFor(s.Body, u.id)
+func (f format) review(s *claude.Settings, r *wire.Request) {
+	p := f.platformFor(s.Body, r.Model.ID)
 	p.review(s)
 	if version := cmp.Or(s.Get("anthropic_version").Str(), f.version); isStrict(version) {
 		s.LeaveOut(fmt.Sprintf("API version %q takes no sampling settings", version), layout.Temperature, layout.TopP, layout.TopK)
 	}
-	reviewToolChoice(s, u.hasTools, u.offers)
+	reviewToolChoice(s, r)
 	s.Clamp([]string{"server_timeout_minutes"}, 15, 60)
 	reviewCompaction(s)
-	reviewPrewarm(s, u.stream)
-	u.turn.Forced = forcesCall(s)
-	s.Review(u.turn)
+	reviewPrewarm(s, r.Params.Stream)
+	s.Review(claude.TurnOf(r, forcesCall(s)))
 }
 
 func forcesCall(s *claude.Settings) bool {
@@ -118,29 +102,20 @@ func reviewCompaction(s *claude.Settings) {
 	}
 }
 
-// reviewToolChoice fixes the tool choice if the request cannot honour it.
-func reviewToolChoice(s *claude.Settings, hasTools bool, offers func(name string) bool) {
-	path := []string{"tool_choice"}
-	choice := s.Get(path...)
+func reviewToolChoice(s *claude.Settings, r *wire.Request) {
+	choice := s.Get("tool_choice")
 	kind, name := choice.Get("type").Str(), choice.Get("name").Str()
-	auto := func() jsonx.Value { return choice.Without("name").With(`"auto"`, "type") }
-	remote := s.Get("mcp_servers").Len() > 0 // their tools are not in the body
-	switch {
-	case kind == "none":
+	if !choice.Exists() || kind == "none" {
 		s.LeaveOut("a tool choice of none takes no other field", serialCallsPath)
-	case !choice.Exists():
-	case !hasTools && !remote:
-		s.Fix(path, "", "there is a tool choice but no tool")
-	case kind == "":
-		s.Fix(path, auto(), "the tool choice is not an object with a type")
-	case kind == "auto":
-	case kind != "any" && kind != "tool":
-		s.Fix(path, auto(), fmt.Sprintf("%q is not a tool choice", kind))
-	case s.Model.Has(claude.NoForcedTools):
-		s.Fix(path, auto(), "this model cannot be forced to call a tool")
-	case kind == "tool" && !remote && !offers(name):
-		s.Fix(path, auto(), fmt.Sprintf("the chosen tool %q is not offered", name))
+		return
 	}
+	remote := s.Get("mcp_servers").Len() > 0 // their tools are not in the body
+	all := prefix{Prefix: codec.Prefix{Tools: r.Tools, Messages: r.Messages}}
+	s.ReviewChoice(claude.Choice{
+		Path: []string{"tool_choice"}, Kind: kind, Name: name, Auto: choice.Without("name").With(`"auto"`, "type"),
+		HasTools: remote || len(r.Tools)+len(r.Added) > 0,
+		Offered:  name != "" && (remote || claude.Offers(r, name) || r.Callable == nil && all.declares(name)),
+	})
 }
 
 // reviewPrewarm fixes an output limit of 0, which only fills the cache, in a
@@ -161,20 +136,12 @@ func reviewAutomaticMarker(s *claude.Settings, r *wire.Request) {
 	if !automatic.Exists() {
 		return
 	}
-	markers := 0
-	count := func(blocks []wire.Block) {
-		for i := range blocks {
-			if blocks[i].Mark {
-				markers++
-			}
-		}
-	}
-	count(r.System)
+	markers := countMarkers(r.System)
 	if r.MarkTools {
 		markers++
 	}
 	for i := range r.Messages {
-		count(r.Messages[i].Blocks)
+		markers += countMarkers(r.Messages[i].Blocks)
 	}
 	switch path := []string{"cache_control"}; {
 	case markers >= claude.MaxMarkers:
@@ -182,4 +149,13 @@ func reviewAutomaticMarker(s *claude.Settings, r *wire.Request) {
 	case markers > 0 && (claude.TTL(automatic) >= time.Hour) != (r.Params.CacheTTL >= time.Hour):
 		s.Fix(path, "", "its lifetime differs from that of the other cache markers")
 	}
+}
+
+func countMarkers(blocks []wire.Block) (n int) {
+	for i := range blocks {
+		if blocks[i].Mark {
+			n++
+		}
+	}
+	return n
 }

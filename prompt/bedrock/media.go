@@ -14,12 +14,11 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Sizes are in base64.
-const (
-	maxImages, maxImageBytes       = 20, 5 << 20
-	maxDocuments, maxDocumentBytes = 5, 6 << 20
-	maxNameBytes                   = 200
-	maxPixels                      = 8000
+const maxNameBytes = 200
+
+var (
+	imageLimits    = wire.MediaRule{MaxBytes: 5 << 20, MaxPixels: 8000, MaxCount: 20}
+	documentLimits = wire.MediaRule{MaxBytes: 6 << 20, MaxCount: 5}
 )
 
 // A mediaType pairs a MIME type with Bedrock's block and format for it.
@@ -92,14 +91,9 @@ func mimesOf(block string) []string {
 
 func (f format) mediaRules() []wire.MediaRule {
 	isClaude := f.vendor == vendorClaude
-	documents := wire.MediaRule{
-		Types: append(mimesOf("document"), "text/*"), InResults: isClaude || f.documentResults,
-		MaxBytes: maxDocumentBytes, MaxCount: maxDocuments,
-	}
-	images := wire.MediaRule{
-		Types: mimesOf("image"), InResults: isClaude || f.nova,
-		MaxBytes: maxImageBytes, MaxPixels: maxPixels, MaxCount: maxImages,
-	}
+	documents, images := documentLimits, imageLimits
+	documents.Types, documents.InResults = append(mimesOf("document"), "text/*"), isClaude || f.documentResults
+	images.Types, images.InResults = mimesOf("image"), isClaude || f.nova
 	if isClaude || f.nova {
 		documents.Schemes = []string{"s3"}
 	}

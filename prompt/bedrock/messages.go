@@ -147,10 +147,10 @@ func writeResult(w *jsonx.Writer, b *wire.Block) {
 }
 
 func (f format) Repair(_ codec.Prefix, b wire.Block) ([]wire.Block, string) {
-	if !f.facts.IsClaude() {
-		return nil, ""
+	if sent := claude.RepairError(b); sent != nil && f.facts.IsClaude() {
+		return sent, "an error result can hold only text, so the rest follows the results"
 	}
-	return claude.RepairError(b)
+	return nil, ""
 }
 
 func (format) LacksUploads() bool { return true }

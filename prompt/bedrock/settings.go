@@ -81,7 +81,7 @@ func (f format) settings(r *wire.Request) *claude.Settings {
 	if p.Thinking != (wire.Thinking{}) && s.Get(s.Layout.Thinking...).Get("budget_tokens").Exists() {
 		s.DefaultMaxTokens() // Bedrock's own default may be below the budget
 	}
-	f.review(s, hasTools, claude.OpensWithoutThinking(r.Messages), func(name string) bool { return claude.Offers(r, name) })
+	f.review(s, r)
 	if p.ShowThinking && f.vendor == vendorClaude { // other models have no such setting here
 		s.ShowThinking()
 	}
@@ -114,24 +114,16 @@ func (f format) think(s *claude.Settings, t wire.Thinking) {
 }
 
 // review fixes every setting that Bedrock or the model would reject.
-func (f format) review(s *claude.Settings, hasTools, bare bool, offers func(name string) bool) {
-	choice := s.Get(toolChoicePath...)
-	kind, detail := member(choice)
-	forced := false
-	switch name := detail.Get("name").Str(); {
-	case !choice.Exists():
-	case !hasTools:
-		s.Fix(toolChoicePath, "", "there is a tool choice but no tool")
-	case choice.Len() != 1 || kind != "auto" && kind != "any" && kind != "tool":
-		s.Fix(toolChoicePath, "", "the tool choice is not one of auto, any and tool")
-	case kind == "auto":
-	case f.facts.Has(claude.NoForcedTools):
-		s.Fix(toolChoicePath, `{"auto":{}}`, "this model cannot be forced to call a tool")
-	case kind == "tool" && !offers(name):
-		s.Fix(toolChoicePath, `{"auto":{}}`, fmt.Sprintf("the chosen tool %q is not offered", name))
-	default:
-		forced = true
+func (f format) review(s *claude.Settings, r *wire.Request) {
+	kind, detail := member(s.Get(toolChoicePath...))
+	if s.Get(toolChoicePath...).Len() != 1 {
+		kind = ""
 	}
+	name := detail.Get("name").Str()
+	forced := s.ReviewChoice(claude.Choice{
+		Path: toolChoicePath, Kind: kind, Name: name, Auto: `{"auto":{}}`,
+		HasTools: len(r.Tools)+len(r.Added) > 0, Offered: claude.Offers(r, name),
+	})
 	s.UnquoteNumbers()
 	switch limit := s.Get(layout.MaxTokens...); {
 	case limit.Exists() && limit.Int() < 1:
@@ -145,7 +137,7 @@ func (f format) review(s *claude.Settings, hasTools, bare bool, offers func(name
 	if f.gpt.Known() {
 		f.reviewGPT(s)
 	}
-	s.Review(claude.Turn{Forced: forced, Bare: bare})
+	s.Review(claude.TurnOf(r, forced))
 }
 
 // reviewGPT fixes the settings that OpenAI's reasoning models refuse.

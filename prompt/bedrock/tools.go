@@ -41,9 +41,3 @@ func outputSchema(body jsonx.Value) jsonx.Value {
 func outputOf(body jsonx.Value) string {
 	return schema.Imported(cmp.Or(outputSchema(body), body.Get(modelFields, "output_config", "format", "schema")))
 }
-
-func (c *checker) output(body jsonx.Value, schemas *claude.Schemas) {
-	if body.Get("outputConfig", "textFormat").Exists() && c.vendor == vendorClaude {
-		schemas.CheckOutput(&c.Findings, "outputConfig.textFormat.structure.jsonSchema.schema", outputSchema(body))
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/words"
@@ -14,13 +15,13 @@ import (
 func (m Model) IsClaude() bool { return m.key != "" }
 
 // RepairError repairs a result under the rule that an error result holds only text.
-// Anything else follows the results, labelled.
-func RepairError(result wire.Block) (sent []wire.Block, why string) {
+// Anything else follows the results, labelled. It returns nil for a valid result.
+func RepairError(result wire.Block) []wire.Block {
 	notText := func(part wire.Block) bool { return !codec.IsText(&part) }
 	if !result.IsError || !slices.ContainsFunc(result.Content, notText) {
-		return nil, ""
+		return nil
 	}
-	return MoveOut(result, notText), "an error result can hold only text, so the rest follows the results"
+	return MoveOut(result, notText)
 }
 
 // MoveOut returns a result with a placeholder for each part that moves, and
@@ -54,4 +55,63 @@ func PartsOf(result *wire.Block) []wire.Block {
 		return result.Content
 	}
 	return append([]wire.Block{{Kind: history.KindText, Text: result.Text}}, result.Content...)
+}
+
+// A Part is what an opaque block means for the order of a conversation.
+type Part struct {
+	Kind PartKind
+	// ID is that of a server's call, or of the call that its result answers.
+	ID string
+}
+
+// A PartKind tells the blocks of tools that the server runs, and changes of tools, from others.
+type PartKind int
+
+// The kinds. Any other block has the zero PartKind.
+const (
+	ServerCall PartKind = iota + 1
+	ServerResult
+	ToolChange
+)
+
+// MarkPending marks the calls to tools that the server runs which no later block
+// answers. Read classifies an opaque block.
+func MarkPending(blocks []history.Block, read func(name string, raw jsonx.Value) Part) {
+	var open openCalls
+	for i, b := range blocks {
+		if b.Kind == history.KindOpaque {
+			open.follow(read(b.Name, jsonx.Value(b.Raw)), i)
+		}
+	}
+	for _, call := range open {
+		blocks[call.index].Pending = true
+	}
+}
+
+// openCalls are the server's calls that have no result yet, oldest first.
+type openCalls []openCall
+
+type openCall struct {
+	id    string
+	index int
+}
+
+// follow takes in the part at index. It returns false for a result while no call
+// is open. A result whose id fits none, as after a gateway has rewritten it,
+// answers the newest: to drop a call and keep its result would be worse.
+func (o *openCalls) follow(p Part, index int) bool {
+	switch p.Kind {
+	case ServerCall:
+		*o = append(*o, openCall{p.ID, index})
+	case ServerResult:
+		if len(*o) == 0 {
+			return false
+		}
+		i := slices.IndexFunc(*o, func(call openCall) bool { return call.id == p.ID })
+		if i < 0 {
+			i = len(*o) - 1
+		}
+		*o = slices.Delete(*o, i, i+1)
+	}
+	return true
 }

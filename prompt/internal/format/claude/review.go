@@ -9,6 +9,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A Turn is what the rest of a request means for its settings.
@@ -19,6 +20,41 @@ type Turn struct {
 	Bare bool
 	// Efforts has the level of each change of effort in the messages.
 	Efforts []string
+}
+
+// TurnOf returns what r means for its settings, apart from its tool choice.
+func TurnOf(r *wire.Request, forced bool) Turn {
+	return Turn{Forced: forced, Bare: OpensWithoutThinking(r.Messages), Efforts: efforts(r.Messages)}
+}
+
+// A Choice is a request's tool choice, and what can be chosen.
+type Choice struct {
+	Path []string
+	// Kind is "auto", "any" or "tool" in a valid choice, and Name is the tool of the last.
+	Kind, Name string
+	// Auto is the format's way to leave the choice to the model.
+	Auto jsonx.Value
+	// HasTools says that the request has any tool, and Offered that it has the named one.
+	HasTools, Offered bool
+}
+
+// ReviewChoice fixes a tool choice that cannot be honoured, and reports whether a call is still forced.
+func (s *Settings) ReviewChoice(c Choice) (forced bool) {
+	switch {
+	case !s.Get(c.Path...).Exists():
+	case !c.HasTools:
+		s.Fix(c.Path, "", "there is a tool choice but no tool")
+	case c.Kind == "auto":
+	case c.Kind != "any" && c.Kind != "tool":
+		s.Fix(c.Path, c.Auto, "the tool choice is not an object of a known kind")
+	case s.Model.Has(NoForcedTools):
+		s.Fix(c.Path, c.Auto, "this model cannot be forced to call a tool")
+	case c.Kind == "tool" && !c.Offered:
+		s.Fix(c.Path, c.Auto, fmt.Sprintf("the chosen tool %q is not offered", c.Name))
+	default:
+		return true
+	}
+	return false
 }
 
 // Review fixes every setting that the model would reject.

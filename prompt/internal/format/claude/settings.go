@@ -114,8 +114,8 @@ func OpensWithoutThinking(messages []wire.Message) bool {
 	return bare
 }
 
-// Efforts returns the level of each change of effort in messages.
-func Efforts(messages []wire.Message) []string {
+// efforts returns the level of each change of effort in messages.
+func efforts(messages []wire.Message) []string {
 	var levels []string
 	for i := range messages {
 		m := &messages[i]

@@ -4,6 +4,7 @@ package codec
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -93,6 +94,17 @@ func (f *Findings) Add(path, remedy, problem string, args ...any) {
 
 // Index returns the path of an array's element.
 func Index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+// Each yields the elements of the array at path, each with its own path.
+func Each(path string, list jsonx.Value) iter.Seq2[string, jsonx.Value] {
+	return func(yield func(string, jsonx.Value) bool) {
+		for i, item := range list.Items() {
+			if !yield(Index(path, i), item) {
+				return
+			}
+		}
+	}
+}
 
 // Budget returns the thinking budget in tokens that t asks for, or 0.
 func Budget(t wire.Thinking) int {
