@@ -78,19 +78,23 @@ func read(r io.Reader, limit int, event func(name string, data []byte, complete 
 // gives a line at its CR, since the next byte may be long in coming.
 func splitLines() bufio.SplitFunc {
 	afterCR := false
+	searched := 0 // a long line comes in many reads, and each byte is looked at once
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		start := 0
 		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
 			start = 1
 		}
 		line := data[start:]
-		if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
+		if end := bytes.IndexAny(line[searched:], "\r\n"); end >= 0 {
+			end, searched = searched+end, 0
 			afterCR = line[end] == '\r'
 			return start + end + 1, line[:end], nil
 		}
 		if atEOF && len(line) > 0 {
+			searched = 0
 			return len(data), line, nil
 		}
+		searched = len(line)
 		return 0, nil, nil
 	}
 }

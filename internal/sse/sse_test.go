@@ -47,3 +47,16 @@ func TestAnyLineEnding(t *testing.T) {
 		}
 	}
 }
+
+// Searching the line anew after each read would make this quadratic.
+func TestALongEventComesByteByByte(t *testing.T) {
+	want := strings.Repeat("a", 2<<20)
+	got := ""
+	err := Read(iotest.OneByteReader(strings.NewReader("data: "+want+"\r\n\r\n")), func(_ string, data []byte, _ bool) error {
+		got += string(data)
+		return nil
+	})
+	if err != nil || got != want {
+		t.Errorf("got %d of %d bytes, and the error %v", len(got), len(want), err)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
@@ -84,38 +83,4 @@ func choose(condition bool, yes, no string) string {
 		return yes
 	}
 	return no
-}
-
-func writeTools(w *jsonx.Writer, r *wire.Request) {
-	if len(r.Tools)+len(r.Added) == 0 {
-		return
-	}
-	marked := -1
-	if r.MarkTools {
-		for marked = len(r.Tools) - 1; marked >= 0 && isDeferred(&r.Tools[marked]); {
-			marked--
-		}
-	}
-	w.Open(`"tools":[`)
-	for i := range r.Tools {
-		writeTool(w.Open("{"), &r.Tools[i])
-		if i == marked {
-			w.Open(markerFor(r.Params.CacheTTL))
-		}
-		w.Lit("}")
-	}
-	// A deferred tool is no part of the cached prefix until an addition names it.
-	for _, t := range r.Added {
-		t.Deferred = false // it is written below
-		if t.Raw != "" {
-			t.Raw = string(jsonx.Value(t.Raw).Without("defer_loading"))
-		}
-		writeTool(w.Open("{"), &t)
-		w.Open(`"defer_loading":true}`)
-	}
-	w.Lit("]")
-}
-
-func isDeferred(t *history.Tool) bool {
-	return t.Deferred || jsonx.Value(t.Raw).Get(codec.DeferLoading).Bool()
 }

@@ -3,7 +3,6 @@ package anthropic
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -27,29 +26,24 @@ var (
 )
 
 func (f format) Import(body []byte) (wire.Conversation, error) {
-	request, err := codec.Parse(body)
-	if err != nil {
-		return wire.Conversation{}, fmt.Errorf("anthropic: request: %w", err)
-	}
-	im := importer{claude.Importer{API: "Messages", Conversation: wire.Conversation{Format: formatName, Model: request.Get("model").Str()}}}
+	var im importer
+	request := im.Open(formatName, "Messages", body)
+	im.Model = request.Get("model").Str()
 	im.settings(request)
-	if !request.Get("messages").IsArray() {
-		im.Fail("messages", "an array")
-	}
+	im.Expect(request.Get("messages").IsArray(), "messages", "an array")
 	im.system("system", request.Get("system"))
 	if len(im.System) > 0 {
 		im.Attribution = attributionOf(im.System[0])
 	}
-	im.tools(request.Get("tools"))
-	for i, m := range request.Get("messages").Items() {
-		im.message(codec.Index("messages", i), m)
+	for path, tool := range im.Each("tools", request.Get("tools")) {
+		im.tool(path, im.unmark(tool))
 	}
-	if im.Err != nil {
-		return wire.Conversation{}, im.Err
+	for path, m := range im.Each("messages", request.Get("messages")) {
+		im.message(path, m)
 	}
 	im.markPaused()
 	im.Marked = cacheread.SharedMarkers(f, request)
-	return im.Conversation, nil
+	return im.Result()
 }
 
 // settings reads the fields other than the prompt.
@@ -118,9 +112,7 @@ func (im *importer) system(path string, content jsonx.Value) {
 	content = im.unmark(content)
 	for i, b := range im.blocks(path, content, history.RoleUser) {
 		at := codec.Index(path, i)
-		if b.Kind != history.KindText {
-			im.Fail(at, "text")
-		}
+		im.Expect(b.Kind == history.KindText, at, "text")
 		im.keepOnly(at, jsonx.Value(b.Raw), textKeys...)
 		if content.IsArray() && strings.TrimSpace(b.Text) == "" {
 			im.Report(wire.Info, wire.BlankDropped, at, "a blank block is left out")
@@ -129,33 +121,24 @@ func (im *importer) system(path string, content jsonx.Value) {
 	}
 }
 
-func (im *importer) tools(tools jsonx.Value) {
-	if tools.Exists() && !tools.IsArray() {
-		im.Fail("tools", "an array")
+func (im *importer) tool(path string, v jsonx.Value) {
+	t, typeName := history.Tool{Name: v.Get("name").Str()}, v.Get("type").Str()
+	im.Expect(typeName != "function" && (typeName != "" || v.Get("name").IsString()), path, "a tool with a name and an input_schema")
+	if isBuiltin(v) {
+		im.AddBuiltin(t.Name, typeName, v)
+		return
 	}
-	for i, v := range tools.Items() {
-		v = im.unmark(v)
-		t := history.Tool{Name: v.Get("name").Str()}
-		switch typeName := v.Get("type").Str(); {
-		case typeName == "function", typeName == "" && !v.Get("name").IsString():
-			im.Fail(codec.Index("tools", i), "a tool with a name and an input_schema")
-		case isBuiltin(v):
-			t.Builtin = true
-			t.Raw = codec.Template(v, "")
-		default:
-			t.Description = v.Get("description").Str()
-			t.Strict = v.Get("strict").Bool()
-			t.Deferred = v.Get(codec.DeferLoading).Bool()
-			t.Schema = jsonx.Compact(v.Get("input_schema"))
-			if t.Schema == "" {
-				im.Report(wire.Info, wire.SchemaChanged, codec.Index("tools", i), "it has no input_schema, so it takes no arguments")
-			}
-			if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
-				t.Raw = codec.Template(v, "", toolKeys...)
-			}
-		}
-		im.AddTool(t, v.Get("type").Str())
+	t.Description = v.Get("description").Str()
+	t.Strict = v.Get("strict").Bool()
+	t.Deferred = v.Get(codec.DeferLoading).Bool()
+	t.Schema = jsonx.Compact(v.Get("input_schema"))
+	if t.Schema == "" {
+		im.Report(wire.Info, wire.SchemaChanged, path, "it has no input_schema, so it takes no arguments")
 	}
+	if !codec.HasOnly(v, toolKeys...) || v.Get("description") == `""` || v.Get("strict") == "false" {
+		t.Raw, t.Issuer = codec.Template(v, "", toolKeys...), formatName
+	}
+	im.Tools = append(im.Tools, t)
 }
 
 func isBuiltin(tool jsonx.Value) bool {
@@ -169,12 +152,8 @@ func (im *importer) message(path string, v jsonx.Value) {
 		role = history.RoleSystem
 		im.Report(wire.Info, wire.Fallback, path+".role", "this format has no developer role, so it is sent as system")
 	}
-	if role != history.RoleUser && role != history.RoleAssistant && role != history.RoleSystem {
-		im.Fail(path+".role", "user, assistant or system")
-	}
-	if v.Get("tool_calls").Exists() {
-		im.Fail(path+".tool_calls", "a field of a message")
-	}
+	im.Expect(claude.IsRole(role), path+".role", "user, assistant or system")
+	im.Expect(!v.Get("tool_calls").Exists(), path+".tool_calls", "no such field")
 	m := history.Message{Role: role, Issuer: formatName, Blocks: im.blocks(path+".content", im.unmark(v.Get("content")), role)}
 	if role != history.RoleSystem {
 		claude.MarkPending(m.Blocks, serverPart)
@@ -236,12 +215,9 @@ func (im *importer) blocks(path string, content jsonx.Value, role history.Role) 
 	if content.IsString() {
 		return []history.Block{history.Text(content.Str())}
 	}
-	if content.Exists() && !content.IsArray() {
-		im.Fail(path, "a string or an array")
-	}
 	var blocks []history.Block
-	for i, v := range content.Items() {
-		blocks = append(blocks, im.block(codec.Index(path, i), v, role))
+	for path, v := range im.Each(path, content) {
+		blocks = append(blocks, im.block(path, v, role))
 	}
 	return blocks
 }
@@ -249,7 +225,7 @@ func (im *importer) blocks(path string, content jsonx.Value, role history.Role) 
 func (im *importer) block(path string, v jsonx.Value, role history.Role) history.Block {
 	switch typeName := v.Get("type").Str(); typeName {
 	case "", "image_url", "input_text", "output_text":
-		im.Fail(path+".type", "a type of block")
+		im.Expect(false, path+".type", "a type of block")
 	case "text":
 		if role != history.RoleAssistant && codec.HasOnly(v, textKeys...) {
 			return history.Text(v.Get("text").Str())

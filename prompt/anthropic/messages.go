@@ -136,19 +136,3 @@ func writeToolChange(w *jsonx.Writer, b *wire.Block) {
 	}
 	w.Lit("}")
 }
-
-// writeTool writes the members of a tool's definition.
-func writeTool(w *jsonx.Writer, t *history.Tool) {
-	raw := jsonx.Value(t.Raw)
-	if t.Builtin {
-		codec.Fill(w, raw)
-		return
-	}
-	codec.Fill(w, raw, codec.Text("name", t.Name),
-		codec.Text("description", t.Description).If(t.Description != "" || raw.Get("description") != ""),
-		codec.JSON("input_schema", claude.SchemaOf(t)),
-		codec.JSON("strict", codec.Bool(t.Strict)).If(t.Strict || raw.Get("strict") != ""))
-	if t.Deferred && !codec.StatesDeferral(t) {
-		w.Key(codec.DeferLoading).Bool(true)
-	}
-}

@@ -77,25 +77,14 @@ func (p platform) path(id string, stream bool) string {
 	return "/v1/messages"
 }
 
-func (p platform) defaultVersion() string {
-	switch p {
-	case bedrock:
-		return "bedrock-2023-05-31"
-	case vertex:
-		return "vertex-2023-10-16"
-	}
-	return "2023-06-01"
-}
+var (
+	versions   = map[platform]string{bedrock: "bedrock-2023-05-31", vertex: "vertex-2023-10-16"}
+	bodyLimits = map[platform]int{bedrock: 20_000_000, vertex: 30_000_000}
+)
 
-func (p platform) maxBodyBytes() int {
-	switch p {
-	case bedrock:
-		return 20_000_000
-	case vertex:
-		return 30_000_000
-	}
-	return 32_000_000
-}
+func (p platform) defaultVersion() string { return cmp.Or(versions[p], "2023-06-01") }
+
+func (p platform) maxBodyBytes() int { return cmp.Or(bodyLimits[p], 32_000_000) }
 
 // maxMediaBytes leaves an eighth of the body for text.
 func (p platform) maxMediaBytes() int { return p.maxBodyBytes() / 8 * 7 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -48,4 +49,54 @@ func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) 
 	return f.facts.Schemas().Output(p, tools, func(s jsonx.Value) jsonx.Value {
 		return `{"output_config":{"format":{"type":"json_schema","schema":` + s + `}}}`
 	})
+}
+
+func writeTools(w *jsonx.Writer, r *wire.Request) {
+	if len(r.Tools)+len(r.Added) == 0 {
+		return
+	}
+	marked := -1
+	if r.MarkTools {
+		for marked = len(r.Tools) - 1; marked >= 0 && isDeferred(&r.Tools[marked]); {
+			marked--
+		}
+	}
+	w.Open(`"tools":[`)
+	for i := range r.Tools {
+		writeTool(w.Open("{"), &r.Tools[i])
+		if i == marked {
+			w.Open(markerFor(r.Params.CacheTTL))
+		}
+		w.Lit("}")
+	}
+	// A deferred tool is no part of the cached prefix until an addition names it.
+	for _, t := range r.Added {
+		t.Deferred = false // it is written below
+		if t.Raw != "" {
+			t.Raw = string(jsonx.Value(t.Raw).Without("defer_loading"))
+		}
+		writeTool(w.Open("{"), &t)
+		w.Open(`"defer_loading":true}`)
+	}
+	w.Lit("]")
+}
+
+func isDeferred(t *history.Tool) bool {
+	return t.Deferred || jsonx.Value(t.Raw).Get(codec.DeferLoading).Bool()
+}
+
+// writeTool writes the members of a tool's definition.
+func writeTool(w *jsonx.Writer, t *history.Tool) {
+	raw := jsonx.Value(t.Raw)
+	if t.Builtin {
+		codec.Fill(w, raw)
+		return
+	}
+	codec.Fill(w, raw, codec.Text("name", t.Name),
+		codec.Text("description", t.Description).If(t.Description != "" || raw.Get("description") != ""),
+		codec.JSON("input_schema", claude.SchemaOf(t)),
+		codec.JSON("strict", codec.Bool(t.Strict)).If(t.Strict || raw.Get("strict") != ""))
+	if t.Deferred && !codec.StatesDeferral(t) {
+		w.Key(codec.DeferLoading).Bool(true)
+	}
 }

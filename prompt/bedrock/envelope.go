@@ -1,13 +1,16 @@
 package bedrock
 
 import (
+	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/claude"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -19,25 +22,18 @@ const (
 )
 
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s := f.settings(r)
+	s, found := f.settings(r), survey(r.Messages)
 	env := wire.Envelope{
 		After:    []byte("]}"),
 		Path:     "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
-		Notices:  append(s.Notices(), documentNotices(r.Messages)...),
+		Notices:  append(s.Notices(), found.notices...),
 		Settings: f.cacheSettings(cacheread.ObjectOf(s.Body)),
 	}
 	if r.Params.Stream {
 		env.Path += "-stream"
 	}
 	flags := claude.ThinkingBetas(s.Get(s.Layout.Thinking...))
-	for i := range r.Messages {
-		m := &r.Messages[i]
-		if firstUncaptioned(m) >= 0 {
-			env.Notices = append(env.Notices, codec.Notice(wire.Info, wire.Fallback, codec.Index("messages", i),
-				"a line of text was added, since a document cannot stand alone"))
-		}
-	}
-	if holds(r.Messages, isToolChange) {
+	if found.toolChange {
 		flags = append(flags, claude.BetaToolChanges)
 	}
 	s.AddBetas(flags, modelFields, "anthropic_beta")
@@ -46,7 +42,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	codec.Fill(w.Open("{"), s.Body.Without("toolConfig"))
 	if len(r.Tools)+len(r.Added) > 0 {
 		f.writeTools(w, r, s.Get("toolConfig"))
-	} else if holds(r.Messages, isServerCall) {
+	} else if found.serverCall {
 		w.Open(placeholderTools)
 		env.Notices = append(env.Notices, codec.Notice(wire.Info, wire.Fallback, "tools",
 			"a placeholder tool is declared, since the conversation holds a server tool's call"))
@@ -58,23 +54,37 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	return env, nil
 }
 
-func holds(messages []wire.Message, matches func(*wire.Block) bool) bool {
+// contents is what a request's messages mean for its envelope.
+type contents struct {
+	toolChange, serverCall bool
+	// notices tells of what could not be sent as it is.
+	notices []wire.Notice
+}
+
+func survey(messages []wire.Message) (found contents) {
 	for i := range messages {
+		report := func(code wire.Code, format string, args ...any) {
+			found.notices = append(found.notices, codec.Notice(wire.Info, code, codec.Index("messages", i), format, args...))
+		}
+		if firstUncaptioned(&messages[i]) >= 0 {
+			report(wire.Fallback, "a line of text was added, since a document cannot stand alone")
+		}
 		for j := range messages[i].Blocks {
-			if matches(&messages[i].Blocks[j]) {
-				return true
+			switch b := &messages[i].Blocks[j]; {
+			case b.Kind == wire.KindAddTool, b.Kind == wire.KindRemoveTool:
+				found.toolChange = true
+			case b.Kind == history.KindOpaque:
+				found.toolChange = found.toolChange || b.Name == "toolAddition" || b.Name == "toolRemoval"
+				found.serverCall = found.serverCall || b.Name == "toolUse"
+			case b.Kind == history.KindCall && hasReservedKey(jsonx.Value(b.Args)):
+				report(wire.Renamed, "call %q has an empty key or a nested %s, which Bedrock refuses, so an underscore is added", b.ID, typeKey)
+			case slices.ContainsFunc(b.Content, isRefusedJSON):
+				report(wire.Fallback, "the result of call %q is sent as text, since Bedrock would refuse it as json", b.ID)
 			}
 		}
 	}
-	return false
+	return found
 }
-
-func isToolChange(b *wire.Block) bool {
-	return b.Kind == wire.KindAddTool || b.Kind == wire.KindRemoveTool ||
-		b.Kind == history.KindOpaque && (b.Name == "toolAddition" || b.Name == "toolRemoval")
-}
-
-func isServerCall(b *wire.Block) bool { return b.Kind == history.KindOpaque && b.Name == "toolUse" }
 
 func (f format) writeTools(w *jsonx.Writer, r *wire.Request, config jsonx.Value) {
 	w.Open(`"toolConfig":{"tools":[`)
@@ -100,4 +110,35 @@ func writeTool(w *jsonx.Writer, t *history.Tool) {
 	writeUnion(w, "toolSpec", raw, codec.Text("name", t.Name), codec.Text("description", t.Description).If(t.Description != ""),
 		codec.Nested("inputSchema", func() { codec.Object(w, "", codec.JSON("json", claude.SchemaOf(t))) }),
 		codec.JSON("strict", codec.Bool(t.Strict)).If(t.Strict || raw.Get("toolSpec", "strict") == "false"))
+}
+
+func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool, []wire.Notice) {
+	return f.schemas().Adapt(tools)
+}
+
+// schemas holds a model that may be Claude to Claude's rules.
+func (f format) schemas() claude.Schemas {
+	return claude.Schemas{
+		NoStrict: f.nova || f.facts.Lacks(claude.Modern),
+		Standard: f.facts.Has(claude.StandardSchemas),
+		Lenient:  f.vendor != "" && f.vendor != vendorClaude,
+	}
+}
+
+func (f format) AdaptOutput(_ *wire.Model, p wire.Params, tools []history.Tool) codec.Output {
+	return f.schemas().Output(p, tools, func(s jsonx.Value) jsonx.Value {
+		return `{"outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":{"name":"` + schema.OutputName +
+			`","schema":` + jsonx.Quote(jsonx.Compact(s)) + `}}}}}`
+	})
+}
+
+// outputSchema returns the schema in a body's outputConfig, which holds it as a string.
+func outputSchema(body jsonx.Value) jsonx.Value {
+	s, _ := jsonx.Parse(body.Get("outputConfig", "textFormat", "structure", "jsonSchema", "schema").Str())
+	return s
+}
+
+// outputOf returns the schema that a body asks the reply to fit, or "".
+func outputOf(body jsonx.Value) string {
+	return schema.Imported(cmp.Or(outputSchema(body), body.Get(modelFields, "output_config", "format", "schema")))
 }

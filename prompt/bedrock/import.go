@@ -3,7 +3,6 @@ package bedrock
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -22,32 +21,21 @@ var (
 )
 
 func (f format) Import(body []byte) (wire.Conversation, error) {
-	request, err := codec.Parse(body)
-	if err != nil {
-		return wire.Conversation{}, fmt.Errorf("bedrock: request: %w", err)
-	}
-	// A body has no modelId, but a saved SDK input does.
-	im := importer{claude.Importer{API: "Converse", Conversation: wire.Conversation{Format: formatName, Model: request.Get("modelId").Str()}}}
+	var im importer
+	request := im.Open(formatName, "Converse", body)
+	im.Model = request.Get("modelId").Str() // a body has none, but a saved SDK input does
 	im.settings(request)
-	if !request.Get("messages").IsArray() {
-		im.Fail("messages", "an array")
-	}
-	if request.Get("tools").Exists() {
-		im.Fail("tools", "a field of a request")
-	}
-	if limit := request.Get(layout.MaxTokens...); limit.Exists() && codec.Unquoted(limit) == "" {
-		im.Fail("inferenceConfig.maxTokens", "a number")
-	}
-	im.system("system", request.Get("system"))
-	im.tools(request.Get("toolConfig", "tools"))
-	for i, m := range request.Get("messages").Items() {
-		im.message(codec.Index("messages", i), m)
-	}
-	if im.Err != nil {
-		return wire.Conversation{}, im.Err
+	im.Expect(request.Get("messages").IsArray(), "messages", "an array")
+	im.Expect(!request.Get("tools").Exists(), "tools", "no such field")
+	limit := request.Get(layout.MaxTokens...)
+	im.Expect(!limit.Exists() || codec.Unquoted(limit) != "", "inferenceConfig.maxTokens", "a number")
+	im.each("system", request.Get("system"), im.system)
+	im.each("toolConfig.tools", request.Get("toolConfig", "tools"), im.tool)
+	for path, m := range im.Each("messages", request.Get("messages")) {
+		im.message(path, m)
 	}
 	im.Marked = cacheread.SharedMarkers(f, request)
-	return im.Conversation, nil
+	return im.Result()
 }
 
 // settings reads the fields other than the prompt.
@@ -90,72 +78,56 @@ type importer struct{ claude.Importer }
 
 // each calls read for every element of a list of unions, less its cache points.
 func (im *importer) each(path string, list jsonx.Value, read func(path string, union jsonx.Value)) {
-	if list.Exists() && !list.IsArray() {
-		im.Fail(path, "an array")
-	}
-	for i, union := range list.Items() {
+	for path, union := range im.Each(path, list) {
 		switch kind, v := member(union); {
-		case kind == "" || union.Get("type").Exists():
-			im.Fail(codec.Index(path, i), `an object with one member, as in {"text":"..."}`)
+		case !im.Expect(kind != "" && !union.Get("type").Exists(), path, `an object with one member, as in {"text":"..."}`):
 		case kind == "cachePoint":
 			im.Params.CacheTTL = max(im.Params.CacheTTL, claude.TTL(v))
 		default:
-			read(codec.Index(path, i), union)
+			read(path, union)
 		}
 	}
 }
 
-func (im *importer) system(path string, list jsonx.Value) {
-	im.each(path, list, func(path string, block jsonx.Value) {
-		text := cmp.Or(block.Get("text"), block.Get(guardedText...))
-		if !text.IsString() {
-			im.Fail(path, "text")
-		}
-		if block.Get("guardContent").Exists() {
-			im.Report(wire.Repair, wire.Fallback, path,
-				"guarded system text becomes plain text, which the guardrail does not assess")
-		}
-		im.System = append(im.System, text.Str())
-	})
+func (im *importer) system(path string, block jsonx.Value) {
+	text := cmp.Or(block.Get("text"), block.Get(guardedText...))
+	im.Expect(text.IsString(), path, "text")
+	if block.Get("guardContent").Exists() {
+		im.Report(wire.Repair, wire.Fallback, path, "guarded system text becomes plain text, which the guardrail does not assess")
+	}
+	im.System = append(im.System, text.Str())
 }
 
-func (im *importer) tools(list jsonx.Value) {
-	im.each("toolConfig.tools", list, func(path string, tool jsonx.Value) {
-		kind, v := member(tool)
-		t := history.Tool{Name: v.Get("name").Str()}
-		switch {
-		case !v.IsObject():
-			im.Fail(path, "a tool")
-		case kind != "toolSpec":
-			t.Builtin = true
-			t.Raw = codec.Template(tool, "")
-		default:
-			t.Description = v.Get("description").Str()
-			t.Strict = v.Get("strict").Bool()
-			t.Schema = jsonx.Compact(v.Get("inputSchema", "json"))
-			if !codec.HasOnly(v, toolKeys...) || v.Get("strict") == "false" {
-				t.Raw = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema"))
-			}
-		}
-		im.AddTool(t, kind)
-	})
+func (im *importer) tool(path string, tool jsonx.Value) {
+	kind, v := member(tool)
+	im.Expect(v.IsObject(), path, "a tool")
+	if kind != "toolSpec" {
+		im.AddBuiltin(v.Get("name").Str(), kind, tool)
+		return
+	}
+	t := history.Tool{
+		Name: v.Get("name").Str(), Description: v.Get("description").Str(),
+		Strict: v.Get("strict").Bool(), Schema: jsonx.Compact(v.Get("inputSchema", "json")),
+	}
+	if !codec.HasOnly(v, toolKeys...) || v.Get("strict") == "false" {
+		t.Raw, t.Issuer = wrap(kind, codec.Template(v, "", "name", "description", "inputSchema")), formatName
+	}
+	im.Tools = append(im.Tools, t)
 }
 
 func (im *importer) message(path string, v jsonx.Value) {
 	m := history.Message{Role: history.Role(v.Get("role").Str()), Issuer: formatName}
 	m.Blocks = im.blocks(path+".content", v.Get("content"), m.Role)
+	im.Expect(claude.IsRole(m.Role), path+".role", "user, assistant or system")
 	switch m.Role {
-	case history.RoleUser:
 	case history.RoleAssistant:
 		claude.MarkPending(m.Blocks, serverPart)
 	case history.RoleSystem:
 		if im.OpensWithInstructions(m) {
-			im.system(path+".content", v.Get("content"))
+			im.each(path+".content", v.Get("content"), im.system)
 			return
 		}
 		claude.TrustText(&m)
-	default:
-		im.Fail(path+".role", "user, assistant or system")
 	}
 	im.Params.Prefill = m.Role == history.RoleAssistant && len(m.Calls()) == 0
 	if n := len(im.History); n > 0 && im.History[n-1].Role == m.Role && m.Role != history.RoleSystem {

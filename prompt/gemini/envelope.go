@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	s := settings{row: f.row, onVertex: isVertex(r.Model.ID)}
 	var err error
 	if s.Body, err = jsonx.ParseObject(cmp.Or(r.Params.Extra, "{}")); err != nil {
-		return wire.Envelope{}, pathError("the extra parameters", err.Error())
+		return wire.Envelope{}, fmt.Errorf("the extra parameters: %w", err)
 	}
 	for _, name := range ownFields {
 		s.LeaveOut("extra parameters cannot set this field", s.at(name))

@@ -13,38 +13,24 @@ import (
 )
 
 func (format) Import(data []byte) (wire.Conversation, error) {
-	body, err := codec.Parse(data)
-	if err != nil {
-		return wire.Conversation{}, err
-	}
-	if !body.Get("contents").Exists() {
-		return wire.Conversation{}, pathError("contents", "missing; this is not a request of generateContent")
-	}
+	var im importer
+	body := im.Open(formatName, "generateContent", data)
+	im.Model = strings.TrimPrefix(body.Get("model").Str(), "models/")
+	im.Expect(body.Get("contents").Exists(), "contents", "a list")
 	for _, path := range [][]string{maxTokensPath, budgetPath} {
-		if limit := get(body, path...); limit.Exists() && codec.Unquoted(limit) == "" {
-			return wire.Conversation{}, pathError(strings.Join(keysIn(body, path...), "."), "expected a number")
-		}
+		limit := get(body, path...)
+		im.Expect(!limit.Exists() || codec.Unquoted(limit) != "", strings.Join(keysIn(body, path...), "."), "a number")
 	}
-	im := importer{Conversation: wire.Conversation{
-		Format: formatName,
-		Model:  strings.TrimPrefix(body.Get("model").Str(), "models/"),
-	}}
 	im.settings(body)
-	if im.Tools, err = importTools(body); err != nil {
-		return wire.Conversation{}, err
-	}
+	im.tools(body)
 	for path, content := range elements("", body, "systemInstruction") {
-		if err := im.system(path, content); err != nil {
-			return wire.Conversation{}, err
-		}
+		im.system(path, im.asContent(path, content))
 	}
 	for path, content := range elements("", body, "contents") {
-		if err := im.content(path, content); err != nil {
-			return wire.Conversation{}, err
-		}
+		im.content(path, im.asContent(path, content))
 	}
 	im.Params.Prefill = im.lastRole() == history.RoleAssistant
-	return im.Conversation, nil
+	return im.Result()
 }
 
 // settings reads the fields other than the prompt.
@@ -95,7 +81,7 @@ func (im *importer) settings(body jsonx.Value) {
 var usualSettings = map[string]string{"candidateCount": "1", "responseModalities": `["TEXT"]`, "responseMimeType": `"text/plain"`}
 
 type importer struct {
-	wire.Conversation
+	codec.Importer
 	// open holds the unanswered calls of the latest step.
 	open []history.Block
 }
@@ -108,75 +94,53 @@ func (im *importer) lastRole() history.Role {
 }
 
 // asContent reads the short forms of a content that the SDKs take: a string, or one part.
-func asContent(v jsonx.Value) jsonx.Value {
+func (im *importer) asContent(path string, v jsonx.Value) jsonx.Value {
 	if name, _ := dataOf(v); v.IsString() || isData(name) && v.Get("parts") == "" {
 		return `{"parts":` + v + "}"
+	}
+	im.Expect(v.IsObject(), path, "an object")
+	return v
+}
+
+func (im *importer) asPart(path string, v jsonx.Value) jsonx.Value {
+	if v.IsString() {
+		return `{"text":` + v + "}"
+	}
+	im.Expect(v.IsObject(), path, "an object")
+	im.Expect(v.Get("text").IsString() || !v.Get("text").Exists(), path+".text", "a string")
+	if name, data := dataOf(v); isData(name) && name != "text" {
+		im.Expect(data.IsObject(), path+"."+keysIn(v, name)[0], "an object")
 	}
 	return v
 }
 
-func asPart(path string, v jsonx.Value) (jsonx.Value, error) {
-	switch {
-	case v.IsString():
-		return `{"text":` + v + "}", nil
-	case !v.IsObject():
-		return "", pathError(path, "expected an object")
-	case v.Get("text").Exists() && !v.Get("text").IsString():
-		return "", pathError(path+".text", "expected a string")
-	}
-	if name, data := dataOf(v); isData(name) && name != "text" && !data.IsObject() {
-		return "", pathError(path+"."+keysIn(v, name)[0], "expected an object")
-	}
-	return v, nil
-}
-
 // system reads instructions: the system prompt, or a later message of the host's.
-func (im *importer) system(path string, content jsonx.Value) error {
-	content = asContent(content)
-	if !content.IsObject() {
-		return pathError(path, "expected an object")
-	}
+func (im *importer) system(path string, content jsonx.Value) {
 	for path, part := range elements(path, content, "parts") {
-		part, err := asPart(path, part)
-		field, _ := dataOf(part)
-		switch text := part.Get("text"); {
-		case err != nil:
-			return err
+		switch field, text := dataOf(im.asPart(path, part)); {
 		case field == "":
-			im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.BlankDropped, path, "the part holds nothing, so it is left out"))
-		case !text.IsString():
-			return pathError(path, "a system instruction can only hold text")
+			im.Report(wire.Repair, wire.BlankDropped, path, "the part holds nothing, so it is left out")
+		case !im.Expect(field == "text", path, "text in a system instruction"):
 		case len(im.History) == 0:
 			im.System = append(im.System, text.Str())
 		default:
 			im.History = append(im.History, history.System(history.Frame(escape.Trust(text.Str()))))
 		}
 	}
-	return nil
 }
 
-func (im *importer) content(path string, content jsonx.Value) error {
-	content = asContent(content)
-	if !content.IsObject() {
-		return pathError(path, "expected an object")
-	}
-	if content.Get("parts") == "" && content.Get("content") != "" {
-		return pathError(path+".parts", "missing; this is not a request of generateContent")
-	}
+func (im *importer) content(path string, content jsonx.Value) {
 	role := roleOf(content)
-	switch role {
-	case history.RoleSystem:
-		return im.system(path, content)
-	case "":
-		return pathError(path+".role", `expected "user" or "model"`)
+	im.Expect(content.Get("parts") != "" || content.Get("content") == "", path+".parts", "a list")
+	im.Expect(role != "", path+".role", `"user" or "model"`)
+	if role == history.RoleSystem {
+		im.system(path, content)
+		return
 	}
 	m := history.Message{Role: role, Issuer: formatName, Raw: contentRaw(content)}
 	newStep := im.lastRole() != history.RoleAssistant
 	for path, part := range elements(path, content, "parts") {
-		part, err := asPart(path, part)
-		if err != nil {
-			return err
-		}
+		part = im.asPart(path, part)
 		if response := get(part, "functionResponse"); response.Exists() {
 			m.Blocks = append(m.Blocks, readResult(part, im.answer(path, response)))
 			continue
@@ -199,7 +163,6 @@ func (im *importer) content(path string, content jsonx.Value) error {
 	}
 	im.reportGrouping(path, m)
 	im.History = append(im.History, m)
-	return nil
 }
 
 // reportGrouping tells of a content whose parts a compile may group in another way.
@@ -208,10 +171,10 @@ func (im *importer) reportGrouping(path string, m history.Message) {
 	isOther := func(b history.Block) bool { return !isResult(b) }
 	switch {
 	case slices.ContainsFunc(m.Blocks, isResult) && slices.ContainsFunc(m.Blocks, isOther):
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path, "the parts beside its responses are sent after them"))
+		im.Report(wire.Info, wire.Reordered, path, "the parts beside its responses are sent after them")
 	case m.Role == im.lastRole() && !slices.ContainsFunc(im.History[len(im.History)-1].Blocks, isResult):
-		im.Notices = append(im.Notices, codec.Notice(wire.Info, wire.Reordered, path,
-			"it may be joined to the content before it, of the same role"))
+		im.Report(wire.Info, wire.Reordered, path,
+			"it may be joined to the content before it, of the same role")
 	}
 }
 
@@ -246,8 +209,8 @@ func (im *importer) answer(path string, response jsonx.Value) history.Block {
 	}
 	if i < 0 && id == "" && name == "" && len(im.open) > 0 {
 		i = 0 // responses come in the order of their calls
-		im.Notices = append(im.Notices, codec.Notice(wire.Repair, wire.Renamed, path,
-			"the response has no name, so it takes that of the first open call"))
+		im.Report(wire.Repair, wire.Renamed, path,
+			"the response has no name, so it takes that of the first open call")
 	}
 	if i < 0 {
 		return history.Block{ID: cmp.Or(id, madeID(path, 0, history.Block{Name: name}))}

@@ -194,9 +194,9 @@ func TestBuiltinToolsGetUniqueNames(t *testing.T) {
 
 func TestImportErrorsNameThePath(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"messages":[]}`:  "contents: missing",
+		`{"messages":[]}`:  "contents: expected",
 		`{"contents":[1]}`: "contents[0]: expected an object",
-		`{"contents":[{"role":"user","content":"a"}]}`:                        "contents[0].parts: missing",
+		`{"contents":[{"role":"user","content":"a"}]}`:                        "contents[0].parts: expected",
 		`{"contents":[{"role":"cat","parts":[]}]}`:                            "contents[0].role:",
 		`{"contents":{"parts":[{"text":1}]}}`:                                 "contents.parts[0].text:",
 		`{"contents":[{"parts":[{"function_call":"f"}]}]}`:                    "contents[0].parts[0].function_call:",

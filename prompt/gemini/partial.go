@@ -52,9 +52,9 @@ func (c *partialCall) add(piece jsonx.Value) (jsonx.Value, error) {
 		return c.part, nil
 	}
 	c.moveTo(nil)
-	var w jsonx.Writer
-	c.args.write(&w)
-	return set(c.part, w.Value(), "functionCall", "args"), nil
+	var args strings.Builder
+	c.args.write(&args)
+	return set(c.part, jsonx.Value(args.String()), "functionCall", "args"), nil
 }
 
 // isOther reports whether a piece belongs to another call than c.
@@ -120,11 +120,8 @@ func (c *partialCall) moveTo(trail []*node) {
 		c.shown.WriteString(closer)
 	}
 	for i := common; i < len(trail); i++ {
-		if i == common && i > 0 {
-			c.shown.WriteString(",")
-		}
-		if i > 0 && trail[i-1].byKey != nil {
-			c.shown.WriteString(`"` + inQuotes(trail[i].key) + `":`)
+		if i > 0 {
+			c.shown.WriteString(trail[i-1].lead(trail[i], i == common))
 		}
 		opener, _ := trail[i].brackets()
 		c.shown.WriteString(opener)
@@ -224,23 +221,27 @@ func (n *node) brackets() (opener, closer string) {
 	return `"`, `"`
 }
 
-func (n *node) write(w *jsonx.Writer) {
-	switch {
-	case n.byKey != nil:
-		w.Open("{")
-		for _, child := range n.children {
-			child.write(w.Key(child.key))
-		}
-		w.Lit("}")
-	case n.children != nil:
-		w.Open("[")
-		for _, child := range n.children {
-			child.write(w)
-		}
-		w.Lit("]")
-	case n.scalar != "":
-		w.Raw(n.scalar)
-	default:
-		w.Str(n.text.String())
+// write appends the JSON text of n.
+func (n *node) write(text *strings.Builder) {
+	opener, closer := n.brackets()
+	text.WriteString(opener)
+	for i, child := range n.children {
+		text.WriteString(n.lead(child, i > 0))
+		child.write(text)
 	}
+	if opener == `"` {
+		text.WriteString(inQuotes(n.text.String()))
+	}
+	text.WriteString(closer)
+}
+
+// lead returns what stands before a child of n: any comma, and any key.
+func (n *node) lead(child *node, follows bool) (text string) {
+	if follows {
+		text = ","
+	}
+	if n.byKey != nil {
+		text += `"` + inQuotes(child.key) + `":`
+	}
+	return text
 }

@@ -23,8 +23,7 @@ func (f format) AdaptTools(_ *wire.Model, tools []history.Tool) ([]history.Tool,
 				return t, nil, err
 			}
 			var fitted jsonx.Value
-			fitted, lost, err = schema.Gemini.Tool(s)
-			if err != nil {
+			if fitted, lost, err = schema.Gemini.Tool(s); err != nil {
 				return t, nil, err
 			}
 			if fitted != s {
@@ -79,12 +78,10 @@ func writeDeclaration(w *jsonx.Writer, t *history.Tool) {
 		codec.JSON("parameters", original).If(unedited), codec.JSON(schemaKey, toolSchema).If(!unedited))
 }
 
-func importTools(body jsonx.Value) ([]history.Tool, error) {
+func (im *importer) tools(body jsonx.Value) {
 	var tools []history.Tool
 	for path, group := range elements("", body, "tools") {
-		if !group.IsObject() {
-			return nil, pathError(path, "expected an object")
-		}
+		im.Expect(group.IsObject(), path, "an object")
 		for key, member := range group.Members() {
 			if member.Exists() && !is(key, "functionDeclarations") {
 				raw := jsonx.Value("").With(member, key)
@@ -92,9 +89,7 @@ func importTools(body jsonx.Value) ([]history.Tool, error) {
 			}
 		}
 		for path, d := range elements(path, group, "functionDeclarations") {
-			if !d.Get("name").IsString() {
-				return nil, pathError(path+".name", "expected a string")
-			}
+			im.Expect(d.Get("name").IsString(), path+".name", "a string")
 			tools = append(tools, importDeclaration(d))
 		}
 	}
@@ -108,7 +103,7 @@ func importTools(body jsonx.Value) ([]history.Tool, error) {
 		}
 		taken[tools[i].Name] = true
 	}
-	return tools, nil
+	im.Tools = tools
 }
 
 func importDeclaration(d jsonx.Value) history.Tool {

@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"cmp"
+	"math"
+	"time"
+)
 
 // A Price is a model's list price in US dollars. The prices of cache reads and
 // writes are multiples of Input, and are in [CacheRules]. The zero Price is unknown.
@@ -131,14 +135,7 @@ func (p Price) perMillion(promptTokens int) (input, output float64) {
 
 // weigh returns the cost of a prompt in uncached tokens.
 func (c CacheRules) weigh(u Usage) float64 {
-	read, short, long := c.ReadPrice, 1.0, 1.0
-	if read == 0 {
-		read = 1
-	}
-	if n := len(c.Lifetimes); n > 0 {
-		short = max(c.Lifetimes[0].WritePrice, 1)
-		long = max(c.Lifetimes[n-1].WritePrice, 1)
-	}
+	read, short, long := cmp.Or(c.ReadPrice, 1), c.Lifetime(0).WritePrice, c.Lifetime(math.MaxInt64).WritePrice
 	uncached := max(u.Input-u.CacheRead-u.CacheWrite, 0)
 	shortWrites := max(u.CacheWrite-u.CacheWriteLong, 0)
 	return float64(uncached) + float64(u.CacheRead)*read + float64(shortWrites)*short + float64(u.CacheWriteLong)*long

@@ -138,7 +138,7 @@ func (c *Checker) Messages(messages jsonx.Value) {
 // Message starts the next message, and reports whether its role is known.
 // TakesSystem says that the model may take system messages whatever its traits are.
 func (c *Checker) Message(path string, m wire.Message, takesSystem bool) bool {
-	if m.Role != history.RoleUser && m.Role != history.RoleAssistant && m.Role != history.RoleSystem {
+	if !IsRole(m.Role) {
 		c.Add(path+".role", "use user or assistant; tool results go in a user message", "the role is missing or unknown")
 		return false
 	}
