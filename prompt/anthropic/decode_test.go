@@ -162,10 +162,10 @@ func TestImport(t *testing.T) {
 
 func TestImportNamesWhatIsOfAnotherFormat(t *testing.T) {
 	for body, path := range map[string]string{
-		`{"contents":[]}`:                                         "messages is",
+		`{"contents":[]}`:                                         "messages: expected",
 		`{"messages":[{"role":"tool"}]}`:                          "messages[0].role",
 		`{"messages":[{"role":"assistant","tool_calls":[]}]}`:     "messages[0].tool_calls",
-		`{"messages":[{"role":"user","content":7}]}`:              "messages[0].content is",
+		`{"messages":[{"role":"user","content":7}]}`:              "messages[0].content: expected",
 		`{"messages":[{"role":"user","content":[{"text":"a"}]}]}`: "messages[0].content[0].type",
 		`{"messages":[],"tools":[{"type":"function"}]}`:           "tools[0]",
 	} {

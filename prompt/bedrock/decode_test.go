@@ -161,9 +161,9 @@ func TestImport(t *testing.T) {
 
 func TestImportNamesWhatIsOfAnotherFormat(t *testing.T) {
 	for body, path := range map[string]string{
-		`{"contents":[]}`:                                                       "messages is",
+		`{"contents":[]}`:                                                       "messages: expected",
 		`{"messages":[{"role":"tool"}]}`:                                        "messages[0].role",
-		`{"messages":[{"role":"user","content":"a"}]}`:                          "messages[0].content is",
+		`{"messages":[{"role":"user","content":"a"}]}`:                          "messages[0].content: expected",
 		`{"messages":[{"role":"user","content":[{"type":"text","text":"a"}]}]}`: "messages[0].content[0]",
 		"{\n\"messages\"":                                                       "line 2",
 	} {

@@ -132,7 +132,9 @@ func (im *importer) system(path string, content jsonx.Value) {
 func (im *importer) content(path string, content jsonx.Value) {
 	role := roleOf(content)
 	im.Expect(content.Get("parts") != "" || content.Get("content") == "", path+".parts", "a list")
-	im.Expect(role != "", path+".role", `"user" or "model"`)
+	if !im.Expect(role != "", path+".role", `"user" or "model"`) {
+		return
+	}
 	if role == history.RoleSystem {
 		im.system(path, content)
 		return

@@ -138,20 +138,18 @@ const noArguments = `{"type":"object","properties":{},"required":[],"additionalP
 // WriteFunction writes a function's definition into an open object: the members
 // of its template in their order, and then whichever of its own that lacks.
 func WriteFunction(w *jsonx.Writer, t *history.Tool, template string) {
-	codec.Fill(w, template, functionHoles, func(key string, old jsonx.Value) {
-		switch isHole := old == "null"; {
-		case old.Exists():
-			w.Key(key).Raw(old)
-		case key == "name":
-			w.Open(`"name":`).Str(t.Name)
-		case key == "description" && (isHole || t.Description != ""):
-			w.Open(`"description":`).Str(t.Description)
-		case key == "parameters" && (isHole || t.Schema != "" || t.Strict || template == ""):
-			w.Open(`"parameters":`).Raw(jsonx.Value(cmp.Or(t.Schema, noArguments)))
-		case key == "strict" && (isHole || t.Strict):
-			w.Open(`"strict":`).Bool(t.Strict)
+	raw := jsonx.Value(template)
+	field := func(key string, own codec.Field, wanted bool) codec.Field {
+		if stated := raw.Get(key); stated.Exists() {
+			return codec.JSON(key, stated)
 		}
-	})
+		return own.If(wanted || raw.Get(key) == "null")
+	}
+	codec.Fill(w, raw,
+		field("name", codec.Text("name", t.Name), true),
+		field("description", codec.Text("description", t.Description), t.Description != ""),
+		field("parameters", codec.JSON("parameters", jsonx.Value(cmp.Or(t.Schema, noArguments))), t.Schema != "" || t.Strict || raw == ""),
+		field("strict", codec.JSON("strict", codec.Bool(t.Strict)), t.Strict))
 }
 
 var functionHoles = []string{"name", "description", "parameters", "strict"}
