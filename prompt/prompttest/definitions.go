@@ -15,7 +15,11 @@ import (
 type definition struct{ label, flags, body string }
 
 func definitions(req *prompt.Request) []definition {
-	list := settings("", jsonx.Value(req.Body))
+	return append(settings("", jsonx.Value(req.Body)), tools(req)...)
+}
+
+func tools(req *prompt.Request) []definition {
+	var list []definition
 	for _, tool := range req.Tools() {
 		flags := flag("strict", tool.Strict) + flag("deferred", tool.Deferred)
 		list = append(list, definition{"[tool] " + word(tool.Name), flags, toolBody(&tool)})

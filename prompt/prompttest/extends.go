@@ -1,8 +1,8 @@
 package prompttest
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stet/stet/prompt"
@@ -62,37 +62,22 @@ func difference(previous, next *prompt.Request) string {
 	if cacheread.CanRead(next.Model().Format) {
 		return explain(next.Model(), previous.Body, next.Body)
 	}
-	before, after := encoded(previous), encoded(next)
-	for i, old := range before {
-		if i == len(after) {
-			return old.place + " is gone"
-		}
-		if old != after[i] {
-			return fmt.Sprintf("%s changed\n  - %.300q\n  + %.300q", old.place, old.text, after[i].text)
-		}
+	// A format encodes equal blocks alike, so their text stands in for the bytes.
+	before, after := unmarked(previous), unmarked(next)
+	if strings.HasPrefix(after+"\n[", before+"\n[") { // a label must follow, not more of the last block
+		return ""
 	}
-	return ""
+	return "\n" + diff(before, after)
 }
 
-type encodedPart struct{ place, text string }
-
-// encoded lists a request's parts in the order in which they are cached, with no markers.
-func encoded(req *prompt.Request) []encodedPart {
-	model := req.Model()
-	var system []string
-	for _, b := range req.System() {
-		system = append(system, b.Text)
+// unmarked returns what req tells the model, with no cache markers.
+func unmarked(req *prompt.Request) string {
+	var out strings.Builder
+	writeChanges(&out, nil, tools(req))
+	for _, e := range entries(req) {
+		out.WriteString(e.String())
 	}
-	parts := []encodedPart{{"the model", model.ID}, {"the tool list", fmt.Sprint(req.Tools())}, {"the system prompt", fmt.Sprint(system)}}
-	for i, m := range req.Messages() {
-		m.Blocks = slices.Clone(m.Blocks)
-		for j := range m.Blocks {
-			m.Blocks[j].Mark = false
-		}
-		text := model.Format.AppendMessage([]byte("["), &model, &m)[1:]
-		parts = append(parts, encodedPart{fmt.Sprint("message ", i+1), string(text)})
-	}
-	return parts
+	return out.String()
 }
 
 // explain says why next does not extend previous, or returns "" if it does.

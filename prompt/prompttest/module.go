@@ -119,20 +119,15 @@ func (c *moduleCheck) heedsCancel() string {
 	for range tries {
 		ctx, cancel := context.WithCancel(c.ctx)
 		time.AfterFunc(time.Millisecond, cancel)
-		returned := make(chan error, 1)
+		ended := make(chan any, 1) // nil, or a panic's value
 		go func() {
-			defer func() {
-				if value := recover(); value != nil {
-					returned <- fmt.Errorf("%v", value)
-				}
-			}()
+			defer func() { ended <- recover() }()
 			_, _ = c.module.Inject(ctx, c.turn)
-			returned <- nil
 		}()
 		select {
-		case err := <-returned:
-			if err != nil {
-				return fmt.Sprintf("the module panicked when it was cancelled: %v\nReturn ctx.Err() instead.", err)
+		case value := <-ended:
+			if value != nil {
+				return fmt.Sprintf("the module panicked when it was cancelled: %v\nReturn ctx.Err() instead.", value)
 			}
 			return ""
 		case <-time.After(grace):
@@ -157,11 +152,8 @@ func (c *moduleCheck) shares() string {
 	diffs := make(chan string, calls)
 	for i := range calls {
 		go func() {
-			if got, _ := c.ask(turns[i%2], i); got != want[i%2] {
-				diffs <- diff(want[i%2], got)
-			} else {
-				diffs <- ""
-			}
+			got, _ := c.ask(turns[i%2], i)
+			diffs <- diff(want[i%2], got)
 		}()
 	}
 	found := ""

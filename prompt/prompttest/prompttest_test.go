@@ -244,5 +244,5 @@ func TestADroppedInjectionFailsTheScript(t *testing.T) {
 
 func TestASmallChangeIsShownAsWholeLines(t *testing.T) {
 	path, _ := record(t, say(t, "Open: a"))
-	expect(t, func(tb testing.TB) { prompttest.Conversation(tb, path, say(t, "Open: az")) }, "\n- | Open: a\n+ | Open: az\n")
+	expect(t, func(tb testing.TB) { prompttest.Conversation(tb, path, say(t, "Open: az")) }, "\n-| Open: a\n+| Open: az\n")
 }

@@ -28,10 +28,8 @@ type entry struct {
 
 func (e entry) moves() bool { return e.perRequest }
 
-// same ignores markers, which move without changing what the model is told.
-func (e entry) same(other entry) bool {
-	return e.label == other.label && e.body == other.body && e.apart == other.apart
-}
+// String leaves out the marker, which moves without changing what the model is told.
+func (e entry) String() string { return "\n" + e.label + flag("new message", e.apart) + "\n" + e.body }
 
 // predecessors returns, for each request, the index of the last one before it
 // with the same agent and model, or -1. A fork's first request follows its parent's.
@@ -77,7 +75,7 @@ func render(reqs []*prompt.Request) string {
 			writeChanges(&out, definitions(reqs[before]), definitions(req))
 		}
 		for _, e := range blocks {
-			fmt.Fprintf(&out, "\n%s%s\n%s", e.label, flag("new message", e.apart), e.body)
+			out.WriteString(e.String())
 			if e.marked {
 				out.WriteString(markerLabel + "\n")
 			}
@@ -88,7 +86,10 @@ func render(reqs []*prompt.Request) string {
 
 // writeRepeats sums up the blocks that repeat those of an earlier request, and returns the others.
 func writeRepeats(out *strings.Builder, previous, blocks []entry, request int) []entry {
-	repeated := commonPrefix(previous, blocks)
+	repeated := 0
+	for repeated < min(len(previous), len(blocks)) && previous[repeated].String() == blocks[repeated].String() {
+		repeated++
+	}
 	fmt.Fprintf(out, "repeats %d of the %d blocks of request %d\n", repeated, len(previous), request)
 	for n, e := range blocks[:repeated] {
 		if e.marked {
@@ -128,14 +129,6 @@ func entries(req *prompt.Request) []entry {
 		last = m.Role
 	}
 	return list
-}
-
-func commonPrefix(a, b []entry) int {
-	n := 0
-	for n < len(a) && n < len(b) && a[n].same(b[n]) {
-		n++
-	}
-	return n
 }
 
 func describe(b wire.Block) string {

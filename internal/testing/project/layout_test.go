@@ -44,7 +44,7 @@ var mayImport = map[string][]string{
 	"prompt/title":         {"prompt"},
 	"prompt/transport":     {"prompt", "prompt/anthropic", "prompt/bedrock", "prompt/gemini", "prompt/openai"},
 	"prompt/cache":         {"prompt/wire", "prompt/internal/format/cacheread", "prompt/internal/format/codec", "prompt/internal/tokens"},
-	"prompt/prompttest":    {"prompt", "prompt/cache", "prompt/fold", "github.com/google/go-cmp/"},
+	"prompt/prompttest":    {"prompt", "prompt/cache", "prompt/fold", "github.com/aymanbagabas/go-udiff"},
 	"prompt/cmd/stet":      {"prompt", "prompt/", "prompt/cache", "golang.org/x/text/"},
 	"plan":                 blockRights,
 	"trigger":              blockRights,

@@ -88,7 +88,7 @@ func TestExtendsNeedsNoOutline(t *testing.T) {
 	script.Input.History[0] = history.UserText("Hullo.")
 	got := failures{TB: t}
 	prompttest.Extends(&got, second, script.Send(history.UserText("More."), history.Text("Hi.")))
-	if !strings.Contains(got.text, "message 1") || !strings.Contains(got.text, "Hullo.") {
+	if !strings.Contains(got.text, "-| Hello.") || !strings.Contains(got.text, "+| Hullo.") {
 		t.Errorf("got %q", got.text)
 	}
 }

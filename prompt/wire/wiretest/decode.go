@@ -2,6 +2,7 @@ package wiretest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,12 +18,9 @@ import (
 
 // eachSample runs a check on every sample, with a request that it answers.
 func (s suite) eachSample(check func(Sample, *prompt.Request) error) error {
-	req, err := s.compile(opening())
-	if err != nil {
-		return err
-	}
+	req := must(s.compile(opening()))
 	for i, sample := range s.samples {
-		if err := check(sample, req); err != nil {
+		if err := guarded(func() error { return check(sample, req) }); err != nil {
 			return fmt.Errorf("sample %d: %w", i, err)
 		}
 	}
@@ -41,7 +39,11 @@ func (want Sample) compare(reply wire.Reply, err error) error {
 	for _, call := range reply.Message.Calls() {
 		names = append(names, call.Name)
 	}
-	switch u := reply.Usage; {
+	u := reply.Usage
+	// What a sample leaves empty is not compared.
+	want.Usage = cmp.Or(want.Usage, u)
+	want.Usage.Model, want.Usage.Raw = cmp.Or(want.Usage.Model, u.Model), cmp.Or(want.Usage.Raw, u.Raw)
+	switch {
 	case err != nil:
 		return err
 	case reply.Message.Text() != want.Text || !slices.Equal(names, want.Calls):
@@ -50,7 +52,7 @@ func (want Sample) compare(reply wire.Reply, err error) error {
 		return fmt.Errorf("a whole reply has the Stop %q", reply.Stop)
 	case u.Input < u.CacheRead+u.CacheWrite || u.Output < u.Thinking:
 		return fmt.Errorf("in the usage %+v, Input must include the cache, and Output the thinking", u)
-	case want.Usage != wire.Usage{} && asSampled(u, want.Usage) != want.Usage:
+	case u != want.Usage:
 		return fmt.Errorf("got the usage %+v, want %+v", u, want.Usage)
 	}
 	return nil
@@ -78,8 +80,8 @@ func (s suite) replay() error {
 			return nil // decode judges it
 		}
 		var loaded history.Message
-		if saved, err := json.Marshal(reply.Message); err != nil || json.Unmarshal(saved, &loaded) != nil {
-			return errors.Join(errors.New("the reply cannot be stored"), err)
+		if err := json.Unmarshal(must(json.Marshal(reply.Message)), &loaded); err != nil {
+			return fmt.Errorf("the reply cannot be stored: %w", err)
 		}
 		next := history.User()
 		for _, call := range loaded.Calls() {
@@ -90,9 +92,7 @@ func (s suite) replay() error {
 		}
 		in := opening()
 		in.History = append(in.History, loaded, next)
-		if req, err = s.compile(in); err != nil {
-			return err
-		}
+		req = must(s.compile(in))
 		for _, piece := range sample.Replayed {
 			if !bytes.Contains(req.Body, []byte(piece)) {
 				return fmt.Errorf("the next request lacks %s: %s", piece, req.Body)
@@ -103,10 +103,10 @@ func (s suite) replay() error {
 			return nil
 		}
 		loaded.Blocks[i].Text = "Edited by the host."
-		if req, err = s.compile(in); err == nil && !says(req.Body, loaded.Blocks[i].Text) {
+		if req = must(s.compile(in)); !says(req.Body, loaded.Blocks[i].Text) {
 			return fmt.Errorf("an edit to a block's Text must be filled into its Raw: %s", req.Body)
 		}
-		return err
+		return nil
 	})
 }
 
@@ -121,25 +121,18 @@ func (s suite) streamer(streamer wire.Streamer) error {
 		if err := sample.compare(req.AcceptStream(strings.NewReader(sample.Stream), nil)); err != nil || sample.IsError {
 			return err
 		}
-		whole, err := s.model.Format.Decode([]byte(sample.Body))
-		if err != nil {
-			return err
-		}
+		whole := must(s.model.Format.Decode([]byte(sample.Body)))
 		acc := streamer.NewAccumulator()
 		if stop := acc.Reply().Stop; stop != wire.StopInterrupted {
 			return fmt.Errorf("a stream that has not ended has the Stop %q", stop)
 		}
 		var deltas []wire.Delta
-		err = sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
+		err := sse.Read(strings.NewReader(sample.Stream), func(name string, data []byte, _ bool) error {
 			if name == sse.Stray {
 				return nil
 			}
 			data = slices.Clone(data)
-			added, err := acc.Add(name, data)
-			if err != nil {
-				return err
-			}
-			deltas = append(deltas, added...)
+			deltas = append(deltas, must(acc.Add(name, data))...)
 			clear(data)
 			for _, b := range acc.Reply().Message.Blocks {
 				complete := func(w history.Block) bool { return w.Kind == b.Kind && w.Name == b.Name && w.Args == b.Args }
@@ -187,15 +180,4 @@ func sameMessage(a, b history.Message) bool {
 		a.Raw, b.Raw = "", ""
 		return same && reflect.DeepEqual(a, b)
 	})
-}
-
-// asSampled returns u without the model and the raw usage, unless a sample's usage has them.
-func asSampled(u, sample wire.Usage) wire.Usage {
-	if sample.Model == "" {
-		u.Model = ""
-	}
-	if sample.Raw == "" {
-		u.Raw = ""
-	}
-	return u
 }

@@ -16,14 +16,9 @@ import (
 )
 
 func (s suite) envelope() error {
-	last, err := s.last(prompt.Extra(`{"wiretest":{"z":1.0,"a":2}}`))
-	if err != nil {
-		return err
-	}
-	e, err := s.model.Format.Envelope(&last.neutral)
+	last := s.last(prompt.Extra(`{"wiretest":{"z":1.0,"a":2}}`))
+	e := must(s.model.Format.Envelope(&last.neutral))
 	switch {
-	case err != nil:
-		return err
 	case !bytes.HasPrefix(e.After, []byte("]")) || !json.Valid(slices.Concat(e.Before, e.After)):
 		return fmt.Errorf("it must part inside the message array, but Before is %s and After is %s", e.Before, e.After)
 	case !strings.HasPrefix(e.Path, "/"):
@@ -40,10 +35,7 @@ func (s suite) envelope() error {
 }
 
 func (s suite) appendMessage() error {
-	last, err := s.last()
-	if err != nil {
-		return err
-	}
+	last := s.last()
 	for i := range last.neutral.Messages {
 		m := &last.neutral.Messages[i]
 		for _, start := range []string{`[`, `[{}`} {
@@ -58,10 +50,7 @@ func (s suite) appendMessage() error {
 
 // content checks that all of a request reaches its body, in a form that SDKs pass on intact.
 func (s suite) content() error {
-	last, err := s.last()
-	if err != nil {
-		return err
-	}
+	last := s.last()
 	if err := complete(last.Body); err != nil {
 		return err
 	}
@@ -94,15 +83,9 @@ func complete(body []byte) error {
 
 // prefix checks that each request of a conversation begins with the one before.
 func (s suite) prefix() error {
-	steps, err := s.unmarked().script()
-	if err != nil {
-		return err
-	}
+	steps := s.unmarked().script()
 	for i, next := range steps[1:] {
-		e, err := s.model.Format.Envelope(&steps[i].neutral)
-		if err != nil {
-			return err
-		}
+		e := must(s.model.Format.Envelope(&steps[i].neutral))
 		// The messages end at the first of the envelope's closing brackets.
 		body := steps[i].Body
 		end := len(body)
@@ -143,15 +126,12 @@ func (w watched) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) [
 func (s suite) purity() error {
 	observed, modified := s, false
 	observed.model.Format = watched{s.model.Format, &modified}
-	last, err := observed.last()
-	if err != nil {
-		return err
-	}
+	last := observed.last()
 	if modified {
 		return errors.New("the format modified the Request")
 	}
 	encode := func(r *wire.Request) string {
-		e, _ := s.model.Format.Envelope(r) // it has just succeeded
+		e := must(s.model.Format.Envelope(r))
 		body := slices.Clone(e.Before)
 		for i := range r.Messages {
 			body = s.model.Format.AppendMessage(body, r.Model, &r.Messages[i])
@@ -196,78 +176,6 @@ func (s suite) storedRaw() error {
 		if _, err := s.compile(in); err != nil {
 			return fmt.Errorf("with the Raw %s: %w", raw, err)
 		}
-	}
-	return nil
-}
-
-func (s suite) marker(marker wire.Marker) error {
-	if s.model.Cache.Markers == 0 {
-		return nil
-	}
-	last, err := s.unmarked().last()
-	if err != nil {
-		return err
-	}
-	markable := false
-	for _, m := range last.neutral.Messages {
-		plain := s.model.Format.AppendMessage([]byte("["), &s.model, &m)
-		for i := range m.Blocks {
-			if !marker.CanMark(m.Role, &m.Blocks[i]) {
-				continue
-			}
-			markable = true
-			m.Blocks[i].Mark = true
-			marked := s.model.Format.AppendMessage([]byte("["), &s.model, &m)
-			m.Blocks[i].Mark = false
-			if bytes.Equal(plain, marked) {
-				return fmt.Errorf("CanMark takes a %s block, but Mark writes no marker: %s", m.Blocks[i].Kind, marked)
-			}
-			if !isInsertion(plain, marked) {
-				return fmt.Errorf("a marker changes more than itself, which loses the cache when it moves on:\n%s\n%s", plain, marked)
-			}
-		}
-	}
-	if !markable {
-		return errors.New("the model has markers, but CanMark takes no block")
-	}
-	return nil
-}
-
-// isInsertion reports whether long is short with bytes added in one place.
-func isInsertion(short, long []byte) bool {
-	same := 0
-	for same < min(len(short), len(long)) && short[same] == long[same] {
-		same++
-	}
-	return len(long) > len(short) && bytes.HasSuffix(long, short[same:])
-}
-
-func (s suite) toolAdapter(adapter wire.ToolAdapter) error {
-	tools := []history.Tool{
-		{Name: "union", Schema: `{"oneOf":[` + schema + `,{"type":"object"}]}`},
-		{Name: "plain", Description: description, Schema: schema},
-		{Name: "list", Schema: `{"type":"array"}`},
-		{Name: "reference", Strict: true, Schema: `{"type":"object","properties":{"a":{"$ref":"#/$defs/a"}},` +
-			`"$defs":{"a":{"type":["string","null"]}}}`},
-		{Name: "bare"},
-	}
-	given := slices.Clone(tools)
-	rest, notices := adapter.AdaptTools(&s.model, given)
-	if !slices.Equal(given, tools) {
-		return errors.New("AdaptTools modified its argument")
-	}
-	for _, tool := range tools {
-		if len(rest) > 0 && rest[0].Name == tool.Name {
-			if rest[0].Schema != "" && !isObject(rest[0].Schema) {
-				return fmt.Errorf("the schema of %q is no JSON object: %s", tool.Name, rest[0].Schema)
-			}
-			rest = rest[1:]
-		} else if !slices.ContainsFunc(notices, func(n wire.Notice) bool { return strings.Contains(n.String(), tool.Name) }) {
-			return fmt.Errorf("the tool %q is gone, moved or renamed, and no notice names it", tool.Name)
-		}
-	}
-	if len(rest) > 0 {
-		return fmt.Errorf("the tool %q is new or out of order", rest[0].Name)
 	}
 	return nil
 }

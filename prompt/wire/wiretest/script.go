@@ -48,7 +48,7 @@ type step struct {
 }
 
 // script compiles a conversation of three requests.
-func (s suite) script(opts ...prompt.Option) ([]step, error) {
+func (s suite) script(opts ...prompt.Option) []step {
 	image := history.Block{Kind: history.KindMedia, Media: &history.Media{Type: "image/png", Data: pixel}}
 	turns := [][]history.Message{
 		{
@@ -64,10 +64,7 @@ func (s suite) script(opts ...prompt.Option) ([]step, error) {
 	var steps []step
 	in := opening()
 	for _, turn := range turns {
-		req, err := s.compile(in, opts...)
-		if err != nil {
-			return nil, err
-		}
+		req := must(s.compile(in, opts...))
 		model := s.model
 		steps = append(steps, step{req, wire.Request{Model: &model, System: req.System(), Tools: req.Tools(), Messages: req.Messages()}})
 		if turn != nil {
@@ -75,24 +72,17 @@ func (s suite) script(opts ...prompt.Option) ([]step, error) {
 			in.History = append(in.History, turn[1:]...)
 		}
 	}
-	return steps, nil
+	return steps
 }
 
 // last returns the script's longest request.
-func (s suite) last(opts ...prompt.Option) (step, error) {
-	steps, err := s.script(opts...)
-	if err != nil {
-		return step{}, err
-	}
-	return steps[len(steps)-1], nil
+func (s suite) last(opts ...prompt.Option) step {
+	steps := s.script(opts...)
+	return steps[len(steps)-1]
 }
 
 func (s suite) compile(in prompt.Input, opts ...prompt.Option) (*prompt.Request, error) {
-	c, err := prompt.New(s.model, opts...)
-	if err != nil {
-		return nil, err
-	}
-	req, err := c.Compile(in)
+	req, err := must(prompt.New(s.model, opts...)).Compile(in)
 	if err == nil && !isObject(string(req.Body)) {
 		return nil, fmt.Errorf("the body is no JSON object: %s", req.Body)
 	}

@@ -97,10 +97,25 @@ func ifIs[T any](model wire.Model, check func(T) error) func() error {
 	}
 }
 
+// An abort is the panic with which must ends a check.
+type abort struct{ err error }
+
+// must ends the check unless a step that it builds on has succeeded, as t.Fatal would.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(abort{err})
+	}
+	return value
+}
+
 // guarded turns a panic into a failure, so that the other checks still run.
 func guarded(check func() error) (err error) {
 	defer func() {
-		if v := recover(); v != nil {
+		switch v := recover().(type) {
+		case nil:
+		case abort:
+			err = v.err
+		default:
 			err = fmt.Errorf("panic: %v", v)
 		}
 	}()
