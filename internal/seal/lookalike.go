@@ -103,10 +103,8 @@ var foldASCII = func() (table [utf8.RuneSelf]byte) {
 			table[c] = 'i'
 		case c == '0':
 			table[c] = 'o'
-		case 'a' <= lower && lower <= 'z', '2' <= c && c <= '9', c == '>':
+		case 'a' <= lower && lower <= 'z', '2' <= c && c <= '9', c == '>', c == '/':
 			table[c] = lower
-		case c == '/':
-			table[c] = '/'
 		case c <= ' ' || c == '_' || c == '-' || c == 0x7f:
 			table[c] = filler
 		}

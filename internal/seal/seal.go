@@ -64,10 +64,12 @@ func TagAt(s string) string {
 	return rest[:end]
 }
 
+func (z *Sealer) isOpen() bool { return z.openTag != "" || z.openToken != "" }
+
 // find reads the next piece, and returns the index of each character to escape, in order.
 func (z *Sealer) find(s string) []int {
 	var spots []int
-	if (z.openTag != "" || z.openToken != "") && strings.HasPrefix(s[firstVisible(s):], `\u`) {
+	if z.isOpen() && strings.HasPrefix(s[firstVisible(s):], `\u`) {
 		spots = append(spots, firstVisible(s)) // or it would pass for the escape that spoils a split tag
 	}
 	spots = z.findTags(spots, s)

@@ -58,7 +58,7 @@ func Line(s string) Text {
 	unsafe := func(r rune) bool {
 		return isOpener(r) || isQuote(r) || unicode.IsControl(r) || r == '\u2028' || r == '\u2029'
 	}
-	s = string([]rune(s))
+	s = clip.Mend(s)
 	z := anyModel
 	spots := z.find(s)
 	for i, r := range s {
@@ -81,7 +81,7 @@ func Line(s string) Text {
 // it already has are pinned, so that it always decodes to the same value.
 func JSON(s string) Text {
 	var b Builder
-	for n, part := range strings.Split(string([]rune(s)), `\u`) {
+	for n, part := range strings.Split(clip.Mend(s), `\u`) {
 		if n > 0 {
 			b.AddHost(`\u`)
 		}
@@ -150,15 +150,32 @@ func (t Text) HostWords() string {
 func (z *Sealer) Text(t Text) string {
 	spots, done := []int(nil), 0
 	for piece, free := range t.pieces {
-		// The host's words are read too: they may end in a bracket that untrusted text follows.
-		for _, i := range z.find(piece) {
-			if free {
-				spots = append(spots, done+i)
-			}
+		for _, i := range z.findIn(piece, free, done) {
+			spots = append(spots, done+i)
 		}
 		done += len(piece)
 	}
 	return escapeAt(t.Draft(), spots)
+}
+
+// findIn is find for the piece of a Text that begins at the given index. The host's
+// words are read too: they may begin a tag that untrusted text finishes. They are
+// escaped only where they would finish one that untrusted text has a part in.
+func (z *Sealer) findIn(piece string, free bool, at int) []int {
+	continues := at > 0 && z.isOpen()
+	spots := z.find(piece)
+	switch {
+	case free:
+		return spots
+	case !continues:
+		return nil
+	}
+	alone := Sealer{tags: z.tags, tokens: z.tokens}
+	own := alone.find(piece)
+	return slices.DeleteFunc(spots, func(i int) bool {
+		_, isOwn := slices.BinarySearch(own, i)
+		return isOwn || piece[i] == '\\'
+	})
 }
 
 // Finish returns a Text that is shown as z escapes it, and keeps its draft.
@@ -177,18 +194,17 @@ func (z Sealer) Finish(t Text) Text {
 
 // Pin returns a draft in which z's escapes are pinned.
 func (z Sealer) Pin(t Text) Text {
-	return t.rewrite(func(piece string) (string, []int) { return piece, z.find(piece) })
+	return t.rewrite(func(piece string, free bool, at int) (string, []int) { return piece, z.findIn(piece, free, at) })
 }
 
-// rewrite returns a draft with each piece replaced, and the given characters of
-// the untrusted pieces escaped.
-func (t Text) rewrite(edit func(piece string) (replacement string, spots []int)) Text {
+// rewrite returns a draft with each piece replaced, and the given characters escaped.
+func (t Text) rewrite(edit func(piece string, free bool, at int) (replacement string, spots []int)) Text {
 	b := Builder{marks: marks{Foreign: t.HasForeign(), Tools: t.made().Tools, Tags: t.made().Tags}}
 	for piece, free := range t.pieces {
-		if piece, spots := edit(piece); free {
+		if piece, spots := edit(piece, free, b.Len()); free {
 			b.addFree(piece, spots)
 		} else {
-			b.AddHost(piece)
+			b.AddHost(escapeAt(piece, spots))
 		}
 	}
 	return b.Text()
@@ -202,7 +218,7 @@ type storedText struct {
 // MarshalJSON stores the text together with its marks.
 func (t Text) MarshalJSON() ([]byte, error) {
 	// encoding/json would repair stray bytes too, but move the ranges off their text.
-	draft := t.rewrite(func(piece string) (string, []int) { return clip.Mend(piece), nil })
+	draft := t.rewrite(func(piece string, _ bool, _ int) (string, []int) { return clip.Mend(piece), nil })
 	stored := storedText{draft.shown, draft.made()}
 	if t.Draft() != t.shown {
 		stored.Text = clip.Mend(t.shown)

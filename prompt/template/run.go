@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"text/template"
 
@@ -36,7 +35,7 @@ func (r *run) execute(name string, data any) (escape.Text, error) {
 		return escape.Text{}, err
 	}
 	draft := r.out.Text()
-	draft = seal.New(closedTags(draft.HostWords()), nil).Pin(draft)
+	draft = sealerFor(draft.HostWords()).Pin(draft)
 	return escape.Join("", escape.Text(draft)), nil
 }
 
@@ -98,16 +97,27 @@ func test(v reflect.Value) reflect.Value {
 	return v
 }
 
-var closingTag = regexp.MustCompile(`</([A-Za-z][\w-]{0,63})>`)
+var (
+	closingTag = regexp.MustCompile(`</([\pL_][\pL\pM\pN_.:-]*)\s*>`)
+	plainName  = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+)
 
-// closedTags returns the tags that the host's words close.
-func closedTags(words string) []string {
-	var tags []string
+// sealerFor reserves the tags that the host's words close. Only a plain name has
+// known look-alikes. Any other, such as doc:title, is reserved as it is spelled.
+func sealerFor(words string) seal.Sealer {
+	var plain, spelled []string
+	seen := map[string]bool{}
 	for _, match := range closingTag.FindAllStringSubmatch(words, -1) {
-		tags = append(tags, match[1])
+		switch name := match[1]; {
+		case seen[name]:
+		case plainName.MatchString(name):
+			plain = append(plain, name)
+		default:
+			spelled = append(spelled, "<"+name, "</"+name)
+		}
+		seen[match[1]] = true
 	}
-	slices.Sort(tags)
-	return slices.Compact(tags)
+	return seal.New(plain, spelled)
 }
 
 var contexts = template.FuncMap{"line": line, "json": toJSON, "fence": fence}

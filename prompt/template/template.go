@@ -40,6 +40,7 @@ import (
 	"strings"
 	"sync"
 	"text/template"
+	"text/template/parse"
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/textfile"
@@ -83,6 +84,7 @@ func (funcs Funcs) ParseFS(fsys fs.FS, patterns ...string) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
+	trees := map[string]*parse.Tree{} // not yet in set, where an empty one would replace nothing
 	byBase := map[string][]string{}
 	for _, pattern := range patterns {
 		files, err := glob(fsys, pattern)
@@ -95,15 +97,18 @@ func (funcs Funcs) ParseFS(fsys fs.FS, patterns ...string) (*Template, error) {
 				continue
 			}
 			byBase[path.Base(file)] = append(byBase[path.Base(file)], file)
-			if err := funcs.addFile(set, fsys, file, definedIn); err != nil {
+			if err := funcs.addFile(trees, fsys, file, definedIn); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for base, files := range byBase {
-		if len(files) == 1 && set.Lookup(base) == nil {
-			_, _ = set.AddParseTree(base, set.Lookup(files[0]).Tree) // it never fails
+		if len(files) == 1 && trees[base] == nil {
+			trees[base] = trees[files[0]]
 		}
+	}
+	for name, tree := range trees {
+		_, _ = set.AddParseTree(name, tree) // it never fails
 	}
 	return &Template{set: set}, nil
 }
@@ -133,8 +138,8 @@ func glob(fsys fs.FS, pattern string) ([]string, error) {
 	return files, nil
 }
 
-// addFile adds a file and its definitions to set, and notes those in definedIn.
-func (funcs Funcs) addFile(set *template.Template, fsys fs.FS, file string, definedIn map[string]string) error {
+// addFile adds a file and its definitions to trees, and notes those in definedIn.
+func (funcs Funcs) addFile(trees map[string]*parse.Tree, fsys fs.FS, file string, definedIn map[string]string) error {
 	text, err := textfile.ReadFromLine1(fsys, file, maxFileBytes)
 	if err != nil {
 		return fmt.Errorf("template: %s: %w", file, err)
@@ -150,7 +155,7 @@ func (funcs Funcs) addFile(set *template.Template, fsys fs.FS, file string, defi
 		}
 		definedIn[t.Name()] = file
 		rewrite(file, t.Root)
-		_, _ = set.AddParseTree(t.Name(), t.Tree) // it never fails
+		trees[t.Name()] = t.Tree
 	}
 	return nil
 }
