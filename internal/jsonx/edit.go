@@ -62,20 +62,38 @@ func Merge(base, over Value) Value {
 func MapStrings(v Value, f func(string) string) Value {
 	var w Writer
 	s, done := string(v), 0
-	for i := 0; i < len(s); i++ {
-		if s[i] != '"' {
-			continue
-		}
-		end := stringEnd(s, i)
-		old := v[i:end].Str()
+	for literal := range v.Strings() {
+		old := literal.Str()
 		if text := f(old); text != old {
-			w.Lit(s[done : i+1]).Chars(text).Lit(`"`)
-			done = end
+			w.Lit(s[done : literal.At+1]).Chars(text).Lit(`"`)
+			done = literal.At + len(literal.Value)
 		}
-		i = end - 1
 	}
 	if done == 0 {
 		return v
 	}
 	return w.Lit(s[done:]).Value()
+}
+
+// An Edit replaces one span by new text.
+type Edit struct {
+	Old Span
+	New string
+}
+
+// Apply returns text with the edits made. Their spans must be of text, and must not overlap.
+func Apply(text Value, edits []Edit) []byte {
+	edits = slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return a.Old.At - b.Old.At })
+	size := len(text)
+	for _, e := range edits {
+		size += len(e.New) - len(e.Old.Value)
+	}
+	out := make([]byte, 0, size)
+	done := 0
+	for _, e := range edits {
+		out = append(out, text[done:e.Old.At]...)
+		out = append(out, e.New...)
+		done = e.Old.At + len(e.Old.Value)
+	}
+	return append(out, text[done:]...)
 }

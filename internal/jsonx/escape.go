@@ -30,6 +30,14 @@ type encoding [8]byte
 
 func (s *encoding) bytes() []byte { return s[:s[7]] }
 
+// Most of a prompt is the inside of strings, so the loops over them test eight
+// bytes at a time. They load the bytes as one word, the first byte lowest, and
+// compute a mask: a word that has the high bit set in each byte that passes a
+// test. A mask of zero lets them skip all eight, and otherwise its trailing
+// zeros, divided by eight, give the index of the first such byte. Plain loops
+// make a cold compile a fifth slower.
+//
+// A byte times lowBits is that byte eight times over.
 const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
@@ -75,6 +83,8 @@ func encodeChunk(out *chunkRoom, s string) (read, written int) {
 		asBits(le64.Load(s[0:8])) | asBits(le64.Load(s[8:16]))<<8 | asBits(le64.Load(s[16:24]))<<16 | asBits(le64.Load(s[24:32]))<<24 |
 		asBits(le64.Load(s[32:40]))<<32 | asBits(le64.Load(s[40:48]))<<40 |
 		asBits(le64.Load(s[48:56]))<<48 | asBits(le64.Load(s[56:64]))<<56
+	// Each pass clears the lowest bit. The masks with 63 and 511 change no index,
+	// and only let the compiler leave out its bounds checks.
 	for ; stops != 0; stops &= stops - 1 {
 		from, to := s[read&63:][:pieceBytes], out[written&511:][:pieceBytes]
 		copy(to[:16], from[:16]) // in halves, which the compiler turns into single moves
@@ -96,17 +106,24 @@ func encodeChunk(out *chunkRoom, s string) (read, written int) {
 // ASCII. To save steps it also suspects a few others, such as ! and |, which
 // are then encoded as themselves.
 func suspects(x uint64) uint64 {
-	// Subtracting borrows into the high bit of a byte that is below the subtrahend.
+	// Subtracting borrows into the high bit of a byte that is below the subtrahend,
+	// so each test first flips or clears bits until its characters are the lowest.
+	// A borrow may reach the next byte too, which only adds a suspect.
 	low := (x ^ lowBits*7) - lowBits*0x27                   // controls, " and &, but not the space
 	brackets := (x&(lowBits*0x1d) ^ lowBits*0x1c) - lowBits // <, > and \
 	return (x | low | brackets) & highBits
 }
 
-// asBits returns a bit for each suspect among eight bytes.
+// asBits returns a bit for each suspect among eight bytes. The factor has every
+// seventh bit set, so the product has the eight high bits side by side at its top.
 func asBits(x uint64) uint64 { return suspects(x) * 0x0002040810204081 >> 56 }
 
-// differs sets the high bit of each byte of ascii that is not c, by carrying into it.
+// differs sets the high bit of each byte of ascii that is not c: adding 0x7f
+// carries into that bit from any lower one. The other bits mean nothing.
 func differs(ascii uint64, c byte) uint64 { return (ascii ^ lowBits*uint64(c)) + lowBits*0x7f }
+
+// equal returns the mask of the bytes of x that are c, which has to be ASCII.
+func equal(x uint64, c byte) uint64 { return ^(differs(x&^highBits, c) | x) & highBits }
 
 // appendString copies the JSON string that starts s, adding the HTML escapes,
 // and returns the rest of s.
@@ -171,16 +188,20 @@ func plainRun(s string) int {
 // quotedRun is like plainRun for the inside of a JSON string. It goes on past
 // most escapes, which are too many to stop at, but never ends inside one.
 func quotedRun(s string) int {
-	i, carry := 0, uint64(0)
+	i := 0
+	var carry uint64 // the mask of a word's first byte, if the last word ended in a backslash
 	for ; i+8 <= len(s); i += 8 {
 		x := le64.Load(s[i : i+8])
 		ascii := x &^ highBits
 		slashes := ^differs(ascii, '\\') & highBits
 		escaped := slashes<<8 | carry
-		special := x | ^(differs(ascii, '&') & differs(ascii|lowBits*2, '>') & (differs(ascii, '"') | escaped)) | slashes&escaped
-		if special &= highBits; special != 0 {
+		notHTML := differs(ascii, '&') & differs(ascii|lowBits*2, '>') // < and > differ in that one bit
+		notEnd := differs(ascii, '"') | escaped
+		doubled := slashes & escaped // it escapes nothing itself, so the masks are wrong past it
+		special := (x | ^(notHTML & notEnd) | doubled) & highBits
+		if special != 0 {
 			at := bits.TrailingZeros64(special)
-			return i + at/8 - int(escaped>>at&1)
+			return i + at/8 - int(escaped>>at&1) // less one if that is inside an escape
 		}
 		carry = slashes >> 56
 	}

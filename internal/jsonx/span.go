@@ -1,9 +1,6 @@
 package jsonx
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // A Span is a value and its place in a larger text, for editing that text in place.
 type Span struct {
@@ -70,27 +67,4 @@ func (v Value) Strings() iter.Seq[Span] {
 // inner locates the value v of s, after which only rest is left.
 func (s Span) inner(v, rest Value) Span {
 	return Span{v, s.At + len(s.Value) - len(rest) - len(v)}
-}
-
-// An Edit replaces one span by new text.
-type Edit struct {
-	Old Span
-	New string
-}
-
-// Apply returns text with the edits made. Their spans must be of text, and must not overlap.
-func Apply(text Value, edits []Edit) []byte {
-	edits = slices.SortedFunc(slices.Values(edits), func(a, b Edit) int { return a.Old.At - b.Old.At })
-	size := len(text)
-	for _, e := range edits {
-		size += len(e.New) - len(e.Old.Value)
-	}
-	out := make([]byte, 0, size)
-	done := 0
-	for _, e := range edits {
-		out = append(out, text[done:e.Old.At]...)
-		out = append(out, e.New...)
-		done = e.Old.At + len(e.Old.Value)
-	}
-	return append(out, text[done:]...)
 }

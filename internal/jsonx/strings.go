@@ -51,7 +51,8 @@ var usualSteps = func() (rows [256]uint32) {
 }()
 
 // isUsual reports whether the inside of a string is valid and in the usual
-// encoding. It takes one shift for each byte, and no branch.
+// encoding. It is a state machine that takes one shift for each byte, and no
+// branch: shifting a byte's row by the state leaves the next state in the low bits.
 func isUsual(s string) bool {
 	state, rest := uint32(inPlain), s
 	for ; len(rest) >= 4 && state&31 != isUnusual; rest = rest[4:] {

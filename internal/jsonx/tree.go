@@ -153,5 +153,13 @@ func (n Node) Get(key string) Node {
 	return Node{}
 }
 
+// Find follows a path of keys that are joined by dots.
+func (n Node) Find(path string) Node {
+	for key := range strings.SplitSeq(path, ".") {
+		n = n.Get(key)
+	}
+	return n
+}
+
 // Is reports whether n is the string s.
 func (n Node) Is(s string) bool { return n.IsString() && n.Str() == s }

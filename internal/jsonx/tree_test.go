@@ -1,54 +1,92 @@
 package jsonx
 
 import (
-	"fmt"
+	"encoding/json"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
-// FuzzTree holds a tree to what the plain reading of the same text gives.
+// FuzzTree holds a tree, and the spans of the same text, to what encoding/json reads.
 func FuzzTree(f *testing.F) {
 	for _, seed := range []string{
-		` {"a" : [1, {"b\u0062":null}, []], "c":"\u003c\"", "":{}} `, "\ufeff[true]", `"x"`, "",
+		` {"a" : [1, {"b\u0062":null}, []], "c":"\u003c\"", "":{}} `, "\ufeff[true]", `"x"`, "", `{"a":1,"a":[2]} {`, `12x`,
 		`{"a":1,}`, `[1 2]`, `{"a"}`, `{1:2}`, `[1]]`, `{"a":`, `["\x"]`, strings.Repeat("[", 600),
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		want, wantErr := Parse(text)
 		root, err := ParseTree(text)
-		if (err == nil) != (wantErr == nil) || root.Value != want {
-			t.Fatalf("got %q, %v; want %q, %v", root.Value, err, want, wantErr)
+		if plain, plainErr := Parse(text); root.Value != plain || (err == nil) != (plainErr == nil) {
+			t.Fatalf("ParseTree gives %q, %v, and Parse %q, %v", root.Value, err, plain, plainErr)
 		}
-		if !strings.HasPrefix(text, "\ufeff") && fmt.Sprint(err) != fmt.Sprint(wantErr) {
-			t.Fatalf("got %v, want %v", err, wantErr)
+		if err == nil {
+			checkPlaces(t, text, root)
 		}
-		var walk func(Node)
-		walk = func(n Node) {
-			if text[n.At:n.At+len(n.Value)] != string(n.Value) {
-				t.Fatalf("%s is not at %d", n.Value, n.At)
-			}
-			count := 0
-			for key, member := range n.Members() {
-				if n.Get(key).Value != n.Value.Get(key) {
-					t.Fatalf("%q of %s is %s", key, n.Value, n.Get(key).Value)
-				}
-				walk(member)
-				count++
-			}
-			for i, item := range n.Items() {
-				if item.Value != n.Index(i) {
-					t.Fatalf("element %d of %s is %s", i, n.Value, item.Value)
-				}
-				walk(item)
-				count++
-			}
-			if count != n.Len() {
-				t.Fatalf("%s has %d children", n.Value, count)
-			}
+
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		var want any
+		wantErr := decoder.Decode(&want)
+		first, syntax := ParseFirst(text)
+		switch {
+		case syntax != nil && (wantErr != nil || strings.Contains(syntax.Problem, "nested")):
+		case syntax != nil || wantErr != nil:
+			t.Fatalf("ParseFirst(%q) gives %v, and encoding/json %v", text, syntax, wantErr)
+		case first.At+len(first.Value) != int(decoder.InputOffset()):
+			t.Fatalf("the first value of %q is %q", text, first.Value)
+		case utf8.ValidString(text) && !reflect.DeepEqual(decodeNode(first), want):
+			t.Fatalf("walking %q gives %v, encoding/json gives %v", text, decodeNode(first), want)
 		}
-		walk(root)
 	})
+}
+
+func decodeNode(n Node) any {
+	switch {
+	case n.IsObject():
+		members := map[string]any{}
+		for key, member := range n.Members() {
+			members[key] = decodeNode(member)
+		}
+		return members
+	case n.IsArray():
+		items := []any{}
+		for _, item := range n.Items() {
+			items = append(items, decodeNode(item))
+		}
+		return items
+	}
+	return decode(n.Value)
+}
+
+// checkPlaces holds every node to its place in text, and to what a Span finds there.
+func checkPlaces(t *testing.T, text string, n Node) {
+	if text[n.At:n.At+len(n.Value)] != string(n.Value) {
+		t.Fatalf("%s is not at %d", n.Value, n.At)
+	}
+	var got, want []Span
+	for key, member := range n.Members() {
+		if n.Get(key).Span != n.Field(key) {
+			t.Fatalf("%q of %s is %s", key, n.Value, n.Get(key).Value)
+		}
+		got = append(got, member.Span)
+		checkPlaces(t, text, member)
+	}
+	for _, item := range n.Items() {
+		got = append(got, item.Span)
+		checkPlaces(t, text, item)
+	}
+	for _, member := range n.Fields() {
+		want = append(want, member)
+	}
+	for _, item := range n.Elements() {
+		want = append(want, item)
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("the tree has %v in %s, and its spans %v", got, n.Value, want)
+	}
 }
 
 func TestTreeDigestsWhatIsWritten(t *testing.T) {

@@ -171,8 +171,7 @@ func next(s Value) (token, rest Value) {
 func stringEnd(s string, open int) int {
 	if len(s) > open+8 { // most keys end within a word, which is quicker than a call
 		x := le64.Load(s[open+1 : open+9])
-		ascii := x &^ highBits
-		stops := ^(differs(ascii, '"')&differs(ascii, '\\') | x) & highBits
+		stops := equal(x, '"') | equal(x, '\\')
 		if i := open + 1 + bits.TrailingZeros64(stops)/8; stops != 0 && s[i] == '"' {
 			return i + 1
 		}
@@ -199,7 +198,6 @@ func stringEnd(s string, open int) int {
 // search for each. It gives up after a run of words with no quote.
 func skipEscapedQuotes(s string, i int) int {
 	const patience = 8
-	equal := func(x uint64, c byte) uint64 { return ^(differs(x&^highBits, c) | x) & highBits }
 	for quiet := 0; quiet < patience && i+8 <= len(s); i += 8 {
 		window := s[i-2 : i+8]
 		quotes := equal(le64.Load(window[2:]), '"')
@@ -208,6 +206,8 @@ func skipEscapedQuotes(s string, i int) int {
 			continue
 		}
 		quiet = 0
+		// The words that start one and two bytes earlier have what precedes each
+		// quote. Only a quote after exactly one backslash is sure to be escaped.
 		escaped := equal(le64.Load(window[1:]), '\\') &^ equal(le64.Load(window), '\\')
 		if quotes&^escaped != 0 {
 			break

@@ -1,6 +1,10 @@
 // Package jsonx reads and writes JSON as text, so that key order and digits
 // survive. It writes what encoding/json writes (compact, HTML-escaped) without
 // reflection, and is fuzzed against it.
+//
+// There is one scanner. [Parse] runs it to check a text, and allocates nothing;
+// the [Value] that it returns is scanned again by each lookup. [ParseTree] also
+// records where every value is, for a caller that visits all of a large text.
 package jsonx
 
 import "strconv"
