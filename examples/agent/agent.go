@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"strconv"
@@ -21,6 +22,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/relay"
 	"github.com/stet/stet/prompt/system"
+	"github.com/stet/stet/prompt/typed"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -40,6 +42,8 @@ var (
 		Description: "Read a text file. The path is relative to the project's directory.",
 		Schema:      `{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`,
 	}
+	// The model sees a deferred tool's definition only when it asks for it.
+	listTool = history.Tool{Name: "list_files", Description: "List the top of the project's directory.", Deferred: true}
 )
 
 type agent struct {
@@ -48,6 +52,7 @@ type agent struct {
 	skills   *skills.Library
 	policy   fold.Policy
 	client   relay.Client
+	decoder  *typed.Decoder // nil for answers in free text
 
 	root *os.Root
 	file string
@@ -64,7 +69,7 @@ func (a *agent) turn(ctx context.Context, question string) error {
 	}
 	in := prompt.Input{
 		System:  sections,
-		Tools:   []history.Tool{readTool, a.skills.Tool()},
+		Tools:   []history.Tool{readTool, listTool, a.skills.Tool(), prompt.ReadBackTool()},
 		History: append(messages, history.UserText(question)),
 	}
 	for range maxSteps {
@@ -80,13 +85,15 @@ func (a *agent) turn(ctx context.Context, question string) error {
 		in.History = append(in.History, reply.Message)
 		calls := reply.Message.Calls()
 		for _, call := range calls {
-			in.History = append(in.History, history.User(a.runTool(call)))
+			in.History = append(in.History, history.User(a.runTool(in, call)))
 		}
 		if err := save(a.file, in.History); err != nil {
 			return err
 		}
 		switch {
 		case len(calls) > 0 || reply.Stop == wire.StopPaused: // go round again
+		case a.decoder != nil:
+			return a.printTyped(reply)
 		case reply.Stop == wire.StopEnd:
 			return nil
 		default:
@@ -142,8 +149,10 @@ func pause(err error, retries int) time.Duration {
 func (a *agent) send(ctx context.Context, req *prompt.Request) (wire.Reply, error) {
 	printed := false
 	reply, err := a.client.Stream(ctx, req, func(delta wire.Delta) {
-		fmt.Fprint(a.out, printable(delta.Text))
-		printed = printed || delta.Text != ""
+		if delta.Text != "" && a.decoder == nil {
+			fmt.Fprint(a.out, printable(delta.Text))
+			printed = true
+		}
 	})
 	if printed {
 		fmt.Fprintln(a.out)
@@ -155,16 +164,33 @@ func (a *agent) send(ctx context.Context, req *prompt.Request) (wire.Reply, erro
 	return reply, nil
 }
 
+// printTyped prints the JSON of a reply, if it fits the schema.
+func (a *agent) printTyped(reply wire.Reply) error {
+	var answer json.RawMessage // a host that knows its schema decodes into a struct
+	if err := a.decoder.Decode(reply, &answer); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(a.out, printable(string(answer)))
+	return err
+}
+
 // runTool returns the result of a call. A failure goes to the model, which can try again.
-func (a *agent) runTool(call history.Block) history.Block {
+func (a *agent) runTool(in prompt.Input, call history.Block) history.Block {
 	a.log.Info("call", "tool", call.Name, "args", call.Args)
-	if call.Name == skills.ToolName {
+	call, answered := prompt.Route(in.Tools, call, in.History...)
+	text, err := "", errors.New("there is no such tool")
+	switch {
+	case answered: // the model asked for definitions or omitted text, and Route made the result
+		return call
+	case call.Name == skills.ToolName:
 		return a.skills.Run(call)
+	case call.Name == readTool.Name:
+		text, err = a.readFile(call.Args)
+	case call.Name == listTool.Name:
+		var names []string
+		names, err = fs.Glob(a.root.FS(), "*")
+		text = strings.Join(names, "\n")
 	}
-	if call.Name != readTool.Name {
-		return history.ErrorResult(call.ID, "There is no such tool.")
-	}
-	text, err := a.readFile(call.Args)
 	if err != nil {
 		return history.ErrorResult(call.ID, err.Error())
 	}

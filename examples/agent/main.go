@@ -1,5 +1,5 @@
 // Agent answers questions about the files of a directory. It is a whole agent
-// loop over net/http, with a tool that reads files and a conversation that is saved
+// loop over net/http, with tools that list and read files and a conversation that is saved
 // to a file. It follows the directory's AGENTS.md files, offers the skills in its
 // .agents/skills, and folds the conversation when that grows long. So run it only
 // on a directory whose instructions you trust.
@@ -34,6 +34,7 @@ import (
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/relay"
+	"github.com/stet/stet/prompt/typed"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -63,6 +64,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 		dir       = flags.String("dir", ".", "the `directory` whose files the model may read")
 		maxTokens = flags.Int("max-tokens", 4096, "the longest reply")
 		stream    = flags.Bool("stream", false, "print the reply as it is written")
+		schema    = flags.String("schema", "", "a JSON Schema that the answer must fit")
 		budget    = flags.Int("budget", 0,
 			"fold the conversation when a request passes so many `tokens`; 0 leaves that to the model's window")
 		foldNow = flags.Bool("fold", false, "fold the conversation before asking")
@@ -79,7 +81,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 	if err != nil {
 		return err
 	}
-	options := []prompt.Option{prompt.MaxTokens(*maxTokens)}
+	options := []prompt.Option{prompt.MaxTokens(*maxTokens), prompt.Output(*schema)}
 	if *stream {
 		options = append(options, prompt.Stream())
 	}
@@ -111,6 +113,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 		file: *file,
 		out:  stdout,
 		log:  log,
+	}
+	if *schema != "" {
+		if a.decoder, err = typed.NewDecoder(*schema); err != nil {
+			return err
+		}
 	}
 	err = errors.Join(
 		a.modules.Add("clock", inject.Clock{Now: now}),

@@ -19,6 +19,7 @@ import (
 	"github.com/stet/stet/internal/testing/llamatest"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/prompttest"
+	"github.com/stet/stet/prompt/typed"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -57,7 +58,9 @@ func TestRealServerKeepsItsCacheFromRunToRun(t *testing.T) {
 			s, previous := newSetup(t), 0
 			for turn := range 3 {
 				out, log, err := s.ask(t, url+"/v1/", format, fmt.Sprint("-stream=", turn == 1), fmt.Sprint("Question ", turn))
-				check(t, err)
+				if err != nil && !strings.Contains(err.Error(), `stopped with "max_tokens"`) { // the tiny model never finishes
+					t.Fatal(err)
+				}
 				found := counts.FindStringSubmatch(log)
 				if strings.TrimSpace(out) == "" || found == nil {
 					t.Fatalf("want an answer and its counts, got %q and %q", out, log)
@@ -137,6 +140,34 @@ func TestToolLoop(t *testing.T) {
 	}
 	if left, _ := filepath.Glob(s.file + ".*"); len(left) > 0 {
 		t.Errorf("temporary files are left: %v", left)
+	}
+}
+
+func TestDeferredTool(t *testing.T) {
+	s := newSetup(t)
+	check(t, os.WriteFile(filepath.Join(s.dir, "note.txt"), nil, 0o644))
+	const call = `{"type":"message","role":"assistant","stop_reason":"tool_use","content":[{"type":"tool_use","id":%q,"name":%[1]q,"input":%s}]}`
+	url, received := scripted(t, fmt.Sprintf(call, "load_deferred_tools", `{"names":["list_files"]}`),
+		fmt.Sprintf(call, "call_deferred_tool", `{"name":"list_files","arguments":{}}`), answer)
+	_, _, err := s.ask(t, url, "anthropic", "What is here?")
+	check(t, err)
+	bodies := received()
+	prompttest.ExtendsBodies(t, anthropic.Model("tiny"), bodies...)
+	if last := string(bodies[len(bodies)-1]); !strings.Contains(last, "note.txt") || strings.Contains(last, "is_error") {
+		t.Errorf("want the listing and no error in %s", last)
+	}
+}
+
+func TestTypedAnswer(t *testing.T) {
+	const schema = `{"type":"object","required":["files"],"properties":{"files":{"type":"integer"}}}`
+	says := func(text string) string { return strings.Replace(answer, `Done.\u001b[2J`, text, 1) }
+	url, _ := scripted(t, says(`Here: {\"files\":3}`), says(`{\"files\":\"many\"}`))
+	if out, _, err := newSetup(t).ask(t, url, "anthropic", "-schema", schema, "Count."); err != nil || out != "{\"files\":3}\n" {
+		t.Errorf("printed %q, with the error %v", out, err)
+	}
+	var mismatch *typed.MismatchError
+	if out, _, err := newSetup(t).ask(t, url, "anthropic", "-schema", schema, "Count."); !errors.As(err, &mismatch) || out != "" {
+		t.Errorf("an answer that does not fit printed %q, with the error %v", out, err)
 	}
 }
 
