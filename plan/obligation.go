@@ -87,7 +87,7 @@ func (c Config) EndTurn(p Plan, run Run) Verdict {
 		v.Continuations = 0
 	case v.Obligations == nil:
 		v.Outcome = RunSucceeded
-	case run.Continuations < cmp.Or(c.MaxContinuations, defaultMaxContinuations):
+	case run.Continuations < cmp.Or(c.MaxContinuations, 3):
 		v.Outcome = RunContinues
 		v.Messages = c.continuation(v.Obligations)
 		v.Continuations++

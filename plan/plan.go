@@ -1,8 +1,35 @@
+// Package plan keeps an agent's checklist and holds the agent to it.
+//
+// A [Plan] is a value that the host stores, with encoding/json, for each
+// conversation. Every function here is pure: it takes the plan and returns the
+// next plan. A run is the host's unit of work, from a user's message to the
+// agent's last word on it, and is known here only by its id. A child is another
+// agent or a script to which a run has delegated work.
+//
+//	a turn starts            [Plan.Retire] sets aside what an earlier run finished
+//	before each request      [Config.Module] shows the plan as <plan_state>
+//	the model calls the tool [Config.Write] replaces the plan
+//	a child is spawned       [Plan.Running] names the step that it works on
+//	a child ends             [Plan.Resolve] closes that step if all succeeded
+//	the model stops          [Config.EndTurn] says whether it may
+//	the last live run ends   [Plan.Finish] leaves no step running
+//
+// A host that only wants a checklist needs [Config.Tool], Write and Module.
+//
+// The plan reaches the model as injected state (see package inject). So it is
+// never part of the history, is sent again only when it changes, and does not
+// break the cache. Ids and labels are the model's own words and may repeat
+// anything it has read, so they are escaped wherever they are shown.
 package plan
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/stet/stet/internal/field"
+	"github.com/stet/stet/prompt/history"
 )
 
 // A Plan is a checklist. The zero Plan is empty.
@@ -145,4 +172,80 @@ func (p Plan) stamp(prev Plan, now time.Time) Plan {
 		p.SettledAt = now.UTC()
 	}
 	return p
+}
+
+// version is that of the stored form, written as "v".
+const version = 1
+
+// fields is Plan without its methods.
+type fields Plan
+
+type storedPlan struct {
+	Version int `json:"v"`
+	fields
+}
+
+// MarshalJSON writes the stored form of p, which names its version:
+//
+//	{"v":1,"title":"…","steps":[{"id":"…","label":"…","status":"done","resolvedBy":"runtime"}],
+//	 "ownerRunId":"…","settledAt":"2026-01-02T15:04:05Z"}
+//
+// A plan that could not be read back gives a [*FieldError].
+func (p Plan) MarshalJSON() ([]byte, error) {
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	if p.Steps == nil {
+		p.Steps = []Step{}
+	}
+	return json.Marshal(storedPlan{version, fields(p)})
+}
+
+// UnmarshalJSON reads the stored form, and trusts its Owner and ResolvedBy.
+// Pass what the model wrote through [Config.Write] instead. A plan without "v"
+// is read as version 1. A later version gives an error that wraps
+// [history.ErrNewer].
+func (p *Plan) UnmarshalJSON(data []byte) error {
+	var stored storedPlan
+	err := json.Unmarshal(data, &stored)
+	if stored.Version > version {
+		return fmt.Errorf("plan: version %d: %w", stored.Version, history.ErrNewer)
+	}
+	if err != nil {
+		return err
+	}
+	read := Plan(stored.fields)
+	if err := read.validate(); err != nil {
+		return err
+	}
+	if len(read.Steps) == 0 {
+		read.Steps = nil
+	}
+	*p = read
+	return nil
+}
+
+func (p Plan) validate() error {
+	first := make(map[string]int, len(p.Steps))
+	for i, s := range p.Steps {
+		switch j, repeated := first[s.ID]; {
+		case s.ID == "":
+			return stepError(i, ".id", "is required")
+		case repeated:
+			return stepError(i, ".id", "is also the id of steps[%d]; give each step its own", j)
+		case !s.Status.known():
+			return stepError(i, ".status", "is %.40q; use pending, running, done, failed or skipped", s.Status)
+		}
+		first[s.ID] = i
+	}
+	return nil
+}
+
+// A FieldError says what is wrong with a plan. Its text is fit to return to the
+// model as the result of its call.
+// It has the strings Field and Problem.
+type FieldError = field.Error
+
+func stepError(index int, member, format string, args ...any) error {
+	return field.Errorf(fmt.Sprintf("steps[%d]%s", index, member), format, args...)
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,14 +11,29 @@ import (
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/field"
 	"github.com/stet/stet/internal/jsonx"
-	"github.com/stet/stet/internal/planverb"
 	"github.com/stet/stet/prompt/history"
 )
+
+const toolDescription = `Show the user a live checklist of your work. ` +
+	`Use it for any task of three or more steps, and update it whenever a step starts or ends.
+
+Send the whole list each time: it replaces the last one. Keep each step's id from one update to the next. A new task gets a new plan, not more steps on the old one.
+
+Mark a step done only when it is. If it went wrong or is no longer needed, say failed or skipped.`
+
+// toolSchema requires nothing of a step, since each of its fields has a default.
+const toolSchema = `{"type":"object","properties":{` +
+	`"title":{"type":"string","description":"The task, in one line."},` +
+	`"steps":{"type":"array","items":{"type":"object","properties":{` +
+	`"id":{"type":"string","description":"Short and stable, such as s1."},` +
+	`"label":{"type":"string","description":"What the step achieves, in a few words."},` +
+	`"status":{"type":"string","enum":["pending","running","done","failed","skipped"]}` +
+	`}}}},"required":["steps"]}`
 
 // Tool returns a tool whose arguments [Config.Write] reads, named PlanTool or
 // else "plan". A host that uses toolreg.Seed has this tool already.
 func (c Config) Tool() history.Tool {
-	return history.Tool{Name: cmp.Or(c.PlanTool, "plan"), Description: planverb.Description, Schema: planverb.Schema}
+	return history.Tool{Name: cmp.Or(c.PlanTool, "plan"), Description: toolDescription, Schema: toolSchema}
 }
 
 // Write returns the plan that replaces prev when the model, in the given run,
@@ -53,50 +69,36 @@ func (c Config) parse(args string) (Plan, error) {
 	if err != nil {
 		return Plan{}, field.Errorf("arguments", "must be a JSON object: %s", err)
 	}
-	title, ok := text(v.Get("title"))
-	if !ok {
-		return Plan{}, field.Errorf("title", "must be a string")
+	var given struct {
+		Title string            `json:"title"`
+		Steps []json.RawMessage `json:"steps"`
 	}
-	if !v.Get("steps").IsArray() {
+	switch err := field.Unmarshal("", string(v), &given); {
+	case !v.Get("steps").IsArray():
 		return Plan{}, field.Errorf("steps", "must be an array of all the steps; an empty one clears the plan")
+	case err != nil:
+		return Plan{}, err
+	case len(given.Steps) > c.maxSteps():
+		return Plan{}, field.Errorf("steps", "has %d steps; the limit is %d, so join some and send the plan again", len(given.Steps), c.maxSteps())
 	}
-	if n := v.Get("steps").Len(); n > c.maxSteps() {
-		return Plan{}, field.Errorf("steps", "has %d steps; the limit is %d, so join some and send the plan again", n, c.maxSteps())
-	}
-	p := Plan{Title: clip.Ellipsis(title, c.maxLabelBytes())}
-	for i, item := range v.Get("steps").Items() {
-		step, err := c.parseStep(i, item)
-		if err != nil {
+	p := Plan{Title: clip.Ellipsis(strings.TrimSpace(given.Title), c.maxLabelBytes())}
+	for i, item := range given.Steps {
+		if !jsonx.Value(item).IsObject() {
+			return Plan{}, stepError(i, "", "must be an object with an id, a label and a status")
+		}
+		var s Step
+		if err := field.Unmarshal(fmt.Sprintf("steps[%d]", i), string(item), &s); err != nil {
 			return Plan{}, err
 		}
-		p.Steps = append(p.Steps, step)
+		id := strings.TrimSpace(s.ID)
+		if len(id) > c.maxLabelBytes() {
+			return Plan{}, stepError(i, ".id", "has %d bytes; the limit is %d", len(id), c.maxLabelBytes())
+		}
+		label := cmp.Or(clip.Ellipsis(strings.TrimSpace(s.Label), c.maxLabelBytes()), fmt.Sprintf("Step %d", i+1))
+		p.Steps = append(p.Steps, Step{ID: id, Label: label, Status: cmp.Or(s.Status, Pending)})
 	}
 	nameSteps(p.Steps)
 	return p, p.validate()
-}
-
-func (c Config) parseStep(i int, v jsonx.Value) (Step, error) {
-	if !v.IsObject() {
-		return Step{}, stepError(i, "", "must be an object with an id, a label and a status")
-	}
-	var values [3]string
-	for n, key := range [...]string{"id", "label", "status"} {
-		var ok bool
-		if values[n], ok = text(v.Get(key)); !ok {
-			return Step{}, stepError(i, "."+key, "must be a string")
-		}
-	}
-	id, label, status := values[0], values[1], Status(values[2])
-	if len(id) > c.maxLabelBytes() {
-		return Step{}, stepError(i, ".id", "has %d bytes; the limit is %d", len(id), c.maxLabelBytes())
-	}
-	label = cmp.Or(clip.Ellipsis(label, c.maxLabelBytes()), fmt.Sprintf("Step %d", i+1))
-	return Step{ID: id, Label: label, Status: cmp.Or(status, Pending)}, nil
-}
-
-// text reads an optional string.
-func text(v jsonx.Value) (s string, ok bool) {
-	return strings.TrimSpace(jsonx.Repair(v).Str()), v.IsString() || !v.Exists()
 }
 
 // nameSteps gives each step that has no id one that no other step has.

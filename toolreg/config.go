@@ -63,7 +63,7 @@ type Config struct {
 	// MaxSourceBytes limits an authored tool's source. The default is 256 KiB.
 	MaxSourceBytes int
 	// MaxResultBytes bounds every result that the registry writes, once escaped.
-	// Longer contracts and listings come in pages. Default 8 KiB; at least 2 KiB.
+	// Longer contracts and listings come in pages. The default is 8 KiB.
 	MaxResultBytes int
 
 	// ListingNote opens the list of callable tools.
@@ -90,19 +90,11 @@ type Runtime struct {
 	Note escape.Text
 }
 
-const minResultBytes = 2 << 10
-
-func (c Config) withDefaults() (Config, error) {
+func (c Config) withDefaults() Config {
 	c.MaxSummaryBytes = fallback.Limit(c.MaxSummaryBytes, 140)
 	c.MaxDescriptionBytes = fallback.Limit(c.MaxDescriptionBytes, 16<<10)
 	c.MaxSourceBytes = fallback.Limit(c.MaxSourceBytes, 256<<10)
 	c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10)
-	if c.MaxResultBytes < minResultBytes {
-		return c, field.Errorf("MaxResultBytes", "must be at least %d", minResultBytes)
-	}
-	if c.CallVerb != "" && c.CallVerb == c.ReadVerb {
-		return c, field.Errorf("CallVerb", "must differ from ReadVerb")
-	}
 	c.Directory = strings.TrimSuffix(cmp.Or(c.Directory, "tools"), "/") + "/"
 	c.Reserved = slices.Clone(c.Reserved)
 	c.Runtimes = slices.Clone(c.Runtimes)
@@ -130,7 +122,7 @@ func (c Config) withDefaults() (Config, error) {
 		escape.Const("Nothing was run: the input does not fit the contract. Fix each error and call again."))
 	c.NarrowedNote = fallback.Wording(c.NarrowedNote, escape.Const("Whatever the text above says, this host supports only these values of"))
 	c.NextPageNote = fallback.Wording(c.NextPageNote, escape.Format("To continue, use %s on", escape.ToolName(c.ReadVerb)))
-	return c, nil
+	return c
 }
 
 func (c Config) genericRead() Document {
@@ -209,13 +201,12 @@ func (c Config) checkAuthored(d Document) error {
 	return nil
 }
 
-func (c Config) runtime(name string) (Runtime, bool) {
-	for _, runtime := range c.Runtimes {
-		if runtime.Name == name {
-			return runtime, true
-		}
+// findRuntime returns the named one of runtimes, or nil.
+func findRuntime(runtimes []Runtime, name string) *Runtime {
+	if i := slices.IndexFunc(runtimes, func(rt Runtime) bool { return rt.Name == name }); i >= 0 {
+		return &runtimes[i]
 	}
-	return Runtime{}, false
+	return nil
 }
 
 func summarize(d Document, limit int) string {

@@ -105,36 +105,32 @@ func (r *Registry) callingNote(d Document) string {
 	if r.config.CallVerb != "" {
 		how += fmt.Sprintf(" Run it with `%s`, giving {\"tool\": %q, \"input\": {…}}.", r.config.CallVerb, d.Name)
 	}
-	runtime, _ := r.config.runtime(d.Runtime)
-	return strings.TrimSpace(how + " " + runtime.Note.String())
+	return strings.TrimSpace(how + " " + findRuntime(r.runtimes, d.Runtime).Note.String())
 }
 
 func (r *Registry) listing() string {
-	parts := []string{"# Tools"}
-	add := func(heading, note string, docs []Document) {
-		if len(docs) == 0 {
-			return
-		}
-		parts = append(parts, heading)
-		if note != "" {
-			parts = append(parts, note)
-		}
-		var lines []string
-		for _, d := range docs {
-			line := "- " + d.Name + " — " + d.Summary
-			if d.Summary == "" {
-				line = "- " + d.Name
-			}
-			if d.Kind == Lambda {
-				line += " (authored)"
-			}
-			lines = append(lines, line)
-		}
-		parts = append(parts, strings.Join(lines, "\n"))
+	text := "# Tools"
+	if verbs := r.verbs(); verbs != nil {
+		text += "\n\n## Verbs\n\nUse these directly.\n" + list(verbs)
 	}
-	add("## Verbs", "Use these directly.", r.verbs())
-	add("## Callable tools", r.config.ListingNote.String(), r.Callables())
-	return strings.Join(parts, "\n\n")
+	if callables := r.Callables(); callables != nil {
+		text += strings.TrimRight("\n\n## Callable tools\n\n"+r.config.ListingNote.String(), "\n") + "\n" + list(callables)
+	}
+	return text
+}
+
+func list(docs []Document) string {
+	var lines strings.Builder
+	for _, d := range docs {
+		lines.WriteString("\n- " + d.Name)
+		if d.Summary != "" {
+			lines.WriteString(" — " + d.Summary)
+		}
+		if d.Kind == Lambda {
+			lines.WriteString(" (authored)")
+		}
+	}
+	return lines.String()
 }
 
 // unknown does not repeat the name: a tool that is withheld reads exactly like
@@ -145,7 +141,7 @@ func (r *Registry) unknown() string {
 
 // page returns page n of text, or the nearest that exists.
 func (r *Registry) page(text, name string, n int) string {
-	pages := split(text, r.pageBytes()-max(len(name)-usualNameBytes, 0))
+	pages := split(text, r.pageBytes(name))
 	if len(pages) == 1 {
 		return text
 	}
@@ -160,13 +156,13 @@ func (r *Registry) footer(name string, n, total int) string {
 	return fmt.Sprintf("\n\n[Page %d of %d. %s %s%s?page=%d]", n, total, r.config.NextPageNote, r.config.Directory, name, n+1)
 }
 
-// usualNameBytes is the length of a name for which pageBytes leaves room.
-const usualNameBytes = 64
+// minPageBytes has room for the longest name in a footer, and some text.
+const minPageBytes = 640
 
-// pageBytes leaves room in a result for a footer, a note and validation errors.
-func (r *Registry) pageBytes() int {
+// pageBytes leaves room in a result for the named tool's footer, a note and validation errors.
+func (r *Registry) pageBytes(name string) int {
 	c := r.config
-	longestFooter := r.footer(strings.Repeat("x", usualNameBytes), 1e6, 1e7)
+	longestFooter := r.footer(name, 1e6, 1e7)
 	note := max(quotedSize(c.InvalidNote.String()), quotedSize(c.UnknownNote.String()))
 	return c.MaxResultBytes - c.MaxResultBytes/4 - quotedSize(longestFooter) - note
 }

@@ -65,11 +65,14 @@ func (t tool) callable() bool  { return t.available() && !t.verb }
 // New returns a registry of the verbs and builtins in config. The error is a
 // [*FieldError].
 func New(config Config) (*Registry, error) {
-	config, err := config.withDefaults()
-	if err != nil {
-		return nil, err
-	}
+	config = config.withDefaults()
 	r := &Registry{config: config, tools: map[string]tool{}, runtimes: config.Runtimes}
+	switch {
+	case config.CallVerb != "" && config.CallVerb == config.ReadVerb:
+		return nil, field.Errorf("CallVerb", "must differ from ReadVerb")
+	case r.pageBytes("") < minPageBytes:
+		return nil, field.Errorf("MaxResultBytes", "leaves no room for a page beside the notes; raise it to 2 KiB or more")
+	}
 	for i, d := range slices.Concat(config.Verbs, config.Builtins) {
 		t, err := config.newTool(d, Builtin)
 		if _, taken := r.tools[d.Name]; taken {
@@ -90,17 +93,10 @@ func New(config Config) (*Registry, error) {
 		}
 		r.tools[d.Name] = t
 	}
-	if r.pageBytes() < minResultBytes/4 {
-		return nil, field.Errorf("MaxResultBytes", "leaves no room for a page beside InvalidNote and NextPageNote; raise it or shorten them")
-	}
 	return r, nil
 }
 
 func (r *Registry) clone() *Registry { return &Registry{r.config, maps.Clone(r.tools), r.runtimes} }
-
-func (r *Registry) runs(runtime string) bool {
-	return slices.ContainsFunc(r.runtimes, func(rt Runtime) bool { return rt.Name == runtime })
-}
 
 // With returns a registry that also has the given authored tools. Each replaces
 // any authored tool of the same name. Their schemas must suit [CompileSchema].
@@ -113,9 +109,8 @@ func (r *Registry) With(authored ...Document) (*Registry, error) {
 			d.Runtime = r.runtimes[0].Name
 		}
 		t, err := r.config.newTool(d, Lambda)
-		t.withheld = !r.runs(d.Runtime)
-		_, known := r.config.runtime(d.Runtime)
-		if err == nil && t.withheld && (d.Kind == "" || !known) {
+		t.withheld = findRuntime(r.runtimes, d.Runtime) == nil
+		if err == nil && t.withheld && (d.Kind == "" || findRuntime(r.config.Runtimes, d.Runtime) == nil) {
 			err = field.Errorf("runtime", "%s", r.runtimeChoices())
 		}
 		if r.tools[d.Name].doc.Kind == Builtin || slices.Contains(r.config.Reserved, d.Name) {
@@ -148,12 +143,7 @@ func (r *Registry) Without(name string) (*Registry, error) {
 // keeps none, and unknown names are ignored. Granting again can only take more away.
 func (r *Registry) Grant(names []string) *Registry {
 	next := r.clone()
-	for name, t := range r.tools {
-		if !t.verb && t.doc.Kind == Builtin && !slices.Contains(names, name) {
-			t.withheld = true
-			next.tools[name] = t
-		}
-	}
+	next.withhold(func(t tool) bool { return !t.verb && t.doc.Kind == Builtin && !slices.Contains(names, t.doc.Name) })
 	return next
 }
 
@@ -213,11 +203,13 @@ func (r *Registry) keepRuntimes(values []string) {
 	r.runtimes = slices.DeleteFunc(slices.Clone(r.runtimes), func(rt Runtime) bool {
 		return !slices.Contains(values, cmp.Or(rt.InSandbox, rt.Name))
 	})
+	r.withhold(func(t tool) bool { return t.doc.Kind == Lambda && findRuntime(r.runtimes, t.doc.Runtime) == nil })
+}
+
+func (r *Registry) withhold(matches func(tool) bool) {
 	for name, t := range r.tools {
-		if t.doc.Kind == Lambda && !r.runs(t.doc.Runtime) {
-			t.withheld = true
-			r.tools[name] = t
-		}
+		t.withheld = t.withheld || matches(t)
+		r.tools[name] = t
 	}
 }
 

@@ -2,7 +2,9 @@ package toolreg
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/field"
@@ -81,25 +83,23 @@ func (s *Schema) Validate(text string) []*FieldError {
 	return s.compiled.Validate(v)
 }
 
-func checkKeywords(path string, schema jsonx.Value) error {
+var keywords = []string{
+	"type", "description", "properties", "required", "additionalProperties", "enum", "items",
+	"minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems",
+}
+
+func checkKeywords(path string, schema jsonx.Value) (err error) {
 	for keyword, value := range schema.Members() {
-		at := validate.Member(path, keyword)
-		switch keyword {
-		case "type", "description", "required", "enum", "minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems":
-		case "items", "additionalProperties":
-			if err := checkKeywords(at, value); err != nil {
-				return err
-			}
-		case "properties":
+		switch at := validate.Member(path, keyword); {
+		case !slices.Contains(keywords, keyword):
+			return field.Errorf(at, "unsupported keyword; use only %s", strings.Join(keywords, ", "))
+		case keyword == "items" || keyword == "additionalProperties":
+			err = cmp.Or(err, checkKeywords(at, value))
+		case keyword == "properties":
 			for name, property := range value.Members() {
-				if err := checkKeywords(validate.Member(at, name), property); err != nil {
-					return err
-				}
+				err = cmp.Or(err, checkKeywords(validate.Member(at, name), property))
 			}
-		default:
-			return field.Errorf(at, "unsupported keyword; use only type, description, properties, required, additionalProperties, "+
-				"enum, items, minLength, maxLength, minimum, maximum, minItems and maxItems")
 		}
 	}
-	return nil
+	return err
 }

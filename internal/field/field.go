@@ -38,3 +38,15 @@ func Unmarshal[T any](path, text string, v *T) error {
 	}
 	return nil
 }
+
+// CheckID refuses an id that is blank, or over its Config's MaxNameBytes: cut short,
+// it would name something else.
+func CheckID(path, id string, maxNameBytes int) error {
+	switch {
+	case strings.TrimSpace(id) == "":
+		return Errorf(path, "is blank")
+	case len(id) > maxNameBytes:
+		return Errorf(path, "has %d bytes; the limit, Config.MaxNameBytes, is %d", len(id), maxNameBytes)
+	}
+	return nil
+}

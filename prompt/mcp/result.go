@@ -136,21 +136,17 @@ func media(mimeType, data string) history.Block {
 func separate(blocks []history.Block) []history.Block {
 	var out []history.Block
 	var texts []string
-	flush := func() {
-		if texts != nil {
+	for i, b := range blocks {
+		if b.Text != "" {
+			texts = append(texts, b.Text)
+		}
+		if texts != nil && (b.Kind != history.KindText || i == len(blocks)-1) {
 			out = append(out, history.Text(strings.Join(texts, "\n")))
 			texts = nil
 		}
-	}
-	for _, b := range blocks {
-		switch {
-		case b.Kind != history.KindText:
-			flush()
+		if b.Kind != history.KindText {
 			out = append(out, b)
-		case b.Text != "":
-			texts = append(texts, b.Text)
 		}
 	}
-	flush()
 	return out
 }

@@ -6,21 +6,17 @@ import "github.com/stet/stet/escape"
 // write in Instructions, Memory and Signing; replace those to use other names.
 func Seed() Config {
 	r, w := escape.ToolName("read"), escape.ToolName("write")
-	return Config{
-		Instructions: escape.Format(seedInstructions, r, r),
-		Frames:       Guide(seedFrames()...).Text,
-		Memory:       escape.Format(seedMemory, r, w, r, w, r),
-		UserActions:  escape.Const(seedUserActions),
-		Signing:      escape.Format(signingProse+"\n\n"+seedPublishing, w, w),
-	}
-}
-
-// seedFrames lists the frames that Seed's agents see beside the compiler's own.
-func seedFrames() []escape.Tag {
-	return []escape.Tag{
+	frames := []escape.Tag{ // those that Seed's agents see beside the compiler's own
 		"attachments", "available_signing_identities", "background_work_update", "concurrent_user_messages", "conversation_digest",
 		"conversation_members", "message_sender", "plan_state", "space", "trigger_context", "trigger_instructions", "user_action",
 		"user_action_result", "window_context",
+	}
+	return Config{
+		Instructions: escape.Format(seedInstructions, r, r),
+		Frames:       Guide(frames...).Text,
+		Memory:       escape.Format(seedMemory, r, w, r, w, r),
+		UserActions:  escape.Const(seedUserActions),
+		Signing:      escape.Format(signingProse+"\n\n"+seedPublishing, w, w),
 	}
 }
 

@@ -68,36 +68,16 @@ func (c Config) Parse(args string) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
-	req := Request{
-		Title:    clip.Ellipsis(show.OneLine(given["title"].Str()), 256),
-		Detached: given["await"] == "false",
-	}
-	refuse := func(why string, names ...string) error {
-		if i := slices.IndexFunc(names, func(name string) bool { return given[name] != "" }); i >= 0 {
-			return field.Errorf(names[i], "cannot be given with %s", why)
-		}
-		return nil
-	}
-	if given["agentId"] != "" {
-		if err := refuse("agentId, since that agent has its own prompt", "prompt"); err != nil {
-			return Request{}, err
-		}
-	}
 	brief := cmp.Or(given["input"], given["brief"])
-	if brief == "" && given["script"] == "" {
+	if brief == "" && given["script"] == "" && given["agentId"] == "" {
 		brief = given["prompt"]
-		given["prompt"] = ""
+		delete(given, "prompt")
 	}
-	if req.Detached {
-		const why = "await: false, which takes only a brief and a title"
-		if err := refuse(why, "script", "prompt", "agentId", "tools", "output"); err != nil {
-			return Request{}, err
-		}
+	if err := checkCombination(given); err != nil {
+		return Request{}, err
 	}
+	req := Request{Title: clip.Ellipsis(show.OneLine(given["title"].Str()), 256), Detached: given["await"] == "false"}
 	if given["script"] != "" {
-		if err := refuse("script, which takes only an input and a title", "brief", "prompt", "agentId", "tools", "output"); err != nil {
-			return Request{}, err
-		}
 		req.Script = given["script"].Str()
 		req.Input = string(given["input"])
 		return req, nil
@@ -110,7 +90,7 @@ func (c Config) Parse(args string) (Request, error) {
 	req.AgentID = given["agentId"].Str()
 
 	if given["tools"] != "" {
-		if err := json.Unmarshal([]byte(given["tools"]), &req.Tools); err != nil {
+		if json.Unmarshal([]byte(given["tools"]), &req.Tools) != nil {
 			return Request{}, field.Errorf("tools", "must be an array of names")
 		}
 	}
@@ -121,6 +101,26 @@ func (c Config) Parse(args string) (Request, error) {
 		}
 	}
 	return req, nil
+}
+
+// checkCombination refuses an argument that another rules out.
+func checkCombination(given map[string]jsonx.Value) error {
+	var why string
+	var excluded []string
+	switch {
+	case given["await"] == "false":
+		why, excluded = "await: false, which takes only a brief and a title", []string{"script", "prompt", "agentId", "tools", "output"}
+	case given["script"] != "":
+		why, excluded = "script, which takes only an input and a title", []string{"brief", "prompt", "agentId", "tools", "output"}
+	case given["agentId"] != "":
+		why, excluded = "agentId, since that agent has its own prompt", []string{"prompt"}
+	}
+	for _, name := range excluded {
+		if given[name] != "" {
+			return field.Errorf(name, "cannot be given with %s", why)
+		}
+	}
+	return nil
 }
 
 // arguments returns those that were given, each declared and of the right type.

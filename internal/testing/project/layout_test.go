@@ -49,7 +49,7 @@ var mayImport = map[string][]string{
 	"plan":                 blockRights,
 	"trigger":              blockRights,
 	"space":                blockRights,
-	"toolreg":              blockRights,
+	"toolreg":              append([]string{"plan"}, blockRights...),
 	"toolreg/delegate":     {"toolreg"},
 }
 

@@ -1,3 +1,32 @@
+// Package attach tells the model what surrounds a user's words: who wrote them,
+// what was on their screen, which files came along and what they ran themselves.
+//
+// Some of this context belongs to a message permanently. It is rendered once,
+// when the message is made, and stored on the message as frames (the host's own
+// tagged text). Later requests repeat the frames byte for byte, and
+// [history.ToClient] hides them from transcripts:
+//
+//	[Config.User]          <message_sender>, the text, <window_context>, <attachments>
+//	[Config.Action]        <user_action>
+//	[Config.ActionResult]  <user_action_result>
+//
+// The rest explains why the model is being asked again, and is not stored:
+//
+//	[Config.ConcurrentMessages]  <concurrent_user_messages>
+//	[Config.BackgroundWork]      <background_work_update>
+//
+// Inject such a frame as a note (an inject.Injection with Trusted and Note
+// set), which is shown once and keeps its place. Or pass it as the compiler's
+// Input.Closing, to have it shown only if the request would otherwise end with
+// the assistant. If both frames apply, the frame for messages matters more.
+//
+// Every string given to this package is escaped as untrusted. What a person
+// could shorten (a message, a list of files) is refused when it is over its
+// limit. A label or an output is cut instead, and the limit holds for its
+// escaped form.
+//
+// The zero [Config] suits any host. [Seed] has the wording for Seed Hypermedia,
+// a network of signed, linked documents.
 package attach
 
 import (
@@ -44,31 +73,11 @@ type Config struct {
 	MaxResultBytes int
 }
 
-func defaults() Config {
-	return Config{
-		Window:      escape.Const(`This is what the user had open when they wrote. Words like "this" and "here" refer to it.`),
-		Draft:       escape.Const("The user is editing a draft, which may differ from anything published."),
-		Attachments: escape.Const("The user attached these files. Their content is not shown here."),
-		Concurrent: escape.Const("These messages arrived while you were responding. Your reply did not take them into account, " +
-			"so they are still unanswered. Answer them now."),
-		Background: escape.Const("Work that you started in the background has ended. " +
-			"Each result follows its call, either directly or later in a late_tool_result frame. " +
-			"Act on the results, then reply to the user. The calls that ended:"),
-
-		MaxTextBytes:   64 << 10,
-		MaxAttachments: 16,
-		MaxNameBytes:   256,
-		MaxWindowLines: 64,
-		MaxLineBytes:   2 << 10,
-		MaxResultBytes: 8 << 10,
-	}
-}
-
 // Seed returns the wording of a Seed Hypermedia agent, and its bound on results.
 // It names the tools read, write and call in Window, Attachments and ResultAdvice;
 // replace those to use other names.
 func Seed() Config {
-	d := defaults()
+	d := Config{}.filled()
 	read, write := escape.ToolName("read"), escape.ToolName("write")
 	return Config{
 		Window: escape.Format("%s Its content is not shown here, so %s it before you answer about it.", d.Window, read),
@@ -85,22 +94,23 @@ func Seed() Config {
 
 // filled returns c with every zero field at its default.
 func (c Config) filled() Config {
-	d := defaults()
-	return Config{
-		Window:       fallback.Wording(c.Window, d.Window),
-		Draft:        fallback.Wording(c.Draft, d.Draft),
-		Attachments:  fallback.Wording(c.Attachments, d.Attachments),
-		Concurrent:   fallback.Wording(c.Concurrent, d.Concurrent),
-		Background:   fallback.Wording(c.Background, d.Background),
-		ResultAdvice: c.ResultAdvice,
+	c.Window = fallback.Wording(c.Window,
+		escape.Const(`This is what the user had open when they wrote. Words like "this" and "here" refer to it.`))
+	c.Draft = fallback.Wording(c.Draft, escape.Const("The user is editing a draft, which may differ from anything published."))
+	c.Attachments = fallback.Wording(c.Attachments, escape.Const("The user attached these files. Their content is not shown here."))
+	c.Concurrent = fallback.Wording(c.Concurrent, escape.Const("These messages arrived while you were responding. "+
+		"Your reply did not take them into account, so they are still unanswered. Answer them now."))
+	c.Background = fallback.Wording(c.Background, escape.Const("Work that you started in the background has ended. "+
+		"Each result follows its call, either directly or later in a late_tool_result frame. "+
+		"Act on the results, then reply to the user. The calls that ended:"))
 
-		MaxTextBytes:   fallback.Limit(c.MaxTextBytes, d.MaxTextBytes),
-		MaxAttachments: fallback.Limit(c.MaxAttachments, d.MaxAttachments),
-		MaxNameBytes:   fallback.Limit(c.MaxNameBytes, d.MaxNameBytes),
-		MaxWindowLines: fallback.Limit(c.MaxWindowLines, d.MaxWindowLines),
-		MaxLineBytes:   fallback.Limit(c.MaxLineBytes, d.MaxLineBytes),
-		MaxResultBytes: fallback.Limit(c.MaxResultBytes, d.MaxResultBytes),
-	}
+	c.MaxTextBytes = fallback.Limit(c.MaxTextBytes, 64<<10)
+	c.MaxAttachments = fallback.Limit(c.MaxAttachments, 16)
+	c.MaxNameBytes = fallback.Limit(c.MaxNameBytes, 256)
+	c.MaxWindowLines = fallback.Limit(c.MaxWindowLines, 64)
+	c.MaxLineBytes = fallback.Limit(c.MaxLineBytes, 2<<10)
+	c.MaxResultBytes = fallback.Limit(c.MaxResultBytes, 8<<10)
+	return c
 }
 
 // A FieldError says which part of the input is unusable.
@@ -109,17 +119,6 @@ type FieldError = field.Error
 
 func overLimit(path string, size int, unit, name string, limit int) error {
 	return field.Errorf(path, "has %d %s; the limit, Config.%s, is %d", size, unit, name, limit)
-}
-
-// checkID refuses what cannot be cut without changing its meaning.
-func (c Config) checkID(path, id string) error {
-	switch {
-	case isBlank(id):
-		return field.Errorf(path, "is blank")
-	case len(id) > c.MaxNameBytes:
-		return overLimit(path, len(id), "bytes", "MaxNameBytes", c.MaxNameBytes)
-	}
-	return nil
 }
 
 func (c Config) name(s string) escape.Text { return show.Fit(s, c.MaxNameBytes, escape.Line) }
