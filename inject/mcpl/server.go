@@ -1,3 +1,41 @@
+// Package mcpl makes an [inject.Module] of a server that speaks MCPL 0.5. MCPL
+// is an extension of the Model Context Protocol (MCP) in which servers add
+// context to a host's requests.
+//
+// The host keeps its own JSON-RPC connection and lends it as a [Conn]. It puts
+// [HostManifest] in its initialize request, and passes the capabilities from the
+// server's reply to [Connect]:
+//
+//	server, err := mcpl.Connect(ctx, "memory", conn, capabilities, mcpl.Config{})
+//	...
+//	err = modules.Add("memory", server)
+//
+// # Grants
+//
+// A server may do what it advertises and the host's [Policy] allows. The zero
+// Policy allows everything but [InjectSystem]. A server without [Observe] is
+// never sent the user's text. Each injection is checked against the grant as it
+// stands when the answer arrives. An injection is dropped and logged if it is
+// denied, unreadable, or at a position that its feature set does not list in
+// its uses. The rest of the answer is kept.
+//
+// [Server.SetPolicy] changes the grant at any time. When a position is taken
+// away, the text that the server put there is removed from each conversation at
+// its next request.
+//
+// # What reaches the model
+//
+// A server's text is always escaped as untrusted, and its source is the name
+// that the host gave the server. Injections are notes, which stay in the prompt
+// when the server stops repeating them. Only injections at the system position
+// are state, which ends when the server stops returning it. That position takes
+// two permissions: InjectSystem in the Policy, and [inject.Grant] in the
+// registry.
+//
+// # What is left to the host
+//
+// Push events, channels, tools and inference requests travel on the host's
+// connection. [Server.Authorize] says whether to serve such a request.
 package mcpl
 
 import (
@@ -15,6 +53,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stet/stet/inject"
+	"github.com/stet/stet/internal/fallback"
 	"github.com/stet/stet/internal/jsonx"
 )
 
@@ -84,7 +123,6 @@ func Connect(ctx context.Context, name string, conn Conn, capabilities json.RawM
 		terms:    inject.Terms{Kind: "MCPL server", Timeout: timeout},
 		updating: semaphore.NewWeighted(1),
 	}
-	s.config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, 12<<20)
 	var err error
 	switch {
 	case conn == nil:
@@ -142,12 +180,12 @@ func (s *Server) update(ctx context.Context) error {
 		return err
 	}
 	result := UpdateResult{Accepted: true} // a bare reply is an acknowledgement
-	if len(raw) > 0 {
-		if err := json.Unmarshal(raw, &result); err != nil {
-			return err
-		}
+	if err := json.Unmarshal([]byte(cmp.Or(raw, "{}")), &result); err != nil {
+		return err
 	}
-	s.logDegraded(ctx, raw)
+	if unavailable := raw.Get("unavailableFeatures"); unavailable.Len() > 0 || raw.Get("mode").Str() == "degraded" {
+		s.log(ctx, slog.LevelWarn, "server is degraded under its grant", fmt.Errorf("unavailableFeatures: %.1000s", unavailable))
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -157,18 +195,6 @@ func (s *Server) update(ctx context.Context) error {
 	}
 	s.setCurrent(offered)
 	return nil
-}
-
-// logDegraded passes on a server's word that it does less under its grant.
-func (s *Server) logDegraded(ctx context.Context, updateResult json.RawMessage) {
-	result, err := jsonx.Parse(string(updateResult))
-	if err != nil {
-		return
-	}
-	unavailable := result.Get("unavailableFeatures")
-	if result.Get("mode").Str() == "degraded" || unavailable.Len() > 0 {
-		s.log(ctx, slog.LevelWarn, "server is degraded under its grant", fmt.Errorf("unavailableFeatures: %.1000s", unavailable))
-	}
 }
 
 // setCurrent puts as much of p in force as the newest policy allows. s.mu is held.
@@ -226,16 +252,24 @@ type anyParams interface {
 	BeforeInferenceParams | UpdateParams | lifecycleParams
 }
 
-func send[P anyParams](ctx context.Context, s *Server, method string, params P) (json.RawMessage, error) {
+// send returns the server's result, which is empty for a notification.
+func send[P anyParams](ctx context.Context, s *Server, method string, params P) (jsonx.Value, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	raw, err := s.conn.Send(ctx, Request{Method: method, Params: encoded, Notification: method == methodLifecycle})
-	if limit := s.config.MaxAnswerBytes; err == nil && len(raw) > limit {
-		return nil, fmt.Errorf("answer %w: %d bytes, and Config.MaxAnswerBytes is %d", inject.ErrTooLarge, len(raw), limit)
+	switch limit := fallback.Limit(s.config.MaxAnswerBytes, 12<<20); {
+	case err != nil || len(raw) == 0:
+		return "", err
+	case len(raw) > limit:
+		return "", fmt.Errorf("answer %w: %d bytes, and Config.MaxAnswerBytes is %d", inject.ErrTooLarge, len(raw), limit)
 	}
-	return raw, err
+	result, err := jsonx.Parse(string(raw))
+	if err != nil {
+		return "", fmt.Errorf("unreadable answer: %w", err)
+	}
+	return result, nil
 }
 
 func (s *Server) wrap(err error) error { return fmt.Errorf("MCPL server %q: %w", s.name, err) }

@@ -25,7 +25,7 @@ type search struct {
 	tree    *textfile.Tree
 	visited map[string]bool // folders, by their paths without links
 	found   []Skill
-	broken  []*Error
+	broken  []error
 }
 
 // run goes breadth first, so that of two skills with one name the less deep is used.
@@ -106,17 +106,17 @@ func (s *search) linksToFolder(name string, entry fs.DirEntry) bool {
 }
 
 func (s *search) skip(folder string, err error) {
-	s.broken = append(s.broken, &Error{Path: path.Join(s.dir.location(folder), skillFile), Err: err})
+	s.broken = append(s.broken, fmt.Errorf("skill %q is skipped: %w", path.Join(s.dir.location(folder), skillFile), err))
 }
 
 // resource returns the text of a file in the skill's folder, or the listing of a folder.
 func (s *Skill) resource(name string) (string, error) {
 	name = path.Clean(name)
-	if !fs.ValidPath(name) {
+	switch {
+	case !fs.ValidPath(name):
 		return "", errors.New("outside the skill's folder: give a path relative to that folder")
-	}
-	if err := textfile.CheckVisible(".", name); err != nil {
-		return "", err
+	case name != "." && strings.Contains("/"+name, "/."): // an agent's own folder too, which holds its credentials
+		return "", textfile.ErrHidden
 	}
 	tree := textfile.Tree{FS: s.dir.FS}
 	target, mode, err := tree.Resolve(path.Join(s.folder, name))

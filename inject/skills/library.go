@@ -1,3 +1,40 @@
+// Package skills gives a model Agent Skills (https://agentskills.io): folders that
+// each hold a SKILL.md with instructions for one kind of task.
+//
+// The model is shown the name and description of every skill, and loads the
+// instructions of one by calling a tool. A host adds a [Library] as a module,
+// offers its tool, and passes that tool's calls back:
+//
+//	library := &skills.Library{Dirs: []skills.Dir{{FS: os.DirFS(project), Path: ".agents/skills"}}}
+//	err := modules.Add("skills", library)
+//	in.Tools = append(in.Tools, library.Tool())
+//
+//	// Before each request:
+//	in.Context, err = modules.Gather(ctx, compiler.Turn(id, in))
+//
+//	// For each call whose name is skills.ToolName:
+//	in.History = append(in.History, history.User(library.Run(call)))
+//
+// # What the model sees
+//
+// The list of skills and the instructions of each loaded skill are injected as
+// state. So each is sent once, however often the model asks, and again only
+// after an edit or a fold (a compaction). A change is appended, and the tool's
+// definition never changes, so adding, editing or removing a skill keeps the
+// prompt cache.
+//
+// Which skills are loaded follows from the calls in the history. One Library serves
+// any number of conversations, and a restart loses nothing. To refuse a skill,
+// answer the call with an error result in place of [Library.Run].
+//
+// # Trust
+//
+// A skill's text is escaped, so it cannot imitate the host's frames. But the model is
+// told to follow it, so ask the user before offering the skills of a project that
+// someone else wrote. This package runs no scripts and ignores allowed-tools.
+//
+// A link is followed only to a Markdown file inside the [Dir.FS]. The model can
+// read no dot file, and no path that leads out of a skill's folder.
 package skills
 
 import (
@@ -58,21 +95,16 @@ func (d Dir) location(folder string) string {
 }
 
 // List returns the skills, sorted by name. A broken skill is left out and the rest
-// are still returned; the error then joins an [*Error] for each broken one.
+// are still returned; the error then names the file and the cause for each broken one.
 func (l *Library) List() ([]Skill, error) {
 	all, skipped, err := l.read()
-	errs := []error{err}
-	for _, e := range skipped {
-		if !errors.Is(e, errOverridden) {
-			errs = append(errs, e)
-		}
-	}
-	return all, errors.Join(errs...)
+	broken := slices.DeleteFunc(skipped, func(e error) bool { return errors.Is(e, errOverridden) })
+	return all, errors.Join(append(broken, err)...)
 }
 
 var errOverridden = errors.New("an earlier directory has a skill of that name")
 
-func (l *Library) read() (all []Skill, skipped []*Error, err error) {
+func (l *Library) read() (all []Skill, skipped []error, err error) {
 	taken := map[string]bool{}
 	for _, dir := range l.Dirs {
 		if dir.FS == nil {
@@ -102,14 +134,10 @@ func (l *Library) read() (all []Skill, skipped []*Error, err error) {
 	return all, skipped, nil
 }
 
-// Terms implements [inject.Declarer]. A few loaded skills can pass the default size
-// budget, so a Library asks for 4 MiB. Each SKILL.md may have 256 KiB.
-func (l *Library) Terms() *inject.Terms { return &inject.Terms{MaxBytes: 4 << 20} }
-
 // Inject returns the list of skills, and the instructions of each skill that the
 // agent has loaded or the user has started, with the skill's name as their namespace. It needs [inject.Turn.Past].
 func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injection, error) {
-	inject.Declare(ctx, l.Terms())
+	inject.Declare(ctx, &inject.Terms{MaxBytes: 4 << 20}) // a few loaded skills can pass the default
 	if turn.Past == nil {
 		return nil, errors.New("skills: the turn has no Past: use the compiler's Turn method")
 	}
@@ -129,14 +157,14 @@ func (l *Library) Inject(ctx context.Context, turn inject.Turn) ([]inject.Inject
 }
 
 // log names the skills that have broken since the last reading.
-func (l *Library) log(ctx context.Context, broken []*Error) {
+func (l *Library) log(ctx context.Context, broken []error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := map[string]bool{}
 	for _, e := range broken {
 		now[e.Error()] = true
 		if !l.logged[e.Error()] {
-			cmp.Or(l.Logger, slog.Default()).WarnContext(ctx, "skill skipped", "path", e.Path, "error", e.Err)
+			cmp.Or(l.Logger, slog.Default()).WarnContext(ctx, "skill skipped", "error", e)
 		}
 	}
 	l.logged = now

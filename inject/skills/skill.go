@@ -43,20 +43,6 @@ type Skill struct {
 	file   string // in dir.FS, without links
 }
 
-// An Error names a skill that was skipped.
-type Error struct {
-	// Path is that of the skill's SKILL.md, beginning with its [Dir.Location].
-	Path string
-	// Err says what is wrong with the file.
-	Err error
-}
-
-// Error names the file and the cause.
-func (e *Error) Error() string { return fmt.Sprintf("skill %q is skipped: %v", e.Path, e.Err) }
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
-
 var errDangling = errors.New("it is a link that leads nowhere")
 
 // frontMatter allows for comments at the top, where generators and licence tools put them.

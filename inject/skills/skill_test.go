@@ -1,7 +1,6 @@
 package skills_test
 
 import (
-	"errors"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -98,8 +97,7 @@ func TestBrokenSkillIsSkippedAndNamed(t *testing.T) {
 			l.Logger = slog.New(slog.NewTextHandler(&log, nil))
 			got, err := listed(l)
 			equal(t, got, []string{"a|A.|", "c|C.|"})
-			var broken *skills.Error
-			if !errors.As(err, &broken) || broken.Path != ".agents/skills/bad/SKILL.md" || !strings.Contains(err.Error(), want) {
+			if err == nil || !strings.Contains(err.Error(), `".agents/skills/bad/SKILL.md"`) || !strings.Contains(err.Error(), want) {
 				t.Errorf("List gives the error %v", err)
 			}
 			for range 3 {
@@ -212,6 +210,7 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 		"skills/pdf/references/api.md": file("\uFEFFThe API.\r\n"),
 		"skills/pdf/.env":              file("secret"),
 		"skills/pdf/.git/config":       file("secret"),
+		"skills/pdf/.codex/auth.json":  file("secret"),
 		"skills/pdf/logo.png":          file("\x89PNG\x00"),
 	}))
 	for link, target := range map[string]string{
@@ -238,7 +237,7 @@ func TestNoPathLeavesTheFolder(t *testing.T) {
 	for _, resource := range []string{
 		"..", "../other/SKILL.md", "references/../../other/SKILL.md", `..\\` + `other\\SKILL.md`, filepath.ToSlash(top) + "/outside/secret.txt",
 		"file-link", "references/link", "references/link/secret.txt", "sibling/SKILL.md", "logo.png", "logo.png/x", "missing",
-		".env", ".git/config", ".git", "references/../.env",
+		".env", ".git/config", ".git", "references/../.env", ".codex/auth.json", ".codex",
 	} {
 		if result := read(l, "pdf", resource); !result.IsError {
 			t.Errorf("%s gives %q", resource, result.Text)

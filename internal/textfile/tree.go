@@ -16,7 +16,7 @@ import (
 var (
 	ErrOutside     = errors.New("outside the project, or behind a link that cannot be shown to stay inside")
 	errNotMarkdown = errors.New("not Markdown, and links and imports lead only to Markdown files")
-	errHidden      = errors.New("a dot file or in a dot folder, and those may hold secrets")
+	ErrHidden      = errors.New("a dot file or in a dot folder, and those may hold secrets")
 	errSpecial     = errors.New("not a plain file")
 )
 
@@ -84,7 +84,7 @@ func CheckVisible(folder, name string) error {
 		}
 		shared = nil
 		if part != "." && strings.HasPrefix(part, ".") && !slices.Contains(openFolders, part) {
-			return errHidden
+			return ErrHidden
 		}
 	}
 	return nil
