@@ -124,17 +124,16 @@ func (r *Registry) With(authored ...Document) (*Registry, error) {
 	return next, nil
 }
 
-// Without returns a registry without the named authored tool. For any other
+// Without returns a registry without the named authored tools. For any other
 // name the error is a [*FieldError].
-func (r *Registry) Without(name string) (*Registry, error) {
-	switch t, ok := r.tools[name]; {
-	case !ok:
-		return nil, field.Errorf("name", "there is no tool %.64q", name)
-	case t.doc.Kind == Builtin:
-		return nil, field.Errorf("name", "%q is built in and cannot be deleted", name)
-	}
+func (r *Registry) Without(names ...string) (*Registry, error) {
 	next := r.clone()
-	delete(next.tools, name)
+	for _, name := range names {
+		if r.tools[name].doc.Kind != Lambda {
+			return nil, field.Errorf("name", "there is no authored tool %.64q, and a builtin cannot be deleted", name)
+		}
+		delete(next.tools, name)
+	}
 	return next, nil
 }
 

@@ -3,7 +3,11 @@ package history
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+
+	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/seal"
 )
 
 // ToClient returns a copy of msgs that is safe to show: without system messages,
@@ -40,17 +44,26 @@ func (m Message) withoutReceipt() fields {
 // speak as the host: receipts, frames, folds, system messages, verbatim text,
 // thinking, provider data, and the host's own Agent, Actor and Meta.
 //
-// Replies, calls and results are kept, for clients that hold the conversation.
+// Replies, calls and results are kept, for clients that hold the conversation. The
+// compiler sends a reply as it is, so any frame that its text imitates is escaped here.
 // A host that does not take those from clients must check Role and Kind itself.
 func FromClient(msgs []Message) []Message {
 	var out []Message
+	replies := frameTags
 	for _, m := range msgs {
-		if blocks := public(m.Blocks, false); len(blocks) > 0 && (m.Role == RoleUser || m.Role == RoleAssistant) {
+		blocks := public(m.Blocks, false)
+		for i := 0; m.Role == RoleAssistant && i < len(blocks); i++ {
+			blocks[i].Text = replies.Free(blocks[i].Text)
+		}
+		if len(blocks) > 0 && (m.Role == RoleUser || m.Role == RoleAssistant) {
 			out = append(out, Message{Role: m.Role, Blocks: blocks})
 		}
 	}
 	return out
 }
+
+// frameTags leaves out the tags of one word, such as space, which a model's code may well have.
+var frameTags = seal.New(slices.DeleteFunc(escape.Reserved(), func(t escape.Tag) bool { return !strings.Contains(string(t), "_") }), nil)
 
 func public(blocks []Block, withThinking bool) []Block {
 	var out []Block

@@ -50,11 +50,13 @@ func (r Request) Limit(agent *toolreg.Registry) *toolreg.Registry {
 		return agent
 	}
 	child := agent.Grant(r.Tools)
+	var authored []string // which need no grant
 	for _, d := range child.Callables() {
 		if !slices.Contains(r.Tools, d.Name) {
-			child, _ = child.Without(d.Name) // it is authored, or Grant would have taken it
+			authored = append(authored, d.Name)
 		}
 	}
+	child, _ = child.Without(authored...)
 	return child
 }
 
