@@ -27,6 +27,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -44,7 +45,8 @@ import (
 type Project struct {
 	// FS is the project's root.
 	FS fs.FS
-	// Dir is where the root is on disk. Without it, absolute paths in calls are ignored.
+	// Dir is the root's path for the agent's tools, against which absolute paths in
+	// calls are read. The default is where FS is on disk, if it is.
 	Dir string
 	// Names lists what a folder's file may be called. The first that the folder has
 	// is used. The default is AGENTS.md alone.
@@ -69,6 +71,9 @@ func (p Project) Inject(ctx context.Context, turn inject.Turn) ([]inject.Injecti
 	}
 	if err := p.validate(turn); err != nil {
 		return nil, fmt.Errorf("rules: %w", err)
+	}
+	if p.Dir == "" {
+		p.Dir = onDisk(p.FS)
 	}
 	r := reading{
 		tree:      textfile.Tree{FS: p.FS},
@@ -149,6 +154,19 @@ func (p Project) touched(tree *textfile.Tree, past *inject.Past) []string {
 		slices.Reverse(folders[start:])
 	}
 	return folders
+}
+
+// onDisk returns the folder that an os.DirFS or an os.Root serves, or "".
+func onDisk(fsys fs.FS) string {
+	root, err := fsys.Open(".")
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	if file, ok := root.(*os.File); ok {
+		return file.Name()
+	}
+	return ""
 }
 
 // relative returns a path as p.FS names it, and whether it is in the project.

@@ -289,3 +289,22 @@ func TestEachFileIsSentOnceAndSurvivesAFold(t *testing.T) {
 		})
 	}
 }
+
+func TestAbsolutePathsNeedNoDir(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{"api/AGENTS.md": {Data: []byte("Use gRPC.")}}); err != nil {
+		t.Fatal(err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	call := inject.Call{Name: "read", Args: fmt.Sprintf(`{"path":%q}`, filepath.Join(dir, "api", "main.go"))}
+	for _, fsys := range []fs.FS{os.DirFS(dir), root.FS()} {
+		got, err := rules.Project{FS: fsys}.Inject(t.Context(), inject.Turn{Past: &inject.Past{Calls: []inject.Call{call}}})
+		if len(got) != 1 || got[0].Text != "Use gRPC." || err != nil {
+			t.Errorf("%T gives %v, %v", fsys, got, err)
+		}
+	}
+}

@@ -3,7 +3,7 @@
 //	if config.Due(current, attempts) {
 //		req, err := config.Request(model, msgs) // send it as any other, and count the attempt
 //		reply, err := req.Accept(body)
-//		generated, err := config.Parse(reply.Message.Text())
+//		generated, err := config.Parse(reply.Message.Text()) // if reply.Stop is wire.StopEnd
 //		current = reload().Adopt(generated)     // someone may have named it meanwhile
 //	}
 //
