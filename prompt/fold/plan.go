@@ -85,9 +85,9 @@ func (p Policy) clearing() history.Fold {
 // [Summary]. If the model calls a tool, ask again with a compiler whose
 // [prompt.ToolChoice] forbids that.
 //
-// From render version 2 the instruction ends the request, and new context waits
-// for the request after the fold. If the conversation is too near the model's
-// window, only the messages to be folded are sent.
+// The instruction ends the request, and new context waits for the request after the
+// fold. If the conversation is too near the model's window, only the messages to be
+// folded are sent.
 func (p *Plan) SummaryRequest(c *prompt.Compiler) (*prompt.Request, error) {
 	free, err := c.With(prompt.Output("")) // a summary is free text
 	if err != nil {
