@@ -130,7 +130,7 @@ func (h *host) run(ctx context.Context, t *ticket, in prompt.Input) ([]history.M
 			return in.History, err
 		}
 		for _, call := range calls {
-			verdict, err := h.review(ctx, t, in)
+			verdict, err := h.review(ctx, t, in, call)
 			result := history.Result(call.ID, verdict)
 			if err != nil {
 				result = history.ErrorResult(call.ID, err.Error())
@@ -142,7 +142,10 @@ func (h *host) run(ctx context.Context, t *ticket, in prompt.Input) ([]history.M
 }
 
 // review forks a reviewer, who has seen all that the assistant has and reads its cache.
-func (h *host) review(ctx context.Context, t *ticket, in prompt.Input) (string, error) {
+func (h *host) review(ctx context.Context, t *ticket, in prompt.Input, call history.Block) (string, error) {
+	if call.Name != reviewTool.Name {
+		return "", errors.New("there is no such tool")
+	}
 	if in.Agent == "reviewer" { // it keeps the tool, since a change of tools costs the cache
 		return "", errors.New("you are the reviewer, so give the verdict yourself")
 	}
