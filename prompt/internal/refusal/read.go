@@ -223,7 +223,10 @@ func (r *reading) strictTool() Adjustment {
 }
 
 var (
-	mediaName = wording(`\b(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf)(?:s|_url|_data|_id)?\b`)
+	// mediaName does not match within a model's id, such as "gpt-4o-audio-preview".
+	mediaName = wording(`(?:^|[^\w-])(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf)(?:s|_url|_data|_id)?\b`)
+	// aboutTool matches where a word such as "file" is the name of a tool or of a parameter.
+	aboutTool = wording(`schema for|properties|function\.name|tool.?choice|(function|tool)( name)? ['"]`)
 	anyMedia  = wording(`s3uri|multimodal|download`)
 	// allowedMedia begins the part of a message that lists what the provider would take.
 	allowedMedia = wording(`expected|supported (\w+ )?(types|values|formats)|try again with`)
@@ -235,7 +238,7 @@ var (
 // media replaces a whole family of media if the model takes none of it. Otherwise
 // it replaces the media that the error points at, or failing that, the newest.
 func (r *reading) media() Adjustment {
-	if !mediaName.in(r.text) && !anyMedia.in(r.text) || r.at.list != "" && !r.at.inConversation() {
+	if !mediaName.in(r.text) && !anyMedia.in(r.text) || aboutTool.in(r.text) || r.at.list != "" && !r.at.inConversation() {
 		return Adjustment{}
 	}
 	parts := append(allowedMedia().Split(r.text, 2), "")

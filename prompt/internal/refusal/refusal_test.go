@@ -62,6 +62,9 @@ func TestEachAdjustmentChangesOnlyItsFault(t *testing.T) {
 		{"output schema", "Invalid schema for response_format 'r': strict needs additionalProperties", `{"tools":[{"name":"a","strict":true}]}`, ""},
 		{"misplaced marker", "messages.0.content.0: cache_control cannot be set for empty text blocks", turns(`{"cache_control":1}`), ""},
 		{"signed badly", "The request signature we calculated does not match", turns(with(thinking, "1") + ",1"), ""},
+		{"a model's id", "models/gemini-2.5-flash-image is not found, or is not supported for generateContent", turns(a), ""},
+		{"a parameter's name", "Invalid schema for function 'draw': In context=('properties', 'image'), array schema missing items", turns(a), ""},
+		{"a tool's name", "Tool 'download' not found in provided tools", turns(a), ""},
 		{"overloaded", "Overloaded while reading the image", turns(a), ""},
 	} {
 		adjustment, ok := refusal.Read(&wire.ProviderError{Message: c.message}, jsonx.Value(c.body))

@@ -2,6 +2,7 @@
 package gpt
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -122,7 +123,9 @@ func Lookup(id string) Model {
 	}
 	m := rowFor(strings.TrimPrefix(id, "ft:"))
 	if m.Known() {
-		m.Price = prices.Lookup("openai", id).Price
+		listing := prices.Lookup("openai", id)
+		m.Price = listing.Price
+		m.Window = cmp.Or(m.Window, listing.Window)
 	}
 	return m
 }

@@ -31,6 +31,8 @@ const (
 	// legacyCall stands for a message's function_call member, which came before tool_calls.
 	legacyCall   = `{"function_call":{"name":null,"arguments":null}}`
 	legacyCallID = "function_call"
+	// emptyContent is the Raw of most replies with calls, whose content is "" and not null.
+	emptyContent = `{"content":""}`
 )
 
 // Model returns the target as a model of this format.
@@ -73,10 +75,10 @@ func (s *settings) noteMessages(r *wire.Request) {
 	noted := false
 	for i := range r.Messages {
 		m := &r.Messages[i]
-		if m.Raw != "" {
+		if m.Raw != "" && m.Raw != emptyContent {
 			s.noteMembers(m.Raw, codec.Index("messages", i))
 		}
-		if m.Role == history.RoleAssistant && !noted {
+		if m.Role == history.RoleAssistant && len(m.Blocks) > 0 && !noted {
 			noted = s.noteReasoning(m, i)
 		}
 	}
@@ -98,12 +100,11 @@ func (s *settings) noteMembers(raw, place string) {
 }
 
 func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
-	thinks := len(m.Blocks) > 0 && isReasoningMember(&m.Blocks[0])
-	switch {
-	case thinks && (s.OpenAI || hasAny(m.Blocks[0].Raw, s.RefusedInMessages)):
+	switch first := &m.Blocks[0]; {
+	case (s.OpenAI || hasAny(first.Raw, s.RefusedInMessages)) && isReasoningMember(first):
 		s.Notice(wire.Info, wire.ThinkingDropped, "messages",
 			"the server does not take the reasoning of messages[%d], so it was left out", i)
-	case !thinks && s.NeedsReasoning && slices.ContainsFunc(m.Blocks, shared.IsCall):
+	case s.NeedsReasoning && !isReasoningMember(first) && slices.ContainsFunc(m.Blocks, shared.IsCall):
 		s.Notice(wire.Info, wire.Fallback, "messages", "the server needs reasoning beside calls, so messages[%d] has an empty one", i)
 	case s.SignsCalls && lacksSignature(m):
 		s.Notice(wire.Info, wire.Fallback, "messages", "Gemini did not sign the calls of messages[%d], so its check is skipped", i)

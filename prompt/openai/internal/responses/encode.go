@@ -272,17 +272,33 @@ var itemIDs = wire.NameRule{Max: 64, Extra: "_-"}
 // idPrefixes says how the id of each type of item must begin.
 var idPrefixes = map[string]string{"message": "msg", "reasoning": "rs", "function_call": "fc", "custom_tool_call": "ctc"}
 
-// isForeignID reports whether an item has an id that OpenAI cannot have made.
+// flaws says what OpenAI refuses in an item: an id that it cannot have made, and
+// reasoning as text. Every compile asks this of every item, so it reads the item once.
+func flaws(item jsonx.Value) (foreignID, hasText bool) {
+	var id, kind string
+	var encrypted bool
+	for key, v := range item.Members() {
+		switch key {
+		case "id":
+			id = v.Str()
+		case "type":
+			kind = v.Str()
+		case "content":
+			hasText = !shared.Hollow(v)
+		case "encrypted_content":
+			encrypted = v.Exists()
+		}
+	}
+	hasText = hasText && kind == "reasoning"
+	if id == "" || encrypted && kind == "reasoning" && !strings.Contains(id, "_") { // such reasoning is not looked up by its id
+		return len(id) > itemIDs.Max, hasText
+	}
+	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefixes[kind]), hasText
+}
+
 func isForeignID(item jsonx.Value) bool {
-	id := item.Get("id").Str()
-	if id == "" {
-		return false
-	}
-	kind := item.Get("type").Str()
-	if kind == "reasoning" && !strings.Contains(id, "_") && item.Get("encrypted_content").Exists() {
-		return len(id) > itemIDs.Max // encrypted reasoning is not looked up by its id
-	}
-	return !itemIDs.Allows(id) || !strings.HasPrefix(id, idPrefixes[kind])
+	foreignID, _ := flaws(item)
+	return foreignID
 }
 
 // dropsID reports whether an item is sent without its id. The id ties it to the
@@ -294,8 +310,7 @@ func (w *writer) dropsID(item jsonx.Value, stripped bool) bool {
 // sendableReasoning returns as much of a reasoning item as OpenAI takes,
 // which may be nothing. OpenAI reads reasoning only by its id or in encrypted form.
 func sendableReasoning(item jsonx.Value) jsonx.Value {
-	hasText := !shared.Hollow(item.Get("content"))
-	refusedID := isForeignID(item)
+	refusedID, hasText := flaws(item)
 	switch {
 	case !hasText && !refusedID:
 		return item
@@ -325,8 +340,7 @@ func losesReasoning(m *wire.Message) bool {
 // hasRefusedItems reports whether OpenAI would refuse an item of a reply as it is stored.
 func hasRefusedItems(m *wire.Message) bool {
 	for i := range m.Blocks {
-		item := jsonx.Value(m.Blocks[i].Raw)
-		if m.Blocks[i].Kind == history.KindThinking && sendableReasoning(item) != item || isForeignID(item) {
+		if foreignID, hasText := flaws(jsonx.Value(m.Blocks[i].Raw)); foreignID || hasText {
 			return true
 		}
 	}
