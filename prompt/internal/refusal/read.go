@@ -87,6 +87,8 @@ var (
 	// unsupported is how providers say that a thing is refused whatever its value.
 	unsupported = wording(`unsupported|(not|n't) (currently )?(support|allow|permit|enabled|available)|unknown|unrecogni[sz]ed|` +
 		`unexpected|extra.(inputs|fields|forbidden)|deprecated`)
+	// aboutTool matches where a word such as "file" or "seed" may be the name of a tool or of its parameter.
+	aboutTool = wording(`schema for|['"]properties|function\.name|(function|tool)( name)? ['"]`)
 )
 
 func newReading(e *wire.ProviderError, body jsonx.Value) *reading {
@@ -225,8 +227,6 @@ func (r *reading) strictTool() Adjustment {
 var (
 	// mediaName does not match within a model's id, such as "gpt-4o-audio-preview".
 	mediaName = wording(`(?:^|[^\w-])(?:input_|invalid_|unsupported_)?(image|audio|video|file|document|pdf)(?:s|_url|_data|_id)?\b`)
-	// aboutTool matches where a word such as "file" is the name of a tool or of a parameter.
-	aboutTool = wording(`schema for|properties|function\.name|tool.?choice|(function|tool)( name)? ['"]`)
 	anyMedia  = wording(`s3uri|multimodal|download`)
 	// allowedMedia begins the part of a message that lists what the provider would take.
 	allowedMedia = wording(`expected|supported (\w+ )?(types|values|formats)|try again with`)

@@ -65,6 +65,10 @@ func TestEachAdjustmentChangesOnlyItsFault(t *testing.T) {
 		{"a model's id", "models/gemini-2.5-flash-image is not found, or is not supported for generateContent", turns(a), ""},
 		{"a parameter's name", "Invalid schema for function 'draw': In context=('properties', 'image'), array schema missing items", turns(a), ""},
 		{"a tool's name", "Tool 'download' not found in provided tools", turns(a), ""},
+		{"an item is no setting", "Item 'fc_1' of type 'function_call' was provided without its required 'reasoning' item: 'rs_1'.", `{"reasoning":{"effort":"high"}}`, ""},
+		{"a block is no setting", "Invalid `signature` in `thinking` block", `{"thinking":{"type":"adaptive"},"messages":[]}`, ""},
+		{"a tool's parameter", "Invalid schema for function 'bake': In context=('properties', 'temperature'), 'oneOf' is not permitted", `{"temperature":0}`, ""},
+		{"a tool named as a setting", "Tool 'stop' not found in provided tools", `{"stop":["x"]}`, ""},
 		{"overloaded", "Overloaded while reading the image", turns(a), ""},
 	} {
 		adjustment, ok := refusal.Read(&wire.ProviderError{Message: c.message}, jsonx.Value(c.body))

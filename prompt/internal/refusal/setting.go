@@ -100,6 +100,12 @@ func (r *reading) namedSetting() (setting, bool) {
 	if r.path != nil {
 		return settingAt(settings, r.path)
 	}
+	if aboutTool.in(r.text) {
+		return setting{}, false
+	}
+	if aboutThinking.in(r.text) { // the word is the type of a block
+		settings = slices.DeleteFunc(settings, func(s setting) bool { return s.name() == "thinking" || s.name() == "reasoning" })
+	}
 	var mentioned []setting
 	terms := term().FindAllStringSubmatch(r.text, -1)
 	for i, t := range terms {
