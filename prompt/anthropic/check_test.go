@@ -68,6 +68,10 @@ var rejected = []struct{ body, path, problem string }{
 	{talk(user()), "messages[0].content", "empty"},
 	{talk(user(`{"type":"text","text":" "}`, words)), "messages[0].content[0].text", "blank"},
 	{talk(user(`{"text":"a"}`)), "messages[0].content[0].type", "missing"},
+	{talk(user(`{"type":"image_url"}`)), "messages[0].content[0].type", "OpenAI"},
+	{tools(`{"type":"function"}`), "tools[0].type", "OpenAI"},
+	{talk(user(with(words, `"cache_control":{}`))), "messages[0].content[0].cache_control.type", "known type"},
+	{answered(resultOf(thought)), "messages[2].content[0].content[0]", "cannot hold"},
 	{talk(user(call)), "messages[0].content[0]", "cannot hold"},
 	{request("x", `"system":[{"type":"image"}],`, hello), "system[0].type", "only text"},
 
@@ -153,6 +157,9 @@ func TestCheckPassesWhatIsLegal(t *testing.T) {
 		talk(with(system(), `"output_config":{"effort":"low"}`), hello),
 		talk(hello, assistant(search, call), user(result), assistant(found, words, `{"type":"text","text":" "}`, words), hello),
 		talk(hello, assistant(search, found)),
+		talk(hello, assistant(search, search, found, found, words), hello),
+		request("opus-5", `"thread":{"type":"continue"},"tool_choice":{"type":"tool","name":"held"},`, user(result), assistant(found, cited), hello),
+		request("opus-5", "", hello, system(`{"type":"tool_addition","tool":{"type":"tool_definition","definition":`+tool+`}}`, removal)),
 		talk(user(marked(words, "1h"), marked(words, "5m"), picture(8000))),
 		request("unheard-of", "", hello, system(words), assistant(words)),
 	} {

@@ -66,6 +66,7 @@ var rejected = []struct{ model, body, path, problem string }{
 	{"", talk(hello, assistant(call), user(words, result)), "messages[2].content[1]", "after other content"},
 	{"", talk(hello, assistant(edit(call, "{}", `"{}"`)), user(result)), "messages[1].content[0].toolUse.input", "not an object"},
 	{"", talk(hello, assistant(call), user(edit(result, words+"]", `],"status":"error"`))), "messages[2].content[0].toolResult.content", "empty"},
+	{"meta.llama3-70b", talk(hello, assistant(call), user(result, words, words)), "messages[2].content[1].text", "no other block"},
 	{"", request(config(), hello), "toolConfig.tools", "empty"},
 	{"", request(config(tool, tool), hello), "toolConfig.tools[1].toolSpec.name", "twice"},
 	{"", request(config(edit(tool, `"t"`, `"`+strings.Repeat("t", 65)+`"`)), hello), "toolConfig.tools[0].toolSpec.name", "not valid"},

@@ -72,21 +72,19 @@ type metadata struct {
 	// sources holds the candidate's sourceFields, gathered over the chunks.
 	sources jsonx.Value
 
-	finishReason  string
-	finishMessage jsonx.Value
-	safetyRatings jsonx.Value
+	// ending holds the newest value of each of the candidate's endingFields.
+	ending jsonx.Value
 	// feedback is set if the provider blocked the prompt.
 	feedback jsonx.Value
-	// token is the newest continuation token.
-	token jsonx.Value
 }
 
-var sourceFields = []string{"groundingMetadata", "citationMetadata", "urlContextMetadata"}
+var (
+	sourceFields = []string{"groundingMetadata", "citationMetadata", "urlContextMetadata"}
+	endingFields = []string{"finishReason", "finishMessage", "safetyRatings", tokenField}
+)
 
 func (m *metadata) addChunk(chunk jsonx.Value) {
-	if model := get(chunk, "modelVersion").Str(); model != "" {
-		m.model = model
-	}
+	m.model = cmp.Or(get(chunk, "modelVersion").Str(), m.model)
 	if usage := get(chunk, "usageMetadata"); countsOf(usage) != (wire.Usage{}) {
 		m.usage = usage
 	}
@@ -101,17 +99,10 @@ func (m *metadata) addCandidate(candidate jsonx.Value) {
 			m.sources = m.sources.With(gather(m.sources.Get(name), more), name)
 		}
 	}
-	if reason := get(candidate, "finishReason").Str(); reason != "" && reason != "FINISH_REASON_UNSPECIFIED" {
-		m.finishReason = reason
-	}
-	if message := get(candidate, "finishMessage"); message.Str() != "" {
-		m.finishMessage = message
-	}
-	if ratings := get(candidate, "safetyRatings"); ratings.Len() > 0 {
-		m.safetyRatings = ratings
-	}
-	if token := get(candidate, tokenField); token.Str() != "" {
-		m.token = token
+	for _, name := range endingFields {
+		if v := get(candidate, name); v.Len() > 0 || v.Str() != "" && v.Str() != "FINISH_REASON_UNSPECIFIED" {
+			m.ending = m.ending.With(v, name)
+		}
 	}
 }
 
@@ -142,16 +133,13 @@ func (m *metadata) extra(stop wire.Stop) string {
 			extra = extra.With(v, name)
 		}
 	}
-	add("finishMessage", m.finishMessage)
+	add("finishMessage", m.ending.Get("finishMessage"))
 	add("promptFeedback", m.feedback)
 	if stop == wire.StopRefusal {
-		add("safetyRatings", m.safetyRatings)
+		add("safetyRatings", m.ending.Get("safetyRatings"))
 	}
 	if stop != wire.StopEnd && stop != wire.StopToolCalls && stop != wire.StopPaused {
-		add(tokenField, m.token)
-	}
-	if extra == "" {
-		return ""
+		add(tokenField, m.ending.Get(tokenField))
 	}
 	return jsonx.Compact(extra)
 }
@@ -160,9 +148,7 @@ func (m *metadata) fullUsage() wire.Usage {
 	usage := countsOf(m.usage)
 	usage.Model = m.model
 	usage.Tier = prices.Tier(cmp.Or(get(m.usage, "serviceTier"), get(m.usage, "trafficType")).Str())
-	if m.usage != "" {
-		usage.Raw = jsonx.Compact(m.usage)
-	}
+	usage.Raw = jsonx.Compact(m.usage)
 	// The provider bills each different query that is not empty.
 	queries := map[string]bool{}
 	for _, query := range get(m.sources, "groundingMetadata", "webSearchQueries").Items() {

@@ -85,7 +85,7 @@ func (a *accumulator) add(chunk jsonx.Value) error {
 		}
 		a.addCandidate(candidate)
 	}
-	a.ended = a.ended || a.finishReason != "" || a.feedback != ""
+	a.ended = a.ended || a.ending.Get("finishReason") != "" || a.feedback != ""
 	return nil
 }
 
@@ -203,9 +203,10 @@ func (a *accumulator) addPiece(part jsonx.Value) error {
 }
 
 func (a *accumulator) Reply() wire.Reply {
+	reason, message, token := a.ending.Get("finishReason").Str(), a.ending.Get("finishMessage").Str(), a.ending.Get(tokenField)
 	r := wire.Reply{
 		Message: history.Message{Role: history.RoleAssistant, Blocks: slices.Clone(a.blocks), Raw: a.raw},
-		Stop:    stopOf(a.finishReason, a.calls > 0),
+		Stop:    stopOf(reason, a.calls > 0),
 		Usage:   a.fullUsage(),
 		ID:      a.id,
 	}
@@ -221,12 +222,12 @@ func (a *accumulator) Reply() wire.Reply {
 		notify(wire.Advice, "promptFeedback", "the provider blocked the prompt: %q", get(a.feedback, "blockReason").Str())
 	case a.call != nil:
 		notify(wire.Advice, "candidates[0]", "the reply ended inside a call, which is left out")
-	case a.finishReason == "CONTINUATION" && a.calls > 0:
+	case reason == "CONTINUATION" && a.calls > 0:
 		r.Stop = wire.StopToolCalls // their results have to come next
-	case a.finishReason == "CONTINUATION" && a.token != "":
-		codec.Pause(&r, tokenField, a.token)
-	case (r.Stop == wire.StopInvalid || r.Stop == wire.Stop(a.finishReason)) && a.finishMessage != "":
-		notify(wire.Advice, "candidates[0]", "the provider ended the reply with %.80q: %.400q", a.finishReason, a.finishMessage.Str())
+	case reason == "CONTINUATION" && token != "":
+		codec.Pause(&r, tokenField, token)
+	case (r.Stop == wire.StopInvalid || r.Stop == wire.Stop(reason)) && message != "":
+		notify(wire.Advice, "candidates[0]", "the provider ended the reply with %.80q: %.400q", reason, message)
 	}
 	codec.WithholdCalls(&r, a.call != nil)
 	if a.moreCandidates {

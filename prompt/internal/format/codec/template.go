@@ -25,19 +25,20 @@ func Template(object jsonx.Value, plain string, holes ...string) string {
 	return string(w.Buf)
 }
 
-// A Field is a member of an object that is written from neutral data.
+// A Field is a member of an object that is written from neutral data. Its key needs no escaping.
 type Field struct {
-	key, text string
-	json      jsonx.Value
-	write     func()
-	omitted   bool
+	key, value      string
+	write           func()
+	isJSON, omitted bool
 }
 
 // Text returns a field that is a string.
-func Text(key, text string) Field { return Field{key: key, text: text} }
+func Text(key, text string) Field { return Field{key: key, value: text} }
 
 // JSON returns a field that is any value. It is left out if the value is empty.
-func JSON(key string, v jsonx.Value) Field { return Field{key: key, json: v, omitted: v == ""} }
+func JSON(key string, v jsonx.Value) Field {
+	return Field{key: key, value: string(v), isJSON: true, omitted: v == ""}
+}
 
 // Nested returns a field whose value a function writes.
 func Nested(key string, write func()) Field { return Field{key: key, write: write} }
@@ -49,28 +50,31 @@ func (f Field) If(wanted bool) Field {
 }
 
 func (f *Field) writeOnce(w *jsonx.Writer) {
-	switch {
-	case f.omitted:
-	case f.write != nil:
-		w.Key(f.key)
-		f.write()
-	case f.json != "":
-		w.Key(f.key).Raw(f.json)
-	default:
-		w.Key(f.key).Str(f.text)
+	if f.omitted {
+		return
 	}
 	f.omitted = true
+	switch w.Open(`"`).Lit(f.key).Lit(`":`); {
+	case f.write != nil:
+		f.write()
+	case f.isJSON:
+		w.Raw(jsonx.Value(f.value))
+	default:
+		w.Str(f.value)
+	}
 }
 
 // Fill writes the members of template in order, into an object that the caller opened.
 // A field takes the place of the member with its key, or else comes last. So an empty
 // template gives the plain form, and a damaged one loses no needed member.
 func Fill(w *jsonx.Writer, template jsonx.Value, fields ...Field) {
-	for key, old := range template.Members() {
-		if i := slices.IndexFunc(fields, func(f Field) bool { return f.key == key }); i < 0 {
-			w.Key(key).Raw(old)
-		} else {
-			fields[i].writeOnce(w)
+	if template != "" { // most blocks have none
+		for key, old := range template.Members() {
+			if i := slices.IndexFunc(fields, func(f Field) bool { return f.key == key }); i < 0 {
+				w.Key(key).Raw(old)
+			} else {
+				fields[i].writeOnce(w)
+			}
 		}
 	}
 	for i := range fields {
