@@ -45,7 +45,7 @@ type streamedCall struct {
 	finished   bool // and all of it has been shown
 	position   int
 	shownBytes int
-	unshown    codec.Unshown
+	unshown    codec.Pending
 }
 
 // A callPiece is an element of a delta's tool_calls.
@@ -238,13 +238,11 @@ func (s *streamedCalls) show(c *streamedCall, ended bool) wire.CallDelta {
 		if ended && text == "" {
 			text = "{}"
 		}
-		c.unshown.Text.Add(jsonx.Value(`"` + text[min(c.shownBytes, len(text)):] + `"`))
+		c.unshown.Add(jsonx.Value(`"` + text[min(c.shownBytes, len(text)):] + `"`))
 		c.shownBytes = len(text)
-		delta.Args = c.unshown.Take(ended).Text
+		delta.Args = c.unshown.Take(ended)
 	}
-	if delta != (wire.CallDelta{}) {
-		delta.Index = c.position
-	}
+	delta.Index = c.position
 	return delta
 }
 

@@ -42,10 +42,10 @@ func readResponse(body, choice, message jsonx.Value) wire.Reply {
 	reply.Stop = stopOf(choice, reply.Message)
 	reply.Usage.Model = body.Get("model").Str()
 	reply.Usage.Tier = prices.Tier(body.Get("service_tier").Str())
-	reply.Extra = shared.UnlessPlain(jsonx.Merge(
-		jsonx.Value(cmp.Or(shared.Extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation"), "{}")),
-		jsonx.Value(cmp.Or(shared.Extras(choice, "index", "message", "finish_reason"), "{}")),
-	), "{}")
+	reply.Extra = string(jsonx.Merge(
+		jsonx.Value(shared.Extras(body, "id", "object", "created", "model", "choices", "usage", "obfuscation")),
+		jsonx.Value(shared.Extras(choice, "index", "message", "finish_reason")),
+	))
 	return reply
 }
 

@@ -3,6 +3,7 @@ package responses
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -36,7 +37,7 @@ func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 		Message: history.Message{Role: history.RoleAssistant},
 		Usage:   usageOf(v, items),
 		ID:      v.Get("id").Str(),
-		Extra:   responseExtra(v),
+		Extra:   shared.Stated(v, func(key string) bool { return slices.Contains(extras, key) }),
 		Notices: responseNotices(v),
 	}
 	stored := v.Get("store").Bool()
@@ -58,20 +59,10 @@ func readResponse(v jsonx.Value, items []jsonx.Value) wire.Reply {
 	return reply
 }
 
-// responseExtra returns the members of a response that neither repeat the request nor are read elsewhere.
-func responseExtra(v jsonx.Value) string {
-	var w jsonx.Writer
-	w.Open("{")
-	for key, member := range v.Members() {
-		switch key {
-		case "service_tier", "incomplete_details", "prompt_cache_diagnostics", "input_transformations", "content_filters",
-			"moderation", "citations", "tool_usage":
-			if !shared.Hollow(member) {
-				w.Key(key).Raw(member)
-			}
-		}
-	}
-	return shared.UnlessPlain(w.Lit("}").Value(), "{}")
+// extras lists the members of a response that neither repeat the request nor are read elsewhere.
+var extras = []string{
+	"service_tier", "incomplete_details", "prompt_cache_diagnostics", "input_transformations", "content_filters",
+	"moderation", "citations", "tool_usage",
 }
 
 // payloads names the member that holds the arguments of each type of call.

@@ -23,7 +23,9 @@ func (format) NewAccumulator() wire.Accumulator { return new(stream) }
 type stream struct {
 	response jsonx.Value // the latest snapshot
 	done     []doneItem
-	calls    responseCalls
+	calls    []*streamedCall
+	// stray says that arguments came for a call that was not announced.
+	stray bool
 	// seen has a digest of each event that has a sequence number, to tell one that is sent again.
 	seen  map[digest.Sum]bool
 	ended bool
@@ -80,9 +82,9 @@ func (s *stream) add(kind string, event jsonx.Value) (wire.Delta, error) {
 			s.unshown.Thinking.Add(`"\n\n"`)
 		}
 	case "response.output_item.added":
-		s.queue = append(s.queue, s.calls.begin(event))
+		s.begin(event.Get("item"), event.Get("output_index").Int())
 	case "response.function_call_arguments.delta", "response.function_call_arguments.done":
-		s.queue = append(s.queue, s.calls.extend(event))
+		s.extend(event)
 	case "response.output_item.done":
 		return s.addItem(event), nil
 	case "response.completed", "response.incomplete", "response.done":
@@ -106,7 +108,7 @@ func (s *stream) addItem(event jsonx.Value) wire.Delta {
 		return wire.Delta{}
 	}
 	s.done = append(s.done, d)
-	s.queue = append(s.queue, s.calls.finish(d.item, d.index))
+	s.finish(d.item, d.index)
 	return s.catchUp(appendOutput(nil, d.item, false))
 }
 
@@ -128,14 +130,12 @@ func (d doneItem) text() string { return history.Assistant(appendOutput(nil, d.i
 func (s *stream) end() (wire.Delta, error) {
 	s.ended = true
 	items := s.items()
-	if s.response.Get("status") != `"incomplete"` {
-		if err := s.calls.check(items); err != nil {
-			s.ended = false
-			return wire.Delta{}, err
-		}
+	if s.response.Get("status") != `"incomplete"` && s.lacksCall(items) {
+		s.ended = false
+		return wire.Delta{}, errors.New("the stream began a tool call and never finished it; ask for a whole reply")
 	}
 	for _, item := range items {
-		s.queue = append(s.queue, s.calls.finish(item, -1))
+		s.finish(item, -1)
 	}
 	s.text.whole = nil
 	s.thinking.whole = nil
@@ -193,7 +193,7 @@ func (s *stream) Reply() wire.Reply {
 	if !s.ended {
 		reply.Stop = wire.StopInterrupted
 	}
-	shared.WithholdCalls(&reply, s.calls.check(items) != nil)
+	shared.WithholdCalls(&reply, s.lacksCall(items))
 	return reply
 }
 
@@ -219,27 +219,20 @@ func (s *stream) items() []jsonx.Value {
 		}
 	}
 	for i, item := range items {
-		items[i] = s.calls.withArguments(item, output)
+		items[i] = s.withArguments(item, output)
 	}
 	return items
 }
 
-// responseCalls follows the calls of a Responses stream, to show them as they
-// come, and to notice one that the server never finishes.
-type responseCalls struct {
-	calls []*responseCall
-	// stray says that arguments came for a call that was not announced.
-	stray bool
-}
-
-type responseCall struct {
+// A streamedCall is followed to show it as it comes, and to notice if the server never finishes it.
+type streamedCall struct {
 	position int
 	// index and itemID are what the server's deltas name it by.
 	index    int
 	itemID   jsonx.Value
 	id, name string
 
-	unshown  codec.Unshown
+	unshown  codec.Pending
 	shown    strings.Builder
 	whole    string // the arguments, if an event gave them whole
 	finished string // the arguments of the finished item
@@ -249,94 +242,81 @@ func isCallItem(item jsonx.Value) bool { return payloads[item.Get("type").Str()]
 
 func callOf(item jsonx.Value) history.Block { return appendOutput(nil, item, false)[0] }
 
-func (s *responseCalls) begin(event jsonx.Value) wire.CallDelta {
-	item, index := event.Get("item"), event.Get("output_index").Int()
-	if !isCallItem(item) {
-		return wire.CallDelta{}
-	}
-	b := callOf(item)
-	if slices.ContainsFunc(s.calls, func(c *responseCall) bool { return c.index == index && c.id == b.ID && c.name == b.Name }) {
-		return wire.CallDelta{}
-	}
-	c := s.add(item, index)
-	return wire.CallDelta{Index: c.position, ID: c.id, Name: c.name}
-}
-
-func (s *responseCalls) add(item jsonx.Value, index int) *responseCall {
-	b := callOf(item)
-	c := &responseCall{position: len(s.calls), index: index, itemID: item.Get("id"), id: b.ID, name: b.Name}
-	s.calls = append(s.calls, c)
-	return c
-}
-
-// newest returns the newest call that matches, or nil.
-func (s *responseCalls) newest(matches func(*responseCall) bool) *responseCall {
-	for _, c := range slices.Backward(s.calls) {
-		if matches(c) {
-			return c
+// find returns the newest call that passes the first test that any passes, or nil.
+func (s *stream) find(tests ...func(*streamedCall) bool) *streamedCall {
+	for _, passes := range tests {
+		for _, c := range slices.Backward(s.calls) {
+			if passes(c) {
+				return c
+			}
 		}
 	}
 	return nil
 }
 
+// begin announces an item that is a call, unless that has been done.
+func (s *stream) begin(item jsonx.Value, index int) {
+	if !isCallItem(item) {
+		return
+	}
+	b := callOf(item)
+	if s.find(func(c *streamedCall) bool { return c.index == index && c.id == b.ID && c.name == b.Name }) == nil {
+		s.announce(b, item.Get("id"), index)
+	}
+}
+
+func (s *stream) announce(b history.Block, itemID jsonx.Value, index int) *streamedCall {
+	c := &streamedCall{position: len(s.calls), index: index, itemID: itemID, id: b.ID, name: b.Name}
+	s.calls = append(s.calls, c)
+	s.queue = append(s.queue, wire.CallDelta{Index: c.position, ID: c.id, Name: c.name})
+	return c
+}
+
+func (s *stream) show(c *streamedCall, args string) {
+	c.shown.WriteString(args)
+	s.queue = append(s.queue, wire.CallDelta{Index: c.position, Args: args})
+}
+
 // extend takes in an event with some or all of a call's arguments.
-func (s *responseCalls) extend(event jsonx.Value) wire.CallDelta {
+func (s *stream) extend(event jsonx.Value) {
 	itemID, index := event.Get("item_id"), event.Get("output_index").Int()
-	c := cmp.Or( // some gateways change an item's id in every event
-		s.newest(func(c *responseCall) bool { return c.itemID == itemID && c.index == index }),
-		s.newest(func(c *responseCall) bool { return c.itemID == itemID && itemID.Exists() }),
-		s.newest(func(c *responseCall) bool { return c.index == index }),
+	c := s.find(
+		func(c *streamedCall) bool { return c.itemID == itemID && c.index == index },
+		func(c *streamedCall) bool { return c.itemID == itemID && itemID.Exists() },
+		func(c *streamedCall) bool { return c.index == index }, // some gateways change an item's id in every event
 	)
 	s.stray = s.stray || c == nil
-	if c == nil || c.finished != "" {
-		return wire.CallDelta{}
+	if c != nil && c.finished == "" {
+		c.whole = cmp.Or(shared.TextOf(event.Get("arguments")), c.whole)
+		c.unshown.Add(event.Get("delta"))
+		s.show(c, c.unshown.Take(false))
 	}
-	c.whole = cmp.Or(shared.TextOf(event.Get("arguments")), c.whole)
-	c.unshown.Text.Add(event.Get("delta"))
-	return c.show(wire.CallDelta{}, c.unshown.Take(false).Text)
 }
 
-func (c *responseCall) show(delta wire.CallDelta, args string) wire.CallDelta {
-	c.shown.WriteString(args)
-	delta.Args = args
-	if delta != (wire.CallDelta{}) {
-		delta.Index = c.position
-	}
-	return delta
-}
-
-// finish returns what of a finished item has not been shown, if it is a call.
-func (s *responseCalls) finish(item jsonx.Value, index int) wire.CallDelta {
+// finish shows the rest of a finished item, if it is a call.
+func (s *stream) finish(item jsonx.Value, index int) {
 	if !isCallItem(item) {
-		return wire.CallDelta{}
+		return
 	}
 	b := callOf(s.withArguments(item, ""))
-	if s.newest(func(c *responseCall) bool { return c.id == b.ID && c.name == b.Name && c.finished == b.Args }) != nil {
-		return wire.CallDelta{}
-	}
-	var delta wire.CallDelta
-	c := cmp.Or(
-		s.newest(func(c *responseCall) bool { return c.finished == "" && c.id == b.ID && c.index == index }),
-		s.newest(func(c *responseCall) bool { return c.id == b.ID && (c.finished == "" || index < 0) }),
-		s.newest(func(c *responseCall) bool { return c.finished == "" && c.index == index }),
+	c := s.find(
+		func(c *streamedCall) bool { return c.id == b.ID && c.name == b.Name && c.finished == b.Args },
+		func(c *streamedCall) bool { return c.finished == "" && c.id == b.ID && c.index == index },
+		func(c *streamedCall) bool { return c.id == b.ID && (c.finished == "" || index < 0) },
+		func(c *streamedCall) bool { return c.finished == "" && c.index == index },
 	)
 	if c == nil {
-		c = s.add(item, index)
-		delta = wire.CallDelta{ID: b.ID, Name: b.Name}
+		c = s.announce(b, item.Get("id"), index)
 	}
-	c.id = b.ID
-	c.name = b.Name
-	c.finished = b.Args
-	rest, extends := strings.CutPrefix(b.Args, c.shown.String())
-	if !extends {
-		rest = ""
+	c.id, c.name, c.finished = b.ID, b.Name, b.Args
+	if rest, extends := strings.CutPrefix(b.Args, c.shown.String()); extends {
+		s.show(c, rest)
 	}
-	return c.show(delta, rest)
 }
 
 // withArguments returns item. If it is a call that the server finished without
 // its arguments, they are taken from the last snapshot's output, or from its events.
-func (s *responseCalls) withArguments(item, output jsonx.Value) jsonx.Value {
+func (s *stream) withArguments(item, output jsonx.Value) jsonx.Value {
 	if item.Get("type") != `"function_call"` || !shared.Hollow(item.Get("arguments")) {
 		return item
 	}
@@ -346,22 +326,19 @@ func (s *responseCalls) withArguments(item, output jsonx.Value) jsonx.Value {
 		}
 	}
 	id := callOf(item).ID
-	if c := s.newest(func(c *responseCall) bool { return c.id == id }); c != nil && c.whole+c.shown.String() != "" {
+	if c := s.find(func(c *streamedCall) bool { return c.id == id }); c != nil && c.whole+c.shown.String() != "" {
 		return item.With(jsonx.Quote(cmp.Or(c.whole, c.shown.String())), "arguments")
 	}
 	return item
 }
 
-// check returns an error if the stream began more calls than its output has.
-func (s *responseCalls) check(items []jsonx.Value) error {
+// lacksCall reports whether the stream began more calls than its output has.
+func (s *stream) lacksCall(items []jsonx.Value) bool {
 	finished := 0
 	for _, item := range items {
 		if isCallItem(item) {
 			finished++
 		}
 	}
-	if finished < len(s.calls) || finished == 0 && s.stray {
-		return errors.New("the stream began a tool call and never finished it; ask for a whole reply")
-	}
-	return nil
+	return finished < len(s.calls) || finished == 0 && s.stray
 }

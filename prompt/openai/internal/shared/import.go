@@ -106,7 +106,7 @@ func (im *Importer) notice(level wire.Level, code wire.Code, path, detail string
 
 // NoteEncoding records in Raw how the body encoded something.
 func (im *Importer) NoteEncoding(key string, v jsonx.Value) {
-	im.Raw = string(jsonx.Value(cmp.Or(im.Raw, "{}")).With(v, key))
+	im.Raw = string(jsonx.Value(im.Raw).With(v, key))
 }
 
 // noteSystem records the role and the other members of a message that is part of the system prompt.

@@ -87,7 +87,7 @@ func (s *Settings) defaults(r *wire.Request, extra jsonx.Value) (jsonx.Value, er
 	}
 	thinking, err := s.thinking(r)
 	if keep := jsonx.Value(s.Template.KeepThinking); keep != "" && s.RunsTemplate && !s.KeepsImport(r) {
-		thinking = jsonx.Merge(cmp.Or(thinking, "{}"), `{"chat_template_kwargs":`+keep+"}")
+		thinking = jsonx.Merge(thinking, `{"chat_template_kwargs":`+keep+"}")
 	}
 	WriteExtras(&w, string(thinking))
 	if !extra.Get("tool_choice").Exists() {

@@ -120,10 +120,15 @@ func UnlessPlain(template, plain jsonx.Value) string {
 
 // Extras returns the Raw for the members of object that are neither known nor hollow.
 func Extras(object jsonx.Value, known ...string) string {
+	return Stated(object, func(key string) bool { return !slices.Contains(known, key) && !cacheread.IsMarker(key) })
+}
+
+// Stated returns an object of the wanted members that are not hollow, or "" if there are none.
+func Stated(object jsonx.Value, wanted func(key string) bool) string {
 	var w jsonx.Writer
 	w.Open("{")
 	for key, v := range object.Members() {
-		if !slices.Contains(known, key) && !cacheread.IsMarker(key) && !Hollow(v) {
+		if wanted(key) && !Hollow(v) {
 			w.Key(key).Raw(v)
 		}
 	}
