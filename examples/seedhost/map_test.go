@@ -15,11 +15,11 @@ func TestPromptMapHasEveryReservedTag(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A mention is not enough: the tag needs a row with its package, position,
-	// lifetime, trust and escaping.
+	// lifetime and escaping.
 	var described string
 	for line := range strings.Lines(string(page)) {
 		cells := strings.Split(strings.Trim(line, "|\r\n"), "|")
-		if len(cells) == 6 && !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) == "" }) {
+		if len(cells) == 5 && !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) == "" }) {
 			described += cells[0]
 		}
 	}
