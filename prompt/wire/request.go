@@ -144,8 +144,18 @@ type Params struct {
 	// Prefill lets a request end with the assistant's words, for the model to continue.
 	Prefill bool
 
-	// Temperature, TopP, TopK, Seed and the two penalties control sampling.
-	Temperature, TopP, TopK, Seed, PresencePenalty, FrequencyPenalty json.Number
+	// Temperature makes sampling more random as it rises from 0.
+	Temperature json.Number
+	// TopP samples only from the likeliest tokens that have this much probability together.
+	TopP json.Number
+	// TopK samples only from this many of the likeliest tokens.
+	TopK json.Number
+	// Seed asks for the same sampling in each request that has it.
+	Seed json.Number
+	// PresencePenalty makes a token less likely once it has appeared.
+	PresencePenalty json.Number
+	// FrequencyPenalty makes a token less likely each time that it appears.
+	FrequencyPenalty json.Number
 	// StopSequences end the reply where the model writes one of them.
 	StopSequences []string
 	// User is the host's name for the end user, by which providers trace abuse.
