@@ -164,74 +164,56 @@ func usageOf(v jsonx.Value) wire.Usage {
 	return u
 }
 
-type importer struct{ *shared.Importer }
+type importer struct{ shared.Importer }
 
 // Import implements [wire.Importer].
 func (f format) Import(data []byte) (wire.Conversation, error) {
-	body, err := codec.Parse(data)
-	if err != nil {
-		return wire.Conversation{}, err
+	var im importer
+	body := im.Open(f.Name(), "Chat Completions", data)
+	if !im.Expect(body.Get("messages").IsArray(), "messages", "an array") {
+		return im.Result()
 	}
-	im := importer{shared.NewImporter(f, body, "messages", "functions")}
-	if !body.Get("messages").IsArray() {
-		return wire.Conversation{}, im.ShapeError("messages", "an array")
-	}
-	if body.Get("system").Exists() {
-		return wire.Conversation{}, im.ShapeError("system", "a message, and not a member of the body")
-	}
-	for _, list := range [...]struct {
-		key  string
-		read func(jsonx.Value, string) error
-	}{{"tools", im.tool}, {"functions", im.legacyTool}, {"messages", im.message}} {
-		if err := im.Objects(body.Get(list.key), list.key, list.read); err != nil {
-			return wire.Conversation{}, err
-		}
-	}
+	im.Expect(!body.Get("system").Exists(), "system", "a message, and not a member of the body")
+	im.ReadSettings(f, body, "messages", "functions")
+	im.Objects(body.Get("tools"), "tools", im.tool)
+	im.Objects(body.Get("functions"), "functions", im.legacyTool)
+	im.Objects(body.Get("messages"), "messages", im.message)
 	im.Marked = cacheread.SharedMarkers(f, body)
-	return im.Finish(), nil
+	return im.Finish()
 }
 
-func (im importer) tool(v jsonx.Value, path string) error {
+func (im *importer) tool(v jsonx.Value, path string) {
 	if v.Get("function") == "" && v.Get("type") != `"function"` {
-		return im.Builtin(v, path)
+		im.Builtin(v, path)
+		return
 	}
-	t, function, err := im.Function(v.Get("function"), path+".function")
+	t, function := im.Function(v.Get("function"), path+".function")
 	t.Raw = shared.UnlessPlain(shared.WithHoles(v).With(function, "function").With(`"function"`, "type"),
 		`{"type":"function","function":{"name":null,"description":null,"parameters":null}}`)
 	im.Tools = append(im.Tools, t)
-	return err
 }
 
-func (im importer) legacyTool(v jsonx.Value, path string) error {
-	t, raw, err := im.Function(v, path)
+func (im *importer) legacyTool(v jsonx.Value, path string) {
+	t, raw := im.Function(v, path)
 	t.Raw = string(raw)
 	im.Tools = append(im.Tools, t)
-	return err
 }
 
-func (im importer) message(v jsonx.Value, path string) error {
-	switch role := v.Get("role").Str(); role {
+func (im *importer) message(v jsonx.Value, path string) {
+	switch v.Get("role").Str() {
 	case "user", "system", "developer":
-		return im.Input(v, path, "system")
+		im.Input(v, path, "system")
 	case "assistant":
 		im.Add(readReply(v))
-		if err := im.CheckContent(v.Get("content"), path+".content"); err != nil {
-			return err
-		}
-		return im.Objects(v.Get("tool_calls"), path+".tool_calls", func(call jsonx.Value, path string) error {
-			if shared.ToolName(call) == "" {
-				return im.ShapeError(path+".function.name", "a string that is not empty")
-			}
-			return nil
+		im.CheckContent(v.Get("content"), path+".content")
+		im.Objects(v.Get("tool_calls"), path+".tool_calls", func(call jsonx.Value, path string) {
+			im.Expect(shared.ToolName(call) != "", path+".function.name", "a name")
 		})
-	case "tool", "function":
-		id := v.Get("tool_call_id").Str()
-		if role == "function" {
-			id = legacyCallID
-		}
-		b, err := im.Result(v, id, "content", path)
-		im.Add(history.User(b))
-		return err
+	case "tool":
+		im.Output(v, v.Get("tool_call_id").Str(), "content", path)
+	case "function":
+		im.Output(v, legacyCallID, "content", path)
+	default:
+		im.Expect(false, path+".role", `"system", "developer", "user", "assistant" or "tool"`)
 	}
-	return im.ShapeError(path+".role", `"system", "developer", "user", "assistant" or "tool"`)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 type importer struct {
-	*shared.Importer
+	shared.Importer
 	stored bool // the provider keeps items
 	// partial says that some of the conversation is at the provider only.
 	partial bool
@@ -25,94 +25,79 @@ type importer struct {
 
 // Import implements [wire.Importer].
 func (f format) Import(data []byte) (wire.Conversation, error) {
-	body, err := codec.Parse(data)
-	if err != nil {
-		return wire.Conversation{}, err
-	}
+	im := importer{calls: map[string]bool{}}
+	body := im.Open(f.Name(), "Responses", data)
 	if body.Get("store") == "" {
 		// The body leaves it to the provider, and may rely on what is stored. Null keeps it so.
 		body = body.With("null", "store")
 	}
-	im := importer{
-		Importer: shared.NewImporter(f, body, "input", "instructions"),
-		stored:   body.Get("store") != "false",
-		partial:  shared.ContinuesStored(body),
-		calls:    map[string]bool{},
-	}
-	if err := im.read(body); err != nil {
-		return wire.Conversation{}, err
-	}
-	im.Marked = cacheread.SharedMarkers(f, body)
-	return im.Finish(), nil
-}
+	im.stored = body.Get("store") != "false"
+	im.partial = shared.ContinuesStored(body)
+	im.ReadSettings(f, body, "input", "instructions")
 
-func (im *importer) read(body jsonx.Value) error {
-	switch instructions := body.Get("instructions"); {
-	case instructions.Str() != "":
+	instructions := body.Get("instructions")
+	im.Expect(!instructions.Exists() || instructions.IsString(), "instructions", "a string")
+	if instructions.Str() != "" {
 		im.System = append(im.System, instructions.Str())
 		im.NoteEncoding("instructions", "true")
-	case instructions.Exists() && !instructions.IsString():
-		return im.ShapeError("instructions", "a string")
 	}
-	if err := im.Objects(body.Get("tools"), "tools", im.tool); err != nil {
-		return err
-	}
+	im.Objects(body.Get("tools"), "tools", im.tool)
 	im.nameApart()
 	switch input := body.Get("input"); {
 	case input.IsString():
 		im.Add(history.UserText(input.Str()))
 	case input.IsArray():
-		return im.Objects(input, "input", im.item)
-	case input.Exists() || !im.partial && !body.Get("prompt").Exists():
-		return im.ShapeError("input", "a string or an array")
+		im.Objects(input, "input", im.item)
+	default:
+		im.Expect(!input.Exists() && (im.partial || body.Get("prompt").Exists()), "input", "a string or an array")
 	}
-	return nil
+	im.Marked = cacheread.SharedMarkers(f, body)
+	return im.Finish()
 }
 
-func (im *importer) tool(v jsonx.Value, path string) error {
-	if v.Get("type") == `"namespace"` && v.Get("tools").Len() > 0 {
-		return im.namespace(v, path)
+func (im *importer) tool(v jsonx.Value, path string) {
+	switch kind := v.Get("type").Str(); {
+	case kind == "namespace" && v.Get("tools").Len() > 0:
+		im.namespace(v, path)
+	case kind == "function":
+		im.function(v, path)
+	default:
+		im.Builtin(v, path)
 	}
-	if v.Get("type") != `"function"` {
-		return im.Builtin(v, path)
-	}
+}
+
+func (im *importer) function(v jsonx.Value, path string) {
 	if function := v.Get("function"); function.IsObject() { // nested as in Chat Completions
 		v = jsonx.Merge(v.Without("function"), function)
 	}
-	t, raw, err := im.Function(v, path)
+	t, raw := im.Function(v, path)
 	t.Deferred = v.Get(codec.DeferLoading).Bool()
 	t.Raw = shared.UnlessPlain(raw, plainTool)
 	im.Tools = append(im.Tools, t)
-	return err
 }
 
-func (im *importer) item(v jsonx.Value, path string) error {
+func (im *importer) item(v jsonx.Value, path string) {
 	kind, role := itemType(v), v.Get("role").Str()
 	id := v.Get("call_id").Str()
 	isBlock, called := im.calls[id]
 	switch {
 	case kind == "":
-		return im.ShapeError(path+".type", `an item's type, such as "message"`)
+		im.Expect(false, path+".type", `an item's type, such as "message"`)
 	case kind == "message" && (role == "user" || role == "system" || role == "developer"):
-		return im.Input(v, path, "developer")
-	case kind == "message" && role != "assistant":
-		return im.ShapeError(path+".role", `"developer", "system", "user" or "assistant"`)
+		im.Input(v, path, "developer")
 	case kind == "message":
+		im.Expect(role == "assistant", path+".role", `"developer", "system", "user" or "assistant"`)
 		im.reply(v)
-		return im.CheckContent(v.Get("content"), path+".content")
+		im.CheckContent(v.Get("content"), path+".content")
 	case kind == "function_call" || kind == "custom_tool_call":
-		if v.Get("name").Str() == "" {
-			return im.ShapeError(path+".name", "a string that is not empty")
-		}
+		im.Expect(v.Get("name").Str() != "", path+".name", "a name")
 		im.calls[id] = true
 		im.reply(v)
 	case kind == "tool_search_call" && id != "":
 		im.calls[id] = false
 		im.reply(v)
-	case isCallOutput(kind) && (isBlock || !called && !im.partial):
-		b, err := im.Result(v, id, "output", path)
-		im.Add(history.User(b))
-		return err
+	case (kind == "function_call_output" || kind == "custom_tool_call_output") && (isBlock || !called && !im.partial):
+		im.Output(v, id, "output", path)
 	case kind == "configuration_update" && changesOnlyEffort(v):
 		im.Add(history.System(history.Effort(v.Get("reasoning", "effort").Str())))
 	case kind == "configuration_update" || kind == "additional_tools":
@@ -125,7 +110,6 @@ func (im *importer) item(v jsonx.Value, path string) error {
 		im.partial = im.partial || kind == "item_reference"
 		im.reply(v)
 	}
-	return nil
 }
 
 // reply adds an item to the assistant's turn.
@@ -151,10 +135,6 @@ func (im *importer) reply(item jsonx.Value) {
 func changesOnlyEffort(update jsonx.Value) bool {
 	reasoning := update.Get("reasoning")
 	return update.Without("type").Len() == 1 && reasoning.Len() == 1 && reasoning.Get("effort").IsString()
-}
-
-func isCallOutput(kind string) bool {
-	return kind == "function_call_output" || kind == "custom_tool_call_output"
 }
 
 // fromHost reports whether the host, and not the model or the provider, wrote an item.
@@ -189,9 +169,9 @@ type toolInGroup struct{ group, name string }
 
 func groupOf(t *history.Tool) jsonx.Value { return jsonx.Value(t.Raw).Get(shared.GroupKey) }
 
-func (im *importer) namespace(v jsonx.Value, path string) error {
+func (im *importer) namespace(v jsonx.Value, path string) {
 	first := len(im.Tools)
-	err := im.Objects(v.Get("tools"), path+".tools", im.tool)
+	im.Objects(v.Get("tools"), path+".tools", im.tool)
 	for i := first; i < len(im.Tools); i++ {
 		t := &im.Tools[i]
 		raw := cmp.Or(jsonx.Value(t.Raw), plainTool)
@@ -201,7 +181,6 @@ func (im *importer) namespace(v jsonx.Value, path string) error {
 		}
 		t.Raw = string(raw.With(v.With("null", "tools"), shared.GroupKey))
 	}
-	return err
 }
 
 // nameApart puts its group's name before the name of each tool that another has

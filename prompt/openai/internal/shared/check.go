@@ -67,11 +67,11 @@ func (c *Checker) Objects(list jsonx.Value, path string, check func(v jsonx.Valu
 	if list.Exists() && !list.IsArray() {
 		c.Add(path, "send an array", "it is not an array")
 	}
-	for i, v := range list.Items() {
+	for at, v := range codec.Each(path, list) {
 		if v.IsObject() {
-			check(v, codec.Index(path, i))
+			check(v, at)
 		} else {
-			c.Add(codec.Index(path, i), "send an object", "it is not an object")
+			c.Add(at, "send an object", "it is not an object")
 		}
 	}
 }

@@ -2,7 +2,6 @@ package shared
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -16,16 +15,15 @@ import (
 
 // An Importer builds a conversation from a body of either format.
 type Importer struct {
-	wire.Conversation
+	codec.Importer
 	// Source is the model that the body names.
 	Source   Profile
 	textType string // of a plain part of the input
 }
 
-// NewImporter reads a body's settings. Taken names the members that are not settings.
-func NewImporter(format wire.Format, body jsonx.Value, taken ...string) *Importer {
-	im := &Importer{textType: "input_text"}
-	im.Format = format.Name()
+// ReadSettings reads the settings of a body that has been opened. Taken names the members that are not settings.
+func (im *Importer) ReadSettings(format wire.Format, body jsonx.Value, taken ...string) {
+	im.textType = "input_text"
 	im.Model = body.Get("model").Str()
 	im.Source, _ = ProfileOf(format)
 	im.Source.Target = servers.Lookup(im.Model, nil)
@@ -42,9 +40,9 @@ func NewImporter(format wire.Format, body jsonx.Value, taken ...string) *Importe
 	switch stream := body.Get("stream"); {
 	case stream == `"true"`:
 		p.Stream = true
-		im.notice(wire.Repair, wire.ParamChanged, "stream", "it is a string, and is read as true")
+		im.Report(wire.Repair, wire.ParamChanged, "stream", "it is a string, and is read as true")
 	case stream.Exists() && stream != "true" && stream != "false":
-		im.notice(wire.Repair, wire.ParamChanged, "stream", "it is not a boolean, and is read as false")
+		im.Report(wire.Repair, wire.ParamChanged, "stream", "it is not a boolean, and is read as false")
 	}
 	p.Thinking.Effort = cmp.Or(body.Get("reasoning_effort").Str(), body.Get("reasoning", "effort").Str())
 	p.Thinking.Budget = im.count(body.Get("reasoning", "max_tokens"), "reasoning.max_tokens")
@@ -64,7 +62,6 @@ func NewImporter(format wire.Format, body jsonx.Value, taken ...string) *Importe
 	im.noteTTL(body.Get("prompt_cache_options", "ttl"))
 	places := im.Source.places()
 	im.Unshared = unshared(places.Read(p, jsonx.Value(p.Extra)), p)
-	return im
 }
 
 // unshared returns the paths of the settings that p does not repeat, and whose loss would matter.
@@ -95,13 +92,9 @@ func unshared(settings jsonx.Value, p *wire.Params) []string {
 func (im *Importer) count(v jsonx.Value, path string) int {
 	number := codec.Unquoted(v)
 	if number == "" && v.Exists() {
-		im.notice(wire.Repair, wire.ParamChanged, path, "it is not a number, so it is not carried over")
+		im.Report(wire.Repair, wire.ParamChanged, path, "it is not a number, so it is not carried over")
 	}
 	return max(number.Int(), 0)
-}
-
-func (im *Importer) notice(level wire.Level, code wire.Code, path, detail string) {
-	im.Notices = append(im.Notices, wire.Notice{Level: level, Code: code, Place: path, Detail: detail})
 }
 
 // NoteEncoding records in Raw how the body encoded something.
@@ -116,9 +109,9 @@ func (im *Importer) noteSystem(v jsonx.Value, path string) {
 	case first == "":
 		im.NoteEncoding("system", members)
 	case jsonx.Equal(first.Without("role"), members.Without("role")):
-		im.notice(wire.Info, wire.Reordered, path, "it is joined to the system message before it")
+		im.Report(wire.Info, wire.Reordered, path, "it is joined to the system message before it")
 	default:
-		im.notice(wire.Repair, wire.Reordered, path, "it is joined to the system message before it, and takes that message's role and name")
+		im.Report(wire.Repair, wire.Reordered, path, "it is joined to the system message before it, and takes that message's role and name")
 	}
 }
 
@@ -128,48 +121,34 @@ func (im *Importer) noteTTL(v jsonx.Value) {
 	}
 }
 
-// ShapeError says that a body is not a request of the format.
-func (im *Importer) ShapeError(path, want string) error {
-	return fmt.Errorf("not an %s request: %s must be %s", im.Format, path, want)
-}
-
 // Objects calls read for each element of a list, which may be absent.
-func (im *Importer) Objects(list jsonx.Value, path string, read func(v jsonx.Value, path string) error) error {
-	if list.Exists() && !list.IsArray() {
-		return im.ShapeError(path, "an array")
-	}
-	for i, v := range list.Items() {
-		at := codec.Index(path, i)
-		if !v.IsObject() {
-			return im.ShapeError(at, "an object")
-		}
-		im.noteTTL(v.Get("cache_control", "ttl"))
-		im.noteTTL(v.Get("prompt_cache_breakpoint", "ttl"))
-		if err := read(v, at); err != nil {
-			return err
+func (im *Importer) Objects(list jsonx.Value, path string, read func(v jsonx.Value, path string)) {
+	for at, v := range im.Each(path, list) {
+		if im.Expect(v.IsObject(), at, "an object") {
+			im.noteTTL(v.Get("cache_control", "ttl"))
+			im.noteTTL(v.Get("prompt_cache_breakpoint", "ttl"))
+			read(v, at)
 		}
 	}
-	return nil
 }
 
 // CheckContent refuses content that is neither text nor a list of this format's parts.
-func (im *Importer) CheckContent(content jsonx.Value, path string) error {
+func (im *Importer) CheckContent(content jsonx.Value, path string) {
 	if content.IsString() {
-		return nil
+		return
 	}
-	return im.Objects(content, path, func(part jsonx.Value, path string) error {
-		switch kind := part.Get("type").Str(); kind {
-		case "", "tool_use", "tool_result": // Bedrock's or Anthropic's
-			return im.ShapeError(path+".type", "the type of a content part, such as "+strconv.Quote(im.textType))
-		}
-		return nil
+	im.Objects(content, path, func(part jsonx.Value, path string) {
+		kind := part.Get("type").Str()
+		isForeign := kind == "" || kind == "tool_use" || kind == "tool_result" // Bedrock's or Anthropic's
+		im.Expect(!isForeign, path+".type", `the type of a content part, such as "`+im.textType+`"`)
 	})
 }
 
 // content reads the content of a user or system message, or of a result.
-func (im *Importer) content(content jsonx.Value, path string) ([]history.Block, error) {
+func (im *Importer) content(content jsonx.Value, path string) []history.Block {
+	im.CheckContent(content, path)
 	if content.IsString() {
-		return []history.Block{history.Text(content.Str())}, nil
+		return []history.Block{history.Text(content.Str())}
 	}
 	var blocks []history.Block
 	for _, part := range content.Items() {
@@ -182,7 +161,7 @@ func (im *Importer) content(content jsonx.Value, path string) ([]history.Block, 
 		}
 		blocks = append(blocks, b)
 	}
-	return blocks, im.CheckContent(content, path)
+	return blocks
 }
 
 // Add appends a message to the history.
@@ -199,8 +178,8 @@ func (im *Importer) Add(m history.Message) {
 
 // Input reads a user, system or developer message. HostRole is the role that
 // the encoder gives to a system message anyway.
-func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
-	blocks, err := im.content(v.Get("content"), path+".content")
+func (im *Importer) Input(v jsonx.Value, path, hostRole string) {
+	blocks := im.content(v.Get("content"), path+".content")
 	m, role := history.User(blocks...), v.Get("role").Str()
 	if role == "user" || role == hostRole {
 		m.Raw = Extras(v, "type", "role", "content")
@@ -209,7 +188,7 @@ func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
 	}
 	if role == "user" {
 		im.Add(m)
-		return err
+		return
 	}
 	if len(im.History) == 0 {
 		im.noteSystem(v, path)
@@ -231,49 +210,41 @@ func (im *Importer) Input(v jsonx.Value, path, hostRole string) error {
 		im.Add(system)
 	}
 	if len(others) > 0 {
-		im.notice(wire.Info, wire.MediaMoved, path, "only text can speak for the host, so the rest is a user message")
+		im.Report(wire.Info, wire.MediaMoved, path, "only text can speak for the host, so the rest is a user message")
 		im.Add(history.User(others...))
 	}
-	return err
 }
 
-// Result reads a tool's output, which is the named member of v.
-func (im *Importer) Result(v jsonx.Value, id, key, path string) (history.Block, error) {
+// Output adds a tool's output, which is the named member of v.
+func (im *Importer) Output(v jsonx.Value, id, key, path string) {
 	content := v.Get(key)
 	if content.Exists() && !content.IsString() && content.Index(0).Get("type") == "" && content != "[]" {
-		im.notice(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text")
+		im.Report(wire.Info, wire.Fallback, path, "the result is not text, so its JSON is sent as text")
 		content = jsonx.Quote(TextOf(content)) // data that the host forgot to make a string
 	}
-	blocks, err := im.content(content, path+"."+key)
-	b := codec.Result(id, blocks)
+	b := codec.Result(id, im.content(content, path+"."+key))
 	b.Raw = Extras(v, "type", "role", "call_id", "tool_call_id", key)
-	return b, err
+	im.Add(history.User(b))
 }
 
 // Function reads the definition of a function, and returns its template too.
-func (im *Importer) Function(v jsonx.Value, path string) (history.Tool, jsonx.Value, error) {
+func (im *Importer) Function(v jsonx.Value, path string) (history.Tool, jsonx.Value) {
 	t := history.Tool{Name: v.Get("name").Str(), Description: v.Get("description").Str(), Strict: v.Get("strict").Bool(), Issuer: im.Format}
-	if t.Name == "" {
-		return t, "", im.ShapeError(path+".name", "a string that is not empty")
-	}
+	im.Expect(t.Name != "", path+".name", "a name")
 	if parameters := v.Get("parameters"); parameters.Exists() {
 		t.Schema = jsonx.Compact(parameters)
 	}
-	return t, WithHoles(v, functionHoles...), nil
+	return t, WithHoles(v, functionHoles...)
 }
 
 // Builtin adds a tool that is not a function.
-func (im *Importer) Builtin(v jsonx.Value, path string) error {
-	kind := v.Get("type").Str()
-	if kind == "" {
-		return im.ShapeError(path+".type", `a tool's type, such as "function"`)
-	}
+func (im *Importer) Builtin(v jsonx.Value, path string) {
+	im.Expect(v.Get("type").Str() != "", path+".type", `a tool's type, such as "function"`)
 	im.Tools = append(im.Tools, history.Tool{Name: ToolName(v), Builtin: true, Issuer: im.Format, Raw: string(v.Without("cache_control"))})
-	return nil
 }
 
 // Finish names each tool that has only a type, and returns the conversation.
-func (im *Importer) Finish() wire.Conversation {
+func (im *Importer) Finish() (wire.Conversation, error) {
 	taken := map[string]bool{}
 	for _, t := range im.Tools {
 		taken[t.Name] = true
@@ -292,5 +263,5 @@ func (im *Importer) Finish() wire.Conversation {
 	}
 	n := len(im.History)
 	im.Params.Prefill = n > 0 && im.History[n-1].Role == history.RoleAssistant
-	return im.Conversation
+	return im.Result()
 }
