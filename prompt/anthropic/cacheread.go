@@ -36,15 +36,14 @@ var vocabulary = &cacheread.Vocabulary{
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: vocabulary}
-	output := top.Get("output_config")
-	s.Add(wire.SectionTools, "mcp_servers", top.Get("mcp_servers"))
-	s.Add(wire.SectionSystem, "speed", top.Get("speed"), `"standard"`)
-	s.Add(wire.SectionSystem, "output_config.format", output.Get("format"))
-	s.Add(wire.SectionSystem, "output_format", top.Get("output_format"))
-	s.Add(wire.SectionMessages, "tool_choice", top.Get("tool_choice"), `{"type":"auto"}`)
-	f.facts.AddCacheSettings(&s, "thinking", top.Get("thinking"), "output_config.effort", output.Get("effort"))
+func (f format) cacheSettings(body jsonx.Node) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: vocabulary, Body: body}
+	s.Add(wire.SectionTools, "mcp_servers")
+	s.Add(wire.SectionSystem, "speed", `"standard"`)
+	s.Add(wire.SectionSystem, "output_config.format")
+	s.Add(wire.SectionSystem, "output_format")
+	s.Add(wire.SectionMessages, "tool_choice", `{"type":"auto"}`)
+	f.facts.AddCacheSettings(&s, "thinking", body.Get("thinking").Value, "output_config.effort", body.Find("output_config.effort").Value)
 	return s.List
 }
 
@@ -65,7 +64,7 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "toolConfig", "inferenceConfig", "max_completion_tokens", "stream_options")
-	b.Start(vocabulary, f.cacheSettings(cacheread.MembersOf(body)))
+	b.Start(vocabulary, f.cacheSettings(body))
 	b.Pairing.ResultsFirst = true
 	b.JoinsRuns = true
 	if marker := body.Get("cache_control"); marker.Exists() {

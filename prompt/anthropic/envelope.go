@@ -38,7 +38,7 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 		After:    []byte("]}"),
 		Path:     p.path(r.Model.ID, stream),
 		Header:   http.Header{},
-		Settings: f.cacheSettings(cacheread.ObjectOf(s.Body)),
+		Settings: f.cacheSettings(cacheread.TreeOf(s.Body)),
 		Notices:  slices.Concat(s.Notices(), p.refusals(r, f.facts), threadNotices(s.Get("thread"))),
 	}
 	if !p.isCloud() {

@@ -23,16 +23,16 @@ var vocabulary = &cacheread.Vocabulary{
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: vocabulary}
-	output, fields := top.Get("outputConfig"), top.Get(modelFields)
-	s.Add(wire.SectionSystem, "outputConfig.textFormat", output.Get("textFormat"))
-	s.Add(wire.SectionSystem, modelFields+".output_config.format", fields.Get("output_config", "format"))
-	s.Add(wire.SectionMessages, "toolConfig.toolChoice", top.Get("toolConfig").Get("toolChoice"), `{"auto":{}}`)
+func (f format) cacheSettings(body jsonx.Node) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: vocabulary, Body: body}
+	s.Add(wire.SectionSystem, "outputConfig.textFormat")
+	s.Add(wire.SectionSystem, modelFields+".output_config.format")
+	s.Add(wire.SectionMessages, "toolConfig.toolChoice", `{"auto":{}}`)
 
 	// Bedrock has two names for each of these.
+	fields := body.Get(modelFields).Value
 	thinking := cmp.Or(fields.Get("thinking"), fields.Get("reasoning_config"))
-	effort := cmp.Or(fields.Get("output_config", "effort"), output.Get("effort"))
+	effort := cmp.Or(fields.Get("output_config", "effort"), body.Find("outputConfig.effort").Value)
 	f.facts.AddCacheSettings(&s, modelFields+".thinking", thinking, modelFields+".output_config.effort", effort)
 	return s.List
 }
@@ -47,7 +47,7 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "tools", "max_tokens")
-	b.Start(vocabulary, f.cacheSettings(cacheread.MembersOf(body)))
+	b.Start(vocabulary, f.cacheSettings(body))
 	b.Pairing.ResultsFirst = true
 	if body.Get("promptVariables").Exists() {
 		b.Hold("promptVariables", false)

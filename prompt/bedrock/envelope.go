@@ -27,7 +27,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		After:    []byte("]}"),
 		Path:     "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
 		Notices:  append(s.Notices(), found.notices...),
-		Settings: f.cacheSettings(cacheread.ObjectOf(s.Body)),
+		Settings: f.cacheSettings(cacheread.TreeOf(s.Body)),
 	}
 	if r.Params.Stream {
 		env.Path += "-stream"

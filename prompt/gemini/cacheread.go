@@ -27,7 +27,7 @@ const minGrowth = 2050
 // cacheSettings returns those of a body's settings that are part of the cache key.
 func cacheSettings(cachedContent jsonx.Value) []wire.CacheSetting {
 	s := cacheread.Settings{Vocabulary: vocabulary}
-	s.Add(wire.SectionTools, "cachedContent", cachedContent, `""`)
+	s.AddValue(wire.SectionTools, "cachedContent", cachedContent, `""`)
 	return s.List
 }
 

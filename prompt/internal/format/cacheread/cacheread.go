@@ -78,7 +78,7 @@ func Read(model *wire.Model, body jsonx.Node) *Outline {
 	case wire.CacheReader:
 		b.addCustom(f, body)
 	default:
-		b.Reject(errors.New("the format does not implement wire.CacheReader"))
+		b.Reject(errors.New("the format does not say how its cache reads a body; implement wire.CacheReader"))
 	}
 	return b.finish()
 }

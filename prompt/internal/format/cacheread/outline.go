@@ -185,7 +185,7 @@ func Each(member string, v jsonx.Node) iter.Seq2[Place, jsonx.Node] {
 
 // outlineOf reads a body that is known to be valid JSON, for no model in particular.
 func outlineOf(f Format, body jsonx.Value) *Outline {
-	return Read(&wire.Model{Format: f}, treeOf(body))
+	return Read(&wire.Model{Format: f}, TreeOf(body))
 }
 
 // SharedMarkers returns [wire.Conversation].Marked for a request.

@@ -1,6 +1,7 @@
 package cacheread
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,13 @@ func (v *Vocabulary) key(key string) string {
 		return key
 	}
 	return v.CanonicalKey(key)
+}
+
+func (v *Vocabulary) use(key string) Use {
+	if v.verbatim {
+		return Verbatim
+	}
+	return v.Keys[key]
 }
 
 // IsUnset reports whether a value means the same as leaving its member out.
@@ -132,16 +140,16 @@ type Weight struct {
 // Weigh returns the weight of a [Block].Read.
 func (v *Vocabulary) Weigh(block jsonx.Value) Weight {
 	var w Weight
-	v.weigh(&w, treeOf(block), "", false)
+	v.weigh(&w, TreeOf(block), "", false)
 	w.Text = strings.Join(w.texts, "\n")
 	return w
 }
 
 func (v *Vocabulary) weigh(w *Weight, n jsonx.Node, key string, inMedia bool) {
-	switch use := v.Keys[key]; {
+	switch use := v.use(key); {
 	case use == Unread, use == Marker:
-	case !n.IsString() && (use == Verbatim || v.verbatim):
-		w.texts = append(w.texts, string(asWritten(n)))
+	case !n.IsString() && use == Verbatim:
+		w.texts = append(w.texts, string(asWritten(n.Value)))
 	case n.IsObject():
 		kind := v.kindOf(n)
 		inMedia = kind != history.KindText && (inMedia || kind == history.KindMedia || v.Kinds[key] == history.KindMedia)
@@ -164,8 +172,8 @@ func (v *Vocabulary) weigh(w *Weight, n jsonx.Node, key string, inMedia bool) {
 	}
 }
 
-// treeOf parses a part of a valid body.
-func treeOf(v jsonx.Value) jsonx.Node {
+// TreeOf parses JSON that is known to be valid.
+func TreeOf(v jsonx.Value) jsonx.Node {
 	if !v.IsObject() && !v.IsArray() {
 		return jsonx.Node{Span: jsonx.Span{Value: v}}
 	}
@@ -173,73 +181,42 @@ func treeOf(v jsonx.Value) jsonx.Node {
 	return n
 }
 
-// Settings collects the settings that are part of a cache key.
+// Settings collects those of a body's settings that are part of a cache key.
 type Settings struct {
 	Vocabulary *Vocabulary
+	Body       jsonx.Node
 	List       []wire.CacheSetting
 }
 
-// Add lists a setting, unless it is absent or has one of the canonical values in defaults.
-func (s *Settings) Add(from wire.Section, path string, value jsonx.Value, defaults ...jsonx.Value) {
+// Add lists the setting at a path, unless it is absent or has one of the canonical values in defaults.
+func (s *Settings) Add(from wire.Section, path string, defaults ...jsonx.Value) {
+	s.AddValue(from, path, s.Body.Find(path).Value, defaults...)
+}
+
+// AddValue is like Add, for a setting whose value is not simply what stands at its path.
+func (s *Settings) AddValue(from wire.Section, path string, value jsonx.Value, defaults ...jsonx.Value) {
 	if !value.Exists() || slices.Contains(defaults, value) {
 		return
 	}
-	form := s.Vocabulary.canonical(treeOf(value), path)
+	form := s.Vocabulary.canonical(TreeOf(value), path)
 	if form != "{}" && form != "[]" && !slices.Contains(defaults, form) {
 		s.List = append(s.List, wire.CacheSetting{Path: path, Value: string(form), From: from})
 	}
 }
 
-// A Member is one member of an object.
-type Member struct {
-	Key   string
-	Value jsonx.Value
-}
-
-// An Object holds an object's members, so that looking up several scans its text once.
-type Object []Member
-
-// ObjectOf returns the members of v, which may lack its end.
-func ObjectOf(v jsonx.Value) Object {
-	object := make(Object, 0, 8)
-	for key, value := range v.Members() {
-		object = append(object, Member{key, value})
-	}
-	return object
-}
-
-// MembersOf is like ObjectOf, and scans nothing.
-func MembersOf(n jsonx.Node) Object {
-	object := make(Object, 0, 8)
-	for key, member := range n.Members() {
-		object = append(object, Member{key, member.Value})
-	}
-	return object
-}
-
-// Get returns the named member.
-func (o Object) Get(key string) jsonx.Value {
-	for _, m := range o {
-		if m.Key == key {
-			return m.Value
-		}
-	}
-	return ""
-}
-
 // Canonical returns JSON that is equal for all blocks with one [Block].Content.
-func (v *Vocabulary) Canonical(block jsonx.Value) jsonx.Value { return v.canonical(treeOf(block), "") }
+func (v *Vocabulary) Canonical(block jsonx.Value) jsonx.Value { return v.canonical(TreeOf(block), "") }
 
 // canonical returns the one form of all that the provider reads as n. Markers
 // and defaults go, plain text becomes a string, and keys are sorted unless they
 // are verbatim. Receipts digest the forms of settings, so these never change.
 func (v *Vocabulary) canonical(n jsonx.Node, key string) jsonx.Value {
-	use := v.Keys[key]
-	if n.IsObject() && use != Verbatim && !v.verbatim {
+	use := v.use(key)
+	switch {
+	case use == Verbatim, !n.IsObject() && !n.IsArray():
+		return asWritten(n.Value)
+	case n.IsObject():
 		return v.canonicalObject(n)
-	}
-	if !n.IsArray() || use == Verbatim || v.verbatim {
-		return asWritten(n)
 	}
 	var items []string
 	for _, item := range n.Items() {
@@ -253,51 +230,33 @@ func (v *Vocabulary) canonical(n jsonx.Node, key string) jsonx.Value {
 
 func (v *Vocabulary) canonicalObject(n jsonx.Node) jsonx.Value {
 	kind := v.kindOf(n)
-	var shown Object
+	shown := map[string]jsonx.Value{}
 	for key, member := range n.Members() {
-		if key = v.key(key); v.reads(n, kind, key, member.Value) && v.Keys[key] != Marker {
-			shown = append(shown, Member{key, v.canonical(member, key)})
+		if key = v.key(key); v.reads(n, kind, key, member.Value) && v.use(key) != Marker {
+			shown[key] = v.canonical(member, key)
 		}
 	}
 	switch {
 	case len(shown) == 0 && kind == history.KindText:
 		return `""`
-	case len(shown) == 1 && shown[0].Key == "text":
-		return shown[0].Value
+	case len(shown) == 1 && shown["text"] != "":
+		return shown["text"]
 	}
-	slices.SortStableFunc(shown, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 	var w jsonx.Writer
 	w.Open("{")
-	for _, m := range shown {
-		w.Key(m.Key).Lit(string(m.Value))
+	for _, key := range slices.Sorted(maps.Keys(shown)) {
+		w.Key(key).Lit(string(shown[key]))
 	}
 	return w.Lit("}").Value()
 }
 
-// asWritten returns n with its order and digits, but in one spacing and escaping.
-func asWritten(n jsonx.Node) jsonx.Value {
-	var w jsonx.Writer
-	reencode(&w, n)
-	return w.Value()
-}
-
-func reencode(w *jsonx.Writer, v jsonx.Node) {
-	switch {
-	case v.IsString():
-		w.Str(v.Str())
-	case v.IsObject():
-		w.Open("{")
-		for key, member := range v.Members() {
-			reencode(w.Key(key), member)
+// asWritten returns v with its order and digits, but in one spacing and escaping.
+func asWritten(v jsonx.Value) jsonx.Value {
+	var edits []jsonx.Edit
+	for literal := range v.Strings() {
+		if strings.Contains(string(literal.Value), `\`) {
+			edits = append(edits, jsonx.Edit{Old: literal, New: string(jsonx.Quote(literal.Str()))})
 		}
-		w.Lit("}")
-	case v.IsArray():
-		w.Open("[")
-		for _, item := range v.Items() {
-			reencode(w, item)
-		}
-		w.Lit("]")
-	default:
-		w.Open(string(v.Value))
 	}
+	return jsonx.Value(jsonx.Compact(jsonx.Value(jsonx.Apply(v, edits))))
 }

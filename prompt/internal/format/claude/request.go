@@ -78,9 +78,9 @@ func EnvelopeSize(r *wire.Request) int {
 // The paths are where the format keeps them.
 func (m Model) AddCacheSettings(s *cacheread.Settings, thinkingPath string, thinking jsonx.Value, effortPath string, effort jsonx.Value) {
 	if thinking.Exists() {
-		s.Add(wire.SectionMessages, thinkingPath, thinking.Without("display", "block_binding"), m.defaultThinking())
+		s.AddValue(wire.SectionMessages, thinkingPath, thinking.Without("display", "block_binding"), m.defaultThinking())
 	}
-	s.Add(wire.SectionMessages, effortPath, effort, jsonx.Value(`"`+m.DefaultEffort()+`"`))
+	s.AddValue(wire.SectionMessages, effortPath, effort, jsonx.Value(`"`+m.DefaultEffort()+`"`))
 }
 
 func (m Model) defaultThinking() jsonx.Value {

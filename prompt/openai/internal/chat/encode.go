@@ -52,7 +52,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		return wire.Envelope{}, err
 	}
 	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
-	keyed := f.cacheSettings(cacheread.ObjectOf(w.Value()))
+	keyed := f.cacheSettings(cacheread.TreeOf(w.Value() + "}"))
 	f.writeTools(&w.Writer, r, "tools", false)
 	f.writeTools(&w.Writer, r, "functions", true)
 	w.Open(`"messages":[`)

@@ -23,29 +23,29 @@ func (format) Route(host, path string) (cacheread.Route, bool) {
 }
 
 // cacheSettings returns those of a body's settings that are part of the cache key.
-func (f format) cacheSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: shared.Vocabulary}
+func (f format) cacheSettings(body jsonx.Node) []wire.CacheSetting {
+	s := cacheread.Settings{Vocabulary: shared.Vocabulary, Body: body}
 	if f.Claude {
-		s.Add(wire.SectionSystem, "response_format", top.Get("response_format"), `""`)
-		s.Add(wire.SectionMessages, "tool_choice", top.Get("tool_choice"), `"auto"`)
-		s.Add(wire.SectionMessages, "reasoning", top.Get("reasoning"))
-		s.Add(wire.SectionMessages, "reasoning_effort", top.Get("reasoning_effort"))
+		s.Add(wire.SectionSystem, "response_format", `""`)
+		s.Add(wire.SectionMessages, "tool_choice", `"auto"`)
+		s.Add(wire.SectionMessages, "reasoning")
+		s.Add(wire.SectionMessages, "reasoning_effort")
 		return s.List
 	}
-	s.Add(wire.SectionTools, "reasoning_effort", cmp.Or(top.Get("reasoning_effort"), top.Get("reasoning").Get("effort")))
-	s.Add(wire.SectionTools, "chat_template_kwargs", top.Get("chat_template_kwargs"))
+	s.AddValue(wire.SectionTools, "reasoning_effort", cmp.Or(body.Get("reasoning_effort").Value, body.Find("reasoning.effort").Value))
+	s.Add(wire.SectionTools, "chat_template_kwargs")
 	if f.LikeOpenAI {
-		s.Add(wire.SectionTools, "response_format", top.Get("response_format"), `""`)
-		s.Add(wire.SectionTools, "verbosity", top.Get("verbosity"), `"medium"`)
+		s.Add(wire.SectionTools, "response_format", `""`)
+		s.Add(wire.SectionTools, "verbosity", `"medium"`)
 	}
-	f.AddSharedSettings(&s, top)
+	f.AddSharedSettings(&s)
 	return s.List
 }
 
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, _ *wire.Model) {
 	messages := b.MessageList(body, "messages")
 	b.Refuse(body, "system", "toolConfig", "inferenceConfig", "anthropic_version")
-	shared.OutlineFront(b, body, f.cacheSettings(cacheread.MembersOf(body)))
+	shared.OutlineFront(b, body, f.cacheSettings(body))
 	if marker := body.Get("cache_control"); marker.Exists() {
 		b.MarkEnd(marker.Value)
 	}

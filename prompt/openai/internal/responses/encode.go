@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/openai/internal/shared"
 	"github.com/stet/stet/prompt/wire"
@@ -34,7 +35,11 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if instructions != "" {
 		w.Key("instructions").Str(instructions)
 	}
-	keyed := f.cacheSettings(w.Value(), r.Model)
+	keyed := f.cacheSettings(cacheread.TreeOf(w.Value() + "}"))
+	if !r.Model.Cache.LateInstructions {
+		// An outline has them as an item. A compiler has them only as an extra field.
+		keyed.Add(wire.SectionSystem, "instructions", `""`)
+	}
 	if len(r.Tools) > 0 {
 		w.Open(`"tools":[`)
 		writeTools(&w.Writer, r.Tools)
@@ -55,7 +60,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		}
 	}
 	path := strings.TrimSuffix(f.Path, "/chat/completions") + "/responses"
-	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.Notices, Settings: keyed}, nil
+	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.Notices, Settings: keyed.List}, nil
 }
 
 // splitInstructions divides the system prompt between "instructions" and a

@@ -15,30 +15,19 @@ func (format) Route(_, path string) (cacheread.Route, bool) {
 	return cacheread.Route{}, strings.HasSuffix(path, "/responses")
 }
 
-// cacheSettings returns those of a body's settings that are part of the cache key.
-// The body may lack its end.
-func (f format) cacheSettings(body jsonx.Value, model *wire.Model) []wire.CacheSetting {
-	top := cacheread.ObjectOf(body)
-	s := cacheread.Settings{Vocabulary: shared.Vocabulary, List: f.keyedSettings(top)}
-	if !model.Cache.LateInstructions {
-		// An outline has them as an item. A compiler has them only as an extra field.
-		s.Add(wire.SectionSystem, "instructions", top.Get("instructions"), `""`)
-	}
-	return s.List
-}
-
-func (f format) keyedSettings(top cacheread.Object) []wire.CacheSetting {
-	s := cacheread.Settings{Vocabulary: shared.Vocabulary}
-	s.Add(wire.SectionTools, "prompt", top.Get("prompt"))
-	s.Add(wire.SectionTools, "reasoning.effort", top.Get("reasoning").Get("effort"))
-	s.Add(wire.SectionTools, "text.format", top.Get("text").Get("format"), `""`)
-	s.Add(wire.SectionTools, "text.verbosity", top.Get("text").Get("verbosity"), `"medium"`)
-	f.AddSharedSettings(&s, top)
-	return s.List
+// cacheSettings collects those of a body's settings that are part of the cache key.
+func (f format) cacheSettings(body jsonx.Node) cacheread.Settings {
+	s := cacheread.Settings{Vocabulary: shared.Vocabulary, Body: body}
+	s.Add(wire.SectionTools, "prompt")
+	s.Add(wire.SectionTools, "reasoning.effort")
+	s.Add(wire.SectionTools, "text.format", `""`)
+	s.Add(wire.SectionTools, "text.verbosity", `"medium"`)
+	f.AddSharedSettings(&s)
+	return s
 }
 
 func (f format) Outline(b *cacheread.Builder, body jsonx.Node, model *wire.Model) {
-	shared.OutlineFront(b, body, f.keyedSettings(cacheread.MembersOf(body)))
+	shared.OutlineFront(b, body, f.cacheSettings(body).List)
 	b.Pairing.SameTurn = true
 	for _, key := range [...]string{"previous_response_id", "conversation"} {
 		if body.Get(key).Exists() {

@@ -53,12 +53,12 @@ func isImplied(key string, block jsonx.Node) bool {
 }
 
 // AddSharedSettings adds the settings that both formats have.
-func (p Profile) AddSharedSettings(s *cacheread.Settings, top cacheread.Object) {
+func (p Profile) AddSharedSettings(s *cacheread.Settings) {
 	if p.LikeOpenAI {
-		s.Add(wire.SectionTools, "service_tier", top.Get("service_tier"), `"auto"`, `"default"`)
-		s.Add(wire.SectionTools, "parallel_tool_calls", top.Get("parallel_tool_calls"), "true")
+		s.Add(wire.SectionTools, "service_tier", `"auto"`, `"default"`)
+		s.Add(wire.SectionTools, "parallel_tool_calls", "true")
 	}
-	if key := top.Get("prompt_cache_key").Str(); key != "" && p.RoutesByKey {
+	if key := s.Body.Get("prompt_cache_key").Str(); key != "" && p.RoutesByKey {
 		s.List = append(s.List, wire.CacheSetting{Path: "prompt_cache_key", Value: string(jsonx.Quote(key)), Routes: true})
 	}
 }
