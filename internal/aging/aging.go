@@ -5,8 +5,13 @@ import "github.com/stet/stet/internal/digest"
 
 // A Map keeps two generations of values. The zero Map is empty and ready to use.
 type Map[V any] struct {
-	young, old map[digest.Sum]V
+	young, old map[digest.Sum]entry[V]
 	weight     int // of young
+}
+
+type entry[V any] struct {
+	value  V
+	weight int
 }
 
 // Age forgets the old generation, once the young one weighs more than limit.
@@ -19,21 +24,18 @@ func (m *Map[V]) Age(limit int) {
 
 // Get returns a value of either generation.
 func (m *Map[V]) Get(key digest.Sum) (V, bool) {
-	if v, ok := m.young[key]; ok {
-		return v, true
+	e, ok := m.young[key]
+	if !ok {
+		e, ok = m.old[key]
 	}
-	v, ok := m.old[key]
-	return v, ok
+	return e.value, ok
 }
 
-// Put sets a value in the young generation.
+// Put sets a value in the young generation. Its weight replaces that of the value before.
 func (m *Map[V]) Put(key digest.Sum, v V, weight int) {
 	if m.young == nil {
-		m.young = map[digest.Sum]V{}
+		m.young = map[digest.Sum]entry[V]{}
 	}
-	before := len(m.young)
-	m.young[key] = v
-	if len(m.young) > before {
-		m.weight += weight
-	}
+	m.weight += weight - m.young[key].weight
+	m.young[key] = entry[V]{v, weight}
 }

@@ -116,7 +116,7 @@ func (list *adviser) reach(entries *store, p placement, r *request, common int) 
 	reads, writes := r.breakpoints()
 	if stored >= 0 {
 		b := &r.blocks[stored]
-		if !entries.has(b.key) {
+		if _, _, alive := entries.find(b.key); !alive {
 			list.add(Expired, b.path(), "the entry of about %d tokens that ends here had expired", b.end)
 		} else if len(writes) > 0 && !slices.Contains(reads, stored) {
 			list.add(DistantMarker, b.path(), "the entry of about %d tokens that ends here is not within reach of a marker", b.end)

@@ -29,8 +29,6 @@ type reader struct {
 	count    func(string) int
 	contents aging.Map[*content]
 	counts   aging.Map[int]
-	// named is the model that the last body named, which the next one probably names too.
-	named wire.Model
 	// estimator is that of the last body's model, whose id is estimated.
 	estimator tokens.Estimator
 	estimated string
@@ -40,9 +38,6 @@ type reader struct {
 func (rd *reader) read(model wire.Model, body []byte) (*request, error) {
 	if model.Format == nil {
 		return nil, fmt.Errorf("the model %q has no format; take the model from a provider's package", model.ID)
-	}
-	if !cacheread.CanRead(model.Format) {
-		return nil, fmt.Errorf("the format %s does not say how its cache reads a body; implement wire.CacheReader", model.Format.Name())
 	}
 	if len(body) > maxBodyBytes {
 		return nil, fmt.Errorf("the body has %d bytes; the limit is %d", len(body), maxBodyBytes)
@@ -55,7 +50,9 @@ func (rd *reader) read(model wire.Model, body []byte) (*request, error) {
 		return nil, fmt.Errorf("not a request in the %s format: expected an object", model.Format.Name())
 	}
 	id := cacheread.ModelID(root)
-	model = rd.lookUp(model, id)
+	if catalog, ok := model.Format.(wire.Catalog); ok && model.ID == "" && id != "" {
+		model = catalog.Model(id)
+	}
 	if id := cmp.Or(model.ID, id); id != rd.estimated || id == "" {
 		rd.estimator = tokens.For(id)
 		rd.estimated = id
@@ -68,17 +65,6 @@ func (rd *reader) read(model wire.Model, body []byte) (*request, error) {
 	rd.fill(r, o)
 	r.measure(rd.estimator.ToolUse)
 	return r, nil
-}
-
-func (rd *reader) lookUp(model wire.Model, id string) wire.Model {
-	catalog, ok := model.Format.(wire.Catalog)
-	if !ok || model.ID != "" || id == "" {
-		return model
-	}
-	if rd.named.ID != id || rd.named.Format.Name() != model.Format.Name() {
-		rd.named = catalog.Model(id)
-	}
-	return rd.named
 }
 
 // detach makes terms independent of their body, and puts the model among the settings.

@@ -29,6 +29,47 @@ type Simulator struct {
 	total   Bill
 }
 
+// A Bill is the cost of one or more prompts.
+type Bill struct {
+	// Input is the number of tokens in the prompts: the sum of Read, Written and
+	// Uncached.
+	Input int `json:"input"`
+	// Read counts the tokens that were read from the cache.
+	Read int `json:"read"`
+	// Written counts the tokens that were written to the cache.
+	Written int `json:"written"`
+	// Uncached counts the tokens that were neither read nor written.
+	Uncached int `json:"uncached"`
+	// Cost is in units of the price of one uncached token. It ignores the higher
+	// price of very long prompts. For money, see [Step].Usage.
+	Cost float64 `json:"cost"`
+}
+
+// BillOf returns the bill for the prompt in a provider's usage, so that a real
+// request can be held against a simulated one.
+func BillOf(model wire.Model, u wire.Usage) Bill {
+	bill := Bill{Input: u.Input, Read: u.CacheRead, Written: u.CacheWrite, Uncached: u.Input - u.CacheRead - u.CacheWrite}
+	model.Price = wire.Price{Input: 1e6} // 1 for each token
+	bill.Cost, _ = model.Cost(wire.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, CacheWriteLong: u.CacheWriteLong})
+	if model.Cache.ReadPrice == 0 && model.Cache.Automatic { // one's own server, where a read is free
+		bill.Cost -= float64(u.CacheRead)
+	}
+	return bill
+}
+
+// Plus returns the sum of two bills.
+func (b Bill) Plus(c Bill) Bill {
+	return Bill{b.Input + c.Input, b.Read + c.Read, b.Written + c.Written, b.Uncached + c.Uncached, b.Cost + c.Cost}
+}
+
+// Relative returns the cost as a multiple of the cost with no cache.
+func (b Bill) Relative() float64 {
+	if b.Input == 0 {
+		return 1
+	}
+	return b.Cost / float64(b.Input)
+}
+
 // A Step is the outcome of one request.
 type Step struct {
 	Bill
@@ -76,35 +117,31 @@ func (s *Simulator) AddTo(conversation string, body []byte, sent time.Time) (Ste
 // Charge is like [Simulator.Add] for a caller that wants only the bill. It is
 // faster, since it looks for no break or advice.
 func (s *Simulator) Charge(body []byte, sent time.Time) (wire.Usage, error) {
-	s.reader.count = s.Count
-	r, err := s.reader.read(s.Model, body)
-	if err != nil {
-		return wire.Usage{}, fmt.Errorf("cache: %w", err)
-	}
-	s.entries.begin(sent)
-	_, usage := s.charge(r)
-	return usage, nil
+	step, err := s.add(body, sent, nil)
+	return step.Usage, err
 }
 
+// add only bills a request if place is nil.
 func (s *Simulator) add(body []byte, sent time.Time, place func(*request) placement) (Step, error) {
 	s.reader.count = s.Count
 	r, err := s.reader.read(s.Model, body)
 	if err != nil {
 		return Step{}, fmt.Errorf("cache: %w", err)
 	}
-	p := place(r)
 	s.entries.begin(sent)
-	step := Step{Model: r.model.ID, Conversation: p.conversation, Break: p.broken, Advice: advise(&s.entries, p, r)}
-	step.Bill, step.Usage = s.charge(r)
-	step.Repeated = max(repeated(p, r), step.Read)
+	step := Step{Model: r.model.ID}
+	if place != nil {
+		p := place(r)
+		step.Conversation = p.conversation
+		step.Break = p.broken
+		step.Advice = advise(&s.entries, p, r)
+		step.Repeated = repeated(p, r)
+	}
+	step.Usage = s.entries.charge(r)
+	step.Bill = BillOf(r.model, step.Usage)
+	step.Repeated = max(step.Repeated, step.Read)
+	s.total = s.total.Plus(step.Bill)
 	return step, nil
-}
-
-// charge applies r to the cache, and adds its bill to the total.
-func (s *Simulator) charge(r *request) (Bill, wire.Usage) {
-	bill, usage := s.entries.charge(r)
-	s.total = s.total.Plus(bill)
-	return bill, usage
 }
 
 // Total returns the sum of the bills so far.

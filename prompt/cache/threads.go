@@ -16,6 +16,8 @@ const (
 	maxThreadBytes = 24 << 20
 	maxBranches    = 4  // threads of one conversation
 	maxRecent      = 16 // threads that are compared with a request for being new
+	maxSent        = 1 << 17
+	maxForgotten   = 1 << 14
 )
 
 // A thread is a request that a later one may continue.
@@ -60,16 +62,13 @@ func (ts *threads) afterLast(r *request) placement {
 	if len(ts.list) == 0 {
 		return ts.begin(thread{request: r}, placement{})
 	}
-	last := ts.list[len(ts.list)-1]
-	if last.isExtendedBy(r) {
-		return ts.replace(last, r, nil)
-	}
 	if t := longestExtended(ts.list, r); t != nil {
 		return ts.replace(t, r, nil)
 	}
 	if p, ok := ts.resume(thread{request: r}); ok {
 		return p
 	}
+	last := ts.list[len(ts.list)-1]
 	b := explain(last.request, r)
 	if b != nil && (b.Cause == SideRequest || b.Cause == NewConversation) {
 		return ts.begin(thread{request: r}, placement{previous: last.request, broken: b})
@@ -181,8 +180,8 @@ func (ts *threads) succeed(t *thread, r *request, b *Break) placement {
 }
 
 func (ts *threads) push(next *thread) {
-	const maxSent = 1 << 17
 	ts.senders.Age(maxSent)
+	ts.forgotten.Age(maxForgotten)
 	for _, b := range next.part(wire.SectionMessages) {
 		ts.senders.Put(b.sum+next.name, next.conversation, 1)
 	}
@@ -200,20 +199,13 @@ func (ts *threads) push(next *thread) {
 		// The newest is kept at any size, since a side request may have interrupted it.
 		if tooMany || bytes > maxThreadBytes && i < len(ts.list)-1 {
 			bytes -= t.bytes
-			ts.forget(t, next)
+			if t.conversation != next.conversation { // or else next supersedes it
+				ts.forgotten.Put(t.end+t.name, t.conversation, 1)
+			}
 			ts.list[i] = nil
 		}
 	}
 	ts.list = append(slices.DeleteFunc(ts.list, func(t *thread) bool { return t == nil }), next)
-}
-
-// forget keeps only enough of t to know an extension of it, unless next supersedes it.
-func (ts *threads) forget(t, next *thread) {
-	const most = 1 << 14
-	if t.conversation != next.conversation {
-		ts.forgotten.Age(most)
-		ts.forgotten.Put(t.end+t.name, t.conversation, 1)
-	}
 }
 
 // resume places a request that goes on from a forgotten thread, if it does.
@@ -278,7 +270,12 @@ func closest(list []*thread, r *request) (best *thread, related bool) {
 			continue
 		}
 		// Short replies recur between conversations, and openings seldom do.
-		weight := countDistinctIn(sent, earlier)
+		weight := 0
+		for sum := range sumsOf(earlier) {
+			if sent[sum] {
+				weight++
+			}
+		}
 		if earlier[0].sum == messages[0].sum {
 			weight = 2*weight + 1
 		}
@@ -332,16 +329,6 @@ func sumsOf(blocks []block) map[digest.Sum]bool {
 		sums[blocks[i].sum] = true
 	}
 	return sums
-}
-
-func countDistinctIn(sums map[digest.Sum]bool, blocks []block) int {
-	n := 0
-	for sum := range sumsOf(blocks) {
-		if sums[sum] {
-			n++
-		}
-	}
-	return n
 }
 
 func countIn(sums map[digest.Sum]bool, blocks []block) int {

@@ -44,55 +44,10 @@ type request struct {
 	wastes   []waste
 	doubt    string
 	hasReply bool
+	// newFindings are those that no recent request had.
+	newFindings []wire.Finding
 	// expectedRead is what the simulation read, where the provider's figures have replaced it.
 	expectedRead int
-}
-
-// money is what one request or a whole log cost, and would cost through stet.
-type money struct {
-	// Input is by the provider's usage where the log has it, and else simulated.
-	Input amount `json:"input"`
-	// OutputDollars is all that the provider's usage shows beyond the input.
-	OutputDollars float64 `json:"output_dollars"`
-	// Simulated is the input as it was sent, which is the baseline for Repaired
-	// and Compiled.
-	Simulated amount `json:"simulated"`
-	// Repaired is the input as the transport would send it with no conversation named.
-	Repaired amount `json:"through_transport"`
-	// Compiled is the input as a host would send it that compiles with stet.
-	Compiled amount `json:"compiled"`
-
-	// Reported counts the requests with the provider's usage.
-	Reported int `json:"reported"`
-	// Unpriced counts the requests to models with no known price.
-	Unpriced int `json:"unpriced"`
-	// Uncompiled counts the requests that were too large or could not be compiled, and are costed as they were sent.
-	Uncompiled int `json:"uncompiled"`
-	// Extrapolated counts the requests whose cost through stet is taken from a sample.
-	Extrapolated int `json:"extrapolated"`
-}
-
-func (m *money) add(other money) {
-	m.Input = m.Input.plus(other.Input)
-	m.OutputDollars += other.OutputDollars
-	m.Simulated = m.Simulated.plus(other.Simulated)
-	m.Repaired = m.Repaired.plus(other.Repaired)
-	m.Compiled = m.Compiled.plus(other.Compiled)
-	m.Reported += other.Reported
-	m.Unpriced += other.Unpriced
-	m.Uncompiled += other.Uncompiled
-	m.Extrapolated += other.Extrapolated
-}
-
-// extrapolate adds what the rest, which m counts as it was sent, would save at the sample's rate.
-func (m *money) extrapolate(sample money, rest amount) {
-	rate := func(through, sent float64) float64 { return cmp.Or(through, 1)/cmp.Or(sent, 1) - 1 }
-	change := func(through amount) amount {
-		sent := sample.Simulated
-		return amount{rest.Cost * rate(through.Cost, sent.Cost), rest.Dollars * rate(through.Dollars, sent.Dollars)}
-	}
-	m.Repaired = m.Repaired.plus(change(sample.Repaired))
-	m.Compiled = m.Compiled.plus(change(sample.Compiled))
 }
 
 // An analysis follows three caches through a log: the one that its requests met,
@@ -124,7 +79,7 @@ func (a *analysis) explain(e *entry) (request, error) {
 		a.now = e.time
 	}
 	r := request{
-		Line: e.record.line, Format: in.model.Format.Name(), Step: cache.Step{Model: in.model.ID},
+		Line: e.line, Format: in.model.Format.Name(), Step: cache.Step{Model: in.model.ID},
 		Time: e.time, Failure: e.failure, Findings: in.findings, doubt: doubtAbout(in.model),
 	}
 	r.hasReply = slices.ContainsFunc(in.outline.Messages, func(m cacheread.Message) bool { return m.Role == history.RoleAssistant })
@@ -132,17 +87,13 @@ func (a *analysis) explain(e *entry) (request, error) {
 		return r, nil
 	}
 	a.logged.Model = in.model
-	if r.Step, err = a.logged.AddTo(conversationOf(e.record), in.data, a.now); err != nil {
+	conversation := cmp.Or(e.Get("conversation").Str(), e.Get("conversation_id").Str())
+	if r.Step, err = a.logged.AddTo(conversation, in.data, a.now); err != nil {
 		return r, err
 	}
 	r.Reported = reportedUsage(in.model.Format, e.record)
 	a.price(in, &r)
 	return r, nil
-}
-
-// conversationOf returns the name that a record gives its conversation, if any.
-func conversationOf(r record) string {
-	return cmp.Or(r.Get("conversation").Str(), r.Get("conversation_id").Str())
 }
 
 // price works out what a request cost, and what it would cost through stet.
@@ -176,7 +127,7 @@ func (a *analysis) price(in reading, r *request) {
 	}
 	r.wastes = wastesOf(in.model, r.Step, paid, factor)
 	if r.Reported != nil {
-		r.restate(factor)
+		r.restate(in.model, factor)
 	}
 
 	m.Repaired = m.Simulated
@@ -236,14 +187,11 @@ func (r *request) dropRefuted(factor float64) bool {
 }
 
 // restate puts the provider's figures in place of the simulated ones.
-func (r *request) restate(factor float64) {
+func (r *request) restate(model wire.Model, factor float64) {
 	u := r.Reported
 	r.expectedRead = times(r.Read, factor)
 	r.Repeated = max(min(times(r.Repeated, factor), u.Input), u.CacheRead)
-	r.Bill = cache.Bill{
-		Input: u.Input, Read: u.CacheRead, Written: u.CacheWrite,
-		Uncached: u.Input - u.CacheRead - u.CacheWrite, Cost: r.money.Input.Cost,
-	}
+	r.Bill = cache.BillOf(model, *u)
 	if r.Break != nil {
 		r.Break.Kept = times(r.Break.Kept, factor)
 		r.Break.Lost = times(r.Break.Lost, factor)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
@@ -39,14 +40,13 @@ func (c *checkCommand) run(in *input, out *console) (int, error) {
 	var unjudged, names []string
 	faulty, found := 0, 0
 	log := logReader{tally: new(tally), command: "check", in: in, out: out}
-	log.status = func() string { return number(faulty) + " with findings" }
 	log.take = func(e *entry) error {
 		r, err := c.read(e)
 		if err != nil {
 			return err
 		}
-		place := fmt.Sprintf("line %d: ", e.record.line)
-		if e.record.alone {
+		place := fmt.Sprintf("line %d: ", e.line)
+		if e.alone {
 			place = ""
 		}
 		for _, f := range seen.news(r.findings) {
@@ -126,20 +126,18 @@ func addNew(list []string, items ...string) []string {
 }
 
 // A findingSet holds recent findings, since each request of a conversation repeats those of the last.
-type findingSet map[digest.Sum]bool
+type findingSet struct{ seen aging.Map[bool] }
 
 // news returns the findings that are not in the set, and adds them.
-func (s *findingSet) news(findings []wire.Finding) []wire.Finding {
-	const most = 1 << 16
-	if *s == nil || len(*s) > most {
-		*s = findingSet{}
-	}
-	var fresh []wire.Finding
+func (s *findingSet) news(findings []wire.Finding) (fresh []wire.Finding) {
+	const most = 1 << 15
+	s.seen.Age(most)
 	for _, f := range findings {
-		if id := digest.Of(f.Path, f.Problem); !(*s)[id] {
-			(*s)[id] = true
+		id := digest.Of(f.Path, f.Problem)
+		if seen, _ := s.seen.Get(id); !seen {
 			fresh = append(fresh, f)
 		}
+		s.seen.Put(id, true, 1)
 	}
 	return fresh
 }

@@ -48,18 +48,11 @@ func (c *compileCommand) define(flags *flag.FlagSet) (usage, help string) {
 }
 
 func (c *compileCommand) validate() (err error) {
-	if c.target, err = lookUp("-to", c.to, c.id); err != nil {
-		return err
+	c.target, err = requiredModel("-to", c.to, c.id)
+	if err == nil && c.from != "" {
+		c.source, err = lookUp("-from", c.from, "")
 	}
-	if c.from != "" {
-		if c.source, err = lookUp("-from", c.from, ""); err != nil {
-			return err
-		}
-	}
-	if c.id == "" {
-		return errors.New("-model is required")
-	}
-	return nil
+	return err
 }
 
 func (c *compileCommand) run(in *input, out *console) (int, error) {

@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/stet/stet/internal/aging"
+	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/anthropic"
 	"github.com/stet/stet/prompt/bedrock"
@@ -57,6 +60,15 @@ func lookUp(flagName, name, id string) (wire.Model, error) {
 	return wire.Model{}, fmt.Errorf("unknown format %q for %s; use %s", name, flagName, formatNames())
 }
 
+// requiredModel is like lookUp, for a command that needs the -model flag too.
+func requiredModel(flagName, name, id string) (wire.Model, error) {
+	model, err := lookUp(flagName, name, id)
+	if err == nil && id == "" {
+		err = errors.New("-model is required")
+	}
+	return model, err
+}
+
 // routeOf returns the name of the format whose requests a URL takes, or "".
 func routeOf(host, path string) (string, cacheread.Route) {
 	for _, f := range formats() {
@@ -69,18 +81,15 @@ func routeOf(host, path string) (string, cacheread.Route) {
 
 // otherAPI names the API of a request that only looks like one of the formats, or returns "".
 func otherAPI(path, id string, body jsonx.Node) string {
-	has := func(keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return body.Get(key).Exists() })
-	}
-	isGemini := has("previous_interaction_id", "system_instruction", "generation_config", "agent") || path == "" && strings.HasPrefix(id, "gemini-")
+	isGemini := has(body, "previous_interaction_id", "system_instruction", "generation_config", "agent") || path == "" && strings.HasPrefix(id, "gemini-")
 	switch {
-	case strings.HasSuffix(path, "/interactions"), has("input") && !has("contents", "messages") && isGemini:
+	case strings.HasSuffix(path, "/interactions"), has(body, "input") && !has(body, "contents", "messages") && isGemini:
 		return "Gemini's Interactions API"
 	case strings.HasSuffix(path, "/api/chat"), strings.HasSuffix(path, "/api/generate"):
 		return "Ollama's own API"
 	case strings.HasSuffix(path, "/v2/chat"):
 		return "Cohere's API"
-	case has("prompt") && !body.Get("prompt").IsObject() && !has("messages", "input", "contents"):
+	case has(body, "prompt") && !body.Get("prompt").IsObject() && !has(body, "messages", "input", "contents"):
 		return "an API for plain completions"
 	}
 	return ""
@@ -131,7 +140,7 @@ type detector struct {
 	// format and id are those that flags give, or empty.
 	format, id string
 	// known has the last model for each format, host and id. Without a format, it was guessed.
-	known map[[3]string]wire.Model
+	known aging.Map[wire.Model]
 }
 
 func (d *detector) define(flags *flag.FlagSet) {
@@ -151,16 +160,16 @@ func (d *detector) validate() error {
 // else in the likeliest. Only in the first case can the outline be Foreign.
 func (d *detector) read(e *entry) (reading, error) {
 	routed, route := routeOf(e.host, e.path)
-	id := cmp.Or(d.id, cacheread.ModelID(e.body), cacheread.ModelID(e.record.Node), strings.Clone(route.Model))
+	id := cmp.Or(d.id, cacheread.ModelID(e.body), cacheread.ModelID(e.Node), strings.Clone(route.Model))
 	if api := otherAPI(e.path, id, e.body); api != "" {
 		return reading{}, fmt.Errorf("it is a request to %s, which stet does not read, so nothing of it is judged", api)
 	}
-	format := cmp.Or(formatNamed(d.format), formatNamed(e.record.Get("format").Str()), formatNamed(routed))
-	key := [3]string{"", strings.Clone(e.host), id}
+	format := cmp.Or(formatNamed(d.format), formatNamed(e.Get("format").Str()), formatNamed(routed))
+	key := digest.Of(e.host, id)
 	if format != nil {
-		key[0] = format.Name()
+		key = key.Text(format.Name())
 	}
-	model, known := d.known[key]
+	model, known := d.known.Get(key)
 	switch {
 	case known || format == nil:
 	case format.Name() == routed && route.LookUp != nil && d.id == "":
@@ -181,9 +190,7 @@ func (d *detector) read(e *entry) (reading, error) {
 		}
 	}
 	const maxKnown = 256
-	if d.known == nil || len(d.known) > maxKnown {
-		d.known = map[[3]string]wire.Model{}
-	}
-	d.known[key] = r.model
+	d.known.Age(maxKnown)
+	d.known.Put(key, r.model, 1)
 	return r, nil
 }

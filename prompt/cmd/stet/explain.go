@@ -62,7 +62,7 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 		}
 	}
 
-	var report reporter = &textReporter{out: out}
+	var report reporter = textReporter{out}
 	if c.json {
 		report = jsonReporter{out}
 	}
@@ -81,15 +81,16 @@ func (c *explainCommand) run(in *input, out *console) (int, error) {
 
 // follow explains the log as it is read.
 func (c *explainCommand) follow(in *input, out *console, sum *summary, report reporter) error {
+	var seen findingSet
 	a := &analysis{detector: &c.detector}
 	log := logReader{tally: &sum.tally, command: "explain", in: in, out: out}
-	log.status = func() string { return plural(sum.Breaks, "break") }
 	log.take = func(e *entry) error {
 		r, err := a.explain(e)
 		if err != nil {
 			return err
 		}
 		r.Number = sum.Requests + 1
+		r.newFindings = seen.news(r.Findings)
 		report.add(r, sum)
 		sum.add(r)
 		return nil

@@ -191,7 +191,7 @@ func TestProgressOnlyOnATerminal(t *testing.T) {
 	out := newConsole(&stdout, &stderr)
 	out.stderrIsTerminal = true
 	run(append(strings.Fields(explainClaude), writeFile(t, log)), nil, out)
-	if !regexp.MustCompile(`^8 MB of 9 \(\d+%\), \d requests, 0 breaks\r\x1b\[K$`).Match(stderr.Bytes()) {
+	if !regexp.MustCompile(`^8 MB of 9 \(\d+%\), \d requests\r\x1b\[K$`).Match(stderr.Bytes()) {
 		t.Errorf("progress was %q", &stderr)
 	}
 }

@@ -35,8 +35,6 @@ type logReader struct {
 	out     *console
 	// take gets each request. Its error is about that request alone.
 	take func(*entry) error
-	// status says how far the command has come.
-	status func() string
 
 	// bare says that the last request had no record around it. In such a log, anything
 	// else is damage, and in other logs it is to be expected.
@@ -91,7 +89,7 @@ func (l *logReader) progress(done int64) string {
 	if info := l.in.info; info != nil && info.Size() >= done {
 		text += fmt.Sprintf(" of %d (%d%%)", info.Size()/1e6, 100*done/info.Size())
 	}
-	return fmt.Sprintf("%s, %s, %s", text, plural(l.Requests, "request"), l.status())
+	return text + ", " + plural(l.Requests, "request")
 }
 
 func (l *logReader) record(r record) {

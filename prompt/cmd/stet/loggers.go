@@ -2,15 +2,20 @@ package main
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/internal/format/framing"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // These are the paths at which loggers keep things. The first of a list that a
@@ -27,7 +32,7 @@ var (
 		"proxy_server_request",
 		"request_body", // gateways' access logs
 	}
-	timePaths   = []string{"startedDateTime", "request.timestamp", "startTime", "timestamp", "time", "ts"}
+	timePaths   = []string{"startedDateTime", "request.timestamp", "startTime", "timestamp", "ts", "time"} // the last may be a duration
 	urlPaths    = []string{"request.url", "url", "path"}
 	statusPaths = []string{"response.status_code", "response.status", "status_code", "status"}
 	answerPaths = []string{
@@ -37,8 +42,8 @@ var (
 
 // An entry is a request body, with what its record says of it.
 type entry struct {
-	record record
-	body   jsonx.Node
+	record
+	body jsonx.Node
 	// wrapped says that the body is not the whole of its record or line.
 	wrapped    bool
 	time       time.Time
@@ -52,17 +57,9 @@ type noRequestError string
 
 func (e noRequestError) Error() string { return string(e) }
 
-// at follows a path of keys that are joined by dots.
-func at(n jsonx.Node, path string) jsonx.Node {
-	for key := range strings.SplitSeq(path, ".") {
-		n = n.Get(key)
-	}
-	return n
-}
-
 func first(n jsonx.Node, paths []string) jsonx.Value {
 	for _, path := range paths {
-		if v := at(n, path); v.Exists() {
+		if v := n.Find(path); v.Exists() {
 			return v.Value
 		}
 	}
@@ -102,9 +99,9 @@ func entryOf(r record) (*entry, error) {
 }
 
 func (e *entry) findBody() (jsonx.Node, error) {
-	r := e.record.Node
+	r := e.Node
 	for _, path := range bodyPaths {
-		body := at(r, path)
+		body := r.Find(path)
 		if body.IsString() {
 			text := body.Str()
 			var err error
@@ -126,10 +123,15 @@ func (e *entry) findBody() (jsonx.Node, error) {
 		return r, errors.New("the record's messages were left out or redacted; turn on the logging of prompts")
 	case hasPrompt(r):
 		return r, nil
-	case format != "" && at(r, "request.method").Is("POST"):
+	case format != "" && r.Find("request.method").Is("POST"):
 		return r, errors.New("the record is of a request to a model, but lacks its body; export the log with its content")
 	}
 	return r, noRequestError(`it has no "messages" array or other prompt; a record may have its body under "request" or "body"`)
+}
+
+// has reports whether an object has any of the keys.
+func has(n jsonx.Node, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return n.Get(key).Exists() })
 }
 
 // hasPrompt reports whether an object is a request to a model, in any API.
@@ -138,15 +140,17 @@ func hasPrompt(n jsonx.Node) bool {
 	if n.Get("messages").IsArray() || n.Get("contents").IsArray() || input.IsArray() || n.Get("promptVariables").Exists() {
 		return true
 	}
-	// These say too little by themselves.
-	hints := input.IsString() || n.Get("prompt").Exists() || n.Get("previous_response_id").Exists() || n.Get("conversation").Exists()
-	return hints && (n.Get("model").Exists() || n.Get("agent").Exists()) && !n.Get("request").Exists()
+	// These say too little by themselves, and a reply or a record about a request may repeat them.
+	hints := has(n, "prompt", "previous_response_id", "conversation")
+	hints = hints && !has(n, "response", "output", "usage")
+	return (hints || input.IsString()) && has(n, "model", "agent") && !has(n, "request")
 }
 
 // failureOf returns a status that tells of failure, or else "".
 func failureOf(status jsonx.Value) string {
 	text := strings.ToLower(cmp.Or(status.Str(), string(status)))
-	if jsonx.Value(text).Int() >= 300 || text == "failure" || text == "failed" || text == "error" {
+	code, _, _ := strings.Cut(text, " ") // as in "429 Too Many Requests"
+	if jsonx.Value(code).Int() >= 300 || text == "failure" || text == "failed" || text == "error" {
 		return strings.Clone(text)
 	}
 	return ""
@@ -180,4 +184,57 @@ func timeOf(v jsonx.Value) time.Time {
 		seconds /= 1000
 	}
 	return time.UnixMilli(int64(seconds*1000 + 0.5)).UTC()
+}
+
+// reportedUsage returns the usage that the provider reported, or nil if the record has none.
+func reportedUsage(format wire.Format, r record) *wire.Usage {
+	for _, path := range answerPaths {
+		answer := r.Find(path)
+		if !answer.Exists() {
+			continue
+		}
+		text := cmp.Or(answer.Str(), string(answer.Value))
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil { // as a HAR file may have it
+			text = string(decoded)
+		}
+		u := usageIn(format, text)
+		if u.Input == 0 { // a gateway may answer in a format other than the request's
+			for _, other := range formats() {
+				if v := usageIn(other, text); u.Input == 0 || v.CacheRead > u.CacheRead {
+					u = v
+				}
+			}
+		}
+		if u.Input > 0 && u.CacheRead >= 0 && u.CacheWrite >= 0 && u.CacheRead+u.CacheWrite <= u.Input {
+			return &u
+		}
+	}
+	return nil
+}
+
+// emptyReply has the members by which each format knows a reply, with no content.
+const emptyReply = `{"type":"message","role":"assistant","content":[],"stop_reason":"end_turn","status":"completed",` +
+	`"choices":[{"message":{"role":"assistant","content":""},"finish_reason":"stop"}],` +
+	`"candidates":[{"finishReason":"STOP"}],"stopReason":"end_turn"}`
+
+// usageIn reads a reply, a stream, a provider's usage object or stet's own.
+func usageIn(format wire.Format, text string) (u wire.Usage) {
+	v := jsonx.Value(text)
+	if v.Get("cache_read").Exists() {
+		_ = json.Unmarshal([]byte(text), &u) // what cannot be read counts as no usage
+		return u
+	}
+	reply, _ := framing.Read(format, strings.NewReader(text), nil) // a stream that fails midway has still told of its prompt
+	if usage := cmp.Or(v.Get("usage"), v.Get("usageMetadata"), v); reply.Usage.Input == 0 && usage.IsObject() {
+		body := jsonx.Value(emptyReply).With(usage, "usage").With(usage, "usageMetadata")
+		for _, output := range []jsonx.Value{"[]", `{"message":{"role":"assistant","content":[]}}`} {
+			if reply, _ = format.Decode([]byte(body.With(output, "output"))); reply.Usage.Input > 0 {
+				break
+			}
+		}
+	}
+	u = reply.Usage
+	u.Model = strings.Clone(u.Model)
+	u.Raw = ""
+	return u
 }

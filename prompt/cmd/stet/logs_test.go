@@ -409,3 +409,24 @@ func FuzzExplain(f *testing.F) {
 		stet(log, "check")
 	})
 }
+
+func TestRecordsAreNotMisread(t *testing.T) {
+	marked := body(longRules, 0)
+	// A gateway's "time" may be how long the request took.
+	got, _ := explainAny(t, `{"time":0.5,"ts":1767258000,"request":`+marked+`}`)
+	if r := got.Requests[0]; !r.Time.Equal(nine) {
+		t.Errorf("with a duration, the time is %v", r.Time)
+	}
+	for status, failed := range map[string]int{`"429 Too Many Requests"`: 1, `"200 OK"`: 0, `"500"`: 1, `529`: 1} {
+		if got, _ := explainAny(t, `{"status":`+status+`,"request":`+marked+`}`); got.Summary.Failed != failed {
+			t.Errorf("with the status %s, %d failed", status, got.Summary.Failed)
+		}
+	}
+	// A reply of the Responses API repeats most of its request.
+	got, _ = explainAny(t, `request: {"model":"gpt-5","previous_response_id":"a","input":"hi"}`+"\n"+
+		`reply: {"id":"b","model":"gpt-5","previous_response_id":"a","output":[]}`+"\n"+
+		`reply: {"model":"gpt-5","conversation":"c","response":"Hello."}`)
+	if got.Summary.Requests != 1 || got.Summary.Skipped != 2 {
+		t.Errorf("with replies: %+v", got.Summary)
+	}
+}

@@ -23,28 +23,67 @@ func (a amount) compare(b amount) int {
 	return cmp.Or(cmp.Compare(a.Dollars, b.Dollars), cmp.Compare(a.Cost, b.Cost))
 }
 
+// money is what one request or a whole log cost, and would cost through stet.
+type money struct {
+	// Input is by the provider's usage where the log has it, and else simulated.
+	Input amount `json:"input"`
+	// OutputDollars is all that the provider's usage shows beyond the input.
+	OutputDollars float64 `json:"output_dollars"`
+	// Simulated is the input as it was sent, which is the baseline for Repaired
+	// and Compiled.
+	Simulated amount `json:"simulated"`
+	// Repaired is the input as the transport would send it with no conversation named.
+	Repaired amount `json:"through_transport"`
+	// Compiled is the input as a host would send it that compiles with stet.
+	Compiled amount `json:"compiled"`
+
+	// Reported counts the requests with the provider's usage.
+	Reported int `json:"reported"`
+	// Unpriced counts the requests to models with no known price.
+	Unpriced int `json:"unpriced"`
+	// Uncompiled counts the requests that were too large or could not be compiled, and are costed as they were sent.
+	Uncompiled int `json:"uncompiled"`
+	// Extrapolated counts the requests whose cost through stet is taken from a sample.
+	Extrapolated int `json:"extrapolated"`
+}
+
+func (m *money) add(other money) {
+	m.Input = m.Input.plus(other.Input)
+	m.OutputDollars += other.OutputDollars
+	m.Simulated = m.Simulated.plus(other.Simulated)
+	m.Repaired = m.Repaired.plus(other.Repaired)
+	m.Compiled = m.Compiled.plus(other.Compiled)
+	m.Reported += other.Reported
+	m.Unpriced += other.Unpriced
+	m.Uncompiled += other.Uncompiled
+	m.Extrapolated += other.Extrapolated
+}
+
+// extrapolate adds what the rest, which m counts as it was sent, would save at the sample's rate.
+func (m *money) extrapolate(sample money, rest amount) {
+	rate := func(through, sent float64) float64 { return cmp.Or(through, 1)/cmp.Or(sent, 1) - 1 }
+	change := func(through amount) amount {
+		sent := sample.Simulated
+		return amount{rest.Cost * rate(through.Cost, sent.Cost), rest.Dollars * rate(through.Dollars, sent.Dollars)}
+	}
+	m.Repaired = m.Repaired.plus(change(sample.Repaired))
+	m.Compiled = m.Compiled.plus(change(sample.Compiled))
+}
+
 // inputCost prices the prompt of a request.
 func inputCost(m wire.Model, u wire.Usage) amount {
-	input := wire.Usage{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, CacheWriteLong: u.CacheWriteLong}
-	var a amount
-	input.Time = u.Time
-	input.Tier = u.Tier
-	a.Dollars, _ = m.Cost(input) // 0 if unknown
-	m.Price = wire.Price{Input: 1e6}
-	a.Cost, _ = m.Cost(input)
-	if m.Cache.ReadPrice == 0 && m.Cache.Automatic { // one's own server, where a read is free
-		a.Cost -= float64(u.CacheRead)
-	}
-	return a
+	dollars, _ := m.Cost(scale(u, 1)) // 0 if unknown
+	return amount{cache.BillOf(m, u).Cost, dollars}
 }
 
 func times(tokens int, factor float64) int { return int(math.Round(float64(tokens) * factor)) }
 
-// scale corrects simulated tokens by what the provider counted for the same request.
+// scale returns the prompt of u alone, with its tokens multiplied by factor.
 func scale(u wire.Usage, factor float64) wire.Usage {
 	return wire.Usage{
 		Input: times(u.Input, factor), CacheRead: times(u.CacheRead, factor),
 		CacheWrite: times(u.CacheWrite, factor), CacheWriteLong: times(u.CacheWriteLong, factor),
+		Time: u.Time, Tier: u.Tier,
 	}
 }
 
@@ -80,8 +119,11 @@ func wastesOf(m wire.Model, step cache.Step, paid wire.Usage, factor float64) []
 			return
 		}
 		missed -= tokens
+		// They cost what would be saved if they had been read from the cache.
 		before := inputCost(m, paid)
-		paid = asRead(paid, tokens)
+		paid.CacheRead += tokens
+		paid.CacheWrite = max(paid.CacheWrite-tokens, 0)
+		paid.CacheWriteLong = max(paid.CacheWriteLong-tokens, 0)
 		after := inputCost(m, paid)
 		wastes = append(wastes, waste{cause, 1, tokens, amount{before.Cost - after.Cost, before.Dollars - after.Dollars}, fix})
 	}
@@ -123,14 +165,6 @@ func costlyAdvice(list []cache.Advice) (best cache.Advice, found bool) {
 		}
 	}
 	return best, found
-}
-
-// asRead returns u as if more of the start of its prompt had been read from the cache.
-func asRead(u wire.Usage, tokens int) wire.Usage {
-	u.CacheRead += tokens
-	u.CacheWrite = max(u.CacheWrite-tokens, 0)
-	u.CacheWriteLong = max(u.CacheWriteLong-tokens, 0)
-	return u
 }
 
 // dollars writes a sum with enough digits to compare small ones.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/escape"
+	"github.com/stet/stet/internal/aging"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
@@ -20,27 +21,24 @@ import (
 // never looks ahead. A paragraph of the system prompt is Live once it has been seen to change,
 // or if it follows a cache marker of the log's own.
 type nativeHost struct {
-	chats []*nativeChat // the most recent last
-	live  map[string]bool
+	chats aging.Map[*nativeChat]
+	live  aging.Map[bool]
 	// latest has the paragraphs of the newest request.
-	latest map[string]digest.Sum
+	latest []digest.Sum
 }
 
 // A nativeChat is what the host keeps of one conversation.
 type nativeChat struct {
-	number int
 	// last awaits its reply, which the conversation's next request shows.
 	last       *prompt.Request
-	paragraphs map[string]digest.Sum
+	paragraphs []digest.Sum
 	receipts   map[digest.Sum]string
-	bytes      int // of receipts
 }
 
 // The bounds on what a nativeHost keeps. What it forgets can only make it dearer.
 const (
-	maxRequestBytes = 24 << 20
-	maxReceiptBytes = 8 << 20
-	maxNativeChats  = 1024
+	maxNativeBytes = 16 << 20
+	maxLive        = 1 << 12
 )
 
 // compile returns the body that the host would send in place of the logged one.
@@ -58,7 +56,10 @@ func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	chat := h.chat(conversation)
+	chat, known := h.chats.Get(digest.Sum(conversation))
+	if !known {
+		chat = new(nativeChat)
+	}
 	in.Now = now
 	in.System = h.sections(chat, in.System, &conv)
 	in.History = chat.withReceipts(msgs, model)
@@ -67,40 +68,11 @@ func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte
 		return nil, err
 	}
 	chat.last = req
-	h.trim()
-	return req.Body, nil
-}
-
-func (h *nativeHost) chat(number int) *nativeChat {
-	chat := &nativeChat{number: number}
-	if i := slices.IndexFunc(h.chats, func(c *nativeChat) bool { return c.number == number }); i >= 0 {
-		chat = h.chats[i]
-		h.chats = slices.Delete(h.chats, i, i+1)
-	}
-	h.chats = append(h.chats, chat)
-	return chat
-}
-
-// trim forgets the requests, and then the receipts, of the least recent
-// conversations. It spares the newest two.
-func (h *nativeHost) trim() {
 	// A Request holds about this many copies of its text, and this many bytes besides.
 	const copies, overhead = 3, 32 << 10
-	requests, receipts := 0, 0
-	for i, chat := range slices.Backward(h.chats) {
-		newer := len(h.chats) - 1 - i
-		receipts += chat.bytes
-		if newer >= 2 && (receipts > maxReceiptBytes || newer == maxNativeChats) {
-			h.chats = slices.Delete(h.chats, 0, i+1)
-			return
-		}
-		if chat.last != nil {
-			requests += copies*len(chat.last.Body) + overhead
-		}
-		if newer >= 2 && requests > maxRequestBytes {
-			chat.last = nil
-		}
-	}
+	h.chats.Age(maxNativeBytes)
+	h.chats.Put(digest.Sum(conversation), chat, copies*len(req.Body)+overhead)
+	return req.Body, nil
 }
 
 // sections splits the imported blocks of the system prompt into paragraphs.
@@ -113,37 +85,31 @@ func (h *nativeHost) sections(chat *nativeChat, blocks []system.Section, conv *w
 		}
 		afterMarker = afterMarker || slices.Contains(conv.Marked, n)
 	}
-	paragraphs := map[string]digest.Sum{}
-	for i := range sections {
-		s := &sections[i]
-		s.Name = paragraphName(i, len(sections))
-		paragraphs[s.Name] = digest.Of(s.Text.String())
-	}
-	h.learnLive(chat, paragraphs)
-	for i := range sections {
-		s := &sections[i]
-		s.Live = s.Live || h.live[s.Name]
-	}
+	h.markLive(chat, sections)
 	return sections
 }
 
-func paragraphName(i, count int) string { return fmt.Sprintf("paragraph %d of %d", i+1, count) }
-
-// learnLive notes which paragraphs differ from those of the conversation's last request.
-// A first request is compared with the newest of any conversation, if that opens alike.
-func (h *nativeHost) learnLive(chat *nativeChat, paragraphs map[string]digest.Sum) {
-	const maxLive = 1 << 12
-	if h.live == nil || len(h.live) > maxLive {
-		h.live = map[string]bool{}
+// markLive names the paragraphs, and makes Live those that have been seen to differ from a
+// conversation's last request. A first request is compared with the newest of any
+// conversation, if that opens alike.
+func (h *nativeHost) markLive(chat *nativeChat, sections []system.Section) {
+	var paragraphs []digest.Sum
+	for _, s := range sections {
+		paragraphs = append(paragraphs, digest.Of(s.Text.String()))
 	}
-	earlier, opening := chat.paragraphs, paragraphName(0, len(paragraphs))
-	if earlier == nil && h.latest[opening] == paragraphs[opening] {
+	earlier := chat.paragraphs
+	if chat.last == nil && len(paragraphs) > 0 && len(h.latest) > 0 && h.latest[0] == paragraphs[0] {
 		earlier = h.latest
 	}
-	for name, sum := range paragraphs {
-		if before, ok := earlier[name]; ok && before != sum {
-			h.live[name] = true
+	h.live.Age(maxLive)
+	for i := range sections {
+		s := &sections[i]
+		s.Name = fmt.Sprintf("paragraph %d of %d", i+1, len(sections))
+		if len(earlier) == len(paragraphs) && earlier[i] != paragraphs[i] {
+			h.live.Put(digest.Of(s.Name), true, 1)
 		}
+		changes, _ := h.live.Get(digest.Of(s.Name))
+		s.Live = s.Live || changes
 	}
 	chat.paragraphs = paragraphs
 	h.latest = paragraphs
@@ -153,11 +119,7 @@ func (h *nativeHost) learnLive(chat *nativeChat, paragraphs map[string]digest.Su
 func (c *nativeChat) withReceipts(msgs []history.Message, model wire.Model) []history.Message {
 	kept := map[digest.Sum]string{}
 	seen := map[digest.Sum]int{}
-	newest := len(msgs) - 1
-	for newest >= 0 && msgs[newest].Role != history.RoleAssistant {
-		newest--
-	}
-	c.bytes = 0
+	newest := lastReply(msgs)
 	for i := range msgs {
 		m := &msgs[i]
 		if m.Role != history.RoleAssistant {
@@ -177,7 +139,6 @@ func (c *nativeChat) withReceipts(msgs []history.Message, model wire.Model) []hi
 			m.Receipt = c.last.AcceptReply(wire.Reply{Message: *m}).Message.Receipt
 		}
 		kept[key] = m.Receipt
-		c.bytes += len(m.Receipt)
 	}
 	c.receipts = kept
 	return msgs

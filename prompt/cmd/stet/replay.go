@@ -40,13 +40,8 @@ func (c *replayCommand) define(flags *flag.FlagSet) (usage, help string) {
 }
 
 func (c *replayCommand) validate() (err error) {
-	if c.model, err = lookUp("-format", c.format, c.id); err != nil {
-		return err
-	}
-	if c.id == "" {
-		return errors.New("-model is required")
-	}
-	return nil
+	c.model, err = requiredModel("-format", c.format, c.id)
+	return err
 }
 
 func (c *replayCommand) run(in *input, out *console) (int, error) {
@@ -84,6 +79,7 @@ func (c *replayCommand) replay(data []byte) (*prompt.Request, error) {
 	return compiler.Replay(stored.History, reply)
 }
 
+// lastReply returns -1 if there is none.
 func lastReply(msgs []history.Message) int {
 	for i, m := range slices.Backward(msgs) {
 		if m.Role == history.RoleAssistant {

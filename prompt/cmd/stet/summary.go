@@ -41,10 +41,8 @@ type figures struct {
 // A summary is what is said of the whole log.
 type summary struct {
 	figures
-	Name string
-	// Model is that of the first request.
-	Model       string
-	OtherModels bool
+	Name   string
+	Models []string
 
 	Causes   []*causeSummary // by tokens lost
 	Advice   []*adviceSummary
@@ -56,7 +54,6 @@ type summary struct {
 	doubt             string
 	lastTime          time.Time
 	forward, backward int
-	seen              findingSet
 }
 
 type findingSummary struct {
@@ -120,10 +117,9 @@ func (s *summary) add(r request) {
 
 // describe notes what kind of log r is from.
 func (s *summary) describe(r request) {
-	if r.Number == 1 {
-		s.Model = r.Model
+	if r.Model != "" {
+		s.Models = addNew(s.Models, r.Model)
 	}
-	s.OtherModels = s.OtherModels || r.Model != s.Model
 	s.Formats = addNew(s.Formats, r.Format)
 	if r.Conversation > s.Conversations && r.hasReply {
 		s.Midway++
@@ -174,14 +170,9 @@ func (s *summary) addFindings(r request) {
 	if len(r.Findings) > 0 {
 		s.Faulty++
 	}
-	if len(s.Findings) >= maxFindings {
-		return
-	}
-	for _, f := range s.seen.news(r.Findings) {
-		if len(s.Findings) < maxFindings {
-			f.Path = strings.Clone(f.Path) // or it might keep the body alive
-			s.Findings = append(s.Findings, findingSummary{f, r.Number, r.Line})
-		}
+	for _, f := range r.newFindings[:min(len(r.newFindings), maxFindings-len(s.Findings))] {
+		f.Path = strings.Clone(f.Path) // or it might keep the body alive
+		s.Findings = append(s.Findings, findingSummary{f, r.Number, r.Line})
 	}
 }
 
@@ -208,8 +199,7 @@ func (s *summary) addBreak(r request) int {
 	if len(c.Examples) == maxExamples {
 		return 0
 	}
-	r.Findings = nil
-	c.Examples = append(c.Examples, r)
+	c.Examples = append(c.Examples, request{Number: r.Number, Line: r.Line, Step: r.Step})
 	return r.Number
 }
 
