@@ -55,7 +55,7 @@ func (v Value) Strings() iter.Seq[Span] {
 			if v[i] != '"' {
 				continue
 			}
-			end := stringEnd(string(v), i)
+			end := StringEnd(string(v), i)
 			if !yield(Span{v[i:end], i}) {
 				return
 			}

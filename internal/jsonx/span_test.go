@@ -28,7 +28,7 @@ func TestStringEndAmongEscapes(t *testing.T) {
 		for range random.IntN(20) {
 			s += pieces[random.IntN(len(pieces))]
 		}
-		if got := stringEnd(s+`","and more to read"`, 0); got != len(s)+1 {
+		if got := StringEnd(s+`","and more to read"`, 0); got != len(s)+1 {
 			t.Fatalf("%q ends at %d", s, got)
 		}
 	}

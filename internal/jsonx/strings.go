@@ -13,7 +13,7 @@ import (
 // which escapes only what has a short escape and must be escaped. Nearly every
 // string is written that way, and is then digested as it stands.
 func (p *parser) string() digest.Sum {
-	end := stringEnd(p.s, p.i)
+	end := StringEnd(p.s, p.i)
 	text := p.s[p.i+1 : max(end-1, p.i+1)]
 	if end < len(p.s) && isUsual(text) {
 		p.i = end

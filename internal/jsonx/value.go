@@ -133,14 +133,14 @@ func next(s Value) (token, rest Value) {
 		s = s[1:]
 	}
 	if len(s) > 0 && s[0] == '"' {
-		end := stringEnd(string(s), 0)
+		end := StringEnd(string(s), 0)
 		return s[:end], s[end:]
 	}
 	depth := 0
 	for i := 0; i < len(s); {
 		switch s[i] {
 		case '"':
-			i = stringEnd(string(s), i)
+			i = StringEnd(string(s), i)
 		case '{', '[':
 			depth++
 			i++
@@ -167,8 +167,9 @@ func next(s Value) (token, rest Value) {
 	return s, ""
 }
 
-// stringEnd returns the index after the string that opens at s[open].
-func stringEnd(s string, open int) int {
+// StringEnd returns the index after the string that opens at s[open], or
+// the length of s if the string is not closed.
+func StringEnd(s string, open int) int {
 	if len(s) > open+8 { // most keys end within a word, which is quicker than a call
 		x := le64.Load(s[open+1 : open+9])
 		stops := equal(x, '"') | equal(x, '\\')

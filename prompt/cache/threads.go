@@ -65,9 +65,6 @@ func (ts *threads) afterLast(r *request) placement {
 	if t := longestExtended(ts.list, r); t != nil {
 		return ts.replace(t, r, nil)
 	}
-	if p, ok := ts.resume(thread{request: r}); ok {
-		return p
-	}
 	last := ts.list[len(ts.list)-1]
 	b := explain(last.request, r)
 	if b != nil && (b.Cause == SideRequest || b.Cause == NewConversation) {

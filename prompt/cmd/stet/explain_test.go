@@ -140,6 +140,9 @@ func TestRecordAcrossTwoReads(t *testing.T) {
 		if whole, damaged := split("{" + strings.Repeat(" ", chunkBytes-n) + members); len(whole) != 2 || damaged != nil {
 			t.Errorf("at %d: objects on lines %v and damage on %v", n, whole, damaged)
 		}
+		if whole, damaged := split(q(`{"z":0,`+strings.Repeat(" ", chunkBytes-n)+members[:len(members)-3]) + "\n{}"); len(whole) != 2 || damaged != nil {
+			t.Errorf("in a string, at %d: objects on lines %v and damage on %v", n, whole, damaged)
+		}
 	}
 }
 
@@ -159,6 +162,7 @@ func TestDamageIsNamed(t *testing.T) {
 		{pretty + "\n" + strings.Replace(pretty, `"s"`, `"s`, 1) + "\n" + pretty, 2, 27, "column 16"},
 		{pretty + "\n" + strings.Replace(pretty, `"s"`, `s`, 1) + "\n" + pretty, 2, 27, "column 13"},
 		{"[" + good + `,{"a":b},` + good + "]", 1, 1, fmt.Sprint("column ", len([]rune(good))+8)},
+		{"body=" + q(good)[:50] + "\nbody=" + q(good), 1, 1, "invalid JSON"},
 		{"[" + good + ",\n" + good, 2, 2, "not closed"},
 		{`{"a":` + strings.Repeat("[", 1000) + "\n" + good, 1, 1, "nested"},
 	} {

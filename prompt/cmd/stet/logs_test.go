@@ -83,6 +83,7 @@ func TestWrappedRequests(t *testing.T) {
 		{"members added to the body", "", `{"timestamp":"RFC","model":"gpt-4.1","messages":MESSAGES,"usage":` + usage + `}`, "\n", "", true, true},
 		{"slog as JSON", `{"level":"INFO","msg":"started"}` + "\n", `{"time":"RFC","level":"DEBUG","msg":"request","body":QUOTED}`, "\n", "", true, false},
 		{"slog as text", "", `time=RFC level=DEBUG msg=request body=GOQUOTED n=1`, "\nlevel=INFO msg=done\n", "", true, false},
+		{"an array of strings", "[", `QUOTED`, ",", "]", false, false},
 		{"prefix", "[INFO] starting\n", `[PLAIN,000] DEBUG {worker 1} {"try":1} request: BODY (sent)`, "\r\nwaiting\r\n", "", true, false},
 		{"old line ends", "", "PLAIN request: BODY", "\r", "\r", true, false},
 		{"prefix and pretty", "", "PLAIN request: PRETTY", "\n", "", true, false},
@@ -322,7 +323,9 @@ func TestShapesOfRealClientsAreNoBreak(t *testing.T) {
 			`,{"role":"tool","tool_call_id":"a","content":"1"}` + more + `]}`
 	}
 	for name, log := range map[string]string{
-		"new item ids":           codex("1", "read", "") + codex("2", "read", step),
+		"new item ids": codex("1", "read", "") + codex("2", "read", step),
+		"a billing line": claude + `"system":"x-anthropic-billing-header: cch=1;\nRules.","messages":[` + user + `]}` +
+			claude + `"system":[{"type":"text","text":"x-anthropic-billing-header: cch=2;"},{"type":"text","text":"Rules."}],"messages":[` + user + step + `]}`,
 		"a compaction":           codex("1", "read", "") + `{"path":"/v1/responses/compact","request":` + codex("1", "read", step) + "}",
 		"thinking that is kept":  glm("") + glm(step),
 		"a shared effort change": claude + `"system":"Sum up.","messages":[{"role":"user","content":"Text."}` + effort + `]}` + claude + tools + `"messages":[` + user + effort + step + effort + `]}`,
@@ -383,6 +386,12 @@ func TestModelFromURL(t *testing.T) {
 	if want := []string{"gemini", "gemini-2.5-flash", "bedrock", "us.anthropic.claude-sonnet-4-6"}; !slices.Equal(found, want) {
 		t.Errorf("got %q, want %q", found, want)
 	}
+}
+
+func TestModelWithNoPrice(t *testing.T) {
+	const log = `POST https://example.invalid/v1/chat/completions {"model":"mine","messages":[{"role":"user","content":"hi"}]}`
+	stet(log, "explain").want(t, 0, "in uncached tokens (no price is known)", "")
+	stet(log, "explain").want(t, 0, "Read as openai-chat", "")
 }
 
 func TestFindingsInALog(t *testing.T) {

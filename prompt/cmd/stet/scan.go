@@ -231,14 +231,10 @@ func (s *scanner) endsHere() bool {
 
 // quotedObject reads an object in a string, as a text logger such as slog's writes it.
 func (s *scanner) quotedObject(r record) record {
-	var literal jsonx.Value
-	for first := range jsonx.Value(s.restOfLine()).Strings() {
-		literal = first.Value
-		break
-	}
-	text, unquoteErr := strconv.Unquote(string(literal))
+	literal := s.literal()
+	text, unquoteErr := strconv.Unquote(literal)
 	if unquoteErr != nil {
-		text = literal.Str() // JSON has escapes that Go lacks
+		text = jsonx.Value(literal).Str() // JSON has escapes that Go lacks
 	}
 	node, err := jsonx.ParseFirst(text)
 	if err != nil {
@@ -247,6 +243,16 @@ func (s *scanner) quotedObject(r record) record {
 	s.skip(len(literal))
 	r.Node = node
 	return r
+}
+
+// literal returns the string that starts the text, or the line if the string is not closed on it.
+func (s *scanner) literal() string {
+	for {
+		literal, _, cut := strings.Cut(s.text[:jsonx.StringEnd(s.text, 0)], "\n")
+		if cut || len(literal) < len(s.text) || !s.more() {
+			return literal
+		}
+	}
 }
 
 // damaged says what is wrong with the object that starts the text, and passes over its first line.
