@@ -112,3 +112,28 @@ func cpuTime() time.Duration {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
+
+// BenchmarkAfterSideRequests measures a small follow-up, after side requests of the same name whose replies had thinking.
+func BenchmarkAfterSideRequests(b *testing.B) {
+	type otherStore struct{ *transport.MemoryStore }
+	for _, sides := range []int{0, 100, 10_000} {
+		memory, p := new(transport.MemoryStore), &script{reply: thoughtfulReply}
+		ctx := transport.WithConversation(b.Context(), "chat")
+		tr := &transport.Transport{Base: p, Store: memory, Logger: quiet}
+		for i := range sides {
+			post(b, ctx, tr, "/v1/messages", strings.Replace(hello, "hi", fmt.Sprint("Task ", i), 1))
+		}
+		post(b, ctx, tr, "/v1/messages", hello)
+		p.reply = helloReply // which is not stored
+		for name, store := range map[string]transport.Store{"MemoryStore": memory, "another Store": otherStore{memory}} {
+			b.Run(fmt.Sprint(name, "/", sides), func(b *testing.B) {
+				tr := &transport.Transport{Base: p, Store: store, Logger: quiet}
+				start := cpuTime()
+				for b.Loop() {
+					post(b, ctx, tr, "/v1/messages", followUp)
+				}
+				b.ReportMetric(float64(cpuTime()-start)/float64(b.N)/1e6, "cpu-ms/op")
+			})
+		}
+	}
+}

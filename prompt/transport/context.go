@@ -79,7 +79,7 @@ func (x *exchange) compileContext(modules *inject.Registry, kept bool) (*compile
 		if err != nil {
 			return nil, err
 		}
-		out := &compiledContext{compiled: compiled, asked: modules != nil, lines: t.system.lines, key: t.id.Hex()[:8]}
+		out := &compiledContext{compiled: compiled, asked: modules != nil, lines: t.system.lines, key: t.key.Hex()[:8]}
 		// Once the appended lines outweigh the prompt, they cost more than the break that they spare.
 		const harmless = 8 << 10
 		if appended := out.read(places); appended > max(len(x.host.text), harmless) && !in.Rebase {

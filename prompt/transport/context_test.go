@@ -336,3 +336,24 @@ func TestStoreMayReformatRecords(t *testing.T) {
 		t.Errorf("the breaks are %v, and the refusals %q", p.breaks(), p.refusals)
 	}
 }
+
+// Sub-agents often open with the same block, and differ only in the next.
+func TestSubAgentsWithOneOpeningCostLaterOnesNothing(t *testing.T) {
+	p := &script{reply: thoughtfulReply}
+	task := func(i int, body string) string {
+		return strings.Replace(body, `"hi"`, fmt.Sprintf(`[{"type":"text","text":"Reminder."},{"type":"text","text":"Task %d."}]`, i), 1)
+	}
+	for _, store := range []transport.Store{new(transport.MemoryStore), new(countingStore)} {
+		tr := &transport.Transport{Base: p, Store: store, Logger: quiet}
+		ctx := transport.WithConversation(t.Context(), "chat")
+		allocations := func(from, to int) float64 {
+			for i := from; i < to; i++ {
+				post(t, ctx, tr, "/v1/messages", task(i, hello))
+			}
+			return testing.AllocsPerRun(3, func() { post(t, ctx, tr, "/v1/messages", task(from, followUp)) })
+		}
+		if before, after := allocations(0, 1), allocations(1, 300); after > before+30 || !strings.Contains(p.last(), "Hm.") {
+			t.Errorf("%T: a follow-up made %.0f allocations, and then %.0f for %s", store, before, after, p.last())
+		}
+	}
+}

@@ -181,8 +181,14 @@ func addBetaFlags(host, needed http.Header) {
 // standard is what http.DefaultTransport was before a host could put a Transport there.
 var standard = http.DefaultTransport
 
-// viaDefault marks the context of a request that a Transport has handed to http.DefaultTransport.
+// viaDefault is the context key of the Transport that has handed a request to http.DefaultTransport.
 type viaDefault struct{}
+
+// isServed reports whether a request has been through a Transport, and lacks no text that t requires.
+func (t *Transport) isServed(ctx context.Context) bool {
+	outer, ok := ctx.Value(viaDefault{}).(*Transport)
+	return ok && (t.required(ctx) == nil || outer.Modules == t.Modules && !outer.ObserveOnly)
+}
 
 // forward hands a request to the Base. The default one may be a Transport, or wrap one.
 func (t *Transport) forward(r *http.Request) (*http.Response, error) {
@@ -192,5 +198,5 @@ func (t *Transport) forward(r *http.Request) (*http.Response, error) {
 	case http.DefaultTransport == http.RoundTripper(t) || r.Context().Value(viaDefault{}) != nil:
 		return standard.RoundTrip(r)
 	}
-	return http.DefaultTransport.RoundTrip(r.WithContext(context.WithValue(r.Context(), viaDefault{}, true)))
+	return http.DefaultTransport.RoundTrip(r.WithContext(context.WithValue(r.Context(), viaDefault{}, t)))
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/transport"
 	"github.com/stet/stet/prompt/wire"
@@ -262,6 +263,72 @@ func TestUnseenTrafficGivesOneWarning(t *testing.T) {
 		}
 		if got := logs.String(); p.last() != c.body || strings.Count(got, "\n") != min(len(c.warns), 1) || !strings.Contains(got, c.warns) {
 			t.Errorf("%s: sent %q and logged %s", c.path, p.sent, got)
+		}
+	}
+}
+
+func TestOneClientsMarkersAreNotAnothersChoice(t *testing.T) {
+	marking := strings.Replace(hello, `"hi"`, `[{"type":"text","text":"Go.","cache_control":{"type":"ephemeral","scope":"global"}}]`, 1)
+	for _, header := range []string{"User-Agent", "Authorization", "X-Api-Key"} {
+		p := refusing("scope", "system.0.cache_control.ephemeral.scope: Extra inputs are not permitted")
+		tr := &transport.Transport{Base: p, Logger: quiet}
+		sendAs := func(client, body string) {
+			r := newPost(t, t.Context(), "/v1/messages", body)
+			r.Header.Set(header, client)
+			send(t, tr, r)
+		}
+		// The follow-ups earn markers of the Transport's beside the host's, whose own is refused.
+		sendAs("one", strings.Replace(marking, `,"scope":"global"`, "", 1))
+		sendAs("one", strings.TrimSuffix(marking, "]}")+`,{"role":"assistant","content":"No."},{"role":"user","content":"Why?"}]}`)
+		if len(p.sent) != 3 || strings.Count(p.last(), "cache_control") != 2 {
+			t.Errorf("%s: the marking client's requests are sent as %q", header, p.sent)
+		}
+		if sendAs("other", hello); !strings.Contains(p.last(), "cache_control") {
+			t.Errorf("%s: another client gets no marker", header)
+		}
+	}
+}
+
+func TestConfirmedRepairsKeepTheirOrder(t *testing.T) {
+	for n := range 8 { // their anchors differ with the model
+		p := refusing(
+			`"max_tokens"`, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+			"99999", "max_completion_tokens is too large: 99999. This model supports at most 16384 completion tokens, whereas you provided 99999.",
+		)
+		tr := &transport.Transport{Base: p, Logger: quiet}
+		for range 2 {
+			post(t, t.Context(), tr, "/v1/chat/completions", fmt.Sprintf(`{"model":"m%d","max_tokens":99999,"messages":[{"role":"user","content":"hi"}]}`, n))
+		}
+		if len(p.sent) != 4 || p.sent[3] != p.sent[2] {
+			t.Errorf("sent %q", p.sent)
+		}
+	}
+}
+
+// A clock in the system prompt voids the newest thinking at each step.
+func TestThinkingRefusedAtEachStepIsOneRepair(t *testing.T) {
+	var last transport.Report
+	p := refusing("signature", "Invalid `signature` in `thinking` block")
+	tr := &transport.Transport{Base: p, NoMarkers: true, Logger: quiet, OnReport: func(_ context.Context, r transport.Report) { last = r }}
+	body := hello
+	for i := range 20 {
+		body = strings.TrimSuffix(body, "]}") + fmt.Sprintf(`,{"role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"s%d"},`+
+			`{"type":"text","text":"So."}]},{"role":"user","content":"Go on."}]}`, i)
+		post(t, t.Context(), tr, "/v1/messages", body)
+	}
+	if post(t, t.Context(), tr, "/v1/messages", body); last.Sent != 1 || last.Status != http.StatusOK || len(last.Repairs) != 1 {
+		t.Errorf("got %+v", last)
+	}
+}
+
+func TestDefaultTransportsRequiredTextIsNotSkipped(t *testing.T) {
+	defer func(standard http.RoundTripper) { http.DefaultTransport = standard }(http.DefaultTransport)
+	p := new(script)
+	modules := saying(t, inject.Injection{Text: "Policy."}, inject.Required())
+	http.DefaultTransport = &transport.Transport{Base: p, Logger: quiet, Modules: modules}
+	for _, own := range []*inject.Registry{nil, modules} {
+		if post(t, t.Context(), &transport.Transport{Logger: quiet, Modules: own}, "/v1/messages", hello); strings.Count(p.last(), "Policy.") != 1 {
+			t.Errorf("sent %s", p.last())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/stet/stet/internal/digest"
@@ -8,17 +9,21 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// hostChoseNoMarkers reports whether the host has marked other requests to the same
-// provider, and left this one bare. It may know that nothing will read it.
-func (x *exchange) hostChoseNoMarkers() bool {
-	provider := digest.Of(x.provider, x.host.format.Name())
+// hostChoseNoMarkers reports whether the client has marked other requests to the same
+// provider, and left this one bare. It may know that nothing will read it. Clients
+// that share a Transport are told apart by their user agents and credentials.
+func (x *exchange) hostChoseNoMarkers(h http.Header) bool {
+	client := digest.Of(x.provider, x.host.format.Name())
+	for _, name := range []string{"User-Agent", "Authorization", "X-Api-Key", "Api-Key"} {
+		client = client.Text(h.Get(name))
+	}
 	if x.host.outline.Markers > 0 || x.host.outline.MarksEnd {
-		x.firstTime(provider)
+		x.firstTime(client)
 		return false
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	_, marks := x.noted.Get(provider)
+	_, marks := x.noted.Get(client)
 	return marks
 }
 

@@ -184,3 +184,14 @@ func (p *repairer) quote(results []*block) {
 		p.addUserBlocks(end, blocks...)
 	}
 }
+
+// displace moves media that a result cannot hold to the end of its message.
+func (p *repairer) displace(f fault) {
+	n := slices.IndexFunc(f.within, isIndex)
+	part := spanAt(f.block.Span, f.within[:n+1])
+	for kind := range part.Fields() { // Bedrock's blocks have one member
+		note, label := words.DisplacedMedia(kind, f.block.ID)
+		p.replace(part, p.textBlock(jsonx.Quote(note)))
+		p.add(p.messages[messageOf(f.block)].Span, p.content, false, p.textBlock(jsonx.Quote(label))+","+string(part.Value))
+	}
+}

@@ -21,7 +21,7 @@ const recordVersion = 2
 // A record is a reply as a Store holds it.
 type record struct {
 	// thread digests the conversation's name, the model, the system prompt less its
-	// stamps, and the first message. after extends it with what came before the reply.
+	// stamps, and what precedes the first reply. after digests all that came before this one.
 	thread, after string
 	// stamps is that of the request's systemPrompt.
 	stamps string
@@ -42,6 +42,16 @@ func (r record) String() string {
 		w.Key("calls").Raw(r.calls)
 	}
 	return string(w.Lit("}").Buf)
+}
+
+// threadOf returns the thread of a record without parsing it, or "" if it names none.
+func threadOf(record string) string {
+	_, rest, _ := strings.Cut(record, `"thread":`)
+	const quoted = len(`"0123456789abcdef"`)
+	if rest = strings.TrimPrefix(rest, " "); len(rest) < quoted || rest[0] != '"' || rest[quoted-1] != '"' {
+		return ""
+	}
+	return rest[1 : quoted-1]
 }
 
 // An archive has the records that may belong to one request.
@@ -68,10 +78,6 @@ func (r *request) readRecords(texts []string, thread string, system digest.Sum) 
 	var old []oldRecord
 	var damage []error
 	for i, text := range texts {
-		// Other threads' records may be many, and need no parsing.
-		if _, rest, ok := strings.Cut(text[:min(len(text), 64)], `"thread":"`); ok && !strings.HasPrefix(rest, thread) {
-			continue
-		}
 		object, err := jsonx.ParseTree(text)
 		field := func(key string) string { return object.Get(key).Str() }
 		switch version := object.Get("v").Int(); {

@@ -15,8 +15,8 @@ import (
 // A thread is what the stored records say about the host's request.
 type thread struct {
 	system systemPrompt
-	// id and after are those of the record that the next reply will get.
-	id, after digest.Sum
+	// key goes on frames. id and after are those of the record that the next reply will get.
+	key, id, after digest.Sum
 	// found has the places of the replies that have a record.
 	found []place
 	// userSpoke says that the user has spoken since the newest receipt.
@@ -38,27 +38,36 @@ type place struct {
 }
 
 // newThread returns the thread of a request that has no records.
-func (x *exchange) newThread(messages []message) *thread {
+func (x *exchange) newThread() *thread {
 	t := &thread{system: x.host.systemPrompt(), userSpoke: true}
 	t.id = digest.Of(x.conversation, x.host.model.Issuer(), x.host.model.ID).Sum(t.system.sum)
-	for _, m := range messages {
-		if len(m.blocks) > 0 && m.blocks[0].IsInput() {
-			t.id = t.id.Sum(contentSum(m.blocks[0].Value))
+	t.key = t.id
+	opening := 0 // counts the blocks before the first reply
+	for i := range x.host.outline.Blocks {
+		b := &x.host.outline.Blocks[i]
+		if opening > 0 && (b.IsReply() || b.Kind == history.KindResult) {
 			break
 		}
+		if b.IsInput() {
+			t.id = t.id.Sum(contentSum(b.Value))
+			if opening++; opening == 1 {
+				t.key = t.id
+			}
+		}
 	}
-	t.after = t.id
+	t.after = t.key
 	return t
 }
 
 // load finds the stored replies of a request.
-func (x *exchange) load(t *thread, messages []message) error {
+func (x *exchange) load(t *thread) error {
+	messages := x.host.messages()
 	var records archive
 	// A first request has no reply to look for, however many side requests came before it.
 	if slices.ContainsFunc(messages, func(m message) bool { return m.isReply() || m.opensWithResult() }) {
 		var texts []string
 		err := x.useStore(x.ctx, func(ctx context.Context, store Store) (err error) {
-			texts, err = store.Load(ctx, x.conversation)
+			texts, err = loadThread(ctx, store, x.conversation, t.id.Hex())
 			return err
 		})
 		if err != nil {
@@ -256,10 +265,9 @@ func (x *exchange) remember() error {
 	if !named && modules == nil {
 		return nil
 	}
-	messages := x.host.messages()
-	x.thread = x.newThread(messages)
+	x.thread = x.newThread()
 	if named {
-		if err := x.load(x.thread, messages); err != nil {
+		if err := x.load(x.thread); err != nil {
 			x.logger.Warn("stet: the conversation cannot be loaded, so nothing is restored", "error", err)
 			named = false
 		}

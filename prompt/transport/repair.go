@@ -190,6 +190,8 @@ func (p *repairer) cure(f fault) {
 		}
 	case isPaired && slices.Contains(idKeys, last) && spanAt(b.Span, f.within).Str() == b.ID:
 		p.badIDs[b.ID] = true
+	case isPaired && strings.HasSuffix(f.Remedy, "it after the results"):
+		p.displace(f)
 	case b != nil && (b.Blank || b.Kind == history.KindThinking):
 		p.removed[b] = true
 	case b != nil && b.Kind == cacheread.KindTool:

@@ -26,6 +26,8 @@ type cure struct {
 	// Either adjustment is set, or kind is that of a fault or one of the constants below.
 	adjustment *refusal.Adjustment
 	kind       string
+	// turn orders adjustments, since one may edit what another wrote.
+	turn int
 }
 
 // The cures for what the Transport itself adds.
@@ -36,6 +38,25 @@ const (
 
 func hasCure(cures []cure, kind string) bool {
 	return slices.ContainsFunc(cures, func(c cure) bool { return c.kind == kind })
+}
+
+// adjustmentsIn returns those of the cures. Thinking may be refused anew at each
+// step of a conversation, and all of that is dropped in one pass over the body.
+func adjustmentsIn(cures []cure) (adjustments []refusal.Adjustment) {
+	thinking := refusal.Adjustment{Kind: refusal.DropThinking}
+	for _, c := range cures {
+		switch a := c.adjustment; {
+		case a == nil:
+		case a.Kind == thinking.Kind && len(a.Blocks) > 0:
+			thinking.Blocks = append(thinking.Blocks, a.Blocks...)
+		default:
+			adjustments = append(adjustments, *a)
+		}
+	}
+	if len(thinking.Blocks) > 0 {
+		adjustments = append(adjustments, thinking)
+	}
+	return adjustments
 }
 
 // An attempt is one way to send the host's request.
@@ -79,19 +100,11 @@ func (x *exchange) build(base *request, cures []cure) (a *attempt, err error) {
 			return nil, err
 		}
 	}
-	body, kinds := jsonx.Value(a.adjusted.text), map[cure]bool{}
-	for _, c := range cures {
-		switch {
-		case c.adjustment != nil:
-			if body == jsonx.Value(a.adjusted.text) {
-				body = a.adjusted.root.Value // without any space around it
-			}
-			if next := c.adjustment.Apply(body); next != body {
-				body = next
-				a.repairs = append(a.repairs, noticeOfAdjustment(*c.adjustment))
-			}
-		case c.kind != addNoMarkers && c.kind != restoreNothing:
-			kinds[c] = true
+	body := a.adjusted.root.Value
+	for _, adjustment := range adjustmentsIn(cures) {
+		if next := adjustment.Apply(body); next != body {
+			body = next
+			a.repairs = append(a.repairs, noticeOfAdjustment(adjustment))
 		}
 	}
 	if len(a.repairs) > 0 {
@@ -100,9 +113,15 @@ func (x *exchange) build(base *request, cures []cure) (a *attempt, err error) {
 		}
 	}
 	a.final = a.adjusted
-	if len(kinds) > 0 {
+	chosen := map[cure]bool{}
+	for _, c := range cures {
+		if c.adjustment == nil && c.kind != addNoMarkers && c.kind != restoreNothing {
+			chosen[c] = true
+		}
+	}
+	if len(chosen) > 0 {
 		anchors := x.anchorsOf(base)
-		repaired, err := a.adjusted.repair(func(f fault) bool { return kinds[anchors.cureFor(f)] })
+		repaired, err := a.adjusted.repair(func(f fault) bool { return chosen[anchors.cureFor(f)] })
 		if err != nil {
 			return nil, err
 		}
@@ -199,14 +218,22 @@ func (x *exchange) nextAttempt(tried []*attempt, why *wire.ProviderError) (next 
 	anchors := x.anchorsOf(last.base)
 	adjustment, understood := refusal.Read(why, jsonx.Value(strings.Trim(last.body, "\ufeff \t\r\n")))
 	switch {
-	case understood && adjustment.Kind == refusal.DropMarkers && last.marked:
+	case understood && adjustment.Kind == refusal.DropMarkers && adjustment.Apply(last.final.root.Value) == last.final.root.Value:
+		// The host's own markers are not at fault. Too many is a matter of this conversation only.
+		if adjustment.Limit > 0 {
+			return try(last, false, cure{anchor: anchors.conversation, kind: addNoMarkers})
+		}
 		return try(last, false, cure{anchor: anchors.model, kind: addNoMarkers})
 	case understood && adjustment.Kind != refusal.Window:
 		// It may be kept for long, and must not keep the body alive.
 		for _, text := range []*string{&adjustment.Setting, &adjustment.Value, &adjustment.To, &adjustment.Tool, &adjustment.Media} {
 			*text = strings.Clone(*text)
 		}
-		return try(last, false, cure{anchor: anchors.ofAdjustment(adjustment), adjustment: &adjustment})
+		adjust := cure{anchor: anchors.ofAdjustment(adjustment), adjustment: &adjustment, turn: len(last.cures)}
+		if adjustment.LimitsMarkers() { // ours must not take the place of the host's
+			return try(last, false, cure{anchor: anchors.conversation, kind: addNoMarkers}, adjust)
+		}
+		return try(last, false, adjust)
 	case why.PromptTooLong() || why.Retryable():
 		return nil
 	}
@@ -350,6 +377,7 @@ func (x *exchange) recall(r *request) (cures []cure) {
 		cures = append(cures, found...)
 	}
 	x.mu.Unlock()
+	slices.SortStableFunc(cures, func(a, b cure) int { return a.turn - b.turn })
 	x.learn(cures) // so that what is in use is not forgotten
 	return cures
 }

@@ -52,6 +52,21 @@ func (t *Transport) useStore(ctx context.Context, call func(context.Context, Sto
 	}
 }
 
+// loadThread returns a conversation's records, less those that name another thread.
+func loadThread(ctx context.Context, store Store, conversation, thread string) (records []string, err error) {
+	if memory, ok := store.(*MemoryStore); ok {
+		memory.use(conversation, func(c *storedConversation) { records = slices.Concat(c.byThread[""], c.byThread[thread]) })
+		return records, nil
+	}
+	all, err := store.Load(ctx, conversation)
+	for _, record := range all {
+		if named := threadOf(record); named == "" || named == thread {
+			records = append(records, record)
+		}
+	}
+	return records, err
+}
+
 // A MemoryStore is a [Store] in memory. When it is full it forgets the conversations
 // that were used least recently. The zero MemoryStore is ready to use.
 type MemoryStore struct {
@@ -67,19 +82,25 @@ type MemoryStore struct {
 type storedConversation struct {
 	name    string
 	records []string
-	bytes   int
+	// byThread has the same records, so that side requests cost a follow-up nothing.
+	byThread map[string][]string
+	bytes    int
 }
 
 // Load implements [Store].
-func (s *MemoryStore) Load(_ context.Context, conversation string) ([]string, error) {
+func (s *MemoryStore) Load(_ context.Context, conversation string) (records []string, _ error) {
+	s.use(conversation, func(c *storedConversation) { records = slices.Clip(c.records) })
+	return records, nil
+}
+
+// use reads a conversation, if it is known.
+func (s *MemoryStore) use(conversation string, read func(*storedConversation)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.byName[conversation]
-	if e == nil {
-		return nil, nil
+	if e := s.byName[conversation]; e != nil {
+		s.byUse.MoveToFront(e)
+		read(e.Value.(*storedConversation))
 	}
-	s.byUse.MoveToFront(e)
-	return slices.Clip(e.Value.(*storedConversation).records), nil
 }
 
 // Append implements [Store]. A conversation that alone outgrows MaxBytes is forgotten, with an error.
@@ -92,13 +113,15 @@ func (s *MemoryStore) Append(_ context.Context, conversation, record string) err
 		if s.byName == nil {
 			s.byName = map[string]*list.Element{}
 		}
-		e = s.byUse.PushFront(&storedConversation{name: conversation})
+		e = s.byUse.PushFront(&storedConversation{name: conversation, byThread: map[string][]string{}})
 		s.byName[conversation] = e
 	}
 	s.byUse.MoveToFront(e)
 	size := len(conversation) + len(record) + overhead
 	c := e.Value.(*storedConversation)
 	c.records = append(c.records, record)
+	thread := threadOf(record)
+	c.byThread[thread] = append(c.byThread[thread], record)
 	c.bytes += size
 	s.bytes += size
 

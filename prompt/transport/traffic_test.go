@@ -89,8 +89,8 @@ func TestAcceptedTrafficChangesOnlyInMarkers(t *testing.T) {
 
 // The provider gives its recorded refusal for as long as Check finds a fault.
 func TestRefusedTrafficIsRepaired(t *testing.T) {
-	// No edit helps a tool whose schema is no object, or a document that a result cannot hold.
-	beyondRepair := map[string]int{"anthropic": 1, "bedrock": 1}
+	// A tool whose schema is no object could only be taken away, which is for the host to decide.
+	beyondRepair := map[string]int{"anthropic": 1}
 	for _, format := range formatNames {
 		t.Run(format, func(t *testing.T) {
 			flagged, repaired := 0, 0

@@ -24,7 +24,7 @@ import (
 // concurrent use, and must not be changed or copied after its first request.
 type Transport struct {
 	// Base does the sending. The default is [http.DefaultTransport], or if
-	// that is this Transport, the one that it replaced.
+	// that is this Transport, the one that the program started with.
 	Base http.RoundTripper
 
 	// ObserveOnly passes every request and reply on unchanged, and stores nothing.
@@ -62,7 +62,7 @@ type Transport struct {
 	mu sync.Mutex
 	// learned has the cures that providers have confirmed, by their anchors. It is nil until there is one.
 	learned *aging.Map[[]cure]
-	// noted has the providers for which the host sets markers, and the warnings that have been given.
+	// noted has the clients that set their own markers, and the warnings that have been given.
 	noted aging.Map[bool]
 }
 
@@ -99,7 +99,7 @@ type exchange struct {
 
 // RoundTrip implements [http.RoundTripper].
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.URL == nil || r.Context().Value(viaDefault{}) != nil {
+	if r.URL == nil || t.isServed(r.Context()) {
 		return t.forward(r)
 	}
 	to, ok := recognize(r)
@@ -182,7 +182,7 @@ func (x *exchange) prepare() (first *attempt, err error) {
 	case x.host.outline.Foreign != nil:
 		return nil, fmt.Errorf("its body is not in the format of its route: %w", x.host.outline.Foreign)
 	}
-	x.marks = !x.hostChoseNoMarkers() && !x.NoMarkers
+	x.marks = !x.hostChoseNoMarkers(x.request.Header) && !x.NoMarkers
 	if err := x.remember(); err != nil {
 		return nil, err
 	}
@@ -212,7 +212,7 @@ func (t *Transport) Mark(model wire.Model, body []byte, sent time.Time) []byte {
 		model = catalog.Model(cacheread.ModelID(root))
 	}
 	x := exchange{Transport: t}
-	if x.host, err = newRequest(model, text, root); err != nil || x.hostChoseNoMarkers() || t.NoMarkers || x.host.outline.Foreign != nil {
+	if x.host, err = newRequest(model, text, root); err != nil || x.hostChoseNoMarkers(nil) || t.NoMarkers || x.host.outline.Foreign != nil {
 		return body
 	}
 	reuse, record := t.prefixes.compare(x.host, "", sent)
