@@ -101,7 +101,7 @@ func (s *settings) noteMembers(raw, place string) {
 
 func (s *settings) noteReasoning(m *wire.Message, i int) (noted bool) {
 	switch first := &m.Blocks[0]; {
-	case (s.OpenAI || hasAny(first.Raw, s.RefusedInMessages)) && isReasoningMember(first):
+	case s.OpenAI && isReasoningMember(first), first.Kind == history.KindThinking && hasAny(first.Raw, s.RefusedInMessages):
 		s.Notice(wire.Info, wire.ThinkingDropped, "messages",
 			"the server does not take the reasoning of messages[%d], so it was left out", i)
 	case s.NeedsReasoning && !isReasoningMember(first) && slices.ContainsFunc(m.Blocks, shared.IsCall):
