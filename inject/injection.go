@@ -43,7 +43,8 @@ type Injection struct {
 	// when it stops returning a note, nothing is said.
 	Note bool
 	// ID makes the injection an event: a note that is shown once for each ID, even
-	// if an earlier event had the same text. The model does not see the ID.
+	// if an earlier event had the same text. If it is still returned after a fold has
+	// dropped it, it is shown again. The model does not see the ID.
 	ID string
 	// PlacedEachCompile makes an AfterUser injection per-request instead of
 	// persistent. It follows the newest user message and is paid for in full on

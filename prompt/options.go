@@ -227,6 +227,7 @@ func CarryReplies() Option { return set(func(c *Compiler) { c.settings.CarryRepl
 func AllowThinkingLoss() Option { return set(func(c *Compiler) { c.settings.MayLoseThinking = true }) }
 
 // Strict makes Compile return a [*StrictError] for a request that needs a repair or
-// breaks the cache, even by a fold or a rebase. Three things pass: a repair that an
-// earlier request already had, a changed setting, and a clean-up (see [Input].Now).
+// breaks the cache, even by a fold or a rebase. These pass: a repair that an earlier
+// request already had, a changed setting, a clean-up (see [Input].Now), and the one
+// break of an upgrade ([CauseUpgrade]).
 func Strict() Option { return set(func(c *Compiler) { c.strict = true }) }
