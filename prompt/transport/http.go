@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -75,15 +74,9 @@ func unseen(r *http.Request) (_ *http.Request, remedy string, sure bool) {
 	case r.ContentLength <= 0 || !strings.Contains(r.Header.Get("Content-Type"), "json"):
 		return r, "", false
 	}
-	const enough = 64 << 10
-	start, err := io.ReadAll(io.LimitReader(r.Body, min(r.ContentLength, enough)))
-	rest := io.Reader(r.Body)
-	if err != nil {
-		rest = failingReader{err}
-	}
 	r = r.WithContext(r.Context())
-	r.Body = readCloser{io.MultiReader(bytes.NewReader(start), rest), r.Body}
-	if bytes.Contains(start, []byte(`"role"`)) && listOfRoles.Match(start) {
+	start, _ := peek(&r.Body, r.ContentLength, min(r.ContentLength, 64<<10)) // the Base meets any error
+	if strings.Contains(start, `"role"`) && listOfRoles.MatchString(start) {
 		return r, otherRoute, false
 	}
 	return r, "", false
@@ -102,34 +95,32 @@ func isSigned(r *http.Request) bool {
 		strings.Contains(r.URL.RawQuery, "X-Amz-Signature=")
 }
 
-// takeBody reads r's body, and returns a copy of r that sends the same bytes
-// even if there is an error.
-func takeBody(r *http.Request) (*http.Request, string, error) {
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return r, "", errors.New("its body is compressed; turn compression off in the client")
+// peek returns the start of a body, of which size is the expected length or negative.
+// It leaves a body that gives the same bytes and error.
+func peek(body *io.ReadCloser, size, most int64) (string, error) {
+	var text strings.Builder
+	text.Grow(int(min(max(size, 0), most, 4<<20)))
+	_, err := io.CopyBuffer(&text, io.LimitReader(*body, most), make([]byte, 8<<10))
+	rest := io.Reader(*body)
+	if err != nil {
+		rest = failingReader{err}
 	}
-	r = r.WithContext(r.Context())
-	body, rest, err := readBounded(r.Body, r.ContentLength)
-	r.Body = rest
-	return r, body, err
+	*body = readCloser{io.MultiReader(strings.NewReader(text.String()), rest), *body}
+	return text.String(), err
 }
 
-// readBounded reads all of a body, of which size is the expected length or
-// negative. The reader that it returns replaces the body, and gives the same
-// bytes and error.
-func readBounded(body io.ReadCloser, size int64) (string, io.ReadCloser, error) {
-	var text strings.Builder
-	text.Grow(int(min(max(size, 0), 4<<20)))
-	_, err := io.CopyBuffer(&text, io.LimitReader(body, maxBodyBytes+1), make([]byte, 8<<10))
-	read := strings.NewReader(text.String())
+// readWhole is like peek for all of a body, which it closes if it gets to the end.
+func readWhole(body *io.ReadCloser, size int64) (string, error) {
+	text, err := peek(body, size, maxBodyBytes+1)
 	switch {
 	case err != nil:
-		return "", readCloser{io.MultiReader(read, failingReader{err}), body}, errors.New("its body broke off")
-	case text.Len() > maxBodyBytes:
-		return "", readCloser{io.MultiReader(read, body), body}, fmt.Errorf("its body has over %d bytes", maxBodyBytes)
+		return "", errors.New("its body broke off")
+	case len(text) > maxBodyBytes:
+		return "", fmt.Errorf("its body has over %d bytes", maxBodyBytes)
 	}
-	_ = body.Close() // all of it has been read
-	return text.String(), io.NopCloser(read), nil
+	_ = (*body).Close()
+	*body = io.NopCloser(strings.NewReader(text))
+	return text, nil
 }
 
 type readCloser struct {

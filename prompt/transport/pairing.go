@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -15,29 +16,32 @@ import (
 // wherever that is, or else a placeholder. A result with no call becomes quoted text.
 func (p *repairer) pair(faults []fault) {
 	unanswered := map[*block]bool{}
-	var stray, late []*block
+	var stray []*block
 	strays := map[string][]*block{} // by pairKey
+	late := map[int][]insertion{}   // by the first message of their turn
 	for _, f := range faults {
 		if !f.unpaired || f.block == nil {
 			continue
 		}
 		p.notices = append(p.notices, noticeOfFault(f))
-		switch b := f.block; {
-		case f.problem == cacheread.SecondCall:
+		switch b := f.block; f.problem {
+		case cacheread.SecondCall:
 			p.badIDs[b.ID] = true
 			unanswered[b] = true
-		case f.problem == cacheread.NoResult:
+		case cacheread.NoResult:
 			unanswered[b] = true
-		case f.problem == cacheread.LateResult:
-			late = append(late, b)
+		case cacheread.LateResult:
+			p.removed[b] = true
+			turn := messageOf(b)
+			for turn > 0 && p.messages[turn-1].Role == history.RoleUser {
+				turn--
+			}
+			late[turn] = append(late[turn], insertion{math.MaxInt, string(b.Value)})
 		default:
 			p.removed[b] = true
 			stray = append(stray, b)
 			strays[p.pairKey(b)] = append(strays[p.pairKey(b)], b)
 		}
-	}
-	for _, result := range late {
-		p.moveUp(result)
 	}
 	moved := map[*block]bool{}
 	for i := 0; i < len(p.messages); {
@@ -56,7 +60,9 @@ func (p *repairer) pair(faults []fault) {
 				results = append(results, insertion{n, p.placeholder(call)})
 			}
 		}
-		p.addResults(end, results)
+		if end > i {
+			p.addResults(end, append(results, late[end]...))
+		}
 		i = max(end, i+1)
 	}
 	p.quote(slices.DeleteFunc(stray, func(b *block) bool { return moved[b] }))
@@ -96,27 +102,9 @@ func (r *request) placeholder(call *block) string {
 	return string(encoded.Get(r.content).Index(0))
 }
 
-// resultsAt returns the results that stay, of those which open the turn at message i.
-func (p *repairer) resultsAt(i int) (results []*block) {
-	for _, m := range p.messages[i:] {
-		for _, b := range m.blocks {
-			if b.Kind != history.KindResult {
-				return results
-			}
-			if !p.removed[b] {
-				results = append(results, b)
-			}
-		}
-		if m.Role != cacheread.RoleTool {
-			break
-		}
-	}
-	return results
-}
-
 // addResults puts results among those that open the turn at message i, in the order of their calls.
 func (p *repairer) addResults(i int, results []insertion) {
-	present := p.resultsAt(i)
+	present := slices.DeleteFunc(resultsIn(p.messages[i:]), func(b *block) bool { return p.removed[b] })
 	var texts []string
 	for added, result := range results {
 		switch before := result.n - added; {
@@ -137,20 +125,6 @@ func (p *repairer) addResults(i int, results []insertion) {
 	default:
 		p.addMessages(i, `{"role":"user","`+p.content+`":[`+list+"]}")
 	}
-}
-
-// moveUp puts a result before the other content of its turn.
-func (p *repairer) moveUp(result *block) {
-	i := messageOf(result)
-	for i > 0 && p.messages[i-1].Role == history.RoleUser {
-		i--
-	}
-	if first := p.resultsAt(i); len(first) > 0 {
-		p.insert(endOfSpan(first[len(first)-1].Span), string(result.Value))
-	} else {
-		p.add(p.messages[i].Span, p.content, true, string(result.Value))
-	}
-	p.removed[result] = true
 }
 
 // quote has the user's turn show the output of results, after the results that stay.

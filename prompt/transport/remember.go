@@ -8,7 +8,6 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -189,37 +188,17 @@ func (w *walk) choose(records []record, host reply, end int) (chosen place, isCo
 
 // answered returns the stored calls that the host lacks, and whose results follow from message i.
 func (w *walk) answered(m match, i int) map[*block]string {
-	var answered map[*block]string
-	var results map[string]int
+	answered, results := map[*block]string{}, map[string]int{}
+	for _, result := range resultsIn(w.messages[i:]) {
+		results[w.pairKey(result)]++
+	}
 	for n, call := range m.stored.blocks {
-		if call.Kind != history.KindCall || m.copies[n] != nil {
-			continue
-		}
-		if results == nil {
-			results, answered = w.resultsFrom(i), map[*block]string{}
-		}
-		if key := w.pairKey(call); results[key] > w.calls[key] {
+		if key := w.pairKey(call); call.Kind == history.KindCall && m.copies[n] == nil && results[key] > w.calls[key] {
 			results[key]--
 			answered[call] = cmp.Or(w.records.calls[contentSum(call.Value).Hex()], string(call.Value))
 		}
 	}
 	return answered
-}
-
-// resultsFrom counts the results of the turn that starts at message i, by pairKey.
-func (w *walk) resultsFrom(i int) map[string]int {
-	results := map[string]int{}
-	for _, m := range w.messages[i:] {
-		for _, b := range m.blocks {
-			if b.Kind == history.KindResult {
-				results[w.pairKey(b)]++
-			}
-		}
-		if m.Role != cacheread.RoleTool {
-			break
-		}
-	}
-	return results
 }
 
 // storeReply goes on if the host cancels, since the host may already have all of the reply.

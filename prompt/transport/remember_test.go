@@ -290,3 +290,43 @@ func TestConcurrentRequestsOfOneConversation(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+// A flakyStore fails every third call.
+type flakyStore struct {
+	transport.MemoryStore
+	calls int
+}
+
+func (s *flakyStore) fails() error {
+	if s.calls++; s.calls%3 == 0 {
+		return errors.New("down")
+	}
+	return nil
+}
+
+func (s *flakyStore) Load(ctx context.Context, conversation string) ([]string, error) {
+	records, _ := s.MemoryStore.Load(ctx, conversation)
+	return records, s.fails()
+}
+
+func (s *flakyStore) Append(ctx context.Context, conversation, record string) error {
+	if err := s.fails(); err != nil {
+		return err
+	}
+	return s.MemoryStore.Append(ctx, conversation, record)
+}
+
+func TestConversationOutlivesAFlakyStore(t *testing.T) {
+	everywhere(t, func(t *testing.T, p *provider, tr *transport.Transport) {
+		tr.Store, tr.Modules = new(flakyStore), saying(t, inject.Injection{Text: "Policy."}, inject.Required())
+		a := newAgent(p.Model, "chat")
+		a.resultBytes = 0
+		a.system = func(_, request int) string { return fmt.Sprintf("It is 09:%02d.", request) }
+		a.run(t, tr, 3) // the agent fails the test if it gets a refusal
+		for i, body := range p.bodies {
+			if !bytes.Contains(body, []byte("Policy.")) || !bytes.Contains(body, []byte(a.system(0, i))) {
+				t.Errorf("request %d is %s", i, body)
+			}
+		}
+	})
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stet/stet/internal/testing/testenv"
 	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/gemini"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/transport"
@@ -119,5 +120,46 @@ func TestMarkersInAFileAsSaved(t *testing.T) {
 	sent := new(transport.Transport).Mark(anthropic.Model(""), []byte(body), time.Time{})
 	if want := strings.Replace(body, "}]}", `,"cache_control":{"type":"ephemeral"}}]}`, 1); string(sent) != want {
 		t.Errorf("got %q", sent)
+	}
+}
+
+func TestEachKindOfFaultIsRepaired(t *testing.T) {
+	const (
+		calls  = `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"z","input":{}},{"type":"tool_use","id":"b","name":"z","input":{}}]}`
+		a, b   = `{"type":"tool_result","tool_use_id":"a","content":"Kept A."}`, `{"type":"tool_result","tool_use_id":"b","content":"Kept B."}`
+		text   = `{"type":"text","text":"Kept."}`
+		point  = `{"text":"Kept."},{"cachePoint":{"type":"default"}},`
+		report = `{"document":{"name":"Kept","format":"txt","source":{"bytes":"aGk="}}}`
+	)
+	user := func(blocks ...string) string { return `{"role":"user","content":[` + strings.Join(blocks, ",") + "]}" }
+	claude := func(messages ...string) string {
+		return `{"model":"claude-sonnet-4-6","max_tokens":9,"tools":[{"name":"z","input_schema":` + filterSchema + `}],"messages":[` +
+			user(text) + "," + strings.Join(messages, ",") + "]}"
+	}
+	sonnet, nova := anthropic.Model("claude-sonnet-4-6"), bedrock.Model("us.amazon.nova-pro-v1:0")
+	for name, c := range map[string]struct {
+		model wire.Model
+		body  string
+	}{
+		"late results":           {sonnet, claude(calls, user(text, a, b))},
+		"one late result":        {sonnet, claude(calls, user(a, text, b))},
+		"late, in a new message": {sonnet, claude(calls, user(text), user(a, b))},
+		"late and missing":       {sonnet, claude(calls, user(text, b))},
+		"a second result":        {sonnet, claude(calls, user(a, a, b))},
+		"one id twice":           {sonnet, claude(strings.Replace(calls, `"b"`, `"a"`, 1), user(a, strings.Replace(b, `"b"`, `"a"`, 1)))},
+		"a parameter in a call":  {sonnet, claude(strings.Replace(calls, "{}", `{"filter[id]":"Kept."}`, 1), user(a, b))},
+		"blank text":             {sonnet, claude(calls, user(a, b, `{"type":"text","text":""}`))},
+		"an empty reply":         {sonnet, claude(`{"role":"assistant","content":[]}`, user(text))},
+		"five cache points":      {bedrock.Model("us.anthropic.claude-sonnet-4-6"), `{"messages":[` + user(strings.Repeat(point, 5)+`{"text":"Go."}`) + "]}"},
+		"a document in a result": {nova, `{"toolConfig":{"tools":[{"toolSpec":{"name":"z","inputSchema":{"json":{"type":"object"}}}}]},"messages":[` +
+			user(`{"text":"Go."}`) + `,{"role":"assistant","content":[{"toolUse":{"toolUseId":"a","name":"z","input":{}}}]},` +
+			user(`{"toolResult":{"toolUseId":"a","content":[{"text":"Kept."},`+report+`]}}`) + "]}"},
+	} {
+		for _, vague := range []bool{c.model.ID == nova.ID, true} { // a refusal that names media asks for a placeholder
+			p, accepted := throughChecker(t, c.model, c.body, vague)
+			if !accepted || len(p.sent) == 1 || strings.Count(p.last(), "Kept") != strings.Count(c.body, "Kept") {
+				t.Errorf("%s: accepted: %t; request %d is %s", name, accepted, len(p.sent), p.last())
+			}
+		}
 	}
 }

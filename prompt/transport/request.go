@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -52,8 +53,15 @@ func (s shape) textBlock(literal jsonx.Value) string {
 	return `{"type":"` + s.textType + `","text":` + string(literal) + "}"
 }
 
-// readRequest reads a body, and looks up the model that it or its route names.
-func (t *Transport) readRequest(to endpoint, body string) (*request, error) {
+// readRequest reads r's body, and looks up the model that it or its route names. The body can be read again.
+func (t *Transport) readRequest(r *http.Request, to endpoint) (*request, error) {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return nil, errors.New("its body is compressed; turn compression off in the client")
+	}
+	body, err := readWhole(&r.Body, r.ContentLength)
+	if err != nil {
+		return nil, err
+	}
 	root, err := parse(body)
 	if err != nil {
 		return nil, err
@@ -154,6 +162,21 @@ func endOfReply(messages []message, i int) int {
 		i++
 	}
 	return i
+}
+
+// resultsIn returns the results of the turn that the messages begin with.
+func resultsIn(messages []message) (results []*block) {
+	for _, m := range messages {
+		for _, b := range m.blocks {
+			if b.Kind == history.KindResult {
+				results = append(results, b)
+			}
+		}
+		if m.Role != cacheread.RoleTool {
+			break
+		}
+	}
+	return results
 }
 
 // literalOf returns the string that holds the text of a text block.

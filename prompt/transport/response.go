@@ -43,9 +43,8 @@ func (x *exchange) follow(sent *attempt, resp *http.Response) {
 		a.source = resp.Body
 		resp.Body = a
 	} else {
-		var body string
-		body, resp.Body, a.err = readBounded(resp.Body, resp.ContentLength)
-		a.kept = []byte(body)
+		body, err := readWhole(&resp.Body, resp.ContentLength)
+		a.kept, a.err = []byte(body), err
 		a.finish()
 	}
 }

@@ -187,8 +187,7 @@ func (x *exchange) refusalIn(a *attempt, resp *http.Response) *wire.ProviderErro
 	if x.fixed || !invalid && (resp.StatusCode != http.StatusForbidden || !a.marked) {
 		return nil
 	}
-	body, rest, _ := readBounded(resp.Body, resp.ContentLength) // rest gives the host any error
-	resp.Body = rest
+	body, _ := readWhole(&resp.Body, resp.ContentLength) // the host meets any error
 	why := &wire.ProviderError{Message: body, Status: resp.StatusCode}
 	_, err := x.decode([]byte(body), resp.StatusCode, encodingOf(resp))
 	errors.As(err, &why)

@@ -111,11 +111,9 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if x.conversation, _ = x.ctx.Value(conversationKey{}).(string); x.conversation != "" {
 		x.logger = x.logger.With("conversation", x.conversation)
 	}
-	r, body, err := takeBody(r)
-	if err == nil {
-		x.host, err = t.readRequest(to, body)
-	}
-	if err != nil {
+	r = r.WithContext(x.ctx) // a copy, whose body can be replaced
+	var err error
+	if x.host, err = t.readRequest(r, to); err != nil {
 		if err := x.giveUp(err); err != nil {
 			_ = r.Body.Close() // nothing more is to be read from it
 			return nil, err
