@@ -44,17 +44,14 @@ const longLine = 400
 func (r *request) systemPrompt() systemPrompt {
 	var s systemPrompt
 	seen := map[string]int{}
-	for _, blocks := range [][]block{r.outline.Blocks, r.outline.Aside} {
-		for i := range blocks {
-			b := &blocks[i]
-			switch {
-			case b.Value == "" || b.Section != wire.SectionSystem && b.Place.Member != "instructions":
-			case b.Kind != history.KindText:
-				s.sum = s.sum.Sum(contentSum(b.Value))
-			default:
-				// Text that is not cached gains nothing by standing still.
-				s.read(literalOf(b.Span), !b.Uncached, seen)
-			}
+	for b := range r.blocks {
+		switch {
+		case b.Section != wire.SectionSystem && b.Place.Member != "instructions":
+		case b.Kind != history.KindText:
+			s.sum = s.sum.Sum(contentSum(b.Value))
+		default:
+			// Text that is not cached gains nothing by standing still.
+			s.read(literalOf(b.Span), !b.Uncached, seen)
 		}
 	}
 	return s

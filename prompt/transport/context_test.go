@@ -357,3 +357,17 @@ func TestSubAgentsWithOneOpeningCostLaterOnesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusalOfARestoredReplyCostsOnlyItsThread(t *testing.T) {
+	p := refusing("Theirs.", "Bad request.")
+	tr := &transport.Transport{Base: p, NoMarkers: true, Logger: quiet}
+	ctx := transport.WithConversation(t.Context(), "chat")
+	for _, thought := range []string{"Theirs.", "Mine."} {
+		p.reply = strings.Replace(thoughtfulReply, "Hm.", thought, 1)
+		post(t, ctx, tr, "/v1/messages", withSystem("Be "+thought[:1], hello))
+		post(t, ctx, tr, "/v1/messages", withSystem("Be "+thought[:1], followUp))
+	}
+	if len(p.sent) != 5 || !strings.Contains(p.last(), "Mine.") {
+		t.Errorf("sent %q", p.sent)
+	}
+}

@@ -40,12 +40,8 @@ var pathStep = regexp.MustCompile(`[^.\[\]]+`)
 
 func (r *request) faults() []fault {
 	blocks := map[string]*block{}
-	for _, list := range [][]block{r.outline.Blocks, r.outline.Aside} {
-		for i := range list {
-			if b := &list[i]; b.Value != "" {
-				blocks[strings.Join(pathStep.FindAllString(b.Path(), -1), ".")] = b
-			}
-		}
+	for b := range r.blocks {
+		blocks[strings.Join(pathStep.FindAllString(b.Path(), -1), ".")] = b
 	}
 	var pairing codec.Findings
 	cacheread.CheckPairs(&pairing, r.format, r.root.Value)
@@ -171,7 +167,7 @@ var (
 	idKeys     = []string{"tool_use_id", "tool_call_id", "toolUseId", "call_id", "id"}
 	schemaKeys = []string{"input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema"}
 	// hostsChoice matches the settings that change what a reply means, or where it is kept. A refusal of one is the host's.
-	hostsChoice = regexp.MustCompile(`(?i)tool_?choice|function_?call|format|schema|^store|safety|cached_?content|^model$|^stream$`)
+	hostsChoice = regexp.MustCompile(`(?i)tool_?choice|function_?call|format|schema|^store|retention|safe|guardrail|cached_?content|^model$|^stream$`)
 )
 
 // cure repairs a fault that is not one of pairing.
@@ -222,15 +218,15 @@ func (p *repairer) cureTool(f fault) {
 		return
 	}
 	name, steps := legal.Name(f.block.Name, p.model.Traits.ToolName), f.within
-	for _, fixed := range slices.Concat(whole.outline.Blocks[:endOf(whole.outline.Blocks, wire.SectionTools)], whole.outline.Aside) {
+	for fixed := range whole.blocks {
 		if fixed.Kind != cacheread.KindTool || fixed.Name != name {
 			continue
 		}
 		// One part of a schema may refer to another.
 		if i := slices.IndexFunc(steps, func(step string) bool { return slices.Contains(schemaKeys, step) }); i >= 0 {
 			steps = steps[:i+1]
-			maps.Copy(p.renames.params, schema.Renamed(schemaOf(f.block), schemaOf(&fixed)))
-			p.adopt(dataOf(f.block), dataOf(&fixed).Value, []string{"strict"})
+			maps.Copy(p.renames.params, schema.Renamed(schemaOf(f.block), schemaOf(fixed)))
+			p.adopt(dataOf(f.block), dataOf(fixed).Value, []string{"strict"})
 		}
 		p.adopt(f.block.Span, fixed.Value, steps)
 		return
@@ -418,29 +414,26 @@ func (p *repairer) respell([]fault) {
 	sentNames, sentParams := inverse(p.renames.tools), inverse(p.renames.params)
 	sentIDs := map[string][]string{} // of the calls that await a result
 	seen := map[string]int{}
-	for _, list := range [][]block{p.outline.Blocks, p.outline.Aside} {
-		for i := range list {
-			b := &list[i]
-			if sent, ok := sentNames[b.Name]; ok {
-				p.replace(dataOf(b).Field("name"), string(jsonx.Quote(sent)))
-			}
-			if b.Kind == history.KindCall && len(sentParams) > 0 {
-				p.renameArguments(argumentsOf(b), sentParams)
-			}
-			if !p.badIDs[b.ID] || b.Kind != history.KindCall && b.Kind != history.KindResult {
-				continue
-			}
-			id := legal.Name(b.ID, p.model.Traits.CallID)
-			if waiting := sentIDs[b.ID]; b.Kind == history.KindResult && len(waiting) > 0 {
-				id, sentIDs[b.ID] = waiting[0], waiting[1:]
-			} else if b.Kind == history.KindCall {
-				if seen[b.ID]++; seen[b.ID] > 1 {
-					id = legal.Respell(b.ID, p.model.Traits.CallID, seen[b.ID])
-				}
-				sentIDs[b.ID] = append(waiting, id)
-			}
-			p.replace(idOf(b), string(jsonx.Quote(id)))
+	for b := range p.blocks {
+		if sent, ok := sentNames[b.Name]; ok {
+			p.replace(dataOf(b).Field("name"), string(jsonx.Quote(sent)))
 		}
+		if b.Kind == history.KindCall && len(sentParams) > 0 {
+			p.renameArguments(argumentsOf(b), sentParams)
+		}
+		if !p.badIDs[b.ID] || b.Kind != history.KindCall && b.Kind != history.KindResult {
+			continue
+		}
+		id := legal.Name(b.ID, p.model.Traits.CallID)
+		if waiting := sentIDs[b.ID]; b.Kind == history.KindResult && len(waiting) > 0 {
+			id, sentIDs[b.ID] = waiting[0], waiting[1:]
+		} else if b.Kind == history.KindCall {
+			if seen[b.ID]++; seen[b.ID] > 1 {
+				id = legal.Respell(b.ID, p.model.Traits.CallID, seen[b.ID])
+			}
+			sentIDs[b.ID] = append(waiting, id)
+		}
+		p.replace(idOf(b), string(jsonx.Quote(id)))
 	}
 	for _, path := range []string{"tool_choice", "function_call", "toolConfig.toolChoice", "toolConfig.functionCallingConfig", "tool_config"} {
 		choice := spanAt(p.root.Span, strings.Split(path, "."))

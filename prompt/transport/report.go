@@ -24,16 +24,18 @@ type Report struct {
 	Conversation string
 	// Model is the one that the request named. Its Cost method prices Usage.
 	Model wire.Model
-	// Started is when the host made the request, and Took how long it was until the reply ended.
+	// Started is when the host made the request.
 	Started time.Time
-	Took    time.Duration
+	// Took is how long it was until the reply ended.
+	Took time.Duration
 	// Sent counts the requests to the provider. It is over 1 if a refused one was sent again.
 	Sent int
 
 	// Status is the HTTP status that the host got, or 0 if it got an error.
 	Status int
-	// Stop and Usage are those of the reply.
-	Stop  wire.Stop
+	// Stop says why the reply ended.
+	Stop wire.Stop
+	// Usage is what the provider counted.
 	Usage wire.Usage
 	// Err says why there is no whole reply. It wraps a [*wire.ProviderError] if the provider sent one.
 	Err error
@@ -170,4 +172,41 @@ func (x *exchange) writeRecord(sent *attempt, status int, usage wire.Usage) {
 	if _, err := x.Log.Write(w.Buf); err != nil {
 		x.logger.Warn("stet: the log cannot be written", "error", err)
 	}
+}
+
+// A body can hold credentials: for the remote tools that the provider is to call, and
+// for a gateway. Keys are compared in lower case, without underscores and hyphens.
+var (
+	// secretEndings end the keys of credentials. A URL can hold one in any of its parts.
+	secretEndings = []string{
+		"authorization", "authentication", "auth", "authconfig", "headers", "url", "token", "secret", "secrets", "password",
+		"credential", "credentials", "connectionstring", "apikey", "accesskey", "secretkey", "privatekey", "embeddingkey",
+	}
+	// promptKeys hold conversation and schemas, where such a key is only a word.
+	promptKeys = []string{"messages", "input", "contents", "properties", "$defs", "definitions", "inputexamples"}
+	separators = strings.NewReplacer("_", "", "-", "")
+)
+
+// findSecrets appends an edit that puts a placeholder in place of each credential
+// in v.
+func findSecrets(edits []jsonx.Edit, v jsonx.Span, secret bool) []jsonx.Edit {
+	if secret && v.IsString() {
+		return append(edits, jsonx.Edit{Old: v, New: `"redacted"`})
+	}
+	for _, item := range v.Elements() {
+		edits = findSecrets(edits, item, secret)
+	}
+	for key, member := range v.Fields() {
+		name := strings.ToLower(separators.Replace(key))
+		switch {
+		case secret || !slices.Contains(promptKeys, name):
+			isSecret := slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+			edits = findSecrets(edits, member, secret || isSecret)
+		case name == "input": // OpenAI Responses also declares tools among the messages
+			for _, item := range member.Elements() {
+				edits = findSecrets(edits, item.Field("tools"), false)
+			}
+		}
+	}
+	return edits
 }

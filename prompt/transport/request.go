@@ -153,6 +153,17 @@ func (r *request) messages() []message {
 	return messages
 }
 
+// blocks yields those that are cached, and then the rest.
+func (r *request) blocks(yield func(*block) bool) {
+	for _, list := range [][]block{r.outline.Blocks, r.outline.Aside} {
+		for i := range list {
+			if list[i].Value != "" && !yield(&list[i]) {
+				return
+			}
+		}
+	}
+}
+
 // messageOf returns the index of a block's message. Responses takes one string in place of a list.
 func messageOf(b *block) int { return max(b.Place.Index, 0) }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
@@ -28,8 +27,8 @@ func (x *exchange) follow(sent *attempt, resp *http.Response) {
 	// alive. Only a reply to be stored is worth holding those back.
 	trickles := resp.ContentLength < 0 && !x.stores()
 
-	if a.succeeded() && isCompressed(a.encoding) && x.needsPlainReply(sent) {
-		resp.Body = readCloser{&decompressor{source: resp.Body, encoding: a.encoding}, resp.Body}
+	if a.succeeded() && a.encoding == "gzip" && x.needsPlainReply(sent) {
+		resp.Body = readCloser{&decompressor{source: resp.Body}, resp.Body}
 		resp.Header.Del("Content-Encoding")
 		resp.Uncompressed = true
 		forgetLength(resp)
@@ -153,9 +152,9 @@ func (a *answer) finish() {
 }
 
 func (x *exchange) decode(body []byte, status int, encoding string) (wire.Reply, error) {
-	if isCompressed(encoding) {
+	if encoding == "gzip" {
 		// A stream that the host left at its last event lacks its checksum, so an error proves nothing.
-		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body), encoding: encoding}, maxBodyBytes))
+		body, _ = io.ReadAll(io.LimitReader(&decompressor{source: bytes.NewReader(body)}, maxBodyBytes))
 	} else if encoding != "" && encoding != "identity" {
 		return wire.Reply{}, fmt.Errorf("its encoding is %q; ask for gzip", encoding)
 	}
@@ -166,25 +165,13 @@ func (x *exchange) decode(body []byte, status int, encoding string) (wire.Reply,
 	return reply, err
 }
 
-func isCompressed(encoding string) bool { return encoding == "gzip" || encoding == "deflate" }
-
 // A decompressor reads its source's header only when it is first read, since
 // a stream's first bytes may be long in coming.
-type decompressor struct {
-	source   io.Reader
-	encoding string
-	plain    io.Reader
-}
+type decompressor struct{ source, plain io.Reader }
 
-func (d *decompressor) Read(p []byte) (int, error) {
+func (d *decompressor) Read(p []byte) (n int, err error) {
 	if d.plain == nil {
-		var err error
-		if d.encoding == "gzip" {
-			d.plain, err = gzip.NewReader(d.source)
-		} else {
-			d.plain, err = zlib.NewReader(d.source)
-		}
-		if err != nil {
+		if d.plain, err = gzip.NewReader(d.source); err != nil {
 			d.plain = failingReader{err}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stet/stet/inject"
@@ -60,8 +61,10 @@ type Transport struct {
 	logMu    sync.Mutex
 
 	mu sync.Mutex
-	// learned has the cures that providers have confirmed, by their anchors. It is nil until there is one.
-	learned *aging.Map[[]cure]
+	// learned has the cures that providers have confirmed, by their anchors.
+	learned aging.Map[[]cure]
+	// hasLearned spares the search while there are none.
+	hasLearned atomic.Bool
 	// noted has the clients that set their own markers, and the warnings that have been given.
 	noted aging.Map[bool]
 }

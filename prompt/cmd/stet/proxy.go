@@ -141,14 +141,11 @@ func onlyPlainPaths(next http.Handler) http.Handler {
 // rewrite sends a request to the upstream, whichever host it names.
 func (c *proxyCommand) rewrite(r *httputil.ProxyRequest) {
 	r.SetURL(c.target)
-	// Usage can be read from gzip, but not from the newer encodings.
-	accepted := r.Out.Header.Get("Accept-Encoding")
-	if !strings.Contains(accepted, "br") && !strings.Contains(accepted, "zstd") {
-		return
-	}
-	r.Out.Header.Del("Accept-Encoding")
-	if strings.Contains(accepted, "gzip") {
+	// Usage can be read from gzip, but from no other encoding.
+	if accepted := r.Out.Header.Get("Accept-Encoding"); strings.Contains(accepted, "gzip") {
 		r.Out.Header.Set("Accept-Encoding", "gzip")
+	} else if accepted != "" {
+		r.Out.Header.Set("Accept-Encoding", "identity")
 	}
 }
 
