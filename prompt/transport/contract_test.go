@@ -3,11 +3,15 @@ package transport_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -192,5 +196,48 @@ func TestStreamClosedEarlyIsLoggedAndNotStored(t *testing.T) {
 		if !strings.Contains(logs.String(), "broke off") {
 			t.Errorf("after %d events, logged %s", events, logs)
 		}
+	}
+}
+
+// Each client of one conversation leaves its stream at another point, while it is being read.
+func TestStreamsCancelledTogetherStoreOnlyWholeReplies(t *testing.T) {
+	events := callEvents("stock")
+	var base roundTripper = func(r *http.Request) (*http.Response, error) {
+		n, _ := strconv.Atoi(r.Header.Get("Events"))
+		body, w := io.Pipe()
+		go func() {
+			for _, event := range events[:n] {
+				fmt.Fprint(w, asEvent(event))
+			}
+		}()
+		resp := respond(http.StatusOK, "text/event-stream", nil)
+		resp.Body = body
+		return resp, nil
+	}
+	var reports atomic.Int32
+	store := new(transport.MemoryStore)
+	tr := &transport.Transport{Base: &base, Store: store, Logger: quiet, OnReport: func(context.Context, transport.Report) { reports.Add(1) }}
+	var wg sync.WaitGroup
+	for n := range len(events) + 1 {
+		r := newPost(t, transport.WithConversation(t.Context(), "chat"), "/v1/messages", askStock)
+		r.Header.Set("Events", strconv.Itoa(n))
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			resp, err := tr.RoundTrip(r)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			for _, event := range events[:n] {
+				_, _ = io.ReadFull(resp.Body, make([]byte, len(asEvent(event))))
+			}
+			go resp.Body.Close()
+			_, _ = io.Copy(io.Discard, resp.Body)
+		}()
+	}
+	wg.Wait()
+	if records := stored(t, store); len(records) != 1 || int(reports.Load()) != len(events)+1 {
+		t.Errorf("%d reports for %d requests, and the records %q", reports.Load(), len(events)+1, records)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/cacheread"
-	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/format/legal"
 	"github.com/stet/stet/prompt/internal/format/schema"
 	"github.com/stet/stet/prompt/internal/words"
@@ -43,21 +42,15 @@ func (r *request) faults() []fault {
 	for b := range r.blocks {
 		blocks[strings.Join(pathStep.FindAllString(b.Path(), -1), ".")] = b
 	}
-	var pairing codec.Findings
-	cacheread.CheckPairs(&pairing, r.format, r.root.Value)
-	isPairing := map[wire.Finding]bool{}
-	for _, finding := range pairing {
-		isPairing[finding] = true
-	}
-	problems := map[string]cacheread.Problem{}
+	problems := map[wire.Finding]cacheread.Problem{}
 	for _, m := range r.outline.Unpaired() {
-		problems[m.Path()] = m.Problem
+		problems[m.Finding()] = m.Problem
 	}
 	findings, _ := r.format.Check([]byte(r.text), r.model) // the body is known to be an object
 
 	var faults []fault
 	for _, finding := range findings {
-		f := fault{Finding: finding, steps: pathStep.FindAllString(finding.Path, -1), unpaired: isPairing[finding]}
+		f := fault{Finding: finding, steps: pathStep.FindAllString(finding.Path, -1)}
 		if len(f.steps) == 0 || finding.Path == "model" && r.model.ID != "" { // the URL names it
 			continue
 		}
@@ -65,8 +58,8 @@ func (r *request) faults() []fault {
 			f.block, f.within = blocks[strings.Join(f.steps[:n], ".")], f.steps[n:]
 		}
 		f.kind = "in " + strings.Join(slices.DeleteFunc(slices.Clone(f.steps), isIndex), ".") // a copy, since it outlives the body
-		if f.unpaired {
-			f.problem, f.kind = problems[f.Path], f.Remedy
+		if f.problem, f.unpaired = problems[finding]; f.unpaired {
+			f.kind = f.Remedy
 		}
 		faults = append(faults, f)
 	}

@@ -2,11 +2,13 @@ package cacheread
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/format/codec"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A Pairing is a provider's rule for matching results to calls. It counts turns:
@@ -139,18 +141,20 @@ func (m *matcher) answer(b *Block, afterContent bool) {
 // CheckPairs adds a finding for each call or result of a body that does not match up.
 func CheckPairs(found *codec.Findings, f Format, body jsonx.Value) {
 	for _, m := range outlineOf(f, body).Unpaired() {
-		name := cmp.Or(m.ID, m.Name)
-		switch m.Problem {
-		case NoResult:
-			found.Add(m.Path(), "send its result, or a placeholder, directly after the calls", "the call %.140q has no result", name)
-		case NoCall:
-			found.Add(m.Path(), "move it directly after its call, or send it as text", "the result for %.140q has no call before it", name)
-		case SecondCall:
-			found.Add(m.Path(), "give each call an id of its own", "the call id %.140q is used twice in one turn", name)
-		case SecondResult:
-			found.Add(m.Path(), "keep one", "the call %.140q has more than one result", name)
-		case LateResult:
-			found.Add(m.Path(), "put all results first", "the result for %.140q comes after other content", name)
-		}
+		*found = append(*found, m.Finding())
 	}
+}
+
+var wordsOfProblem = [...]struct{ problem, remedy string }{
+	NoResult:     {"the call %.140q has no result", "send its result, or a placeholder, directly after the calls"},
+	NoCall:       {"the result for %.140q has no call before it", "move it directly after its call, or send it as text"},
+	SecondCall:   {"the call id %.140q is used twice in one turn", "give each call an id of its own"},
+	SecondResult: {"the call %.140q has more than one result", "keep one"},
+	LateResult:   {"the result for %.140q comes after other content", "put all results first"},
+}
+
+// Finding returns m as a format's Check reports it.
+func (m Mismatch) Finding() wire.Finding {
+	words := wordsOfProblem[m.Problem]
+	return wire.Finding{Path: m.Path(), Problem: fmt.Sprintf(words.problem, cmp.Or(m.ID, m.Name)), Remedy: words.remedy}
 }
