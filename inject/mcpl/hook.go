@@ -60,7 +60,7 @@ func (s *Server) question(turn inject.Turn, perms permissions) BeforeInferencePa
 	}
 	if perms.recentMessages && turn.Past != nil {
 		for _, m := range turn.Past.Recent {
-			params.RecentMessages = append(params.RecentMessages, Message{Role: string(m.Role), Text: m.Text})
+			params.RecentMessages = append(params.RecentMessages, Message{Role: m.Role, Text: m.Text})
 		}
 	}
 	return params

@@ -231,7 +231,7 @@ func TestReadTakesAnyFramingWhateverItsContentType(t *testing.T) {
 	}
 	var status *relay.StatusError
 	var refusal *wire.ProviderError
-	if _, _, err := read(429, `{"message":"Slow down."}`); !errors.As(err, &status) || status.StatusCode != 429 ||
+	if _, _, err := read(429, `{"message":"Slow down."}`); !errors.As(err, &status) || status.StatusCode != http.StatusTooManyRequests ||
 		!errors.As(err, &refusal) || refusal.Type != "ThrottlingException" {
 		t.Errorf("got %v", err)
 	}

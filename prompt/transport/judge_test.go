@@ -44,7 +44,7 @@ func refusing(textsAndMessages ...string) *script {
 	return &script{answer: func(body string) *http.Response {
 		for pair := range slices.Chunk(textsAndMessages, 2) {
 			if strings.Contains(body, pair[0]) {
-				return refuse(pair[1])
+				return refuse(pair[1]) //nolint:bodyclose // the transport under test closes it
 			}
 		}
 		return nil

@@ -88,7 +88,7 @@ func (s *settings) noteMembers(raw, place string) {
 	for key, v := range jsonx.Value(raw).Members() {
 		switch {
 		case s.RefusedInMessage(key):
-			s.Notice(wire.Repair, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.Server.Name, key)
+			s.Notice(wire.Repair, wire.BlockDropped, place, "%s takes no %s in a message, so it was left out", s.Name, key)
 		case key == "name" && s.OpenAI:
 			if valid, changed := shared.ParticipantName(v); changed {
 				s.Notice(wire.Info, wire.Renamed, place, "OpenAI refuses the name %s, so it is sent as %s", v, valid)

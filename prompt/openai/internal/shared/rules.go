@@ -108,9 +108,9 @@ func (r *review) refusals() {
 		switch {
 		case !r.IsChat || !v.Exists() || key == "logprobs" && v == "false":
 		case r.Renamed[key] != "":
-			r.Rename(key, r.Renamed[key], r.Server.Name+" has another name for it")
+			r.Rename(key, r.Renamed[key], r.Name+" has another name for it")
 		case r.Refuses(key):
-			r.LeaveOut(cmp.Or(r.Server.Name, r.model)+" does not take it", at(key))
+			r.LeaveOut(cmp.Or(r.Name, r.model)+" does not take it", at(key))
 		}
 	}
 }

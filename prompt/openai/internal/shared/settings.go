@@ -132,7 +132,7 @@ func (s *Settings) advise(v jsonx.Value, r *wire.Request) {
 		s.Notice(wire.Advice, wire.CacheMiss, "prompt_cache_options", "implicit mode pays to cache blocks that move; leave the mode out")
 	}
 	if choice := v.Get("tool_choice"); s.IgnoresToolChoice && choice.Exists() && choice != `"auto"` {
-		s.Notice(wire.Advice, wire.Fallback, "tool_choice", "%s ignores it, so the model chooses for itself", s.Server.Name)
+		s.Notice(wire.Advice, wire.Fallback, "tool_choice", "%s ignores it, so the model chooses for itself", s.Name)
 	}
 	for _, key := range [...]string{"previous_response_id", "conversation"} {
 		if !s.IsChat && v.Get(key).Exists() {
@@ -192,7 +192,7 @@ func (s *Settings) thinking(r *wire.Request) (jsonx.Value, error) {
 	}
 	v, err := jsonx.ParseObject(strings.ReplaceAll(fields, `"$effort"`, string(jsonx.Quote(effort))))
 	if err != nil {
-		return "", fmt.Errorf("openai: %s of the dialect %q must be a JSON object: %w", name, s.Server.Name, err)
+		return "", fmt.Errorf("openai: %s of the dialect %q must be a JSON object: %w", name, s.Name, err)
 	}
 	return v, nil
 }
