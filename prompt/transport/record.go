@@ -46,7 +46,10 @@ func (r record) String() string {
 
 // threadOf returns the thread of a record without parsing it, or "" if it names none.
 func threadOf(record string) string {
-	_, rest, _ := strings.Cut(record, `"thread":`)
+	rest, asWritten := strings.CutPrefix(record, `{"v":2,"thread":`)
+	if !asWritten { // a Store may reformat records
+		_, rest, _ = strings.Cut(record, `"thread":`)
+	}
 	const quoted = len(`"0123456789abcdef"`)
 	if rest = strings.TrimPrefix(rest, " "); len(rest) < quoted || rest[0] != '"' || rest[quoted-1] != '"' {
 		return ""
