@@ -77,6 +77,25 @@ func (tr *trial) checkReplay(reply int, mustWork bool) {
 	}
 }
 
+// fork goes on as a sub-agent, whose request must be the one that its parent would make.
+func (tr *trial) fork() {
+	c, parent := tr.compilers[tr.target], tr.input()
+	parent.Running = nil
+	child := must(c.Fork(parent, parent.Agent+"'s"))
+	parent.History = append(slices.Clip(parent.History), child.History[len(parent.History):]...)
+	if diff := diffJSON(string(must(c.Compile(parent)).Body), string(must(c.Compile(child)).Body)); diff != "" {
+		tr.t.Fatalf("seed %d: a fork changes the request (-parent +child):\n%s", tr.seed, diff)
+	}
+	tr.seen["forked"]++
+	tr.names[tr.agent] = child.Agent
+	tr.history = child.History
+	for i, m := range tr.history { // on any other model the child starts anew
+		if n, err := strconv.Atoi(m.Meta["exchange"]); err == nil && m.Agent == child.Agent && tr.sent[n].target != tr.target {
+			tr.history[i].Meta = nil
+		}
+	}
+}
+
 // erase erases one module, and checks that its text goes and that nothing else does.
 func (tr *trial) erase() {
 	source := moduleNames[tr.IntN(len(moduleNames))]

@@ -218,6 +218,7 @@ func (tr *trial) eraseEverywhere(key inject.Key) {
 		}
 		checked[sent.lane] = true
 		agent, _, _ := strings.Cut(sent.lane, " ")
+		agent = tr.names[agent]
 		was := slices.DeleteFunc(injectionsShown(sent.compiler, agent, before), isErased)
 		if now := injectionsShown(sent.compiler, agent, tr.history); !slices.Equal(was, now) {
 			tr.t.Fatalf("seed %d: erasing %v changed other injections of %s:\n%s", tr.seed, key, sent.lane, cmp.Diff(was, now))
@@ -268,9 +269,7 @@ func (tr *trial) checkFeatures() {
 	}
 	in := tr.in
 	in.History = afterSummary(in.History, in.Agent)
-	// A failing module's last state may be in what is not loaded, and so may the call that loads an erased file again.
-	anyFails := slices.ContainsFunc(in.Context, func(r inject.Result) bool { return r.Err != nil })
-	if in.History == nil || anyFails || tr.features.erasedFile {
+	if in.History == nil || tr.features.erasedFile { // the call that loads an erased file again may not be loaded
 		return
 	}
 	tr.seen["loaded in part"]++

@@ -22,7 +22,7 @@ import (
 
 var conversations = flag.Int("conversations", 15, "random conversations for each model in TestPromises")
 
-// TestPromises holds random conversations, and checks all six promises on every request.
+// TestPromises holds random conversations, and checks the promises on every request.
 func TestPromises(t *testing.T) {
 	for n, target := range targets() {
 		t.Run(target.judge.Format+"/"+target.model.ID, func(t *testing.T) {
@@ -32,8 +32,8 @@ func TestPromises(t *testing.T) {
 				newTrial(t, seed, n, seen).run(40)
 			}
 			for _, want := range []string{
-				"extended", "edit", "rebase", "fold", "revoke", "cleanup", "came back", "replayed",
-				string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut),
+				"extended", "edit", "rebase", "fold", "revoke", "cleanup", "came back", "replayed", "forked", "changed lines", "stale",
+				string(wire.NoRoom), string(wire.MissingResult), string(wire.LateResult), string(wire.ResultCut),
 			} {
 				if seen[want] == 0 {
 					t.Errorf("no conversation reached the case %q", want)
@@ -81,6 +81,10 @@ func newTrial(t *testing.T, seed uint64, target int, seen map[string]int) *trial
 		if tr.mayLoseThinking() {
 			opts = append(opts, prompt.AllowThinkingLoss())
 		}
+		if tr.cramped {
+			target.model.Window = crampedWindow
+			opts = append(opts, prompt.CountTokens(weigh))
+		}
 		if seed%4 == 1 {
 			opts = append(opts, prompt.CarryReplies())
 		}
@@ -126,6 +130,8 @@ func (tr *trial) run(steps int) {
 			tr.erase()
 		case (n == 29 || n == 30) && !tr.calm:
 			tr.changeSetting()
+		case n == 31:
+			tr.fork()
 		default:
 			tr.request()
 		}
@@ -144,6 +150,7 @@ func (tr *trial) request() {
 	tr.checkLossless(previous)
 	tr.checkNothingSilent()
 	tr.checkContext()
+	tr.checkPriorities(previous)
 	tr.checkFeatures()
 	if tr.IntN(8) == 0 {
 		return // the request failed
@@ -379,23 +386,103 @@ func (tr *trial) checkContext() {
 		tr.failf("the live section reads %.20q, want %q", all, tr.live)
 	}
 	for name, m := range tr.modules {
-		var said []string
-		for _, frame := range strings.Split(text, `<injected_context source="`+name+`"`)[1:] {
-			body, _, _ := strings.Cut(frame, "</injected_context>")
-			said = append(said, serial.FindString(body))
-		}
+		said := tr.readFrames(text, name)
 		newest := ""
 		if len(said) > 0 {
 			newest = said[len(said)-1]
 		}
-		switch want := serial.FindString(m.injection.Text); {
+		want := serials(m.injection.Text)
+		if tr.gaveWay(name) {
+			want = ""
+		}
+		tr.checkStale(text, name, newest != "")
+		switch {
 		case m.revoked && len(said) > 0:
 			tr.failf("%s is revoked, and says %q", name, said)
 		case m.revoked || m.failing:
-		case newest != want && (want != "" || name == "clock" || name == "mode" || name == "rules"):
+		case newest != want && (want != "" || isState(name)):
 			tr.failf("%s says %q, want %q last", name, said, want)
 		case len(slices.Compact(slices.Clone(said))) < len(said) && tr.calm && tr.pauses == nil: // a clean-up may drop what stood between
 			tr.failf("%s repeats itself: %q", name, said)
+		}
+	}
+}
+
+func isState(source string) bool {
+	return slices.Contains([]string{"clock", "mode", "rules", "steps"}, source)
+}
+
+// serials returns the serial numbers in text, sorted.
+func serials(text string) string {
+	return strings.Join(slices.Sorted(slices.Values(serial.FindAllString(text, -1))), "")
+}
+
+// readFrames returns what the model takes a source to say after each of its frames in text.
+func (tr *trial) readFrames(text, source string) (said []string) {
+	now := ""
+	for _, frame := range strings.Split(text, `<injected_context source="`+source+`"`)[1:] {
+		body, _, _ := strings.Cut(frame, "</injected_context>")
+		if _, changes, found := strings.Cut(body, "(- old, + new):"); found {
+			tr.seen["changed lines"]++
+			body = tr.applyChanges(now, changes)
+		}
+		now = serials(body)
+		said = append(said, now)
+	}
+	return said
+}
+
+func (tr *trial) applyChanges(state, changes string) string {
+	for line := range strings.Lines(changes) {
+		switch id := serial.FindString(line); {
+		case line[0] == '+':
+			state += id
+		case !strings.Contains(state, id):
+			tr.failf("a change names %q, which %q lacks", id, state)
+		case line[0] == '-':
+			state = strings.Replace(state, id, "", 1)
+		}
+	}
+	return state
+}
+
+// checkStale checks that the model knows whether the state that it sees of a source is fresh.
+func (tr *trial) checkStale(text, source string, seesState bool) {
+	notices := strings.Split(text, `<host_notice source="`+source+`"`)[1:]
+	isTold := len(notices) > 0 && strings.HasPrefix(notices[len(notices)-1], ">\nThis source could not be refreshed")
+	switch m := tr.modules[source]; {
+	case m.revoked:
+	case m.failing && seesState && isState(source) && !isTold:
+		tr.failf("the old state of %s passes for fresh", source)
+	case !m.failing && isTold:
+		tr.failf("%s has answered, and still passes for stale", source)
+	case isTold:
+		tr.seen["stale"]++
+	}
+}
+
+func (tr *trial) gaveWay(source string) bool {
+	return tr.cramped && slices.ContainsFunc(tr.req.Report().Notices, func(n wire.Notice) bool {
+		return n.Code == wire.NoRoom && n.Source == "module:"+source
+	})
+}
+
+// checkPriorities checks that a heavy injection gives way to none of a lower priority, and
+// that giving way makes the request fit. Previous is as from checkExtends.
+func (tr *trial) checkPriorities(previous int) {
+	for name, m := range tr.modules {
+		if previous < 0 || m.failing || !tr.gaveWay(name) {
+			continue
+		}
+		if hasCode(tr.req, wire.OverWindow) {
+			tr.failf("%s gave way in vain", name)
+		}
+		for _, b := range tr.req.Report().Blocks {
+			other := tr.modules[strings.TrimPrefix(b.Source, "module:")]
+			isRival := other != nil && b.New && !b.Moving && strings.Contains(b.Text, heavy) && !strings.Contains(b.Text, "+ new")
+			if isRival && other.injection.Priority < m.injection.Priority {
+				tr.failf("%s gave way to %s", name, b.Source)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stet/stet/escape"
@@ -58,10 +59,13 @@ func targets() []target {
 type world struct {
 	*rand.Rand
 	// calm leaves out everything that is a reason for a cache break.
-	calm   bool
-	serial int
+	calm bool
+	// cramped makes some of what modules say so heavy that it has to give way.
+	cramped bool
+	serial  int
 
-	agent   string
+	agent   string            // as the checks know it
+	names   map[string]string // by which the compiler knows each agent, since its last fork
 	target  int
 	history []history.Message
 	static  string
@@ -83,7 +87,12 @@ type module struct {
 	revoked   bool
 }
 
-var moduleNames = []string{"clock", "mode", "notes", "rules", "each", "before"}
+var moduleNames = []string{"clock", "mode", "notes", "rules", "steps", "each", "before"}
+
+// heavy is a word that takes two fifths of a cramped world's window.
+const heavy, crampedWindow = "HEAVY", 1_000_000
+
+func weigh(text string) int { return len(text)/4 + strings.Count(text, heavy)*crampedWindow*2/5 }
 
 const forged = "FORGED"
 
@@ -173,12 +182,16 @@ func (w *world) runTools(calls []history.Block) {
 func (w *world) change() {
 	name := moduleNames[w.IntN(len(moduleNames))]
 	if w.calm {
-		name = moduleNames[w.IntN(4)] // what moves takes bound thinking with it
+		name = moduleNames[w.IntN(5)] // what moves takes bound thinking with it
+	}
+	if w.IntN(4) == 0 {
+		name = "steps" // so that changes follow changes
 	}
 	m := w.modules[name]
 	switch n := w.IntN(10); {
 	case n < 6:
-		m.injection.Text, m.failing, m.revoked = w.text(name), false, false
+		m.injection.Text, m.failing, m.revoked = w.revise(name, m.injection), false, false
+		m.injection.Priority = w.IntN(3)
 	case n == 6 && (name != "rules" || !w.calm):
 		m.injection.Text = ""
 	case n == 7:
@@ -186,6 +199,23 @@ func (w *world) change() {
 	case n == 8:
 		w.live = w.text("live")
 	}
+}
+
+// revise returns a module's next text. State that is shown as changes mostly changes by a line.
+func (w *world) revise(name string, last inject.Injection) string {
+	lines := []string{w.text(name)}
+	if last.Diff {
+		lines = strings.Split(strings.TrimSuffix(last.Text, "\n"+heavy), "\n")
+		at := w.IntN(len(lines))
+		lines = slices.Replace(lines, at, at+w.IntN(2), w.text(name))
+		for len(lines) < 12 {
+			lines = append(lines, w.text(name))
+		}
+	}
+	if w.cramped && w.IntN(2) == 0 {
+		lines = append(lines, heavy)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // disturb does something that may break the cache.
@@ -228,7 +258,7 @@ func (w *world) disturb() {
 
 func (w *world) input() prompt.Input {
 	in := prompt.Input{
-		Agent: w.agent, History: w.history, Rebase: w.rebase, Running: w.running, Tools: slices.Clone(w.tools),
+		Agent: w.names[w.agent], History: w.history, Rebase: w.rebase, Running: w.running, Tools: slices.Clone(w.tools),
 		System: []system.Section{{Name: "static", Text: escape.Trust(w.static)}, {Name: "live", Text: escape.Free(w.live), Live: true}},
 	}
 	in.Now = w.tick()
@@ -272,7 +302,9 @@ func newWorld(seed uint64, target int, calm bool) *world {
 	w := &world{
 		Rand: rand.New(rand.NewPCG(seed, 1)), calm: calm, agent: "ann", target: target, static: "Rules.", live: "live-0;",
 		tools: []history.Tool{{Name: "run", Description: "Runs.", Schema: `{"type":"object","properties":{"z":{"type":"number"}}}`}},
+		names: map[string]string{"ann": "ann", "bob": "bob"}, cramped: !calm && seed%5 < 2,
 		modules: map[string]*module{
+			"steps": {injection: inject.Injection{Diff: true}},
 			"clock": {}, "mode": {injection: inject.Injection{Namespace: "a\"b"}},
 			"notes":  {injection: inject.Injection{Note: true}},
 			"rules":  {injection: inject.Injection{Position: inject.System}},
