@@ -30,7 +30,7 @@ func New(model wire.Model, opts ...Option) (*Compiler, error) {
 	}
 	model = cloneModel(model)
 	c := Compiler{model: &model, former: replay.FormerModel(&model)}
-	c.settings = given.Settings{MaxResultBytes: defaultMaxResultBytes(model.Window), Estimator: tokens.For(model.ID)}
+	c.settings = given.Settings{Estimator: tokens.For(model.ID)}
 	return c.With(opts...)
 }
 
@@ -95,7 +95,7 @@ func (c *Compiler) Compile(in Input) (*Request, error) {
 		defer in.Memo.mu.Unlock()
 		memo = &in.Memo.work
 	}
-	compiled, err := compile.Compile(c.given(in), memo)
+	compiled, err := compile.Compile(*c.given(in), memo)
 	if err != nil {
 		return nil, inputError(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
@@ -190,6 +191,31 @@ func TestAMemoKeepsAdjustments(t *testing.T) {
 					t.Errorf("%s after %q has %d markers", model.ID, refusal, markers)
 				}
 			}
+		}
+	}
+}
+
+func TestALearnedWindowReachesTurnsResultsAndForks(t *testing.T) {
+	l := newLearner(t, openai.Chat("acme-1"))
+	l.answer()
+	l.refuse("prompt is too long: 9000 tokens > 8192 maximum")
+	if got, want := l.c.Turn("", l.in).Window, l.compile().Report().Window; got != want {
+		t.Errorf("after the refusal, modules hear of a window of %d and the report of %d", got, want)
+	}
+	l.answer()
+	if hasCode(l.compile(), wire.Pinned) {
+		t.Error("it advises a rebase, which would forget the window")
+	}
+	l.answer()
+	l.answer()
+	plan := must(fold.Policy{Force: true, Keep: 1}.Plan(l.c, l.in))
+	l.in.History = afterSummary(append(l.in.History, must(plan.Summarize(l.in.History, "So far."))), "")
+	l.in.History = append(l.in.History, history.Assistant(call("a")), history.User(history.Result("a", strings.Repeat("word ", 20_000))))
+
+	for _, in := range []prompt.Input{l.in, must(l.c.Fork(l.in, "helper"))} {
+		req := must(l.c.Compile(in))
+		if req.Report().Window != 8192 || l.c.Turn("", in).Window != 8192 || hasCode(req, wire.OverWindow) {
+			t.Errorf("agent %q has a window of %d: %v", in.Agent, req.Report().Window, req.Report())
 		}
 	}
 }

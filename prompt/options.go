@@ -16,15 +16,6 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// defaultMaxResultBytes gives a result a quarter of the window, at four bytes to a token.
-func defaultMaxResultBytes(window int) int {
-	const least, most = 2 << 10, 1 << 20
-	if window <= 0 {
-		return most
-	}
-	return min(max(window, least), most)
-}
-
 // An Option configures a [Compiler]. The zero Option does nothing.
 type Option struct{ apply func(*Compiler) error }
 
@@ -174,9 +165,9 @@ func Output(schema string) Option {
 }
 
 // MaxResultBytes bounds the text of each tool result, escapes and the notice of
-// the cut included. The default is a byte for each token of the model's window,
-// and at most 1 MiB. Advice, which may be empty, is added
-// to that notice to tell the model what to do instead.
+// the cut included. The default is a byte for each token of the model's window, and at
+// most 1 MiB; a smaller window that a refusal states counts from the next fold on.
+// Advice, which may be empty, is added to that notice to tell the model what to do instead.
 func MaxResultBytes(n int, advice escape.Text) Option {
 	if least := layout.MinResultBytes + len(clip.Mend(advice.String())); n < least {
 		return invalid("MaxResultBytes", fmt.Sprintf("allow at least %d", least), "%d bytes leave no room for the notice of a cut", n)

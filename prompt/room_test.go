@@ -1,6 +1,7 @@
 package prompt_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -110,4 +111,23 @@ func TestStoredEstimateSkewsNothing(t *testing.T) {
 	if got := must(must(earlier.With(byWords)).Compile(in)).Report().Tokens; got < 51_000 || got > 51_020 {
 		t.Errorf("%d tokens", got)
 	}
+}
+
+func TestAFailingModuleKeepsItsPriority(t *testing.T) {
+	h := host.New(t, host.Targets()[1], byWords)
+	h.Model.Window = 10_000
+	kept, other := ranked("kept", 6000, 2), ranked("other", 6000, 1)
+	kept.Note = false
+	h.Inject(kept).Say("Go.").Send().OK().Add(history.Message{Role: history.RoleSystem, Fold: &history.Fold{Summary: "So far."}})
+	h.Context = []inject.Result{{Source: "m", Err: errors.New("timeout")}, {Source: "search", Injections: []inject.Injection{other}}}
+	h.Say("More.").Send().Tells(1, "kept.").Tells(0, "other.")
+}
+
+func TestAFailingModuleWhoseStateHasGoneIsNotCalledFresh(t *testing.T) {
+	h := host.New(t, host.Targets()[1])
+	h.Inject(inject.Injection{Namespace: "a", Text: "Old."}).Say("Go.").Send().OK()
+	h.Context = []inject.Result{{Source: "m", Err: errors.New("timeout")}}
+	h.Say("More.").Send().Tells(1, "could not be refreshed. What").OK()
+	h.History = must(prompt.Erase(h.History, func(_, namespace string) bool { return namespace == "a" }))
+	h.Say("Again.").Send().Tells(0, "up to date again")
 }

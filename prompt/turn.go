@@ -31,8 +31,7 @@ func (c *Compiler) Turn(conversation string, in Input) inject.Turn {
 	if c.usable() == nil {
 		input := c.given(in)
 		folds := replay.FoldsFor(input.Model, msgs, in.Agent)
-		turn.Tokens = compile.Fill(input, folds)
-		turn.Window = compile.Window(input)
+		turn.Tokens, turn.Window = compile.Fill(*input, folds)
 		past.Recent = recent(msgs[folds.Start:])
 	}
 	carried, _ := replay.CarriedOver(msgs, in.Agent)

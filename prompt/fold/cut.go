@@ -1,10 +1,6 @@
 package fold
 
-import (
-	"slices"
-
-	"github.com/stet/stet/prompt/history"
-)
+import "github.com/stet/stet/prompt/history"
 
 // A cut is a place where the kept messages may begin.
 type cut struct {
@@ -24,12 +20,15 @@ const (
 // every fold. No cut is past a result or media that no reply has seen.
 func findCuts(msgs []history.Message, start int, running []string) []cut {
 	s := scan{
-		running:  running,
+		running:  map[string]bool{},
 		calls:    map[string]call{},
 		answered: make([]int, len(msgs)),
 		late:     make([]int, len(msgs)),
 		unseen:   len(msgs),
 		end:      len(msgs),
+	}
+	for _, id := range running {
+		s.running[id] = true
 	}
 	for i := start; i < len(msgs); i++ {
 		if msgs[i].Fold == nil {
@@ -58,7 +57,7 @@ func findCuts(msgs []history.Message, start int, running []string) []cut {
 
 // A scan finds where turns begin, and how far each message's calls reach.
 type scan struct {
-	running []string
+	running map[string]bool
 	end     int
 
 	candidates []cut
@@ -99,7 +98,7 @@ func (s *scan) read(i int, m *history.Message) {
 		switch b.Kind {
 		case history.KindCall:
 			s.calls[b.ID] = call{i, s.turn}
-			if b.Pending || slices.Contains(s.running, b.ID) {
+			if b.Pending || s.running[b.ID] {
 				s.late[i] = s.end
 			}
 		case history.KindResult:

@@ -25,25 +25,24 @@ import (
 )
 
 // Compile returns the request for in. Memo may be nil, and never changes the result.
-func Compile(in *given.Input, memo *Memo) (*Request, error) {
-	ledger, err := memo.read(in)
+func Compile(in given.Input, memo *Memo) (*Request, error) {
+	ledger, err := memo.read(&in)
 	if err != nil {
 		return nil, err
 	}
-	open := segment.Open(ledger, in.History)
-	plan, err := decide(in, ledger, open, memo.toolCache())
+	known := recall(&in, ledger.Past, ledger.Newest())
+	in.Window = known.statedWindow(in.Model)
+	content, err := decide(&in, ledger, memo)
 	if err != nil {
 		return nil, err
 	}
 
-	content := &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}
 	laidOut := layOut(content, memo)
-	if plan.LeavesUnexplained(laidOut.Frames) {
+	if content.Plan.LeavesUnexplained(laidOut.Frames) {
 		// Frames such as a late result's show only now. With NeedsGuide the plan
 		// explains them, so this happens once.
-		framed := *in
-		framed.NeedsGuide = true
-		return Compile(&framed, memo)
+		in.NeedsGuide = true
+		return Compile(in, memo)
 	}
 
 	policy := caching.Decide(content, laidOut)
@@ -55,26 +54,20 @@ func Compile(in *given.Input, memo *Memo) (*Request, error) {
 		laidOut = layOut(content, nil)
 	}
 
-	known := recall(content)
 	if in.LeftOut == nil {
-		if leftOut := lacksRoom(content, laidOut, known.window(in.Model)); len(leftOut) > 0 {
-			// New context gives way if the request would not fit the window. This too happens once.
-			smaller := *in
-			smaller.LeftOut = leftOut
-			return Compile(&smaller, memo)
+		// New context gives way if the request would not fit the window. This too happens once.
+		if in.LeftOut = lacksRoom(content, laidOut, known.window(in.Model)); len(in.LeftOut) > 0 {
+			return Compile(in, memo)
 		}
 	}
 	return finish(content, laidOut, policy, known, memo)
 }
 
-// decide finds what is new. It runs diff twice if the changes cannot be appended to
-// the conversation's base, which is its system prompt and tools: that is a rebase.
-func decide(in *given.Input, ledger *replay.Ledger, open *segment.Segment, tools *diff.ToolCache) (*diff.Plan, error) {
-	plan, rebase, err := diff.Extend(in, ledger, open, tools)
-	if plan != nil || err != nil {
-		return plan, err
-	}
-	return diff.Begin(in, ledger, open, tools, rebase)
+// decide finds what is new, and returns all that is to be laid out.
+func decide(in *given.Input, ledger *replay.Ledger, memo *Memo) (*layout.Input, error) {
+	open := segment.Open(ledger, in.History)
+	plan, err := diff.Decide(in, ledger, open, memo.toolCache())
+	return &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}, err
 }
 
 // layOut turns the history and the plan into messages. Which media pass the provider's

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,16 +13,23 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-// Fill estimates the tokens of the request for in without compiling it: the size
-// of the last request, which its receipt has, and of the messages since.
-func Fill(in *given.Input, folds replay.Folds) int {
+// Fill estimates the tokens of the request for in without compiling it, and returns its window too.
+func Fill(in given.Input, folds replay.Folds) (tokens, window int) {
+	past, last, at := scanLane(&in)
+	known := recall(&in, past, last)
+	in.Window = known.statedWindow(in.Model)
+	if last != nil && (at < folds.After || last.Imported() || folds.Start+last.Seen > at) {
+		last = nil // it does not fit the history
+	}
+	return sizeSince(&in, last, folds), known.window(in.Model)
+}
+
+// sizeSince adds the size of the request behind last, which may be nil, and of the messages since.
+func sizeSince(in *given.Input, last *receipt.Receipt, folds replay.Folds) int {
 	estimator := in.Estimator
 	size, from := 0, folds.Start
-	if last := newestReceipt(in, folds); last != nil {
-		size = last.Size
-		if last.Tokens > 0 {
-			size = last.Tokens
-		}
+	if last != nil {
+		size = cmp.Or(last.Tokens, last.Size)
 		from += last.Seen
 	} else {
 		size = estimator.Text(folds.Summary)
@@ -39,9 +47,9 @@ func Fill(in *given.Input, folds replay.Folds) int {
 			case stored.Kind == history.KindResult && i < folds.ClearResults, stored.Kind == history.KindMedia && i < folds.ClearMedia:
 				continue
 			case stored.Kind == history.KindResult && i < folds.CutResults:
-				stored.Text = clip.Bytes(stored.Text, min(in.MaxResultBytes, folds.MaxResultBytes))
+				stored.Text = clip.Bytes(stored.Text, min(in.ResultLimit(), folds.MaxResultBytes))
 			case stored.Kind == history.KindResult:
-				stored.Text = clip.Bytes(stored.Text, in.MaxResultBytes)
+				stored.Text = clip.Bytes(stored.Text, in.ResultLimit())
 			}
 			block := roughly(&stored)
 			size += estimator.Block(&block).Tokens
@@ -50,36 +58,31 @@ func Fill(in *given.Input, folds replay.Folds) int {
 	return size
 }
 
-// Window returns the model's window, or the smaller one that the lane's receipts have learned.
-func Window(in *given.Input) int {
-	lane := replay.Lane(in.Agent, in.Model)
-	for _, m := range slices.Backward(in.History) {
+// scanLane is a quick stand-in for reading a ledger. It returns what the lane has learned,
+// and its newest receipt with the index of that reply, or nil and -1.
+func scanLane(in *given.Input) (past receipt.Past, newest *receipt.Receipt, at int) {
+	past.Lane, at = replay.Lane(in.Agent, in.Model), -1
+	for i, m := range slices.Backward(in.History) {
 		// Few receipts have learned anything, and the search spares decoding the others.
-		var r receipt.Receipt
-		if strings.Contains(m.Receipt, `"learned":`) && r.Decode(m.Receipt) == nil && r.Sums.Lane == lane && r.Learned != nil {
-			return (&learned{stored: r.Learned}).window(in.Model)
-		}
-	}
-	if carried, _ := replay.CarriedOver(in.History, in.Agent); carried.Past.Lane == lane {
-		return (&learned{stored: carried.Past.Learned}).window(in.Model)
-	}
-	return in.Model.Window
-}
-
-// newestReceipt returns the lane's newest receipt since the last fold, if it fits the history.
-func newestReceipt(in *given.Input, folds replay.Folds) *receipt.Receipt {
-	lane := replay.Lane(in.Agent, in.Model)
-	for i, m := range slices.Backward(in.History[folds.After:]) {
-		if receipt.LaneOf(m.Receipt) != lane {
+		if newest != nil && !strings.Contains(m.Receipt, `"learned":`) || receipt.LaneOf(m.Receipt) != past.Lane {
 			continue
 		}
-		r := new(receipt.Receipt)
-		if r.Decode(m.Receipt) != nil || r.Imported() || folds.Start+r.Seen > folds.After+i {
-			return nil
+		r, err := replay.DecodeReceipt(i, m.Receipt)
+		if err != nil || !replay.Says(m.Blocks) {
+			continue
 		}
-		return r
+		if newest == nil {
+			newest, at = r, i
+		}
+		if r.Learned != nil {
+			past.Learned = r.Learned
+			return past, newest, at
+		}
 	}
-	return nil
+	if carried, _ := replay.CarriedOver(in.History, in.Agent); carried.Past.Lane == past.Lane {
+		past = carried.Past
+	}
+	return past, newest, at
 }
 
 // roughly returns a stored block as it is sent, as far as its size goes.

@@ -7,6 +7,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/report"
 	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/wire"
@@ -25,18 +26,17 @@ type learned struct {
 	messages int // in the history
 }
 
-// recall returns what holds for the request that content describes.
-func recall(content *layout.Input) learned {
-	l := content.Ledger
-	k := learned{stored: l.Past.Learned, messages: len(content.History)}
-	k.fresh.After = l.Lane
-	if len(l.Own) > 0 {
-		k.fresh.After = l.Lane.Sum(l.Items[l.Own[len(l.Own)-1]].Receipt.ID)
+// recall returns what holds for in, given its lane's past and newest receipt, which may be nil.
+func recall(in *given.Input, past receipt.Past, newest *receipt.Receipt) learned {
+	k := learned{stored: past.Learned, messages: len(in.History)}
+	k.fresh.After = past.Lane
+	if newest != nil {
+		k.fresh.After = past.Lane.Sum(newest.ID)
 	}
-	if content.Lessons.After == k.fresh.After {
-		k.fresh = content.Lessons
+	if in.Lessons.After == k.fresh.After {
+		k.fresh = in.Lessons
 	}
-	if content.Rebase { // a provider may since have raised a limit, or taken up a setting
+	if in.Rebase { // a provider may since have raised a limit, or taken up a setting
 		kept := slices.DeleteFunc(slices.Clone(k.stored), func(a refusal.Adjustment) bool { return a.Kind == refusal.Window || a.Setting != "" })
 		k.stored, k.forgot = kept, len(kept) < len(k.stored)
 	}
@@ -53,14 +53,20 @@ func (k *learned) record() []refusal.Adjustment {
 	return append([]refusal.Adjustment{}, k.all()...)
 }
 
-// window returns the least of the model's window and those that were learned, or 0.
-func (k *learned) window(model *wire.Model) int {
+// statedWindow returns the least of the model's window and those that refusals have stated, or 0.
+func (k *learned) statedWindow(model *wire.Model) int {
 	window := model.Window
 	for _, a := range k.all() {
 		if a.Kind == refusal.Window {
 			window = min(cmp.Or(window, a.Limit), a.Limit)
 		}
 	}
+	return window
+}
+
+// window returns the most tokens that this request may have, or 0.
+func (k *learned) window(model *wire.Model) int {
+	window := k.statedWindow(model)
 	if k.isTooLong() {
 		// Whatever the estimate says, this history did not fit. The margin is for its error.
 		limit := max(k.fresh.TooLong.Tokens/5*4, 1)

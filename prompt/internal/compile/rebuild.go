@@ -61,7 +61,7 @@ func Rebuild(in given.Input, reply int) (*Request, error) {
 	if !isExact && !isReworded {
 		return nil, changed
 	}
-	known := recall(content)
+	known := recall(&in, ledger.Past, ledger.Newest())
 	if r.Learned != nil {
 		known.stored = r.Learned
 	}

@@ -1,11 +1,8 @@
 package compile
 
 import (
-	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/given"
-	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/internal/compile/replay"
-	"github.com/stet/stet/prompt/internal/compile/segment"
 )
 
 // Vouch gives a receipt to each reply of an imported history before which nothing has
@@ -15,12 +12,10 @@ func Vouch(in *given.Input) error {
 	if err != nil {
 		return err
 	}
-	open := segment.Open(ledger, in.History)
-	plan, err := decide(in, ledger, open, new(diff.ToolCache))
-	if err != nil || !plan.DeclaresExactly(in.Tools) {
+	content, err := decide(in, ledger, nil)
+	if err != nil || !content.Plan.DeclaresExactly(in.Tools) {
 		return err
 	}
-	content := &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}
 	laidOut := layOut(content, nil)
 	for n, reply := range laidOut.Imported {
 		m := &in.History[reply.Index]
@@ -31,7 +26,7 @@ func Vouch(in *given.Input) error {
 		r.Sums.Wire = point.Sum
 		replay.DigestReply(&r.Sums, m)
 		if n == 0 {
-			r.Base = plan.NewBase
+			r.Base = content.Plan.NewBase
 		}
 		if m.Receipt == "" {
 			m.Receipt = r.String()

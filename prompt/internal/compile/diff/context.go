@@ -67,8 +67,9 @@ func (p *planner) lastState(source string) []receipt.Entry {
 			entries = append(entries, p.restate(e))
 		}
 	}
-	if notice := staleNotice(source); len(entries) > 0 && holds(p.ledger.Unit(notice.Key).Known) {
-		entries = append(entries, notice)
+	// With no state left a notice that was shown stays, since taking it back says that the source is well.
+	if u := p.ledger.Unit(receipt.Key{Slot: receipt.Stale, Source: source}); holds(u.Known) && (len(entries) > 0 || holds(u.Shown)) {
+		entries = append(entries, staleNotice(source))
 	}
 	return entries
 }

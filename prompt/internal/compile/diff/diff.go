@@ -88,34 +88,34 @@ type wanted struct {
 	diffs       map[receipt.Key]bool // the state that may be shown as changed lines
 }
 
-// Extend returns the plan that appends what is new to the conversation's base. If there
-// is no base it returns no plan, and if the base cannot be kept it also says why.
-func Extend(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache) (*Plan, *Reason, error) {
+// Decide returns the plan for a request. It appends what is new to the conversation's
+// base, which is its system prompt and tools. If that cannot be done it writes a new
+// base: that is a rebase.
+func Decide(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache) (*Plan, error) {
 	if err := validate(in); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	base, err := l.Base()
-	if base == nil {
-		return nil, nil, err
-	}
-	base, newTags, rebase := reserve(in, l, base)
-	if rebase != nil {
-		return nil, rebase, nil
-	}
-	p, err := newPlanner(in, l, open, base, cache)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	p.NewTags = newTags
-	if rebase := p.extend(); rebase != nil {
-		return nil, rebase, nil
+	var newTags []escape.Tag
+	var rebase *Reason
+	if base != nil {
+		base, newTags, rebase = reserve(in, l, base)
 	}
-	p.addInjections()
-	return p.Plan, nil, nil
-}
+	if base != nil {
+		p, err := newPlanner(in, l, open, base, cache)
+		if err != nil {
+			return nil, err
+		}
+		p.NewTags = newTags
+		if rebase = p.extend(); rebase == nil {
+			p.addInjections()
+			return p.Plan, nil
+		}
+	}
 
-// Begin returns the plan that writes a new base. Rebase is as from [Extend].
-func Begin(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *ToolCache, rebase *Reason) (*Plan, error) {
 	p, err := newPlanner(in, l, open, nil, cache)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func Begin(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *Tool
 func emptyBase(in *given.Input, neededTags []escape.Tag) *receipt.Base {
 	return &receipt.Base{Edition: receipt.Edition, Rules: receipt.Rules{
 		Tags:           baseTags(in, neededTags),
-		MaxResultBytes: in.MaxResultBytes,
+		MaxResultBytes: in.ResultLimit(),
 		ResultAdvice:   clip.Mend(in.ResultAdvice.String()),
 		Traits:         in.Model.Traits,
 	}}
@@ -236,7 +236,9 @@ func (p *planner) extend() *Reason {
 // rulesChanged reports whether a new base would have other limits or traits.
 func (p *planner) rulesChanged() bool {
 	sameTraits := reflect.DeepEqual(&p.Base.Traits, &p.in.Model.Traits)
-	return !sameTraits || p.Base.MaxResultBytes != p.in.MaxResultBytes || p.Base.ResultAdvice != clip.Mend(p.in.ResultAdvice.String())
+	isLearned := p.in.MaxResultBytes == 0 && p.in.Window != p.in.Model.Window // a rebase would forget it
+	sameLimit := p.Base.MaxResultBytes == p.in.ResultLimit() || isLearned
+	return !sameTraits || !sameLimit || p.Base.ResultAdvice != clip.Mend(p.in.ResultAdvice.String())
 }
 
 // add appends e to the request. If the request is held, e waits for the next

@@ -40,10 +40,7 @@ func (c *conversation) turn(t testing.TB, m history.Message) *Plan {
 		t.Fatal(err)
 	}
 	open := segment.Open(l, c.msgs)
-	p, rebase, err := Extend(&c.Input, l, open, new(ToolCache))
-	if p == nil && err == nil {
-		p, err = Begin(&c.Input, l, open, new(ToolCache), rebase)
-	}
+	p, err := Decide(&c.Input, l, open, new(ToolCache))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@
 package given
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/stet/stet/escape"
@@ -32,12 +33,21 @@ type Input struct {
 	Warmed  time.Time
 	Lessons Lessons
 
+	// Window is the model's, or the smaller one that a refusal has stated. It is 0 until the history is read.
+	Window int
 	// LeftOut has the indexes of the injections that are known to have no room.
 	LeftOut map[int]bool
 	// NeedsGuide says that the request is known to have frames that no section explains.
 	NeedsGuide bool
 	// Importing says that History was read from a request that other code sent.
 	Importing bool
+}
+
+// ResultLimit returns the bound on a result under a new base. The default gives a
+// result a quarter of the window, at four bytes to a token.
+func (in *Input) ResultLimit() int {
+	const least, most = 2 << 10, 1 << 20
+	return cmp.Or(in.MaxResultBytes, min(max(cmp.Or(in.Window, in.Model.Window, most), least), most))
 }
 
 // Lessons are what refusals have taught since a lane's newest reply.
@@ -57,7 +67,7 @@ type Size struct{ Tokens, Messages int }
 type Settings struct {
 	Params          wire.Params
 	Tags            []escape.Tag
-	MaxResultBytes  int
+	MaxResultBytes  int // or 0 for the default
 	ResultAdvice    escape.Text
 	MayLoseThinking bool
 	CarryReplies    bool

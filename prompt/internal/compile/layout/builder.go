@@ -37,6 +37,7 @@ type cursor struct {
 	loose    []*history.Block // the rest of Loose
 	late     []openCall       // with the results that the next turn of results ends in
 	skipped  []int            // the rest of Skipped
+	running  map[string]bool  // the ids of the calls whose results the host has promised for later
 }
 
 // A sentCall is a call as the provider gets it.
@@ -45,8 +46,14 @@ type sentCall struct {
 	own           bool // see [origin]
 }
 
-func (c *cursor) start(s *segment.Segment) {
+func (c *cursor) start(s *segment.Segment, running []string) {
 	*c = cursor{Segment: s, sent: c.sent[:0], loose: s.Loose, skipped: s.Skipped}
+	if len(running) > 0 {
+		c.running = make(map[string]bool, len(running))
+	}
+	for _, id := range running {
+		c.running[id] = true
+	}
 }
 
 // awaitsResults reports whether a call has been laid out and its result has not.
@@ -99,14 +106,13 @@ func (b *builder) closedSegments() {
 	for ; b.closed < len(l.Valid); b.closed++ {
 		index := l.Valid[b.closed]
 		r := l.Items[index].Receipt
-		ending := r.Ending
-		ending.Entries = b.withoutDropped(b.filter.shown(r, index))
+		entries := b.withoutDropped(b.filter.shown(r, index))
 
 		firstNotice := len(b.out.Notices)
 		s.Read(l, b.in.History, b.closed)
-		b.cursor.start(&s)
-		placed := b.body(ending)
-		b.end(placed, ending.Entries)
+		b.cursor.start(&s, r.Running)
+		placed := b.body(entries, r.Prefill)
+		b.end(placed, entries)
 		b.out.markReplayed(firstNotice)
 	}
 }
@@ -114,15 +120,15 @@ func (b *builder) closedSegments() {
 // openSegment lays out the last segment, and what this request adds after it.
 func (b *builder) openSegment() {
 	plan, ending := b.in.Plan, &b.out.Ending
-	b.cursor.start(b.in.Open)
+	b.cursor.start(b.in.Open, b.in.Running)
 	ending.Prefill = plan.Prefill
 	for _, c := range b.cursor.Calls {
-		if c.Result == nil && slices.Contains(b.in.Running, c.Block.ID) {
+		if c.Result == nil && b.cursor.running[c.Block.ID] {
 			ending.Running = append(ending.Running, c.Block.ID)
 		}
 	}
 	shown := slices.DeleteFunc(slices.Clone(plan.Entries), func(e receipt.Entry) bool { return !e.AddsBlocks() })
-	placed := b.body(receipt.Ending{Entries: shown, Running: ending.Running, Prefill: ending.Prefill})
+	placed := b.body(shown, plan.Prefill)
 	if !plan.Held && b.needsClosing() {
 		ending.Entries = []receipt.Entry{b.closing()}
 	}

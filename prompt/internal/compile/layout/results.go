@@ -11,16 +11,15 @@ import (
 
 // results answers the calls that have been laid out, in call order, and then the
 // open calls whose late results have been found.
-func (b *builder) results(running []string) {
+func (b *builder) results() {
 	first := b.cursor.answered
 	b.cursor.answered = len(b.cursor.sent)
 	var turn resultsTurn
 	for n := first; n < len(b.cursor.sent); n++ {
-		c := &b.cursor.Calls[n]
-		b.result(&turn, c, &b.cursor.sent[n], c.Result == nil && slices.Contains(running, c.Block.ID))
+		b.result(&turn, &b.cursor.Calls[n], &b.cursor.sent[n])
 	}
 	for i := range b.cursor.late {
-		b.result(&turn, &b.cursor.late[i].Call, &b.cursor.late[i].sent, false)
+		b.result(&turn, &b.cursor.late[i].Call, &b.cursor.late[i].sent)
 	}
 	b.cursor.late = nil
 	for n := range turn.displaced {
@@ -35,13 +34,13 @@ type resultsTurn struct {
 	displaced []wire.Block
 }
 
-// result answers one call. Running says that the host has promised a result for later.
-func (b *builder) result(turn *resultsTurn, c *segment.Call, sent *sentCall, running bool) {
+// result answers one call.
+func (b *builder) result(turn *resultsTurn, c *segment.Call, sent *sentCall) {
 	if c.Result == nil && c.Block.Pending && sent.raw != "" { // its own provider does not wait for it
 		b.leaveOpen(c, sent, false)
 		return
 	}
-	running = running || c.IsOpen()
+	running := c.IsOpen() || c.Result == nil && b.cursor.running[c.Block.ID]
 	out := wire.Block{Kind: history.KindResult, ID: sent.id, Name: sent.name, CallRaw: sent.raw, Source: "stet"}
 	if c.Result == nil {
 		b.placeholderResult(c, running, &out)
@@ -122,10 +121,10 @@ func (b *builder) displaceMedia(i int, out *wire.Block, displaced []wire.Block) 
 }
 
 // looseResults frames the loose results of a message that is not the user's.
-func (b *builder) looseResults(i int, m *history.Message, running []string) {
+func (b *builder) looseResults(i int, m *history.Message) {
 	for n := 0; n < len(m.Blocks) && len(b.cursor.loose) > 0; n++ {
 		if b.cursor.takeLoose(&m.Blocks[n]) {
-			b.results(running)
+			b.results()
 			b.looseResult(i, m, &m.Blocks[n])
 		}
 	}
@@ -187,9 +186,5 @@ func (b *builder) splitCalls(i int) {
 		return
 	}
 	b.out.change(wire.Info, wire.Reordered, "assistant", i, "a message holds at most %d calls, so the rest follow their results", limit)
-	running := b.out.Ending.Running
-	if l := b.in.Ledger; b.closed < len(l.Valid) {
-		running = l.Items[l.Valid[b.closed]].Receipt.Running
-	}
-	b.results(running)
+	b.results()
 }

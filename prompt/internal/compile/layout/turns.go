@@ -11,8 +11,8 @@ import (
 
 // body lays out the messages of the cursor's segment. It reports whether the
 // entries that go before the newest user message found one.
-func (b *builder) body(ending receipt.Ending) (placed bool) {
-	b.declareTools(ending.Entries)
+func (b *builder) body(entries []receipt.Entry, prefill bool) (placed bool) {
+	b.declareTools(entries)
 	order := b.cursor.Order
 	anchor := b.newestUserMessage()
 	turn := 0
@@ -37,27 +37,27 @@ func (b *builder) body(ending receipt.Ending) (placed bool) {
 		if isReply {
 			paused = m.Paused
 		} else {
-			b.results(ending.Running)
+			b.results()
 		}
 		if i == anchor && b.canPrecede(m) {
-			b.beforeUser(ending.Entries)
+			b.beforeUser(entries)
 			placed = true
 		}
 		b.reportRepairs(i, m)
 		switch m.Role {
 		case history.RoleAssistant:
-			b.reply(i, m, b.cursor.Interrupted[turn], ending.Prefill && n == len(order)-1)
-			b.looseResults(i, m, ending.Running)
+			b.reply(i, m, b.cursor.Interrupted[turn], prefill && n == len(order)-1)
+			b.looseResults(i, m)
 			b.afterProviderSummary(i)
 		case history.RoleUser:
 			b.user(i, m)
 		case history.RoleSystem:
 			b.system(i, m)
-			b.looseResults(i, m, ending.Running)
+			b.looseResults(i, m)
 		}
 	}
-	b.results(ending.Running)
-	if len(b.notes) > 0 && !ending.Prefill && !b.cursor.EndsPaused(b.convert.issuer) {
+	b.results()
+	if len(b.notes) > 0 && !prefill && !b.cursor.EndsPaused(b.convert.issuer) {
 		b.flushNotes()
 	}
 	b.reportSkipped(len(b.in.History))

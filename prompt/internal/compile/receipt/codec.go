@@ -180,6 +180,8 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 			e.Frames, err = unmarshal[[]escape.Tag](v)
 		case "document":
 			e.Document, err = unmarshal[*Document](v)
+		case "priority":
+			e.Priority, err = strconv.Atoi(string(v))
 		case "stands":
 			e.Stands = v.Bool()
 		case "host":

@@ -192,8 +192,8 @@ type Entry struct {
 	Hidden bool `json:"hidden,omitempty"`
 	// Stands says that the entry is part of its source's answer for the whole user turn.
 	Stands bool `json:"stands,omitempty"`
-	// Priority is that of the injection, if its module was asked for this request.
-	Priority int `json:"-"`
+	// Priority is that of the injection. It counts again when the entry is restated.
+	Priority int `json:"priority,omitempty"`
 	// Introduces says that no earlier receipt has the number of Document.
 	Introduces bool `json:"-"`
 	// Redefines says that Tool replaces another definition.

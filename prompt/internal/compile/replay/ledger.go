@@ -143,7 +143,7 @@ func (l *Ledger) read(i int, m *history.Message) error {
 	l.EndsFinal = isFinal(m)
 	m = l.Message(i, m)
 	isReply := m.Role == history.RoleAssistant
-	l.Items[i].Skip = m.Fold != nil || isReply && !says(m.Blocks)
+	l.Items[i].Skip = m.Fold != nil || isReply && !Says(m.Blocks)
 	if isReply && !l.Items[i].Skip {
 		l.readReply(i, m)
 	}
@@ -357,8 +357,8 @@ func (l *Ledger) Base() (*receipt.Base, error) {
 	return l.base, nil
 }
 
-// says reports whether a reply holds more than thinking and blank text.
-func says(blocks []history.Block) bool {
+// Says reports whether a reply holds more than thinking and blank text.
+func Says(blocks []history.Block) bool {
 	for i := range blocks {
 		if b := &blocks[i]; b.Kind != history.KindThinking && (b.Kind != history.KindText || strings.TrimSpace(b.Text) != "") {
 			return true

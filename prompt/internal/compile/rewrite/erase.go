@@ -1,11 +1,11 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 )
@@ -23,14 +23,10 @@ type eraser struct {
 	lanes map[digest.Sum]*lane
 	// agents has each agent that has lost text so far.
 	agents map[digest.Sum]bool
-	links  linker
 }
 
-// A lane follows the receipts of one agent on one model.
-type lane struct {
-	before, after receipt.Bases
-	rewritten     []change
-}
+// A lane follows the bases of one agent on one model.
+type lane struct{ before, after receipt.Bases }
 
 // Erase returns a copy of msgs whose receipts hold nothing that matches.
 func Erase(msgs []history.Message, match Match) ([]history.Message, error) {
@@ -38,43 +34,17 @@ func Erase(msgs []history.Message, match Match) ([]history.Message, error) {
 	if err := l.Read(msgs); err != nil {
 		return nil, err
 	}
-	e := eraser{match: match, lanes: map[digest.Sum]*lane{}, agents: map[digest.Sum]bool{}, links: linker{before: chains{ledger: l}, after: chains{ledger: l}}}
-	out := slices.Clone(msgs)
-	for i := range out {
-		var err error
-		switch m := &out[i]; {
-		case l.Items[i].Receipt != nil:
-			m.Receipt, err = e.receipt(i, m.Receipt)
-		case m.Fold != nil:
-			m.Receipt, err = e.carryover(m.Receipt)
-		}
-		if err != nil {
-			return nil, inputerr.New(inputerr.ErrDamaged, inputerr.Message(i), "clear this receipt, and erase again",
-				"its receipt is damaged: %v", err)
-		}
-	}
-	return out, nil
+	return newLinker(l, l).rewrite(slices.Clone(msgs), &eraser{match: match, lanes: map[digest.Sum]*lane{}, agents: map[digest.Sum]bool{}})
 }
 
-// receipt returns the new text of the receipt of message i.
-func (e *eraser) receipt(i int, text string) (string, error) {
-	old, err := replay.DecodeReceipt(i, text) // as stored: the ledger has annotated its own copy
-	if err != nil {
-		return "", err
-	}
-	ln := e.lanes[old.Sums.Lane]
-	if ln == nil {
-		ln = new(lane)
-		e.lanes[old.Sums.Lane] = ln
-	}
-
-	r := *old
-	r.Entries = e.without(old.Entries)
-	lost := len(r.Entries) < len(old.Entries)
+func (e *eraser) receipt(r *receipt.Receipt) error {
+	count := len(r.Entries)
+	r.Entries = e.without(r.Entries)
+	lost := len(r.Entries) < count
 	if r.HasBase() {
-		lostSection, err := e.base(ln, &r)
+		lostSection, err := e.base(r)
 		if err != nil {
-			return "", err
+			return err
 		}
 		lost = lost || lostSection
 	}
@@ -82,18 +52,13 @@ func (e *eraser) receipt(i int, text string) (string, error) {
 		e.agents[r.Sums.Agent] = true
 	}
 	r.Erased = r.Erased || e.agents[r.Sums.Agent]
-	r.Sums.History = e.links.relink(i, old, ln.rewritten)
-
-	if !lost && r.Erased == old.Erased && r.Sums == old.Sums && r.Base == old.Base && r.Patch == old.Patch {
-		return text, nil
-	}
-	text = r.String()
-	ln.rewritten = append(ln.rewritten, change{old.ID, receipt.IDOf(text)})
-	return text, nil
+	return nil
 }
 
 // base erases the sections of the base that r holds, and reports whether any matched.
-func (e *eraser) base(ln *lane, r *receipt.Receipt) (lost bool, err error) {
+func (e *eraser) base(r *receipt.Receipt) (lost bool, err error) {
+	ln := cmp.Or(e.lanes[r.Sums.Lane], new(lane))
+	e.lanes[r.Sums.Lane] = ln
 	ln.before.Add(r)
 	text := ln.before.Newest()
 	if text == "" { // a patch without its parent is useless, and may hold anything
@@ -124,22 +89,11 @@ func (e *eraser) base(ln *lane, r *receipt.Receipt) (lost bool, err error) {
 	return lost, nil
 }
 
-// carryover returns the new Receipt of a fold's message.
-func (e *eraser) carryover(text string) (string, error) {
-	c, err := receipt.DecodeCarryover(text)
-	if err != nil {
-		return "", err
-	}
-	count := func() int { return len(c.Held) + len(c.State) + len(c.Standing) + len(c.Documents) }
-	before := count()
+func (e *eraser) carryover(c *receipt.Carryover) {
 	c.Held = slices.DeleteFunc(c.Held, e.matches)
 	c.State = e.without(c.State)
 	c.Standing = e.without(c.Standing)
 	c.Documents = e.without(c.Documents)
-	if count() == before {
-		return text, nil
-	}
-	return c.String(), nil
 }
 
 // without returns a copy of entries without those that match.

@@ -22,39 +22,36 @@ func Fork(msgs []history.Message, model *wire.Model, parent, child string) ([]hi
 		}
 	}
 	// A message's digest covers its agent, so every receipt has to be linked anew.
-	before, after := replay.New(parent, 0, replay.Folds{}), replay.New(child, 0, replay.Folds{})
+	before := replay.New(parent, replay.Lane(parent, model), replay.Folds{})
+	after := replay.New(child, replay.Lane(child, model), replay.Folds{})
 	if err := cmp.Or(before.Read(msgs), after.Read(out)); err != nil {
 		return nil, err
 	}
-	links := linker{before: chains{ledger: before}, after: chains{ledger: after}}
-	hashes := map[digest.Sum]digest.Sum{}
-	rewritten := map[digest.Sum][]change{} // by lane
-	parentLane, childLane := replay.Lane(parent, model), replay.Lane(child, model)
-
+	f := &forker{parent: before, child: after, lastSeen: map[digest.Sum]digest.Sum{}}
 	for i := range out {
-		hashes[before.Hash(i)] = after.Hash(i)
-		if before.Items[i].Receipt == nil {
-			continue
-		}
-		old, err := replay.DecodeReceipt(i, msgs[i].Receipt) // as stored: the ledger has annotated its own copy
-		if err != nil {
-			return nil, err
-		}
-		lane := old.Sums.Lane
-		if rewritten[lane] == nil {
-			rewritten[lane] = []change{{}} // a lane's first receipt is linked to none
-		}
-		r := *old
-		r.Sums.History = links.relink(i, old, rewritten[lane])
-		r.Sums.Last = cmp.Or(hashes[old.Sums.Last], old.Sums.Last)
-		if old.Sums.Agent == before.AgentSum {
-			r.Sums.Agent = after.AgentSum
-		}
-		if lane == parentLane {
-			r.Sums.Lane = childLane
-		}
-		out[i].Receipt = r.String()
-		rewritten[lane] = append(rewritten[lane], change{old.ID, receipt.IDOf(out[i].Receipt)})
+		f.lastSeen[before.Hash(i)] = after.Hash(i)
 	}
-	return out, nil
+	return newLinker(before, after).rewrite(out, f)
+}
+
+type forker struct {
+	parent, child *replay.Ledger
+	lastSeen      map[digest.Sum]digest.Sum // the new digest of each message, by its old one
+}
+
+func (f *forker) receipt(r *receipt.Receipt) error {
+	r.Sums.Last = cmp.Or(f.lastSeen[r.Sums.Last], r.Sums.Last)
+	if r.Sums.Agent == f.parent.AgentSum {
+		r.Sums.Agent = f.child.AgentSum
+	}
+	if r.Sums.Lane == f.parent.Lane {
+		r.Sums.Lane = f.child.Lane
+	}
+	return nil
+}
+
+func (f *forker) carryover(c *receipt.Carryover) {
+	if c.Past.Lane == f.parent.Lane {
+		c.Past.Lane = f.child.Lane
+	}
 }
