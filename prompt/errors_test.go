@@ -181,7 +181,7 @@ data: {"type":"content_block_start","ind`), nil)
 
 // TestMemoSeesEveryField fails when a field is added to history but not to the memo's comparison.
 func TestMemoSeesEveryField(t *testing.T) {
-	if m, b := reflect.TypeFor[history.Message]().NumField(), reflect.TypeFor[history.Block]().NumField(); m != 10 || b != 12 {
+	if m, b := reflect.TypeFor[history.Message]().NumField(), reflect.TypeFor[history.Block]().NumField(); m != 11 || b != 12 {
 		t.Errorf("messages have %d fields and blocks %d: update sameMessage, cloneBlocks and this test", m, b)
 	}
 }

@@ -2,6 +2,7 @@ package prompt_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
 	"strings"
@@ -144,7 +145,7 @@ func TestDocumentPlacedEachCompileKeepsItsNumberAndNotItsText(t *testing.T) {
 		h.Say("One.").Inject(moving("a"), moving("b")).Send().OK()
 		h.Say("Two.").Inject(moving("b")).Send().OK().Tells(0, "passage-a").Tells(1, "passage-b").Tells(1, "[2]")
 		cites(h, "1a 2b")
-		if stored := fmt.Sprint(h.History); strings.Contains(stored, "passage-") || strings.Count(stored, "Page b") != 1 {
+		if stored := string(must(json.Marshal(h.History))); strings.Contains(stored, "passage-") || strings.Count(stored, "Page b") != 1 {
 			h.Errorf("want each title once and no text in %s", stored)
 		}
 	})
@@ -159,7 +160,7 @@ func TestErasedDocumentIsGoneAndItsNumberIsNotReused(t *testing.T) {
 		}
 		var err error
 		h.History, err = prompt.Erase(h.History, func(_, namespace string) bool { return namespace == "b" })
-		if stored := fmt.Sprint(h.History); err != nil || strings.Contains(stored, "Page b") || strings.Contains(stored, "example.com/b") {
+		if stored := string(must(json.Marshal(h.History))); err != nil || strings.Contains(stored, "Page b") || strings.Contains(stored, "example.com/b") {
 			t.Errorf("Erase gives %v, and %s", err, stored)
 		}
 		cites(h.Inject(passage("c")).Turn(), "1a 3c")

@@ -131,6 +131,9 @@ func TestCleanupWhenCold(t *testing.T) {
 	host.Everywhere(t, "cold", func(h *host.Host) {
 		h.Now = noon
 		h.Options = []prompt.Option{prompt.Strict()}
+		if h.Model.Format.Name() == "openai-chat" { // where reasoning beside tools is a repair
+			h.Options = append(h.Options, prompt.Effort("none"))
+		}
 		wait(pile(h, plainAnswer), 48*time.Hour).Send().Breaks(prompt.CauseCleanup).Declares(prompt.CauseCleanup, "module:m")
 		if shows(h, "old abc") || !shows(h, "new abc") {
 			h.Failf("want only the new state")

@@ -38,6 +38,11 @@ func New[T ~string](tags []T, tokens []string) Sealer {
 	return Sealer{tags: newTagSet(tags), tokens: newTokenSet(tokens)}
 }
 
+// WithTags returns a Sealer for other tags and z's tokens, which is cheaper than a new one.
+func WithTags[T ~string](z Sealer, tags []T) Sealer {
+	return Sealer{tags: newTagSet(tags), tokens: z.tokens}
+}
+
 // OnlyTokens returns a Sealer for z's tokens and no tags, and whether there are any tokens.
 func (z Sealer) OnlyTokens() (Sealer, bool) {
 	return Sealer{tags: anyModel.tags, tokens: z.tokens}, z.tokens != nil

@@ -172,7 +172,7 @@ func compileWith(c *prompt.Compiler, choice wire.ToolChoice, in prompt.Input) (*
 // squeeze is the last resort for a request that is too near the window. It clears all
 // but the newest exchange, and then cuts the results that are left.
 func (f *folder) squeeze() error {
-	cuts := findCuts(f.in.History, f.reader().Folds(f.in.History).Start, f.in.Running)
+	cuts := findCuts(f.in.History, f.folds().Start, f.in.Running)
 	clearing := foldMessage(f.in.Agent, len(f.in.History)-cuts[len(cuts)-1].index, f.clearing())
 	// The limits to try grow as squares, up to eight bytes for each token of the window.
 	const steps = 512

@@ -10,7 +10,8 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/diff"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -43,7 +44,7 @@ type Plan struct {
 	in          prompt.Input
 	sum         digest.Sum // of in.History
 	instruction escape.Text
-	reader      compile.Folding
+	model       *wire.Model
 	clearing    history.Fold
 
 	// earlier is the summary of the messages before start.
@@ -124,7 +125,7 @@ func (p *Plan) question(n int) prompt.Input {
 	if p.hidesResults {
 		in.History = append(in.History, foldMessage(in.Agent, 0, Policy{}.clearing()))
 	}
-	in.History = append(in.History, p.reader.Question(ask))
+	in.History = append(in.History, replay.Final(escape.Frame(escape.HostNotice, ask)))
 	return in
 }
 
@@ -161,12 +162,12 @@ func (p *Plan) Summarize(msgs []history.Message, summary string) (history.Messag
 	case p.isStale(msgs):
 		return history.Message{}, ErrStale
 	}
-	receipt, err := p.reader.Receipt(msgs, p.summaryCut, p.in.Context)
+	carryover, err := replay.CarryOver(p.model, msgs, p.in.Agent, p.summaryCut, diff.StateKeys(p.in.Context))
 	if err != nil {
 		return history.Message{}, err
 	}
 	fold := foldMessage(p.in.Agent, len(msgs)-p.summaryCut, history.Fold{Summary: summary})
-	fold.Receipt = receipt
+	fold.Receipt = carryover.String()
 	return fold, nil
 }
 
@@ -178,5 +179,13 @@ func foldMessage(agent string, keep int, fold history.Fold) history.Message {
 // isStale looks at the kept messages too, since a summary may tell of them.
 func (p *Plan) isStale(msgs []history.Message) bool {
 	n := len(p.in.History)
-	return len(msgs) < n || p.reader.Sum(msgs[:n]) != p.sum
+	return len(msgs) < n || sumOf(msgs[:n]) != p.sum
+}
+
+// sumOf returns a digest of what msgs say.
+func sumOf(msgs []history.Message) (sum digest.Sum) {
+	for i := range msgs {
+		sum = sum.Text(string(msgs[i].Role)).Sum(replay.Content(msgs[i].Blocks))
+	}
+	return sum
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -160,7 +160,7 @@ func (f *folder) sizeAfter(cut int, fold history.Fold) int {
 
 // plan returns the fold that is due, or nil.
 func (f *folder) plan() *Plan {
-	earlier := f.reader().Folds(f.in.History)
+	earlier := f.folds()
 	results := f.oldResults(earlier)
 	if plan := f.planToFit(earlier, results.cut); plan != nil {
 		return plan
@@ -176,22 +176,23 @@ func (f *folder) plan() *Plan {
 	return plan
 }
 
-func (f *folder) reader() compile.Folding { return compile.Folding{Model: &f.model, Agent: f.in.Agent} }
+// folds reads the folds that the history already has.
+func (f *folder) folds() replay.Folds { return replay.FoldsFor(&f.model, f.in.History, f.in.Agent) }
 
-func (f *folder) newPlan(earlier compile.Folds) *Plan {
+func (f *folder) newPlan(earlier replay.Folds) *Plan {
 	in := f.in
 	in.History = slices.Clone(in.History)
 	in.Memo = nil
 	in.Rebase = false // a fold rebases anyway
 	return &Plan{
-		in: in, reader: f.reader(), sum: f.reader().Sum(in.History), shown: len(in.History),
+		in: in, model: &f.model, sum: sumOf(in.History), shown: len(in.History),
 		start: earlier.Start, earlier: earlier.Summary, instruction: f.Instruction, clearing: f.clearing(),
 	}
 }
 
 // planToFit returns the fold that brings the request within the budget, or nil. It
 // clears no result from message keptResults on.
-func (f *folder) planToFit(earlier compile.Folds, keptResults int) *Plan {
+func (f *folder) planToFit(earlier replay.Folds, keptResults int) *Plan {
 	now, budget := f.now.Tokens, min(f.budget, f.ceiling())
 	if now <= budget && !f.Force {
 		return nil

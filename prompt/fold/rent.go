@@ -6,7 +6,7 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/history"
-	"github.com/stet/stet/prompt/internal/compile"
+	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/wire"
 )
 
@@ -22,7 +22,7 @@ type oldResults struct {
 	rewritten int
 }
 
-func (f *folder) oldResults(earlier compile.Folds) oldResults {
+func (f *folder) oldResults(earlier replay.Folds) oldResults {
 	msgs := f.in.History
 	if f.KeepResults <= 0 {
 		return oldResults{cut: len(msgs)}

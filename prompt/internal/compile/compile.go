@@ -70,21 +70,6 @@ func decide(in *given.Input, ledger *replay.Ledger, memo *Memo) (*layout.Input, 
 	return &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}, err
 }
 
-// layOut turns the history and the plan into messages. Which media pass the provider's
-// limits is known only once all have been seen, so the first pass guesses that it is
-// the same as last time. The answer does not depend on the guess, so the loop runs
-// twice at most.
-func layOut(content *layout.Input, memo *Memo) *layout.Layout {
-	leftOut := memo.mediaLeftOut()
-	for {
-		laidOut := memo.build(content, leftOut)
-		if slices.Equal(laidOut.MediaOverLimit, leftOut) {
-			return laidOut
-		}
-		leftOut = laidOut.MediaOverLimit
-	}
-}
-
 // finish marks and encodes a layout, drafts its receipt, and reports on it. The
 // adjustments that the provider's refusals have asked for are made as it encodes.
 func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Policy, known learned, memo *Memo) (*Request, error) {

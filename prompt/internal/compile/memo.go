@@ -58,25 +58,27 @@ func (m *Memo) toolCache() *diff.ToolCache {
 	return &m.tools
 }
 
-func (m *Memo) mediaLeftOut() []bool {
-	if m == nil {
-		return nil
+// layOut turns the history and the plan into messages, going on from the last layout
+// where it can. Which media pass the provider's limits is known only once all have been
+// seen, so the first pass guesses that it is the same as last time. The answer does not
+// depend on the guess, so the loop runs twice at most.
+func layOut(content *layout.Input, m *Memo) *layout.Layout {
+	var from *layout.Checkpoint
+	if m != nil {
+		from = &m.checkpoint
+	} else {
+		m = new(Memo)
 	}
-	return m.leftOut
-}
-
-// build is [layout.Build], which goes on from the last layout where it can.
-func (m *Memo) build(content *layout.Input, leftOut []bool) *layout.Layout {
-	if m == nil {
-		laidOut, _ := layout.Build(content, leftOut, nil)
-		return laidOut
+	for {
+		laidOut, kept := layout.Build(content, m.leftOut, from)
+		if !kept {
+			m.encoded = encodedPrefix{}
+		}
+		if slices.Equal(laidOut.MediaOverLimit, m.leftOut) {
+			return laidOut
+		}
+		m.leftOut = laidOut.MediaOverLimit
 	}
-	laidOut, kept := layout.Build(content, leftOut, &m.checkpoint)
-	if !kept {
-		m.encoded = encodedPrefix{}
-	}
-	m.leftOut = leftOut
-	return laidOut
 }
 
 // resumes reports whether in only adds messages to what m has read.
@@ -108,7 +110,7 @@ func cloneBlocks(blocks []history.Block) []history.Block {
 
 func sameMessage(a, b *history.Message) bool {
 	return a.Role == b.Role && a.Agent == b.Agent && a.Receipt == b.Receipt && a.Issuer == b.Issuer && a.Raw == b.Raw &&
-		a.Paused == b.Paused && samePointee(a.Fold, b.Fold) && sameBlocks(a.Blocks, b.Blocks)
+		a.Paused == b.Paused && a.Unfinished == b.Unfinished && samePointee(a.Fold, b.Fold) && sameBlocks(a.Blocks, b.Blocks)
 }
 
 func sameBlocks(as, bs []history.Block) bool {

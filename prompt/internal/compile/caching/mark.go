@@ -31,9 +31,8 @@ type places struct {
 // A spot is a block of a request, and the count of persistent blocks up to it.
 type spot struct{ message, block, count int }
 
-// place marks r. It returns the count of persistent blocks up to the marker that the
-// next request will read, and the first message that it changed. The blocks of a
-// marked message are copied.
+// place marks the request. It returns the count of persistent blocks up to the marker
+// that the next request will read.
 //
 // Markers go, as far as the provider allows and in this order of need:
 //
@@ -46,13 +45,8 @@ type spot struct{ message, block, count int }
 //  7. after the rest of the system prompt.
 //
 // A final request gets only 2, 5 and 7. They all have one lifetime, so no rule on the order of lifetimes can be broken.
-func place(r *wire.Request, want places, room int) (count, first int) {
-	format, ok := r.Model.Format.(wire.Marker)
-	p := placer{r: r, format: format, room: room, first: len(r.Messages)}
-	if !ok || p.room <= 0 {
-		return 0, p.first
-	}
-
+func (p *placer) place(want places) (count int) {
+	r := p.r
 	at := survey(r, want)
 	if want.Final {
 		r.UncachedEnd = true
@@ -61,7 +55,7 @@ func place(r *wire.Request, want places, room int) (count, first int) {
 		}
 		p.markSystem(want.Fixed)
 		p.markSystemEnd(want.Fixed)
-		return count, p.first
+		return count
 	}
 	end := at.firstPerRequest
 	if want.End > 0 && want.End+1 < end.count {
@@ -89,7 +83,7 @@ func place(r *wire.Request, want places, room int) (count, first int) {
 		p.markBefore(at.afterEarlier)
 	}
 	p.markSystemEnd(want.Fixed)
-	return count, p.first
+	return count
 }
 
 // A placer marks a request until the provider takes no more markers.

@@ -84,8 +84,14 @@ type Marks struct {
 
 // Mark places up to room cache markers in r, whose layout is l. It copies the blocks of a marked message.
 func (p *Policy) Mark(r *wire.Request, in *layout.Input, l *layout.Layout, room int) Marks {
-	blocks, first := place(r, p.places(in.Ledger, l), room)
-	return Marks{Blocks: blocks, FirstMessage: min(first, restore(in.Marks, r, room))}
+	format, ok := r.Model.Format.(wire.Marker)
+	if !ok || room <= 0 {
+		return Marks{FirstMessage: len(r.Messages)}
+	}
+	marker := placer{r: r, format: format, room: room, first: len(r.Messages)}
+	blocks := marker.place(p.places(in.Ledger, l))
+	marker.restore(in.Marks)
+	return Marks{Blocks: blocks, FirstMessage: marker.first}
 }
 
 // places says where markers are wanted.

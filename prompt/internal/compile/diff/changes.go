@@ -21,7 +21,7 @@ const (
 // model has seen. It leaves e whole if that would be clearer, or not much longer.
 func (p *planner) asChange(e *receipt.Entry, u *replay.Unit) {
 	isOneText := len(u.Shown) == 1 && len(p.want.byKey[e.Key]) == 1 && len(u.Shown[0].Media)+len(e.Media) == 0
-	if !p.want.diffs[e.Key] || p.Held || !isOneText || !holds(u.Shown) || u.Changes >= maxChanges {
+	if !p.want.diffs[e.Key] || p.Held || !isOneText || !receipt.Holds(u.Shown) || u.Changes >= maxChanges {
 		return
 	}
 	oldHead, oldBody := splitFrame(u.Shown[0].Text)

@@ -60,7 +60,7 @@ func (p *planner) answerOf(result inject.Result) []receipt.Entry {
 func (p *planner) lastState(source string) []receipt.Entry {
 	var entries []receipt.Entry
 	for _, u := range p.ledger.Units {
-		if u.Source != source || !isState(u.Slot) || u.Slot == receipt.Stale || !holds(u.Known) || p.revokes(u.Key) {
+		if u.Source != source || !u.Slot.IsState() || u.Slot == receipt.Stale || !receipt.Holds(u.Known) || p.revokes(u.Key) {
 			continue
 		}
 		for _, e := range u.Known {
@@ -68,7 +68,7 @@ func (p *planner) lastState(source string) []receipt.Entry {
 		}
 	}
 	// With no state left a notice that was shown stays, since taking it back says that the source is well.
-	if u := p.ledger.Unit(receipt.Key{Slot: receipt.Stale, Source: source}); holds(u.Known) && (len(entries) > 0 || holds(u.Shown)) {
+	if u := p.ledger.Unit(receipt.Key{Slot: receipt.Stale, Source: source}); receipt.Holds(u.Known) && (len(entries) > 0 || receipt.Holds(u.Shown)) {
 		entries = append(entries, staleNotice(source))
 	}
 	return entries
@@ -128,7 +128,7 @@ func (p *planner) renderResult(result inject.Result) []receipt.Entry {
 	done := map[receipt.Key]int{}
 	for i, key := range keys {
 		done[key]++
-		from := words.Origin{Source: key.Source, Namespace: key.Name, IsState: isState(key.Slot)}
+		from := words.Origin{Source: key.Source, Namespace: key.Name, IsState: key.Slot.IsState()}
 		if key.Slot != receipt.Note {
 			from.Part = done[key]
 			from.Parts = parts[key]
@@ -215,8 +215,3 @@ func slotOf(in inject.Injection) receipt.Slot {
 	}
 	return receipt.State
 }
-
-func isState(s receipt.Slot) bool {
-	return s == receipt.State || s == receipt.Stale || s == receipt.System
-}
-func holds(unit []receipt.Entry) bool { return len(unit) > 0 && !unit[0].Gone }

@@ -141,7 +141,7 @@ func newPlan(model *wire.Model, base *receipt.Base) *Plan {
 	tokens := controlTokens(model)
 	plan := &Plan{Base: base, Model: resume(model, base), Escaper: seal.New(base.Tags, tokens)}
 	if extra := words.ExtraTags(base.Tags); len(extra)+len(tokens) > 0 {
-		reescaper := seal.New(extra, tokens)
+		reescaper := seal.WithTags(plan.Escaper, extra)
 		plan.Reescaper = &reescaper
 	}
 	return plan
@@ -248,7 +248,7 @@ func (p *planner) add(e receipt.Entry) {
 		p.waits = true
 		p.notice(wire.Advice, wire.Deferred, e.Label(), "nothing can follow %s, so new context waits for the next request", p.heldBy())
 	}
-	if p.Held && !isState(e.Slot) && !e.Stands {
+	if p.Held && !e.Slot.IsState() && !e.Stands {
 		return
 	}
 	e.Hidden = e.Hidden || p.Held

@@ -34,7 +34,7 @@ func (p *planner) addInjections() {
 		if !e.Hidden {
 			p.asChange(&e, u)
 		}
-		if !e.Hidden || e.Stands || isState(e.Slot) && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
+		if !e.Hidden || e.Stands || e.Slot.IsState() && !receipt.Same(u.Known, p.want.byKey[e.Key]) {
 			p.add(e)
 		}
 	}
@@ -70,14 +70,14 @@ func (p *planner) isVisible(u *replay.Unit, e *receipt.Entry) bool {
 func (p *planner) withdraw() {
 	for _, u := range p.ledger.Units {
 		switch {
-		case !isState(u.Slot) || p.want.byKey[u.Key] != nil || p.revokes(u.Key):
-		case u.Slot == receipt.State && holds(u.Shown):
+		case !u.Slot.IsState() || p.want.byKey[u.Key] != nil || p.revokes(u.Key):
+		case u.Slot == receipt.State && receipt.Holds(u.Shown):
 			hasNamespaces := slices.ContainsFunc(p.want.injections, func(e receipt.Entry) bool { return e.Source == u.Source && e.Name != "" })
 			text := words.Withdrawal(u.Source, u.Name, u.Shown[0].Text, hasNamespaces)
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: text})
-		case u.Slot == receipt.Stale && holds(u.Shown):
+		case u.Slot == receipt.Stale && receipt.Holds(u.Shown):
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Host: true, Text: words.Refreshed(u.Source)})
-		case holds(u.Known):
+		case receipt.Holds(u.Known):
 			p.add(receipt.Entry{Key: u.Key, Gone: true, Hidden: true})
 		}
 	}

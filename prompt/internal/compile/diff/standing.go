@@ -6,7 +6,7 @@ import "github.com/stet/stet/prompt/internal/compile/receipt"
 // request. State needs no mark, since it is always recorded.
 func markStanding(entries []receipt.Entry) {
 	for i := range entries {
-		entries[i].Stands = !isState(entries[i].Slot)
+		entries[i].Stands = !entries[i].Slot.IsState()
 	}
 }
 

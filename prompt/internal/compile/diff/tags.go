@@ -28,7 +28,7 @@ func neededTags(l *replay.Ledger, in *given.Input) []escape.Tag {
 		}
 	}
 	for _, u := range l.Units { // a module that fails keeps its state, also from before a fold
-		for i := 0; isState(u.Slot) && i < len(u.Known); i++ {
+		for i := 0; u.Slot.IsState() && i < len(u.Known); i++ {
 			used = replay.AddFramesOf(used, &u.Known[i])
 		}
 	}

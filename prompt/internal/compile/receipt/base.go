@@ -77,13 +77,9 @@ func DecodeBase(text RawJSON) (b *Base, err error) {
 		case "traits":
 			b.Traits, err = unmarshal[wire.Traits](v)
 		case "sections":
-			for _, item := range v.Items() {
-				var e Entry
-				err = cmp.Or(err, e.decode(item))
-				b.Sections = append(b.Sections, PinnedSection{
-					Key: e.Key, Text: e.Text, Host: e.Host,
-					Apart: item.Get("apart").Bool(), FirstLive: item.Get("first_live").Bool(), Split: item.Get("split").Bool(),
-				})
+			for i, item := range v.Items() {
+				b.Sections = append(b.Sections, PinnedSection{})
+				err = cmp.Or(err, b.Sections[i].decode(item))
 			}
 		case "tools":
 			for i, item := range v.Items() {
@@ -96,6 +92,26 @@ func DecodeBase(text RawJSON) (b *Base, err error) {
 		}
 	}
 	return b, nil
+}
+
+func (s *PinnedSection) decode(object jsonx.Value) error {
+	for key, v := range object.Members() {
+		switch key {
+		case "text":
+			s.Text = v.Str()
+		case "host":
+			s.Host = v.Bool()
+		case "apart":
+			s.Apart = v.Bool()
+		case "first_live":
+			s.FirstLive = v.Bool()
+		case "split":
+			s.Split = v.Bool()
+		default:
+			s.decodeMember(key, v)
+		}
+	}
+	return s.Slot.check()
 }
 
 func (t *PinnedTool) decode(object jsonx.Value) error {

@@ -164,12 +164,6 @@ func (r *Receipt) decodeMember(key string, v jsonx.Value) (err error) {
 func (e *Entry) decode(object jsonx.Value) (err error) {
 	for key, v := range object.Members() {
 		switch key {
-		case "slot":
-			e.Slot = Slot(v.Str())
-		case "source":
-			e.Source = v.Str()
-		case "name":
-			e.Name = v.Str()
 		case "text":
 			e.Text = v.Str()
 		case "change":
@@ -197,16 +191,33 @@ func (e *Entry) decode(object jsonx.Value) (err error) {
 		case "tool":
 			e.Tool = new(PinnedTool)
 			err = e.Tool.decode(v)
+		default:
+			e.decodeMember(key, v)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	switch {
-	case !slices.Contains(slots, e.Slot):
-		return fmt.Errorf("it has the slot %.20q: %w", e.Slot, history.ErrNewer)
-	case e.Slot == Tool && e.Tool == nil:
+	if e.Slot == Tool && e.Tool == nil {
 		return errors.New("a tool change has no tool")
+	}
+	return e.Slot.check()
+}
+
+func (k *Key) decodeMember(key string, v jsonx.Value) {
+	switch key {
+	case "slot":
+		k.Slot = Slot(v.Str())
+	case "source":
+		k.Source = v.Str()
+	case "name":
+		k.Name = v.Str()
+	}
+}
+
+func (s Slot) check() error {
+	if !slices.Contains(slots, s) {
+		return fmt.Errorf("it has the slot %.20q: %w", s, history.ErrNewer)
 	}
 	return nil
 }

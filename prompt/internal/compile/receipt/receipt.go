@@ -117,11 +117,14 @@ const (
 
 var slots = []Slot{State, Note, System, Section, Tool, Closing, After, Before, Expiring, Stale}
 
+// IsState reports whether entries of the slot are what a module has to say until it says something else.
+func (s Slot) IsState() bool { return s == State || s == Stale || s == System }
+
 // PerRequest reports whether entries of the slot are placed anew in each request.
 func (s Slot) PerRequest() bool { return s == After || s == Before }
 
 // Supersedes reports whether an entry of the slot makes the earlier ones with its key useless.
-func (s Slot) Supersedes() bool { return s == State || s == Stale || s == System || s == Section }
+func (s Slot) Supersedes() bool { return s.IsState() || s == Section }
 
 // ChangesBase reports whether entries of the slot hold only under one base.
 func (s Slot) ChangesBase() bool { return s == System || s == Section || s == Tool }
@@ -202,6 +205,9 @@ type Entry struct {
 
 // Shows returns the text that the model reads.
 func (e *Entry) Shows() string { return cmp.Or(e.Change, e.Text) }
+
+// Holds reports whether a unit says something that has not been withdrawn.
+func Holds(unit []Entry) bool { return len(unit) > 0 && !unit[0].Gone }
 
 // Same reports whether two units would show the model the same thing.
 func Same(a, b []Entry) bool {

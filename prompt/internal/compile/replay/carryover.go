@@ -34,6 +34,7 @@ func CarriedOver(msgs []history.Message, agent string) (c receipt.Carryover, sta
 // CarryOver returns what a summary of the messages before cut has to carry over.
 // Fresh lists the keys of state that no receipt has recorded yet.
 func CarryOver(model *wire.Model, msgs []history.Message, agent string, cut int, fresh []receipt.Key) (receipt.Carryover, error) {
+	model = ModelFor(model, FormerModel(model), msgs, agent)
 	l := New(agent, Lane(agent, model), FindFolds(msgs, agent))
 	if err := l.Read(msgs); err != nil {
 		return receipt.Carryover{}, err
@@ -42,11 +43,11 @@ func CarryOver(model *wire.Model, msgs []history.Message, agent string, cut int,
 	held := slices.DeleteFunc(earlier.Held, func(k receipt.Key) bool { return l.units[k] != nil })
 	var state []receipt.Entry
 	for _, u := range l.Units {
-		isState := u.Slot == receipt.State || u.Slot == receipt.Stale || u.Slot == receipt.System
-		if isState && len(u.Known) > 0 && !u.Known[0].Gone {
-			state = append(state, u.Known...)
+		if !u.Slot.IsState() || !receipt.Holds(u.Known) {
+			continue
 		}
-		if u.Slot == receipt.State && u.Name != "" && len(u.Known) > 0 && !u.Known[0].Gone {
+		state = append(state, u.Known...)
+		if u.Slot == receipt.State && u.Name != "" {
 			held = append(held, u.Key)
 		}
 	}
