@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/refusal"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A Receipt holds rendered text and the digests that say where it still applies.
@@ -226,4 +227,51 @@ type Revocation struct {
 func (r Revocation) Covers(k Key) bool {
 	position, ok := k.Slot.Position()
 	return ok && position == r.Position && k.Source == r.Source
+}
+
+// A Document is the number under which an entry is shown, and what the number stands for.
+type Document struct {
+	Number int    `json:"number"`
+	Title  string `json:"title,omitempty"`
+	Source string `json:"source,omitempty"`
+}
+
+// LastDocument returns the highest number of a document in entries, or 0.
+func LastDocument(entries []Entry) int {
+	last := 0
+	for i := range entries {
+		if d := entries[i].Document; d != nil {
+			last = max(last, d.Number)
+		}
+	}
+	return last
+}
+
+// Keyed digests the settings that are part of a provider's cache key. It has
+// keyedBits bits for each section of the prompt that a change would cost, so
+// that two values tell how much of the cache is lost. Default settings give 0.
+type Keyed uint64
+
+const keyedBits = 20
+
+var keyedSections = [...]wire.Section{wire.SectionTools, wire.SectionSystem, wire.SectionMessages}
+
+// With returns k with one more setting. The order of settings does not matter.
+func (k Keyed) With(s wire.CacheSetting) Keyed {
+	for i, section := range keyedSections {
+		if s.From == section {
+			k ^= Keyed(digest.Of(s.Path, s.Value)) % (1 << keyedBits) << (i * keyedBits)
+		}
+	}
+	return k
+}
+
+// FirstChange returns the first section whose settings differ between k and other.
+func (k Keyed) FirstChange(other Keyed) (from wire.Section, changed bool) {
+	for i, section := range keyedSections {
+		if (k^other)>>(i*keyedBits)%(1<<keyedBits) != 0 {
+			return section, true
+		}
+	}
+	return from, false
 }
