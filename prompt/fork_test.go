@@ -83,3 +83,15 @@ func TestAForkReadsItsParentsCache(t *testing.T) {
 		t.Error("want 95%")
 	}
 }
+
+func TestAForkOfAnEarlierReleasesConversationExtendsIt(t *testing.T) {
+	eachSaved(t, func(t *testing.T, s saved) {
+		c, parent := s.compiler(), s.input()
+		parent.Running = nil
+		child := must(c.Fork(parent, "helper"))
+		parent.History = append(parent.History, child.History[len(parent.History):]...)
+		if diff := diffJSON(string(must(c.Compile(parent)).Body), string(must(c.Compile(child)).Body)); diff != "" {
+			t.Errorf("the requests differ (-parent +child):\n%s", diff)
+		}
+	})
+}
