@@ -6,6 +6,7 @@ import (
 	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/compile/given"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/compile/replay"
 	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/wire"
@@ -30,7 +31,7 @@ func New(model wire.Model, opts ...Option) (*Compiler, error) {
 	}
 	model = cloneModel(model)
 	c := Compiler{model: &model, former: replay.FormerModel(&model)}
-	c.settings = given.Settings{Estimator: tokens.For(model.ID)}
+	c.settings = given.Settings{Estimator: tokens.For(model.ID), KnownTraits: receipt.Know(&model.Traits)}
 	return c.With(opts...)
 }
 

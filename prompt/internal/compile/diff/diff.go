@@ -95,7 +95,7 @@ func Decide(in *given.Input, l *replay.Ledger, open *segment.Segment, cache *Too
 	if err := validate(in); err != nil {
 		return nil, err
 	}
-	base, err := l.Base()
+	base, err := l.Base(in.KnownTraits)
 	if err != nil {
 		return nil, err
 	}
@@ -276,7 +276,7 @@ func Recorded(in *given.Input, l *replay.Ledger, r *receipt.Receipt) (*Plan, err
 		newBase = l.Bases.Newest()
 	}
 	l.Reserve(r)
-	base, err := l.Base()
+	base, err := l.Base(in.KnownTraits)
 	if base == nil || l.BaseID != r.Sums.Base {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stet/stet/inject"
 	"github.com/stet/stet/internal/digest"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/compile/receipt"
 	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/internal/tokens"
 	"github.com/stet/stet/prompt/system"
@@ -72,6 +73,7 @@ type Settings struct {
 	MayLoseThinking bool
 	CarryReplies    bool
 	Estimator       tokens.Estimator
+	KnownTraits     receipt.KnownTraits // the model's
 
 	// Imported tells of what an imported request lost.
 	Imported []wire.Notice

@@ -59,8 +59,21 @@ func (t *PinnedTool) Defined() bool { return t.Sum != "" }
 // AddsBlocks reports whether e is appended to the messages. A deferred tool is only declared.
 func (e *Entry) AddsBlocks() bool { return !e.Hidden && (e.Tool == nil || !e.Tool.Deferred) }
 
+// KnownTraits are traits with their stored form. Most bases have those of the compiler's
+// model, and decoding them would be a tenth of a short compile.
+type KnownTraits struct {
+	traits *wire.Traits
+	stored jsonx.Value
+}
+
+// Know returns traits as known ones.
+func Know(traits *wire.Traits) KnownTraits { return KnownTraits{traits, jsonx.Value(marshal(traits))} }
+
 // DecodeBase reads the base of a receipt.
-func DecodeBase(text RawJSON) (b *Base, err error) {
+func DecodeBase(text RawJSON) (*Base, error) { return KnownTraits{}.DecodeBase(text) }
+
+// DecodeBase is like the function, and quicker if the base has these traits.
+func (k KnownTraits) DecodeBase(text RawJSON) (b *Base, err error) {
 	b = &Base{Edition: 1}
 	for key, v := range jsonx.Value(text).Members() {
 		switch key {
@@ -75,7 +88,11 @@ func DecodeBase(text RawJSON) (b *Base, err error) {
 		case "result_advice":
 			b.ResultAdvice = v.Str()
 		case "traits":
-			b.Traits, err = unmarshal[wire.Traits](v)
+			if k.traits != nil && v == k.stored {
+				b.Traits = *k.traits
+			} else {
+				b.Traits, err = unmarshal[wire.Traits](v)
+			}
 		case "sections":
 			for i, item := range v.Items() {
 				b.Sections = append(b.Sections, PinnedSection{})

@@ -15,6 +15,7 @@ import (
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/refusal"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // A receipt's text is "stetEDITION.CHECKSUM.JSON".
@@ -40,7 +41,7 @@ func (r *Receipt) String() string {
 // JSON returns the base as a receipt holds it.
 func (b *Base) JSON() RawJSON { return RawJSON(marshal(b)) }
 
-func marshal[T Receipt | Base | string](v *T) string {
+func marshal[T Receipt | Base | wire.Traits | string](v *T) string {
 	var out strings.Builder
 	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)

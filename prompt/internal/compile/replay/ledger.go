@@ -342,12 +342,12 @@ func (l *Ledger) chain(n int) digest.Sum {
 func (l *Ledger) Hash(i int) digest.Sum { return l.Items[i].hash }
 
 // Base returns the lane's base. It is nil if the lane has none, or if a receipt that it needs is gone.
-func (l *Ledger) Base() (*receipt.Base, error) {
+func (l *Ledger) Base(known receipt.KnownTraits) (*receipt.Base, error) {
 	if l.base != nil {
 		return l.base, nil
 	}
 	if text := l.Bases.Newest(); text != "" {
-		base, err := receipt.DecodeBase(text)
+		base, err := known.DecodeBase(text)
 		if err != nil {
 			return nil, receiptError(l.BaseAt, err)
 		}
