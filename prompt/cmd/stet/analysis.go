@@ -160,12 +160,16 @@ func (a *analysis) throughStet(in reading, r *request, costOf func(wire.Usage) a
 	body := a.transport.Mark(in.model, in.data, a.now)
 	m.Repaired = simulate(&a.repaired, body)
 
+	forgotten := a.native.hasForgotten(r.Conversation)
 	body, err := a.native.compile(in, r.Conversation, a.now)
 	if err != nil {
 		body = in.data
-		m.Uncompiled = 1
 	}
 	m.Compiled = simulate(&a.compiled, body)
+	if err != nil || forgotten {
+		m.Compiled = m.Simulated
+		m.Uncompiled = 1
+	}
 }
 
 // dropRefuted takes back what the bodies suggest and the provider's usage

@@ -265,9 +265,24 @@ func TestLongLogIsSampled(t *testing.T) {
 	}
 }
 
+func TestForgottenConversationIsNoDearerThroughStet(t *testing.T) {
+	var log strings.Builder
+	first, second, _ := strings.Cut(claudeLog(2, time.Second, func(int) string { return "Be brief." }, ""), "\n")
+	log.WriteString(first + "\n")
+	for n := range 1600 {
+		fmt.Fprintf(&log, `{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{"role":"user","content":"%d?"}]}`+"\n", n)
+	}
+	before, _ := explainAny(t, log.String())
+	got, _ := explainAny(t, log.String()+second)
+	m, earlier := got.Summary.Money, before.Summary.Money
+	if extra := m.Compiled.Cost - earlier.Compiled.Cost - (m.Simulated.Cost - earlier.Simulated.Cost); m.Uncompiled != 1 || math.Abs(extra) > 1 {
+		t.Errorf("the last request costs %.0f more through stet, in %+v", extra, m)
+	}
+}
+
 func TestHugeBodiesCountAsSent(t *testing.T) {
 	log := body(strings.Repeat("x", maxRecompiledBytes), 0)
-	stet(log, "explain -format anthropic").want(t, 0, "1 request could not be compiled or had over 12 MiB", "")
+	stet(log, "explain -format anthropic").want(t, 0, "1 request could not be compiled, had over 12 MiB", "")
 }
 
 func TestReportedUsageAndFailures(t *testing.T) {

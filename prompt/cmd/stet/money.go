@@ -41,7 +41,8 @@ type money struct {
 	Reported int `json:"reported"`
 	// Unpriced counts the requests to models with no known price.
 	Unpriced int `json:"unpriced"`
-	// Uncompiled counts the requests that were too large or could not be compiled, and are costed as they were sent.
+	// Uncompiled counts the requests that are costed as they were sent: too large, impossible
+	// to compile, or of a conversation that had to be forgotten.
 	Uncompiled int `json:"uncompiled"`
 	// Extrapolated counts the requests whose cost through stet is taken from a sample.
 	Extrapolated int `json:"extrapolated"`

@@ -25,6 +25,8 @@ type nativeHost struct {
 	live  aging.Map[bool]
 	// latest has the paragraphs of the newest request.
 	latest []digest.Sum
+	// highest is the number of the newest conversation.
+	highest int
 }
 
 // A nativeChat is what the host keeps of one conversation.
@@ -35,11 +37,18 @@ type nativeChat struct {
 	receipts   map[digest.Sum]string
 }
 
-// The bounds on what a nativeHost keeps. What it forgets can only make it dearer.
+// The bounds on what a nativeHost keeps.
 const (
 	maxNativeBytes = 16 << 20
 	maxLive        = 1 << 12
 )
+
+// hasForgotten reports whether a conversation had to make room for others. Its next
+// request breaks the cache, which that of a real host would not.
+func (h *nativeHost) hasForgotten(conversation int) bool {
+	_, known := h.chats.Get(digest.Sum(conversation))
+	return !known && conversation <= h.highest
+}
 
 // compile returns the body that the host would send in place of the logged one.
 func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte, error) {
@@ -68,6 +77,7 @@ func (h *nativeHost) compile(e reading, conversation int, now time.Time) ([]byte
 		return nil, err
 	}
 	chat.last = req
+	h.highest = max(h.highest, conversation)
 	// A Request holds about this many copies of its text, and this many bytes besides.
 	const copies, overhead = 3, 32 << 10
 	h.chats.Age(maxNativeBytes)

@@ -243,7 +243,7 @@ func (s *summary) Caveats() []string {
 		caveats = append(caveats, "Requests with findings are costed as if they were accepted. Their repairs may add tokens.")
 	}
 	if m.Uncompiled > 0 {
-		caveats = append(caveats, fmt.Sprintf("%s could not be compiled or had over %d MiB, and counted as sent.",
+		caveats = append(caveats, fmt.Sprintf("%s could not be compiled, had over %d MiB or followed too many other conversations, and counted as sent.",
 			plural(m.Uncompiled, "request"), maxRecompiledBytes>>20))
 	}
 	if m.Extrapolated > 0 {
