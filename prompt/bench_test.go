@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/internal/testing/workload"
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
@@ -49,39 +48,17 @@ func BenchmarkCompile(b *testing.B) {
 		}
 	}
 	each("cold", func(b *testing.B, in prompt.Input, n int, _ []byte) {
-		in = workload.Prefix(in, n)
-		for b.Loop() {
-			must(c.Compile(in))
-		}
+		benchCold(b, c, in, n)
 	})
 	each("warm", func(b *testing.B, in prompt.Input, n int, _ []byte) {
-		var turns []prompt.Input
-		for i := n - warmTurns; i <= n+warmTurns; i += 2 {
-			turns = append(turns, workload.Prefix(in, i))
-		}
-		var memo *prompt.Memo
-		compile := func(turn prompt.Input) {
-			turn.Memo = memo
-			must(c.Compile(turn))
-		}
-		for i := 0; b.Loop(); i = (i + 1) % warmTurns {
-			if i == 0 {
-				b.StopTimer()
-				memo = new(prompt.Memo)
-				compile(turns[0])
-				b.StartTimer()
-			}
-			compile(turns[i+1])
-		}
+		benchWarm(b, c, in, n, warmTurns)
 	})
 	each("json", func(b *testing.B, _ prompt.Input, _ int, body []byte) {
 		var plain workload.Body
-		if err := json.Unmarshal(body, &plain); err != nil || !jsonx.Equal(jsonx.Value(body), jsonx.Value(must(json.Marshal(&plain)))) {
-			b.Fatalf("the structs do not hold the same body: %v", err)
+		if err := json.Unmarshal(body, &plain); err != nil {
+			b.Fatal(err)
 		}
-		for b.Loop() {
-			must(json.Marshal(&plain))
-		}
+		benchJSON(b, &plain, body)
 	})
 }
 
