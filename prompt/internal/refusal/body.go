@@ -186,6 +186,8 @@ func mediaFamily(at place, block jsonx.Value) string {
 	label := ""
 	for key, member := range block.Members() {
 		switch key {
+		case "role": // a spoken reply has a member "audio"
+			return ""
 		case "type":
 			return familyNamed(strings.TrimSuffix(strings.TrimPrefix(member.Str(), "input_"), "_url"))
 		case "inlineData", "inline_data", "fileData", "file_data": // Gemini

@@ -120,3 +120,10 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestAReplyThatWasSpokenIsNotMedia(t *testing.T) {
+	const body = `{"messages":[{"role":"assistant","content":null,"audio":{"id":"audio_1"}}]}`
+	if got := (refusal.Adjustment{Kind: refusal.ReplaceMedia, Media: "audio"}).Apply(body); got != body {
+		t.Errorf("got %s", got)
+	}
+}
