@@ -11,6 +11,7 @@ import (
 
 	"github.com/stet/stet/prompt"
 	"github.com/stet/stet/prompt/anthropic"
+	"github.com/stet/stet/prompt/bedrock"
 	"github.com/stet/stet/prompt/fold"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/openai"
@@ -164,6 +165,26 @@ func BenchmarkAdjusted(b *testing.B) {
 				l.compile()
 			}
 		})
+	}
+}
+
+// A memo keeps what a format noted of each message, which must not show in any report.
+func TestAMemoKeepsAFormatsNotices(t *testing.T) {
+	l := newLearner(t, bedrock.Model("us.anthropic.claude-opus-5-5"))
+	l.in.Tools = []history.Tool{{Name: "run"}}
+	for calls := 1; calls <= 4; calls++ {
+		id := fmt.Sprint("call_", calls)
+		reply := l.compile().AcceptReply(wire.Reply{Message: history.Assistant(history.Call(id, "run", `{"":1}`))})
+		l.in.History = append(l.in.History, reply.Message, history.User(history.Result(id, "Done.")))
+		cold := *l
+		cold.in.Memo = nil
+		want, got := cold.compile().Report().Notices, l.compile().Report().Notices
+		if !slices.Equal(got, want) {
+			t.Errorf("got %v\nwant %v", got, want)
+		}
+		if renamed := slices.DeleteFunc(got, func(n wire.Notice) bool { return n.Code != wire.Renamed }); len(renamed) != calls {
+			t.Errorf("%d calls have the notices %v", calls, renamed)
+		}
 	}
 }
 

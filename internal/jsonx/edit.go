@@ -9,18 +9,27 @@ func (v Value) With(member Value, path ...string) Value {
 		return member
 	}
 	var w Writer
+	return w.With(v, path, func() { w.Raw(member) }).Value()
+}
+
+// With writes what [Value.With] returns, in one pass. It calls write for the member.
+func (w *Writer) With(v Value, path []string, write func()) *Writer {
+	if len(path) == 0 {
+		write()
+		return w
+	}
 	found := false
 	w.Open("{").Splice(v, func(key string, old Value) bool {
 		if key == path[0] {
 			found = true
-			w.Raw(old.With(member, path[1:]...))
+			w.With(old, path[1:], write)
 		}
 		return key == path[0]
 	})
 	if !found {
-		w.Key(path[0]).Raw(Value("").With(member, path[1:]...))
+		w.Key(path[0]).With("", path[1:], write)
 	}
-	return w.Lit("}").Value()
+	return w.Lit("}")
 }
 
 // Without returns the object v less the named members.

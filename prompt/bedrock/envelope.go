@@ -3,7 +3,6 @@ package bedrock
 import (
 	"cmp"
 	"net/url"
-	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
@@ -22,18 +21,19 @@ const (
 )
 
 func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
-	s, found := f.settings(r), survey(r.Messages)
+	s := f.settings(r)
+	toolChange, serverCall := survey(r.Messages)
 	env := wire.Envelope{
 		After:    []byte("]}"),
 		Path:     "/model/" + url.QueryEscape(r.Model.ID) + "/converse",
-		Notices:  append(s.Notices(), found.notices...),
+		Notices:  s.Notices(),
 		Settings: f.cacheSettings(cacheread.TreeOf(s.Body)),
 	}
 	if r.Params.Stream {
 		env.Path += "-stream"
 	}
 	flags := claude.ThinkingBetas(s.Get(s.Layout.Thinking...))
-	if found.toolChange {
+	if toolChange {
 		flags = append(flags, claude.BetaToolChanges)
 	}
 	s.AddBetas(flags, modelFields, "anthropic_beta")
@@ -42,7 +42,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	codec.Fill(w.Open("{"), s.Body.Without("toolConfig"))
 	if len(r.Tools)+len(r.Added) > 0 {
 		f.writeTools(w, r, s.Get("toolConfig"))
-	} else if found.serverCall {
+	} else if serverCall {
 		w.Open(placeholderTools)
 		env.Notices = append(env.Notices, codec.Notice(wire.Info, wire.Fallback, "tools",
 			"a placeholder tool is declared, since the conversation holds a server tool's call"))
@@ -54,36 +54,20 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	return env, nil
 }
 
-// contents is what a request's messages mean for its envelope.
-type contents struct {
-	toolChange, serverCall bool
-	// notices tells of what could not be sent as it is.
-	notices []wire.Notice
-}
-
-func survey(messages []wire.Message) (found contents) {
+// survey reports whether messages hold a change of tools, and a server tool's call.
+func survey(messages []wire.Message) (toolChange, serverCall bool) {
 	for i := range messages {
-		report := func(code wire.Code, format string, args ...any) {
-			found.notices = append(found.notices, codec.Notice(wire.Info, code, codec.Index("messages", i), format, args...))
-		}
-		if firstUncaptioned(&messages[i]) >= 0 {
-			report(wire.Fallback, "a line of text was added, since a document cannot stand alone")
-		}
 		for j := range messages[i].Blocks {
-			switch b := &messages[i].Blocks[j]; {
-			case b.Kind == wire.KindAddTool, b.Kind == wire.KindRemoveTool:
-				found.toolChange = true
-			case b.Kind == history.KindOpaque:
-				found.toolChange = found.toolChange || b.Name == "toolAddition" || b.Name == "toolRemoval"
-				found.serverCall = found.serverCall || b.Name == "toolUse"
-			case b.Kind == history.KindCall && hasReservedKey(jsonx.Value(b.Args)):
-				report(wire.Renamed, "call %q has an empty key or a nested %s, which Bedrock refuses, so an underscore is added", b.ID, typeKey)
-			case slices.ContainsFunc(b.Content, isRefusedJSON):
-				report(wire.Fallback, "the result of call %q is sent as text, since Bedrock would refuse it as json", b.ID)
+			switch b := &messages[i].Blocks[j]; b.Kind {
+			case wire.KindAddTool, wire.KindRemoveTool:
+				toolChange = true
+			case history.KindOpaque:
+				toolChange = toolChange || b.Name == "toolAddition" || b.Name == "toolRemoval"
+				serverCall = serverCall || b.Name == "toolUse"
 			}
 		}
 	}
-	return found
+	return toolChange, serverCall
 }
 
 func (f format) writeTools(w *jsonx.Writer, r *wire.Request, config jsonx.Value) {

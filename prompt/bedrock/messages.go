@@ -1,6 +1,7 @@
 package bedrock
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,24 @@ func (format) AppendMessage(dst []byte, _ *wire.Model, m *wire.Message) []byte {
 	codec.Object(w, jsonx.Value(m.Raw), codec.Text("role", string(m.Role)),
 		codec.Nested("content", func() { writeBlocks(w, m.Blocks, firstUncaptioned(m), m.TTL) }))
 	return w.Buf
+}
+
+func (format) NoteMessage(m *wire.Message, i int) (notices []wire.Notice) {
+	note := func(code wire.Code, format string, args ...any) {
+		notices = append(notices, codec.Notice(wire.Info, code, codec.Index("messages", i), format, args...))
+	}
+	if firstUncaptioned(m) >= 0 {
+		note(wire.Fallback, "a line of text was added, since a document cannot stand alone")
+	}
+	for j := range m.Blocks {
+		switch b := &m.Blocks[j]; {
+		case b.Kind == history.KindCall && hasReservedKey(jsonx.Value(b.Args)):
+			note(wire.Renamed, "call %q has an empty key or a nested %s, which Bedrock refuses, so an underscore is added", b.ID, typeKey)
+		case slices.ContainsFunc(b.Content, isRefusedJSON):
+			note(wire.Fallback, "the result of call %q is sent as text, since Bedrock would refuse it as json", b.ID)
+		}
+	}
+	return notices
 }
 
 // writeBlocks writes a list of blocks, with a caption before the one at the given index.
@@ -76,7 +95,7 @@ func writeBlock(w *jsonx.Writer, b *wire.Block) {
 	case b.Kind == history.KindResult:
 		writeResult(w, b)
 	case b.Kind == history.KindThinking && raw.Get(reasoningText...) != "":
-		w.Raw(raw.With(jsonx.Quote(b.Text), reasoningText...))
+		w.With(raw, reasoningText, func() { w.Str(b.Text) })
 	case b.Kind == history.KindThinking, b.Kind == history.KindOpaque:
 		w.Raw(raw)
 	case b.Kind == wire.KindAddTool:
@@ -113,7 +132,7 @@ func writeWrappedText(w *jsonx.Writer, text string, template jsonx.Value) bool {
 		}
 		w.Raw(template)
 	case "guardContent":
-		w.Raw(template.With(jsonx.Quote(text), guardedText...))
+		w.With(template, guardedText, func() { w.Str(text) })
 	case "json":
 		v, ok := asDocument(text)
 		if !ok {

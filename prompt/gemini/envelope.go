@@ -66,7 +66,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 		After:    []byte("]}"),
 		Path:     requestPath(r.Model.ID, r.Params.Stream),
 		Settings: cacheSettings(get(s.Body, "cachedContent")),
-		Notices:  slices.Concat(notices, f.signatureNotices(r.Messages), referenceNotices(r.Messages)),
+		Notices:  slices.Concat(notices, f.signatureNotices(r.Messages)),
 	}, nil
 }
 

@@ -224,14 +224,11 @@ func refersToNothing(b *wire.Block) bool {
 	return found
 }
 
-func referenceNotices(messages []wire.Message) []wire.Notice {
-	var notices []wire.Notice
-	for i := range messages {
-		for j := range messages[i].Blocks {
-			if b := &messages[i].Blocks[j]; refersToNothing(b) {
-				notices = append(notices, codec.Notice(wire.Info, wire.Fallback, "contents",
-					"the result of call %q is sent as text, since the provider reserves the key %s", b.ID, referenceKey))
-			}
+func (format) NoteMessage(m *wire.Message, _ int) (notices []wire.Notice) {
+	for i := range m.Blocks {
+		if b := &m.Blocks[i]; refersToNothing(b) {
+			notices = append(notices, codec.Notice(wire.Info, wire.Fallback, "contents",
+				"the result of call %q is sent as text, since the provider reserves the key %s", b.ID, referenceKey))
 		}
 	}
 	return notices

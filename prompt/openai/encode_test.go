@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/openai"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -31,6 +32,7 @@ func encode(t *testing.T, model wire.Model, r wire.Request) (string, []wire.Noti
 	body := env.Before
 	for i := range r.Messages {
 		body = model.Format.AppendMessage(body, &model, &r.Messages[i])
+		env.Notices = append(env.Notices, codec.BuiltinOf(model.Format).NoteMessage(&r.Messages[i], i)...)
 	}
 	body = append(body, env.After...)
 	parse(t, body)

@@ -90,7 +90,8 @@ func finish(content *layout.Input, laidOut *layout.Layout, policy *caching.Polic
 	draft.receipt.Learned = known.record()
 	policy.Record(&draft.receipt, marks, neutral, &envelope)
 
-	notices := slices.Concat(content.Imported, policy.Notices, content.Plan.Output.Notices, envelope.Notices)
+	notices := slices.Concat(content.Imported, policy.Notices, content.Plan.Output.Notices, envelope.Notices,
+		noteMessages(neutral, laidOut.Settled, memo))
 	r := &Request{
 		Body:     body,
 		Envelope: envelope,

@@ -8,6 +8,7 @@ import (
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
+	"github.com/stet/stet/prompt/internal/format/codec"
 	"github.com/stet/stet/prompt/internal/refusal"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -87,7 +88,7 @@ func encodeWhole(r *wire.Request, e wire.Envelope, edits *refusal.Editor, size i
 // appendMessages appends r.Messages[from:to].
 func appendMessages(dst []byte, r *wire.Request, edits *refusal.Editor, from, to int) []byte {
 	for i := from; i < to; i++ {
-		dst = edits.Message(i, r.Model.Format.AppendMessage(dst, r.Model, &r.Messages[i]), len(dst))
+		dst = edits.Message(i, &r.Messages[i], r.Model.Format.AppendMessage(dst, r.Model, &r.Messages[i]), len(dst))
 	}
 	return dst
 }
@@ -97,6 +98,26 @@ type encodedPrefix struct {
 	bytes []byte          // "[" and then the messages
 	ends  []int           // of each message
 	edits *refusal.Editor // as those messages left it
+
+	notices []wire.Notice // of the first noted messages
+	noted   int
+}
+
+// noteMessages returns what the format changes in the messages. It keeps the
+// notices of the first settled ones for next time.
+func noteMessages(r *wire.Request, settled int, memo *Memo) []wire.Notice {
+	format, p := codec.BuiltinOf(r.Model.Format), new(encodedPrefix)
+	if memo != nil && memo.encoded.noted <= settled {
+		p = &memo.encoded
+	}
+	for ; p.noted < settled; p.noted++ {
+		p.notices = append(p.notices, format.NoteMessage(&r.Messages[p.noted], p.noted)...)
+	}
+	notices := slices.Clip(p.notices)
+	for i := settled; i < len(r.Messages); i++ {
+		notices = append(notices, format.NoteMessage(&r.Messages[i], i)...)
+	}
+	return notices
 }
 
 // encode writes the body, keeping the bytes of the first settled messages for next
@@ -140,7 +161,7 @@ func (p *encodedPrefix) extend(r *wire.Request, edits *refusal.Editor, n int) {
 		if slices.ContainsFunc(m.Blocks, isMarked) {
 			m = unmarked(*m)
 		}
-		p.bytes = edits.Message(i, r.Model.Format.AppendMessage(p.bytes, r.Model, m), len(p.bytes))
+		p.bytes = edits.Message(i, m, r.Model.Format.AppendMessage(p.bytes, r.Model, m), len(p.bytes))
 		p.ends = append(p.ends, len(p.bytes))
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/wire"
 )
 
 // An Editor makes adjustments to a body as it is written, so that a message which
@@ -79,9 +81,9 @@ func (e *Editor) Envelope(before, after []byte) ([]byte, []byte) {
 	return e.before, e.after
 }
 
-// Message adjusts dst[start:], which holds a message and any comma before it.
-func (e *Editor) Message(index int, dst []byte, start int) []byte {
-	if e == nil || !slices.ContainsFunc(e.adjustments, Adjustment.editsMessages) {
+// Message adjusts dst[start:], which holds m as it is encoded and any comma before it.
+func (e *Editor) Message(index int, m *wire.Message, dst []byte, start int) []byte {
+	if e == nil || !slices.ContainsFunc(e.adjustments, func(a Adjustment) bool { return a.mayChange(m) }) {
 		return dst
 	}
 	body := jsonx.Value(`{"` + e.list + `":[` + strings.TrimPrefix(string(dst[start:]), ",") + "]}")
@@ -96,8 +98,25 @@ func (e *Editor) Message(index int, dst []byte, start int) []byte {
 	return w.Buf
 }
 
-func (a Adjustment) editsMessages() bool {
-	return a.Kind == DropThinking || a.Kind == DropMarkers || a.Kind == ReplaceMedia
+// mayChange reports whether m is worth a walk through its JSON, which costs more than writing it.
+func (a Adjustment) mayChange(m *wire.Message) bool {
+	switch a.Kind {
+	case DropThinking:
+		return m.Role == history.RoleAssistant || hasRaw(m)
+	case DropMarkers:
+		return hasRaw(m) || slices.ContainsFunc(m.Blocks, func(b wire.Block) bool { return b.Mark || len(b.Content) > 0 })
+	case ReplaceMedia:
+		return slices.ContainsFunc(m.Blocks, mayHoldMedia)
+	}
+	return false
+}
+
+func hasRaw(m *wire.Message) bool {
+	return m.Raw != "" || slices.ContainsFunc(m.Blocks, func(b wire.Block) bool { return b.Raw != "" })
+}
+
+func mayHoldMedia(b wire.Block) bool {
+	return b.Media != nil || len(b.Content) > 0 || b.Kind == history.KindOpaque || b.Kind == history.KindResult && b.Raw != ""
 }
 
 func (e *Editor) apply(body jsonx.Value, index int, first []int) jsonx.Value {

@@ -31,6 +31,10 @@ type Builtin interface {
 	// Content or Media, and not about a reply that the provider wrote for this very prefix.
 	Repair(before Prefix, b wire.Block) (sent []wire.Block, why string)
 
+	// NoteMessage reports what AppendMessage changes in m, which is message i. Like
+	// the bytes, the notices are reused, so that a long history is not read again.
+	NoteMessage(m *wire.Message, i int) []wire.Notice
+
 	// RefusesBesideResults reports whether the provider refuses some media in the turn
 	// of a tool result. The compiler then puts a short reply before it.
 	RefusesBesideResults(*history.Media) bool
@@ -94,6 +98,9 @@ func (Plain) WarmEnvelope(*wire.Request) (wire.Envelope, bool) { return wire.Env
 
 // Repair finds every block valid.
 func (Plain) Repair(Prefix, wire.Block) ([]wire.Block, string) { return nil, "" }
+
+// NoteMessage reports nothing.
+func (Plain) NoteMessage(*wire.Message, int) []wire.Notice { return nil }
 
 // RefusesBesideResults reports false.
 func (Plain) RefusesBesideResults(*history.Media) bool { return false }

@@ -13,10 +13,14 @@ import (
 	"github.com/stet/stet/prompt/wire"
 )
 
-type (
-	settings struct{ shared.Settings }
-	writer   struct{ shared.ContentWriter }
-)
+type settings struct{ shared.Settings }
+
+// A writer writes one message.
+type writer struct {
+	shared.ContentWriter
+	refused  bool // OpenAI would refuse some item as it is stored
+	stripped bool // the reply's reasoning is gone, or has lost its id
+}
 
 const (
 	plainCall      = `{"type":"function_call","call_id":null,"name":null,"arguments":null}`
@@ -54,11 +58,6 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if len(system) > 0 {
 		w.Input(f.hostRole(), f.ImportedSystem(r), system)
 	}
-	for i := range r.Messages {
-		if m := &r.Messages[i]; m.Role == history.RoleAssistant {
-			s.noteItems(m, i)
-		}
-	}
 	path := strings.TrimSuffix(f.Path, "/chat/completions") + "/responses"
 	return wire.Envelope{Before: w.Buf, After: []byte("]}"), Path: path, Notices: s.Notices, Settings: keyed.List}, nil
 }
@@ -86,15 +85,18 @@ func (s *settings) splitInstructions(r *wire.Request) (instructions string, mess
 	return strings.Join(texts, "\n\n"), nil
 }
 
-// noteItems reports what AppendMessage changes in a reply for the server's sake.
-func (s *settings) noteItems(m *wire.Message, i int) {
-	note := func(level wire.Level, code wire.Code, format string, args ...any) {
-		s.Notice(level, code, codec.Index("messages", i), format, args...)
+// NoteMessage implements [codec.Builtin]. Only replies are changed for the server's sake.
+func (f format) NoteMessage(m *wire.Message, i int) (notices []wire.Notice) {
+	if m.Role != history.RoleAssistant {
+		return nil
 	}
-	if s.PairsByPosition && !slices.IsSortedFunc(m.Blocks, callsLast) {
+	note := func(level wire.Level, code wire.Code, format string, args ...any) {
+		notices = append(notices, codec.Notice(level, code, codec.Index("messages", i), format, args...))
+	}
+	if f.PairsByPosition && !slices.IsSortedFunc(m.Blocks, callsLast) {
 		note(wire.Info, wire.Reordered, "the server takes nothing between a call and its output, so the reply's calls go last")
 	}
-	refused := s.OpenAI && hasRefusedItems(m)
+	refused := f.OpenAI && hasRefusedItems(m)
 	if refused {
 		note(wire.Info, wire.Renamed, "OpenAI would refuse an id or the reasoning text of this reply, so they are left out")
 	}
@@ -103,6 +105,7 @@ func (s *settings) noteItems(m *wire.Message, i int) {
 			note(wire.Repair, wire.BlockDropped, "a %s cannot be sent without the reasoning that led to it", b.Name)
 		}
 	}
+	return notices
 }
 
 // needsReasoning reports whether b is a call that the provider ran. Such an
@@ -112,8 +115,8 @@ func needsReasoning(b *wire.Block) bool {
 }
 
 func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []byte {
-	w := writer{f.NewWriter(dst, model, m.TTL)}
-	stripped := m.Stripped || f.OpenAI && losesReasoning(m)
+	w := writer{ContentWriter: f.NewWriter(dst, model, m.TTL), refused: f.OpenAI && hasRefusedItems(m)}
+	w.stripped = m.Stripped || w.refused && losesReasoning(m)
 	blocks := m.Blocks
 	if f.PairsByPosition {
 		blocks = slices.SortedStableFunc(slices.Values(blocks), callsLast)
@@ -122,9 +125,9 @@ func (f format) AppendMessage(dst []byte, model *wire.Model, m *wire.Message) []
 		n := 1
 		switch {
 		case !isPart(&blocks[0]):
-			w.item(&blocks[0], stripped)
+			w.item(&blocks[0])
 		case m.Role == history.RoleAssistant:
-			n = w.replyMessage(blocks, stripped)
+			n = w.replyMessage(blocks)
 		default:
 			for n < len(blocks) && isPart(&blocks[n]) {
 				n++
@@ -157,7 +160,7 @@ func isPart(b *wire.Block) bool {
 }
 
 // item writes a block that is an item of its own. A removed tool has none: tool_choice bars it.
-func (w *writer) item(b *wire.Block, stripped bool) {
+func (w *writer) item(b *wire.Block) {
 	raw := jsonx.Value(b.Raw)
 	switch b.Kind {
 	case history.KindCall:
@@ -166,7 +169,7 @@ func (w *writer) item(b *wire.Block, stripped bool) {
 			return
 		}
 		leftOut := ""
-		if w.dropsID(raw, stripped) {
+		if w.dropsID(raw) {
 			leftOut = "id"
 		}
 		shared.Fill(w.Open("{"), raw, b, leftOut)
@@ -182,7 +185,7 @@ func (w *writer) item(b *wire.Block, stripped bool) {
 		w.Result(b)
 		w.Lit("}")
 	case history.KindThinking:
-		if w.OpenAI {
+		if w.refused {
 			raw = sendableReasoning(raw)
 		}
 		if raw != "" {
@@ -190,8 +193,8 @@ func (w *writer) item(b *wire.Block, stripped bool) {
 		}
 	case history.KindOpaque:
 		switch {
-		case raw == "" || stripped && needsReasoning(b):
-		case w.dropsID(raw, stripped) && (b.Name == "message" || raw.Get("call_id") != ""):
+		case raw == "" || w.stripped && needsReasoning(b):
+		case w.dropsID(raw) && (b.Name == "message" || raw.Get("call_id") != ""):
 			w.Raw(raw.Without("id"))
 		default:
 			w.Raw(raw)
@@ -211,7 +214,7 @@ func (w *writer) item(b *wire.Block, stripped bool) {
 // returns how many it took. Each part's Raw is the whole item with that part
 // alone, so the item survives the loss of any of them. Without ids to go by, a
 // Raw begins a new item.
-func (w *writer) replyMessage(blocks []wire.Block, stripped bool) int {
+func (w *writer) replyMessage(blocks []wire.Block) int {
 	item := jsonx.Value(blocks[0].Raw)
 	id := item.Get("id")
 	n := 1
@@ -232,7 +235,7 @@ func (w *writer) replyMessage(blocks []wire.Block, stripped bool) int {
 		case key == "content":
 			w.Key(key)
 			w.replyParts(blocks[:n])
-		case key != "id" || !w.dropsID(item, stripped):
+		case key != "id" || !w.dropsID(item):
 			w.Key(key).Raw(v)
 		}
 	}
@@ -278,7 +281,7 @@ var itemIDs = wire.NameRule{Max: 64, Extra: "_-"}
 var idPrefixes = map[string]string{"message": "msg", "reasoning": "rs", "function_call": "fc", "custom_tool_call": "ctc"}
 
 // flaws says what OpenAI refuses in an item: an id that it cannot have made, and
-// reasoning as text. Every compile asks this of every item, so it reads the item once.
+// reasoning as text.
 func flaws(item jsonx.Value) (foreignID, hasText bool) {
 	var id, kind string
 	var encrypted bool
@@ -308,8 +311,8 @@ func isForeignID(item jsonx.Value) bool {
 
 // dropsID reports whether an item is sent without its id. The id ties it to the
 // reasoning before it, and the provider refuses the one without the other.
-func (w *writer) dropsID(item jsonx.Value, stripped bool) bool {
-	return stripped || w.OpenAI && isForeignID(item)
+func (w *writer) dropsID(item jsonx.Value) bool {
+	return w.stripped || w.refused && isForeignID(item)
 }
 
 // sendableReasoning returns as much of a reasoning item as OpenAI takes,
