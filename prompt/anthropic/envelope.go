@@ -50,7 +50,7 @@ func (f format) envelope(r *wire.Request, s *claude.Settings, stream bool) wire.
 		env.Header.Set("Anthropic-Beta", strings.Join(flags, ","))
 	}
 
-	w := &jsonx.Writer{Buf: make([]byte, 0, claude.EnvelopeSize(r))}
+	w := &jsonx.Writer{Buf: make([]byte, 0, codec.EnvelopeSize(r))}
 	w.Lit("{")
 	if stream && p != bedrock { // InvokeModel takes it from the path
 		w.Lit(`"stream":true`)

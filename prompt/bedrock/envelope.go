@@ -38,7 +38,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	}
 	s.AddBetas(flags, modelFields, "anthropic_beta")
 
-	w := &jsonx.Writer{Buf: make([]byte, 0, claude.EnvelopeSize(r))}
+	w := &jsonx.Writer{Buf: make([]byte, 0, codec.EnvelopeSize(r))}
 	codec.Fill(w.Open("{"), s.Body.Without("toolConfig"))
 	if len(r.Tools)+len(r.Added) > 0 {
 		f.writeTools(w, r, s.Get("toolConfig"))

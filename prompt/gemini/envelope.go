@@ -51,7 +51,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 			"the system prompt and tools are left out, since the provider takes them only from the named cache"))
 	}
 
-	var w jsonx.Writer
+	w := jsonx.Writer{Buf: make([]byte, 0, codec.EnvelopeSize(r))}
 	codec.Fill(w.Open("{"), s.Body)
 	writeTools(&w, tools)
 	if len(system) > 0 {

@@ -61,19 +61,6 @@ func TTL(marker jsonx.Value) time.Duration {
 	return 0
 }
 
-// EnvelopeSize estimates the bytes of a request before its messages.
-func EnvelopeSize(r *wire.Request) int {
-	size := 256 + len(r.Params.Extra)
-	for i := range r.System {
-		size += 96 + len(r.System[i].Text)
-	}
-	for i := range r.Tools {
-		t := &r.Tools[i]
-		size += 80 + len(t.Name) + len(t.Description) + len(t.Schema) + len(t.Raw)
-	}
-	return size + size/8
-}
-
 // AddCacheSettings adds the settings that cost Claude the cache of its messages.
 // The paths are where the format keeps them.
 func (m Model) AddCacheSettings(s *cacheread.Settings, thinkingPath string, thinking jsonx.Value, effortPath string, effort jsonx.Value) {

@@ -143,3 +143,16 @@ func Unquoted(v jsonx.Value) jsonx.Value {
 	}
 	return v
 }
+
+// EnvelopeSize estimates the bytes of a request before its messages.
+func EnvelopeSize(r *wire.Request) int {
+	size := 256 + len(r.Params.Extra)
+	for i := range r.System {
+		size += 96 + len(r.System[i].Text)
+	}
+	for i := range r.Tools {
+		t := &r.Tools[i]
+		size += 80 + len(t.Name) + len(t.Description) + len(t.Schema) + len(t.Raw)
+	}
+	return size + size/8
+}

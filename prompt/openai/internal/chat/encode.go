@@ -51,7 +51,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if err != nil {
 		return wire.Envelope{}, err
 	}
-	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
+	w := f.NewWriter(slices.Grow(start, codec.EnvelopeSize(r)), r.Model, r.Params.CacheTTL)
 	keyed := f.cacheSettings(cacheread.TreeOf(w.Value() + "}"))
 	f.writeTools(&w.Writer, r, "tools", false)
 	f.writeTools(&w.Writer, r, "functions", true)

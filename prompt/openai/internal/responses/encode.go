@@ -34,7 +34,7 @@ func (f format) Envelope(r *wire.Request) (wire.Envelope, error) {
 	if err != nil {
 		return wire.Envelope{}, err
 	}
-	w := f.NewWriter(start, r.Model, r.Params.CacheTTL)
+	w := f.NewWriter(slices.Grow(start, codec.EnvelopeSize(r)), r.Model, r.Params.CacheTTL)
 	instructions, system := s.splitInstructions(r)
 	if instructions != "" {
 		w.Key("instructions").Str(instructions)
