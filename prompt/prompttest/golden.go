@@ -102,6 +102,10 @@ func compare(t testing.TB, path, got, model string) {
 	t.Helper()
 	saved, err := os.ReadFile(path)
 	want := strings.ReplaceAll(strings.TrimPrefix(string(saved), "\uFEFF"), "\r\n", "\n")
+	var indented bytes.Buffer
+	if json.Indent(&indented, []byte(strings.TrimSpace(want)), "", "  ") == nil { // a formatter may have been over a body's file
+		want = indented.String()
+	}
 	want = strings.TrimRight(want, "\n") + "\n"
 	update, _ := strconv.ParseBool(os.Getenv(updateVariable))
 	switch {

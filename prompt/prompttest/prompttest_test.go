@@ -172,6 +172,13 @@ func TestBodyIsExact(t *testing.T) {
 		expect(t, func(t testing.TB) { prompttest.Body(t, path, []byte(body)) }, "differs")
 	}
 	expect(t, func(t testing.TB) { prompttest.Body(t, path, nil) }, "not JSON")
+
+	for _, reformatted := range []string{`{"a":1.0,"b":"<"}`, "\ufeff{\r\n\t\"a\": 1.0,\r\n\t\"b\": \"<\"\r\n}\r\n"} {
+		if err := os.WriteFile(path, []byte(reformatted), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		prompttest.Body(t, path, []byte(`{"a":1.0,"b":"<"}`))
+	}
 }
 
 func TestExtends(t *testing.T) {
