@@ -19,8 +19,8 @@ import (
 // retries to the host and timeouts to the context. It is safe for concurrent use.
 type Client struct {
 	// BaseURL is what a request's Path is added to, as in "https://api.anthropic.com".
-	// If it ends with the segment that the Path begins with, such as /v1, that
-	// segment is not repeated.
+	// If it ends with the Path, or with the Path's first segment, such as /v1, that
+	// part is not repeated.
 	BaseURL string
 	// Header is sent with each request. It holds the host's credentials.
 	Header http.Header
@@ -59,6 +59,7 @@ func (c Client) post(ctx context.Context, req *prompt.Request) (*http.Response, 
 	case !strings.Contains(base, "://"):
 		return nil, errors.New("the Client needs a BaseURL that begins with https:// or http://")
 	}
+	base = strings.TrimSuffix(base, req.Path)
 	if last := "/" + path.Base(base); strings.HasPrefix(req.Path, last+"/") && strings.Count(base, "/") > 2 {
 		base = strings.TrimSuffix(base, last)
 	}

@@ -144,7 +144,9 @@ func TestClientShowsPiecesBeforeTheEndAndHeedsItsContext(t *testing.T) {
 func TestClientJoinsPathsAndHeaders(t *testing.T) {
 	req := greeting(t, anthropic.Model("claude-opus-5-5"))
 	req.Header.Set("Anthropic-Beta", "b")
-	for suffix, want := range map[string]string{"/": "/v1/messages", "/v1/": "/v1/messages", "/api/v1": "/api/v1/messages", "/x": "/x/v1/messages"} {
+	for suffix, want := range map[string]string{
+		"/": "/v1/messages", "/v1/": "/v1/messages", "/v1/messages": "/v1/messages", "/api/v1": "/api/v1/messages", "/x": "/x/v1/messages",
+	} {
 		client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 			h := r.Header
 			if r.URL.Path != want || h.Get("X-Api-Key") != "dummy" || h.Get("Anthropic-Beta") != "a,b" || h.Get("Content-Type") != "application/json" {
