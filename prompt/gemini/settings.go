@@ -99,6 +99,8 @@ func (s *settings) think(t wire.Thinking) {
 	case t == wire.Thinking{}, v.Before(google.V25) && asked == "none":
 	case v.Before(google.V25):
 		s.Lacks("thinkingConfig")
+	case v.Before(google.V3) && asked != "none" && codec.Budget(t) == 0:
+		s.Fix(s.at(budgetPath...), "", fmt.Sprintf("%q is not an effort level", asked))
 	case v.Before(google.V3), v.Before(google.V4) && t.Effort == "":
 		s.offer(codec.Number(codec.Budget(t)), budgetPath...)
 	case s.row.NearestLevel(asked) == asked:

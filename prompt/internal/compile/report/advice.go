@@ -22,7 +22,7 @@ func (rp *reporter) advise(notices []wire.Notice, tokens, window int) []wire.Not
 	}
 	if rp.in.Model.Unknown && rp.plan.NewBase != "" {
 		notices = append(notices, wire.Notice{Level: wire.Advice, Code: wire.UnknownModel,
-			Detail: fmt.Sprintf("the model %q is in no table, so it gets cautious traits; "+
+			Detail: fmt.Sprintf("the model %q is in no table, so its traits are a guess; "+
 				"check its spelling, or set its traits and clear Model.Unknown", rp.in.Model.ID)})
 	}
 	for _, i := range rp.ledger.StaleSummaries {
@@ -64,8 +64,7 @@ func (rp *reporter) invalidReceipts(notices []wire.Notice) []wire.Notice {
 	}
 	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(invalid[0]),
 		Replayed: l.IsValid(l.Own[len(l.Own)-1]),
-		Detail: fmt.Sprintf("the history before %d receipts has changed, so what they added is left out and current state is restated",
-			len(invalid))})
+		Detail:   "the history before this reply has changed, so the context that its request added is left out and current state is restated"})
 }
 
 // pileUps warns of a source whose old copies cost more to read on each request

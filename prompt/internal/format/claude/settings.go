@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/stet/stet/internal/jsonx"
@@ -42,6 +43,8 @@ func (s *Settings) Think(t wire.Thinking) {
 	case m.Lacks(Budget) && m.Has(Adaptive), t.Effort != "" && !m.Lacks(Adaptive):
 		s.Set(`{"type":"adaptive"}`, at.Thinking...)
 		s.Set(jsonx.Quote(m.NearestEffort(codec.Effort(t))), at.Effort...)
+	case codec.Budget(t) == 0:
+		s.Fix(at.Thinking, "", fmt.Sprintf("%q is not an effort level", t.Effort))
 	default:
 		s.Set(budgeted(codec.Budget(t)), at.Thinking...)
 		if t.Effort != "" && m.Has(Effort) {

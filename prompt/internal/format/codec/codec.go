@@ -106,19 +106,15 @@ func Each(path string, list jsonx.Value) iter.Seq2[string, jsonx.Value] {
 	}
 }
 
-// Budget returns the thinking budget in tokens that t asks for, or 0.
+// budgets has the thinking budget that stands for each effort level.
+var budgets = map[string]int{"minimal": 1024, "low": 1024, "medium": 4096, "high": 16384, "xhigh": 16384, "max": 16384}
+
+// Budget returns the thinking budget in tokens that t asks for. It is 0 for the effort "none", and for an unknown one.
 func Budget(t wire.Thinking) int {
-	switch {
-	case t.Effort == "none":
-		return 0
-	case t.Budget > 0 || t.Effort == "":
+	if t.Budget > 0 && t.Effort != "none" {
 		return t.Budget
-	case t.Effort == "minimal" || t.Effort == "low":
-		return 1024
-	case t.Effort == "medium":
-		return 4096
 	}
-	return 16384
+	return budgets[t.Effort]
 }
 
 // Effort returns the effort level that t asks for, or "".

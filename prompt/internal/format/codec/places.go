@@ -75,7 +75,9 @@ func (at *Places) Read(p *wire.Params, settings jsonx.Value) (others jsonx.Value
 		return v
 	}
 	for _, n := range at.numbers(p) {
-		*n.value = json.Number(Unquoted(take(n.path)))
+		if Unquoted(settings.Get(n.path...)) != "" { // any other value stays among the others, to be reported
+			*n.value = json.Number(Unquoted(take(n.path)))
+		}
 	}
 	for _, penalty := range []*json.Number{&p.PresencePenalty, &p.FrequencyPenalty} {
 		if n, _ := strconv.ParseFloat(string(*penalty), 64); n == 0 { // which is no penalty

@@ -40,12 +40,20 @@ func Adapt(tools []history.Tool, adapt func(history.Tool) (history.Tool, []strin
 			continue
 		case len(lost) > 0:
 			report(wire.Repair, wire.SchemaChanged, ": "+strings.Join(lost, "; "))
+		case misshapen(jsonx.Value(tool.Schema)):
+			report(wire.Advice, wire.SchemaChanged, `: its schema declares no parameters; write it as {"type":"object","properties":{…}}`)
 		case tool.Schema != "" && adapted.Schema != tool.Schema:
 			report(wire.Info, wire.SchemaChanged, ": its schema is rewritten for the provider, with the same meaning")
 		}
 		out = append(out, adapted)
 	}
 	return out, notices
+}
+
+// misshapen reports whether s looks like a bare map of parameters, or a whole tool, given in place of a schema.
+func misshapen(s jsonx.Value) bool {
+	declares := slices.ContainsFunc([]string{"properties", "$ref", "allOf", "anyOf", "oneOf"}, func(key string) bool { return s.Get(key) != "" })
+	return s.IsObject() && !declares && s.Get("type") != `"object"` && Standard(s).Len() < s.Len()
 }
 
 // Empty is the schema of a tool that takes no arguments.
