@@ -99,7 +99,7 @@ func TestAFailureSaysWhatAChangeCosts(t *testing.T) {
 			t.Errorf("%s changed by %d tokens, want %v:%s", source, change, bounds, costs)
 		}
 	}
-	if strings.Contains(costs, "user") {
+	if strings.Contains(costs, " user (") {
 		t.Errorf("an unchanged source is listed:%s", costs)
 	}
 }
