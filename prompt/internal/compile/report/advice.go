@@ -64,7 +64,7 @@ func (rp *reporter) invalidReceipts(notices []wire.Notice) []wire.Notice {
 	}
 	return append(notices, wire.Notice{Level: wire.Info, Code: wire.VoidReceipt, Place: inputerr.Message(invalid[0]),
 		Replayed: l.IsValid(l.Own[len(l.Own)-1]),
-		Detail:   "the history before this reply has changed, so the context that its request added is left out and current state is restated"})
+		Detail:   "the history before this reply has changed, so what each invalid receipt added is left out and current state is restated"})
 }
 
 // pileUps warns of a source whose old copies cost more to read on each request
