@@ -27,7 +27,7 @@ func (tr *trial) changeSetting() {
 
 // checkVerdict checks that the report and cache.Explain agree on whether the request extends the last.
 func (tr *trial) checkVerdict(last exchange) {
-	declared := tr.req.Report().Break
+	declared := tr.report.Break
 	model := tr.targets[tr.target].model
 	// Explain sees moving blocks go, and cannot see an edit that leaves the bytes alone.
 	if last.moved || declared != nil && (declared.Cause == prompt.CauseEdit || declared.Cause == prompt.CauseFold) {

@@ -56,9 +56,10 @@ type trial struct {
 	seen      map[string]int
 	features  *features // or nil
 
-	in   prompt.Input
-	req  *prompt.Request
-	read *judge.Request
+	in     prompt.Input
+	req    *prompt.Request
+	report prompt.Report // of req
+	read   *judge.Request
 }
 
 type exchange struct {
@@ -101,7 +102,7 @@ func (tr *trial) failf(format string, args ...any) {
 	for i := 0; tr.read != nil && i < len(tr.read.Atoms); i++ {
 		fmt.Fprintf(&atoms, "%d %.110q\n", i, tr.read.Atoms[i])
 	}
-	tr.t.Fatalf("seed %d, %s: %s\n%v\n%s", tr.seed, tr.lane(), fmt.Sprintf(format, args...), tr.req.Report(), &atoms)
+	tr.t.Fatalf("seed %d, %s: %s\n%v\n%s", tr.seed, tr.lane(), fmt.Sprintf(format, args...), tr.report, &atoms)
 }
 
 func (tr *trial) lane() string { return tr.agent + " on " + tr.targets[tr.target].model.ID }
@@ -203,7 +204,7 @@ func (tr *trial) checkPure() {
 	if tr.req, err = c.Compile(tr.in); err != nil {
 		tr.t.Fatalf("seed %d: %v", tr.seed, err)
 	}
-	tr.read = nil
+	tr.read, tr.report = nil, tr.req.Report()
 	reloaded := tr.in
 	reloaded.History = stored(tr.in.History)
 	if again := must(c.Compile(reloaded)); !bytes.Equal(again.Body, tr.req.Body) {
@@ -219,7 +220,7 @@ func (tr *trial) checkPure() {
 		tr.failf("the memo changed the body:\n%s\n%s", tr.req.Body, again.Body)
 	}
 	probe := wire.Reply{Message: history.Assistant(history.Call("x", "run", "{}"))}
-	if a, b := again.Report(), tr.req.Report(); !slices.Equal(a.Notices, b.Notices) || !slices.Equal(a.Blocks, b.Blocks) || a.String() != b.String() ||
+	if a, b := again.Report(), tr.report; !slices.Equal(a.Notices, b.Notices) || !slices.Equal(a.Blocks, b.Blocks) || a.String() != b.String() ||
 		again.AcceptReply(probe).Message.Receipt != tr.req.AcceptReply(probe).Message.Receipt {
 		tr.failf("the memo changed the report or the receipt:\n%s", cmp.Diff(b, a))
 	}
@@ -267,7 +268,7 @@ func lastingAtoms(atoms []judge.Atom) []judge.Atom {
 
 // checkExtends returns the index of the lane's newest stored reply if the request extends it, or -1.
 func (tr *trial) checkExtends() int {
-	declared := tr.req.Report().Break
+	declared := tr.report.Break
 	if declared != nil {
 		tr.seen[string(declared.Cause)]++
 		if tr.calm && declared.Cause != prompt.CauseCleanup || declared.Source == "" || declared.Place == "" || declared.TokensLost <= 0 {
@@ -311,7 +312,7 @@ func (tr *trial) checkSealed() {
 		switch a.Kind {
 		case "head": // its tools are still JSON
 			tools, system, _ := strings.Cut(a.Text, "Rules")
-			a.Text = unescaped.Replace(tools) + system
+			a.Text = unescaped.Replace(tools) + system + "|" // no tag runs on into the first message
 		case "tool":
 			a.Text = unescaped.Replace(a.Text)
 		}
@@ -345,7 +346,7 @@ func (tr *trial) checkLossless(previous int) {
 var serial = regexp.MustCompile(`[a-z]+-\d+;`)
 
 func (tr *trial) checkNothingSilent() {
-	report, start := tr.req.Report(), 0
+	report, start := tr.report, 0
 	noticed := map[string]bool{}
 	for _, n := range report.Notices {
 		noticed[n.Place] = noticed[n.Place] || n.Level == wire.Repair || n.Code == wire.ResultCut
@@ -462,7 +463,7 @@ func (tr *trial) checkStale(text, source string, seesState bool) {
 }
 
 func (tr *trial) gaveWay(source string) bool {
-	return tr.cramped && slices.ContainsFunc(tr.req.Report().Notices, func(n wire.Notice) bool {
+	return tr.cramped && slices.ContainsFunc(tr.report.Notices, func(n wire.Notice) bool {
 		return n.Code == wire.NoRoom && n.Source == "module:"+source
 	})
 }
@@ -477,7 +478,7 @@ func (tr *trial) checkPriorities(previous int) {
 		if hasCode(tr.req, wire.OverWindow) {
 			tr.failf("%s gave way in vain", name)
 		}
-		for _, b := range tr.req.Report().Blocks {
+		for _, b := range tr.report.Blocks {
 			other := tr.modules[strings.TrimPrefix(b.Source, "module:")]
 			isRival := other != nil && b.New && !b.Moving && strings.Contains(b.Text, heavy) && !strings.Contains(b.Text, "+ new")
 			if isRival && other.injection.Priority < m.injection.Priority {

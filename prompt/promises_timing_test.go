@@ -28,7 +28,7 @@ func (tr *trial) checkCleanup() {
 	timeless := tr.in
 	timeless.Now = time.Time{}
 	without := must(tr.compilers[tr.target].Compile(timeless)).Report()
-	with := tr.req.Report()
+	with := tr.report
 	cleaned := with.Break != nil && with.Break.Cause == prompt.CauseCleanup
 
 	mustStay := func(report prompt.Report) (texts []string) {

@@ -14,7 +14,7 @@ import (
 // false unless r holds a base of edition 1, which is never a patch.
 func (r *Receipt) Version1Tags() ([]escape.Tag, bool) {
 	base := jsonx.Value(r.Base)
-	if base.Get("render").Int() != 1 {
+	if base == "" || base.Get("render").Int() != 1 {
 		return nil, false
 	}
 	var tags []escape.Tag
