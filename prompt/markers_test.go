@@ -51,8 +51,9 @@ func TestConversationsShareWhatIsFixed(t *testing.T) {
 	} {
 		for name, input := range inputs {
 			shared := tenChats(must(prompt.New(model)), input)
+			t.Logf("%s %s, %s: %.2f of the uncached price", model.Format.Name(), model.ID, name, shared)
 			if shared > 0.23 {
-				t.Errorf("%s %s, %s: %.2f, want the price of one write and nine reads", model.Format.Name(), model.ID, name, shared)
+				t.Error("want the price of one write and nine reads")
 			}
 		}
 	}
