@@ -40,25 +40,27 @@ func TestCompare(t *testing.T) {
 	}
 
 	table := "| Placement | Sent | Computed | Last prompt | Follow-ups that reused all |\n|---|--:|--:|--:|--:|\n"
-	computed := map[string]int{}
+	byFollowUps := map[string]int{}
 	for _, w := range ways {
 		t.Run(w.name, func(t *testing.T) {
-			usage, sent := converse(t, llamatest.Start(t), w.way), 0
+			usage := converse(t, llamatest.Start(t), w.way)
+			sent, computed := 0, 0
 			for _, u := range usage {
 				sent += u.Input
-				computed[w.name] += u.Input - u.CacheRead
+				computed += u.Input - u.CacheRead
 			}
+			byFollowUps[w.name] = computed - usage[0].Input
 			last := len(usage) - 1
-			table += fmt.Sprintf("| %s | %d | %d | %d | %d of %d |\n", w.name, sent, computed[w.name], usage[last].Input, last-len(misses(usage)), last)
+			table += fmt.Sprintf("| %s | %d | %d | %d | %d of %d |\n", w.name, sent, computed, usage[last].Input, last-len(misses(usage)), last)
 		})
 	}
 	t.Log("prompt tokens, as counted by llama-server:\n" + table)
 
-	// Only these rows show the model the same text. Storing context in the history
-	// is the least possible; the compiler adds the delimiters of a message for each injection.
-	for name, n := range computed {
-		if name != plain && float64(computed[framed]) > 1.02*float64(n) {
-			t.Errorf("stet computed %d tokens, over 2%% more than the %d of %q", computed[framed], n, name)
+	// The compiler's first request also has the guide. After that, these rows add the
+	// same text, and storing context in the history is the least possible.
+	for name, n := range byFollowUps {
+		if name != plain && float64(byFollowUps[framed]) > 1.02*float64(n) {
+			t.Errorf("stet's follow-ups computed %d tokens, over 2%% more than the %d of %q", byFollowUps[framed], n, name)
 		}
 	}
 }
