@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -107,7 +108,10 @@ func TestTwoTransportsTakeTurns(t *testing.T) {
 		}
 	}
 	// Markers depend on what each transport has seen go by, and the prompt must not.
-	samePrompt := func(a, b []byte) bool { return bytes.Equal(loopback.WithoutMarkers(a), loopback.WithoutMarkers(b)) }
+	// Text needs a part of its own to carry a marker.
+	lonePart := regexp.MustCompile(`\[\{"type":"text","text":("(?:[^"\\]|\\.)*")\}\]`)
+	prompt := func(body []byte) []byte { return lonePart.ReplaceAll(loopback.WithoutMarkers(body), []byte("$1")) }
+	samePrompt := func(a, b []byte) bool { return bytes.Equal(prompt(a), prompt(b)) }
 	if alone := chat(t, "tenant-a", new(transport.MemoryStore)); !slices.EqualFunc(bodies, alone, samePrompt) {
 		t.Errorf("the two transports sent\n%s\nand one with a store in memory sent\n%s", bodies, alone)
 	}
