@@ -90,7 +90,8 @@ func TestAReceiptKeepsAnAdjustmentForItsModel(t *testing.T) {
 		}
 	}
 	l.in.Rebase = true
-	if !hasSeed(l.answer()) || !hasSeed(l.answer()) {
+	rebased, next := l.answer(), l.answer()
+	if !hasSeed(rebased) || !hasSeed(next) {
 		t.Error("a rebase did not forget the adjustment for good")
 	}
 }

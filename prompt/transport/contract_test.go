@@ -224,7 +224,7 @@ func TestStreamsCancelledTogetherStoreOnlyWholeReplies(t *testing.T) {
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
-			resp, err := tr.RoundTrip(r)
+			resp, err := tr.RoundTrip(r) //nolint:bodyclose // it is closed while it is read
 			if err != nil {
 				t.Error(err)
 				return
