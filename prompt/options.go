@@ -11,6 +11,7 @@ import (
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/clip"
 	"github.com/stet/stet/internal/jsonx"
+	"github.com/stet/stet/internal/ptr"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
 	"github.com/stet/stet/prompt/internal/compile/layout"
 	"github.com/stet/stet/prompt/wire"
@@ -184,8 +185,8 @@ func MaxResultBytes(n int, advice escape.Text) Option {
 func CountTokens(count func(text string) int) Option {
 	return Option{func(c *Compiler) error {
 		c.settings.Estimator.Count = count
-		c.model = clonePointee(c.model) // so that no Memo goes on from sizes by another count
-		c.former = clonePointee(c.former)
+		c.model = ptr.Clone(c.model) // so that no Memo goes on from sizes by another count
+		c.former = ptr.Clone(c.former)
 		return nil
 	}}
 }

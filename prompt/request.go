@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stet/stet/internal/ptr"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
@@ -85,18 +86,10 @@ func cloneWire(blocks []wire.Block) []wire.Block {
 	for i := range blocks {
 		b := &blocks[i]
 		b.Content = cloneWire(b.Content)
-		b.Media = clonePointee(b.Media)
-		b.Tool = clonePointee(b.Tool)
+		b.Media = ptr.Clone(b.Media)
+		b.Tool = ptr.Clone(b.Tool)
 	}
 	return blocks
-}
-
-func clonePointee[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	v := *p
-	return &v
 }
 
 // Warm returns a request that fills or renews the provider's cache for r's prefix,

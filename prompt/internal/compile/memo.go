@@ -3,6 +3,7 @@ package compile
 import (
 	"slices"
 
+	"github.com/stet/stet/internal/ptr"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/given"
@@ -39,7 +40,7 @@ func (m *Memo) read(in *given.Input) (*replay.Ledger, error) {
 	}
 	for _, msg := range in.History[len(m.history):] {
 		msg.Blocks = cloneBlocks(msg.Blocks)
-		msg.Fold = clonePointee(msg.Fold)
+		msg.Fold = ptr.Clone(msg.Fold)
 		msg.Meta = nil
 		m.history = append(m.history, msg)
 	}
@@ -100,7 +101,7 @@ func cloneBlocks(blocks []history.Block) []history.Block {
 	blocks = slices.Clone(blocks)
 	for i := range blocks {
 		b := &blocks[i]
-		b.Media = clonePointee(b.Media)
+		b.Media = ptr.Clone(b.Media)
 		if b.Kind == history.KindResult {
 			b.Content = cloneBlocks(b.Content)
 		}
@@ -129,11 +130,3 @@ func sameBlocks(as, bs []history.Block) bool {
 }
 
 func samePointee[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
-
-func clonePointee[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	v := *p
-	return &v
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stet/stet/escape"
 	"github.com/stet/stet/internal/digest"
+	"github.com/stet/stet/internal/seal"
 	"github.com/stet/stet/prompt/history"
 	"github.com/stet/stet/prompt/internal/compile/diff"
 	"github.com/stet/stet/prompt/internal/compile/inputerr"
@@ -18,9 +19,6 @@ import (
 
 // slabBlocks is how many blocks are allocated at a time.
 const slabBlocks = 64
-
-// maxTagBytes is the length of the longest valid tag.
-const maxTagBytes = 64
 
 // An output is a Layout that is being written.
 type output struct {
@@ -127,7 +125,7 @@ func (o *output) noteFrames(block *wire.Block) {
 	}
 	for rest, found := block.Text, block.Kind == history.KindFrame; found; {
 		_, rest, found = strings.Cut(rest, "</")
-		name, _, _ := strings.Cut(rest[:min(len(rest), maxTagBytes+1)], ">")
+		name, _, _ := strings.Cut(rest[:min(len(rest), seal.MaxTagBytes+1)], ">")
 		if tag := escape.Tag(name); !slices.Contains(o.Frames, tag) && slices.Contains(o.tags, tag) {
 			o.Frames = append(slices.Clip(o.Frames), tag) // a fork shares the rest
 		}
