@@ -63,11 +63,35 @@ func Compile(in given.Input, memo *Memo) (*Request, error) {
 	return finish(content, laidOut, policy, known, memo)
 }
 
-// decide finds what is new, and returns all that is to be laid out.
+// decide finds what is new, and returns all that is to be laid out. Diff plans twice if
+// the changes cannot be appended to the system prompt and tools: that is a rebase.
 func decide(in *given.Input, ledger *replay.Ledger, memo *Memo) (*layout.Input, error) {
 	open := segment.Open(ledger, in.History)
 	plan, err := diff.Decide(in, ledger, open, memo.toolCache())
 	return &layout.Input{Input: in, Ledger: ledger, Open: open, Plan: plan}, err
+}
+
+// layOut turns the history and the plan into messages, going on from the last layout
+// where it can. Which media pass the provider's limits is known only once all have been
+// seen, so the first pass guesses that it is the same as last time. The answer does not
+// depend on the guess, so the loop runs twice at most.
+func layOut(content *layout.Input, m *Memo) *layout.Layout {
+	var from *layout.Checkpoint
+	if m != nil {
+		from = &m.checkpoint
+	} else {
+		m = new(Memo)
+	}
+	for {
+		laidOut, kept := layout.Build(content, m.leftOut, from)
+		if !kept {
+			m.encoded = encodedPrefix{}
+		}
+		if slices.Equal(laidOut.MediaOverLimit, m.leftOut) {
+			return laidOut
+		}
+		m.leftOut = laidOut.MediaOverLimit
+	}
 }
 
 // finish marks and encodes a layout, drafts its receipt, and reports on it. The

@@ -59,29 +59,6 @@ func (m *Memo) toolCache() *diff.ToolCache {
 	return &m.tools
 }
 
-// layOut turns the history and the plan into messages, going on from the last layout
-// where it can. Which media pass the provider's limits is known only once all have been
-// seen, so the first pass guesses that it is the same as last time. The answer does not
-// depend on the guess, so the loop runs twice at most.
-func layOut(content *layout.Input, m *Memo) *layout.Layout {
-	var from *layout.Checkpoint
-	if m != nil {
-		from = &m.checkpoint
-	} else {
-		m = new(Memo)
-	}
-	for {
-		laidOut, kept := layout.Build(content, m.leftOut, from)
-		if !kept {
-			m.encoded = encodedPrefix{}
-		}
-		if slices.Equal(laidOut.MediaOverLimit, m.leftOut) {
-			return laidOut
-		}
-		m.leftOut = laidOut.MediaOverLimit
-	}
-}
-
 // resumes reports whether in only adds messages to what m has read.
 func (m *Memo) resumes(in *given.Input, folds replay.Folds) bool {
 	if m.ledger == nil || m.model != in.Model || m.agent != in.Agent || m.ledger.Folds != folds || len(in.History) < len(m.history) {
