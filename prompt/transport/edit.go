@@ -3,10 +3,12 @@ package transport
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stet/stet/internal/jsonx"
 	"github.com/stet/stet/prompt/history"
+	"github.com/stet/stet/prompt/internal/format/cacheread"
 	"github.com/stet/stet/prompt/internal/words"
 	"github.com/stet/stet/prompt/wire"
 )
@@ -270,4 +272,62 @@ func (j *joiner) add(piece string) {
 	j.WriteString(strings.Replace(j.held, ",", "", max(extra, 0)))
 	j.WriteString(values)
 	j.last, j.held = values[len(values)-1], rest[len(values):]
+}
+
+// spanAt follows the steps of a path.
+func spanAt(v jsonx.Span, steps []string) jsonx.Span {
+	for _, step := range steps {
+		next := v.Field(step)
+		for i, element := range v.Elements() {
+			if strconv.Itoa(i) == step {
+				next = element
+				break
+			}
+		}
+		v = next
+	}
+	return v
+}
+
+// adopt makes the part of own that is at a path the same as that of fixed, with the fewest edits.
+func (e *editor) adopt(own jsonx.Span, fixed jsonx.Value, steps []string) {
+	switch {
+	case own.IsArray() && fixed.IsArray() && own.Len() == fixed.Len():
+		for i, item := range own.Elements() {
+			if len(steps) == 0 || steps[0] == strconv.Itoa(i) {
+				e.adopt(item, fixed.Index(i), steps[min(len(steps), 1):])
+			}
+		}
+	case !own.IsObject() || !fixed.IsObject():
+		if (len(steps) == 0 || !own.IsArray()) && !jsonx.Equal(own.Value, fixed) {
+			e.replace(own, string(fixed))
+		}
+	default:
+		if own.Get("type") != fixed.Get("type") && fixed.Get("type") != "" || len(steps) > 1 && fixed.Get("text") != "" {
+			steps = nil // it has become another kind of thing
+		}
+		e.adoptMembers(own, fixed, steps)
+	}
+}
+
+func (e *editor) adoptMembers(own jsonx.Span, fixed jsonx.Value, steps []string) {
+	atFault := func(key string) bool { return !cacheread.IsMarker(key) && (len(steps) == 0 || steps[0] == key) }
+	var removed jsonx.Value
+	for key, member := range own.Fields() {
+		switch other := fixed.Get(key); {
+		case !atFault(key):
+		case other == "":
+			removed = member.Value
+			e.set(own, key, "")
+		default:
+			e.adopt(member, other, steps[min(len(steps), 1):])
+		}
+	}
+	for key, member := range fixed.Members() {
+		// A member may have been given another name.
+		renamed := member == removed || removed.IsObject() && slices.Contains(schemaKeys, key)
+		if own.Get(key) == "" && (atFault(key) || renamed) {
+			e.set(own, key, member)
+		}
+	}
 }
