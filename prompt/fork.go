@@ -9,8 +9,8 @@ import (
 	"github.com/stet/stet/prompt/internal/words"
 )
 
-// Fork returns the Input of a sub-agent named child, which begins where in's agent
-// stands. The child has seen all that the parent has, injections, skills and thinking
+// Fork returns the Input of a sub-agent named child, which begins where the parent,
+// in.Agent, stands. The child has seen all that the parent has, injections, skills and thinking
 // included. Its first request extends the parent's last, and so reads the parent's cache:
 //
 //	sub, err := compiler.Fork(in, "researcher")

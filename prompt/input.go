@@ -80,7 +80,8 @@ type Memo struct {
 	work compile.Memo
 }
 
-// Learn reads err, which sending req gave, and reports whether to compile in again.
+// Learn reads the error from sending req, and reports whether to compile and send
+// again.
 // It reports true if the provider refused req for a cause that an adjustment cures:
 // an optional setting is left out, renamed or lowered; refused thinking or cache
 // markers are left out; a placeholder stands for refused media; or a strict tool is
